@@ -1,0 +1,45 @@
+// pcsamp: where threads spend CPU time, from samples of the program counter.
+#define EXPSH_COLLECTOR_SYMBOL collector_pcsamp
+#include <expsh/collector.h>
+
+static const struct expsh_param params[] = {
+	{ "sampling_rate", "100", "samples for each second of a thread's CPU time", 0.1, 10000 },
+	{ 0 },
+};
+
+// Microseconds take half the room of nanoseconds in an experiment's rows.
+static const struct expsh_field fields[] = {
+	{ "samples", "count", EXPSH_INT, EXPSH_SUM, "samples taken" },
+	{ "seconds", "us", EXPSH_INT, EXPSH_SUM, "CPU time" },
+	{ 0 },
+};
+
+static const struct expsh_view views[] = {
+	{ "vTopN", "the code that used the most CPU time", "functions", "seconds" },
+	{ 0 },
+};
+
+static int start(struct expsh_run *run)
+{
+	return run->agent->sample(run, run->agent->number(run, "sampling_rate"));
+}
+
+static int record(struct expsh_run *run, const struct expsh_event *event, int64_t samples)
+{
+	const union expsh_value values[] = { { .i = samples }, { .i = event->cpu_time / 1000 } };
+	return run->agent->emit(run, event, values);
+}
+
+static int on_sample(struct expsh_run *run, const struct expsh_event *event)
+{
+	return record(run, event, 1);
+}
+
+static int on_unsampled(struct expsh_run *run, const struct expsh_event *event)
+{
+	return record(run, event, 0);
+}
+
+EXPSH_COLLECTOR(.name = "pcsamp", .summary = "where threads spend CPU time", .params = params,
+		.fields = fields, .views = views, .start = start, .on_sample = on_sample,
+		.on_unsampled = on_unsampled);

@@ -1,0 +1,58 @@
+AC_INIT([expsh], [0.1.0])
+AC_CONFIG_SRCDIR([cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AS
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_CHECK_TOOL([STRIP], [strip])
+PKG_PROG_PKG_CONFIG
+
+AC_CANONICAL_HOST
+AS_CASE([$host], [x86_64-*-linux*], [], [AC_MSG_ERROR([expsh needs Linux on x86-64])])
+
+dnl EXPSH_LACKS(WHAT, PACKAGE)
+AC_DEFUN([EXPSH_LACKS], [AC_MSG_ERROR([$1 is missing: on Debian and Ubuntu, install $2])])
+
+dnl EXPSH_MODULE(PREFIX, MODULE, PACKAGE)
+AC_DEFUN([EXPSH_MODULE], [PKG_CHECK_MODULES([$1], [$2], [], [EXPSH_LACKS([$2], [$3])])])
+
+EXPSH_MODULE([READLINE], [readline >= 7], [libreadline-dev])
+EXPSH_MODULE([SSH2], [libssh2 >= 1.9], [libssh2-1-dev])
+EXPSH_MODULE([SQLITE], [sqlite3 >= 3.33], [libsqlite3-dev])
+EXPSH_MODULE([UV], [libuv], [libuv1-dev])
+EXPSH_MODULE([JANSSON], [jansson >= 2.13], [libjansson-dev])
+EXPSH_MODULE([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
+EXPSH_MODULE([DW], [libdw], [libdw-dev])
+AC_CHECK_HEADER([uthash.h], [], [EXPSH_LACKS([uthash.h], [uthash-dev])])
+AC_CHECK_HEADER([libiberty/demangle.h], [], [EXPSH_LACKS([libiberty], [libiberty-dev])])
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [EXPSH_LACKS([protoc-c], [protobuf-c-compiler])])
+
+# The agent may count on glibc alone, so all else is linked into it.
+AGENT_LIBS="-Wl,-Bstatic $PROTOBUF_LIBS -liberty $($PKG_CONFIG --static --libs libdw |
+	sed 's/-l\?pthread//g; s/-ldl//g') -lz -Wl,-Bdynamic -ldl"
+AC_SUBST([AGENT_LIBS])
+AC_MSG_CHECKING([for static libraries for the agent])
+LIBS=$AGENT_LIBS
+AC_LINK_IFELSE([AC_LANG_CALL([], [dwarf_begin])], [AC_MSG_RESULT([yes])],
+	[EXPSH_LACKS([a static library], [zlib1g-dev, liblzma-dev, libbz2-dev and libzstd-dev])])
+LIBS=
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([only the tests need libcmocka-dev])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+AC_ARG_ENABLE([sanitizers],
+	[AS_HELP_STRING([--enable-sanitizers], [build with AddressSanitizer and UBSan])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AS_IF([test "$enable_sanitizers" = yes],
+	[SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([WERROR])
+AC_SUBST([SANITIZERS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

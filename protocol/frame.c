@@ -1,0 +1,60 @@
+// Messages as bytes.
+#include "protocol/frame.h"
+
+#include <endian.h>
+
+static size_t append_packed(struct buffer *out, const void *message)
+{
+	char *room = buffer_reserve(out, protobuf_c_message_get_packed_size(message));
+	size_t size = protobuf_c_message_pack(message, (uint8_t *)room);
+	buffer_commit(out, size);
+	return size;
+}
+
+void frame_pack(struct buffer *out, const Wire__Message *message)
+{
+	uint32_t length = htole32(wire__message__get_packed_size(message));
+	buffer_append(out, &length, sizeof(length));
+	append_packed(out, message);
+}
+
+struct error *frame_unpack(struct buffer *in, Wire__Message **ret)
+{
+	*ret = NULL;
+	uint32_t length;
+	if (in->size < sizeof(length))
+		return NULL;
+	memcpy(&length, buffer_text(in), sizeof(length));
+	length = le32toh(length);
+	if (length > FRAME_LIMIT)
+		return error_new("a message of %u bytes is over the limit of %d", length,
+				 FRAME_LIMIT);
+	if (in->size < sizeof(length) + length)
+		return NULL;
+	*ret = wire__message__unpack(NULL, length,
+				     (const uint8_t *)buffer_text(in) + sizeof(length));
+	buffer_consume(in, sizeof(length) + length);
+	return *ret ? NULL : error_new("a message is malformed");
+}
+
+void *message_copy(const void *message)
+{
+	cleanup_buffer struct buffer bytes = { 0 };
+	size_t size = append_packed(&bytes, message);
+	return protobuf_c_message_unpack(((const ProtobufCMessage *)message)->descriptor, NULL,
+					 size, (const uint8_t *)buffer_text(&bytes));
+}
+
+bool message_equal(const void *a, const void *b)
+{
+	if (!a || !b)
+		return a == b;
+	cleanup_buffer struct buffer first = { 0 }, second = { 0 };
+	return append_packed(&first, a) == append_packed(&second, b) &&
+	       !memcmp(buffer_text(&first), buffer_text(&second), first.size);
+}
+
+void message_free(void *message)
+{
+	protobuf_c_message_free_unpacked(message, NULL);
+}

@@ -1,0 +1,43 @@
+// Messages as bytes: a 32-bit little-endian length, then the protobuf. No I/O happens here.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "protocol/wire.pb-c.h"
+
+enum {
+	FRAME_LIMIT = 64 << 20
+};
+
+void frame_pack(struct buffer *out, const Wire__Message *message);
+// Takes the next whole message out of the buffer. *ret is NULL if more bytes are needed.
+struct error *frame_unpack(struct buffer *in, Wire__Message **ret);
+
+// An envelope around a body, valid in the enclosing block.
+#define MESSAGE(CASE, field, body, ...)                                                            \
+	(&(Wire__Message){ .base = PROTOBUF_C_MESSAGE_INIT(&wire__message__descriptor),            \
+			   .body_case = WIRE__MESSAGE__BODY_##CASE,                                \
+			   .field = (body),                                                        \
+			   __VA_ARGS__ })
+
+// A message of the named type with some fields set, valid in the enclosing block. Strings that
+// are left out are sent as empty.
+#define BODY(Type, type, ...)                                                                      \
+	(&(Wire__##Type){ .base = PROTOBUF_C_MESSAGE_INIT(&wire__##type##__descriptor),            \
+			  __VA_ARGS__ })
+#define EMPTY BODY(Empty, empty)
+
+// The same on the heap, for message_free: all that it points to must be on the heap too.
+#define NEW_BODY(Type, ...) ((Wire__##Type *)xmemdup(BODY(Type, __VA_ARGS__), sizeof(Wire__##Type)))
+
+// These take a message of any type.
+void *message_copy(const void *message);
+bool message_equal(const void *a, const void *b);
+void message_free(void *message);
+
+static inline void message_free_at_exit(void *variable)
+{
+	message_free(*(void **)variable);
+}
+
+#define cleanup_message CLEANUP(message_free)
