@@ -1,0 +1,268 @@
+// The agent's loop, and the routing of messages between the shell and the tracer.
+#include "hostd/agent.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <utlist.h>
+
+#include "hostd/attach.h"
+#include "hostd/collect/polling.h"
+#include "hostd/output.h"
+#include "hostd/proc/access.h"
+#include "hostd/proc/find.h"
+#include "hostd/session.h"
+#include "hostd/symbols/locate.h"
+#include "hostd/transfer.h"
+
+#define FIRST_HEARTBEAT (60 * SECOND)
+
+static Wire__Message make_reply(uint64_t id, Wire__Reply *reply, const struct error *err)
+{
+	if (err)
+		reply->error = xstrdup(err->message);
+	return *MESSAGE(REPLY, reply, reply, .id = id);
+}
+
+void agent_reply(struct agent *agent, uint64_t id, Wire__Reply *reply, struct error *err)
+{
+	cleanup_message Wire__Reply *copy = message_copy(reply ?: BODY(Reply, reply));
+	Wire__Message message = make_reply(id, copy, err);
+	if (id)
+		channel_send(&agent->shell, &message);
+	error_free(err);
+}
+
+void agent_reply_after_data(struct agent *agent, uint64_t id, Wire__Reply *reply, struct error *err)
+{
+	cleanup_message Wire__Reply *copy = message_copy(reply ?: BODY(Reply, reply));
+	Wire__Message message = make_reply(id, copy, err);
+	if (id)
+		namer_send(agent->namer, &message);
+	error_free(err);
+}
+
+void agent_ask_tracer(struct agent *agent, const Wire__Message *message,
+		      const struct errand *errand)
+{
+	struct errand *kept = xmemdup(errand, sizeof(*errand));
+	Wire__Message numbered = *message;
+	numbered.id = kept->id = ++agent->last_errand;
+	numbered.experiment = errand->experiment;
+	DL_APPEND(agent->errands, kept);
+	channel_send(&agent->tracer, &numbered);
+}
+
+static void pass_reply_on(struct agent *agent, const struct errand *errand, Wire__Reply *reply)
+{
+	agent_reply(agent, errand->for_request, reply, NULL);
+}
+
+static void on_ping(struct agent *agent, const Wire__Message *message)
+{
+	int64_t now = clock_now();
+	agent->clock_offset = message->ping->offset;
+	agent->heartbeat_due = now + message->ping->silence;
+	channel_send(&agent->shell,
+		     MESSAGE(PONG, pong,
+			     BODY(Pong, pong, .sent = message->ping->sent, .agent_time = now)));
+	channel_send(&agent->tracer, message);
+}
+
+static struct error *list_symbols(struct agent *agent, const Wire__Message *message,
+				  Wire__Reply *reply)
+{
+	struct process *process =
+		session_find_process(agent, message->experiment, message->symbols->pid);
+	if (!process)
+		return error_new("no process %d", message->symbols->pid);
+	process_drain(process);
+	space_refresh(&process->space);
+	locate_list(&process->space, message->symbols, reply);
+	return NULL;
+}
+
+static void from_shell(struct agent *agent, const Wire__Message *message)
+{
+	cleanup_message Wire__Reply *reply = NEW_BODY(Reply, reply);
+	switch (message->body_case) {
+	case WIRE__MESSAGE__BODY_PING:
+		on_ping(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_HOLD:
+	case WIRE__MESSAGE__BODY_RESUME:
+		agent_ask_tracer(agent, message,
+				 &(struct errand){ .for_request = message->id,
+						   .experiment = message->experiment,
+						   .done = pass_reply_on });
+		break;
+	case WIRE__MESSAGE__BODY_CONFIGURE:
+		attach_configure(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_LAUNCH:
+		attach_launch(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_RELEASE:
+		attach_release(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_FORGET:
+		session_close(agent, message->experiment);
+		channel_send(&agent->tracer, message);
+		break;
+	case WIRE__MESSAGE__BODY_FLUSH:
+		session_flush(agent, session_get(agent, message->experiment));
+		agent_reply_after_data(agent, message->id, NULL, NULL);
+		break;
+	case WIRE__MESSAGE__BODY_FIND:
+		agent_reply(agent, message->id, reply, find_processes(message->find, reply));
+		break;
+	case WIRE__MESSAGE__BODY_SYMBOLS:
+		agent_reply(agent, message->id, reply, list_symbols(agent, message, reply));
+		break;
+	case WIRE__MESSAGE__BODY_WRITE_FILE:
+		agent_reply(agent, message->id, reply,
+			    transfer_write(&agent->upload, message->write_file, reply));
+		break;
+	case WIRE__MESSAGE__BODY_READ_FILE:
+		agent_reply(agent, message->id, reply, transfer_read(message->read_file, reply));
+		break;
+	default:
+		agent_reply(agent, message->id, NULL,
+			    error_new("the agent does not know this request"));
+	}
+}
+
+static void finish_errand(struct agent *agent, const Wire__Message *message)
+{
+	struct errand *errand;
+	DL_SEARCH_SCALAR(agent->errands, errand, id, message->id);
+	if (!errand)
+		return;
+	DL_DELETE(agent->errands, errand);
+	errand->done(agent, errand, message->reply);
+	free(errand);
+}
+
+static void from_tracer(struct agent *agent, const Wire__Message *message)
+{
+	struct process *process;
+	switch (message->body_case) {
+	case WIRE__MESSAGE__BODY_REPLY:
+		finish_errand(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_SAMPLE:
+		for (struct session *session = agent->sessions; session; session = session->next)
+			if ((process = session_find_process(agent, session->experiment,
+							    message->sample->pid)))
+				polling_on_sample(process, message->sample);
+		break;
+	case WIRE__MESSAGE__BODY_CONSULT:
+		attach_on_consult(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_HIT:
+		attach_on_hit(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_FORKED:
+		attach_on_forked(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_ENDED:
+		session_on_ended(agent, message->ended);
+		break;
+	default:
+		channel_send(&agent->shell, message);
+	}
+}
+
+static void say_hello(struct agent *agent)
+{
+	struct utsname system;
+	uname(&system);
+	cleanup_buffer struct buffer boot = { 0 };
+	error_free(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", BUFSIZ, &boot));
+	cleanup_free char *boot_id =
+		xstrndup(buffer_text(&boot), strcspn(buffer_text(&boot), "\n"));
+	cleanup_free char *user = access_user_name(geteuid());
+	channel_send(&agent->shell,
+		     MESSAGE(HELLO, hello,
+			     BODY(Hello, hello, .hostname = system.nodename,
+				  .kernel = system.release, .boot_id = boot_id, .user = user,
+				  .cpus = sysconf(_SC_NPROCESSORS_ONLN))));
+}
+
+static void handle_all(struct agent *agent, struct channel *channel,
+		       void (*handle)(struct agent *, const Wire__Message *))
+{
+	for (Wire__Message *message; (message = channel_next(channel));) {
+		handle(agent, message);
+		message_free(message);
+	}
+}
+
+static void turn(struct agent *agent)
+{
+	int64_t wake = agent->heartbeat_due;
+	for (struct session *session = agent->sessions; session; session = session->next) {
+		int64_t next = session_work(agent, session);
+		wake = MIN(wake, next);
+	}
+	// Data joins the queue only when that is empty, so that control is never far behind.
+	struct pollfd fds[5] = { [4] = { agent->shell.out.size ? -1 : namer_fd(agent->namer),
+					 POLLIN, 0 } };
+	channel_poll_on(&agent->shell, fds);
+	channel_poll_on(&agent->tracer, fds + 2);
+	int64_t left = wake - clock_now();
+	left = MAX(left, 0);
+	ppoll(fds, LENGTH(fds), &(struct timespec){ left / SECOND, left % SECOND }, NULL);
+	channel_transfer(&agent->shell, fds);
+	channel_transfer(&agent->tracer, fds + 2);
+	handle_all(agent, &agent->tracer, from_tracer);
+	handle_all(agent, &agent->shell, from_shell);
+	if (fds[4].revents) {
+		namer_take(agent->namer, &agent->shell.out);
+		channel_flush(&agent->shell);
+	}
+}
+
+static void wind_up(struct agent *agent)
+{
+	// The tracer goes first, and lets the application go.
+	channel_close(&agent->tracer);
+	channel_init(&agent->tracer, -1, -1);
+	while (agent->sessions) {
+		session_flush(agent, agent->sessions);
+		session_close(agent, agent->sessions->experiment);
+	}
+	namer_stop(agent->namer, &agent->shell.out);
+	channel_flush(&agent->shell);
+	struct errand *errand, *next;
+	DL_FOREACH_SAFE(agent->errands, errand, next)
+		free(errand);
+	if (agent->upload)
+		draft_free(agent->upload);
+	objects_clear(&agent->objects);
+	buffer_clear(&agent->shell.in);
+	buffer_clear(&agent->shell.out);
+}
+
+struct error *agent_run(int tracer, const char *folder)
+{
+	struct agent agent = { .folder = folder, .heartbeat_due = clock_now() + FIRST_HEARTBEAT };
+	channel_init(&agent.shell, STDIN_FILENO, STDOUT_FILENO);
+	channel_init(&agent.tracer, tracer, tracer);
+	struct error *err = namer_start(&agent.namer);
+	if (err) {
+		channel_close(&agent.tracer);
+		return err;
+	}
+	say_hello(&agent);
+	while (!err && !agent.shell.closed) {
+		int64_t began = clock_now();
+		turn(&agent);
+		if (began >= agent.heartbeat_due)
+			err = error_new("the agent heard no heartbeat, and let the application go");
+		else if (agent.tracer.closed)
+			err = error_new(
+				"the agent's tracer has ended, and the application runs on");
+	}
+	wind_up(&agent);
+	return err;
+}

@@ -1,0 +1,52 @@
+// The agent: expsh's presence on one host. It speaks with the shell over its standard input and
+// output, runs the collectors, and has the tracer do whatever needs ptrace.
+#pragma once
+
+#include "base/file.h"
+#include "hostd/collect/namer.h"
+#include "hostd/collect/process.h"
+
+// One experiment's part on this host.
+struct session {
+	uint32_t experiment;
+	struct journal journal;
+	struct process *processes;
+	struct output *outputs;
+	int64_t next_tick, next_drain, next_batch;
+	struct session *next;
+};
+
+struct agent {
+	struct channel shell, tracer;
+	struct namer *namer;
+	struct objects objects;
+	struct session *sessions;
+	struct errand *errands;
+	uint64_t last_errand;
+	struct draft *upload;
+	const char *folder; // private to the user
+
+	int64_t clock_offset;
+	int64_t heartbeat_due;
+};
+
+// Serves the shell until it goes or falls silent.
+struct error *agent_run(int tracer, const char *folder);
+
+// A reply that overtakes the data, and one that follows it. Both take the error, and a NULL reply
+// is an empty one.
+void agent_reply(struct agent *agent, uint64_t id, Wire__Reply *reply, struct error *err);
+void agent_reply_after_data(struct agent *agent, uint64_t id, Wire__Reply *reply,
+			    struct error *err);
+
+// Something that the tracer has been asked, and what to do when it has answered.
+struct errand {
+	uint64_t id, for_request;
+	uint32_t experiment;
+	pid_t pid, tid;
+	void (*done)(struct agent *agent, const struct errand *errand, Wire__Reply *reply);
+	struct errand *prev, *next;
+};
+
+void agent_ask_tracer(struct agent *agent, const Wire__Message *message,
+		      const struct errand *errand);

@@ -1,0 +1,68 @@
+// All that depends on the processor: registers, system call numbers and instructions.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+enum {
+	ARCH_HARDWARE_SLOTS = 4, // breakpoints a thread
+	ARCH_TRAP = 0xcc,	 // the byte of a software breakpoint
+	ARCH_TRAP_LENGTH = 1,	 // how far past it the thread stands afterwards
+	ARCH_CODE_BYTES = 8,	 // as much of an instruction as the functions below look at
+	ARCH_BREAKPOINT_LENGTH = sizeof(long),
+};
+
+struct registers {
+	struct user_regs_struct raw;
+};
+
+uint64_t arch_pc(const struct registers *registers);
+uint64_t arch_sp(const struct registers *registers);
+void arch_set_pc(struct registers *registers, uint64_t pc);
+// A function's integer argument, at its first instruction.
+uint64_t arch_argument(const struct registers *registers, size_t index);
+
+// The system call that the thread stopped in, or -1.
+long arch_call_number(const struct registers *registers);
+uint64_t arch_call_argument(const struct registers *registers, size_t index);
+long arch_call_result(const struct registers *registers);
+void arch_set_call_result(struct registers *registers, long result);
+
+// Where a blocking call has its timeout.
+enum wait_timeout {
+	TIMEOUT_NONE,
+	TIMEOUT_MILLISECONDS, // in an argument
+	TIMEOUT_TIMESPEC,     // behind an argument
+	TIMEOUT_RECEIVE,      // in the socket that is an argument
+	TIMEOUT_SEND,
+};
+
+// A call that fails with EINTR after any stop, where others are restarted by the kernel.
+struct fragile_call {
+	long number;
+	enum wait_timeout timeout;
+	size_t argument;
+	long result_at_timeout;
+};
+
+// NULL for any other call.
+const struct fragile_call *arch_fragile_call(long number);
+
+// The CLONE_* flags of the call that has just made a task. clone3 has them in memory: then
+// *address is where, and otherwise 0.
+uint64_t arch_clone_flags(const struct registers *registers, uint64_t *address);
+
+// Whether an instruction can be executed by itself while all other threads are stopped.
+bool arch_can_step(const uint8_t code[ARCH_CODE_BYTES]);
+
+struct emulation {
+	bool stores;
+	uint64_t address, value;
+};
+
+// Applies one of the instructions that functions commonly begin with to the registers.
+bool arch_emulate(const uint8_t code[ARCH_CODE_BYTES], struct registers *registers,
+		  struct emulation *ret);

@@ -1,0 +1,172 @@
+// x86-64: registers, system call numbers and instructions.
+#include "hostd/arch/arch.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+
+enum {
+	CODE_SEGMENT_64 = 0x33,
+	ARITHMETIC_FLAGS = 0x8d5,
+	REX_WIDE = 8,
+	REX_REGISTER = 4,
+	REX_BASE = 1,
+	// Newer than the oldest headers that the agent builds with.
+	CALL_IO_URING_ENTER = 426,
+	CALL_CLONE3 = 435,
+	CALL_EPOLL_PWAIT2 = 441,
+};
+
+uint64_t arch_pc(const struct registers *registers)
+{
+	return registers->raw.rip;
+}
+
+uint64_t arch_sp(const struct registers *registers)
+{
+	return registers->raw.rsp;
+}
+
+void arch_set_pc(struct registers *registers, uint64_t pc)
+{
+	registers->raw.rip = pc;
+}
+
+uint64_t arch_argument(const struct registers *registers, size_t index)
+{
+	const struct user_regs_struct *raw = &registers->raw;
+	return (uint64_t[]){ raw->rdi, raw->rsi, raw->rdx, raw->rcx, raw->r8, raw->r9 }[index];
+}
+
+long arch_call_number(const struct registers *registers)
+{
+	return (long)registers->raw.orig_rax;
+}
+
+uint64_t arch_call_argument(const struct registers *registers, size_t index)
+{
+	return index == 3 ? registers->raw.r10 : arch_argument(registers, index);
+}
+
+long arch_call_result(const struct registers *registers)
+{
+	return (long)registers->raw.rax;
+}
+
+void arch_set_call_result(struct registers *registers, long result)
+{
+	registers->raw.rax = result;
+}
+
+// From signal(7), "Interruption of system calls and library functions by stop signals".
+static const struct fragile_call fragile_calls[] = {
+	{ SYS_epoll_wait, TIMEOUT_MILLISECONDS, 3, 0 },
+	{ SYS_epoll_pwait, TIMEOUT_MILLISECONDS, 3, 0 },
+	{ CALL_EPOLL_PWAIT2, TIMEOUT_TIMESPEC, 3, 0 },
+	{ SYS_rt_sigtimedwait, TIMEOUT_TIMESPEC, 2, -EAGAIN },
+	{ SYS_semop, TIMEOUT_NONE, 0, 0 },
+	{ SYS_semtimedop, TIMEOUT_TIMESPEC, 3, -EAGAIN },
+	{ SYS_io_getevents, TIMEOUT_TIMESPEC, 4, 0 },
+	{ CALL_IO_URING_ENTER, TIMEOUT_NONE, 0, 0 },
+	{ SYS_accept, TIMEOUT_RECEIVE, 0, -EAGAIN },
+	{ SYS_accept4, TIMEOUT_RECEIVE, 0, -EAGAIN },
+	{ SYS_read, TIMEOUT_RECEIVE, 0, -EAGAIN },
+	{ SYS_readv, TIMEOUT_RECEIVE, 0, -EAGAIN },
+	{ SYS_recvfrom, TIMEOUT_RECEIVE, 0, -EAGAIN },
+	{ SYS_recvmsg, TIMEOUT_RECEIVE, 0, -EAGAIN },
+	{ SYS_recvmmsg, TIMEOUT_RECEIVE, 0, -EAGAIN },
+	{ SYS_connect, TIMEOUT_SEND, 0, -EINPROGRESS },
+	{ SYS_write, TIMEOUT_SEND, 0, -EAGAIN },
+	{ SYS_writev, TIMEOUT_SEND, 0, -EAGAIN },
+	{ SYS_sendto, TIMEOUT_SEND, 0, -EAGAIN },
+	{ SYS_sendmsg, TIMEOUT_SEND, 0, -EAGAIN },
+	{ SYS_sendmmsg, TIMEOUT_SEND, 0, -EAGAIN },
+	{ SYS_sendfile, TIMEOUT_SEND, 0, -EAGAIN },
+	{ SYS_splice, TIMEOUT_NONE, 0, 0 },
+};
+
+const struct fragile_call *arch_fragile_call(long number)
+{
+	array_each(call, fragile_calls, LENGTH(fragile_calls))
+		if (call->number == number)
+			return call;
+	return NULL;
+}
+
+uint64_t arch_clone_flags(const struct registers *registers, uint64_t *address)
+{
+	long number = arch_call_number(registers);
+	*address = number == CALL_CLONE3 ? registers->raw.rdi : 0;
+	if (number == SYS_clone)
+		return registers->raw.rdi;
+	return number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0;
+}
+
+bool arch_can_step(const uint8_t code[ARCH_CODE_BYTES])
+{
+	// A system call may wait for a stopped thread, and pushf would save the trace flag.
+	bool is_call = code[0] == 0xcd || (code[0] == 0x0f && (code[1] == 0x05 || code[1] == 0x34));
+	return !is_call && code[0] != ARCH_TRAP && code[0] != 0x9c;
+}
+
+static unsigned long long *by_number(struct user_regs_struct *raw, unsigned number)
+{
+	return (unsigned long long *[]){ &raw->rax, &raw->rcx, &raw->rdx, &raw->rbx,
+					 &raw->rsp, &raw->rbp, &raw->rsi, &raw->rdi,
+					 &raw->r8,  &raw->r9,  &raw->r10, &raw->r11,
+					 &raw->r12, &raw->r13, &raw->r14, &raw->r15 }[number];
+}
+
+// Lets the processor work out the flags. The stack pointer steps over the red zone first.
+static void subtract(struct user_regs_struct *raw, unsigned long long *from, int64_t amount)
+{
+	uint64_t flags;
+	__asm__("lea -128(%%rsp), %%rsp; sub %2, %0; pushfq; pop %1; lea 128(%%rsp), %%rsp"
+		: "+r"(*from), "=r"(flags)
+		: "r"(amount)
+		: "cc");
+	raw->eflags = (raw->eflags & ~(uint64_t)ARITHMETIC_FLAGS) | (flags & ARITHMETIC_FLAGS);
+}
+
+// The length of the instruction, or 0 if it is not one of ours.
+static size_t emulate(const uint8_t *code, struct user_regs_struct *raw, struct emulation *ret)
+{
+	if (!memcmp(code, "\xf3\x0f\x1e\xfa", 4)) // endbr64
+		return 4;
+	size_t prefix = (code[0] & 0xf0) == 0x40;
+	unsigned rex = prefix ? code[0] : 0, base = rex & REX_BASE ? 8 : 0;
+	unsigned opcode = code[prefix], operands = code[prefix + 1];
+	if (opcode == 0x90 && !rex) // nop
+		return 1;
+	if ((opcode & 0xf8) == 0x50) { // push REGISTER
+		*ret = (struct emulation){ true, raw->rsp - 8,
+					   *by_number(raw, base + (opcode & 7)) };
+		raw->rsp -= 8;
+		return prefix + 1;
+	}
+	if (opcode == 0x89 && operands >= 0xc0) { // mov REGISTER, REGISTER
+		uint64_t value =
+			*by_number(raw, (rex & REX_REGISTER ? 8 : 0) + (operands >> 3 & 7));
+		*by_number(raw, base + (operands & 7)) = rex & REX_WIDE ? value : (uint32_t)value;
+		return prefix + 2;
+	}
+	if (rex == 0x48 && (opcode == 0x83 || opcode == 0x81) && operands == 0xec) { // sub N, %rsp
+		int32_t wide;
+		memcpy(&wide, code + 3, sizeof(wide));
+		subtract(raw, &raw->rsp, opcode == 0x83 ? (int8_t)code[3] : wide);
+		return opcode == 0x83 ? 4 : 7;
+	}
+	return 0;
+}
+
+bool arch_emulate(const uint8_t code[ARCH_CODE_BYTES], struct registers *registers,
+		  struct emulation *ret)
+{
+	*ret = (struct emulation){ 0 };
+	size_t length =
+		registers->raw.cs == CODE_SEGMENT_64 ? emulate(code, &registers->raw, ret) : 0;
+	registers->raw.rip += length;
+	return length;
+}

@@ -1,0 +1,23 @@
+// Messages over a pair of descriptors, without ever blocking.
+#pragma once
+
+#include <poll.h>
+
+#include "protocol/frame.h"
+
+struct channel {
+	int read_fd, write_fd;
+	struct buffer in, out;
+	bool closed; // the other side has gone, or talks nonsense
+};
+
+void channel_init(struct channel *channel, int read_fd, int write_fd);
+// Queues a message, and writes what can be written now.
+void channel_send(struct channel *channel, const Wire__Message *message);
+void channel_flush(struct channel *channel);
+// Fills two entries, for channel_transfer after poll(2).
+void channel_poll_on(const struct channel *channel, struct pollfd fds[2]);
+void channel_transfer(struct channel *channel, const struct pollfd fds[2]);
+// The next message that has arrived, or NULL.
+Wire__Message *channel_next(struct channel *channel);
+void channel_close(struct channel *channel);

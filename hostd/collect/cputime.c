@@ -1,0 +1,73 @@
+// Threads' CPU time.
+#include "hostd/collect/cputime.h"
+
+#include "hostd/proc/task.h"
+
+#define LATELY (50 * MILLISECOND + SLICE)
+
+void cputime_read_thread(struct process *process, struct thread *thread)
+{
+	struct cputime *cputime = &process->cputime;
+	int64_t reading = task_runtime(process->pid, thread->tid);
+	int64_t gain = reading - thread->reading, now = clock_now();
+	if (reading < 0 || !gain)
+		return;
+	thread->reading = reading;
+	// A thread that execs takes over the first one's tid, and brings its own past along.
+	if (gain < 0 || (thread->tid == process->pid && cputime->clock &&
+			 gain > MAX(cputime->unexplained, 0) + (now - cputime->read_at) + SECOND))
+		return;
+	thread->runtime += gain;
+	thread->active_at = now;
+	cputime->unexplained -= gain;
+}
+
+// The clock is read after the threads here, and before them later on. Time is then never
+// unexplained merely because a thread ran between two readings.
+void cputime_start(struct process *process)
+{
+	struct cputime *cputime = &process->cputime;
+	hash_each(thread, process->threads) {
+		thread->reading = task_runtime(process->pid, thread->tid);
+		thread->active_at = 0;
+	}
+	*cputime = (struct cputime){ .read_at = clock_now() };
+	if (!clock_getcpuclockid(process->pid, &cputime->clock))
+		cputime->total = clock_read(cputime->clock);
+}
+
+// Whether it came to read every thread.
+static bool update(struct process *process, bool sweep, bool exact)
+{
+	struct cputime *cputime = &process->cputime;
+	int64_t now = cputime->read_at = clock_now();
+	int64_t total = cputime->clock ? clock_read(cputime->clock) : -1;
+	if (total > cputime->total) {
+		cputime->unexplained += total - cputime->total;
+		cputime->total = total;
+	}
+	for (int lately = 1; lately >= !sweep; lately--) {
+		hash_each(thread, process->threads) {
+			if (!exact && cputime->unexplained <= 0)
+				return false;
+			if ((thread->active_at > now - LATELY) == lately)
+				cputime_read_thread(process, thread);
+		}
+	}
+	return sweep;
+}
+
+void cputime_update_active(struct process *process)
+{
+	update(process, false, false);
+}
+
+int64_t cputime_update(struct process *process, bool exact)
+{
+	struct cputime *cputime = &process->cputime;
+	if (!update(process, true, exact) || cputime->unexplained < 0)
+		return 0;
+	int64_t departed = cputime->unexplained;
+	cputime->unexplained = 0;
+	return departed;
+}

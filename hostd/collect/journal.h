@@ -1,0 +1,56 @@
+// What one experiment has gathered on this host since its last batch.
+//
+// Records are summed here by time slice, thread and place, so that the wire and the file carry a
+// row where there were many samples. Places are still offsets: the namer gives them names.
+#pragma once
+
+#include <expsh/collector.h>
+
+#include "base/clock.h"
+#include "hostd/symbols/object.h"
+#include "protocol/frame.h"
+
+// A place in the code that the shell has yet to hear of.
+struct new_frame {
+	struct object *object; // NULL for an address that was in no mapping
+	uint64_t offset;
+};
+
+struct new_frames {
+	struct new_frame *items;
+	size_t count;
+};
+
+struct journal {
+	int64_t origin;		     // of the time slices, on the shell's axis
+	const int64_t *clock_offset; // this host's clock minus that axis
+	Wire__Batch *batch;
+	struct frame *frames;
+	struct new_frames new_frames;
+	struct row *rows;
+	uint32_t thread_count;
+	bool congested; // the link is behind, so all goes into one slice until it has caught up
+	int64_t congested_slice;
+};
+
+// From this host's clock to the shell's axis.
+int64_t journal_time(const struct journal *journal, int64_t time);
+// The batch in the making, for news of threads and coverage.
+Wire__Batch *journal_batch(struct journal *journal);
+uint32_t journal_frame(struct journal *journal, struct object *object, uint64_t offset);
+
+struct entry {
+	uint32_t collector, process, thread, frame;
+	int64_t time;
+	const struct expsh_field *fields;
+	const union expsh_value *values;
+};
+
+void journal_add(struct journal *journal, const struct entry *entry);
+// Counts something that the data lacks. The reason reads on from the count: "samples were lost".
+void journal_note_loss(struct journal *journal, uint32_t collector, uint32_t process,
+		       const char *reason, int64_t count);
+void journal_set_congested(struct journal *journal, bool congested);
+// Takes all that is there, or all but the slice that is still filling. NULL if that is nothing.
+Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_frames *frames);
+void journal_clear(struct journal *journal);

@@ -1,0 +1,68 @@
+// One process as one experiment sees it: its threads with their numbers, its code, and the
+// collectors that run on it. None of this needs ptrace.
+#pragma once
+
+#include "hostd/channel.h"
+#include "hostd/collect/journal.h"
+#include "hostd/symbols/space.h"
+
+struct thread {
+	pid_t tid;
+	int32_t number;
+	uint32_t serial; // what the journal calls it
+	char name[16];
+	int64_t seen, named_at;
+	bool ended;
+	bool final;	   // its CPU time was read as it ended
+	int64_t reading;   // of its CPU time, from the kernel
+	int64_t runtime;   // how much of that was used while collectors ran
+	int64_t active_at; // when that had last grown
+	struct cover *covers;
+	UT_hash_handle hh;
+};
+
+struct process {
+	uint32_t id;
+	pid_t pid;
+	uint64_t start;
+	Wire__Configure *wanted;
+	struct journal *journal;
+	struct channel *tracer;
+	struct space space;
+	int64_t perf_offset;
+
+	struct thread *threads;
+	int32_t next_number;
+	struct thread departed; // stands for CPU time that ended threads took with them
+
+	struct run *runs;
+	struct cputime {
+		clockid_t clock;
+		int64_t total;	     // of the process, at the last reading
+		int64_t unexplained; // by the threads' readings
+		int64_t read_at;
+	} cputime;
+	struct strings warnings; // for the user, taken by whoever can tell them
+
+	int exit_status;  // -1 until the tracer has said
+	Wire__Plan *plan; // as last sent to the tracer
+	struct process *next;
+};
+
+struct process *process_new(const Wire__Configure *wanted, struct journal *journal,
+			    struct objects *objects, struct channel *tracer);
+// Starts, changes and stops collectors to match process->wanted.
+struct error *process_apply(struct process *process);
+// Takes in what the perf events have recorded.
+void process_drain(struct process *process);
+// That, and threads that have come and gone, and CPU time. `exact` leaves no time unaccounted for.
+void process_update(struct process *process, bool exact);
+// Stops all collectors.
+void process_free(struct process *process, bool has_ended);
+
+struct thread *process_find_thread(const struct process *process, pid_t tid);
+// The thread, which gets the next number if it is new.
+struct thread *process_meet_thread(struct process *process, pid_t tid, int64_t time);
+void process_on_exec(struct process *process);
+// Accounts for all of a thread's CPU time, just before it ends.
+void process_close_thread(struct process *process, struct thread *thread);

@@ -1,0 +1,82 @@
+// One collector at work on one process: its rules, the threads that they cover, and the agent's
+// side of expsh/collector.h.
+#pragma once
+
+#include "base/selection.h"
+#include "hostd/collect/process.h"
+#include "hostd/events/ring.h"
+
+enum source {
+	SOURCE_NONE,
+	SOURCE_PERCPU,
+	SOURCE_OWN_RING,
+	SOURCE_INTERRUPTS,
+	SOURCE_REFUSED,
+};
+
+// What a run knows of one thread.
+struct cover {
+	struct run *run;
+	bool on;
+	int64_t since;
+	const char *reported; // the mechanism that the journal has
+
+	enum source source;
+	struct ring ring;
+	uint64_t *events; // for each CPU, the one event whose samples count
+
+	int64_t settled; // thread->runtime as far as it has been emitted, sampled or not
+	int64_t sampled; // what samples have stood for beyond that
+	int64_t settled_at;
+
+	struct polled {
+		int64_t runtime; // at the last sample
+		int64_t asked_at;
+		uint64_t user_ticks, system_ticks;
+		double user_share;
+	} polled;
+	struct cover *next;
+};
+
+struct rule {
+	bool on;
+	struct selection threads;
+};
+
+struct run {
+	struct expsh_run public; // first, so that a collector's pointer is ours
+	const struct expsh_collector *collector;
+	struct process *process;
+	Wire__Collection *wanted;
+	struct rule *rules;
+	size_t rule_count;
+
+	int64_t period; // of sampling, or 0
+	struct percpu *percpu;
+	int64_t next_poll;
+	int64_t departed_sampled; // what ended threads' samples stood for beyond their last reading
+	struct idset refused;	  // threads without samples, of which the user has yet to hear
+	char *refusal;
+	bool warned_of_interrupts, warned_of_refusal;
+	struct run *next;
+};
+
+struct error *run_new(struct process *process, const Wire__Collection *wanted, struct run **ret);
+// Whether only its rules differ.
+bool run_can_become(const struct run *run, const Wire__Collection *wanted);
+struct error *run_set_rules(struct run *run, const Wire__Collection *wanted);
+// Whether every thread is covered, and whether a thread that is born later could be.
+bool run_covers_all(const struct run *run);
+bool run_is_open(const struct run *run);
+void run_free(struct run *run);
+
+struct cover *run_cover(struct run *run, struct thread *thread);
+// Applies the rules to a thread that is new or has a new name.
+void run_review_thread(struct run *run, struct thread *thread, int64_t time);
+void run_forget_thread(struct run *run, struct thread *thread);
+// Tells the journal if the thread's coverage or its mechanism has changed.
+void run_report_coverage(struct cover *cover, const struct thread *thread, int64_t time);
+
+// Calls one of the collector's callbacks. An address of 0 means unsampled time.
+void run_deliver(struct run *run, const struct thread *thread, int64_t time, uint64_t address,
+		 int64_t cpu_time);

@@ -1,0 +1,163 @@
+// Moves a process towards what is wanted of it: stops all its threads, changes its breakpoints
+// while they stand still, and lets them go again.
+#include <utlist.h>
+
+#include "hostd/control/plan.h"
+#include "hostd/control/requests.h"
+#include "hostd/control/software.h"
+#include "hostd/control/stops.h"
+#include "hostd/proc/task.h"
+
+#define STOP_TIMEOUT (5 * SECOND)
+
+static bool is_held(const struct target *target)
+{
+	for (const struct interest *interest = target->interests; interest;
+	     interest = interest->next)
+		if (interest->newborn || requests_is_paused(target->tracer, interest->experiment))
+			return true;
+	return false;
+}
+
+bool target_wants_stop(const struct target *target)
+{
+	// Once stopped, threads stay so until the breakpoints are back in place.
+	return target->all_stopped ||
+	       (!target->refusal && (target->replan || target->stepping || is_held(target)));
+}
+
+// Seizes the threads that are not ours yet, and says how many those were.
+static size_t seize_all(struct target *target)
+{
+	cleanup_free pid_t *tids = NULL;
+	size_t count =
+		task_process_runs(target->pid, target->start) ? task_list(target->pid, &tids) : 0;
+	size_t before = target->count[TRACEE_RUNNING];
+	array_each(tid, tids, count) {
+		struct tracee *tracee;
+		if ((target->refusal = tracee_seize(target, *tid, &tracee)))
+			break;
+	}
+	return target->count[TRACEE_RUNNING] - before;
+}
+
+static void interrupt_all(struct target *target)
+{
+	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
+		if (!tracee->guest)
+			tracee_interrupt(tracee);
+}
+
+// Whether a thread has yet to answer its interrupt. Past the deadline it is called stuck instead,
+// which is as good as stopped: it will run none of its own code first.
+static bool is_anyone_stopping(struct target *target)
+{
+	if (!target->deadline)
+		target->deadline = clock_now() + STOP_TIMEOUT;
+	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
+		if (tracee->state != TRACEE_STOPPING || tracee->stuck || tracee->in_vfork)
+			continue;
+		if (!tracer_is_due(target->tracer, target->deadline))
+			return true;
+		tracee->stuck = true;
+	}
+	target->deadline = 0;
+	return false;
+}
+
+static bool stop_all(struct target *target)
+{
+	if (target->all_stopped)
+		return !target->count[TRACEE_STOPPING] || !is_anyone_stopping(target);
+	// A thread that was being created as its creator was seized shows only in a later listing.
+	// While all are watched, the kernel hands over every newborn.
+	bool complete = target->watched;
+	if (!complete && !target->deadline)
+		seize_all(target);
+	do {
+		if (target->refusal)
+			return false;
+		if (target->count[TRACEE_RUNNING]) {
+			interrupt_all(target);
+			stops_gather(target);
+		}
+		if (is_anyone_stopping(target))
+			return false;
+	} while (!complete && (seize_all(target) || target->refusal));
+	return target->all_stopped = true;
+}
+
+static void let_all_go(struct target *target)
+{
+	target->all_stopped = false;
+	software_plant_all(target);
+	hardware_review_fuse(target);
+	struct tracee *tracee, *next;
+	DL_FOREACH_SAFE(target->tracees, tracee, next) {
+		if (tracee->state == TRACEE_STOPPED)
+			tracee_let_go(tracee);
+		else if (!tracee_is_needed(tracee))
+			tracee_interrupt(tracee);
+	}
+}
+
+// Threads that are no longer traced are remembered for their waits, while they live.
+static void prune(struct target *target)
+{
+	struct tracee *tracee, *next;
+	DL_FOREACH_SAFE(target->tracees, tracee, next)
+		if (tracee->state == TRACEE_UNTRACED && (!target->interests || target->all_stopped))
+			tracee_free(target->tracer, tracee);
+}
+
+static void settle(struct target *target)
+{
+	if (target_wants_stop(target)) {
+		if (!stop_all(target) && !target->refusal)
+			return;
+		if (target->all_stopped && target->replan)
+			plan_apply(target);
+		prune(target);
+	}
+	if (target->all_stopped && is_held(target)) {
+		// No thread runs, so nothing need be left for the tracer's death to trip over.
+		software_lift_all(target);
+		hardware_review_fuse(target);
+	} else {
+		if (target->all_stopped && software_start_steps(target))
+			return;
+		let_all_go(target);
+		if (!target->watched && is_anyone_stopping(target))
+			return;
+		prune(target);
+	}
+	target->settled = true;
+	target->was_released = false;
+}
+
+void target_advance(struct target *target)
+{
+	if (!target->settled)
+		settle(target);
+	if (target->followed_waits)
+		waits_check_deadlines(target);
+	if (target->sites && !target->all_stopped &&
+	    tracer_is_due(target->tracer, target->next_review))
+		hardware_review(target);
+	if (target->settled && !target->interests && !target->tracees)
+		target_free(target);
+}
+
+void target_name_stuck(const struct target *target, struct strings *warnings)
+{
+	for (const struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
+		struct task_stat stat;
+		if (tracee->stuck && task_stat(target->pid, tracee->tid, &stat))
+			strings_addf(warnings,
+				     "pid %d: tid %d (%s) has not stopped: %s\n"
+				     "  It will run none of its own code until the pause ends.",
+				     target->pid, tracee->tid, stat.name,
+				     stat.state == 'D' ? "it is in uninterruptible sleep"
+						       : "it is busy in the kernel");
+	}
+}

@@ -1,0 +1,59 @@
+// Starts the tracer and its guardian.
+#include "hostd/control/control.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "hostd/control/guardian.h"
+#include "hostd/control/tracer.h"
+
+// A session and a name of its own keep a child out of what is aimed at the agent.
+static void stand_apart(char **argv, const char *name)
+{
+	setsid();
+	prctl(PR_SET_NAME, name);
+	for (size_t i = 0; argv[i]; i++)
+		strncpy(argv[i], i ? "" : name, strlen(argv[i]));
+	cleanup_close int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+}
+
+struct error *control_start(const struct inheritance *inheritance, char **argv, struct control *ret)
+{
+	int guard[2], talk[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, guard) ||
+	    (ret->guardian = fork()) < 0)
+		return error_os(errno, "cannot start the guardian");
+	if (!ret->guardian) {
+		close(guard[0]);
+		stand_apart(argv, "expsh-guardian");
+		guardian_run(guard[1]);
+		exit(0);
+	}
+	close(guard[1]);
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, talk) || (ret->tracer = fork()) < 0)
+		return error_os(errno, "cannot start the tracer");
+	if (!ret->tracer) {
+		close(talk[0]);
+		stand_apart(argv, "expsh-tracer");
+		tracer_run(talk[1], guard[0], inheritance);
+		exit(0);
+	}
+	close(talk[1]);
+	close(guard[0]);
+	ret->fd = talk[0];
+	return NULL;
+}
+
+void control_wait(const struct control *control)
+{
+	waitpid(control->tracer, NULL, 0);
+	waitpid(control->guardian, NULL, 0);
+}

@@ -1,0 +1,27 @@
+// Control of the application: pauses, breakpoints, launching, and samples by interrupt.
+//
+// It all happens in the tracer, a small process of its own that alone calls ptrace. It parses no
+// ELF files and runs no collectors, and it lets the application go in good order when the agent
+// dies or falls silent. A second process, the guardian, undoes its patches if it is killed itself.
+#pragma once
+
+#include <sys/resource.h>
+
+#include "base/error.h"
+
+// What a launched program gets from the session that started the agent.
+struct inheritance {
+	struct rlimit files;
+	int streams[3]; // the shell's standard streams, where it runs on this machine; or -1
+};
+
+struct control {
+	int fd; // for messages
+	pid_t tracer, guardian;
+};
+
+// Forks both, so it must come before any thread. argv is overwritten there, to rename them.
+struct error *control_start(const struct inheritance *inheritance, char **argv,
+			    struct control *ret);
+// Waits for both to finish, after the descriptor has been closed.
+void control_wait(const struct control *control);

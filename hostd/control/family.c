@@ -1,0 +1,213 @@
+// Births, execs and deaths among traced threads.
+#include "hostd/control/family.h"
+
+#include <sched.h>
+#include <utlist.h>
+
+#include "hostd/control/plan.h"
+#include "hostd/control/software.h"
+#include "hostd/proc/task.h"
+
+#define ORPHAN_WAIT SECOND
+
+void family_consult(struct tracee *tracee, Wire__Consult__Why why)
+{
+	const struct target *target = tracee->target;
+	for (struct interest *interest = target->interests; interest; interest = interest->next) {
+		const Wire__Plan *plan = interest->plan;
+		bool wanted = why == WIRE__CONSULT__WHY__EXIT ? plan->follow
+			      : why == WIRE__CONSULT__WHY__LIBRARIES
+				      ? plan->n_loaders > 0
+				      : plan->follow || plan->n_breakpoints;
+		if (!wanted || interest->newborn)
+			continue;
+		tracee->consults++;
+		channel_send(&target->tracer->agent,
+			     MESSAGE(CONSULT, consult,
+				     BODY(Consult, consult, .pid = target->pid, .tid = tracee->tid,
+					  .why = why),
+				     .experiment = interest->experiment));
+	}
+}
+
+struct target *family_new_target(struct tracer *tracer, pid_t pid)
+{
+	struct target *stale = target_find(tracer, pid);
+	if (stale)
+		target_free(stale);
+	struct task_stat stat = { 0 };
+	task_stat(pid, pid, &stat);
+	return target_new(tracer, pid, stat.start);
+}
+
+void family_adopt(struct tracer *tracer, struct tracee *tracee, uint32_t experiment)
+{
+	if (!tracee->target)
+		tracee_join(tracee, family_new_target(tracer, tracee->tid));
+	struct interest *interest = target_add_interest(tracee->target, experiment);
+	interest->plan->follow = true;
+	interest->newborn = tracee->target->watched = true;
+}
+
+// A new process joins the experiments that follow its parent. If there is none, it gets a target
+// that nobody has an interest in, and so is detached at its first stop.
+static void separate(struct target *parent, struct tracee *child)
+{
+	struct tracer *tracer = parent->tracer;
+	for (struct interest *interest = parent->interests; interest; interest = interest->next) {
+		if (!interest->plan->follow)
+			continue;
+		family_adopt(tracer, child, interest->experiment);
+		Wire__Process *process = BODY(Process, process, .pid = child->tid);
+		channel_send(&tracer->agent,
+			     MESSAGE(FORKED, forked,
+				     BODY(Forked, forked, .parent = parent->pid, .child = process),
+				     .experiment = interest->experiment));
+	}
+	if (!child->target)
+		tracee_join(child, family_new_target(tracer, child->tid));
+}
+
+static uint64_t clone_flags(const struct tracee *creator, int event)
+{
+	struct registers registers;
+	uint64_t address = 0, flags = event == PTRACE_EVENT_CLONE ? CLONE_VM | CLONE_THREAD : 0;
+	if (tracee_get_registers(creator, &registers))
+		flags = arch_clone_flags(&registers, &address);
+	if (address)
+		tracee_read(creator, address, &flags, sizeof(flags));
+	return flags;
+}
+
+void family_on_created(struct tracee *creator, int event)
+{
+	struct target *target = creator->target;
+	unsigned long tid;
+	if (!trace(PTRACE_GETEVENTMSG, creator->tid, 0, (uintptr_t)&tid))
+		return;
+	uint64_t flags = clone_flags(creator, event);
+	struct tracee *child = tracee_find(target->tracer, (pid_t)tid);
+	if (!child || child->target)
+		child = task_is_alive((pid_t)tid, (pid_t)tid)
+				? tracee_new(target->tracer, (pid_t)tid, TRACEE_STOPPING)
+				: NULL;
+	if (child && flags & CLONE_VM) {
+		child->guest = creator->guest || !(flags & CLONE_THREAD);
+		tracee_join(child, target);
+		if (!child->guest)
+			family_consult(child, WIRE__CONSULT__WHY__BORN);
+	} else if (child) {
+		software_clean_copy(target, child->tid);
+		separate(target, child);
+	}
+	if (child)
+		tracee_let_go(child);
+	tracee_pass(creator, 0);
+	creator->in_vfork = event == PTRACE_EVENT_VFORK;
+}
+
+void family_on_exec(struct tracer *tracer, pid_t pid)
+{
+	// A thread that execs takes over the process's id.
+	unsigned long former = pid;
+	trace(PTRACE_GETEVENTMSG, pid, 0, (uintptr_t)&former);
+	struct tracee *before = tracee_find(tracer, (pid_t)former);
+	if (!before || !before->target) {
+		family_on_stranger(tracer, pid, false);
+		return;
+	}
+	struct target *target = before->target;
+	bool was_guest = before->guest;
+	tracee_free(tracer, before);
+	struct tracee *tracee = tracee_new(tracer, pid, TRACEE_STOPPING);
+	if (was_guest) {
+		separate(target, tracee);
+	} else {
+		// The other threads are dead. Guests keep the old image, and need it clean.
+		software_lift_all(target);
+		struct tracee *other, *next;
+		DL_FOREACH_SAFE(target->tracees, other, next)
+			if (!other->guest)
+				tracee_free(tracer, other);
+		plan_drop_sites(target);
+		tracee_join(tracee, target);
+		family_consult(tracee, WIRE__CONSULT__WHY__EXEC);
+		target->replan = target->watched;
+		target_unsettle(target);
+	}
+	tracee_pass(tracee, 0);
+}
+
+static void report_if_last(const struct tracee *tracee, int status)
+{
+	const struct target *target = tracee->target;
+	if (!target->watched || tracee->guest)
+		return;
+	for (const struct tracee *other = target->tracees; other; other = other->next)
+		if (other != tracee && !other->guest && !other->exiting &&
+		    other->state != TRACEE_UNTRACED)
+			return;
+	channel_send(
+		&target->tracer->agent,
+		MESSAGE(ENDED, ended, BODY(Ended, ended, .pid = target->pid, .status = status)));
+}
+
+void family_on_exiting(struct tracee *tracee)
+{
+	unsigned long status = 0;
+	trace(PTRACE_GETEVENTMSG, tracee->tid, 0, (uintptr_t)&status);
+	tracee->exiting = true;
+	tracee->sample_wanted = false;
+	tracee->passage.stage = PASS_NONE;
+	tracee_set_state(tracee, TRACEE_STOPPED);
+	if (!tracee->guest)
+		family_consult(tracee, WIRE__CONSULT__WHY__EXIT);
+	report_if_last(tracee, (int)status);
+	tracee_let_go(tracee);
+}
+
+void family_on_gone(struct tracee *tracee, int status)
+{
+	if (!tracee->exiting)
+		report_if_last(tracee, status);
+	tracee_free(tracee->target->tracer, tracee);
+}
+
+void family_on_stranger(struct tracer *tracer, pid_t tid, bool is_first_stop)
+{
+	struct tracee *known = tracee_find(tracer, tid);
+	if (is_first_stop) {
+		tracee_new(tracer, tid, TRACEE_STOPPED);
+		return;
+	}
+	trace(PTRACE_DETACH, tid, 0, 0); // it is dying, or dead
+	if (known)
+		tracee_free(tracer, known);
+}
+
+void family_release_orphans(struct tracer *tracer)
+{
+	size_t members = 0;
+	hash_each(target, tracer->targets)
+		for (int state = 0; state < TRACEE_STATES; state++)
+			members += target->count[state];
+	if (members == HASH_COUNT(tracer->tracees))
+		return;
+	hash_each(tracee, tracer->tracees) {
+		if (tracee->target || !tracer_is_due(tracer, tracee->since + ORPHAN_WAIT))
+			continue;
+		pid_t tid = tracee->tid;
+		hash_each(target, tracer->targets)
+			if (!tracee->target && task_is_alive(target->pid, tid))
+				tracee_join(tracee, target);
+		if (tracee->target) {
+			family_consult(tracee, WIRE__CONSULT__WHY__BORN);
+			tracee_let_go(tracee);
+			continue;
+		}
+		hash_each(target, tracer->targets)
+			software_clean_copy(target, tid);
+		trace(PTRACE_DETACH, tid, 0, 0);
+		tracee_free(tracer, tracee);
+	}
+}

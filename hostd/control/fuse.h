@@ -1,0 +1,20 @@
+// A SIGCONT that the kernel itself sends to a process if the tracer dies.
+//
+// Hardware breakpoints stop threads that block signals with SIGSTOP, and one in flight when the
+// tracer is killed would leave the process stopped. A fuse is a pipe whose ends both ask for
+// SIGCONT when the other closes, so it needs no process to survive. A dying process's descriptors
+// close from the highest down: with the breakpoints above the fuses, no hit can follow the SIGCONT.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct fuse {
+	bool armed;
+	int ends[2];
+};
+
+void fuse_arm(struct fuse *fuse, pid_t pid);
+void fuse_disarm(struct fuse *fuse);
+// Moves a breakpoint's descriptor above those of the fuses. On failure it is closed: -1 and errno.
+int fuse_move_above(int fd);

@@ -1,0 +1,103 @@
+// A thread has arrived at a site.
+#include "hostd/control/hits.h"
+
+#include "hostd/control/family.h"
+#include "hostd/control/requests.h"
+#include "hostd/control/software.h"
+#include "hostd/proc/task.h"
+#include "protocol/condition.h"
+
+struct arrival {
+	const struct tracee *tracee;
+	const struct registers *registers;
+	int32_t number;
+	int64_t hits;
+};
+
+static int64_t look_up(void *context, size_t variable)
+{
+	const struct arrival *arrival = context;
+	const struct tracee *tracee = arrival->tracee;
+	struct task_stat stat;
+	switch (variable) {
+	case CONDITION_HITS:
+		return arrival->hits;
+	case CONDITION_THREAD:
+		return arrival->number;
+	case CONDITION_TID:
+		return tracee->tid;
+	case CONDITION_PID:
+		return tracee->target->pid;
+	case CONDITION_RANK:
+		return tracee->target->rank;
+	case CONDITION_PCPU:
+		return task_stat(tracee->target->pid, tracee->tid, &stat) ? stat.cpu : -1;
+	default:
+		return (int64_t)arch_argument(arrival->registers, variable - CONDITION_ARG0);
+	}
+}
+
+static bool stops_at(const struct interest *interest, struct trap *trap, struct arrival *arrival)
+{
+	const struct tracee *tracee = arrival->tracee;
+	if (!plan_selects(trap, tracee, arrival->number))
+		return false;
+	arrival->hits = ++trap->arrivals;
+	int64_t holds = 1;
+	bool valid = !trap->condition || expr_evaluate(trap->condition, look_up, arrival, &holds);
+	if (valid && !holds)
+		return false;
+	struct tracer *tracer = tracee->target->tracer;
+	requests_pause(tracer, interest->experiment);
+	Wire__Hit *hit = BODY(Hit, hit, .breakpoint = trap->id, .pid = tracee->target->pid,
+			      .tid = tracee->tid, .thread = arrival->number, .time = clock_now(),
+			      .address = arch_pc(arrival->registers),
+			      .remark = valid ? NULL : "the condition divides by zero");
+	channel_send(&tracer->agent, MESSAGE(HIT, hit, hit, .experiment = interest->experiment));
+	return true;
+}
+
+// Whether the thread is to stay where it is.
+static bool arrive(struct tracee *tracee, const struct site *site,
+		   const struct registers *registers)
+{
+	bool stays = false, is_loader = false;
+	for (struct interest *interest = tracee->target->interests; interest;
+	     interest = interest->next) {
+		const Wire__Plan *plan = interest->plan;
+		struct arrival arrival = { tracee, registers,
+					   interest_number(interest, tracee->tid), 0 };
+		for (size_t i = 0; i < plan->n_breakpoints; i++)
+			if (plan_has_site(plan->breakpoints[i]->sites,
+					  plan->breakpoints[i]->n_sites, site))
+				stays |= stops_at(interest, &interest->traps[i], &arrival);
+		is_loader |= plan_has_site(plan->loaders, plan->n_loaders, site);
+	}
+	if (is_loader)
+		family_consult(tracee, WIRE__CONSULT__WHY__LIBRARIES);
+	return stays || tracee->consults;
+}
+
+void hits_on_trap(struct tracee *tracee, bool is_software)
+{
+	struct registers registers;
+	if (!tracee_get_registers(tracee, &registers))
+		return;
+	struct passage here = { arch_pc(&registers), arch_sp(&registers),
+				is_software ? PASS_SOFTWARE : PASS_HARDWARE };
+	const struct site *site = plan_find_site(tracee->target, here.address);
+	if (site && (is_software || hardware_count_stop(tracee, here.address))) {
+		struct passage *passage = &tracee->passage;
+		bool is_repeat = passage->stage != PASS_NONE && passage->address == here.address &&
+				 passage->sp == here.sp;
+		bool stays = !is_repeat && !tracee->guest && arrive(tracee, site, &registers);
+		*passage = here;
+		if (!stays && is_software)
+			software_go_past(tracee, site, &registers);
+		else if (!stays)
+			passage->stage = PASS_NONE;
+	} else {
+		waits_mend(tracee, &registers); // a signal that had been blocked may end a wait
+	}
+	tracee_pass(tracee, 0);
+}

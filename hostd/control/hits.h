@@ -1,0 +1,6 @@
+// A thread has arrived at a site: who cares, and does it stop the application?
+#pragma once
+
+#include "hostd/control/tracee.h"
+
+void hits_on_trap(struct tracee *tracee, bool is_software);

@@ -1,0 +1,245 @@
+// What the agent asks of the tracer, and when it gets its answers.
+#include "hostd/control/requests.h"
+
+#include <signal.h>
+
+#include "hostd/control/launch.h"
+#include "hostd/control/plan.h"
+#include "hostd/control/target.h"
+#include "hostd/proc/task.h"
+
+// The shell ends a pause on all hosts together. This is for when it does not.
+#define PAUSE_GRACE (500 * MILLISECOND)
+
+// A request that waits for processes to settle.
+struct waiter {
+	uint64_t id;
+	uint32_t experiment;
+	pid_t pid; // or 0, for all of the experiment's
+	bool needs_control;
+};
+
+static struct pause *find_pause(const struct tracer *tracer, uint32_t experiment)
+{
+	array_each(pause, tracer->pauses, tracer->pause_count)
+		if (pause->experiment == experiment)
+			return pause;
+	return NULL;
+}
+
+bool requests_is_paused(const struct tracer *tracer, uint32_t experiment)
+{
+	return find_pause(tracer, experiment);
+}
+
+static void unsettle_all(struct tracer *tracer, uint32_t experiment)
+{
+	hash_each(target, tracer->targets)
+		if (target_interest(target, experiment))
+			target_unsettle(target);
+}
+
+struct pause *requests_pause(struct tracer *tracer, uint32_t experiment)
+{
+	struct pause *pause = find_pause(tracer, experiment);
+	if (pause)
+		return pause;
+	unsettle_all(tracer, experiment);
+	return array_push(tracer->pauses, tracer->pause_count, { experiment, NEVER });
+}
+
+static void resume(struct tracer *tracer, uint32_t experiment)
+{
+	struct pause *pause = find_pause(tracer, experiment);
+	if (!pause)
+		return;
+	size_t index = pause - tracer->pauses;
+	array_remove(tracer->pauses, tracer->pause_count, index);
+	unsettle_all(tracer, experiment);
+}
+
+void requests_expire_pauses(struct tracer *tracer)
+{
+	for (size_t i = tracer->pause_count; i--;) {
+		uint32_t experiment = tracer->pauses[i].experiment;
+		if (!tracer_is_due(tracer, tracer->pauses[i].deadline))
+			continue;
+		resume(tracer, experiment);
+		channel_send(&tracer->agent,
+			     MESSAGE(RESUMED, resumed, EMPTY, .experiment = experiment));
+	}
+}
+
+static void release(struct tracer *tracer, uint32_t experiment, const Wire__Release *request)
+{
+	array_each(pid, request->pids, request->n_pids) {
+		struct target *target = target_find(tracer, *pid);
+		struct interest *interest = target ? target_interest(target, experiment) : NULL;
+		if (!interest)
+			continue;
+		if (request->kill && task_process_runs(target->pid, target->start))
+			kill(target->pid, SIGKILL);
+		target_drop_interest(target, interest);
+	}
+}
+
+static void forget(struct tracer *tracer, uint32_t experiment)
+{
+	resume(tracer, experiment);
+	hash_each(target, tracer->targets) {
+		struct interest *interest = target_interest(target, experiment);
+		if (interest)
+			target_drop_interest(target, interest);
+	}
+}
+
+void requests_drop_all(struct tracer *tracer)
+{
+	hash_each(target, tracer->targets)
+		while (target->interests)
+			target_drop_interest(target, target->interests);
+	free(take_ptr(tracer->pauses));
+	free(take_ptr(tracer->waiters));
+	tracer->pause_count = tracer->waiter_count = 0;
+}
+
+static void watch(struct tracer *tracer, uint32_t experiment, const Wire__Watch *request)
+{
+	struct target *target = target_find(tracer, request->pid);
+	if (target && target->start != request->start) {
+		target_free(target); // its pid has been reused, so none of its threads is left
+		target = NULL;
+	}
+	if (!target)
+		target = target_new(tracer, request->pid, request->start);
+	target->rank = request->rank;
+	plan_update(target,
+		    target_interest(target, experiment) ?: target_add_interest(target, experiment),
+		    request);
+}
+
+static void proceed(struct tracer *tracer, uint32_t experiment, const Wire__Proceed *request)
+{
+	struct target *target = target_find(tracer, request->pid);
+	struct interest *interest = target ? target_interest(target, experiment) : NULL;
+	struct tracee *tracee = tracee_find(tracer, request->tid);
+	if (interest && !request->tid && interest->newborn) {
+		interest->newborn = false;
+		target_unsettle(target);
+	}
+	if (!tracee || !tracee->consults)
+		return;
+	if (interest && !tracee->exiting)
+		interest_set_number(interest, tracee->tid, request->number);
+	if (!--tracee->consults) {
+		plan_arm_thread(tracee);
+		tracee_let_go(tracee);
+	}
+}
+
+static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
+{
+	struct target *target = target_find(tracer, request->pid);
+	struct tracee *tracee = NULL;
+	cleanup_error struct error *err =
+		target ? tracee_seize(target, request->tid, &tracee) : NULL;
+	if (tracee && tracee->state != TRACEE_STOPPED) {
+		tracee->sample_wanted = true;
+		tracee_interrupt(tracee);
+		return;
+	}
+	channel_send(&tracer->agent,
+		     MESSAGE(SAMPLE, sample,
+			     BODY(Sample, sample, .pid = request->pid, .tid = request->tid,
+				  .refusal = err ? err->message : NULL)));
+}
+
+void requests_handle(struct tracer *tracer, const Wire__Message *message)
+{
+	struct waiter waiter = { .id = message->id, .experiment = message->experiment };
+	switch (message->body_case) {
+	case WIRE__MESSAGE__BODY_PING:
+		tracer->heartbeat_due = clock_now() + message->ping->silence;
+		break;
+	case WIRE__MESSAGE__BODY_WATCH:
+		watch(tracer, message->experiment, message->watch);
+		waiter.pid = message->watch->pid;
+		waiter.needs_control = true;
+		break;
+	case WIRE__MESSAGE__BODY_HOLD:
+		requests_pause(tracer, message->experiment)->deadline =
+			message->hold->max_pause
+				? clock_now() + message->hold->max_pause + PAUSE_GRACE
+				: NEVER;
+		waiter.needs_control = true;
+		break;
+	case WIRE__MESSAGE__BODY_RESUME:
+		resume(tracer, message->experiment);
+		break;
+	case WIRE__MESSAGE__BODY_RELEASE:
+		release(tracer, message->experiment, message->release);
+		break;
+	case WIRE__MESSAGE__BODY_FORGET:
+		forget(tracer, message->experiment);
+		break;
+	case WIRE__MESSAGE__BODY_PROCEED:
+		proceed(tracer, message->experiment, message->proceed);
+		break;
+	case WIRE__MESSAGE__BODY_INTERRUPT:
+		interrupt(tracer, message->interrupt);
+		break;
+	case WIRE__MESSAGE__BODY_LAUNCH:
+		launch_program(tracer, message);
+		return;
+	default:
+		break;
+	}
+	if (waiter.id)
+		array_push(tracer->waiters, tracer->waiter_count, waiter);
+}
+
+// A process that was just released belongs to nobody, so everybody waits for it.
+static bool concerns(const struct waiter *waiter, const struct target *target)
+{
+	return waiter->pid ? target->pid == waiter->pid
+			   : target->was_released || target_interest(target, waiter->experiment);
+}
+
+static bool try_answer(struct tracer *tracer, const struct waiter *waiter)
+{
+	hash_each(target, tracer->targets)
+		if (concerns(waiter, target) && !target->settled)
+			return false;
+	cleanup_strings struct strings warnings = { 0 };
+	char *refusal = NULL;
+	hash_each(target, tracer->targets) {
+		if (!waiter->needs_control || !concerns(waiter, target))
+			continue;
+		target_name_stuck(target, &warnings);
+		if (target->refusal && target_interest(target, waiter->experiment))
+			refusal = target->refusal->message;
+	}
+	channel_send(&tracer->agent,
+		     MESSAGE(REPLY, reply,
+			     BODY(Reply, reply, .error = refusal, .warnings = warnings.items,
+				  .n_warnings = warnings.count),
+			     .id = waiter->id, .experiment = waiter->experiment));
+	return true;
+}
+
+void requests_answer(struct tracer *tracer)
+{
+	size_t kept = 0;
+	array_each(waiter, tracer->waiters, tracer->waiter_count)
+		if (!try_answer(tracer, waiter))
+			tracer->waiters[kept++] = *waiter;
+	tracer->waiter_count = kept;
+}
+
+bool requests_all_settled(const struct tracer *tracer)
+{
+	hash_each(target, tracer->targets)
+		if (!target->settled)
+			return false;
+	return true;
+}

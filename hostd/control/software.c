@@ -1,0 +1,167 @@
+// Software breakpoints.
+#include "hostd/control/software.h"
+
+#include <sys/uio.h>
+
+#include "hostd/control/guardian.h"
+#include "hostd/proc/task.h"
+
+struct error *software_prepare(struct target *target, struct site *site)
+{
+	if (site->unaligned)
+		return error_new("the address is not known to be the start of an instruction");
+	if (site->prepared)
+		return NULL;
+	if (target->memory < 0)
+		target->memory = patch_open_memory(task_find_alive(target->pid));
+	struct patch *patch = &site->patch;
+	if (pread(target->memory, patch->original, ARCH_CODE_BYTES, (off_t)site->address) < 1)
+		return error_os(errno, "cannot read the code");
+	hash_each(other, target->sites) {
+		uint64_t distance = other->address - site->address;
+		if (other->planted && distance < ARCH_CODE_BYTES)
+			patch->original[distance] = other->patch.original[0];
+	}
+	if (!arch_can_step(patch->original))
+		return error_new("the instruction there cannot be stepped over safely");
+	if (pwrite(target->memory, patch->original, 1, (off_t)site->address) != 1)
+		return error_os(errno, "cannot write to the code");
+	patch->address = site->address;
+	if (!guardian_tell(target->tracer->guardian, target->pid, target->memory, patch))
+		return error_new("the guardian process has died");
+	site->prepared = true;
+	return NULL;
+}
+
+void software_lift(struct target *target, struct site *site)
+{
+	if (site->planted)
+		patch_lift(target->memory, &site->patch);
+	site->planted = false;
+}
+
+void software_plant_all(struct target *target)
+{
+	hash_each(site, target->sites)
+		if (site->kind == SITE_SOFTWARE && !site->planted)
+			site->planted = patch_plant(target->memory, &site->patch);
+}
+
+void software_lift_all(struct target *target)
+{
+	hash_each(site, target->sites)
+		software_lift(target, site);
+}
+
+void software_clean_copy(const struct target *target, pid_t child)
+{
+	if (target->memory < 0)
+		return;
+	cleanup_close int memory = patch_open_memory(child);
+	hash_each(site, target->sites)
+		if (site->prepared)
+			patch_lift(memory, &site->patch);
+}
+
+void software_close(struct target *target)
+{
+	if (target->memory < 0)
+		return;
+	software_lift_all(target);
+	guardian_forget(target->tracer->guardian, target->pid);
+	close(take_fd(&target->memory));
+}
+
+bool software_sent(const struct tracee *tracee, const siginfo_t *info)
+{
+	struct registers registers;
+	if (info->si_signo != SIGTRAP || info->si_code != SI_KERNEL ||
+	    !tracee_get_registers(tracee, &registers))
+		return false;
+	const struct site *site =
+		plan_find_site(tracee->target, arch_pc(&registers) - ARCH_TRAP_LENGTH);
+	return site && site->prepared;
+}
+
+void software_rewind(const struct tracee *tracee)
+{
+	struct registers registers;
+	if (!tracee_get_registers(tracee, &registers))
+		return;
+	arch_set_pc(&registers, arch_pc(&registers) - ARCH_TRAP_LENGTH);
+	tracee_set_registers(tracee, &registers);
+}
+
+// The store goes below the stack pointer, so nothing has happened until the registers are set.
+static bool emulate(const struct tracee *tracee, const struct site *site,
+		    struct registers *registers)
+{
+	struct emulation effect;
+	if (!arch_emulate(site->patch.original, registers, &effect))
+		return false;
+	struct iovec local = { &effect.value, sizeof(effect.value) };
+	struct iovec remote = { (void *)effect.address, sizeof(effect.value) };
+	if (effect.stores &&
+	    process_vm_writev(tracee->tid, &local, 1, &remote, 1, 0) != sizeof(effect.value))
+		return false;
+	return tracee_set_registers(tracee, registers);
+}
+
+void software_go_past(struct tracee *tracee, const struct site *site, struct registers *registers)
+{
+	if (site->kind != SITE_SOFTWARE || emulate(tracee, site, registers)) {
+		tracee->passage.stage = PASS_NONE;
+		return;
+	}
+	// The trap must be lifted for the step, so no other thread may run meanwhile.
+	tracee->passage.stage = PASS_STEP_WANTED;
+	tracee->target->stepping = true;
+	target_unsettle(tracee->target);
+}
+
+bool software_start_steps(struct target *target)
+{
+	bool started = false;
+	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
+		if (tracee->passage.stage != PASS_STEP_WANTED || tracee->state != TRACEE_STOPPED)
+			continue;
+		struct site *site = plan_find_site(target, tracee->passage.address);
+		struct registers registers;
+		tracee->passage.stage = PASS_SOFTWARE;
+		// If a signal's handler has come in between, the thread will trap again after it.
+		if (!site || site->kind != SITE_SOFTWARE || tracee->group_stopped ||
+		    !tracee_get_registers(tracee, &registers) ||
+		    arch_pc(&registers) != site->address)
+			continue;
+		software_lift(target, site);
+		tracee->passage.stage = PASS_STEPPING;
+		trace(PTRACE_SINGLESTEP, tracee->tid, 0, 0);
+		tracee_set_state(tracee, TRACEE_STOPPING);
+		started = true;
+	}
+	target->stepping = started;
+	return started;
+}
+
+void software_on_stepped(struct tracee *tracee)
+{
+	// A repeated string instruction takes many steps.
+	struct registers registers;
+	bool stays = tracee_get_registers(tracee, &registers) &&
+		     arch_pc(&registers) == tracee->passage.address;
+	tracee->passage.stage = stays ? PASS_SOFTWARE : PASS_NONE;
+	tracee_pass(tracee, 0);
+}
+
+void software_review_passage(struct tracee *tracee)
+{
+	struct passage *passage = &tracee->passage;
+	if (passage->stage == PASS_NONE)
+		return;
+	// The processor itself steps over a hardware breakpoint that it has just reported.
+	const struct site *site = plan_find_site(tracee->target, passage->address);
+	bool traps_again =
+		site && (site->kind == SITE_SOFTWARE ||
+			 (site->kind == SITE_HARDWARE && passage->stage == PASS_SOFTWARE));
+	passage->stage = traps_again ? PASS_SOFTWARE : PASS_NONE;
+}

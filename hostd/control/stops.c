@@ -1,0 +1,255 @@
+// Turns what wait(2) reports into kinds of stop, and acts on each.
+//
+// A report is first only peeked at. While it is not consumed, a signal that the thread stopped
+// with is still delivered if the tracer dies; so the application's own signals are never consumed,
+// and ours only once the thread could go on without them.
+#include "hostd/control/stops.h"
+
+#include <sys/wait.h>
+
+#include "hostd/control/family.h"
+#include "hostd/control/hits.h"
+#include "hostd/control/software.h"
+
+// So that a storm of signals leaves time for requests.
+enum {
+	REPORTS_A_ROUND = 4096,
+	PEEKED_SIGNALS = 32
+};
+
+enum stop_kind {
+	STOP_GONE,
+	STOP_INTERRUPT,
+	STOP_GROUP,
+	STOP_CREATED,
+	STOP_VFORK_DONE,
+	STOP_EXEC,
+	STOP_EXITING,
+	STOP_CALL,
+	STOP_HARDWARE_HIT,
+	STOP_SOFTWARE_HIT,
+	STOP_STEPPED,
+	STOP_SIGNAL,
+};
+
+struct stop {
+	pid_t tid;
+	enum stop_kind kind;
+	int status;
+};
+
+struct round {
+	struct stop *stops;
+	size_t count;
+};
+
+// What a signal is, whether it is still queued or being delivered.
+static enum stop_kind decode_signal(const struct tracee *tracee, const siginfo_t *info)
+{
+	if (hardware_sent(tracee, info))
+		return STOP_HARDWARE_HIT;
+	if (info->si_signo == SIGTRAP && info->si_code == TRAP_TRACE &&
+	    tracee->passage.stage == PASS_STEPPING)
+		return STOP_STEPPED;
+	return software_sent(tracee, info) ? STOP_SOFTWARE_HIT : STOP_SIGNAL;
+}
+
+static struct stop decode(const struct tracee *tracee, const siginfo_t *report)
+{
+	struct stop stop = { report->si_pid, STOP_GONE, report->si_status };
+	if (report->si_code != CLD_TRAPPED) {
+		if (report->si_code == CLD_EXITED)
+			stop.status = W_EXITCODE(stop.status, 0);
+		return stop;
+	}
+	siginfo_t info;
+	switch (stop.status >> 8) {
+	case PTRACE_EVENT_STOP:
+		stop.kind = (stop.status & 0xff) == SIGTRAP ? STOP_INTERRUPT : STOP_GROUP;
+		break;
+	case PTRACE_EVENT_CLONE:
+	case PTRACE_EVENT_FORK:
+	case PTRACE_EVENT_VFORK:
+		stop.kind = STOP_CREATED;
+		break;
+	case PTRACE_EVENT_VFORK_DONE:
+		stop.kind = STOP_VFORK_DONE;
+		break;
+	case PTRACE_EVENT_EXEC:
+		stop.kind = STOP_EXEC;
+		break;
+	case PTRACE_EVENT_EXIT:
+		stop.kind = STOP_EXITING;
+		break;
+	default:
+		stop.kind = stop.status == (SIGTRAP | 0x80) ? STOP_CALL : STOP_SIGNAL;
+		if (stop.kind == STOP_SIGNAL && tracee && tracee->target && tracee->target->sites &&
+		    trace(PTRACE_GETSIGINFO, stop.tid, 0, (uintptr_t)&info))
+			stop.kind = decode_signal(tracee, &info);
+	}
+	return stop;
+}
+
+// A breakpoint's signal may be queued behind an interrupt. It must not outlive the stop.
+static bool has_trap_queued(const struct tracee *tracee)
+{
+	siginfo_t queued[PEEKED_SIGNALS];
+	struct __ptrace_peeksiginfo_args range = { .nr = PEEKED_SIGNALS };
+	uint64_t blocked;
+	for (long count = PEEKED_SIGNALS; count == PEEKED_SIGNALS; range.off += count) {
+		count = ptrace(PTRACE_PEEKSIGINFO, tracee->tid, &range, queued);
+		array_each(info, queued, MAX(count, 0))
+			if (decode_signal(tracee, info) != STOP_SIGNAL &&
+			    trace(PTRACE_GETSIGMASK, tracee->tid, sizeof(blocked),
+				  (uintptr_t)&blocked) &&
+			    !(blocked >> (info->si_signo - 1) & 1))
+				return true;
+	}
+	return false;
+}
+
+static void send_sample(struct tracee *tracee, const struct registers *registers)
+{
+	tracee->sample_wanted = false;
+	bool in_user_code = registers && arch_call_number(registers) < 0;
+	channel_send(&tracee->target->tracer->agent,
+		     MESSAGE(SAMPLE, sample,
+			     BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
+				  .address = in_user_code ? arch_pc(registers) : 0)));
+}
+
+static void on_interrupt(struct tracee *tracee, bool by_owner)
+{
+	if (tracee->target->sites && has_trap_queued(tracee)) {
+		trace(PTRACE_CONT, tracee->tid, 0, 0);
+		tracee_set_state(tracee, TRACEE_STOPPING);
+		return;
+	}
+	if (tracee->passage.stage == PASS_STEPPING)
+		tracee->passage.stage = PASS_SOFTWARE;
+	struct registers registers;
+	bool known = tracee_get_registers(tracee, &registers);
+	if (known)
+		waits_mend(tracee, &registers);
+	if (tracee->sample_wanted)
+		send_sample(tracee, known && !by_owner ? &registers : NULL);
+	tracee_set_state(tracee, TRACEE_STOPPED);
+	if (tracee->group_stopped != by_owner) {
+		tracee->group_stopped = by_owner;
+		hardware_review_fuse(tracee->target);
+	}
+	tracee_let_go(tracee);
+}
+
+static void on_signal(struct tracee *tracee, int signal)
+{
+	// A signal that the process ignores wakes it only because it is traced.
+	struct registers registers;
+	if (tracee_get_registers(tracee, &registers))
+		waits_mend(tracee, &registers);
+	if (tracee->passage.stage == PASS_STEPPING)
+		tracee->passage.stage = PASS_SOFTWARE;
+	tracee_pass(tracee, signal);
+}
+
+static void act(struct tracer *tracer, const struct stop *stop)
+{
+	if (stop->kind == STOP_EXEC) {
+		family_on_exec(tracer, stop->tid);
+		return;
+	}
+	struct tracee *tracee = tracee_find(tracer, stop->tid);
+	if (!tracee || !tracee->target || tracee->state == TRACEE_UNTRACED) {
+		family_on_stranger(tracer, stop->tid,
+				   stop->kind == STOP_INTERRUPT || stop->kind == STOP_GROUP);
+		return;
+	}
+	tracee->stuck = tracee->in_vfork = false;
+	switch (stop->kind) {
+	case STOP_GONE:
+		family_on_gone(tracee, stop->status);
+		break;
+	case STOP_INTERRUPT:
+	case STOP_GROUP:
+		on_interrupt(tracee, stop->kind == STOP_GROUP);
+		break;
+	case STOP_CREATED:
+		family_on_created(tracee, stop->status >> 8);
+		break;
+	case STOP_EXITING:
+		family_on_exiting(tracee);
+		break;
+	case STOP_CALL:
+		waits_on_call(tracee);
+		tracee_pass(tracee, 0);
+		break;
+	case STOP_HARDWARE_HIT:
+	case STOP_SOFTWARE_HIT:
+		hits_on_trap(tracee, stop->kind == STOP_SOFTWARE_HIT);
+		break;
+	case STOP_STEPPED:
+		software_on_stepped(tracee);
+		break;
+	case STOP_SIGNAL:
+		on_signal(tracee, stop->status);
+		break;
+	default:
+		tracee_pass(tracee, 0);
+	}
+}
+
+// Takes one report, if there is any. All but signals are put off until the end of the round, so
+// that a thread which stops again at once cannot keep the others waiting.
+static bool take(struct tracer *tracer, idtype_t which, pid_t tid, struct round *round)
+{
+	siginfo_t report = { 0 };
+	if (waitid(which, tid, &report, WEXITED | __WALL | WNOHANG | WNOWAIT) || !report.si_pid)
+		return false;
+	struct tracee *tracee = tracee_find(tracer, report.si_pid);
+	struct stop stop = decode(tracee, &report);
+	if (stop.kind == STOP_SIGNAL && tracee && tracee->target) {
+		act(tracer, &stop);
+		return true;
+	}
+	if (stop.kind == STOP_SOFTWARE_HIT)
+		software_rewind(tracee);
+	siginfo_t consumed = { 0 };
+	waitid(P_PID, stop.tid, &consumed, WEXITED | __WALL | WNOHANG);
+	if (!consumed.si_pid)
+		return true;
+	if (consumed.si_code != report.si_code || consumed.si_status != report.si_status)
+		stop = decode(tracee, &consumed); // it was killed in between
+	array_push(round->stops, round->count, stop);
+	return true;
+}
+
+static void finish(struct tracer *tracer, struct round *round)
+{
+	array_each(stop, round->stops, round->count)
+		act(tracer, stop);
+	free(round->stops);
+}
+
+void stops_gather(struct target *target)
+{
+	struct round round = { 0 };
+	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
+		if (tracee->state == TRACEE_STOPPING)
+			take(target->tracer, P_PID, tracee->tid, &round);
+	finish(target->tracer, &round);
+}
+
+void stops_handle(struct tracer *tracer)
+{
+	hash_each(target, tracer->targets)
+		if (target->count[TRACEE_STOPPING] > 1)
+			stops_gather(target);
+	struct round round = { 0 };
+	int left = REPORTS_A_ROUND;
+	while (left && take(tracer, P_ALL, 0, &round))
+		left--;
+	if (!left)
+		tracer->alarm = 0;
+	finish(tracer, &round);
+	family_release_orphans(tracer);
+}

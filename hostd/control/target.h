@@ -1,0 +1,74 @@
+// One process under the tracer, with the interest that each experiment has in it.
+#pragma once
+
+#include "base/expr.h"
+#include "base/selection.h"
+#include "hostd/control/fuse.h"
+#include "hostd/control/tracee.h"
+#include "hostd/control/tracer.h"
+
+// What is kept of a breakpoint beside its entry in the plan, at the same index.
+struct trap {
+	uint32_t id;
+	struct selection *threads;
+	size_t thread_count;
+	struct expr *condition;
+	int64_t arrivals;
+	uint64_t missed;
+};
+
+struct interest {
+	uint32_t experiment;
+	bool newborn; // launched or forked, and held until the experiment is ready for it
+	Wire__Plan *plan;
+	struct trap *traps;
+	struct thread_number *numbers;
+	Wire__Placed *reported;
+	struct interest *next;
+};
+
+struct target {
+	pid_t pid;
+	uint64_t start;
+	int32_t rank;
+	struct tracer *tracer;
+	struct interest *interests;
+	struct tracee *tracees;
+	size_t count[TRACEE_STATES];
+
+	bool watched; // all threads stay traced: there are breakpoints, or children are followed
+	bool replan;  // the breakpoints have changed
+	bool stepping;
+	bool all_stopped;
+	bool settled; // all that was asked for has been done
+	bool was_released;
+	int64_t deadline; // of the stop under way, or 0
+	struct error *refusal;
+
+	struct site *sites; // by address
+	int memory;	    // for software breakpoints, or -1
+	struct fuse fuse;
+	size_t stop_signalled; // threads whose hardware breakpoints send SIGSTOP
+	size_t followed_waits;
+	int64_t next_review;
+	UT_hash_handle hh;
+};
+
+struct target *target_find(const struct tracer *tracer, pid_t pid);
+struct target *target_new(struct tracer *tracer, pid_t pid, uint64_t start);
+void target_free(struct target *target);
+
+struct interest *target_interest(const struct target *target, uint32_t experiment);
+struct interest *target_add_interest(struct target *target, uint32_t experiment);
+void target_drop_interest(struct target *target, struct interest *interest);
+void target_forget_thread(struct target *target, pid_t tid);
+// A thread's number in an experiment, or -1 if the agent has yet to say.
+int32_t interest_number(const struct interest *interest, pid_t tid);
+void interest_set_number(struct interest *interest, pid_t tid, int32_t number);
+
+// Notes that what is wanted of the process has changed.
+void target_unsettle(struct target *target);
+bool target_wants_stop(const struct target *target);
+// Does what can be done now towards what is wanted. This may free the target.
+void target_advance(struct target *target);
+void target_name_stuck(const struct target *target, struct strings *warnings);

@@ -1,0 +1,187 @@
+// One thread under the tracer.
+#include "hostd/control/tracee.h"
+
+#include <elf.h>
+#include <sys/uio.h>
+#include <utlist.h>
+
+#include "hostd/control/software.h"
+#include "hostd/control/target.h"
+#include "hostd/proc/access.h"
+#include "hostd/proc/task.h"
+
+enum {
+	OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+		  PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+		  PTRACE_O_TRACESYSGOOD,
+};
+
+bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data)
+{
+	return ptrace(request, tid, address, data) >= 0;
+}
+
+static bool transfer_registers(enum __ptrace_request request, pid_t tid,
+			       struct registers *registers)
+{
+	// A 32-bit program's registers come in another layout, which is left alone.
+	struct iovec where = { &registers->raw, sizeof(registers->raw) };
+	return trace(request, tid, NT_PRSTATUS, (uintptr_t)&where) &&
+	       where.iov_len == sizeof(registers->raw);
+}
+
+bool tracee_get_registers(const struct tracee *tracee, struct registers *ret)
+{
+	return transfer_registers(PTRACE_GETREGSET, tracee->tid, ret);
+}
+
+bool tracee_set_registers(const struct tracee *tracee, const struct registers *registers)
+{
+	struct registers copy = *registers;
+	return transfer_registers(PTRACE_SETREGSET, tracee->tid, &copy);
+}
+
+bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec local = { bytes, size }, remote = { (void *)address, size };
+	return process_vm_readv(tracee->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+struct tracee *tracee_find(const struct tracer *tracer, pid_t tid)
+{
+	struct tracee *tracee;
+	HASH_FIND_INT(tracer->tracees, &tid, tracee);
+	return tracee;
+}
+
+struct tracee *tracee_new(struct tracer *tracer, pid_t tid, enum tracee_state state)
+{
+	struct tracee *stale = tracee_find(tracer, tid);
+	if (stale)
+		tracee_free(tracer, stale);
+	struct tracee *tracee =
+		NEW(struct tracee, .tid = tid, .state = state, .since = clock_now());
+	HASH_ADD_INT(tracer->tracees, tid, tracee);
+	return tracee;
+}
+
+void tracee_join(struct tracee *tracee, struct target *target)
+{
+	tracee->target = target;
+	DL_APPEND(target->tracees, tracee);
+	target->count[tracee->state]++;
+}
+
+void tracee_free(struct tracer *tracer, struct tracee *tracee)
+{
+	struct target *target = tracee->target;
+	if (target) {
+		hardware_disarm_all(tracee);
+		waits_forget(tracee);
+		target_forget_thread(target, tracee->tid);
+		target->count[tracee->state]--;
+		DL_DELETE(target->tracees, tracee);
+	}
+	HASH_DEL(tracer->tracees, tracee);
+	free(tracee);
+}
+
+void tracee_set_state(struct tracee *tracee, enum tracee_state state)
+{
+	if (tracee->target) {
+		tracee->target->count[tracee->state]--;
+		tracee->target->count[state]++;
+	}
+	tracee->state = state;
+}
+
+// A refusal is final unless the thread is dying, or is ours already: a newborn not yet reported.
+static struct error *explain_refusal(const struct target *target, pid_t tid, int code)
+{
+	struct task_status status;
+	if (code == ESRCH || !task_status(target->pid, tid, &status) || status.tracer == getpid() ||
+	    !task_is_alive(target->pid, tid))
+		return NULL;
+	return access_explain_ptrace(target->pid, tid, code);
+}
+
+struct error *tracee_seize(struct target *target, pid_t tid, struct tracee **ret)
+{
+	struct tracee *tracee = tracee_find(target->tracer, tid);
+	*ret = NULL;
+	if (tracee && tracee->state != TRACEE_UNTRACED) {
+		*ret = tracee->target == target ? tracee : NULL;
+		return NULL;
+	}
+	if (!trace(PTRACE_SEIZE, tid, 0, OPTIONS))
+		return explain_refusal(target, tid, errno);
+	if (!tracee || tracee->target != target) {
+		tracee = tracee_new(target->tracer, tid, TRACEE_UNTRACED);
+		tracee_join(tracee, target);
+	}
+	tracee_set_state(tracee, TRACEE_RUNNING);
+	*ret = tracee;
+	return NULL;
+}
+
+void tracee_interrupt(struct tracee *tracee)
+{
+	if (tracee->state != TRACEE_RUNNING)
+		return;
+	trace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
+	tracee_set_state(tracee, TRACEE_STOPPING);
+}
+
+bool tracee_is_needed(const struct tracee *tracee)
+{
+	const struct target *target = tracee->target;
+	return !tracee->exiting &&
+	       (target->watched || (tracee->wait.followed && target->interests));
+}
+
+static bool must_stop(const struct tracee *tracee)
+{
+	if (tracee->consults || tracee->sample_wanted || tracee->passage.stage == PASS_STEP_WANTED)
+		return true;
+	// A guest runs on: its host thread cannot stop until it has called exec.
+	return !tracee->guest && !tracee->exiting && target_wants_stop(tracee->target);
+}
+
+static void resume(struct tracee *tracee, int signal, enum tracee_state state)
+{
+	trace(tracee->wait.followed ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0, signal);
+	tracee_set_state(tracee, state);
+}
+
+void tracee_pass(struct tracee *tracee, int signal)
+{
+	// Any stop uses up a pending interrupt, so it is asked for again.
+	bool stop = must_stop(tracee) || !tracee_is_needed(tracee) || tracee->wait.cut_short;
+	if (stop)
+		trace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
+	resume(tracee, signal, stop ? TRACEE_STOPPING : TRACEE_RUNNING);
+}
+
+void tracee_let_go(struct tracee *tracee)
+{
+	if (tracee->state != TRACEE_STOPPED || must_stop(tracee))
+		return;
+	software_review_passage(tracee);
+	waits_note_resume(tracee);
+	if (tracee_is_needed(tracee)) {
+		if (!tracee->group_stopped) {
+			resume(tracee, 0, TRACEE_RUNNING);
+			return;
+		}
+		trace(PTRACE_LISTEN, tracee->tid, 0, 0);
+		tracee_set_state(tracee, TRACEE_RUNNING);
+		return;
+	}
+	hardware_disarm_all(tracee);
+	if (!trace(PTRACE_DETACH, tracee->tid, 0, 0))
+		tracee_set_state(tracee, TRACEE_STOPPING); // killed: its end is yet to be reported
+	else if (tracee->wait.interruptions && !tracee->exiting && !tracee->guest)
+		tracee_set_state(tracee, TRACEE_UNTRACED);
+	else
+		tracee_free(tracee->target->tracer, tracee);
+}

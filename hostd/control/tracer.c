@@ -1,0 +1,75 @@
+// The tracer's loop: requests from the agent, stops from the kernel, and deadlines.
+#include "hostd/control/tracer.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "hostd/control/requests.h"
+#include "hostd/control/stops.h"
+#include "hostd/control/target.h"
+
+bool tracer_is_due(struct tracer *tracer, int64_t time)
+{
+	if (time == NEVER)
+		return false;
+	if (clock_now() >= time)
+		return true;
+	tracer->alarm = MIN(tracer->alarm, time);
+	return false;
+}
+
+// Waits for something to do. False if a signal asks the tracer to end.
+static bool wait_for_work(struct tracer *tracer, int signals)
+{
+	struct pollfd fds[3] = { [2] = { signals, POLLIN, 0 } };
+	channel_poll_on(&tracer->agent, fds);
+	poll(fds, LENGTH(fds), clock_poll_timeout(tracer->alarm));
+	tracer->alarm = NEVER;
+	channel_transfer(&tracer->agent, fds);
+	struct signalfd_siginfo info;
+	return !fds[2].revents || read(signals, &info, sizeof(info)) < 0 ||
+	       info.ssi_signo == SIGCHLD;
+}
+
+static void advance(struct tracer *tracer)
+{
+	stops_handle(tracer);
+	requests_expire_pauses(tracer);
+	hash_each(target, tracer->targets)
+		target_advance(target);
+	requests_answer(tracer);
+}
+
+void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
+{
+	struct tracer tracer = { .guardian = guardian,
+				 .inheritance = inheritance,
+				 .heartbeat_due = NEVER,
+				 .alarm = NEVER };
+	channel_init(&tracer.agent, agent, agent);
+	sigset_t wanted;
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGCHLD);
+	sigaddset(&wanted, SIGTERM);
+	cleanup_close int signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	while (wait_for_work(&tracer, signals) && !tracer.agent.closed) {
+		for (Wire__Message *message; (message = channel_next(&tracer.agent));) {
+			requests_handle(&tracer, message);
+			message_free(message);
+		}
+		if (tracer_is_due(&tracer, tracer.heartbeat_due))
+			break;
+		advance(&tracer);
+	}
+
+	tracer.agent.closed = true;
+	requests_drop_all(&tracer);
+	for (advance(&tracer); !requests_all_settled(&tracer); advance(&tracer))
+		wait_for_work(&tracer, signals);
+	// What is left is stuck in the kernel, which detaches it when the tracer has gone.
+	hash_each(target, tracer.targets)
+		target_free(target);
+	hash_free(tracer.tracees, free);
+	channel_close(&tracer.agent);
+}

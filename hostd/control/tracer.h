@@ -1,0 +1,32 @@
+// The tracer's state, and its loop.
+//
+// Requests only change what is wanted. target_advance then moves each process towards that, one
+// stop at a time, and a request is answered when its processes have got there.
+#pragma once
+
+#include "hostd/channel.h"
+#include "hostd/control/control.h"
+
+// An experiment that holds its processes paused.
+struct pause {
+	uint32_t experiment;
+	int64_t deadline;
+};
+
+struct tracer {
+	struct channel agent;
+	int guardian;
+	const struct inheritance *inheritance;
+	struct target *targets; // by pid
+	struct tracee *tracees; // by tid
+	struct pause *pauses;
+	size_t pause_count;
+	struct waiter *waiters;
+	size_t waiter_count;
+	int64_t heartbeat_due;
+	int64_t alarm; // the earliest time at which something is due
+};
+
+void tracer_run(int agent, int guardian, const struct inheritance *inheritance);
+// Whether the time has come. If not, the loop will wake for it.
+bool tracer_is_due(struct tracer *tracer, int64_t time);

@@ -1,0 +1,93 @@
+// Sampling events on each CPU for each thread.
+#include "hostd/events/percpu.h"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+
+#include "hostd/events/perf.h"
+
+enum {
+	SAMPLE_SIZE = 40,
+	FEWEST_PAGES = 16, // bursts of births and mappings need room too
+	SPARE_DESCRIPTORS = 128,
+	MOST_EVENTS = 32768, // opening more takes longer than it is worth
+};
+
+struct cpu {
+	int number, owner;
+	struct ring ring;
+};
+
+struct percpu {
+	int64_t period;
+	struct cpu *cpus;
+	size_t cpu_count;
+	int *fds; // kept after a thread's end, as its heirs' events would end with them
+	size_t fd_count;
+};
+
+// Descriptors are handed out from the lowest, so the last one tells how many are in use.
+static bool has_room(int last_fd, size_t more)
+{
+	return more <= MOST_EVENTS &&
+	       last_fd + more + SPARE_DESCRIPTORS <= (size_t)sysconf(_SC_OPEN_MAX);
+}
+
+struct percpu *percpu_open(size_t threads, int64_t period, int64_t lasting)
+{
+	size_t pages = FEWEST_PAGES;
+	while (pages * getpagesize() < (size_t)(lasting / period) * SAMPLE_SIZE)
+		pages *= 2;
+	struct percpu *events = NEW(struct percpu, .period = period);
+	long cpus = sysconf(_SC_NPROCESSORS_CONF);
+	for (int number = 0; number < cpus; number++) {
+		int owner = perf_open_ring_owner(number);
+		if (owner < 0 && errno == ENODEV) // offline
+			continue;
+		struct cpu *cpu = array_push(events->cpus, events->cpu_count,
+					     { .number = number, .owner = owner });
+		if (owner < 0 || !has_room(owner, threads * cpus) ||
+		    ring_map(&cpu->ring, owner, pages)) {
+			percpu_close(events);
+			return NULL;
+		}
+	}
+	return events;
+}
+
+int percpu_add_thread(struct percpu *events, pid_t tid)
+{
+	if (events->fd_count && !has_room(events->fds[events->fd_count - 1], events->cpu_count))
+		return EMFILE;
+	array_each(cpu, events->cpus, events->cpu_count) {
+		cleanup_close int fd = perf_open_sampling(tid, cpu->number, events->period);
+		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->owner))
+			return errno == ESRCH ? 0 : errno;
+		array_push(events->fds, events->fd_count, take_fd(&fd));
+	}
+	return 0;
+}
+
+void percpu_drain(struct percpu *events, void *owner, struct records *ret)
+{
+	for (size_t i = 0; i < events->cpu_count; i++)
+		ring_drain(&events->cpus[i].ring, owner, (int)i, ret);
+}
+
+size_t percpu_ring_count(const struct percpu *events)
+{
+	return events->cpu_count;
+}
+
+void percpu_close(struct percpu *events)
+{
+	array_each(fd, events->fds, events->fd_count)
+		close(*fd);
+	array_each(cpu, events->cpus, events->cpu_count) {
+		ring_unmap(&cpu->ring);
+		close(cpu->owner);
+	}
+	free(events->fds);
+	free(events->cpus);
+	free(events);
+}

@@ -1,0 +1,17 @@
+// Sampling events on each CPU for each thread, which threads born later inherit. This misses
+// nothing, but takes a descriptor for every pair: where that is too many, it is not to be had.
+#pragma once
+
+#include "base/clock.h"
+#include "hostd/events/ring.h"
+
+struct percpu;
+
+// NULL if it cannot be had for that many threads. The rings hold what comes in during `lasting`.
+struct percpu *percpu_open(size_t threads, int64_t period, int64_t lasting);
+// 0, or an errno. A thread that has died is no failure.
+int percpu_add_thread(struct percpu *events, pid_t tid);
+// A record's ring is its CPU's index.
+void percpu_drain(struct percpu *events, void *owner, struct records *ret);
+size_t percpu_ring_count(const struct percpu *events);
+void percpu_close(struct percpu *events);

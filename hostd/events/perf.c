@@ -1,0 +1,74 @@
+// The perf events that expsh opens.
+#include "hostd/events/perf.h"
+
+#include <fcntl.h>
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "hostd/arch/arch.h"
+
+static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+	attributes->size = sizeof(*attributes);
+	attributes->exclude_kernel = attributes->exclude_hv = true;
+	attributes->use_clockid = true;
+	attributes->clockid = CLOCK_MONOTONIC;
+	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int perf_open_sampling(pid_t tid, int cpu, int64_t period)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = period,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID,
+		.sample_id_all = true,
+		.inherit = cpu >= 0,
+		.inherit_thread = cpu >= 0,
+		.mmap = true,
+		.mmap2 = true,
+		.comm = true,
+		.task = true,
+	};
+	int fd = open_event(&attributes, tid, cpu);
+	if (fd >= 0 || errno != EINVAL)
+		return fd;
+	// Before Linux 5.13 child processes inherit too, and their records are passed over.
+	attributes.inherit_thread = false;
+	return open_event(&attributes, tid, cpu);
+}
+
+int perf_open_ring_owner(int cpu)
+{
+	return open_event(&(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						     .config = PERF_COUNT_SW_DUMMY },
+			  0, cpu);
+}
+
+int perf_open_breakpoint(pid_t tid, uint64_t address)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_BREAKPOINT,
+		.bp_type = HW_BREAKPOINT_X,
+		.bp_addr = address,
+		.bp_len = ARCH_BREAKPOINT_LENGTH,
+		.sample_period = 1,
+		.wakeup_events = 1,
+	};
+	return open_event(&attributes, tid, -1);
+}
+
+int64_t perf_clock_offset(void)
+{
+	cleanup_buffer struct buffer text = { 0 };
+	error_free(file_read(AT_FDCWD, "/proc/self/timens_offsets", BUFSIZ, &text));
+	char *next = strstr(buffer_text(&text), "monotonic");
+	if (!next)
+		return 0;
+	int64_t seconds = strtoll(next + strlen("monotonic"), &next, 10);
+	return seconds * SECOND + strtoll(next, NULL, 10);
+}

@@ -1,0 +1,16 @@
+// The perf events that expsh opens. Each function gives a descriptor, or -1 and errno.
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+// Samples a thread's user-mode code every period of its CPU time, and reports its mappings, its
+// names and the threads that it creates. On one CPU, those threads inherit the event; on all
+// (cpu is -1), the kernel cannot offer that.
+int perf_open_sampling(pid_t tid, int cpu, int64_t period);
+// An event that does nothing but own the ring that a CPU's sampling events write to.
+int perf_open_ring_owner(int cpu);
+int perf_open_breakpoint(pid_t tid, uint64_t address);
+
+// What to add to a record's time to get clock_now: perf events know no time namespaces.
+int64_t perf_clock_offset(void);

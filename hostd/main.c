@@ -1,0 +1,56 @@
+// expsh-hostd, the agent. The shell copies it to each host and starts it; nobody else needs to.
+//
+//   expsh-hostd --check                   exits with 0 if it can run here at all
+//   expsh-hostd MARK FOLDER [--streams]   prints MARK and serves, working in FOLDER
+//
+// With --streams, descriptors 3 to 5 are the standard streams of a shell on this machine.
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "hostd/agent.h"
+#include "hostd/control/control.h"
+
+enum {
+	FIRST_STREAM = 3
+};
+
+static struct error *serve(char **argv, bool has_streams)
+{
+	cleanup_free char *folder = getcwd(NULL, 0);
+	if (!folder || chdir(argv[2]))
+		return error_os(errno, "cannot work in %s", argv[2]);
+	setsid();
+	prctl(PR_SET_NAME, "expsh-hostd");
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+
+	struct inheritance inheritance;
+	for (int i = 0; i < 3; i++) {
+		inheritance.streams[i] = has_streams ? FIRST_STREAM + i : -1;
+		fcntl(inheritance.streams[i], F_SETFD, FD_CLOEXEC);
+	}
+	getrlimit(RLIMIT_NOFILE, &inheritance.files);
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ inheritance.files.rlim_max, inheritance.files.rlim_max });
+
+	dprintf(STDOUT_FILENO, "%s\n", argv[1]);
+	struct control control;
+	TRY(control_start(&inheritance, argv, &control));
+	struct error *err = agent_run(control.fd, folder);
+	control_wait(&control);
+	return err;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && !strcmp(argv[1], "--check"))
+		return 0;
+	cleanup_error struct error *err =
+		argc < 3 ? error_new("expsh-hostd is started by expsh") : serve(argv, argc > 3);
+	if (err)
+		fprintf(stderr, "%s\n", err->message);
+	return !!err;
+}

@@ -1,0 +1,12 @@
+// Why the kernel refuses us a process, in words that say what to do about it.
+#pragma once
+
+#include "base/error.h"
+
+// NULL if the process can be looked into, which is all that sampling by perf events needs.
+struct error *access_check(pid_t pid);
+// Explains the errno of a refused PTRACE_SEIZE.
+struct error *access_explain_ptrace(pid_t pid, pid_t tid, int code);
+// Explains the errno of a refused perf_event_open, in a few words.
+char *access_explain_perf(int code);
+char *access_user_name(uid_t uid);

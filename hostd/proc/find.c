@@ -1,0 +1,166 @@
+// Finding and describing the processes of this host.
+#include "hostd/proc/find.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include "base/file.h"
+#include "base/selection.h"
+#include "hostd/proc/access.h"
+#include "hostd/proc/task.h"
+
+enum {
+	COMMAND_LIMIT = 4096,
+	ENVIRONMENT_LIMIT = 8 << 20
+};
+
+// Reads a file of NUL-separated strings. One that cannot be read holds none.
+static void read_strings(pid_t pid, const char *name, size_t limit, struct buffer *ret)
+{
+	cleanup_free char *path = xasprintf("/proc/%d/task/%d/%s", pid, task_find_alive(pid), name);
+	error_free(file_read(AT_FDCWD, path, limit, ret));
+}
+
+int32_t find_rank(pid_t pid)
+{
+	static const char *const names[] = { "OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=",
+					     "SLURM_PROCID=" };
+	cleanup_buffer struct buffer environment = { 0 };
+	read_strings(pid, "environ", ENVIRONMENT_LIMIT, &environment);
+	const char *begin = buffer_text(&environment);
+	uint32_t rank;
+	array_each(name, names, LENGTH(names))
+		for (const char *item = begin; item < begin + environment.size;
+		     item += strlen(item) + 1)
+			if (starts_with(item, *name) && id_parse(item + strlen(*name), &rank))
+				return (int32_t)rank;
+	return -1;
+}
+
+static char *read_command(pid_t pid)
+{
+	cleanup_buffer struct buffer words = { 0 };
+	read_strings(pid, "cmdline", COMMAND_LIMIT, &words);
+	size_t length = MIN(words.size, COMMAND_LIMIT);
+	char *command = xmemdup(buffer_text(&words), length + 1);
+	for (size_t i = 0; i < length; i++)
+		if (!command[i])
+			command[i] = ' ';
+	while (length && command[length - 1] == ' ')
+		length--;
+	command[length] = '\0';
+	return command;
+}
+
+Wire__Process *find_describe(pid_t pid)
+{
+	struct task_stat stat;
+	struct task_status status;
+	if (!task_stat(pid, pid, &stat) || !task_status(pid, pid, &status))
+		return NULL;
+	cleanup_error struct error *err = access_check(pid);
+	return NEW_BODY(Process, process, .pid = pid, .start = stat.start,
+			.name = xstrdup(stat.name), .command = read_command(pid),
+			.user = access_user_name(status.uid), .threads = stat.threads,
+			.rank = find_rank(pid), .refusal = err ? xstrdup(err->message) : NULL);
+}
+
+static void match_path(const Wire__Find *request, const char *path, struct strings *matched)
+{
+	array_each(glob, request->names, request->n_names) {
+		const char *name = strchr(*glob, '/') ? path : path_base(path);
+		if (*path && (!strcmp(*glob, name) || !fnmatch(*glob, name, 0)))
+			strings_add_once(matched, *glob);
+	}
+}
+
+// A program is known by its file's name, by the name it was started under, and by the kernel's.
+static void match_names(const Wire__Find *request, pid_t pid, const struct task_stat *stat,
+			struct strings *matched)
+{
+	match_path(request, stat->name, matched);
+	char text[PATH_MAX];
+	pid_t tid = task_find_alive(pid);
+	task_read(pid, tid, "cmdline", text, sizeof(text));
+	match_path(request, text, matched);
+	cleanup_free char *link = xasprintf("/proc/%d/task/%d/exe", pid, tid);
+	ssize_t length = readlink(link, text, sizeof(text) - 1);
+	text[MAX(length, 0)] = '\0';
+	if (ends_with(text, " (deleted)"))
+		*strrchr(text, ' ') = '\0';
+	match_path(request, text, matched);
+}
+
+// The processes that this agent descends from; vital ones carry its connection.
+struct lineage {
+	struct idset all, vital, shells;
+};
+
+static void trace_lineage(struct lineage *lineage)
+{
+	struct task_stat stat;
+	for (pid_t pid = getpid(); pid && task_stat(pid, pid, &stat); pid = stat.parent) {
+		idset_add(&lineage->all, pid, pid);
+		if (starts_with(stat.name, "sshd") || starts_with(stat.name, "expsh"))
+			idset_add(&lineage->vital, pid, pid);
+		if (!strcmp(stat.name, "expsh"))
+			idset_add(&lineage->shells, pid, pid);
+	}
+}
+
+static bool is_vital(const struct lineage *lineage, pid_t pid, const struct task_stat *stat)
+{
+	return idset_contains(&lineage->vital, pid) || stat->parent == getpid() ||
+	       (idset_contains(&lineage->shells, stat->parent) && !strcmp(stat->name, "ssh"));
+}
+
+static bool is_wanted(const Wire__Find *request, const struct lineage *lineage, pid_t pid,
+		      const struct task_stat *stat, struct strings *matched)
+{
+	bool ours = is_vital(lineage, pid, stat) || idset_contains(&lineage->all, pid) ||
+		    starts_with(stat->name, "expsh-");
+	if (request->n_names && !ours)
+		match_names(request, pid, stat, matched);
+	if (request->n_names)
+		return matched->count;
+	if (*request->pids)
+		return true;
+	struct task_status status;
+	return !ours && task_status(pid, pid, &status) && (!geteuid() || status.uid == geteuid());
+}
+
+struct error *find_processes(const Wire__Find *request, Wire__Reply *reply)
+{
+	cleanup_selection struct selection wanted = { 0 };
+	TRY(selection_decode(request->pids, &wanted));
+	struct lineage lineage = { 0 };
+	trace_lineage(&lineage);
+
+	cleanup_free pid_t *pids = NULL;
+	size_t count = task_list(0, &pids);
+	array_each(pid, pids, count) {
+		struct task_stat stat;
+		cleanup_strings struct strings matched = { 0 };
+		if (!selection_matches(&wanted, *pid, -1, "") || !task_stat(*pid, *pid, &stat) ||
+		    stat.is_kernel || (stat.state == 'Z' && stat.threads < 2) ||
+		    !is_wanted(request, &lineage, *pid, &stat, &matched))
+			continue;
+		Wire__Process *process = find_describe(*pid);
+		if (!process)
+			continue;
+		array_each(name, matched.items, matched.count)
+			array_push(process->matched, process->n_matched, xstrdup(*name));
+		if (is_vital(&lineage, *pid, &stat)) {
+			free(process->refusal);
+			process->refusal =
+				xasprintf("cannot attach to pid %d: it is part of expsh or "
+					  "of its connection",
+					  *pid);
+		}
+		array_push(reply->processes, reply->n_processes, process);
+	}
+	idset_clear(&lineage.all);
+	idset_clear(&lineage.vital);
+	idset_clear(&lineage.shells);
+	return NULL;
+}

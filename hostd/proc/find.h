@@ -1,0 +1,10 @@
+// Finding and describing the processes of this host, leaving expsh's own out.
+#pragma once
+
+#include "protocol/frame.h"
+
+struct error *find_processes(const Wire__Find *request, Wire__Reply *reply);
+// NULL if there is no such process.
+Wire__Process *find_describe(pid_t pid);
+// The MPI rank that the process's launcher gave it, or -1.
+int32_t find_rank(pid_t pid);

@@ -1,0 +1,43 @@
+// What /proc says of processes and threads. Any of them may vanish at any time: that is no error.
+#pragma once
+
+#include "base/clock.h"
+
+struct task_stat {
+	char name[64];
+	char state;
+	pid_t parent;
+	bool is_kernel;
+	uint64_t user_ticks, system_ticks;
+	uint32_t threads;
+	uint64_t start; // clock ticks after boot
+	int cpu;
+};
+
+// Reads a small file of a thread into a NUL-terminated buffer.
+bool task_read(pid_t pid, pid_t tid, const char *file, char *text, size_t size);
+bool task_stat_parse(const char *text, struct task_stat *ret);
+bool task_stat(pid_t pid, pid_t tid, struct task_stat *ret);
+bool task_is_alive(pid_t pid, pid_t tid);
+bool task_name(pid_t pid, pid_t tid, char ret[16]);
+// CPU time so far, or -1.
+int64_t task_runtime(pid_t pid, pid_t tid);
+
+struct task_status {
+	uid_t uid;
+	pid_t tracer;
+	uint64_t pending, blocked, caught; // signals, from bit 0
+};
+
+bool task_status(pid_t pid, pid_t tid, struct task_status *ret);
+
+// The threads of a process, in order of creation; with pid 0, the processes of the host.
+size_t task_list(pid_t pid, pid_t **ret);
+// A living thread through which to read the process, whose first thread may have ended; or 0.
+pid_t task_find_alive(pid_t pid);
+// Whether this very process still runs, and not another with its pid.
+bool task_process_runs(pid_t pid, uint64_t start);
+// The present, on the scale of task_stat.start.
+uint64_t task_ticks_now(void);
+// A number under /proc/sys, or the fallback where the kernel has no such setting.
+long sysctl_number(const char *name, long fallback);

@@ -1,0 +1,164 @@
+// One experiment's part on this host.
+#include "hostd/session.h"
+
+#include <utlist.h>
+
+#include "hostd/collect/polling.h"
+#include "hostd/collect/sampling.h"
+#include "hostd/output.h"
+#include "hostd/proc/task.h"
+
+// With the shell's commits, this keeps what a crash can lose under a second.
+#define BATCH_INTERVAL (2 * SLICE - 10 * MILLISECOND)
+
+static struct session *find(const struct agent *agent, uint32_t experiment)
+{
+	struct session *session;
+	LL_SEARCH_SCALAR(agent->sessions, session, experiment, experiment);
+	return session;
+}
+
+struct session *session_get(struct agent *agent, uint32_t experiment)
+{
+	struct session *session = find(agent, experiment);
+	if (!session) {
+		session = NEW(struct session, .experiment = experiment,
+			      .journal = { .clock_offset = &agent->clock_offset });
+		LL_APPEND(agent->sessions, session);
+	}
+	return session;
+}
+
+struct process *session_find_process(const struct agent *agent, uint32_t experiment, pid_t pid)
+{
+	const struct session *session = find(agent, experiment);
+	struct process *process = NULL;
+	if (session)
+		LL_SEARCH_SCALAR(session->processes, process, pid, pid);
+	return process;
+}
+
+void session_remove_process(struct session *session, struct process *process, bool has_ended)
+{
+	LL_DELETE(session->processes, process);
+	process_free(process, has_ended);
+}
+
+void session_close(struct agent *agent, uint32_t experiment)
+{
+	struct session *session = session_get(agent, experiment);
+	while (session->processes)
+		session_remove_process(session, session->processes, false);
+	output_close_all(session);
+	journal_clear(&session->journal);
+	namer_forget(agent->namer, experiment);
+	LL_DELETE(agent->sessions, session);
+	free(session);
+}
+
+void session_send(struct agent *agent, struct session *session, bool everything)
+{
+	struct new_frames frames;
+	Wire__Batch *batch = journal_take(&session->journal, everything, &frames);
+	if (batch)
+		namer_send_batch(agent->namer, session->experiment, batch, frames);
+	for (struct process *process = session->processes; process; process = process->next) {
+		array_each(text, process->warnings.items, process->warnings.count)
+			namer_send(agent->namer,
+				   MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = *text),
+					   .experiment = session->experiment));
+		strings_clear(&process->warnings);
+	}
+}
+
+// The end of a launched process is taken from the tracer, which knows its status.
+static bool has_ended(const struct process *process)
+{
+	return (!process->wanted->launched || process->exit_status >= 0) &&
+	       !task_process_runs(process->pid, process->start);
+}
+
+static void report_end(struct agent *agent, struct session *session, struct process *process)
+{
+	Wire__Ended *ended =
+		BODY(Ended, ended, .pid = process->pid, .status = process->exit_status);
+	Wire__Release *release = BODY(Release, release, .pids = &ended->pid, .n_pids = 1);
+	session_remove_process(session, process, true);
+	channel_send(&agent->tracer,
+		     MESSAGE(RELEASE, release, release, .experiment = session->experiment));
+	session_send(agent, session, true);
+	output_relay(agent, session, true);
+	namer_send(agent->namer, MESSAGE(ENDED, ended, ended, .experiment = session->experiment));
+}
+
+static void update(struct agent *agent, struct session *session, bool exact)
+{
+	struct process *process, *next;
+	LL_FOREACH_SAFE(session->processes, process, next) {
+		if (has_ended(process))
+			report_end(agent, session, process);
+		else
+			process_update(process, exact);
+	}
+	output_relay(agent, session, false);
+}
+
+void session_flush(struct agent *agent, struct session *session)
+{
+	update(agent, session, true);
+	session_send(agent, session, true);
+}
+
+void session_on_ended(struct agent *agent, const Wire__Ended *ended)
+{
+	for (struct session *session = agent->sessions; session; session = session->next) {
+		struct process *process =
+			session_find_process(agent, session->experiment, ended->pid);
+		if (process)
+			process->exit_status = ended->status;
+	}
+}
+
+static void tick(struct agent *agent, struct session *session, int64_t now)
+{
+	struct journal *journal = &session->journal;
+	update(agent, session, false);
+	journal_set_congested(journal, namer_is_behind(agent->namer));
+	if (now >= session->next_batch && !journal->congested) {
+		session_send(agent, session, false);
+		session->next_batch = now + BATCH_INTERVAL;
+	}
+	// Just after a slice has ended.
+	now = clock_now();
+	int64_t into_slice =
+		((journal_time(journal, now) - journal->origin) % SLICE + SLICE) % SLICE;
+	session->next_tick = now + SLICE - into_slice + MILLISECOND;
+}
+
+int64_t session_work(struct agent *agent, struct session *session)
+{
+	int64_t now = clock_now();
+	if (now >= session->next_tick)
+		tick(agent, session, now);
+	bool drains = now >= session->next_drain;
+	int64_t wake = session->next_tick, interval = SLICE;
+	struct process *process, *next;
+	LL_FOREACH_SAFE(session->processes, process, next) {
+		if (process->exit_status >= 0 && has_ended(process)) {
+			report_end(agent, session, process);
+			continue;
+		}
+		if (process->exit_status >= 0)
+			wake = MIN(wake, now + MILLISECOND);
+		for (struct run *run = process->runs; run; run = run->next) {
+			int64_t poll = polling_tick(run);
+			wake = MIN(wake, poll);
+			interval = MIN(interval, sampling_drain_interval(run));
+		}
+		if (drains && interval < SLICE)
+			process_drain(process);
+	}
+	if (drains)
+		session->next_drain = now + interval;
+	return interval < SLICE ? MIN(wake, session->next_drain) : wake;
+}

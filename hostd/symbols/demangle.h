@@ -1,0 +1,7 @@
+// The source spelling of a symbol.
+#pragma once
+
+#include <stdbool.h>
+
+// NULL unless the name is mangled, as by C++ or Rust. The caller frees the result.
+char *demangle(const char *name, bool with_parameters);

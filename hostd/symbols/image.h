@@ -1,0 +1,20 @@
+// One ELF file, mapped for reading: its segments, build id and table of unwind entries.
+#pragma once
+
+#include <gelf.h>
+
+#include "base/alloc.h"
+
+// Takes no ownership of the descriptor. NULL if the file is no ELF file.
+Elf *image_open(int fd);
+// The kernel's vdso, which is the same in every process.
+Elf *image_of_vdso(void);
+// Between a file offset and the address that the file's symbols use, within executable segments.
+bool image_address_of(Elf *elf, uint64_t offset, uint64_t *ret);
+bool image_offset_of(Elf *elf, uint64_t address, uint64_t *ret);
+// In hexadecimal, or NULL.
+char *image_build_id(Elf *elf);
+// Where the function around an address begins, by the unwind tables, which stripping leaves.
+bool image_function_start(Elf *elf, uint64_t address, uint64_t *ret);
+// The name of the section that holds an address, or "".
+const char *image_section_at(Elf *elf, uint64_t address);

@@ -1,0 +1,156 @@
+// Source lines, from DWARF. Units are indexed here, since clang writes no .debug_aranges.
+#include "hostd/symbols/lines.h"
+
+#include <dwarf.h>
+#include <limits.h>
+
+struct unit_range {
+	uint64_t begin, end;
+	Dwarf_Die unit;
+};
+
+static int compare_ranges(const void *a, const void *b)
+{
+	return COMPARE(((const struct unit_range *)a)->begin,
+		       ((const struct unit_range *)b)->begin);
+}
+
+static bool next_unit(const struct lines *lines, Dwarf_CU **position, Dwarf_Die *ret)
+{
+	return lines->dwarf &&
+	       !dwarf_get_units(lines->dwarf, *position, position, NULL, NULL, ret, NULL);
+}
+
+void lines_load(struct lines *lines, Elf *elf, Elf *debug)
+{
+	lines->dwarf = debug || elf ? dwarf_begin_elf(debug ?: elf, DWARF_C_READ, NULL) : NULL;
+	Dwarf_Die unit;
+	for (Dwarf_CU *position = NULL; next_unit(lines, &position, &unit);) {
+		Dwarf_Addr base, begin, end;
+		for (ptrdiff_t next = 0;
+		     (next = dwarf_ranges(&unit, next, &base, &begin, &end)) > 0;)
+			if (begin && begin < end) // the linker moves discarded code to 0
+				array_push(lines->ranges, lines->count, { begin, end, unit });
+	}
+	array_sort(lines->ranges, lines->count, sizeof(*lines->ranges), compare_ranges);
+}
+
+static char *full_path(Dwarf_Die *unit, const char *file)
+{
+	Dwarf_Attribute attribute;
+	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	if (file[0] == '/' || !folder || starts_with(file, folder))
+		return xstrdup(file);
+	return xasprintf("%s/%s", folder, file);
+}
+
+static int compare_address(const void *address, const void *item)
+{
+	const struct unit_range *range = item;
+	return (*(const uint64_t *)address >= range->end) -
+	       (*(const uint64_t *)address < range->begin);
+}
+
+bool lines_at(const struct lines *lines, uint64_t address, char **file, int *line, bool *is_start)
+{
+	struct unit_range *range = lines->count ? bsearch(&address, lines->ranges, lines->count,
+							  sizeof(*range), compare_address)
+						: NULL;
+	Dwarf_Line *row = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
+	const char *source = dwarf_linesrc(row, NULL, NULL);
+	Dwarf_Addr start;
+	if (!source || dwarf_lineno(row, line) || dwarf_lineaddr(row, &start))
+		return false;
+	*file = full_path(&range->unit, source);
+	*is_start = start == address;
+	return true;
+}
+
+static bool is_file(Dwarf_Die *unit, const char *source, const char *wanted)
+{
+	if (!source || strcmp(path_base(source), path_base(wanted)) != 0)
+		return false;
+	cleanup_free char *path = full_path(unit, source);
+	size_t lead = strlen(path) - strlen(wanted);
+	return ends_with(path, wanted) && (!lead || path[lead - 1] == '/');
+}
+
+// The function, or inlined copy of one, that an address is in. A line is entered once in each.
+static Dwarf_Off copy_at(Dwarf_Die *parent, uint64_t address)
+{
+	Dwarf_Die child;
+	for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		int tag = dwarf_tag(&child);
+		bool holds = dwarf_haspc(&child, address) > 0;
+		Dwarf_Off inner = holds || tag == DW_TAG_namespace || tag == DW_TAG_module
+					  ? copy_at(&child, address)
+					  : 0;
+		if (inner)
+			return inner;
+		if (holds && (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine))
+			return dwarf_dieoffset(&child);
+	}
+	return 0;
+}
+
+struct search {
+	const char *file;
+	int wanted, best;
+	bool file_seen;
+	struct addresses *found;
+	struct addresses copies;
+};
+
+static void consider(struct search *search, Dwarf_Die *unit, Dwarf_Line *row)
+{
+	int line;
+	bool is_statement, is_end;
+	Dwarf_Addr address;
+	if (!is_file(unit, dwarf_linesrc(row, NULL, NULL), search->file) ||
+	    dwarf_lineno(row, &line) || dwarf_linebeginstatement(row, &is_statement) ||
+	    dwarf_lineendsequence(row, &is_end) || dwarf_lineaddr(row, &address))
+		return;
+	search->file_seen = true;
+	if (!is_statement || is_end || line < search->wanted || line > search->best ||
+	    dwarf_haspc(unit, address) <= 0)
+		return;
+	if (line < search->best)
+		search->found->count = search->copies.count = 0;
+	search->best = line;
+	Dwarf_Off copy = copy_at(unit, address) ?: dwarf_dieoffset(unit);
+	array_each(known, search->copies.items, search->copies.count)
+		if (*known == copy)
+			return;
+	array_push(search->copies.items, search->copies.count, copy);
+	array_push(search->found->items, search->found->count, address);
+}
+
+bool lines_find(const struct lines *lines, const char *file, int line, struct addresses *ret)
+{
+	struct search search = { .file = file, .wanted = line, .best = INT_MAX, .found = ret };
+	Dwarf_Die unit;
+	for (Dwarf_CU *position = NULL; next_unit(lines, &position, &unit);) {
+		Dwarf_Lines *rows;
+		size_t count;
+		if (dwarf_getsrclines(&unit, &rows, &count))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			consider(&search, &unit, dwarf_onesrcline(rows, i));
+	}
+	free(search.copies.items);
+	return search.file_seen;
+}
+
+void lines_list_files(const struct lines *lines, struct strings *ret)
+{
+	Dwarf_Die unit;
+	for (Dwarf_CU *position = NULL; next_unit(lines, &position, &unit);)
+		if (dwarf_tag(&unit) == DW_TAG_compile_unit && dwarf_diename(&unit))
+			array_push(ret->items, ret->count, full_path(&unit, dwarf_diename(&unit)));
+}
+
+void lines_clear(struct lines *lines)
+{
+	dwarf_end(lines->dwarf);
+	free(lines->ranges);
+}

@@ -1,0 +1,189 @@
+// From what a user types to addresses in a process.
+#include "hostd/symbols/locate.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "base/idset.h"
+#include "hostd/symbols/image.h"
+
+#define LOADER_HOOK "_dl_debug_state"
+
+struct query {
+	const char *library, *function;
+	const char *file;
+	uint32_t line;
+};
+
+static bool is_library(const struct object *object)
+{
+	const char *name = path_base(object->path);
+	return ends_with(name, ".so") || strstr(name, ".so.");
+}
+
+static void add_site(struct sites *sites, const struct region *region, uint64_t address,
+		     bool unaligned)
+{
+	array_each(known, sites->items, sites->count)
+		if ((*known)->address == address)
+			return;
+	array_push(sites->items, sites->count,
+		   NEW_BODY(Site, site, .address = address, .inode = region->inode,
+			    .offset = region_offset(region, address), .unaligned = unaligned));
+	sites->may_change |= is_library(region->object);
+}
+
+static void add_in_region(struct sites *sites, const struct region *region, uint64_t in_file)
+{
+	uint64_t offset;
+	if (image_offset_of(region->object->elf, in_file, &offset) &&
+	    offset - region->offset < region->end - region->begin)
+		add_site(sites, region, region->begin + (offset - region->offset), false);
+}
+
+// "libc", "libc.so.6", "libm*" or a path.
+static bool is_named(const struct object *object, const char *library)
+{
+	const char *name = strchr(library, '/') ? object->path : path_base(object->path);
+	return !fnmatch(library, name, 0) ||
+	       (starts_with(name, library) && strchr(".-", name[strlen(library)]));
+}
+
+static struct error *search_functions(const struct region *region, const struct query *query,
+				      struct sites *ret)
+{
+	const struct symtab *table = object_symtab(region->object);
+	array_each(symbol, table->items, table->count) {
+		if (!symbol_is_called(symbol, query->function))
+			continue;
+		if (symbol->is_indirect)
+			return error_new(
+				"%s in %s is an indirect function, whose code depends on the "
+				"processor\n  Name the variant in use: expView shows it, and so "
+				"does list -v functions '*%s*'.",
+				query->function, path_base(region->object->path), query->function);
+		add_in_region(ret, region, symbol->address);
+	}
+	return NULL;
+}
+
+static struct error *search_lines(const struct region *region, const struct query *query,
+				  struct sites *ret)
+{
+	struct addresses found = { 0 };
+	bool is_known =
+		lines_find(object_lines(region->object), query->file, (int)query->line, &found);
+	array_each(address, found.items, found.count)
+		add_in_region(ret, region, *address);
+	free(found.items);
+	return is_known && !found.count
+		       ? error_new("%s has no code at or after line %u", query->file, query->line)
+		       : NULL;
+}
+
+static struct error *search(const struct space *space, const struct query *query, struct sites *ret)
+{
+	cleanup_error struct error *err = NULL;
+	// What the program itself has comes first, and spares the reading of its libraries.
+	for (int libraries = 0; libraries < 2 && !ret->count && !err; libraries++) {
+		array_each(region, space->regions, space->count) {
+			struct object *object = region->object;
+			if (is_library(object) != libraries || !region->inode ||
+			    (query->library && !is_named(object, query->library)))
+				continue;
+			pthread_mutex_lock(&object->lock);
+			err = error_first(err, (query->file ? search_lines : search_functions)(
+						       region, query, ret));
+			pthread_mutex_unlock(&object->lock);
+		}
+	}
+	ret->may_change |= !ret->count && !err;
+	return query->file && ret->count ? NULL : take_ptr(err);
+}
+
+static struct error *locate_address(const struct space *space, const char *text, struct sites *ret)
+{
+	char *end;
+	uint64_t address = strtoull(text, &end, 0);
+	if (*end)
+		return error_new("'%s' is not an address", text);
+	const struct region *region = space_find(space, address);
+	if (!region)
+		return error_new("no code is mapped at 0x%" PRIx64, address);
+	struct place place;
+	object_describe(region->object, region_offset(region, address), &place);
+	add_site(ret, region, address, !place.is_boundary);
+	place_clear(&place);
+	return NULL;
+}
+
+// The first colon that is not part of a "::".
+static char *find_separator(char *text)
+{
+	for (char *colon = text; (colon = strchr(colon, ':')); colon += 2)
+		if (colon[1] != ':')
+			return colon;
+	return NULL;
+}
+
+struct error *locate(const struct space *space, const char *location, struct sites *ret)
+{
+	location += *location == '*'; // as in gdb
+	cleanup_free char *text = xstrdup(location);
+	struct query query = { .function = text };
+	char *colon = find_separator(text);
+	if (!colon && isdigit((unsigned char)*text))
+		return locate_address(space, text, ret);
+	if (colon) {
+		*colon = '\0';
+		query.function = colon + 1;
+		*(id_parse(colon + 1, &query.line) ? &query.file : &query.library) = text;
+	}
+	if (!*text || !*query.function)
+		return error_new("'%s' is not a function, library:function, file:line or address",
+				 location);
+	return search(space, &query, ret);
+}
+
+void locate_loader(const struct space *space, struct sites *ret)
+{
+	error_free(search(space, &(struct query){ .library = "ld", .function = LOADER_HOOK }, ret));
+	if (!ret->count) // a static program
+		error_free(search(space, &(struct query){ .function = LOADER_HOOK }, ret));
+}
+
+static void list_names(struct object *object, Wire__Symbols__Kind kind, struct strings *ret)
+{
+	pthread_mutex_lock(&object->lock);
+	if (kind == WIRE__SYMBOLS__KIND__OBJECTS)
+		strings_add(ret, object->path);
+	if (kind == WIRE__SYMBOLS__KIND__SOURCES)
+		lines_list_files(object_lines(object), ret);
+	if (kind == WIRE__SYMBOLS__KIND__FUNCTIONS) {
+		const struct symtab *table = object_symtab(object);
+		array_each(symbol, table->items, table->count)
+			array_push(ret->items, ret->count, symbol_display_name(symbol, false));
+	}
+	pthread_mutex_unlock(&object->lock);
+	strings_sort_unique(ret);
+}
+
+void locate_list(const struct space *space, const Wire__Symbols *request, Wire__Reply *reply)
+{
+	const struct object *previous = NULL;
+	array_each(region, space->regions, space->count) {
+		if (region->object == previous || !region->object->elf)
+			continue;
+		previous = region->object;
+		cleanup_strings struct strings names = { 0 };
+		list_names(region->object, request->kind, &names);
+		array_each(name, names.items, names.count)
+			if (!fnmatch(request->pattern, *name, 0) ||
+			    !fnmatch(request->pattern, path_base(*name), 0))
+				array_push(reply->symbols, reply->n_symbols,
+					   NEW_BODY(Symbol, symbol, .name = xstrdup(*name),
+						    .object = xstrdup(
+							    path_base(region->object->path))));
+	}
+}

@@ -1,0 +1,18 @@
+// From what a user types to addresses in a process, and the lists that help them type it.
+#pragma once
+
+#include "hostd/symbols/space.h"
+#include "protocol/frame.h"
+
+struct sites {
+	Wire__Site **items;
+	size_t count;
+	bool may_change; // libraries that come or go could change the answer
+};
+
+// function, library:function, file.c:120 or 0x401000. Finding nothing is no error: a library that
+// has it may yet be loaded.
+struct error *locate(const struct space *space, const char *location, struct sites *ret);
+// What the dynamic loader calls whenever it has loaded or unloaded something.
+void locate_loader(const struct space *space, struct sites *ret);
+void locate_list(const struct space *space, const Wire__Symbols *request, Wire__Reply *reply);

@@ -1,0 +1,29 @@
+// The code in one process's address space: from an address to an object and an offset in its file.
+#pragma once
+
+#include "hostd/symbols/object.h"
+
+struct region {
+	uint64_t begin, end, offset, inode;
+	struct object *object;
+};
+
+struct space {
+	struct objects *objects;
+	pid_t pid;
+	struct region *regions; // sorted, and apart
+	size_t count;
+	int64_t read_at;
+};
+
+// Reads the mappings anew. Those of a process that has ended are kept, for its last samples.
+void space_refresh(struct space *space);
+// Adds a mapping, over whatever was there.
+void space_map(struct space *space, const struct mapping *mapping);
+const struct region *space_find(const struct space *space, uint64_t address);
+void space_clear(struct space *space);
+
+static inline uint64_t region_offset(const struct region *region, uint64_t address)
+{
+	return region->offset + (address - region->begin);
+}

@@ -1,0 +1,26 @@
+// The functions of an object, by address and by name.
+#pragma once
+
+#include <gelf.h>
+
+#include "base/alloc.h"
+
+struct symbol {
+	uint64_t address, size;
+	const char *name; // as in the file
+	int rank;	  // among aliases, the lowest is shown
+	bool is_indirect; // an IFUNC: its code only chooses the real function
+};
+
+struct symtab {
+	struct symbol *items;
+	size_t count;
+};
+
+// Either file may be NULL.
+void symtab_load(struct symtab *table, Elf *elf, Elf *debug);
+// The function that holds an address: never one that merely lies before it.
+const struct symbol *symtab_at(const struct symtab *table, Elf *elf, uint64_t address);
+char *symbol_display_name(const struct symbol *symbol, bool with_parameters);
+// Whether a name as the user would write it in the source means this symbol.
+bool symbol_is_called(const struct symbol *symbol, const char *name);
