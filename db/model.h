@@ -1,0 +1,89 @@
+// What an experiment is made of, apart from its data: the same in the shell and in the file.
+// Times are nanoseconds since the experiment's origin.
+#pragma once
+
+#include <expsh/collector.h>
+
+#include "base/strings.h"
+
+struct field {
+	char *name, *unit, *summary;
+	enum expsh_aggregate aggregate;
+};
+
+struct view {
+	char *name, *summary, *modifier;
+	size_t order; // a field's index
+};
+
+struct param {
+	char *name, *value, *summary;
+	double minimum, maximum;
+};
+
+// A collector in an experiment, with its own description: viewing needs no more than this.
+struct collector {
+	uint32_t id;
+	char *name; // the type, or type@instance
+	char *type, *summary;
+	bool covers_all; // so processes that join get it
+	struct field *fields;
+	size_t field_count;
+	struct view *views;
+	size_t view_count;
+	struct param *params;
+	size_t param_count;
+};
+
+struct collector *collector_describe(const struct expsh_collector *source);
+struct collector *collector_copy(const struct collector *collector);
+void collector_free(struct collector *collector);
+
+DEFINE_CLEANUP(struct collector *, collector_free)
+#define cleanup_collector CLEANUP(collector_free)
+
+struct rule {
+	uint32_t collector;
+	bool on;
+	char *threads; // an encoded selection
+};
+
+struct rules {
+	struct rule *items;
+	size_t count;
+};
+
+struct rules rules_copy(const struct rules *rules);
+void rules_clear(struct rules *rules);
+
+struct process {
+	uint32_t id, host;
+	int32_t pid;
+	uint64_t start;
+	char *boot_id; // with pid and start, this names one process for all time
+	char *name, *command;
+	int32_t rank; // or -1
+	bool ended;
+	int status; // as from wait(2), or -1
+	struct rules rules;
+};
+
+void process_clear(struct process *process);
+
+struct settings {
+	int64_t origin; // since 1970
+	bool nostop, nopatch;
+	int64_t max_pause; // or 0
+};
+
+struct definition {
+	struct settings settings;
+	struct strings hosts; // a host's id is its place here, from 1; likewise below
+	struct process *processes;
+	size_t process_count;
+	struct collector **collectors;
+	size_t collector_count;
+	uint32_t last_breakpoint;
+};
+
+void definition_clear(struct definition *definition);

@@ -1,0 +1,131 @@
+// Lists of what an experiment has seen.
+#include "db/query/catalog.h"
+
+struct error *catalog_threads(struct store *store, struct threads *ret)
+{
+	struct sql *sql = store_lock(store);
+	sqlite3_stmt *row = sql_query(sql,
+				      "SELECT id, process, number, tid, name, threads.ended IS NOT "
+				      "NULL, alive_at, collector FROM threads "
+				      "LEFT JOIN coverage ON thread = id AND coverage.ended IS "
+				      "NULL ORDER BY process, number",
+				      ALONE);
+	for (struct thread *thread = NULL; sql_next(sql, row);) {
+		if (!thread || thread->id != sql_int(row, 0))
+			thread = array_push(ret->items, ret->count,
+					    { sql_int(row, 0),
+					      sql_int(row, 1),
+					      (int32_t)sql_int(row, 2),
+					      (int32_t)sql_int(row, 3),
+					      xstrdup(sql_text(row, 4)),
+					      sql_int(row, 5),
+					      sql_int(row, 6),
+					      { 0 } });
+		if (!sql_is_null(row, 7))
+			idset_add(&thread->collectors, sql_int(row, 7), sql_int(row, 7));
+	}
+	return store_unlock(store);
+}
+
+void threads_clear(struct threads *threads)
+{
+	array_each(thread, threads->items, threads->count) {
+		free(thread->name);
+		idset_clear(&thread->collectors);
+	}
+	free(threads->items);
+	*threads = (struct threads){ 0 };
+}
+
+void listing_clear(struct listing *listing)
+{
+	array_each(item, listing->items, listing->count)
+		array_each(text, item->text, LENGTH(item->text))
+			free(*text);
+	free(listing->items);
+	*listing = (struct listing){ 0 };
+}
+
+// The statement gives that many texts first, and then numbers.
+static struct error *list(struct store *store, int texts, const char *statement,
+			  struct listing *ret)
+{
+	struct sql *sql = store_lock(store);
+	sqlite3_stmt *row = sql_query(sql, statement, ALONE);
+	while (sql_next(sql, row)) {
+		struct listed *item = array_push(ret->items, ret->count, { 0 });
+		for (int i = 0; i < texts; i++)
+			item->text[i] = xstrdup(sql_text(row, i));
+		for (int i = texts; i < sqlite3_column_count(row); i++)
+			item->number[i - texts] = sql_is_null(row, i) ? -1 : sql_int(row, i);
+	}
+	return store_unlock(store);
+}
+
+struct error *catalog_mechanisms(struct store *store, struct listing *ret)
+{
+	return list(store, 1,
+		    "SELECT text, collector, host, sum(coverage.ended IS NULL), count(DISTINCT "
+		    "thread) FROM coverage "
+		    "JOIN threads ON threads.id = thread JOIN processes ON processes.id = process "
+		    "JOIN texts ON texts.id = mechanism GROUP BY collector, mechanism, host",
+		    ret);
+}
+
+struct error *catalog_hosts(struct store *store, struct listing *ret)
+{
+	return list(store, 2,
+		    "SELECT hostname, kernel, id, cpus, error FROM hosts LEFT JOIN "
+		    "(SELECT host, error, max(time) FROM clock_offsets GROUP BY host) ON host = id "
+		    "ORDER BY id",
+		    ret);
+}
+
+struct error *catalog_events(struct store *store, struct listing *ret)
+{
+	return list(store, 2,
+		    "SELECT kind, detail, time, host, process, thread, breakpoint FROM events "
+		    "ORDER BY time, id",
+		    ret);
+}
+
+struct error *catalog_breakpoints(struct store *store, struct listing *ret)
+{
+	return list(store, 2,
+		    "SELECT location, condition, id, ifnull(hits, 0) FROM breakpoints LEFT JOIN "
+		    "(SELECT breakpoint, count(*) AS hits FROM events WHERE kind = 'breakpoint' "
+		    "GROUP BY 1) "
+		    "ON breakpoint = id ORDER BY id",
+		    ret);
+}
+
+struct error *catalog_gaps(struct store *store, struct listing *ret)
+{
+	return list(store, 1,
+		    "SELECT ifnull('pid ' || pid || ': ', '') || count || ' ' || reason, "
+		    "collector, host, process "
+		    "FROM losses LEFT JOIN processes ON id = process "
+		    "UNION ALL SELECT 'the connection was lost (' || detail || '), and with it the "
+		    "data from then on', "
+		    "NULL, host, NULL FROM events WHERE kind = 'lost'",
+		    ret);
+}
+
+#define CODE_BY(column)                                                                            \
+	"SELECT DISTINCT names.text, objects.text FROM frames JOIN texts AS names ON names.id "    \
+	"= " column " JOIN texts AS objects ON objects.id = object ORDER BY 2, 1"
+
+struct error *catalog_objects(struct store *store, struct listing *ret)
+{
+	return list(store, 2, CODE_BY("object"), ret);
+}
+
+struct error *catalog_functions(struct store *store, struct listing *ret)
+{
+	return list(store, 2, CODE_BY("function"), ret);
+}
+
+struct error *catalog_sources(struct store *store, struct listing *ret)
+{
+	return list(store, 2, CODE_BY("file"), ret);
+}

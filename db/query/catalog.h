@@ -1,0 +1,55 @@
+// Lists of what an experiment has seen: threads, what covers them, code, and events.
+#pragma once
+
+#include "base/idset.h"
+#include "db/store.h"
+
+struct thread {
+	int64_t id;
+	uint32_t process;
+	int32_t number, tid; // number -1 stands for threads that ended unseen
+	char *name;
+	bool ended;
+	uint64_t alive_at;
+	struct idset collectors; // that are on
+};
+
+struct threads {
+	struct thread *items; // by process, then number
+	size_t count;
+};
+
+struct error *catalog_threads(struct store *store, struct threads *ret);
+void threads_clear(struct threads *threads);
+
+#define cleanup_threads __attribute__((cleanup(threads_clear)))
+
+// Rows of text and numbers, as each function below says.
+struct listing {
+	struct listed {
+		char *text[3];
+		int64_t number[5]; // -1 for NULL
+	} * items;
+	size_t count;
+};
+
+void listing_clear(struct listing *listing);
+
+#define cleanup_listing __attribute__((cleanup(listing_clear)))
+
+typedef struct error *catalog_function(struct store *store, struct listing *ret);
+
+// mechanism; collector, host, threads covered now, threads ever covered
+struct error *catalog_mechanisms(struct store *store, struct listing *ret);
+// hostname, kernel; host, CPUs, the clock's error at its last measurement
+struct error *catalog_hosts(struct store *store, struct listing *ret);
+// kind, detail; time, host, process, thread, breakpoint
+struct error *catalog_events(struct store *store, struct listing *ret);
+// location, condition; id, hits
+struct error *catalog_breakpoints(struct store *store, struct listing *ret);
+// a sentence on what the data lacks; collector, host, process, each where it is about just one
+struct error *catalog_gaps(struct store *store, struct listing *ret);
+// name, object: of the code that has been sampled
+struct error *catalog_objects(struct store *store, struct listing *ret);
+struct error *catalog_functions(struct store *store, struct listing *ret);
+struct error *catalog_sources(struct store *store, struct listing *ret);

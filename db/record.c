@@ -1,0 +1,219 @@
+// Writing down an experiment's definition and history, and reading the definition back.
+#include "db/record.h"
+
+#include "config.h"
+#include "db/schema.h"
+
+static const char *const aggregates[] = {
+	[EXPSH_SUM] = "sum", [EXPSH_MIN] = "min", [EXPSH_MAX] = "max"
+};
+
+void record_settings(struct store *store, const struct settings *settings)
+{
+	store_queue_sql(store, "REPLACE INTO experiment VALUES(1, ?, ?, ?, ?, ?)",
+			WITH(INT(settings->origin), INT(settings->nostop), INT(settings->nopatch),
+			     INT(settings->max_pause), TEXT(PACKAGE_VERSION)));
+}
+
+void record_host(struct store *store, uint32_t id, const struct host_facts *facts)
+{
+	store_queue_sql(store, "REPLACE INTO hosts VALUES(?, ?, ?, ?, ?, NULL)",
+			WITH(INT(id), TEXT(facts->name), TEXT(facts->hostname), TEXT(facts->kernel),
+			     INT(facts->cpus)));
+}
+
+void record_clock(struct store *store, uint32_t host, int64_t time, int64_t offset, int64_t error)
+{
+	store_queue_sql(store, "INSERT INTO clock_offsets VALUES(?, ?, ?, ?)",
+			WITH(INT(host), INT(time), INT(offset), INT(error)));
+}
+
+void record_silence(struct store *store, uint32_t host)
+{
+	store_queue_sql(
+		store,
+		"UPDATE coverage SET ended = max(began, ifnull((SELECT heard FROM hosts WHERE id = "
+		"?1), 0)) "
+		"WHERE ended IS NULL AND thread IN (SELECT threads.id FROM processes JOIN threads "
+		"ON process = processes.id WHERE host = ?1)",
+		WITH(INT(host)));
+}
+
+void record_process(struct store *store, const struct process *process)
+{
+	store_queue_sql(store, "REPLACE INTO processes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			WITH(INT(process->id), INT(process->host), INT(process->pid),
+			     INT(process->start), TEXT(process->boot_id), TEXT(process->name),
+			     TEXT(process->command), INT_IF(process->rank >= 0, process->rank),
+			     INT(process->ended), INT_IF(process->status >= 0, process->status)));
+	store_queue_sql(store, "DELETE FROM rules WHERE process = ?", WITH(INT(process->id)));
+	for (size_t i = 0; i < process->rules.count; i++) {
+		const struct rule *rule = &process->rules.items[i];
+		store_queue_sql(store, "INSERT INTO rules VALUES(?, ?, ?, ?, ?)",
+				WITH(INT(process->id), INT(i), INT(rule->collector), INT(rule->on),
+				     TEXT(rule->threads)));
+	}
+}
+
+void record_collector(struct store *store, const struct collector *collector)
+{
+	struct value id = INT(collector->id);
+	store_queue_sql(store, "REPLACE INTO collectors VALUES(?, ?, ?, ?, ?)",
+			WITH(id, TEXT(collector->name), TEXT(collector->type),
+			     TEXT(collector->summary), INT(collector->covers_all)));
+	array_each(field, collector->fields, collector->field_count)
+		store_queue_sql(store, "REPLACE INTO fields VALUES(?, ?, ?, ?, ?, ?)",
+				WITH(id, INT(field - collector->fields), TEXT(field->name),
+				     TEXT(field->unit), TEXT(field->summary),
+				     TEXT(aggregates[field->aggregate])));
+	array_each(view, collector->views, collector->view_count)
+		store_queue_sql(store, "REPLACE INTO views VALUES(?, ?, ?, ?, ?, ?)",
+				WITH(id, INT(view - collector->views), TEXT(view->name),
+				     TEXT(view->summary), TEXT(view->modifier), INT(view->order)));
+	array_each(param, collector->params, collector->param_count)
+		store_queue_sql(store, "REPLACE INTO params VALUES(?, ?, ?, ?, ?, ?, ?)",
+				WITH(id, INT(param - collector->params), TEXT(param->name),
+				     TEXT(param->value), TEXT(param->summary), REAL(param->minimum),
+				     REAL(param->maximum)));
+	for (enum data_table table = 0; table < DATA_TABLES; table++) {
+		cleanup_free char *create = schema_create_data(collector, table);
+		store_queue_sql(store, create, ALONE);
+	}
+}
+
+void record_breakpoint(struct store *store, uint32_t id, const char *location,
+		       const char *condition)
+{
+	store_queue_sql(store, "REPLACE INTO breakpoints VALUES(?, ?, ?)",
+			WITH(INT(id), TEXT(location), TEXT(condition)));
+}
+
+void record_event(struct store *store, const struct event *event)
+{
+	store_queue_sql(store, "INSERT INTO events VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)",
+			WITH(INT(event->time), TEXT(event->kind), INT_IF(event->host, event->host),
+			     INT_IF(event->process, event->process),
+			     INT_IF(event->has_thread, event->thread),
+			     INT_IF(event->breakpoint, event->breakpoint), TEXT(event->detail)));
+}
+
+static char *copy_column(sqlite3_stmt *row, int column)
+{
+	return xstrdup(sql_text(row, column));
+}
+
+static bool load_description(struct sql *sql, struct collector *collector)
+{
+	struct value id = INT(collector->id);
+	sqlite3_stmt *row = sql_query(
+		sql,
+		"SELECT name, unit, summary, (aggregate = 'min') + 2 * (aggregate = 'max') "
+		"FROM fields WHERE collector = ? ORDER BY position",
+		WITH(id));
+	while (sql_next(sql, row))
+		array_push(collector->fields, collector->field_count,
+			   { copy_column(row, 0), copy_column(row, 1), copy_column(row, 2),
+			     sql_int(row, 3) });
+	row = sql_query(
+		sql,
+		"SELECT name, value, summary, minimum, maximum FROM params WHERE collector = ? "
+		"ORDER BY position",
+		WITH(id));
+	while (sql_next(sql, row))
+		array_push(collector->params, collector->param_count,
+			   { copy_column(row, 0), copy_column(row, 1), copy_column(row, 2),
+			     sqlite3_column_double(row, 3), sqlite3_column_double(row, 4) });
+	bool fits = collector->field_count && collector->field_count <= EXPSH_MAX_FIELDS;
+	row = sql_query(sql,
+			"SELECT name, summary, modifier, field FROM views WHERE collector = ? "
+			"ORDER BY position",
+			WITH(id));
+	while (sql_next(sql, row))
+		fits &= array_push(collector->views, collector->view_count,
+				   { copy_column(row, 0), copy_column(row, 1), copy_column(row, 2),
+				     sql_int(row, 3) })
+				->order < collector->field_count;
+	return fits && collector->view_count;
+}
+
+static bool load_collectors(struct sql *sql, struct definition *ret)
+{
+	bool fits = true;
+	sqlite3_stmt *row = sql_query(
+		sql, "SELECT id, name, type, summary, covers_all FROM collectors ORDER BY id",
+		ALONE);
+	while (sql_next(sql, row)) {
+		struct collector *collector =
+			NEW(struct collector, .id = sql_int(row, 0), .name = copy_column(row, 1),
+			    .type = copy_column(row, 2), .summary = copy_column(row, 3),
+			    .covers_all = sql_int(row, 4));
+		array_push(ret->collectors, ret->collector_count, collector);
+		fits &= collector->id == ret->collector_count && load_description(sql, collector);
+	}
+	return fits;
+}
+
+static bool load_processes(struct sql *sql, struct definition *ret)
+{
+	bool fits = true;
+	sqlite3_stmt *row =
+		sql_query(sql,
+			  "SELECT id, host, pid, start, boot_id, name, command, ifnull(rank, -1), "
+			  "ended, ifnull(status, -1) FROM processes ORDER BY id",
+			  ALONE);
+	while (sql_next(sql, row)) {
+		struct process process = { sql_int(row, 0),
+					   sql_int(row, 1),
+					   (int32_t)sql_int(row, 2),
+					   sql_int(row, 3),
+					   copy_column(row, 4),
+					   copy_column(row, 5),
+					   copy_column(row, 6),
+					   (int32_t)sql_int(row, 7),
+					   sql_int(row, 8),
+					   (int)sql_int(row, 9),
+					   { 0 } };
+		sqlite3_stmt *rule =
+			sql_query(sql,
+				  "SELECT collector, is_on, threads FROM rules WHERE process = ? "
+				  "ORDER BY position",
+				  WITH(INT(process.id)));
+		while (sql_next(sql, rule))
+			fits &= array_push(process.rules.items, process.rules.count,
+					   { sql_int(rule, 0), sql_int(rule, 1),
+					     copy_column(rule, 2) })
+						->collector -
+					1 <
+				ret->collector_count;
+		array_push(ret->processes, ret->process_count, process);
+		fits &= process.id == ret->process_count && process.host - 1 < ret->hosts.count;
+	}
+	return fits;
+}
+
+struct error *record_load(struct store *store, struct definition *ret)
+{
+	struct sql *sql = store_lock(store);
+	sqlite3_stmt *row =
+		sql_query(sql, "SELECT origin, nostop, nopatch, max_pause FROM experiment", ALONE);
+	while (sql_next(sql, row))
+		ret->settings = (struct settings){ sql_int(row, 0), sql_int(row, 1),
+						   sql_int(row, 2), sql_int(row, 3) };
+	bool fits = ret->settings.origin >= 0 && ret->settings.max_pause >= 0;
+	row = sql_query(sql, "SELECT id, name FROM hosts ORDER BY id", ALONE);
+	while (sql_next(sql, row)) {
+		strings_add(&ret->hosts, sql_text(row, 1));
+		fits &= (size_t)sql_int(row, 0) == ret->hosts.count;
+	}
+	fits &= load_collectors(sql, ret);
+	fits &= load_processes(sql, ret);
+	ret->last_breakpoint = sql_run(sql, "SELECT max(id) FROM breakpoints", ALONE);
+	bool lacks_tables = sql->error && sql->code == SQLITE_ERROR;
+	struct error *err = store_unlock(store);
+	if (lacks_tables || (!err && !fits)) {
+		error_free(err);
+		return error_new("%s: the file is damaged: its tables do not fit together",
+				 store_path(store));
+	}
+	return err;
+}

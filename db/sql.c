@@ -1,0 +1,136 @@
+// A connection to an experiment's file.
+#include "db/sql.h"
+
+#include "base/hash.h"
+
+enum {
+	BUSY_MILLISECONDS = 2000
+};
+
+struct statement {
+	char *text;
+	sqlite3_stmt *prepared;
+	UT_hash_handle hh;
+};
+
+static void fail(struct sql *sql, int code)
+{
+	if (sql->error)
+		return;
+	sql->code = code & 0xff;
+	int cause = sqlite3_system_errno(sql->handle);
+	if (sql->code == SQLITE_CORRUPT || sql->code == SQLITE_NOTADB)
+		sql->error = error_new("the file is damaged (%s)", sqlite3_errmsg(sql->handle));
+	else if (cause && (sql->code == SQLITE_IOERR || sql->code == SQLITE_CANTOPEN))
+		sql->error = error_os(cause, "%s", sqlite3_errmsg(sql->handle));
+	else
+		sql->error = error_new("%s", sqlite3_errmsg(sql->handle));
+}
+
+struct error *sql_error(struct sql *sql)
+{
+	return take_ptr(sql->error);
+}
+
+struct error *sql_open(const char *path, struct sql **ret)
+{
+	// SQLite would take "file:x" or ":memory:" for more than a name.
+	cleanup_free char *plain = xasprintf("%s%s", *path == '/' ? "" : "./", path);
+	cleanup_sql struct sql *sql = NEW(struct sql, 0);
+	int code = sqlite3_open_v2(plain, &sql->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+				   NULL);
+	if (code) {
+		fail(sql, code);
+		return sql_error(sql);
+	}
+	// The file may come from anybody: nothing in it is run.
+	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_busy_timeout(sql->handle, BUSY_MILLISECONDS);
+	*ret = take_ptr(sql);
+	return NULL;
+}
+
+static void statement_free(struct statement *statement)
+{
+	sqlite3_finalize(statement->prepared);
+	free(statement->text);
+	free(statement);
+}
+
+void sql_close(struct sql *sql)
+{
+	hash_free(sql->statements, statement_free);
+	sqlite3_close(sql->handle);
+	error_free(sql->error);
+	free(sql);
+}
+
+void sql_script(struct sql *sql, const char *text)
+{
+	int code = sql->error ? SQLITE_OK : sqlite3_exec(sql->handle, text, NULL, NULL, NULL);
+	if (code)
+		fail(sql, code);
+}
+
+static void bind(sqlite3_stmt *prepared, const struct value *values, size_t count)
+{
+	for (int i = 0; i < (int)count; i++) {
+		if (values[i].kind == VALUE_INT)
+			sqlite3_bind_int64(prepared, i + 1, values[i].integer);
+		else if (values[i].kind == VALUE_REAL)
+			sqlite3_bind_double(prepared, i + 1, values[i].real);
+		else
+			sqlite3_bind_text(prepared, i + 1, values[i].text, -1, SQLITE_TRANSIENT);
+	}
+}
+
+sqlite3_stmt *sql_query(struct sql *sql, const char *text, const struct value *values, size_t count)
+{
+	if (sql->error)
+		return NULL;
+	struct statement *statement;
+	HASH_FIND_STR(sql->statements, text, statement);
+	if (!statement) {
+		sqlite3_stmt *prepared;
+		int code = sqlite3_prepare_v2(sql->handle, text, -1, &prepared, NULL);
+		if (code) {
+			fail(sql, code);
+			return NULL;
+		}
+		statement = NEW(struct statement, .text = xstrdup(text), .prepared = prepared);
+		HASH_ADD_STR(sql->statements, text, statement);
+	}
+	bind(statement->prepared, values, count);
+	return statement->prepared;
+}
+
+bool sql_next(struct sql *sql, sqlite3_stmt *statement)
+{
+	int code = sql->error || !statement ? SQLITE_DONE : sqlite3_step(statement);
+	if (code == SQLITE_ROW)
+		return true;
+	if (code != SQLITE_DONE)
+		fail(sql, code);
+	sqlite3_reset(statement);
+	return false;
+}
+
+int64_t sql_rerun(struct sql *sql, sqlite3_stmt *statement, const struct value *values,
+		  size_t count)
+{
+	if (statement)
+		bind(statement, values, count);
+	if (!sql_next(sql, statement))
+		return 0;
+	int64_t first = sql_int(statement, 0);
+	while (sql_next(sql, statement))
+		continue;
+	return first;
+}
+
+int64_t sql_run(struct sql *sql, const char *text, const struct value *values, size_t count)
+{
+	return sql_rerun(sql, sql_query(sql, text, ALONE), values, count);
+}
