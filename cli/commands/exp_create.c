@@ -1,0 +1,38 @@
+// expCreate: a new experiment.
+#include "cli/commands/shared.h"
+#include "cli/fleet/runstate.h"
+#include "cli/shell/complete.h"
+
+static struct error *run(struct invocation *call)
+{
+	struct fleet *fleet = &call->shell->fleet;
+	struct settings settings = { .nostop = call_has(call, "nostop"),
+				     .nopatch = call_has(call, "nopatch") };
+	TRY(attaching_check(call));
+	struct experiment *experiment;
+	TRY(experiment_create(fleet, &settings, &experiment));
+	if (!call_has(call, "running") && !settings.nostop)
+		runstate_begin_pause(experiment, STOP_PAUSED);
+	return creating_finish(call, experiment, attaching_apply(call, experiment));
+}
+
+const struct command cmd_exp_create = {
+	.name = "expCreate",
+	.usage = "[-v running|nostop|nopatch] [TARGETS] [-f \"PROGRAM ARGS\"] [COLLECTORS] "
+		 "[name=value...]",
+	.summary = "start an experiment, and focus it",
+	.details =
+		"Its processes are paused until expGo, unless -v running is given. A program "
+		"launched "
+		"with -f is held before its first instruction, and what it forks joins the "
+		"experiment. "
+		"For production, -v nostop implies running and refuses whatever would stop a "
+		"thread even "
+		"briefly, and -v nopatch refuses whatever would write to the application's code.",
+	.example = "expCreate -v running -h host1,host2 -n redis-server pcsamp",
+	.takes = TAKES_TARGETS | TAKES_PROGRAM | TAKES_PARAMS | TAKES_LIST,
+	.modifiers = (const char *const[]){ "running", "nostop", "nopatch", NULL },
+	.most_operands = ANY_NUMBER,
+	.complete = complete_collectors,
+	.run = run,
+};

@@ -1,0 +1,91 @@
+// expDetach: collectors off threads, and processes out of the experiment.
+#include "cli/commands/shared.h"
+#include "cli/fleet/amendment.h"
+#include "cli/fleet/breakpoints.h"
+#include "cli/fleet/collectors.h"
+#include "cli/shell/complete.h"
+
+static struct error *switch_off(struct invocation *call, struct experiment *experiment,
+				const struct picks *picks)
+{
+	array_each(operand, call->operands.items, call->operands.count) {
+		struct collector *collector = collectors_find(experiment, operand->text);
+		if (collector)
+			TRY(collectors_switch(experiment, collector, picks, false));
+		else
+			call_warn(call, "experiment %u has no %s", experiment->id, operand->text);
+	}
+	array_each(collector, experiment->collectors,
+		   call->operands.count ? 0 : experiment->collector_count)
+		TRY(collectors_switch(experiment, *collector, picks, false));
+	return NULL;
+}
+
+// This must work whatever state the hosts and the disk are in, so nothing is undone.
+static struct error *release(struct invocation *call, struct experiment *experiment,
+			     const struct picks *picks)
+{
+	cleanup_members struct members members = { 0 };
+	array_each(pick, picks->items, picks->count) {
+		if (!selection_is_all(&pick->target->threads))
+			return error_new(
+				"-v release lets whole processes go, and takes no threads");
+		array_push(members.items, members.count, pick->member);
+	}
+	size_t before = members_count(experiment, MEMBER_ATTACHED);
+	TRY(switch_off(call, experiment, picks));
+	while (!call->targets.count && experiment->breakpoint_count)
+		breakpoints_remove(experiment, experiment->breakpoints[0]);
+	array_each(collector, experiment->collectors,
+		   call->targets.count ? 0 : experiment->collector_count)
+		(*collector)->covers_all = false;
+	struct error *err = members_release(experiment, &members, false);
+	collectors_record(experiment);
+	size_t released = before - MIN(before, members_count(experiment, MEMBER_ATTACHED));
+	call_say(call, "%zu process%s of experiment %u run%s on by %s", released,
+		 released == 1 ? "" : "es", experiment->id, released == 1 ? "s" : "",
+		 released == 1 ? "itself" : "themselves");
+	return err;
+}
+
+static struct error *detach(struct invocation *call, struct experiment *experiment)
+{
+	cleanup_picks struct picks picks = { 0 };
+	TRY(targets_pick(experiment, &call->targets, false, &picks));
+	if (experiment->restored && !call->targets.count && !call->operands.count)
+		return NULL;
+	TRY(experiment_claim(experiment));
+	if (call_has(call, "release") || (!call->targets.count && !call->operands.count))
+		return release(call, experiment, &picks);
+	struct amendment *amendment;
+	TRY(amendment_begin(experiment, &amendment));
+	TRY(amendment_finish(amendment, switch_off(call, experiment, &picks)));
+	return targets_warn_of_threads(experiment, &picks);
+}
+
+static struct error *run(struct invocation *call)
+{
+	TRY(attaching_check(call));
+	struct error *err = NULL;
+	array_each(experiment, call->experiments, call->experiment_count)
+		err = error_first(err, detach(call, *experiment));
+	return err;
+}
+
+const struct command cmd_exp_detach = {
+	.name = "expDetach",
+	.usage = "[-x ID | all] [-v release] [TARGETS] [COLLECTORS]",
+	.summary = "take collectors off threads, or let the application go",
+	.details =
+		"With targets or collectors, it stops those collectors on those threads; the "
+		"processes still "
+		"stop and go with the rest, unless -v release is given. With neither, it stops "
+		"everything, clears "
+		"the breakpoints, and lets the application run on by itself. Data is always kept.",
+	.example = "expDetach -h host2 -t 12:96 pcsamp",
+	.takes = TAKES_EXPERIMENT | TAKES_ALL | TAKES_TARGETS | TAKES_LIST,
+	.modifiers = (const char *const[]){ "release", NULL },
+	.most_operands = ANY_NUMBER,
+	.complete = complete_collectors,
+	.run = run,
+};

@@ -1,0 +1,49 @@
+// expEnable: resume collection, and take back processes that are out of reach.
+#include "cli/commands/shared.h"
+#include "cli/fleet/amendment.h"
+#include "cli/fleet/join.h"
+
+static struct error *enable(struct experiment *experiment)
+{
+	bool any_attached = members_count(experiment, MEMBER_ATTACHED);
+	cleanup_members struct members away = { 0 };
+	array_each(member, experiment->members, experiment->member_count)
+		if ((*member)->state == MEMBER_LOST ||
+		    ((*member)->state == MEMBER_RELEASED && !any_attached))
+			array_push(away.items, away.count, *member);
+	TRY(join_again(experiment, &away));
+	if (away.count && !members_count(experiment, MEMBER_ATTACHED))
+		return error_new(
+			"none of experiment %u's processes still runs where it can be reached",
+			experiment->id);
+	experiment->disabled = false;
+	experiment_note(experiment, "enable", NULL, NULL);
+	members_mark_changed(experiment);
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	array_each(experiment, call->experiments, call->experiment_count) {
+		size_t before = members_count(*experiment, MEMBER_ATTACHED);
+		struct amendment *amendment;
+		TRY(amendment_begin(*experiment, &amendment));
+		TRY(amendment_finish(amendment, enable(*experiment)));
+		cleanup_free char *attached = describe_attached(*experiment);
+		if (members_count(*experiment, MEMBER_ATTACHED) > before)
+			call_say(call, "Experiment %u: %s", (*experiment)->id, attached);
+	}
+	return NULL;
+}
+
+const struct command cmd_exp_enable = {
+	.name = "expEnable",
+	.usage = "[-x ID | all]",
+	.summary = "resume collection",
+	.details = "On a restored or detached experiment, and for hosts that were lost, it first "
+		   "attaches again "
+		   "to the processes that still run. Their threads keep their numbers.",
+	.example = "expEnable",
+	.takes = TAKES_EXPERIMENT | TAKES_ALL,
+	.run = run,
+};

@@ -1,0 +1,41 @@
+// expGo: run the application.
+#include "cli/commands/shared.h"
+#include "cli/fleet/runstate.h"
+
+static struct error *run(struct invocation *call)
+{
+	bool has_purpose = false;
+	array_each(experiment, call->experiments, call->experiment_count)
+		has_purpose |=
+			members_count(*experiment, MEMBER_ATTACHED) || runstate_reason(*experiment);
+	if (!has_purpose)
+		return require_attached(call->experiments[0]);
+	TRY(runstate_resume(call->experiments, call->experiment_count));
+	if (!call->background && !call->shell->prompt)
+		return await_stop(call, NEVER);
+	array_each(experiment, call->experiments, call->experiment_count) {
+		const char *reason = runstate_reason(*experiment);
+		if (reason && !(*experiment)->stop)
+			call_warn(call,
+				  !strcmp(reason, "paused")
+					  ? "another experiment holds the processes of experiment "
+					    "%u paused"
+					  : "experiment %u has no process left to run",
+				  (*experiment)->id);
+	}
+	return NULL;
+}
+
+const struct command cmd_exp_go = {
+	.name = "expGo",
+	.aliases = { "expCont", "run" },
+	.usage = "[-x ID | all] [&]",
+	.summary = "run the application",
+	.details = "At a terminal the prompt returns at once. In a script it waits for the next "
+		   "stop or the end, "
+		   "unless & follows. A process that several experiments share runs when none "
+		   "holds it paused.",
+	.example = "expGo &",
+	.takes = TAKES_EXPERIMENT | TAKES_ALL | TAKES_BACKGROUND,
+	.run = run,
+};

@@ -1,0 +1,85 @@
+// expSave: give an experiment a file of the user's choosing.
+#include <fcntl.h>
+#include <strings.h>
+
+#include "cli/commands/shared.h"
+#include "cli/fleet/files.h"
+#include "db/unsaved.h"
+
+struct saving {
+	struct store *store;
+	struct save save;
+};
+
+static struct error *do_save(void *argument)
+{
+	const struct saving *saving = argument;
+	return store_save(saving->store, &saving->save);
+}
+
+static struct error *save_here(struct experiment *experiment, const char *path, bool replace,
+			       bool move)
+{
+	struct loop *loop = experiment->fleet->loop;
+	return loop_work(
+		loop, "saving", do_save,
+		&(struct saving){ experiment->store, { path, replace, move, &loop->cancelled } });
+}
+
+// The experiment goes on changing, so what is sent is a snapshot.
+static struct error *save_there(struct experiment *experiment, const char *host, const char *path,
+				bool replace, char **written)
+{
+	cleanup_free char *snapshot = NULL;
+	TRY(unsaved_create_scratch(&snapshot));
+	struct error *err = save_here(experiment, snapshot, true, false);
+	cleanup_close int fd = open(snapshot, O_RDONLY | O_CLOEXEC);
+	unlink(snapshot);
+	return err ?: files_put(experiment->fleet, host, fd, path, replace, written);
+}
+
+static struct error *run(struct invocation *call)
+{
+	struct experiment *experiment = call->experiment;
+	bool is_copy = call_has(call, "copy"), replace = call_has(call, "force");
+	const char *host, *file = NULL;
+	array_each(operand, call->operands.items, call->operands.count) {
+		if (!strcasecmp(operand->text, "copy"))
+			is_copy = true;
+		else if (file)
+			return error_at(error_new("expSave needs one file"), operand->offset);
+		else
+			file = operand->text;
+	}
+	cleanup_free char *path = NULL, *written = NULL;
+	TRY(file_and_host(call, file, &path, &host));
+	is_copy |= call->options['h'].text != NULL;
+	TRY(experiment_gather(experiment));
+	TRY(host ? save_there(experiment, host, path, replace, &written)
+		 : save_here(experiment, path, replace, !is_copy));
+	if (!host)
+		written = realpath(path, NULL);
+	table_add_row(&call->table, json_pack("{so so}", "host", text_to_json(host ?: LOCAL_HOST),
+					      "file", text_to_json(written)));
+	call_say(call,
+		 is_copy ? "A snapshot of experiment %u is in %s%s%s"
+			 : "Experiment %u is saved in %s%s%s",
+		 experiment->id, path, host ? " on " : "", host ?: "");
+	return NULL;
+}
+
+const struct command cmd_exp_save = {
+	.name = "expSave",
+	.usage = "[-x ID] [copy | -v copy] [-v force] [-h HOST] -f FILE",
+	.summary = "save an experiment as one SQLite file",
+	.details = "From then on the experiment lives in FILE, and new data goes there. With copy, "
+		   "FILE is a "
+		   "snapshot; with -h, a snapshot on that host. No file is overwritten without -v "
+		   "force.",
+	.example = "expSave -f redis.expdb",
+	.takes = TAKES_EXPERIMENT,
+	.options = "fh",
+	.modifiers = (const char *const[]){ "copy", "force", NULL },
+	.most_operands = 2,
+	.run = run,
+};

@@ -1,0 +1,145 @@
+// expStatus: a summary of an experiment.
+#include "cli/fleet/breakpoints.h"
+#include "cli/fleet/hostlist.h"
+#include "cli/fleet/runstate.h"
+#include "cli/shell/shell.h"
+
+static json_t *describe_hosts(struct invocation *call, const struct experiment *experiment,
+			      const struct threads *threads)
+{
+	static const char *const states[] = { "attached", "released", "lost", "ended" };
+	cleanup_free size_t(*counts)[LENGTH(states) + 1] =
+		xcalloc(experiment->station_count, sizeof(*counts));
+	array_each(member, experiment->members, experiment->member_count)
+		counts[(*member)->station->id - 1][(*member)->state]++;
+	array_each(thread, threads->items, threads->count)
+		if (thread->process - 1 < experiment->member_count && !thread->ended &&
+		    thread->number >= 0)
+			counts[experiment->members[thread->process - 1]->station->id - 1]
+			      [LENGTH(states)]++;
+	struct folded folded = { 0 };
+	json_t *hosts = json_array();
+	for (size_t i = 0; i < experiment->station_count; i++) {
+		cleanup_buffer struct buffer text = { 0 };
+		json_t *host =
+			json_pack("{so sI}", "host", text_to_json(experiment->stations[i]->name),
+				  "threads", (json_int_t)counts[i][LENGTH(states)]);
+		for (size_t state = 0; state < LENGTH(states); state++) {
+			json_object_set_new(host, states[state],
+					    json_integer((json_int_t)counts[i][state]));
+			if (counts[i][state])
+				buffer_printf(&text, "%zu process%s %s, ", counts[i][state],
+					      counts[i][state] == 1 ? "" : "es", states[state]);
+		}
+		buffer_printf(&text, "%zu thread%s", counts[i][LENGTH(states)],
+			      plural(counts[i][LENGTH(states)]));
+		folded_add(&folded, experiment->stations[i]->name, buffer_text(&text));
+		json_array_append_new(hosts, host);
+	}
+	cleanup_strings struct strings lines = { 0 };
+	folded_take(&folded, &lines);
+	array_each(line, lines.items, lines.count)
+		call_say(call, "  %s", *line);
+	return hosts;
+}
+
+static json_t *describe_collector(struct invocation *call, const struct experiment *experiment,
+				  const struct collector *collector,
+				  const struct listing *mechanisms)
+{
+	cleanup_buffer struct buffer title = { 0 };
+	json_t *params = json_object(), *uses = json_array();
+	array_each(param, collector->params, collector->param_count) {
+		buffer_printf(&title, " %s=%s", param->name, param->value);
+		json_object_set_new(params, param->name, text_to_json(param->value));
+	}
+	struct folded folded = { 0 };
+	array_each(use, mechanisms->items, mechanisms->count) {
+		if (use->number[0] != collector->id ||
+		    (uint64_t)use->number[1] - 1 >= experiment->station_count)
+			continue;
+		const char *host = experiment->stations[use->number[1] - 1]->name;
+		int64_t now = experiment->restored ? 0 : use->number[2],
+			shown = now ?: use->number[3];
+		cleanup_free char *text = xasprintf("%s %jd thread%s, by %s", now ? "on" : "was on",
+						    shown, plural(shown), use->text[0]);
+		folded_add(&folded, host, text);
+		json_array_append_new(uses, json_pack("{so so sI}", "host", text_to_json(host),
+						      "mechanism", text_to_json(use->text[0]),
+						      "threads", (json_int_t)now));
+	}
+	cleanup_strings struct strings lines = { 0 };
+	folded_take(&folded, &lines);
+	call_say(call, "  %s%s%s", collector->name, buffer_text(&title),
+		 lines.count ? "" : ": on no thread yet");
+	array_each(line, lines.items, lines.count)
+		call_say(call, "    %s", *line);
+	return json_pack("{so so so}", "name", text_to_json(collector->name), "params", params,
+			 "mechanisms", uses);
+}
+
+static struct error *describe(struct invocation *call, struct experiment *experiment)
+{
+	cleanup_threads struct threads threads = { 0 };
+	cleanup_listing struct listing mechanisms = { 0 }, gaps = { 0 };
+	TRY(experiment_flush(experiment));
+	TRY(experiment_threads(experiment, &threads));
+	TRY(experiment_list(experiment, catalog_mechanisms, &mechanisms));
+	TRY(experiment_list(experiment, catalog_gaps, &gaps));
+
+	const struct settings *settings = &experiment->settings;
+	bool is_saved = store_is_saved(experiment->store);
+	cleanup_free char *limit = duration_format(settings->max_pause);
+	call_say(call, "Experiment %u: %s%s%s%s%s%s", experiment->id, runstate_name(experiment),
+		 experiment->disabled ? ", collection disabled" : "",
+		 settings->nostop ? ", nostop" : "", settings->nopatch ? ", nopatch" : "",
+		 settings->max_pause ? ", max_pause=" : "", settings->max_pause ? limit : "");
+	call_say(call, "  %s %s", is_saved ? "saved in" : "not saved; kept for now in",
+		 store_path(experiment->store));
+	json_t *hosts = describe_hosts(call, experiment, &threads), *collectors = json_array(),
+	       *lacks = json_array();
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		json_array_append_new(
+			collectors, describe_collector(call, experiment, *collector, &mechanisms));
+	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
+		call_say(call, "  breakpoint #%u at %s: %s, %ju hit%s", (*breakpoint)->id,
+			 (*breakpoint)->location, breakpoint_standing(experiment, *breakpoint).kind,
+			 (uintmax_t)(*breakpoint)->hits, plural((*breakpoint)->hits));
+	array_each(gap, gaps.items, gaps.count) {
+		bool has_host = (uint64_t)gap->number[1] - 1 < experiment->station_count;
+		cleanup_free char *text = xasprintf(
+			"%s%s%s", has_host ? experiment->stations[gap->number[1] - 1]->name : "",
+			has_host ? ": " : "", gap->text[0]);
+		call_say(call, "  %s", text);
+		json_array_append_new(lacks, text_to_json(text));
+	}
+	table_add_row(&call->table,
+		      json_pack("{sI ss sb so sb sb sb sf so so sI so}", "id",
+				(json_int_t)experiment->id, "state", runstate_name(experiment),
+				"enabled", !experiment->disabled, "file",
+				text_to_json(store_path(experiment->store)), "saved", is_saved,
+				"nostop", settings->nostop, "nopatch", settings->nopatch,
+				"max_pause", (double)settings->max_pause / SECOND, "hosts", hosts,
+				"collectors", collectors, "breakpoints",
+				(json_int_t)experiment->breakpoint_count, "gaps", lacks));
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	array_each(experiment, call->experiments, call->experiment_count)
+		TRY(describe(call, *experiment));
+	return NULL;
+}
+
+const struct command cmd_exp_status = {
+	.name = "expStatus",
+	.usage = "[-x ID | all]",
+	.summary = "summarise an experiment",
+	.details = "Its state and file, its processes on each host, the mechanism that each "
+		   "collector uses "
+		   "there, its breakpoints, and whatever its data lacks.",
+	.example = "expStatus",
+	.takes = TAKES_EXPERIMENT | TAKES_ALL,
+	.run = run,
+};

@@ -1,0 +1,129 @@
+// help: the commands' descriptors, and the topics that they share.
+#include <strings.h>
+
+#include "cli/shell/shell.h"
+#include "collectors/builtin.h"
+
+enum {
+	WIDTH = 78
+};
+
+static const struct topic {
+	const char *name, *text;
+} topics[] = {
+	{ "targets",
+	  "-h HOSTS    ssh aliases, user@host:port, node[01-16] or @hostfile. Without it:\n"
+	  "            the experiment's hosts, or at first this machine (localhost).\n"
+	  "-p PIDS     processes by pid\n"
+	  "-n NAMES    processes by the name of their program (a glob)\n"
+	  "-r RANKS    processes by MPI rank\n"
+	  "-t THREADS  by number, from 0 in order of creation, or by name (a glob)\n"
+	  "--tid TIDS  threads by kernel tid\n"
+	  "\n"
+	  "Each further -h starts another target: -h host1 -p 812, -h host2 -p 77.\n"
+	  "A host, pid or name that matches nothing is an error." },
+	{ "words",
+	  "One command a line; \\ continues it, and # starts a comment. Names ignore case.\n"
+	  "Quotes work as in a shell. In scripts, $1 and $NAME expand outside single quotes.\n"
+	  "Lists take commas: -t 0:298, 300:398. Ranges are inclusive, and * is all.\n"
+	  "Durations look like 250ms, 10s, 2m or 1h.\n"
+	  "> FILE and >> FILE follow any command. !COMMAND runs a local command." },
+};
+
+static void complete(struct shell *shell, const char *prefix, struct strings *ret)
+{
+	(void)shell;
+	(void)prefix;
+	command_names(ret);
+	array_each(topic, topics, LENGTH(topics))
+		strings_add(ret, topic->name);
+	for (size_t i = 0; builtin_collectors[i]; i++)
+		strings_add(ret, builtin_collectors[i]->name);
+}
+
+static void say_wrapped(struct invocation *call, const char *text)
+{
+	while (*text) {
+		size_t length = strnlen(text, WIDTH);
+		while (text[length] && text[length] != ' ')
+			length--;
+		call_say(call, "  %.*s", (int)length, text);
+		text += length + (text[length] == ' ');
+	}
+}
+
+static void add_row(struct invocation *call, const struct command *command)
+{
+	json_t *aliases = json_array();
+	array_each(alias, command->aliases, LENGTH(command->aliases))
+		if (*alias)
+			json_array_append_new(aliases, json_string(*alias));
+	table_add_row(&call->table,
+		      json_pack("{ss so ss ss ss ss}", "command", command->name, "aliases", aliases,
+				"usage", command->usage, "summary", command->summary, "details",
+				command->details ?: "", "example", command->example));
+}
+
+static void explain_command(struct invocation *call, const struct command *command)
+{
+	add_row(call, command);
+	call_say(call, "%s %s", command->name, command->usage);
+	cleanup_free char *text = xasprintf("%c%s. %s", command->summary[0] - 'a' + 'A',
+					    command->summary + 1, command->details ?: "");
+	say_wrapped(call, text);
+	array_each(alias, command->aliases, LENGTH(command->aliases))
+		if (*alias)
+			call_say(call, "  Also spelled %s.", *alias);
+	call_say(call, "Example:\n  %s", command->example);
+}
+
+static void explain_collector(struct invocation *call, const struct expsh_collector *collector)
+{
+	call_say(call, "%s: %s", collector->name, collector->summary);
+	for (const struct expsh_param *param = collector->params; param && param->name; param++)
+		call_say(call, "  %s=%s: %s", param->name, param->default_value, param->summary);
+	for (const struct expsh_view *view = collector->views; view && view->name; view++)
+		call_say(call, "  view %s: %s", view->name, view->summary);
+	call_say(call, "Example:\n  expAttach %s", collector->name);
+}
+
+static struct error *explain(struct invocation *call, const struct operand *subject)
+{
+	const struct command *command = command_find(subject->text, &(const char *){ NULL });
+	if (command)
+		explain_command(call, command);
+	else if (builtin_collector(subject->text))
+		explain_collector(call, builtin_collector(subject->text));
+	array_each(topic, topics, LENGTH(topics))
+		if (!strcasecmp(topic->name, subject->text))
+			call_say(call, "%s", topic->text);
+	if (call->messages.count)
+		return NULL;
+	cleanup_strings struct strings names = { 0 };
+	complete(call->shell, "", &names);
+	cleanup_free char *hint = strings_suggest(&names, subject->text);
+	return error_at(error_new("there is no help on '%s'%s", subject->text, hint),
+			subject->offset);
+}
+
+static struct error *run(struct invocation *call)
+{
+	if (call->operands.count)
+		return explain(call, call->operands.items);
+	table_add_columns(&call->table, "command summary");
+	for (size_t i = 0; commands[i]; i++)
+		add_row(call, commands[i]);
+	call->table.footer = xstrdup(
+		"help COMMAND has an example. See also: help targets, help words, help pcsamp.");
+	return NULL;
+}
+
+const struct command cmd_help = {
+	.name = "help",
+	.usage = "[COMMAND | COLLECTOR | targets | words]",
+	.summary = "explain a command, or list them all",
+	.example = "help expCreate",
+	.most_operands = 1,
+	.complete = complete,
+	.run = run,
+};

@@ -1,0 +1,119 @@
+// list: what there is, by key.
+#include "cli/commands/list.h"
+
+#include "cli/fleet/runstate.h"
+
+#define KEYS                                                                                       \
+	"pids, hosts, threads, ranks, exp, status, breaks, events, exptypes, params, metrics, "    \
+	"views, obj, src or functions"
+
+static struct error *list_experiments(struct invocation *call)
+{
+	const struct shell *shell = call->shell;
+	table_add_columns(&call->table, "#id focus state #processes collectors file");
+	array_each(each, shell->fleet.experiments, shell->fleet.experiment_count) {
+		const struct experiment *experiment = *each;
+		if (call_has(call, "status") && !call->all && experiment != call->experiment)
+			continue;
+		json_t *collectors = json_array();
+		array_each(collector, experiment->collectors, experiment->collector_count)
+			json_array_append_new(collectors, text_to_json((*collector)->name));
+		table_add_row(&call->table,
+			      json_pack("{sI sb ss sI so so}", "id", (json_int_t)experiment->id,
+					"focus", experiment->id == shell->focus, "state",
+					runstate_name(experiment), "processes",
+					(json_int_t)experiment->member_count, "collectors",
+					collectors, "file",
+					text_to_json(store_is_saved(experiment->store)
+							     ? store_path(experiment->store)
+							     : NULL)));
+	}
+	return NULL;
+}
+
+static const struct key {
+	const char *name;
+	struct error *(*list)(struct invocation *call);
+	struct error *(*list_in)(struct invocation *call, struct experiment *experiment);
+	const char *columns; // for list_in
+} keys[] = {
+	{ "pids", .list = list_pids },
+	{ "hosts", .list_in = list_hosts,
+	  "host state transport hostname kernel #cpus #clock_error" },
+	{ "threads", .list_in = list_threads, "host #pid #thread #tid name state collectors" },
+	{ "ranks", .list_in = list_ranks, "#rank host #pid command" },
+	{ "exp", .list = list_experiments },
+	{ "status", .list = list_experiments },
+	{ "breaks", .list_in = list_breaks, "#id location kind #hits #missed threads condition" },
+	{ "events", .list_in = list_events, "~time kind host #pid #thread #breakpoint detail" },
+	{ "exptypes", .list = list_types },
+	{ "types", .list = list_types },
+	{ "params", .list = list_params },
+	{ "metrics", .list = list_metrics },
+	{ "views", .list = list_views },
+	{ "obj", .list = list_objects },
+	{ "src", .list = list_sources },
+	{ "functions", .list = list_functions },
+};
+
+static struct error *list_key(struct invocation *call, const struct key *key)
+{
+	if (key->list)
+		return key->list(call);
+	if (!call->experiment_count)
+		return error_new("there is no experiment\n  Start one with expCreate, or open one "
+				 "with expRestore.");
+	if (call->all)
+		table_add_columns(&call->table, "#experiment");
+	table_add_columns(&call->table, key->columns);
+	array_each(experiment, call->experiments, call->experiment_count) {
+		size_t first = json_array_size(call->table.rows);
+		TRY(experiment_flush(*experiment));
+		TRY(key->list_in(call, *experiment));
+		for (size_t i = first; i < json_array_size(call->table.rows); i++)
+			json_object_set_new(json_array_get(call->table.rows, i), "experiment",
+					    json_integer((*experiment)->id));
+	}
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	struct operands *operands = &call->operands;
+	const char *bare = !call->modifiers.count && operands->count
+				   ? command_modifier(call->command, operands->items->text)
+				   : NULL;
+	if (bare) { // list threads
+		strings_add(&call->modifiers, bare);
+		free(operands->items->text);
+		array_remove(operands->items, operands->count, 0);
+	}
+	array_each(key, keys, call->modifiers.count == 1 ? LENGTH(keys) : 0) {
+		if (!call_has(call, key->name))
+			continue;
+		TRY(list_key(call, key));
+		if (!json_array_size(call->table.rows))
+			call->table.footer = xstrdup("(none)");
+		return NULL;
+	}
+	return error_new("list needs one -v KEY\n  KEY is " KEYS ".");
+}
+
+const struct command cmd_list = {
+	.name = "list",
+	.usage = "-v KEY [-x ID | all] [TARGETS] [-f NAME] [PATTERN]",
+	.summary = "list processes, threads, breakpoints, collectors and more",
+	.details = "KEY is " KEYS
+		   ". With -h, -n or -f, pids searches the hosts and needs no experiment. A "
+		   "PATTERN is a glob for obj, src and functions, and a collector for params, "
+		   "metrics and views. "
+		   "listPids, listThreads, expGetMetrics and the like work too.",
+	.example = "list -v pids -h host1,host2 -n redis-server",
+	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_TARGETS,
+	.options = "f",
+	.modifiers = (const char *const[]){ "pids", "hosts", "threads", "ranks", "exp", "status",
+					    "breaks", "events", "exptypes", "types", "params",
+					    "metrics", "views", "obj", "src", "functions", NULL },
+	.most_operands = 2,
+	.run = run,
+};

@@ -1,0 +1,101 @@
+// The lists of what collectors offer.
+#include <strings.h>
+
+#include "cli/commands/list.h"
+#include "cli/fleet/collectors.h"
+#include "cli/views/profile.h"
+#include "collectors/builtin.h"
+
+typedef void describer(struct table *table, const struct collector *collector);
+
+static struct error *describe_each(struct invocation *call, const char *columns,
+				   describer *describe)
+{
+	const struct experiment *experiment = call->experiment;
+	const char *only = call->operands.count ? call->operands.items->text : NULL;
+	bool has_own = experiment && experiment->collector_count &&
+		       (!only || collectors_find(experiment, only));
+	if (only && !has_own)
+		TRY(error_at(collectors_check_name(only), call->operands.items->offset));
+	table_add_columns(&call->table, columns);
+	for (size_t i = 0;
+	     has_own ? i < experiment->collector_count : builtin_collectors[i] != NULL; i++) {
+		cleanup_collector struct collector *collector =
+			has_own ? collector_copy(experiment->collectors[i])
+				: collector_describe(builtin_collectors[i]);
+		if (!only || !strcasecmp(only, collector->name))
+			describe(&call->table, collector);
+	}
+	return NULL;
+}
+
+struct error *list_types(struct invocation *call)
+{
+	table_add_columns(&call->table, "name summary");
+	for (size_t i = 0; builtin_collectors[i]; i++)
+		table_add_row(&call->table,
+			      json_pack("{ss ss}", "name", builtin_collectors[i]->name, "summary",
+					builtin_collectors[i]->summary));
+	return NULL;
+}
+
+static json_t *row_for(const struct collector *collector, const char *name, const char *summary)
+{
+	return json_pack("{so so so}", "collector", text_to_json(collector->name), "name",
+			 text_to_json(name), "summary", text_to_json(summary));
+}
+
+static void describe_params(struct table *table, const struct collector *collector)
+{
+	array_each(param, collector->params, collector->param_count) {
+		json_t *row = row_for(collector, param->name, param->summary);
+		json_t *number = param->maximum > param->minimum
+					 ? json_real(strtod(param->value, NULL))
+					 : NULL;
+		json_object_set_new(row, "value", number ?: text_to_json(param->value));
+		table_add_row(table, row);
+	}
+}
+
+struct error *list_params(struct invocation *call)
+{
+	TRY(describe_each(call, "collector name #value summary", describe_params));
+	if (call->experiment && !call->operands.count)
+		table_add_row(
+			&call->table,
+			json_pack("{sn ss ss sf}", "collector", "name", "max_pause", "summary",
+				  "seconds after which a pause ends by itself; 0 for never",
+				  "value", (double)call->experiment->settings.max_pause / SECOND));
+	return NULL;
+}
+
+static void describe_metrics(struct table *table, const struct collector *collector)
+{
+	array_each(field, collector->fields, collector->field_count) {
+		json_t *row = row_for(collector, field->name, field->summary),
+		       *views = json_array();
+		json_array_append_new(views, text_to_json(collector->name));
+		array_each(view, collector->views, collector->view_count)
+			json_array_append_new(views, text_to_json(view->name));
+		json_object_set_new(row, "unit", text_to_json(profile_unit(field)));
+		json_object_set_new(row, "views", views);
+		table_add_row(table, row);
+	}
+}
+
+struct error *list_metrics(struct invocation *call)
+{
+	return describe_each(call, "collector name unit views summary", describe_metrics);
+}
+
+static void describe_views(struct table *table, const struct collector *collector)
+{
+	table_add_row(table, row_for(collector, collector->name, collector->views->summary));
+	array_each(view, collector->views, collector->view_count)
+		table_add_row(table, row_for(collector, view->name, view->summary));
+}
+
+struct error *list_views(struct invocation *call)
+{
+	return describe_each(call, "name collector summary", describe_views);
+}

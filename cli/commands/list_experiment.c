@@ -1,0 +1,159 @@
+// The lists of what is in an experiment.
+#include "cli/commands/list.h"
+#include "cli/fleet/breakpoints.h"
+#include "cli/fleet/hostlist.h"
+#include "cli/fleet/runstate.h"
+#include "cli/fleet/transport/carrier.h"
+
+static json_t *number_or_null(int64_t number)
+{
+	return number < 0 ? json_null() : json_integer(number);
+}
+
+struct error *list_hosts(struct invocation *call, struct experiment *experiment)
+{
+	cleanup_listing struct listing hosts = { 0 };
+	TRY(experiment_list(experiment, catalog_hosts, &hosts));
+	for (size_t i = 0; i < MIN(hosts.count, experiment->station_count); i++) {
+		const struct station *station = experiment->stations[i];
+		const struct listed *facts = &hosts.items[i];
+		const struct host *host = station->host;
+		table_add_row(
+			&call->table,
+			json_pack("{so ss ss? so so sI sf}", "host", text_to_json(station->name),
+				  "state",
+				  host ? "connected"
+				  : fleet_find_host(experiment->fleet, station->name) &&
+						  !experiment->restored
+					  ? "lost"
+					  : "not connected",
+				  "transport", host ? host->carrier->via : NULL, "hostname",
+				  text_to_json(facts->text[0]), "kernel",
+				  text_to_json(facts->text[1]), "cpus",
+				  (json_int_t)facts->number[1], "clock_error",
+				  (double)(host ? host->offset_error : facts->number[2]) / SECOND));
+	}
+	return NULL;
+}
+
+static json_t *describe_thread(const struct experiment *experiment, const struct member *member,
+			       const struct thread *thread)
+{
+	bool is_attached = member->state == MEMBER_ATTACHED;
+	const char *state = thread->ended || member->state == MEMBER_ENDED ? "ended"
+			    : !is_attached				   ? "detached"
+			    : runstate_holder(experiment->fleet, member)   ? "paused"
+									   : "running";
+	json_t *collectors = json_array();
+	array_each(collector, experiment->collectors, is_attached ? experiment->collector_count : 0)
+		if (idset_contains(&thread->collectors, (*collector)->id))
+			json_array_append_new(collectors, text_to_json((*collector)->name));
+	return json_pack("{so si si si so ss so}", "host", text_to_json(member->station->name),
+			 "pid", member->process.pid, "thread", thread->number, "tid", thread->tid,
+			 "name", text_to_json(thread->name), "state", state, "collectors",
+			 collectors);
+}
+
+// While the application runs, its living threads; afterwards, all that there were.
+struct error *list_threads(struct invocation *call, struct experiment *experiment)
+{
+	cleanup_picks struct picks picks = { 0 };
+	cleanup_threads struct threads threads = { 0 };
+	TRY(targets_pick(experiment, &call->targets, false, &picks));
+	TRY(experiment_threads(experiment, &threads));
+	bool is_live = members_count(experiment, MEMBER_ATTACHED);
+	array_each(thread, threads.items, threads.count) {
+		array_each(pick, picks.items, thread->number < 0 ? 0 : picks.count) {
+			const struct member *member = pick->member;
+			if (member->process.id != thread->process ||
+			    (is_live && (thread->ended || member->state != MEMBER_ATTACHED)) ||
+			    !selection_matches(&pick->target->threads, thread->number, thread->tid,
+					       thread->name))
+				continue;
+			table_add_row(&call->table, describe_thread(experiment, member, thread));
+			break;
+		}
+	}
+	return NULL;
+}
+
+struct error *list_ranks(struct invocation *call, struct experiment *experiment)
+{
+	cleanup_picks struct picks picks = { 0 };
+	TRY(targets_pick(experiment, &call->targets, false, &picks));
+	array_each(pick, picks.items, picks.count) {
+		const struct process *process = &pick->member->process;
+		if (process->rank >= 0)
+			table_add_row(&call->table,
+				      json_pack("{si so si so}", "rank", process->rank, "host",
+						text_to_json(pick->member->station->name), "pid",
+						process->pid, "command",
+						text_to_json(process->command)));
+	}
+	return NULL;
+}
+
+static json_t *describe_targets(const struct targets *targets)
+{
+	cleanup_buffer struct buffer text = { 0 };
+	array_each(target, targets->items, targets->count) {
+		cleanup_free char *hosts = hostlist_format(&target->hosts),
+				  *pids = target_pids(target);
+		cleanup_free char *threads = selection_format(&target->threads);
+		buffer_printf(&text, "%s%s%s%s%s%s%s", text.size ? "; " : "", threads,
+			      *pids ? " of pid " : "", pids, *hosts ? " on " : "", hosts,
+			      target->names.count || target->ranks.count ? " (some processes)"
+									 : "");
+	}
+	return text_to_json(buffer_text(&text));
+}
+
+struct error *list_breaks(struct invocation *call, struct experiment *experiment)
+{
+	array_each(each, experiment->breakpoints, experiment->breakpoint_count) {
+		const struct breakpoint *breakpoint = *each;
+		struct standing standing = breakpoint_standing(experiment, breakpoint);
+		table_add_row(&call->table,
+			      json_pack("{sI so ss sI sI so so}", "id", (json_int_t)breakpoint->id,
+					"location", text_to_json(breakpoint->location), "kind",
+					standing.kind, "hits", (json_int_t)breakpoint->hits,
+					"missed", (json_int_t)standing.missed, "threads",
+					describe_targets(&breakpoint->targets), "condition",
+					text_to_json(breakpoint->condition)));
+	}
+	cleanup_listing struct listing stored = { 0 };
+	if (experiment->restored)
+		TRY(experiment_list(experiment, catalog_breakpoints, &stored));
+	array_each(item, stored.items, stored.count)
+		table_add_row(&call->table,
+			      json_pack("{sI so ss sI so}", "id", (json_int_t)item->number[0],
+					"location", text_to_json(item->text[0]), "kind", "not set",
+					"hits", (json_int_t)item->number[1], "condition",
+					text_to_json(*item->text[1] ? item->text[1] : NULL)));
+	return NULL;
+}
+
+struct error *list_events(struct invocation *call, struct experiment *experiment)
+{
+	cleanup_listing struct listing events = { 0 };
+	TRY(experiment_list(experiment, catalog_events, &events));
+	array_each(event, events.items, events.count) {
+		uint64_t host = event->number[1] - 1, process = event->number[2] - 1;
+		table_add_row(
+			&call->table,
+			json_pack("{sf so so so so so so}", "time",
+				  (double)event->number[0] / SECOND, "kind",
+				  text_to_json(event->text[0]), "host",
+				  text_to_json(host < experiment->station_count
+						       ? experiment->stations[host]->name
+						       : NULL),
+				  "pid",
+				  number_or_null(process < experiment->member_count
+							 ? experiment->members[process]->process.pid
+							 : -1),
+				  "thread", number_or_null(event->number[3]), "breakpoint",
+				  number_or_null(event->number[4]), "detail",
+				  text_to_json(event->text[1])));
+	}
+	return NULL;
+}

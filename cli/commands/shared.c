@@ -1,0 +1,203 @@
+// What several commands do alike.
+#include "cli/commands/shared.h"
+
+#include "base/file.h"
+#include "cli/fleet/amendment.h"
+#include "cli/fleet/collectors.h"
+#include "cli/fleet/hostlist.h"
+#include "cli/fleet/join.h"
+#include "cli/fleet/reports.h"
+#include "cli/fleet/runstate.h"
+
+struct error *attaching_check(const struct invocation *call)
+{
+	array_each(operand, call->operands.items, call->operands.count)
+		TRY(error_at(collectors_check_name(operand->text), operand->offset));
+	return NULL;
+}
+
+static struct error *check_hosts_have_processes(const struct invocation *call,
+						const struct picks *picks)
+{
+	array_each(target, call->targets.items, call->targets.count) {
+		struct error *err = target_check(target, picks, " is named or attached");
+		if (err) {
+			cleanup_error struct error *plain = err;
+			return error_new("%s\n  Name one with -p or -n, or launch one with -f.",
+					 plain->message);
+		}
+	}
+	return NULL;
+}
+
+static struct error *attach(struct invocation *call, struct experiment *experiment,
+			    struct picks *picks)
+{
+	cleanup_free struct collector **collectors =
+		xcalloc(call->operands.count, sizeof(struct collector *));
+	for (size_t i = 0; i < call->operands.count; i++)
+		TRY(collectors_get(experiment, call->operands.items[i].text, &collectors[i]));
+	array_each(param, call->params.items, call->params.count)
+		TRY(error_at(collectors_set_param(experiment, param->text, collectors,
+						  call->operands.count),
+			     param->offset));
+	TRY(join_targets(experiment, &call->targets, picks));
+	if (call->operands.count)
+		TRY(check_hosts_have_processes(call, picks));
+	if (call->operands.count && !picks->count && experiment->member_count)
+		return require_attached(experiment);
+	if (call->operands.count && !picks->count && call->targets.count)
+		return error_new("there is no process whose threads these could be\n  Name one "
+				 "with -p or -n, or launch one with -f.");
+	array_each(collector, collectors, call->operands.count)
+		TRY(collectors_switch(experiment, *collector, picks, true));
+	return NULL;
+}
+
+struct error *attaching_apply(struct invocation *call, struct experiment *experiment)
+{
+	struct amendment *amendment;
+	cleanup_picks struct picks picks = { 0 };
+	TRY(amendment_begin(experiment, &amendment));
+	TRY(amendment_finish(amendment, attach(call, experiment, &picks)));
+	if (experiment->disabled && call->operands.count)
+		call_warn(call, "collection is disabled until expEnable");
+	error_free(targets_warn_of_threads(experiment, &picks)); // Ctrl-C comes too late by now
+	return NULL;
+}
+
+char *describe_attached(const struct experiment *experiment)
+{
+	cleanup_members struct members attached = members_in_state(experiment, MEMBER_ATTACHED);
+	cleanup_strings struct strings hosts = { 0 };
+	array_each(member, attached.items, attached.count)
+		strings_add(&hosts, (*member)->station->name);
+	cleanup_free char *where = hostlist_format(&hosts);
+	return xasprintf("%zu process%s%s%s", attached.count, attached.count == 1 ? "" : "es",
+			 *where ? " on " : "", where);
+}
+
+struct error *creating_finish(struct invocation *call, struct experiment *experiment,
+			      struct error *err)
+{
+	if (err) {
+		experiment->fleet->last_experiment--;
+		error_free(experiment_close(experiment, true));
+		return err;
+	}
+	call->shell->focus = experiment->id;
+	if (experiment->stop && members_count(experiment, MEMBER_ATTACHED)) {
+		experiment_note(experiment, "pause", NULL, NULL);
+		runstate_renew(experiment);
+	}
+	cleanup_free char *attached = describe_attached(experiment);
+	const char *state = !experiment->member_count ? "; expAttach adds some"
+			    : experiment->stop	      ? ", paused until expGo"
+						      : ", running";
+	table_add_row(&call->table, json_pack("{sI ss}", "id", (json_int_t)experiment->id, "state",
+					      runstate_name(experiment)));
+	call_say(call, "Experiment %u: %s%s", experiment->id, attached, state);
+	return NULL;
+}
+
+struct error *require_attached(const struct experiment *experiment)
+{
+	if (members_count(experiment, MEMBER_ATTACHED))
+		return NULL;
+	const char *state = runstate_name(experiment);
+	if (!strcmp(state, "exited"))
+		return error_new("the application of experiment %u has exited", experiment->id);
+	return error_new("experiment %u has no process attached: it is %s\n  %s", experiment->id,
+			 state,
+			 experiment->member_count ? "expEnable attaches to those that still run."
+						  : "Add one with expAttach -p, -n or -f.");
+}
+
+static json_t *describe_stop(const struct experiment *experiment, const char *reason)
+{
+	json_t *row =
+		json_pack("{ss sI}", "reason", reason, "experiment", (json_int_t)experiment->id);
+	if (experiment->hit_count)
+		json_object_update_new(row, runstate_describe_hit(experiment->hits));
+	if (!strcmp(reason, "exited"))
+		reports_add_status(row, members_exit_status(experiment));
+	return row;
+}
+
+// One experiment that stops is a reason; one that has ended is only when all have.
+static const struct experiment *find_stopped(const struct invocation *call)
+{
+	const struct experiment *over = NULL;
+	bool any_running = false;
+	array_each(experiment, call->experiments, call->experiment_count) {
+		bool is_attached = members_count(*experiment, MEMBER_ATTACHED);
+		if (runstate_reason(*experiment) && is_attached)
+			return *experiment;
+		any_running |= is_attached;
+		over = runstate_reason(*experiment) ? *experiment : over;
+	}
+	return any_running ? NULL : over;
+}
+
+struct error *await_stop(struct invocation *call, int64_t deadline)
+{
+	struct loop *loop = &call->shell->loop;
+	const struct experiment *stopped;
+	while (!(stopped = find_stopped(call)) && clock_now() < deadline && !loop->cancelled) {
+		if (!call->shell->fleet.direct_output) // a program may be using the terminal
+			loop_progress(loop, "waiting; Ctrl-C ends the wait");
+		loop_turn(loop, deadline);
+	}
+	const char *reason = stopped	       ? runstate_reason(stopped)
+			     : loop->cancelled ? "interrupted"
+					       : "timeout";
+	table_add_row(&call->table, stopped ? describe_stop(stopped, reason)
+					    : json_pack("{ss}", "reason", reason));
+	if (stopped && !stopped->stop && !strcmp(reason, "paused"))
+		call_warn(call, "another experiment holds the application paused");
+	call_say(call, "%s",
+		 !stopped			 ? (loop->cancelled ? "The wait was interrupted."
+								    : "The time is up (timeout).")
+		 : !strcmp(reason, "breakpoint") ? "The application is stopped at a breakpoint."
+		 : !strcmp(reason, "paused")	 ? "The application is paused."
+		 : !strcmp(reason, "exited")	 ? "The application has exited."
+						 : "The application's hosts are lost.");
+	return NULL;
+}
+
+struct error *file_and_host(const struct invocation *call, const char *operand, char **path,
+			    const char **host)
+{
+	const char *file = call->options['f'].text;
+	if (!file == !operand)
+		return error_new("%s needs one file\n  Usage: %s %s", call->command->name,
+				 call->command->name, call->command->usage);
+	*host = call->options['h'].text;
+	if (*host && !strcmp(*host, LOCAL_HOST))
+		*host = NULL;
+	*path = *host ? xstrdup(file ?: operand) : file_expand_home(file ?: operand);
+	return NULL;
+}
+
+struct error *ask_symbols(struct experiment *experiment, const struct picks *picks,
+			  Wire__Symbols__Kind kind, const char *pattern, struct fanout **ret)
+{
+	struct fanout *fanout = *ret = fanout_new(experiment->fleet);
+	fanout->bears_losses = true;
+	// A job's ranks are one program, so one of them on each host will do.
+	cleanup_strings struct strings asked = { 0 };
+	array_each(pick, picks->items, picks->count) {
+		struct member *member = pick->member;
+		cleanup_free char *key =
+			xasprintf("%u %s", member->station->id, member->process.name);
+		if (member->state != MEMBER_ATTACHED || strings_contain(&asked, key))
+			continue;
+		strings_add(&asked, key);
+		Wire__Symbols *request = BODY(Symbols, symbols, .pid = member->process.pid,
+					      .kind = kind, .pattern = (char *)pattern);
+		fanout_send(fanout, member->station->host,
+			    MESSAGE(SYMBOLS, symbols, request, .experiment = experiment->wire_id),
+			    member);
+	}
+	return fanout_wait(fanout, "reading symbols");
+}

@@ -1,0 +1,26 @@
+// An experiment's collectors: their parameters, and the rules that put them on threads.
+#pragma once
+
+#include "cli/fleet/target.h"
+
+// By name, in any letter case.
+struct collector *collectors_find(const struct experiment *experiment, const char *name);
+// Whether "type" or "type@instance" could be added.
+struct error *collectors_check_name(const char *name);
+// The collector of that name, added if it is new.
+struct error *collectors_get(struct experiment *experiment, const char *name,
+			     struct collector **ret);
+
+// "[collector::]name=value", for those of `among` that have such a parameter; with none, for all.
+struct error *collectors_set_param(struct experiment *experiment, const char *assignment,
+				   struct collector *const *among, size_t count);
+
+// Switches a collector on or off for what was picked. With no picks, for processes yet to join.
+struct error *collectors_switch(struct experiment *experiment, struct collector *collector,
+				const struct picks *picks, bool on);
+bool collectors_cover_whole(const struct member *member, uint32_t collector);
+void collectors_give_to_newcomer(const struct experiment *experiment, struct member *member);
+void collectors_give_to_child(const struct experiment *experiment, const struct member *parent,
+			      struct member *child);
+// Notes which collectors now cover all of the experiment, and writes them all down.
+void collectors_record(struct experiment *experiment);

@@ -1,0 +1,350 @@
+// An open experiment: its making and its end, its hosts, and the keeping of its file.
+#include "cli/fleet/experiment.h"
+
+#include "cli/fleet/breakpoints.h"
+#include "cli/fleet/members.h"
+#include "cli/fleet/runstate.h"
+#include "db/feed.h"
+
+#define COMMIT_INTERVAL (250 * MILLISECOND)
+#define RETRY_INTERVAL (2 * SECOND)
+#define CLOCK_INTERVAL (10 * SECOND)
+
+struct commit {
+	uv_work_t request;
+	struct experiment *experiment;
+	struct error *error;
+};
+
+static struct experiment *experiment_new(struct fleet *fleet, struct store *store,
+					 const struct settings *settings)
+{
+	struct experiment *experiment =
+		NEW(struct experiment, .id = ++fleet->last_experiment,
+		    .wire_id = ++fleet->last_wire_id, .fleet = fleet, .store = store,
+		    .settings = *settings, .next_commit = clock_now() + COMMIT_INTERVAL);
+	array_push(fleet->experiments, fleet->experiment_count, experiment);
+	return experiment;
+}
+
+static struct error *create_store(void *store)
+{
+	return store_create(store);
+}
+
+struct error *experiment_create(struct fleet *fleet, const struct settings *settings,
+				struct experiment **ret)
+{
+	struct store *store;
+	TRY(loop_work(fleet->loop, "creating the experiment's file", create_store, &store));
+	*ret = experiment_new(fleet, store, settings);
+	(*ret)->settings.origin = fleet_now(fleet);
+	record_settings(store, &(*ret)->settings);
+	return NULL;
+}
+
+static struct station *add_station(struct experiment *experiment, const char *name)
+{
+	struct station *station =
+		NEW(struct station, .id = experiment->station_count + 1, .name = xstrdup(name));
+	array_push(experiment->stations, experiment->station_count, station);
+	return station;
+}
+
+struct loading {
+	const char *path;
+	struct store *store;
+	struct definition definition;
+};
+
+static struct error *load(void *argument)
+{
+	struct loading *loading = argument;
+	TRY(store_open(loading->path, &loading->store));
+	struct error *err = record_load(loading->store, &loading->definition);
+	if (err) {
+		error_free(store_close(loading->store, false));
+		definition_clear(&loading->definition);
+	}
+	return err;
+}
+
+struct error *experiment_restore(struct fleet *fleet, const char *path, bool temporary,
+				 struct experiment **ret)
+{
+	struct loading loading = { .path = path };
+	TRY(loop_work(fleet->loop, "reading the experiment", load, &loading));
+	struct definition *definition = &loading.definition;
+	if (temporary)
+		store_mark_temporary(loading.store);
+	struct experiment *experiment = *ret =
+		experiment_new(fleet, loading.store, &definition->settings);
+	experiment->restored = true;
+	if (!experiment->settings.origin) // its shell was killed before the first commit
+		experiment->settings.origin = fleet_now(fleet);
+	array_each(name, definition->hosts.items, definition->hosts.count)
+		add_station(experiment, *name);
+	array_each(process, definition->processes, definition->process_count)
+		array_push(experiment->members, experiment->member_count,
+			   NEW(struct member, .process = *process,
+			       .station = experiment->stations[process->host - 1],
+			       .state = process->ended ? MEMBER_ENDED : MEMBER_RELEASED,
+			       .has_run = true));
+	experiment->collectors = take_ptr(definition->collectors);
+	experiment->collector_count = definition->collector_count;
+	fleet->last_breakpoint = MAX(fleet->last_breakpoint, definition->last_breakpoint);
+	definition->process_count = definition->collector_count = 0;
+	definition_clear(definition);
+	return NULL;
+}
+
+struct closing {
+	struct store *store;
+	bool discard;
+};
+
+static struct error *close_store(void *argument)
+{
+	const struct closing *closing = argument;
+	return store_close(closing->store, closing->discard);
+}
+
+struct error *experiment_close(struct experiment *experiment, bool discard_unsaved)
+{
+	struct fleet *fleet = experiment->fleet;
+	size_t index = 0;
+	while (fleet->experiments[index] != experiment)
+		index++;
+	array_remove(fleet->experiments, fleet->experiment_count, index);
+	runstate_clear(experiment);
+	members_abandon_joins(experiment);
+	fanout_free(experiment_broadcast(experiment, MESSAGE(FORGET, forget, EMPTY)));
+	while (experiment->commit)
+		loop_turn(fleet->loop, NEVER);
+	struct error *err = loop_work(fleet->loop, "closing the experiment", close_store,
+				      &(struct closing){ experiment->store, discard_unsaved });
+
+	array_each(station, experiment->stations, experiment->station_count) {
+		free((*station)->name);
+		free(*station);
+	}
+	array_each(member, experiment->members, experiment->member_count)
+		member_free(*member);
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		collector_free(*collector);
+	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
+		breakpoint_free(*breakpoint);
+	array_each(feed, experiment->feeds, experiment->feed_count)
+		feed_free(*feed);
+	free(experiment->stations);
+	free(experiment->members);
+	free(experiment->collectors);
+	free(experiment->breakpoints);
+	free(experiment->feeds);
+	free(experiment);
+	return err;
+}
+
+struct experiment *experiment_find(const struct fleet *fleet, uint32_t id)
+{
+	array_each(experiment, fleet->experiments, fleet->experiment_count)
+		if ((*experiment)->id == id)
+			return *experiment;
+	return NULL;
+}
+
+static struct error *claim_store(void *store)
+{
+	return store_claim(store);
+}
+
+struct error *experiment_claim(struct experiment *experiment)
+{
+	if (!experiment->restored)
+		return NULL;
+	TRY(loop_work(experiment->fleet->loop, "opening the file", claim_store, experiment->store));
+	experiment->restored = false;
+	record_settings(experiment->store, &experiment->settings);
+	array_each(station, experiment->stations, experiment->station_count)
+		record_silence(experiment->store, (*station)->id);
+	return NULL;
+}
+
+static void do_commit(uv_work_t *request)
+{
+	struct commit *commit = (struct commit *)request;
+	commit->error = store_commit(commit->experiment->store);
+}
+
+static void after_commit(uv_work_t *request, int status)
+{
+	(void)status;
+	struct commit *commit = (struct commit *)request;
+	struct experiment *experiment = commit->experiment;
+	if (commit->error && !experiment->cannot_write)
+		fleet_warn_now(experiment->fleet,
+			       "%s\n  What was written is safe, and new data waits in memory. "
+			       "Make room, or move the experiment with expSave -f FILE.",
+			       commit->error->message);
+	experiment->cannot_write = commit->error;
+	experiment->next_commit = clock_now() + (commit->error ? RETRY_INTERVAL : COMMIT_INTERVAL);
+	experiment->commit = NULL;
+	error_free(commit->error);
+	free(commit);
+}
+
+static void note_clock(struct experiment *experiment, struct station *station)
+{
+	const struct host *host = station->host;
+	station->clock_recorded = host->offset_time;
+	record_clock(experiment->store, station->id,
+		     host->offset_time - experiment->settings.origin,
+		     host->offset + experiment->settings.origin, host->offset_error);
+}
+
+void experiment_tick(struct experiment *experiment)
+{
+	runstate_tick(experiment);
+	if (experiment->commit || clock_now() < experiment->next_commit ||
+	    !store_is_pending(experiment->store))
+		return;
+	array_each(station, experiment->stations, experiment->station_count)
+		if ((*station)->host &&
+		    (*station)->host->offset_time > (*station)->clock_recorded + CLOCK_INTERVAL)
+			note_clock(experiment, *station);
+	experiment->commit = NEW(struct commit, .experiment = experiment);
+	uv_queue_work(&experiment->fleet->loop->uv, &experiment->commit->request, do_commit,
+		      after_commit);
+}
+
+static struct error *commit_store(void *store)
+{
+	return store_commit(store);
+}
+
+static struct error *as_warning(struct fleet *fleet, struct error *err)
+{
+	if (!err || err->code == ECANCELED)
+		return err;
+	strings_addf(&fleet->warnings, "the latest data is missing: %s", err->message);
+	error_free(err);
+	return NULL;
+}
+
+struct error *experiment_commit(struct experiment *experiment)
+{
+	struct fleet *fleet = experiment->fleet;
+	if (!store_is_pending(experiment->store))
+		return NULL;
+	return as_warning(fleet,
+			  loop_work(fleet->loop, "writing", commit_store, experiment->store));
+}
+
+struct error *experiment_gather(struct experiment *experiment)
+{
+	cleanup_fanout struct fanout *fanout =
+		experiment_broadcast(experiment, MESSAGE(FLUSH, flush, EMPTY));
+	return as_warning(experiment->fleet, fanout_wait(fanout, "gathering data"));
+}
+
+struct error *experiment_flush(struct experiment *experiment)
+{
+	return experiment_gather(experiment) ?: experiment_commit(experiment);
+}
+
+struct reading {
+	struct store *store;
+	struct threads *threads;
+	catalog_function *list;
+	struct listing *listing;
+};
+
+static struct error *read_catalog(void *argument)
+{
+	const struct reading *reading = argument;
+	return reading->list ? reading->list(reading->store, reading->listing)
+			     : catalog_threads(reading->store, reading->threads);
+}
+
+struct error *experiment_threads(struct experiment *experiment, struct threads *ret)
+{
+	return loop_work(experiment->fleet->loop, "reading", read_catalog,
+			 &(struct reading){ .store = experiment->store, .threads = ret });
+}
+
+struct error *experiment_list(struct experiment *experiment, catalog_function *list,
+			      struct listing *ret)
+{
+	return loop_work(
+		experiment->fleet->loop, "reading", read_catalog,
+		&(struct reading){ .store = experiment->store, .list = list, .listing = ret });
+}
+
+bool experiment_has_unsaved_data(const struct experiment *experiment)
+{
+	return !store_is_saved(experiment->store) && experiment->collector_count &&
+	       experiment->member_count;
+}
+
+int64_t experiment_now(const struct experiment *experiment)
+{
+	return fleet_now(experiment->fleet) - experiment->settings.origin;
+}
+
+void experiment_note(struct experiment *experiment, const char *kind, const struct member *member,
+		     const char *detail)
+{
+	record_event(experiment->store,
+		     &(struct event){ .time = experiment_now(experiment),
+				      .kind = kind,
+				      .detail = detail,
+				      .host = member ? member->station->id : 0,
+				      .process = member ? member->process.id : 0 });
+}
+
+struct station *experiment_find_station(const struct experiment *experiment, const char *name)
+{
+	array_each(station, experiment->stations, experiment->station_count)
+		if (!strcmp((*station)->name, name))
+			return *station;
+	return NULL;
+}
+
+static void take_connection(struct experiment *experiment, struct host *host)
+{
+	struct station *station = experiment_find_station(experiment, host->name)
+					  ?: add_station(experiment, host->name);
+	if (station->host)
+		return;
+	station->host = host;
+	station->texts = station->frames = station->threads = 0;
+	station->feed = feed_new(station->id);
+	array_push(experiment->feeds, experiment->feed_count, station->feed);
+	record_host(experiment->store, station->id,
+		    &(struct host_facts){ host->name, host->hello->hostname, host->hello->kernel,
+					  host->hello->cpus });
+	note_clock(experiment, station);
+}
+
+struct error *experiment_connect(struct experiment *experiment, const struct strings *hosts)
+{
+	struct error *err = fleet_connect(experiment->fleet, hosts);
+	array_each(name, hosts->items, hosts->count) {
+		struct host *host = fleet_find_host(experiment->fleet, *name);
+		if (host->state == HOST_UP)
+			take_connection(experiment, host);
+	}
+	return err;
+}
+
+struct fanout *experiment_broadcast(struct experiment *experiment, const Wire__Message *request)
+{
+	struct fanout *fanout = fanout_new(experiment->fleet);
+	fanout->bears_losses = true;
+	Wire__Message addressed = *request;
+	addressed.experiment = experiment->wire_id;
+	array_each(station, experiment->stations, experiment->station_count)
+		if ((*station)->host)
+			fanout_send(fanout, (*station)->host, &addressed, *station);
+	return fanout;
+}

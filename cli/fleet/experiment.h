@@ -1,0 +1,114 @@
+// An open experiment. The shell alone knows what is wanted of each process; it tells the agents all
+// of that whenever any of it changes, so that they have no history to get wrong.
+#pragma once
+
+#include "cli/fleet/fanout.h"
+#include "db/query/catalog.h"
+#include "db/record.h"
+
+// The experiment on one host.
+struct station {
+	uint32_t id;
+	char *name;
+	struct host *host; // NULL unless it is connected for this experiment
+	struct feed *feed;
+	uint32_t texts, frames, threads; // how many the agent has numbered
+	int64_t clock_recorded;
+};
+
+enum member_state {
+	MEMBER_ATTACHED,
+	MEMBER_RELEASED,
+	MEMBER_LOST,
+	MEMBER_ENDED,
+};
+
+// A process in the experiment.
+struct member {
+	struct process process;
+	struct station *station;
+	enum member_state state;
+	bool launched;		 // by expsh, or forked by one that was
+	bool has_run;		 // else it is still before its first instruction
+	struct strings program;	 // its arguments, if expsh started it itself
+	struct strings found_as; // the names given to -n that its host knew it by
+	bool joining, changed;	 // the agent has yet to be told
+	Wire__Configure *known;	 // its threads' numbers, when it joins again
+	Wire__Placed *placed;
+};
+
+enum stop_reason {
+	STOP_NONE,
+	STOP_PAUSED,
+	STOP_BREAKPOINT
+};
+
+struct experiment {
+	uint32_t id;
+	uint32_t wire_id; // never reused, where an id that a failed command took is
+	struct fleet *fleet;
+	struct store *store;
+	struct settings settings;
+	bool restored; // and not written since
+	bool disabled;
+
+	// An id is the place in its array, from 1.
+	struct station **stations;
+	size_t station_count;
+	struct member **members;
+	size_t member_count;
+	struct join *joins;
+	struct collector **collectors;
+	size_t collector_count;
+	struct breakpoint **breakpoints;
+	size_t breakpoint_count;
+
+	enum stop_reason stop;
+	struct fanout *pausing; // until all hosts have stopped
+	struct error *pause_failure;
+	int64_t paused_at;
+	struct hit *hits; // of this stop
+	size_t hit_count, hits_announced;
+
+	struct feed **feeds;
+	size_t feed_count;
+	struct commit *commit; // under way
+	int64_t next_commit;
+	bool cannot_write;
+};
+
+struct error *experiment_create(struct fleet *fleet, const struct settings *settings,
+				struct experiment **ret);
+// A temporary file is a copy of a saved one, and goes with the experiment.
+struct error *experiment_restore(struct fleet *fleet, const char *path, bool temporary,
+				 struct experiment **ret);
+// Its processes must have been released.
+struct error *experiment_close(struct experiment *experiment, bool discard_unsaved);
+struct experiment *experiment_find(const struct fleet *fleet, uint32_t id);
+
+// Must come before a restored experiment is changed.
+struct error *experiment_claim(struct experiment *experiment);
+void experiment_tick(struct experiment *experiment);
+// Has the agents send all they have; writes what has arrived; and both. These fail only on Ctrl-C:
+// whatever else stands in the way is a warning.
+struct error *experiment_gather(struct experiment *experiment);
+struct error *experiment_commit(struct experiment *experiment);
+struct error *experiment_flush(struct experiment *experiment);
+// These read the file as it is.
+struct error *experiment_threads(struct experiment *experiment, struct threads *ret);
+struct error *experiment_list(struct experiment *experiment, catalog_function *list,
+			      struct listing *ret);
+// Whether closing it would throw something away.
+bool experiment_has_unsaved_data(const struct experiment *experiment);
+
+// Since the origin.
+int64_t experiment_now(const struct experiment *experiment);
+// Writes down that something has happened, now. The member may be NULL.
+void experiment_note(struct experiment *experiment, const char *kind, const struct member *member,
+		     const char *detail);
+
+struct station *experiment_find_station(const struct experiment *experiment, const char *name);
+// Connects, and gives each host a station.
+struct error *experiment_connect(struct experiment *experiment, const struct strings *hosts);
+// Sends a request to every connected station.
+struct fanout *experiment_broadcast(struct experiment *experiment, const Wire__Message *request);

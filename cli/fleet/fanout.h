@@ -1,0 +1,45 @@
+// Requests that go to many hosts at once, and the wait for their replies.
+#pragma once
+
+#include "cli/fleet/host.h"
+
+struct call {
+	struct fanout *fanout;
+	struct host *host;
+	uint64_t id;
+	void *subject;	    // the sender's own
+	Wire__Reply *reply; // NULL until it has come, and for a host that was lost
+	bool pending;
+	struct call *prev, *next; // of the host, while pending
+};
+
+struct fanout {
+	struct fleet *fleet;
+	struct call **calls;
+	size_t count, pending;
+	// The loss of a host has been reported already, and need not fail what the others did.
+	bool bears_losses;
+	void (*then)(struct fanout *fanout);
+	void *context;
+};
+
+struct fanout *fanout_new(struct fleet *fleet);
+void fanout_free(struct fanout *fanout);
+
+DEFINE_CLEANUP(struct fanout *, fanout_free)
+#define cleanup_fanout CLEANUP(fanout_free)
+
+void fanout_send(struct fanout *fanout, struct host *host, const Wire__Message *request,
+		 void *subject);
+// Waits for all replies. Their warnings join the fleet's, and their errors are folded into one.
+struct error *fanout_wait(struct fanout *fanout, const char *label);
+// Calls back instead, perhaps at once. The callback owns the fanout.
+void fanout_then(struct fanout *fanout, void (*then)(struct fanout *), void *context);
+struct error *fanout_outcome(const struct fanout *fanout, struct strings *warnings);
+// One request to one host. The reply is the caller's to free.
+struct error *fanout_ask(struct host *host, const Wire__Message *request, const char *label,
+			 Wire__Reply **ret);
+
+// For host.c. The reply is taken.
+void fanout_on_reply(struct host *host, uint64_t id, Wire__Reply *reply);
+void fanout_host_lost(struct host *host);

@@ -1,0 +1,9 @@
+// Copies of files to and from a host, through its agent.
+#pragma once
+
+#include "cli/fleet/fleet.h"
+
+// *written is the absolute path there.
+struct error *files_put(struct fleet *fleet, const char *host, int fd, const char *path,
+			bool replace, char **written);
+struct error *files_get(struct fleet *fleet, const char *host, const char *path, int fd);

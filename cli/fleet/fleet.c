@@ -1,0 +1,128 @@
+// The fleet.
+#include "cli/fleet/fleet.h"
+
+#include <sys/resource.h>
+
+#include "cli/fleet/experiment.h"
+#include "cli/fleet/host.h"
+#include "cli/fleet/hostlist.h"
+
+#define GOODBYE_TIME (7 * SECOND)
+
+enum {
+	TICK_MILLISECONDS = 50,
+	DESCRIPTORS_A_HOST = 8
+};
+
+static void on_tick(uv_timer_t *timer)
+{
+	struct fleet *fleet = timer->data;
+	hash_each(host, fleet->hosts)
+		host_tick(host);
+	array_each(experiment, fleet->experiments, fleet->experiment_count)
+		experiment_tick(*experiment);
+}
+
+static void on_connected(uv_async_t *async)
+{
+	const struct fleet *fleet = async->data;
+	hash_each(host, fleet->hosts)
+		host_take_connection(host);
+}
+
+void fleet_init(struct fleet *fleet)
+{
+	transport_init(&fleet->transport);
+	fleet->epoch = clock_read(CLOCK_REALTIME) - clock_now();
+	uv_timer_init(&fleet->loop->uv, &fleet->tick);
+	uv_async_init(&fleet->loop->uv, &fleet->connected, on_connected);
+	fleet->tick.data = fleet->connected.data = fleet;
+	uv_timer_start(&fleet->tick, on_tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
+}
+
+void fleet_close(struct fleet *fleet)
+{
+	uv_close((uv_handle_t *)&fleet->tick, NULL);
+	hash_each(host, fleet->hosts)
+		host_say_goodbye(host);
+	int64_t deadline = clock_now() + GOODBYE_TIME;
+	hash_each(host, fleet->hosts)
+		while (host_is_leaving(host) && clock_now() < deadline)
+			loop_turn(fleet->loop, deadline);
+	hash_free(fleet->hosts, host_free);
+	uv_close((uv_handle_t *)&fleet->connected, NULL);
+	free(fleet->experiments);
+	strings_clear(&fleet->warnings);
+	strings_clear(&fleet->transport.launcher);
+}
+
+int64_t fleet_now(const struct fleet *fleet)
+{
+	return clock_now() + fleet->epoch;
+}
+
+struct host *fleet_find_host(const struct fleet *fleet, const char *name)
+{
+	struct host *host;
+	HASH_FIND_STR(fleet->hosts, name, host);
+	return host;
+}
+
+// Only as far as needed, since programs that are launched here inherit the limit.
+static void make_room_for(size_t hosts)
+{
+	struct rlimit files;
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur =
+		MIN(MAX(files.rlim_cur, (hosts + 16) * DESCRIPTORS_A_HOST), files.rlim_max);
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static bool is_on_its_way(const struct host *host)
+{
+	return host->state == HOST_CONNECTING || host->state == HOST_GREETING;
+}
+
+struct error *fleet_connect(struct fleet *fleet, const struct strings *names)
+{
+	make_room_for(HASH_COUNT(fleet->hosts) + names->count);
+	array_each(name, names->items, names->count) {
+		struct host *host = fleet_find_host(fleet, *name);
+		if (!host) {
+			host = host_new(fleet, *name);
+			HASH_ADD_STR(fleet->hosts, name, host);
+		}
+		host_connect(host);
+	}
+	struct folded failures = { 0 };
+	for (size_t i = 0; i < names->count; i++) {
+		struct host *host = fleet_find_host(fleet, names->items[i]);
+		while (is_on_its_way(host) && !fleet->loop->cancelled) {
+			loop_progress(fleet->loop, "connecting to %s (%zu of %zu)", host->name,
+				      i + 1, names->count);
+			loop_turn(fleet->loop, NEVER);
+		}
+		if (is_on_its_way(host))
+			host_cancel(host);
+		else if (host->state != HOST_UP)
+			folded_add(&failures, host->name, host->failure);
+	}
+	return error_first(loop_check(fleet->loop), folded_error(&failures));
+}
+
+void fleet_event(struct fleet *fleet, json_t *event, const char *text)
+{
+	fleet->listener.on_event(fleet->listener.context, event, text, false);
+	json_decref(event);
+}
+
+void fleet_warn_now(struct fleet *fleet, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	cleanup_free char *text = xvasprintf(format, args);
+	va_end(args);
+	cleanup_json json_t *event =
+		json_pack("{ss so}", "event", "warning", "message", text_to_json(text));
+	fleet->listener.on_event(fleet->listener.context, event, text, true);
+}

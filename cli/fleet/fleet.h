@@ -1,0 +1,49 @@
+// The fleet: the hosts that this shell is connected to, and the experiments that use them.
+// Nothing here prints. What the user should hear goes to the listener, or into the warnings.
+#pragma once
+
+#include "cli/fleet/transport/transport.h"
+#include "cli/loop.h"
+#include "cli/text.h"
+
+struct listener {
+	// The event is a JSON object with an "event" key. The text, if any, says it for people.
+	void (*on_event)(void *context, const json_t *event, const char *text, bool is_warning);
+	void (*on_output)(void *context, bool is_error, const void *bytes, size_t size);
+	void *context;
+};
+
+struct fleet {
+	struct loop *loop;
+	struct listener listener;
+	struct transport transport;
+	int64_t silence;	 // after which a host counts as lost, and lets the application go
+	bool direct_input;	 // a program launched on this machine reads the shell's input
+	bool direct_output;	 // and writes where the shell does
+	struct strings warnings; // for the command under way
+
+	struct host *hosts; // by name
+	struct experiment **experiments;
+	size_t experiment_count;
+	uint32_t last_experiment, last_wire_id, last_breakpoint;
+
+	int64_t epoch; // from clock_now to the axis
+	uv_timer_t tick;
+	uv_async_t connected;
+};
+
+#define DEFAULT_SILENCE (20 * SECOND)
+
+void fleet_init(struct fleet *fleet);
+// Says goodbye to every agent, and waits briefly for them to go.
+void fleet_close(struct fleet *fleet);
+
+// The axis that all hosts' times are put on: nanoseconds since 1970, but never jumping.
+int64_t fleet_now(const struct fleet *fleet);
+// Connects to those that are not connected, all at once.
+struct error *fleet_connect(struct fleet *fleet, const struct strings *names);
+struct host *fleet_find_host(const struct fleet *fleet, const char *name);
+
+// Takes the event.
+void fleet_event(struct fleet *fleet, json_t *event, const char *text);
+void fleet_warn_now(struct fleet *fleet, const char *format, ...) PRINTF(2, 3);

@@ -1,0 +1,51 @@
+// The connection to one host's agent: its messages, its heartbeat, and its clock.
+#pragma once
+
+#include "base/hash.h"
+#include "cli/fleet/fleet.h"
+#include "protocol/frame.h"
+
+enum host_state {
+	HOST_DOWN,
+	HOST_CONNECTING,
+	HOST_GREETING, // its clock is being measured
+	HOST_UP,
+};
+
+struct host {
+	char *name; // as the user typed it
+	struct fleet *fleet;
+	enum host_state state;
+	char *failure; // why it is down
+	struct attempt *attempt;
+	struct carrier *carrier;
+	uv_pipe_t *pipe;
+	struct buffer in;
+	Wire__Hello *hello;
+	struct call *calls; // that await a reply
+	uint64_t last_call;
+
+	// The agent's clock minus the axis, give or take the error.
+	int64_t offset, offset_error, offset_time;
+	unsigned pongs;
+	unsigned unanswered; // pings since anything was heard
+	int64_t next_ping;
+	bool leaving;
+	UT_hash_handle hh;
+};
+
+struct host *host_new(struct fleet *fleet, const char *name);
+void host_free(struct host *host);
+
+// Starts to connect, if it is down.
+void host_connect(struct host *host);
+void host_cancel(struct host *host);
+// Looks whether the connecting thread has finished.
+void host_take_connection(struct host *host);
+void host_tick(struct host *host);
+// Nothing happens unless there is a connection.
+void host_send(struct host *host, const Wire__Message *message);
+// Drops the connection, upon which the agent lets the application go.
+void host_lose(struct host *host, const char *why);
+void host_say_goodbye(struct host *host);
+bool host_is_leaving(const struct host *host);

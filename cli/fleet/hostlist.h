@@ -1,0 +1,26 @@
+// Lists of hosts: node[01-16] and @hostfile one way, and folded for messages the other.
+#pragma once
+
+#include "base/error.h"
+#include "base/strings.h"
+
+enum {
+	HOSTLIST_LIMIT = 65536
+};
+
+// Adds the hosts that one item of -h stands for. The list may then hold one twice.
+struct error *hostlist_expand(const char *item, struct strings *ret);
+// Keeps the first of each.
+void hostlist_drop_repeats(struct strings *hosts);
+char *hostlist_format(const struct strings *hosts);
+
+// Messages from hosts, where equal ones become one line.
+struct folded {
+	struct fold *table;
+};
+
+void folded_add(struct folded *folded, const char *host, const char *message);
+// Adds "hosts: message" for each, and leaves the collection empty.
+void folded_take(struct folded *folded, struct strings *ret);
+// The same as one error, or NULL.
+struct error *folded_error(struct folded *folded);

@@ -1,0 +1,168 @@
+// An agent's batches.
+#include "cli/fleet/ingest.h"
+
+#include "db/feed.h"
+
+enum {
+	KEY_CELLS = 3
+};
+
+struct delivery {
+	Wire__Batch *batch;
+	struct feed *feed;
+	int64_t origin;
+	uint32_t first_text, first_frame;
+	const struct collector **collectors; // of each of the batch's sets of rows
+};
+
+static bool is_among(int64_t number, size_t count)
+{
+	return number > 0 && (uint64_t)number <= count;
+}
+
+static bool has_process(const struct experiment *experiment, const struct station *station,
+			uint32_t id)
+{
+	return is_among(id, experiment->member_count) &&
+	       experiment->members[id - 1]->station == station;
+}
+
+static bool check_rows(const struct experiment *experiment, const struct station *station,
+		       const Wire__Rows *rows)
+{
+	if (!is_among(rows->collector, experiment->collector_count) ||
+	    rows->fields != experiment->collectors[rows->collector - 1]->field_count ||
+	    rows->n_cells % (KEY_CELLS + rows->fields))
+		return false;
+	for (size_t i = 0; i < rows->n_cells; i += KEY_CELLS + rows->fields)
+		if (rows->cells[i] < 0 || !is_among(rows->cells[i + 1], station->threads) ||
+		    (uint64_t)rows->cells[i + 2] > station->frames)
+			return false;
+	return true;
+}
+
+// Also counts what the batch numbers.
+static bool check(const struct experiment *experiment, struct station *station,
+		  const Wire__Batch *batch)
+{
+	bool fits = true;
+	station->texts += batch->n_texts;
+	array_each(frame, batch->frames, batch->n_frames)
+		fits &= (*frame)->caller <= station->frames++ &&
+			MAX(MAX((*frame)->object, (*frame)->function), (*frame)->file) <=
+				station->texts;
+	array_each(thread, batch->threads, batch->n_threads) {
+		station->threads += (*thread)->serial == station->threads + 1;
+		fits &= is_among((*thread)->serial, station->threads) &&
+			has_process(experiment, station, (*thread)->process);
+	}
+	array_each(coverage, batch->coverage, batch->n_coverage)
+		fits &= is_among((*coverage)->thread, station->threads) &&
+			is_among((*coverage)->collector, experiment->collector_count);
+	array_each(rows, batch->rows, batch->n_rows)
+		fits &= check_rows(experiment, station, *rows);
+	array_each(loss, batch->losses, batch->n_losses)
+		fits &= has_process(experiment, station, (*loss)->process) &&
+			is_among((*loss)->collector, experiment->collector_count);
+	return fits;
+}
+
+static int64_t since_origin(const struct delivery *delivery, int64_t time)
+{
+	return (int64_t)((uint64_t)time - delivery->origin);
+}
+
+static void write_names(struct sql *sql, const struct delivery *delivery)
+{
+	const Wire__Batch *batch = delivery->batch;
+	for (size_t i = 0; i < batch->n_texts; i++)
+		feed_text(sql, delivery->feed, delivery->first_text + i, batch->texts[i]);
+	for (size_t i = 0; i < batch->n_frames; i++) {
+		const Wire__Frame *frame = batch->frames[i];
+		feed_frame(sql, delivery->feed, delivery->first_frame + i,
+			   &(struct fed_frame){ frame->caller, frame->object, frame->function,
+						frame->file, frame->line });
+	}
+	array_each(each, batch->threads, batch->n_threads) {
+		const Wire__Thread *thread = *each;
+		feed_thread(sql, delivery->feed, thread->serial,
+			    &(struct fed_thread){ thread->process, thread->number, thread->tid,
+						  thread->name,
+						  since_origin(delivery, thread->seen),
+						  since_origin(delivery, thread->ended),
+						  thread->ended != 0, thread->alive_at });
+	}
+}
+
+static void write_batch(struct sql *sql, void *data)
+{
+	const struct delivery *delivery = data;
+	const Wire__Batch *batch = delivery->batch;
+	write_names(sql, delivery);
+	array_each(coverage, batch->coverage, batch->n_coverage)
+		feed_coverage(sql, delivery->feed, (*coverage)->collector, (*coverage)->thread,
+			      since_origin(delivery, (*coverage)->time), (*coverage)->mechanism);
+	for (size_t i = 0; i < batch->n_rows; i++)
+		feed_rows(sql, delivery->feed, delivery->collectors[i], batch->rows[i]->cells,
+			  batch->rows[i]->n_cells / (KEY_CELLS + batch->rows[i]->fields));
+	array_each(loss, batch->losses, batch->n_losses)
+		feed_loss(sql, (*loss)->collector, (*loss)->process, (*loss)->reason,
+			  (*loss)->count);
+	feed_heard(sql, delivery->feed, since_origin(delivery, batch->time));
+}
+
+static void free_delivery(void *data)
+{
+	struct delivery *delivery = data;
+	message_free(delivery->batch);
+	free(delivery->collectors);
+	free(delivery);
+}
+
+// Names are kept, since later batches refer to them.
+static void drop_rows(Wire__Batch *batch)
+{
+	Wire__Loss **losses = NULL;
+	size_t count = 0;
+	array_each(loss, batch->losses, batch->n_losses)
+		array_push(losses, count, *loss);
+	array_each(rows, batch->rows, batch->n_rows) {
+		array_push(
+			losses, count,
+			NEW_BODY(Loss, loss, .collector = (*rows)->collector,
+				 .reason = xstrdup(
+					 "records were dropped, as the file could not be written"),
+				 .count = (int64_t)((*rows)->n_cells /
+						    (KEY_CELLS + (*rows)->fields))));
+		message_free(*rows);
+	}
+	free(batch->losses);
+	batch->losses = losses;
+	batch->n_losses = count;
+	batch->n_rows = 0;
+}
+
+struct error *ingest_batch(struct experiment *experiment, struct station *station,
+			   Wire__Batch *batch)
+{
+	struct delivery delivery = { batch,
+				     station->feed,
+				     experiment->settings.origin,
+				     station->texts + 1,
+				     station->frames + 1,
+				     NULL };
+	if (!check(experiment, station, batch)) {
+		message_free(batch);
+		return error_new("the agent misbehaves: its data does not fit together");
+	}
+	if (store_is_full(experiment->store))
+		drop_rows(batch);
+	size_t count = 0, size = 4 * wire__batch__get_packed_size(batch); // unpacked, roughly
+	array_each(rows, batch->rows, batch->n_rows)
+		array_push(delivery.collectors, count,
+			   experiment->collectors[(*rows)->collector - 1]);
+	store_queue(experiment->store,
+		    &(struct change){ write_batch, free_delivery,
+				      xmemdup(&delivery, sizeof(delivery)), size });
+	return NULL;
+}

@@ -1,0 +1,8 @@
+// An agent's batches: checked on arrival, then queued for the experiment's file.
+#pragma once
+
+#include "cli/fleet/experiment.h"
+
+// Takes the batch. An error means that it refers to things that the agent never sent.
+struct error *ingest_batch(struct experiment *experiment, struct station *station,
+			   Wire__Batch *batch);

@@ -1,0 +1,254 @@
+// Brings processes into an experiment.
+#include "cli/fleet/join.h"
+
+#include "cli/fleet/collectors.h"
+#include "cli/fleet/hostlist.h"
+#include "cli/fleet/runstate.h"
+
+void join_send_find(struct fanout *fanout, struct host *host, const struct target *target,
+		    void *subject)
+{
+	cleanup_free char *pids = target_pids(target);
+	Wire__Find *find = BODY(Find, find, .names = target->names.items,
+				.n_names = target->names.count, .pids = pids);
+	fanout_send(fanout, host, MESSAGE(FIND, find, find), subject);
+}
+
+void join_hosts_of(const struct experiment *experiment, const struct target *target,
+		   struct strings *ret)
+{
+	bool is_named = target->hosts.count && !strings_contain(&target->hosts, "*");
+	array_each(name, target->hosts.items, is_named ? target->hosts.count : 0)
+		strings_add(ret, *name);
+	if (is_named)
+		return;
+	// A host that was lost is only tried again by name, unless there is no other.
+	for (int any = 0; experiment && any < 2 && !ret->count; any++)
+		array_each(station, experiment->stations, experiment->station_count)
+			if (any || (*station)->host)
+				strings_add(ret, (*station)->name);
+	if (!ret->count)
+		strings_add(ret, LOCAL_HOST);
+}
+
+static struct member *add(struct experiment *experiment, struct station *station,
+			  const Wire__Process *process)
+{
+	size_t before = experiment->member_count;
+	struct member *member = members_add(experiment, station, process);
+	if (experiment->member_count > before)
+		collectors_give_to_newcomer(experiment, member);
+	return member;
+}
+
+// A name or a range may well match strangers' processes too. Those are left out if others remain.
+static void take_found(struct experiment *experiment, const struct target *target,
+		       const struct call *call, struct picks *picks, struct folded *refusals)
+{
+	struct station *station = experiment_find_station(experiment, call->host->name);
+	struct folded skipped = { 0 };
+	size_t before = picks->count;
+	array_each(each, call->reply->processes, station->host ? call->reply->n_processes : 0) {
+		const Wire__Process *process = *each;
+		if (target->ranks.count && !idset_contains(&target->ranks, process->rank))
+			continue;
+		cleanup_free char *pid = xasprintf("%d", process->pid);
+		if (*process->refusal) {
+			folded_add(strings_contain(&target->pids, pid) ? refusals : &skipped,
+				   station->name, process->refusal);
+			continue;
+		}
+		struct member *member = add(experiment, station, process);
+		array_each(name, process->matched, process->n_matched)
+			strings_add_once(&member->found_as, *name);
+		array_push(picks->items, picks->count, { member, target });
+	}
+	if (picks->count > before) {
+		folded_take(&skipped, &experiment->fleet->warnings);
+		return;
+	}
+	cleanup_error struct error *err = folded_error(&skipped);
+	if (err)
+		folded_add(refusals, station->name,
+			   err->message + strlen(station->name) + strlen(": "));
+}
+
+static struct error *find_all(struct experiment *experiment, const struct targets *targets,
+			      const struct strings *hosts, struct picks *picks)
+{
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	for (size_t i = 0; i < targets->count; i++)
+		array_each(name, hosts[i].items,
+			   target_names_processes(&targets->items[i]) ? hosts[i].count : 0)
+			join_send_find(fanout, fleet_find_host(experiment->fleet, *name),
+				       &targets->items[i], &targets->items[i]);
+	TRY(fanout_wait(fanout, "finding processes"));
+	struct folded refusals = { 0 };
+	array_each(call, fanout->calls, fanout->count)
+		take_found(experiment, (*call)->subject, *call, picks, &refusals);
+	TRY(folded_error(&refusals));
+	array_each(target, targets->items, targets->count)
+		if (target_names_processes(target))
+			TRY(target_check(target, picks, ""));
+	return NULL;
+}
+
+static void send_launch(struct experiment *experiment, struct station *station,
+			const struct strings *program, struct fanout *fanout)
+{
+	const struct fleet *fleet = experiment->fleet;
+	bool is_local = !strcmp(station->name, LOCAL_HOST);
+	Wire__Launch *launch =
+		BODY(Launch, launch, .argv = program->items, .n_argv = program->count,
+		     .direct_input = is_local && fleet->direct_input,
+		     .direct_output = is_local && fleet->direct_output);
+	fanout_send(fanout, fleet_find_host(fleet, station->name),
+		    MESSAGE(LAUNCH, launch, launch, .experiment = experiment->wire_id), station);
+}
+
+// What has started becomes a member even if the rest has not, so that it can be ended again.
+static struct error *await_launches(struct experiment *experiment, const struct target *target,
+				    const struct strings *program, struct fanout *fanout,
+				    struct picks *picks)
+{
+	struct error *err = fanout_wait(fanout, "launching");
+	array_each(call, fanout->calls, fanout->count) {
+		struct station *station = (*call)->subject;
+		if (!(*call)->reply || !(*call)->reply->n_processes || !station->host)
+			continue;
+		struct member *member = add(experiment, station, (*call)->reply->processes[0]);
+		member->launched = true;
+		member->has_run = !experiment->stop;
+		array_each(word, program->items, program->count)
+			strings_add(&member->program, *word);
+		array_push(picks->items, picks->count, { member, target });
+	}
+	return err;
+}
+
+struct error *join_launch(struct experiment *experiment, const char *host,
+			  const struct strings *program, struct member **ret)
+{
+	cleanup_strings struct strings hosts = { 0 };
+	strings_add(&hosts, host);
+	TRY(experiment_connect(experiment, &hosts));
+	struct station *station = experiment_find_station(experiment, host);
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	cleanup_picks struct picks picks = { 0 };
+	send_launch(experiment, station, program, fanout);
+	TRY(await_launches(experiment, NULL, program, fanout, &picks));
+	if (!picks.count)
+		return error_new("%s: the host is lost", station->name);
+	*ret = picks.items->member;
+	return NULL;
+}
+
+static struct error *launch_all(struct experiment *experiment, const struct target *target,
+				const struct strings *hosts, struct picks *picks)
+{
+	TRY(runstate_check_may_stop(experiment, "launching and following a program"));
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	array_each(name, hosts->items, hosts->count)
+		send_launch(experiment, experiment_find_station(experiment, *name),
+			    &target->program, fanout);
+	return await_launches(experiment, target, &target->program, fanout, picks);
+}
+
+struct error *join_again(struct experiment *experiment, const struct members *members)
+{
+	struct fleet *fleet = experiment->fleet;
+	cleanup_strings struct strings hosts = { 0 };
+	array_each(member, members->items, members->count)
+		strings_add(&hosts, (*member)->station->name);
+	hostlist_drop_repeats(&hosts);
+	cleanup_error struct error *unreached = experiment_connect(experiment, &hosts);
+	TRY(loop_check(fleet->loop));
+	if (unreached)
+		strings_add(&fleet->warnings, unreached->message);
+
+	cleanup_fanout struct fanout *fanout = fanout_new(fleet);
+	fanout->bears_losses = true;
+	array_each(member, members->items, members->count) {
+		cleanup_free char *pid = xasprintf("%d", (*member)->process.pid);
+		join_send_find(fanout, fleet_find_host(fleet, (*member)->station->name),
+			       &(struct target){ .pids = { &pid, 1 } }, *member);
+	}
+	TRY(fanout_wait(fanout, "finding processes"));
+	struct folded absent = { 0 };
+	array_each(call, fanout->calls, fanout->count) {
+		const struct process *was = &((const struct member *)(*call)->subject)->process;
+		const Wire__Reply *reply = (*call)->reply;
+		struct station *station = experiment_find_station(experiment, (*call)->host->name);
+		if (!reply || !station || !station->host)
+			continue;
+		const Wire__Process *now = reply->n_processes ? reply->processes[0] : NULL;
+		bool is_same = now && now->start == was->start &&
+			       !strcmp(was->boot_id, station->host->hello->boot_id);
+		cleanup_free char *gone = xasprintf("pid %d has ended", was->pid);
+		if (is_same && !*now->refusal)
+			members_add(experiment, station, now);
+		else
+			folded_add(&absent, station->name, is_same ? now->refusal : gone);
+	}
+	folded_take(&absent, &fleet->warnings);
+	return NULL;
+}
+
+// A target that names no process means the members on its hosts: again, where none is attached.
+static struct error *pick_members(struct experiment *experiment, const struct target *target,
+				  struct picks *picks)
+{
+	cleanup_members struct members away = { 0 };
+	bool any_attached = false;
+	array_each(member, experiment->members, experiment->member_count) {
+		if (!target_matches(target, *member))
+			continue;
+		any_attached |= (*member)->state == MEMBER_ATTACHED;
+		if ((*member)->state == MEMBER_RELEASED || (*member)->state == MEMBER_LOST)
+			array_push(away.items, away.count, *member);
+	}
+	if (!any_attached && away.count)
+		TRY(join_again(experiment, &away));
+	array_each(member, experiment->members, experiment->member_count)
+		if ((*member)->state == MEMBER_ATTACHED && target_matches(target, *member))
+			array_push(picks->items, picks->count, { *member, target });
+	return NULL;
+}
+
+static struct error *join_on_hosts(struct experiment *experiment, const struct targets *targets,
+				   struct strings *hosts, struct picks *picks)
+{
+	cleanup_strings struct strings all = { 0 };
+	for (size_t i = 0; i < targets->count; i++) {
+		const struct target *target = &targets->items[i];
+		if (target->hosts.count || target->program.count || target_names_processes(target))
+			join_hosts_of(experiment, target, &hosts[i]);
+		array_each(name, hosts[i].items, hosts[i].count)
+			strings_add(&all, *name);
+	}
+	hostlist_drop_repeats(&all);
+	TRY(fleet_connect(experiment->fleet, &all));
+	TRY(experiment_connect(experiment, &all));
+	TRY(find_all(experiment, targets, hosts, picks));
+	for (size_t i = 0; i < targets->count; i++) {
+		const struct target *target = &targets->items[i];
+		if (target->program.count)
+			TRY(launch_all(experiment, target, &hosts[i], picks));
+		else if (!target_names_processes(target))
+			TRY(pick_members(experiment, target, picks));
+	}
+	return experiment->stop ? runstate_check_may_stop(experiment, "pausing") : NULL;
+}
+
+struct error *join_targets(struct experiment *experiment, const struct targets *targets,
+			   struct picks *ret)
+{
+	static const struct target everything;
+	if (!targets->count)
+		return pick_members(experiment, &everything, ret);
+	cleanup_free struct strings *hosts = xcalloc(targets->count, sizeof(*hosts));
+	struct error *err = join_on_hosts(experiment, targets, hosts, ret);
+	array_each(list, hosts, targets->count)
+		strings_clear(list);
+	return err;
+}

@@ -1,0 +1,20 @@
+// Brings processes into an experiment: finds them on their hosts, or launches them.
+// What these add is marked to join; members_sync makes it so.
+#pragma once
+
+#include "cli/fleet/target.h"
+
+// Picks what the targets mean, adding what is not yet a member.
+struct error *join_targets(struct experiment *experiment, const struct targets *targets,
+			   struct picks *ret);
+// Takes back those of these processes that still run, which may be another experiment's. A host
+// that cannot be reached is a warning.
+struct error *join_again(struct experiment *experiment, const struct members *members);
+struct error *join_launch(struct experiment *experiment, const char *host,
+			  const struct strings *program, struct member **ret);
+// The hosts that a target means. The experiment may be NULL.
+void join_hosts_of(const struct experiment *experiment, const struct target *target,
+		   struct strings *ret);
+// Asks hosts, which must be connected, for the processes that a target names.
+void join_send_find(struct fanout *fanout, struct host *host, const struct target *target,
+		    void *subject);

@@ -1,0 +1,280 @@
+// The processes of an experiment.
+#include "cli/fleet/members.h"
+
+#include <utlist.h>
+
+#include "cli/fleet/breakpoints.h"
+#include "cli/fleet/runstate.h"
+
+// A forked child's first Configure, which nobody waits for.
+struct join {
+	struct experiment *experiment;
+	struct fanout *fanout;
+	struct join *prev, *next;
+};
+
+static struct member *find_known(const struct experiment *experiment, const struct station *station,
+				 const Wire__Process *wanted)
+{
+	array_each(member, experiment->members, experiment->member_count) {
+		const struct process *process = &(*member)->process;
+		if ((*member)->station == station && process->pid == wanted->pid &&
+		    process->start == wanted->start && !process->ended &&
+		    !strcmp(process->boot_id, station->host->hello->boot_id))
+			return *member;
+	}
+	return NULL;
+}
+
+struct member *members_add(struct experiment *experiment, struct station *station,
+			   const Wire__Process *found)
+{
+	struct member *member = find_known(experiment, station, found);
+	if (member && member->state == MEMBER_ATTACHED)
+		return member;
+	if (member) {
+		member->known = member->known ?: NEW_BODY(Configure, configure);
+	} else {
+		struct process process = { .id = experiment->member_count + 1,
+					   .host = station->id,
+					   .pid = found->pid,
+					   .start = found->start,
+					   .boot_id = xstrdup(station->host->hello->boot_id),
+					   .name = xstrdup(found->name),
+					   .command = xstrdup(found->command),
+					   .rank = found->rank,
+					   .status = -1 };
+		member =
+			NEW(struct member, .process = process, .station = station, .has_run = true);
+		array_push(experiment->members, experiment->member_count, member);
+		record_process(experiment->store, &member->process);
+	}
+	member->state = MEMBER_ATTACHED;
+	member->joining = member->changed = true;
+	member->launched = false;
+	return member;
+}
+
+void member_free(struct member *member)
+{
+	process_clear(&member->process);
+	strings_clear(&member->program);
+	strings_clear(&member->found_as);
+	message_free(member->known);
+	message_free(member->placed);
+	free(member);
+}
+
+struct member *members_find_attached(const struct experiment *experiment,
+				     const struct station *station, int32_t pid)
+{
+	for (size_t i = experiment->member_count; i--;) {
+		struct member *member = experiment->members[i];
+		if (member->station == station && member->process.pid == pid &&
+		    member->state == MEMBER_ATTACHED)
+			return member;
+	}
+	return NULL;
+}
+
+size_t members_count(const struct experiment *experiment, enum member_state state)
+{
+	size_t count = 0;
+	array_each(member, experiment->members, experiment->member_count)
+		count += (*member)->state == state;
+	return count;
+}
+
+struct members members_in_state(const struct experiment *experiment, enum member_state state)
+{
+	struct members members = { 0 };
+	array_each(member, experiment->members, experiment->member_count)
+		if ((*member)->state == state)
+			array_push(members.items, members.count, *member);
+	return members;
+}
+
+int members_exit_status(const struct experiment *experiment)
+{
+	int status = -1;
+	array_each(member, experiment->members, experiment->member_count)
+		if ((*member)->program.count && (*member)->process.status >= 0 && status <= 0)
+			status = (*member)->process.status;
+	return status;
+}
+
+struct member *members_twin(const struct experiment *other, const struct member *member)
+{
+	return members_find_attached(other, experiment_find_station(other, member->station->name),
+				     member->process.pid);
+}
+
+void members_mark_changed(struct experiment *experiment)
+{
+	array_each(member, experiment->members, experiment->member_count)
+		(*member)->changed |= (*member)->state == MEMBER_ATTACHED;
+}
+
+static void add_collections(const struct experiment *experiment, const struct member *member,
+			    Wire__Configure *wanted)
+{
+	array_each(each, experiment->collectors,
+		   experiment->disabled ? 0 : experiment->collector_count) {
+		const struct collector *collector = *each;
+		cleanup_message Wire__Collection *collection =
+			NEW_BODY(Collection, collection, .id = collector->id,
+				 .type = xstrdup(collector->type));
+		array_each(rule, member->process.rules.items, member->process.rules.count)
+			if (rule->collector == collector->id)
+				array_push(collection->rules, collection->n_rules,
+					   NEW_BODY(Rule, rule, .on = rule->on,
+						    .threads = xstrdup(rule->threads)));
+		array_each(param, collector->params, collector->param_count)
+			array_push(collection->params, collection->n_params,
+				   xasprintf("%s=%s", param->name, param->value));
+		if (collection->n_rules)
+			array_push(wanted->collections, wanted->n_collections,
+				   take_ptr(collection));
+	}
+}
+
+static void configure(struct experiment *experiment, struct member *member, struct fanout *fanout)
+{
+	cleanup_message Wire__Configure *wanted =
+		take_ptr(member->known) ?: NEW_BODY(Configure, configure);
+	wanted->process = member->process.id;
+	wanted->pid = member->process.pid;
+	wanted->start = member->process.start;
+	wanted->origin = experiment->settings.origin;
+	wanted->nostop = experiment->settings.nostop;
+	wanted->nopatch = experiment->settings.nopatch;
+	wanted->launched = member->launched;
+	wanted->joins = member->joining;
+	add_collections(experiment, member, wanted);
+	breakpoints_add_to(experiment, member, wanted);
+	if (member->joining) {
+		runstate_extend_to(experiment, member->station);
+		experiment_note(experiment, "join", member, member->process.command);
+	}
+	member->joining = false;
+	fanout_send(fanout, member->station->host,
+		    MESSAGE(CONFIGURE, configure, wanted, .experiment = experiment->wire_id),
+		    member);
+}
+
+// A process that joins again keeps its threads' numbers.
+static struct error *recall_threads(struct experiment *experiment)
+{
+	bool is_needed = false;
+	array_each(member, experiment->members, experiment->member_count)
+		is_needed |= (*member)->known && (*member)->joining;
+	if (!is_needed)
+		return NULL;
+	cleanup_threads struct threads threads = { 0 };
+	TRY(experiment_commit(experiment));
+	TRY(experiment_threads(experiment, &threads));
+	array_each(thread, threads.items, threads.count) {
+		Wire__Configure *known = thread->process - 1 < experiment->member_count
+						 ? experiment->members[thread->process - 1]->known
+						 : NULL;
+		if (!known || thread->number < 0)
+			continue;
+		known->next_number = (uint32_t)thread->number + 1;
+		if (!thread->ended)
+			array_push(known->known, known->n_known,
+				   NEW_BODY(Thread, thread, .tid = thread->tid,
+					    .number = thread->number,
+					    .alive_at = thread->alive_at));
+	}
+	return NULL;
+}
+
+struct error *members_sync(struct experiment *experiment)
+{
+	TRY(recall_threads(experiment));
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	fanout->bears_losses = true;
+	array_each(each, experiment->members, experiment->member_count) {
+		struct member *member = *each;
+		if (!member->changed)
+			continue;
+		member->changed = false;
+		record_process(experiment->store, &member->process);
+		fanout->bears_losses &= !member->joining;
+		if (member->state == MEMBER_ATTACHED)
+			configure(experiment, member, fanout);
+	}
+	return fanout_wait(fanout, "attaching");
+}
+
+static void send_release(struct experiment *experiment, struct member *member, bool kill,
+			 struct fanout *fanout)
+{
+	Wire__Release *release =
+		BODY(Release, release, .pids = &member->process.pid, .n_pids = 1, .kill = kill);
+	fanout_send(fanout, member->station->host,
+		    MESSAGE(RELEASE, release, release, .experiment = experiment->wire_id), member);
+	member->state = kill ? MEMBER_ENDED : MEMBER_RELEASED;
+	member->joining = member->changed = false;
+	message_free(take_ptr(member->placed));
+	experiment_note(experiment, kill ? "kill" : "release", member, NULL);
+	member->process.ended = kill;
+	record_process(experiment->store, &member->process);
+}
+
+static void finish_join(struct fanout *fanout)
+{
+	struct join *join = fanout->context;
+	struct experiment *experiment = join->experiment;
+	struct member *child = fanout->calls[0]->subject;
+	cleanup_strings struct strings repeated = { 0 }; // of its parent's
+	cleanup_error struct error *err = fanout_outcome(fanout, &repeated);
+	if (err && child->state == MEMBER_ATTACHED) {
+		fleet_warn_now(experiment->fleet, "a child process is left out: %s", err->message);
+		send_release(experiment, child, false, fanout);
+	}
+	DL_DELETE(experiment->joins, join);
+	fanout_free(fanout);
+	free(join);
+}
+
+void members_sync_child(struct experiment *experiment, struct member *child)
+{
+	struct join *join =
+		NEW(struct join, .experiment = experiment, .fanout = fanout_new(experiment->fleet));
+	DL_APPEND(experiment->joins, join);
+	child->changed = false;
+	record_process(experiment->store, &child->process);
+	configure(experiment, child, join->fanout);
+	fanout_then(join->fanout, finish_join, join);
+}
+
+void members_abandon_joins(struct experiment *experiment)
+{
+	struct join *join, *next;
+	DL_FOREACH_SAFE(experiment->joins, join, next) {
+		fanout_free(join->fanout);
+		free(join);
+	}
+}
+
+struct error *members_release(struct experiment *experiment, const struct members *members,
+			      bool kill)
+{
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	fanout->bears_losses = true;
+	array_each(member, members->items, members->count)
+		if ((*member)->state == MEMBER_ATTACHED)
+			send_release(experiment, *member, kill, fanout);
+	runstate_review(experiment);
+	return fanout_wait(fanout, "letting go");
+}
+
+void members_on_ended(struct experiment *experiment, struct member *member, int status)
+{
+	member->state = MEMBER_ENDED;
+	member->process.ended = true;
+	member->process.status = status;
+	record_process(experiment->store, &member->process);
+	runstate_review(experiment);
+}

@@ -1,0 +1,40 @@
+// The processes of an experiment: adding them, keeping their agents up to date, letting them go.
+#pragma once
+
+#include "cli/fleet/experiment.h"
+
+struct members {
+	struct member **items;
+	size_t count;
+};
+
+static inline void members_clear(struct members *members)
+{
+	free(members->items);
+}
+
+#define cleanup_members __attribute__((cleanup(members_clear)))
+
+// The member for a process, new or known, marked to join at the next members_sync.
+struct member *members_add(struct experiment *experiment, struct station *station,
+			   const Wire__Process *process);
+void member_free(struct member *member);
+struct member *members_find_attached(const struct experiment *experiment,
+				     const struct station *station, int32_t pid);
+size_t members_count(const struct experiment *experiment, enum member_state state);
+struct members members_in_state(const struct experiment *experiment, enum member_state state);
+// As from wait(2): of the first launched program that failed, else of any; -1 if none has ended.
+int members_exit_status(const struct experiment *experiment);
+// The same process in another experiment, if that is attached to it.
+struct member *members_twin(const struct experiment *other, const struct member *member);
+void members_mark_changed(struct experiment *experiment);
+
+// Tells the agents about every member that has changed, and waits for them.
+struct error *members_sync(struct experiment *experiment);
+// The same for a forked child, from a callback.
+void members_sync_child(struct experiment *experiment, struct member *child);
+void members_abandon_joins(struct experiment *experiment);
+// Their rules stay, so that a saved experiment remembers what was on.
+struct error *members_release(struct experiment *experiment, const struct members *members,
+			      bool kill);
+void members_on_ended(struct experiment *experiment, struct member *member, int status);

@@ -1,0 +1,100 @@
+// The shell's half of the talk with bootstrap.sh. Whatever login scripts print comes before a
+// line with our mark, and is passed over.
+#include "cli/fleet/transport/bootstrap.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "cli/fleet/transport/payload.h"
+
+#define SILENCE (30 * SECOND)
+
+enum {
+	NOISE_LIMIT = 64 << 20,
+	LINE_LIMIT = 4096
+};
+
+struct talk {
+	struct carrier *carrier;
+	int cancel;
+	bool patient;
+	char *mark;
+};
+
+static struct error *await(const struct talk *talk, short events)
+{
+	return carrier_await(talk->carrier->fd, events, talk->cancel,
+			     talk->patient ? NEVER : clock_now() + SILENCE);
+}
+
+static struct error *hung_up(const struct talk *talk)
+{
+	carrier_wait(talk->carrier, clock_now() + SECOND);
+	cleanup_free char *words = carrier_last_words(talk->carrier);
+	return error_new("%s",
+			 *words ? words : "the connection closed before the agent had started");
+}
+
+static struct error *send_all(const struct talk *talk, const char *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		TRY(await(talk, POLLOUT));
+		ssize_t sent = send(talk->carrier->fd, bytes + done, size - done, MSG_NOSIGNAL);
+		if (sent < 0 && errno != EAGAIN)
+			return hung_up(talk);
+		done += MAX(sent, 0);
+	}
+	return NULL;
+}
+
+// Takes nothing beyond the end of the line: what follows is the agent's.
+static struct error *read_order(const struct talk *talk, char **ret)
+{
+	cleanup_buffer struct buffer line = { 0 };
+	for (size_t total = 0; total < NOISE_LIMIT;) {
+		TRY(await(talk, POLLIN));
+		char *room = buffer_reserve(&line, LINE_LIMIT);
+		ssize_t got = recv(talk->carrier->fd, room, LINE_LIMIT, MSG_PEEK);
+		if (got <= 0)
+			return hung_up(talk);
+		const char *end = memchr(room, '\n', got);
+		got = recv(talk->carrier->fd, room, end ? end - room + 1 : got, 0);
+		buffer_commit(&line, MAX(got, 0));
+		total += MAX(got, 0);
+		const char *order =
+			end ? memmem(buffer_text(&line), line.size, talk->mark, strlen(talk->mark))
+			    : NULL;
+		if (order) {
+			order += strlen(talk->mark);
+			*ret = xstrndup(order, strcspn(order, "\n"));
+			return NULL;
+		}
+		buffer_consume(&line, end ? line.size : line.size - MIN(line.size, LINE_LIMIT));
+	}
+	return error_new("the login printed more than %d bytes, and the agent did not start",
+			 NOISE_LIMIT);
+}
+
+struct error *bootstrap_agent(struct carrier *carrier, bool has_streams, bool patient, int cancel)
+{
+	cleanup_free char *mark = xasprintf("expsh-%lx-%jx", random(), (uintmax_t)clock_now());
+	struct talk talk = { carrier, cancel, patient, mark };
+	size_t size = payload_agent_end - payload_agent;
+	cleanup_free char *script =
+		xasprintf("{\nmark=%s name=hostd-%s size=%zu streams=%s\n%s}\n", mark,
+			  payload_agent_hash, size, has_streams ? "--streams" : "", payload_script);
+	TRY(send_all(&talk, script, strlen(script)));
+	for (;;) {
+		cleanup_free char *order = NULL;
+		TRY(read_order(&talk, &order));
+		if (!strcmp(order, " ready"))
+			break;
+		if (strcmp(order, " send") != 0)
+			return error_new(
+				"%s",
+				order + strlen(starts_with(order, " fault ") ? " fault " : ""));
+		TRY(send_all(&talk, payload_agent, size));
+	}
+	free(carrier_last_words(carrier)); // the login's noise explains no later failure
+	return NULL;
+}

@@ -1,0 +1,72 @@
+#!/bin/sh
+# Runs on each host: finds this version of the agent, or has the shell send it, and becomes it.
+# The shell sets mark, name, size and streams, and wraps all this in braces. sh has then read it to
+# the end before any of it runs, and leaves the rest of its input to the agent.
+# shellcheck disable=SC2154
+
+home=$PWD
+user=$(id -u)
+mask=$(umask)
+faults=
+
+# Working from inside the folder leaves nobody a moment to swap it after the check.
+enter() {
+	cd "$1/.expsh-$user" 2>/dev/null || return
+	# shellcheck disable=SC2046
+	set -- $(ls -ldn .)
+	case $1:$3 in
+	drwx--[-S]---*:"$user") ;;
+	*) return 1 ;;
+	esac
+}
+
+become_agent() {
+	umask "$mask"
+	exec "./$name" "$mark ready" "$home" ${streams:+"$streams"}
+}
+
+can_run_here() {
+	echo 'exit 0' >"$part" && chmod 700 "$part" && "./$part"
+}
+
+# The whole file is read even if it cannot be written.
+receive() {
+	echo "$mark send"
+	head -c "$size" | { cat >"$part" || cat >/dev/null; }
+	[ "$(wc -c <"$part")" -eq "$size" ]
+}
+
+install_in() {
+	mkdir "$1/.expsh-$user" 2>/dev/null
+	if ! enter "$1"; then
+		fault='no private folder can be made'
+	elif ! part=$(mktemp part.XXXXXXXX 2>/dev/null); then
+		fault='read-only or full'
+	elif ! can_run_here 2>/dev/null; then
+		fault='noexec or full'
+	elif ! receive 2>/dev/null; then
+		fault='full'
+	elif ! fault=$("./$part" --check 2>&1); then
+		rm -f "$part"
+		echo "$mark fault the agent cannot run on this $(uname -m) host: $fault" | head -n 1
+		exit 1
+	else
+		# Agents of other versions go after a month, as do halves of interrupted copies.
+		find . \( -name 'hostd-*' -o -name 'part.*' \) -atime +30 -exec rm -f {} + 2>/dev/null
+		mv -f "$part" "$name" && become_agent
+	fi
+	[ -z "$part" ] || rm -f "$part"
+	faults="$faults${faults:+; }$1: $fault"
+}
+
+umask 077
+set -- "$EXPSH_AGENT_DIR" "$TMPDIR" /tmp "$HOME" /var/tmp "$XDG_RUNTIME_DIR" /dev/shm
+for place; do
+	[ -d "$place" ] && enter "$place" && [ -x "$name" ] && become_agent
+done
+for place; do
+	part=
+	[ -d "$place" ] && install_in "$place"
+done
+echo "$mark fault found no place for the agent ($faults)"
+exit 1

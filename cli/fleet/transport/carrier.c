@@ -1,0 +1,198 @@
+// What carries the bytes to and from a command on a host.
+#include "cli/fleet/transport/carrier.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+enum {
+	COMPLAINTS_KEPT = 4096,
+	LAST_WORDS = 400,
+	LINGER_MILLISECONDS = 200,
+	STACK_SIZE = 512 << 10
+};
+
+struct error *carrier_await(int fd, short events, int cancel, int64_t deadline)
+{
+	struct pollfd fds[] = { { fd, events, 0 }, { cancel, POLLIN, 0 } };
+	int ready = (int)TEMP_FAILURE_RETRY(poll(fds, LENGTH(fds), clock_poll_timeout(deadline)));
+	if (ready > 0 && !fds[1].revents)
+		return NULL;
+	struct error *err = error_new("%s", ready ? "interrupted" : "no answer in time");
+	err->code = ready ? ECANCELED : ETIMEDOUT;
+	return err;
+}
+
+struct error *carrier_pause(int cancel, int64_t duration)
+{
+	cleanup_error struct error *err = carrier_await(-1, 0, cancel, clock_now() + duration);
+	return err && err->code == ECANCELED ? take_ptr(err) : NULL;
+}
+
+void carrier_complain(struct carrier *carrier, const char *bytes, size_t size)
+{
+	pthread_mutex_lock(&carrier->lock);
+	buffer_append(&carrier->complaints, bytes, size);
+	if (carrier->complaints.size > COMPLAINTS_KEPT)
+		buffer_consume(&carrier->complaints, carrier->complaints.size - COMPLAINTS_KEPT);
+	pthread_mutex_unlock(&carrier->lock);
+}
+
+char *carrier_last_words(struct carrier *carrier)
+{
+	pthread_mutex_lock(&carrier->lock);
+	cleanup_free char *all = xstrdup(buffer_text(&carrier->complaints));
+	buffer_clear(&carrier->complaints);
+	pthread_mutex_unlock(&carrier->lock);
+	// Of ssh's long warning about a changed key, the headline matters.
+	struct buffer words = { 0 };
+	if (strstr(all, "IDENTIFICATION HAS CHANGED"))
+		return xstrdup("REMOTE HOST IDENTIFICATION HAS CHANGED");
+	char *rest = all + (strlen(all) > LAST_WORDS ? strlen(all) - LAST_WORDS : 0);
+	for (char *line; (line = strsep(&rest, "\r\n"));)
+		if (*line)
+			buffer_join(&words, "; ", line);
+	return buffer_take(&words);
+}
+
+struct start {
+	struct carrier *carrier;
+	void (*work)(struct carrier *);
+};
+
+static void *run(void *argument)
+{
+	cleanup_free struct start *start = argument;
+	start->work(start->carrier);
+	close(start->carrier->far_fd);
+	eventfd_write(start->carrier->finished, 1);
+	return NULL;
+}
+
+static void release(struct carrier *carrier)
+{
+	close_at_exit(&carrier->fd);
+	close_at_exit(&carrier->abort);
+	close_at_exit(&carrier->finished);
+	buffer_clear(&carrier->complaints);
+	free(carrier);
+}
+
+struct error *carrier_start(int fd, int far_fd, void (*work)(struct carrier *), void *session,
+			    pid_t pid, struct carrier **ret)
+{
+	struct carrier *carrier =
+		NEW(struct carrier, .fd = fd, .far_fd = far_fd, .session = session, .pid = pid,
+		    .abort = eventfd(0, EFD_CLOEXEC), .finished = eventfd(0, EFD_CLOEXEC),
+		    .lock = PTHREAD_MUTEX_INITIALIZER);
+	struct start *start = NEW(struct start, carrier, work);
+	int code = carrier->abort < 0 || carrier->finished < 0
+			   ? errno
+			   : carrier_start_thread(&carrier->thread, run, start);
+	if (code) {
+		free(start);
+		close(far_fd);
+		release(carrier);
+		return error_os(code, "cannot start a connection");
+	}
+	fcntl(fd, F_SETFL, O_NONBLOCK);
+	*ret = carrier;
+	return NULL;
+}
+
+int carrier_start_thread(pthread_t *thread, void *(*work)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	int code = pthread_create(thread, &attributes, work, argument);
+	pthread_attr_destroy(&attributes);
+	return code;
+}
+
+// The command is over when its output has ended, and its last words have had time to arrive.
+static void watch_child(struct carrier *carrier)
+{
+	struct pollfd fds[] = { { carrier->abort, POLLIN, 0 },
+				{ carrier->far_fd, POLLIN, 0 },
+				{ carrier->fd, POLLRDHUP, 0 } };
+	while (!fds[0].revents && (fds[1].fd >= 0 || fds[2].fd >= 0) &&
+	       poll(fds, LENGTH(fds), fds[2].fd < 0 ? LINGER_MILLISECONDS : -1)) {
+		char bytes[BUFSIZ];
+		ssize_t got = fds[1].revents ? read(carrier->far_fd, bytes, sizeof(bytes)) : 0;
+		if (got > 0)
+			carrier_complain(carrier, bytes, got);
+		else if (fds[1].revents)
+			fds[1].fd = -1;
+		if (fds[2].revents)
+			fds[2].fd = -1;
+	}
+	// An agent that is ended this way still has its tracer let the application go.
+	kill(carrier->pid, SIGKILL);
+	waitpid(carrier->pid, NULL, 0);
+}
+
+static int spawn(const struct strings *command, enum spawn_mode mode, const int *fds, size_t count,
+		 pid_t *ret)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawnattr_init(&attributes);
+	for (int i = 0; i < (int)count; i++)
+		posix_spawn_file_actions_adddup2(&actions, fds[i], i);
+	posix_spawnattr_setflags(&attributes, mode == SPAWN_ON_TERMINAL ? 0 : POSIX_SPAWN_SETSID);
+
+	// ssh leaves a signal alone that it finds ignored.
+	cleanup_strings struct strings line = { 0 };
+	if (mode == SPAWN_ON_TERMINAL) {
+		strings_add(&line, "sh");
+		strings_add(&line, "-c");
+		strings_add(&line, "trap '' INT QUIT; exec \"$0\" \"$@\"");
+	}
+	array_each(word, command->items, command->count)
+		strings_add(&line, *word);
+	cleanup_free char **argv = strings_vector(&line);
+	int code = posix_spawnp(ret, argv[0], &actions, &attributes, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return code;
+}
+
+struct error *carrier_spawn(const struct strings *command, enum spawn_mode mode, const int *streams,
+			    struct carrier **ret)
+{
+	int data[2] = { -1, -1 }, complaints[2] = { -1, -1 };
+	int code = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, data) ||
+				   pipe2(complaints, O_CLOEXEC)
+			   ? errno
+			   : 0;
+	cleanup_close int ours = data[0], theirs = data[1], heard = complaints[0],
+			  said = complaints[1];
+	int fds[6] = { theirs, theirs, said };
+	if (streams)
+		memcpy(fds + 3, streams, 3 * sizeof(*fds));
+	pid_t pid = 0;
+	if (code || (code = spawn(command, mode, fds, streams ? 6 : 3, &pid)))
+		return error_os(code, "cannot run %s", command->items[0]);
+	TRY(carrier_start(take_fd(&ours), take_fd(&heard), watch_child, NULL, pid, ret));
+	(*ret)->via = streams ? "local" : !strcmp(command->items[0], "ssh") ? "ssh" : "launcher";
+	return NULL;
+}
+
+bool carrier_wait(struct carrier *carrier, int64_t deadline)
+{
+	cleanup_error struct error *err = carrier_await(carrier->finished, POLLIN, -1, deadline);
+	return !err;
+}
+
+void carrier_free(struct carrier *carrier)
+{
+	eventfd_write(carrier->abort, 1);
+	pthread_join(carrier->thread, NULL);
+	release(carrier);
+}

@@ -1,0 +1,54 @@
+// What carries the bytes to and from a command on a host: a child process, or a libssh2 channel.
+// Either way the rest of the shell sees a socket, and a thread of the carrier's own does the rest.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/strings.h"
+
+struct carrier {
+	int fd;		 // the command's standard input and output
+	const char *via; // "libssh2", "ssh", "launcher" or "local"
+
+	// For the thread.
+	pthread_t thread;
+	int far_fd;   // the other end of fd, or the child's standard error
+	int abort;    // readable when it is to give up
+	int finished; // readable when it has ended
+	pid_t pid;
+	void *session;
+
+	pthread_mutex_t lock;
+	struct buffer complaints; // the end of the command's standard error
+};
+
+enum spawn_mode {
+	SPAWN_APART,	    // away from the terminal and its Ctrl-C
+	SPAWN_WITH_STREAMS, // the same, with three more descriptors
+	SPAWN_ON_TERMINAL,  // able to ask there, but deaf to Ctrl-C
+};
+
+struct error *carrier_spawn(const struct strings *command, enum spawn_mode mode, const int *streams,
+			    struct carrier **ret);
+// Takes both descriptors, also on failure. The thread runs `work`.
+struct error *carrier_start(int fd, int far_fd, void (*work)(struct carrier *), void *session,
+			    pid_t pid, struct carrier **ret);
+// As pthread_create, with a small stack: there is a thread for each host.
+int carrier_start_thread(pthread_t *thread, void *(*work)(void *), void *argument);
+void carrier_complain(struct carrier *carrier, const char *bytes, size_t size);
+// The last things that the command said on its standard error, on one line.
+char *carrier_last_words(struct carrier *carrier);
+// Waits for the command to end by itself. False if it has not by the deadline.
+bool carrier_wait(struct carrier *carrier, int64_t deadline);
+// Ends the command at once.
+void carrier_free(struct carrier *carrier);
+
+DEFINE_CLEANUP(struct carrier *, carrier_free)
+#define cleanup_carrier CLEANUP(carrier_free)
+
+// Waits for poll(2) events. The error's code is ETIMEDOUT or ECANCELED.
+struct error *carrier_await(int fd, short events, int cancel, int64_t deadline);
+// Sleeps, unless cancelled.
+struct error *carrier_pause(int cancel, int64_t duration);

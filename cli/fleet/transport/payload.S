@@ -1,0 +1,13 @@
+/* The data of payload.h. The files are found through the assembler's include path. */
+	.section .rodata
+	.globl payload_agent, payload_agent_end, payload_agent_hash, payload_script
+payload_agent:
+	.incbin "hostd/payload"
+payload_agent_end:
+payload_agent_hash:
+	.incbin "hostd/payload.hash"
+	.byte 0
+payload_script:
+	.incbin "cli/fleet/transport/bootstrap.sh"
+	.byte 0
+	.section .note.GNU-stack, "", %progbits

@@ -1,0 +1,25 @@
+// The user's ssh configuration for a host, as ssh itself resolves it.
+#pragma once
+
+#include "base/error.h"
+#include "base/strings.h"
+
+struct ssh_config {
+	bool has_ssh; // without the program, the defaults apply
+	bool needs_system_ssh;
+	char *hostname, *port, *user, *key_alias;
+	char *agent; // a socket's path, "none", or NULL for the usual one
+	bool identities_only;
+	int family;
+	int64_t timeout;
+	char *kex, *ciphers, *macs, *host_key_types;
+	struct strings identities, known_hosts;
+};
+
+// host is an alias or [user@]name[:port]; an IPv6 address with a port is in brackets.
+void ssh_add_destination(struct strings *command, const char *config_file, const char *host);
+struct error *ssh_config_resolve(const char *config_file, const char *host, int cancel,
+				 struct ssh_config *ret);
+// Takes in the output of ssh -G.
+void ssh_config_parse(char *text, struct ssh_config *ret);
+void ssh_config_clear(struct ssh_config *config);

@@ -1,0 +1,177 @@
+// Gets an agent running on a host.
+#include "cli/fleet/transport/transport.h"
+
+#include <libssh2.h>
+
+#include "cli/fleet/transport/bootstrap.h"
+#include "cli/fleet/transport/ssh_session.h"
+
+#define FIRST_BACKOFF (50 * MILLISECOND)
+
+enum {
+	HANDSHAKES_AT_ONCE = 32,
+	TRIES = 8
+};
+
+struct attempt {
+	struct transport *transport;
+	const char *host;
+	int cancel;
+	struct ssh_config config;
+	bool needs_system_ssh;
+};
+
+void transport_init(struct transport *transport)
+{
+	libssh2_init(0);
+	sem_init(&transport->handshakes, 0, HANDSHAKES_AT_ONCE);
+	pthread_mutex_init(&transport->terminal, NULL);
+}
+
+static struct error *start_command(const struct attempt *attempt, struct strings *command,
+				   enum spawn_mode mode, struct carrier **ret)
+{
+	const int *streams = mode == SPAWN_WITH_STREAMS ? attempt->transport->streams : NULL;
+	strings_add(command, "sh");
+	cleanup_carrier struct carrier *carrier = NULL;
+	TRY(carrier_spawn(command, mode, streams, &carrier));
+	TRY(bootstrap_agent(carrier, streams, mode == SPAWN_ON_TERMINAL, attempt->cancel));
+	*ret = take_ptr(carrier);
+	return NULL;
+}
+
+static struct error *run_launcher(const struct attempt *attempt, struct carrier **ret)
+{
+	const struct strings *launcher = &attempt->transport->launcher;
+	if (attempt->host[0] == '-')
+		return error_new("a launcher would take this name for an option");
+	cleanup_strings struct strings command = { 0 };
+	array_each(word, launcher->items, launcher->count) {
+		struct buffer filled = { 0 };
+		for (const char *next = *word; *next; next++) {
+			bool is_host = starts_with(next, "%h");
+			next += is_host || starts_with(next, "%%");
+			buffer_append(&filled, is_host ? attempt->host : next,
+				      is_host ? strlen(attempt->host) : 1);
+		}
+		array_push(command.items, command.count, buffer_take(&filled));
+	}
+	return start_command(attempt, &command, SPAWN_APART, ret);
+}
+
+static struct error *run_ssh(const struct attempt *attempt, bool on_terminal, struct carrier **ret)
+{
+	// The session is a pipe to sh, whatever the configuration would make of a login.
+	static const char *const options[] = { "ssh",
+					       "-T",
+					       "-x",
+					       "-a",
+					       "-oClearAllForwardings=yes",
+					       "-oRemoteCommand=none",
+					       "-oPermitLocalCommand=no",
+					       "-oLogLevel=ERROR" };
+	cleanup_strings struct strings command = { 0 };
+	array_each(option, options, LENGTH(options))
+		strings_add(&command, *option);
+	if (!on_terminal && !getenv("SSH_ASKPASS_REQUIRE"))
+		strings_add(&command, "-oBatchMode=yes");
+	ssh_add_destination(&command, attempt->transport->ssh_config, attempt->host);
+	return start_command(attempt, &command, on_terminal ? SPAWN_ON_TERMINAL : SPAWN_APART, ret);
+}
+
+static struct error *try_once(struct attempt *attempt, struct carrier **ret)
+{
+	if (!attempt->needs_system_ssh) {
+		cleanup_carrier struct carrier *carrier = NULL;
+		struct error *err = ssh_session_open(&attempt->config, attempt->cancel, &carrier);
+		if (!err) {
+			TRY(bootstrap_agent(carrier, false, false, attempt->cancel));
+			*ret = take_ptr(carrier);
+			return NULL;
+		}
+		if (err->code != ENOTSUP || !attempt->config.has_ssh)
+			return err;
+		error_free(err);
+		attempt->needs_system_ssh = true;
+	}
+	return run_ssh(attempt, false, ret);
+}
+
+// An sshd with too many handshakes under way drops new ones before it has said anything.
+static bool was_dropped(const struct error *err)
+{
+	return err->code == ECONNRESET || strstr(err->message, "_exchange_identification") ||
+	       strstr(err->message, "Connection closed by") ||
+	       strstr(err->message, "Connection reset by");
+}
+
+static bool could_be_asked(const struct transport *transport, const struct error *err)
+{
+	if (strstr(err->message, "Permission denied ("))
+		return transport->may_ask_secrets;
+	return transport->may_ask_trust && strstr(err->message, "Host key verification failed") &&
+	       !strstr(err->message, "HAS CHANGED");
+}
+
+static struct error *ask(struct attempt *attempt, struct carrier **ret)
+{
+	struct transport *transport = attempt->transport;
+	pthread_mutex_lock(&transport->terminal);
+	transport->asking = true;
+	struct error *err = carrier_pause(attempt->cancel, 0) ?: run_ssh(attempt, true, ret);
+	transport->asking = false;
+	pthread_mutex_unlock(&transport->terminal);
+	return err;
+}
+
+static struct error *advise(struct error *err)
+{
+	const char *advice = NULL;
+	if (strstr(err->message, "HAS CHANGED"))
+		advice = "the host key has changed, and is refused\n  If the new key is right, "
+			 "remove the old one with ssh-keygen -R.";
+	else if (strstr(err->message, "Host key verification failed"))
+		advice = "the host key is unknown: host key verification failed\n  Accept it at a "
+			 "terminal, with expsh or ssh, or add it to known_hosts.";
+	if (advice)
+		string_set(&err->message, advice);
+	return err;
+}
+
+static struct error *connect_by_ssh(struct attempt *attempt, struct carrier **ret)
+{
+	struct transport *transport = attempt->transport;
+	int64_t backoff = FIRST_BACKOFF;
+	for (int tries = 1;; tries++, backoff *= 2) {
+		TEMP_FAILURE_RETRY(sem_wait(&transport->handshakes));
+		struct error *err = carrier_pause(attempt->cancel, 0);
+		if (!err && tries == 1)
+			err = ssh_config_resolve(transport->ssh_config, attempt->host,
+						 attempt->cancel, &attempt->config);
+		attempt->needs_system_ssh |= attempt->config.needs_system_ssh;
+		err = err ?: try_once(attempt, ret);
+		sem_post(&transport->handshakes);
+		if (err && could_be_asked(transport, err)) {
+			error_free(err);
+			err = ask(attempt, ret);
+		}
+		if (!err || !was_dropped(err) || tries == TRIES)
+			return err ? advise(err) : NULL;
+		error_free(err);
+		TRY(carrier_pause(attempt->cancel, backoff / 2 + random() % backoff));
+	}
+}
+
+struct error *transport_connect(struct transport *transport, const char *host, int cancel,
+				struct carrier **ret)
+{
+	struct attempt attempt = { .transport = transport, .host = host, .cancel = cancel };
+	cleanup_strings struct strings nothing = { 0 };
+	if (!strcmp(host, LOCAL_HOST))
+		return start_command(&attempt, &nothing, SPAWN_WITH_STREAMS, ret);
+	if (transport->launcher.count)
+		return run_launcher(&attempt, ret);
+	struct error *err = connect_by_ssh(&attempt, ret);
+	ssh_config_clear(&attempt.config);
+	return err;
+}

@@ -1,0 +1,35 @@
+// Gets an agent running on a host, and gives a socket that leads to it.
+//
+// Connecting blocks, in a thread for each host. libssh2 is tried first, and only goes ahead where
+// the host's key is known and a key logs in without a question. All else is left to the system's
+// ssh, so that its configuration decides, and whatever works with ssh works here.
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "base/error.h"
+#include "base/strings.h"
+
+#define LOCAL_HOST "localhost"
+
+// What all connections share.
+struct transport {
+	const char *ssh_config;	 // or NULL
+	struct strings launcher; // a command with %h, in place of SSH
+	bool may_ask_secrets;	 // there is a terminal for passphrases
+	bool may_ask_trust;	 // and a person at it, to judge an unknown host key
+	int streams[3];		 // for programs that are launched on this machine
+
+	sem_t handshakes;
+	pthread_mutex_t terminal;
+	_Atomic bool asking; // ssh has the terminal
+};
+
+void transport_init(struct transport *transport);
+
+struct carrier;
+
+// Gives up when `cancel` becomes readable.
+struct error *transport_connect(struct transport *transport, const char *host, int cancel,
+				struct carrier **ret);

@@ -1,0 +1,37 @@
+// The arguments that expsh is started with.
+#pragma once
+
+#include "base/clock.h"
+#include "cli/shell/words.h"
+
+enum mode {
+	MODE_HELP,
+	MODE_VERSION,
+	MODE_INPUT, // the prompt, or a script on standard input
+	MODE_SCRIPT,
+	MODE_COMMANDS, // -e
+	MODE_ONE_SHOT,
+};
+
+struct launchline {
+	enum mode mode;
+	bool json, keep_going;
+	const char *ssh_config;
+	struct strings launcher;
+	int64_t silence;
+
+	const char *experiment; // to restore first
+	struct strings script;	// its path and arguments
+	struct strings commands;
+
+	// The one-shot form.
+	struct strings words; // targets, collectors and parameters
+	char **program;
+	int64_t duration; // or 0
+	const char *output;
+};
+
+extern const char launchline_usage[];
+
+struct error *launchline_parse(char **argv, struct launchline *ret);
+void launchline_clear(struct launchline *line);

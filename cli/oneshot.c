@@ -1,0 +1,126 @@
+// The one-shot form.
+#include "cli/oneshot.h"
+
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "cli/commands/shared.h"
+#include "cli/shell/parse.h"
+
+enum {
+	SIGNAL_STATUS = 128
+};
+
+struct error *oneshot_prepare(const struct launchline *line, struct invocation *create)
+{
+	cleanup_words struct words words = { 0 };
+	words_add(&words, "expCreate", false);
+	words_add(&words, "-vrunning", false);
+	array_each(word, line->words.items, line->words.count)
+		words_add(&words, *word, false);
+	TRY(parse_command(&words, create));
+	TRY(attaching_check(create));
+	struct targets *targets = &create->targets;
+	if (!create->operands.count)
+		return error_new("name a collector, such as pcsamp");
+	if (!targets->count)
+		array_push(targets->items, targets->count, { 0 });
+	array_each(target, targets->items, targets->count) {
+		bool has_process = target_names_processes(target) || target->program.count;
+		if (has_process == (line->program != NULL))
+			return error_new(
+				has_process
+					? "either attach to processes or launch a program after "
+					  "--, not both"
+					: "name a process with -p or -n, or a program after --");
+		for (char **argument = line->program; argument && *argument; argument++)
+			strings_add(&target->program, *argument);
+	}
+	return NULL;
+}
+
+// The words end with NULL, and all but options are taken as they are.
+static struct error *call(struct shell *shell, struct invocation *invocation,
+			  const char *const *texts)
+{
+	cleanup_words struct words words = { 0 };
+	for (; *texts; texts++)
+		words_add(&words, *texts, strcmp(*texts, "-f") != 0);
+	return shell_call(shell, &words, invocation);
+}
+
+static char *choose_file(const struct launchline *line)
+{
+	char stamp[32];
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&(time_t){ time(NULL) }));
+	char *path = line->output ? xstrdup(line->output) : xasprintf("expsh-%s.expdb", stamp);
+	for (int i = 2; !line->output && !access(path, F_OK); i++) {
+		free(path);
+		path = xasprintf("expsh-%s-%d.expdb", stamp, i);
+	}
+	return path;
+}
+
+static struct error *collect(struct shell *shell, const struct launchline *line,
+			     struct invocation *create)
+{
+	create->shell = shell;
+	TRY(create->command->run(create));
+	struct experiment *experiment = shell_focused(shell);
+	array_each(warning, shell->fleet.warnings.items,
+		   shell->console.json ? 0 : shell->fleet.warnings.count)
+		fleet_warn_now(&shell->fleet, "%s", *warning);
+	if (!shell->console.json)
+		strings_clear(&shell->fleet.warnings);
+	cleanup_free char *attached = describe_attached(experiment);
+	if (!line->program && !line->duration)
+		console_note(&shell->console, "Collecting from %s; Ctrl-C ends it.", attached);
+	cleanup_call struct invocation waiting = { .shell = shell };
+	array_push(waiting.experiments, waiting.experiment_count, experiment);
+	TRY(await_stop(&waiting, line->duration ? clock_now() + line->duration : NEVER));
+	shell->loop.cancelled = false;
+	return shell_release(experiment, false, !shell->loop.terminated);
+}
+
+static struct error *show_and_save(struct shell *shell, const char *path)
+{
+	const struct experiment *experiment = shell_focused(shell);
+	cleanup_call struct invocation saving = { 0 };
+	cleanup_error struct error *unsaved =
+		call(shell, &saving, (const char *[]){ "expSave", "-f", path, NULL });
+	array_each(collector, experiment->collectors, experiment->collector_count) {
+		cleanup_call struct invocation viewing = { 0 };
+		cleanup_free char *view =
+			xasprintf("%s%s", (*collector)->name, shell->console.json ? "" : "20");
+		TRY(call(shell, &viewing, (const char *[]){ "expView", view, NULL }));
+		console_reply(&shell->console, &viewing, &shell->fleet.warnings);
+		strings_clear(&shell->fleet.warnings);
+	}
+	if (!unsaved)
+		console_note(&shell->console, "Saved in %s", path);
+	return take_ptr(unsaved);
+}
+
+// Better to hear of a bad -o now than after an hour.
+static struct error *check_output(const char *path)
+{
+	cleanup_draft struct draft *draft = NULL;
+	return !access(path, F_OK) ? error_new("%s exists\n  Choose another name with -o.", path)
+				   : draft_open(path, false, &draft);
+}
+
+int oneshot_run(struct shell *shell, const struct launchline *line, struct invocation *create,
+		enum ending *ending)
+{
+	cleanup_free char *path = choose_file(line);
+	shell->console.chatter_aside = true;
+	struct error *err = line->output ? check_output(path) : NULL;
+	err = err ?: collect(shell, line, create) ?: show_and_save(shell, path);
+	*ending = err ? END_ABRUPTLY : END_NORMALLY;
+	if (!shell_report(shell, &(struct origin){ .stops = true }, err))
+		return EXIT_FAILURE;
+	int status = members_exit_status(shell_focused(shell));
+	return status < 0	   ? 0
+	       : WIFEXITED(status) ? WEXITSTATUS(status)
+				   : SIGNAL_STATUS + WTERMSIG(status);
+}

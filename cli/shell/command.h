@@ -1,0 +1,92 @@
+// What a command is: one constant descriptor, from which its parsing, completion, help and
+// reference page all come, and a body that gets its arguments already parsed.
+#pragma once
+
+#include "cli/fleet/target.h"
+#include "cli/views/table.h"
+
+struct shell;
+
+enum takes {
+	TAKES_EXPERIMENT = 1 << 0,     // -x, or else the focused one, which must exist
+	TAKES_ANY_EXPERIMENT = 1 << 1, // the same, but there may be none
+	TAKES_ALL = 1 << 2,	       // `all` or -v all: every experiment
+	TAKES_TARGETS = 1 << 3,	       // -h -p -n -t --tid -r -j
+	TAKES_PROGRAM = 1 << 4,	       // -f is a target's program
+	TAKES_PARAMS = 1 << 5,	       // name=value
+	TAKES_LIST = 1 << 6,	       // the operands are a list, with commas or without
+	TAKES_BACKGROUND = 1 << 7,     // &
+	TAKES_TEXT = 1 << 8,	       // no word is an option
+};
+
+struct operand {
+	char *text;
+	size_t offset;
+};
+
+struct operands {
+	struct operand *items;
+	size_t count;
+};
+
+void operands_clear(struct operands *operands);
+
+#define cleanup_operands __attribute__((cleanup(operands_clear)))
+
+struct invocation {
+	struct shell *shell;
+	const struct command *command;
+	uint32_t experiment_id; // of -x, or 0
+	bool all, background;
+	struct targets targets;
+	struct strings modifiers; // spelled as in the descriptor
+	struct operands operands, params;
+	struct operand options[128]; // by letter: those in the descriptor
+	struct operand rest;
+	char *output_path;
+	bool appends;
+
+	// Set before the body runs.
+	struct experiment *experiment;
+	struct experiment **experiments; // that one, or all
+	size_t experiment_count;
+
+	// The reply.
+	struct table table;
+	struct strings messages;
+};
+
+struct command {
+	const char *name;
+	const char *aliases[3];
+	const char *usage, *summary, *details, *example;
+	unsigned takes;
+	const char *options;	      // further letters, each with one value
+	const char *const *modifiers; // for -v; ends with NULL
+	const char *keyword;	      // after which the rest of the line is one operand
+	size_t most_operands;
+	// Adds what an operand could be. The caller keeps those that fit the prefix.
+	void (*complete)(struct shell *shell, const char *prefix, struct strings *ret);
+	struct error *(*run)(struct invocation *call);
+};
+
+#define ANY_NUMBER SIZE_MAX
+
+// Ends with NULL.
+extern const struct command *const commands[];
+
+// Also by an older spelling such as listPids, which implies a modifier.
+const struct command *command_find(const char *name, const char **modifier);
+void command_names(struct strings *ret);
+// The options that it takes, as they are typed.
+void command_options(const struct command *command, struct strings *ret);
+// The descriptor's spelling of a modifier, or NULL.
+const char *command_modifier(const struct command *command, const char *typed);
+
+bool call_has(const struct invocation *call, const char *modifier);
+// A line for people; in JSON, an item of "messages".
+void call_say(struct invocation *call, const char *format, ...) PRINTF(2, 3);
+void call_warn(struct invocation *call, const char *format, ...) PRINTF(2, 3);
+void call_clear(struct invocation *call);
+
+#define cleanup_call __attribute__((cleanup(call_clear)))

@@ -1,0 +1,103 @@
+// What a half-typed word could become.
+#include "cli/shell/complete.h"
+
+#include <strings.h>
+
+#include "base/file.h"
+#include "collectors/builtin.h"
+
+void complete_params(struct shell *shell, const char *prefix, struct strings *ret)
+{
+	(void)shell;
+	(void)prefix;
+	strings_add(ret, "max_pause=");
+	for (size_t i = 0; builtin_collectors[i]; i++)
+		for (const struct expsh_param *param = builtin_collectors[i]->params;
+		     param && param->name; param++)
+			strings_addf(ret, "%s=", param->name);
+}
+
+void complete_collectors(struct shell *shell, const char *prefix, struct strings *ret)
+{
+	for (size_t i = 0; builtin_collectors[i]; i++)
+		strings_add(ret, builtin_collectors[i]->name);
+	const struct experiment *focused = shell_focused(shell);
+	if (focused)
+		array_each(collector, focused->collectors, focused->collector_count)
+			strings_add(ret, (*collector)->name);
+	if (*prefix)
+		complete_params(shell, prefix, ret);
+}
+
+static void complete_hosts(const struct shell *shell, struct strings *ret)
+{
+	hash_each(host, shell->fleet.hosts)
+		strings_add(ret, host->name);
+	cleanup_free char *path =
+		file_expand_home(shell->fleet.transport.ssh_config ?: "~/.ssh/config");
+	cleanup_fclose FILE *file = fopen(path, "re");
+	cleanup_free char *line = NULL;
+	for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;) {
+		char *rest;
+		const char *word = strtok_r(line, " \t\r\n=", &rest);
+		if (!word || strcasecmp(word, "Host") != 0)
+			continue;
+		while ((word = strtok_r(NULL, " \t\r\n=\"", &rest)) && *word != '#')
+			if (!strpbrk(word, "*?!"))
+				strings_add(ret, word);
+	}
+}
+
+// The option whose value is being typed, or 0.
+static char option_before(const struct words *words)
+{
+	size_t last = words->count - 1;
+	while (last && ends_with(words->items[last].text, ","))
+		last--;
+	const char *text = words->items[last].text;
+	return (char)(text[0] == '-' && text[1] && !text[2] ? text[1] : 0);
+}
+
+static bool gather(struct shell *shell, const struct words *words, const char *word,
+		   struct strings *ret)
+{
+	const struct command *command = command_find(words->items->text, &(const char *){ NULL });
+	enum word_kind last = words->items[words->count - 1].kind;
+	char option = option_before(words);
+	if (!command || last == WORD_WRITE || last == WORD_APPEND || option == 'f')
+		return false;
+	if (*word == '-') {
+		command_options(command, ret);
+	} else if (option == 'h') {
+		complete_hosts(shell, ret);
+	} else if (option == 'v') {
+		for (size_t i = 0; command->modifiers && command->modifiers[i]; i++)
+			strings_add(ret, command->modifiers[i]);
+	} else if (option == 'x') {
+		array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
+			strings_addf(ret, "%u", (*experiment)->id);
+	} else if (!option && command->complete) {
+		command->complete(shell, word, ret);
+	} else {
+		return option || !strchr(command->options ?: "", 'f');
+	}
+	return true;
+}
+
+bool complete_word(struct shell *shell, const char *before, const char *word, struct strings *ret)
+{
+	cleanup_words struct words words = { 0 };
+	cleanup_strings struct strings all = { 0 };
+	error_free(words_split(before, &(struct syntax){ 0 }, &words));
+	if (!words.count)
+		command_names(&all);
+	else if (!gather(shell, &words, word, &all))
+		return false;
+	strings_sort_unique(&all);
+	array_each(choice, all.items, all.count) {
+		cleanup_free char *safe = text_for_terminal(*choice, false);
+		if (!strncasecmp(*choice, word, strlen(word)) && !strcmp(safe, *choice))
+			strings_add(ret, *choice);
+	}
+	return true;
+}

@@ -1,0 +1,11 @@
+// What a half-typed word could become.
+#pragma once
+
+#include "cli/shell/shell.h"
+
+// False where the word is a file's name, which readline completes by itself.
+bool complete_word(struct shell *shell, const char *before, const char *word, struct strings *ret);
+
+// For commands' descriptors.
+void complete_collectors(struct shell *shell, const char *prefix, struct strings *ret);
+void complete_params(struct shell *shell, const char *prefix, struct strings *ret);

@@ -1,0 +1,38 @@
+// All that the shell prints: replies, errors, events, programs' output and progress, for people
+// or as JSON.
+#pragma once
+
+#include "cli/shell/command.h"
+
+// Where a command came from.
+struct origin {
+	const char *file; // NULL at the prompt
+	size_t line;
+	const char *text; // NULL if it was never typed
+	bool stops;	  // an error here ends the shell
+};
+
+struct console {
+	bool json;
+	bool chatter_aside;    // standard output is for the one table that was asked for
+	struct prompt *prompt; // while it shows a line, which must make way
+	int64_t busy_since;    // or 0 between commands
+	int64_t progress_at;   // or 0 while none shows
+	bool mid_line;	       // a program's output has not ended its line
+	const atomic_bool *terminal_taken; // by ssh, for a question
+};
+
+// A reply as people read it.
+void console_text(struct console *console, const struct invocation *call, FILE *stream);
+void console_reply(struct console *console, const struct invocation *call,
+		   const struct strings *warnings);
+void console_error(struct console *console, const struct origin *origin, const struct error *err,
+		   const struct strings *warnings);
+// Something that the user must see whatever the mode: on standard error.
+void console_note(struct console *console, const char *format, ...) PRINTF(2, 3);
+void console_end_progress(struct console *console);
+
+// For struct listener and struct loop. The context is the console.
+void console_on_event(void *context, const json_t *event, const char *text, bool is_warning);
+void console_on_output(void *context, bool is_error, const void *bytes, size_t size);
+void console_on_progress(void *context, const char *text);

@@ -1,0 +1,59 @@
+// !command.
+#include "cli/shell/local.h"
+
+struct child {
+	uv_process_t process;
+	int64_t status;
+	int signal;
+	bool closed;
+};
+
+static void on_closed(uv_handle_t *handle)
+{
+	((struct child *)handle)->closed = true;
+}
+
+static void on_ended(uv_process_t *process, int64_t status, int signal)
+{
+	struct child *child = (struct child *)process;
+	child->status = status;
+	child->signal = signal;
+	uv_close((uv_handle_t *)process, on_closed);
+}
+
+struct error *local_run(struct shell *shell, const char *command, const struct strings *arguments)
+{
+	cleanup_strings struct strings words = { 0 };
+	strings_add(&words, "/bin/sh");
+	strings_add(&words, "-c");
+	strings_add(&words, command);
+	if (arguments)
+		array_each(argument, arguments->items, arguments->count)
+			strings_add(&words, *argument);
+	cleanup_free char **argv = strings_vector(&words);
+	// It must not eat the rest of a script, or print among JSON.
+	uv_stdio_container_t streams[] = {
+		{ shell->prompt ? UV_INHERIT_FD : UV_IGNORE, .data.fd = STDIN_FILENO },
+		{ UV_INHERIT_FD, .data.fd = shell->console.json ? STDERR_FILENO : STDOUT_FILENO },
+		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+	};
+	uv_process_options_t options = { .exit_cb = on_ended,
+					 .file = argv[0],
+					 .args = argv,
+					 .stdio = streams,
+					 .stdio_count = LENGTH(streams) };
+	struct child child = { 0 };
+	int code = uv_spawn(&shell->loop.uv, &child.process, &options);
+	if (code)
+		uv_close((uv_handle_t *)&child.process, on_closed);
+	// At a terminal, Ctrl-C reaches the command by itself.
+	for (bool told = false; !child.closed; loop_turn(&shell->loop, NEVER))
+		if (shell->loop.cancelled && (!shell->prompt || shell->loop.terminated) && !told &&
+		    uv_is_active((uv_handle_t *)&child.process))
+			told = !uv_process_kill(&child.process, SIGTERM);
+	if (code)
+		return error_os(-code, "cannot run %s", argv[0]);
+	if (child.signal)
+		return error_new("the command was ended by signal %d", child.signal);
+	return child.status ? error_new("the command exited with status %jd", child.status) : NULL;
+}

@@ -1,0 +1,7 @@
+// !command: runs a command of this machine, while the hosts are still served.
+#pragma once
+
+#include "cli/shell/shell.h"
+
+// A script's arguments are the command's $1 and so on.
+struct error *local_run(struct shell *shell, const char *command, const struct strings *arguments);

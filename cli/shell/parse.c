@@ -1,0 +1,320 @@
+// From words to an invocation.
+#include "cli/shell/parse.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "cli/fleet/hostlist.h"
+
+enum {
+	OPTION_TID = 1
+};
+
+struct parser {
+	const struct word *next, *end;
+	struct invocation *call;
+	bool target_closed; // by a semicolon
+};
+
+static bool is_bare(const struct word *word, size_t index, char byte)
+{
+	return word->kind == WORD_PLAIN && word->text[index] == byte && !word->quoted[index];
+}
+
+static bool is_option(const struct word *word)
+{
+	return is_bare(word, 0, '-') && word->text[1] && !isdigit((unsigned char)word->text[1]);
+}
+
+static bool has_value(const struct parser *parser)
+{
+	return parser->next < parser->end && parser->next->kind == WORD_PLAIN &&
+	       !is_option(parser->next);
+}
+
+// Gives whether the word ends in a comma. One within brackets belongs to a range of hosts.
+static bool split_at_commas(const struct word *word, size_t from, struct operands *items)
+{
+	size_t length = strlen(word->text);
+	int depth = 0;
+	for (size_t i = from; i <= length; i++) {
+		depth += (word->text[i] == '[') - (word->text[i] == ']');
+		if (i < length && (depth > 0 || !is_bare(word, i, ',')))
+			continue;
+		if (i > from)
+			array_push(items->items, items->count,
+				   { xstrndup(word->text + from, i - from), word->offset + from });
+		else if (i == length)
+			return length;
+		from = i + 1;
+	}
+	return false;
+}
+
+static struct error *lacks_value(const struct word *option, size_t length)
+{
+	return error_at(error_new("%.*s needs a value", (int)length, option->text), option->offset);
+}
+
+static struct error *take_list(struct parser *parser, const struct word *option, size_t length,
+			       struct operands *items)
+{
+	bool wants_more = !option->text[length] || split_at_commas(option, length, items);
+	while (has_value(parser) && (wants_more || is_bare(parser->next, 0, ',')))
+		wants_more = split_at_commas(parser->next++, 0, items);
+	return items->count ? NULL : lacks_value(option, length);
+}
+
+static struct error *take_value(struct parser *parser, const struct word *option,
+				struct operand *ret)
+{
+	if (ret->text)
+		return error_at(error_new("%.2s is given twice", option->text), option->offset);
+	if (option->text[2]) {
+		*ret = (struct operand){ xstrdup(option->text + 2), option->offset + 2 };
+		return NULL;
+	}
+	if (parser->next == parser->end || parser->next->kind != WORD_PLAIN ||
+	    (!*parser->next->text && option->text[1] != 'a'))
+		return lacks_value(option, 2);
+	*ret = (struct operand){ xstrdup(parser->next->text), parser->next->offset };
+	parser->next++;
+	return NULL;
+}
+
+static struct target *current_target(struct parser *parser, char letter)
+{
+	struct targets *targets = &parser->call->targets;
+	struct target *last = targets->count ? &targets->items[targets->count - 1] : NULL;
+	if (last && !parser->target_closed && !(letter == 'h' && last->hosts.count) &&
+	    !(letter == 'f' && last->program.count))
+		return last;
+	parser->target_closed = false;
+	struct target next = { 0 };
+	if (last && letter == 'f') // another program on the same hosts
+		array_each(host, last->hosts.items, last->hosts.count)
+			strings_add(&next.hosts, *host);
+	return array_push(targets->items, targets->count, next);
+}
+
+static struct error *add_to_target(struct target *target, char letter, const char *item)
+{
+	cleanup_idset struct idset pids = { 0 };
+	switch (letter) {
+	case 'h':
+		return hostlist_expand(item, &target->hosts);
+	case 'p':
+		strings_add(&target->pids, item);
+		return idset_parse(&pids, item);
+	case 'n':
+		strings_add(&target->names, item);
+		return NULL;
+	case 'r':
+		return idset_parse(&target->ranks, item);
+	case 'j':
+		return error_new("this version cannot look up Slurm jobs\n  Name the job's hosts "
+				 "with -h and its program with -n.");
+	case OPTION_TID:
+		return idset_parse(&target->threads.tids, item);
+	default:
+		if (!item[strspn(item, "0123456789:*")] &&
+		    (!strchr(item, '*') || !strcmp(item, "*") || strchr(item, ':')))
+			return idset_parse(&target->threads.numbers, item);
+		if (isdigit((unsigned char)*item) && strchr(item, '-') &&
+		    !item[strspn(item, "0123456789-")])
+			return error_new("a range of threads is written with a colon, as in 3:9");
+		strings_add(&target->threads.names, item);
+		return NULL;
+	}
+}
+
+static struct error *take_program(struct parser *parser, const struct word *option)
+{
+	struct operand value = { 0 };
+	TRY(take_value(parser, option, &value));
+	cleanup_free char *text = value.text;
+	// A comma before the next target is not the program's.
+	const struct word *word = parser->next - 1;
+	if (is_bare(word, strlen(word->text) - 1, ','))
+		text[strlen(text) - 1] = '\0';
+	struct strings *program = &current_target(parser, 'f')->program;
+	TRY(error_at(words_split_program(text, program), value.offset));
+	return program->count ? NULL : lacks_value(option, 2);
+}
+
+static struct error *add_modifier(struct invocation *call, const struct operand *item)
+{
+	const struct command *command = call->command;
+	const char *modifier = command_modifier(command, item->text);
+	if (modifier) {
+		strings_add_once(&call->modifiers, modifier);
+		return NULL;
+	}
+	if (command->takes & TAKES_ALL && !strcasecmp(item->text, "all")) {
+		call->all = true;
+		return NULL;
+	}
+	cleanup_strings struct strings known = { 0 };
+	for (size_t i = 0; command->modifiers && command->modifiers[i]; i++)
+		strings_add(&known, command->modifiers[i]);
+	if (command->takes & TAKES_ALL)
+		strings_add(&known, "all");
+	cleanup_free char *hint = strings_suggest(&known, item->text),
+			  *all = strings_join(&known, ", ");
+	return error_new("%s has no -v %s%s\n  There are: %s.", command->name, item->text, hint,
+			 all);
+}
+
+static struct error *set_experiment(struct invocation *call, const struct operand *item)
+{
+	if (call->command->takes & TAKES_ALL &&
+	    (!strcmp(item->text, "*") || !strcasecmp(item->text, "all"))) {
+		call->all = true;
+		return NULL;
+	}
+	if (call->experiment_id)
+		return error_new("%s takes one experiment", call->command->name);
+	return id_parse(item->text, &call->experiment_id) && call->experiment_id
+		       ? NULL
+		       : error_new("'%s' is not an experiment's id", item->text);
+}
+
+static struct error *check_option(const struct command *command, const struct word *word,
+				  size_t length)
+{
+	cleanup_strings struct strings options = { 0 };
+	command_options(command, &options);
+	cleanup_free char *name = xstrndup(word->text, length);
+	if (strings_contain(&options, name))
+		return NULL;
+	return error_at(error_new("%s has no option %s\n  Usage: %s %s", command->name, word->text,
+				  command->name, command->usage),
+			word->offset);
+}
+
+static struct error *take_option(struct parser *parser, const struct word *word)
+{
+	struct invocation *call = parser->call;
+	bool is_tid = starts_with(word->text, "--tid");
+	size_t length = is_tid ? strlen("--tid") : 2;
+	TRY(check_option(call->command, word, length));
+	char letter = (char)(is_tid ? OPTION_TID : word->text[1]);
+	if (strchr(call->command->options ?: "", letter)) {
+		struct operand *value = &call->options[(size_t)letter];
+		TRY(take_value(parser, word, value));
+		if (letter == 'I' && !strchr(value->text, ':') &&
+		    has_value(parser)) { // a unit comes first
+			cleanup_free char *unit = value->text;
+			value->text = xasprintf("%s %s", unit, parser->next++->text);
+		}
+		return NULL;
+	}
+	if (letter == 'f')
+		return take_program(parser, word);
+
+	cleanup_operands struct operands items = { 0 };
+	TRY(take_list(parser, word, length + (is_tid && word->text[length] == '='), &items));
+	struct target *target =
+		letter == 'v' || letter == 'x' ? NULL : current_target(parser, letter);
+	array_each(item, items.items, items.count)
+		TRY(error_at(target	     ? add_to_target(target, letter, item->text)
+			     : letter == 'v' ? add_modifier(call, item)
+					     : set_experiment(call, item),
+			     item->offset));
+	if (letter == 'h')
+		hostlist_drop_repeats(&target->hosts);
+	return NULL;
+}
+
+static struct error *take_operand(struct parser *parser, const struct word *word)
+{
+	struct invocation *call = parser->call;
+	const struct command *command = call->command;
+	struct operands *operands = &call->operands;
+	size_t equals = strcspn(word->text, "=");
+	if (command->takes & TAKES_PARAMS && equals && word->text[equals])
+		array_push(call->params.items, call->params.count,
+			   { xstrdup(word->text), word->offset });
+	else if (command->takes & TAKES_ALL && !strcasecmp(word->text, "all"))
+		call->all = true;
+	else if (command->takes & TAKES_LIST ||
+		 (command->takes & TAKES_TARGETS && !strcmp(word->text, ",")))
+		split_at_commas(word, 0, operands);
+	else
+		array_push(operands->items, operands->count, { xstrdup(word->text), word->offset });
+	if (operands->count <= command->most_operands)
+		return NULL;
+	return error_at(error_new("unexpected '%s'\n  Usage: %s %s", word->text, command->name,
+				  command->usage),
+			word->offset);
+}
+
+static struct error *take_redirection(struct parser *parser, const struct word *mark)
+{
+	struct invocation *call = parser->call;
+	if (parser->next == parser->end || parser->next->kind != WORD_PLAIN || call->output_path)
+		return error_at(error_new("%s needs one file after it", mark->text), mark->offset);
+	call->output_path = xstrdup(parser->next++->text);
+	call->appends = mark->kind == WORD_APPEND;
+	return NULL;
+}
+
+static struct error *take_next(struct parser *parser)
+{
+	struct invocation *call = parser->call;
+	const struct word *word = parser->next++;
+	switch (word->kind) {
+	case WORD_WRITE:
+	case WORD_APPEND:
+		return take_redirection(parser, word);
+	case WORD_BACKGROUND:
+		call->background = true;
+		return call->command->takes & TAKES_BACKGROUND
+			       ? NULL
+			       : error_at(error_new("only expGo takes &"), word->offset);
+	case WORD_SEMICOLON:
+		parser->target_closed = true;
+		return call->targets.count || parser->next == parser->end
+			       ? NULL
+			       : error_at(error_new("a ; only parts targets: write one command a "
+						    "line"),
+					  word->offset);
+	case WORD_REST:
+		call->rest = (struct operand){ xstrdup(word->text), word->offset };
+		return NULL;
+	default:
+		return is_option(word) && !(call->command->takes & TAKES_TEXT)
+			       ? take_option(parser, word)
+			       : take_operand(parser, word);
+	}
+}
+
+struct error *parse_command(const struct words *words, struct invocation *ret)
+{
+	const char *modifier;
+	if (!(ret->command = command_find(words->items->text, &modifier))) {
+		cleanup_strings struct strings names = { 0 };
+		command_names(&names);
+		cleanup_free char *hint = strings_suggest(&names, words->items->text);
+		return error_at(error_new("unknown command '%.100s'%s", words->items->text,
+					  *hint ? hint : "\n  help lists the commands."),
+				words->items->offset);
+	}
+	if (modifier)
+		strings_add(&ret->modifiers, modifier);
+	struct parser parser = { words->items + 1, words->items + words->count, ret, false };
+	while (parser.next < parser.end)
+		TRY(take_next(&parser));
+	array_each(target, ret->targets.items, ret->targets.count)
+		if (target->program.count && target_names_processes(target))
+			return error_new("-f launches a program, and cannot go with -p, -n or -r "
+					 "in one target\n"
+					 "  Start another target with -h or a semicolon.");
+	return NULL;
+}
+
+const char *parse_rest_keyword(const char *command)
+{
+	const struct command *found = command_find(command, &(const char *){ NULL });
+	return found ? found->keyword : NULL;
+}

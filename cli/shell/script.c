@@ -1,0 +1,106 @@
+// Scripts.
+#include "cli/shell/script.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct reader {
+	struct shell *shell;
+	int fd; // or -1 once all is in the buffer
+	struct watch *watch;
+	struct buffer unread;
+	size_t line;
+};
+
+// Waits for more. A driver may take its time over the next command, and hosts are served meanwhile.
+static struct error *fill(struct reader *reader)
+{
+	struct loop *loop = &reader->shell->loop;
+	while (!watch_turn(reader->watch) && !loop->terminated)
+		continue;
+	loop->cancelled = loop->terminated; // there was no command for Ctrl-C to cancel
+	ssize_t got = loop->terminated ? 0 : buffer_read(&reader->unread, reader->fd);
+	if (got < 0 && errno == EAGAIN)
+		return NULL;
+	if (got <= 0)
+		reader->fd = -1;
+	return got < 0 ? error_os(errno, "cannot read the script") : NULL;
+}
+
+// Appends the next line, if there is one.
+static struct error *read_line(struct reader *reader, struct buffer *line, bool *found)
+{
+	struct buffer *unread = &reader->unread;
+	const char *end;
+	while (!(end = memchr(buffer_text(unread), '\n', unread->size)) && reader->fd >= 0 &&
+	       unread->size <= LINE_LIMIT)
+		TRY(fill(reader));
+	const char *start = buffer_text(unread);
+	size_t length = end ? (size_t)(end - start) : unread->size;
+	if (!(*found = unread->size))
+		return NULL;
+	size_t skipped = !reader->line++ && starts_with(start, BYTE_ORDER_MARK)
+				 ? strlen(BYTE_ORDER_MARK)
+				 : 0;
+	if (line->size + length > LINE_LIMIT)
+		return error_new("the line is longer than the limit of %d bytes", LINE_LIMIT);
+	if (memchr(start, '\0', length))
+		return error_new("this is no UTF-8 text: it holds a NUL byte");
+	buffer_append(line, start + skipped,
+		      length - skipped - (length > skipped && start[length - 1] == '\r'));
+	buffer_consume(unread, length + (end != NULL));
+	return NULL;
+}
+
+// *ret is NULL at the end.
+static struct error *read_command(struct reader *reader, char **ret)
+{
+	cleanup_buffer struct buffer line = { 0 };
+	bool found;
+	TRY(read_line(reader, &line, &found));
+	if (!found)
+		return NULL;
+	for (ssize_t kept; found && (kept = words_continued(buffer_text(&line))) >= 0;) {
+		line.size = kept;
+		buffer_commit(&line, 0);
+		TRY(read_line(reader, &line, &found));
+	}
+	*ret = buffer_take(&line);
+	return NULL;
+}
+
+static bool run(struct reader *reader, const struct strings *arguments)
+{
+	struct shell *shell = reader->shell;
+	while (!shell->exiting && !shell->loop.terminated) {
+		struct origin origin = { arguments->items[0], reader->line + 1, NULL, true };
+		cleanup_free char *command = NULL;
+		if (!shell_report(shell, &origin, read_command(reader, &command)))
+			return false;
+		if (!command || shell->loop.terminated)
+			break;
+		origin.text = command;
+		origin.stops = !shell->keep_going;
+		if (!shell_run_line(shell, &origin, arguments) && origin.stops)
+			return false;
+	}
+	return true;
+}
+
+bool script_run(struct shell *shell, int fd, const struct strings *arguments)
+{
+	struct reader reader = { .shell = shell, .fd = fd, .watch = watch_start(&shell->loop, fd) };
+	bool ok = run(&reader, arguments);
+	watch_stop(reader.watch);
+	buffer_clear(&reader.unread);
+	return ok;
+}
+
+bool script_run_texts(struct shell *shell, const struct strings *texts)
+{
+	struct reader reader = { .shell = shell, .fd = -1 };
+	array_each(text, texts->items, texts->count)
+		buffer_printf(&reader.unread, "%s\n", *text);
+	bool ok = run(&reader, &(struct strings){ (char *[]){ "-e" }, 1 });
+	buffer_clear(&reader.unread);
+	return ok;
+}

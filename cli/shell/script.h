@@ -1,0 +1,8 @@
+// Scripts: commands from a file, a pipe or -e.
+#pragma once
+
+#include "cli/shell/shell.h"
+
+// Both give false if the script stopped at an error. The first argument is the script's name.
+bool script_run(struct shell *shell, int fd, const struct strings *arguments);
+bool script_run_texts(struct shell *shell, const struct strings *texts);

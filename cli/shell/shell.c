@@ -1,0 +1,194 @@
+// The shell: its state, the running of one command, and its end.
+#include "cli/shell/shell.h"
+
+#include <fcntl.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "cli/shell/local.h"
+#include "cli/shell/parse.h"
+#include "cli/shell/prompt.h"
+
+// Above those that a launched program's streams are moved to.
+enum {
+	SPARE_DESCRIPTOR = 10
+};
+
+void shell_init(struct shell *shell)
+{
+	struct fleet *fleet = &shell->fleet;
+	for (int i = 0; i < 3; i++)
+		fleet->transport.streams[i] =
+			fcntl(i == STDOUT_FILENO && shell->console.json ? STDERR_FILENO : i,
+			      F_DUPFD_CLOEXEC, SPARE_DESCRIPTOR);
+	loop_init(&shell->loop);
+	shell->loop.on_progress = console_on_progress;
+	shell->loop.context = &shell->console;
+	shell->console.terminal_taken = &fleet->transport.asking;
+	fleet->loop = &shell->loop;
+	fleet->listener = (struct listener){ console_on_event, console_on_output, &shell->console };
+	fleet_init(fleet);
+}
+
+struct experiment *shell_focused(const struct shell *shell)
+{
+	return experiment_find(&shell->fleet, shell->focus);
+}
+
+static struct error *choose_experiments(struct shell *shell, struct invocation *call)
+{
+	const struct fleet *fleet = &shell->fleet;
+	unsigned takes = call->command->takes;
+	if (!(takes & (TAKES_EXPERIMENT | TAKES_ANY_EXPERIMENT)))
+		return NULL;
+	call->experiment = experiment_find(fleet, call->experiment_id ?: shell->focus);
+	if (!call->experiment && call->experiment_id)
+		return error_new(
+			"there is no experiment %u\n  list -v exp shows those that are open.",
+			call->experiment_id);
+	array_each(experiment, fleet->experiments, fleet->experiment_count)
+		if (call->all || *experiment == call->experiment)
+			array_push(call->experiments, call->experiment_count, *experiment);
+	if (!call->experiment_count && takes & TAKES_EXPERIMENT)
+		return error_new("there is no experiment\n  Start one with expCreate, or open one "
+				 "with expRestore.");
+	return NULL;
+}
+
+static struct error *run_body(struct shell *shell, struct invocation *call)
+{
+	TRY(choose_experiments(shell, call));
+	shell->console.busy_since = clock_now();
+	struct error *err = call->command->run(call);
+	shell->console.busy_since = 0;
+	console_end_progress(&shell->console);
+	return err;
+}
+
+struct error *shell_call(struct shell *shell, const struct words *words, struct invocation *call)
+{
+	call->shell = shell;
+	TRY(parse_command(words, call));
+	return run_body(shell, call);
+}
+
+// The file is opened first, so that nothing is done whose reply would be lost, but emptied last.
+static struct error *run_redirected(struct shell *shell, struct invocation *call)
+{
+	cleanup_free char *path = file_expand_home(call->output_path);
+	array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
+		if (store_is_file((*experiment)->store, path))
+			return error_new("%s is the file of experiment %u", path,
+					 (*experiment)->id);
+	cleanup_fclose FILE *file = fopen(path, "ae");
+	if (!file)
+		return error_os(errno, "cannot write %s", path);
+	TRY(run_body(shell, call));
+	if (!call->appends && ftruncate(fileno(file), 0) && errno != EINVAL)
+		return error_os(errno, "cannot write %s", path);
+	console_text(&shell->console, call, file);
+	if (ferror(file))
+		return error_os(errno, "cannot write %s", path);
+	return NULL;
+}
+
+static struct error *run_line(struct shell *shell, const char *line,
+			      const struct strings *arguments)
+{
+	cleanup_call struct invocation call = { .shell = shell };
+	const char *start = line + strspn(line, " \t");
+	if (*start == '!') {
+		TRY(local_run(shell, start + 1, arguments));
+	} else {
+		cleanup_words struct words words = { 0 };
+		TRY(words_split(line, &(struct syntax){ arguments, parse_rest_keyword, false },
+				&words));
+		if (!words.count)
+			return NULL;
+		TRY(parse_command(&words, &call));
+		TRY(call.output_path ? run_redirected(shell, &call) : run_body(shell, &call));
+	}
+	console_reply(&shell->console, &call, &shell->fleet.warnings);
+	return NULL;
+}
+
+bool shell_report(struct shell *shell, const struct origin *origin, struct error *err)
+{
+	if (err)
+		console_error(&shell->console, origin, err, &shell->fleet.warnings);
+	strings_clear(&shell->fleet.warnings);
+	shell->failed |= err != NULL;
+	shell->loop.cancelled = shell->loop.terminated;
+	bool ok = !err;
+	error_free(err);
+	return ok;
+}
+
+bool shell_run_line(struct shell *shell, const struct origin *origin,
+		    const struct strings *arguments)
+{
+	const char *start = origin->text + strspn(origin->text, " \t");
+	if (*start && *start != '#')
+		strings_add(&shell->history, start);
+	return shell_report(shell, origin, run_line(shell, origin->text, arguments));
+}
+
+bool shell_confirm(struct shell *shell, const char *question)
+{
+	if (!shell->prompt)
+		return true;
+	cleanup_free char *text = xasprintf("%s [y/N] ", question);
+	cleanup_free char *answer = prompt_ask(shell->prompt, text);
+	return !answer || !strcasecmp(answer, "y") || !strcasecmp(answer, "yes");
+}
+
+struct error *shell_release(struct experiment *experiment, bool kill_attached, bool kill_launched)
+{
+	cleanup_members struct members ended = { 0 }, freed = { 0 };
+	array_each(member, experiment->members, experiment->member_count) {
+		struct members *fate =
+			((*member)->launched ? kill_launched : kill_attached) ? &ended : &freed;
+		if ((*member)->state == MEMBER_ATTACHED)
+			array_push(fate->items, fate->count, *member);
+	}
+	struct error *err = ended.count ? members_release(experiment, &ended, true) : NULL;
+	return error_first(err, freed.count ? members_release(experiment, &freed, false) : NULL);
+}
+
+struct error *shell_close_experiment(struct shell *shell, struct experiment *experiment, bool kill)
+{
+	struct fleet *fleet = &shell->fleet;
+	struct error *err = shell_release(experiment, kill, kill);
+	err = error_first(err, experiment_close(experiment, true));
+	if (!shell_focused(shell))
+		shell->focus = fleet->experiment_count
+				       ? fleet->experiments[fleet->experiment_count - 1]->id
+				       : 0;
+	return err;
+}
+
+static void end_experiment(struct shell *shell, struct experiment *experiment, enum ending ending)
+{
+	bool keeps = ending == END_ABRUPTLY && experiment_has_unsaved_data(experiment);
+	struct error *err = shell_release(experiment, false, ending == END_NORMALLY);
+	if (keeps)
+		console_note(&shell->console, "The unsaved data of experiment %u is kept in %s",
+			     experiment->id, store_path(experiment->store));
+	cleanup_error struct error *failure =
+		error_first(experiment_close(experiment, !keeps), err);
+	if (failure)
+		console_note(&shell->console, "expsh: %s", failure->message);
+	shell->failed |= failure != NULL;
+}
+
+void shell_end(struct shell *shell, enum ending ending)
+{
+	shell->loop.cancelled = false;
+	shell->console.busy_since = clock_now();
+	while (shell->fleet.experiment_count)
+		end_experiment(shell, shell->fleet.experiments[0], ending);
+	fleet_close(&shell->fleet);
+	console_end_progress(&shell->console);
+	loop_close(&shell->loop);
+	strings_clear(&shell->history);
+}

@@ -1,0 +1,22 @@
+// Text from applications and hosts, made fit for a terminal or for JSON.
+#pragma once
+
+#include <jansson.h>
+
+#include "base/alloc.h"
+
+// Control characters, and bytes that are no UTF-8, become escapes such as \x1b.
+char *text_for_terminal(const char *text, bool keep_newlines);
+// Bytes that are no UTF-8 become escapes. NULL gives null.
+json_t *text_to_json(const char *text);
+// In columns, of text that is fit for a terminal.
+size_t text_width(const char *text);
+// How many bytes of such text fit in that many columns.
+size_t text_fit(const char *text, size_t columns);
+
+static inline void json_decref_at_exit(json_t **value)
+{
+	json_decref(*value);
+}
+
+#define cleanup_json CLEANUP(json_decref)
