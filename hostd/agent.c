@@ -210,7 +210,7 @@ static void turn(struct agent *agent)
 	channel_poll_on(&agent->shell, fds);
 	channel_poll_on(&agent->tracer, fds + 2);
 	int64_t left = wake - clock_now();
-	left = MAX(left, 0);
+	left = agent->shell.closed || agent->tracer.closed ? 0 : MAX(left, 0);
 	ppoll(fds, LENGTH(fds), &(struct timespec){ left / SECOND, left % SECOND }, NULL);
 	channel_transfer(&agent->shell, fds);
 	channel_transfer(&agent->tracer, fds + 2);

@@ -53,7 +53,7 @@ void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
 	sigaddset(&wanted, SIGTERM);
 	cleanup_close int signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 
-	while (wait_for_work(&tracer, signals) && !tracer.agent.closed) {
+	while (!tracer.agent.closed && wait_for_work(&tracer, signals)) {
 		for (Wire__Message *message; (message = channel_next(&tracer.agent));) {
 			requests_handle(&tracer, message);
 			message_free(message);

@@ -94,7 +94,7 @@ static bool choose_methods(LIBSSH2_SESSION *ssh, const struct ssh_config *config
 	};
 	array_each(method, methods, LENGTH(methods))
 		if (method->allowed &&
-		    libssh2_session_method_pref(ssh, method->type, method->allowed))
+		    !ssh_trust_limit(ssh, method->type, method->allowed))
 			return false;
 	return true;
 }

@@ -42,11 +42,27 @@ static bool read_file(LIBSSH2_KNOWNHOSTS *known, const char *path)
 	return true;
 }
 
-static bool is_allowed(const struct ssh_config *config, const char *algorithm)
+static bool is_listed(const char *list, const char *algorithm)
 {
-	cleanup_free char *all = xasprintf(",%s,", config->host_key_types ?: algorithm);
+	cleanup_free char *all = xasprintf(",%s,", list ?: algorithm);
 	cleanup_free char *one = xasprintf(",%s,", algorithm);
 	return strstr(all, one);
+}
+
+bool ssh_trust_limit(LIBSSH2_SESSION *session, int method, const char *allowed)
+{
+	// libssh2 1.10 mishandles names that it does not know. The two markers are no algorithms,
+	// but must stay.
+	const char **known;
+	int count = libssh2_session_supported_algs(session, method, &known);
+	if (count <= 0)
+		return false;
+	cleanup_buffer struct buffer both = { 0 };
+	array_each(name, known, count)
+		if (is_listed(allowed, *name) || starts_with(*name, "kex-strict-") || starts_with(*name, "ext-info-"))
+			buffer_join(&both, ",", *name);
+	libssh2_free(session, known);
+	return both.size && !libssh2_session_method_pref(session, method, buffer_text(&both));
 }
 
 LIBSSH2_KNOWNHOSTS *ssh_trust_prepare(LIBSSH2_SESSION *session, const struct ssh_config *config)
@@ -62,10 +78,9 @@ LIBSSH2_KNOWNHOSTS *ssh_trust_prepare(LIBSSH2_SESSION *session, const struct ssh
 	array_each(type, key_types, LENGTH(key_types))
 		if (check(known, config, "?", 1, type->mask) == LIBSSH2_KNOWNHOST_CHECK_MISMATCH)
 			array_each(algorithm, type->algorithms, LENGTH(type->algorithms))
-				if (*algorithm && is_allowed(config, *algorithm))
+				if (*algorithm && is_listed(config->host_key_types, *algorithm))
 					buffer_join(&wanted, ",", *algorithm);
-	if (understood && wanted.size &&
-	    !libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, buffer_text(&wanted)))
+	if (understood && ssh_trust_limit(session, LIBSSH2_METHOD_HOSTKEY, buffer_text(&wanted)))
 		return known;
 	libssh2_knownhost_free(known);
 	return NULL;

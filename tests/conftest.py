@@ -1,0 +1,110 @@
+"""Fixtures. After each test, nothing of expsh may be left on a host, and no sanitizer may have spoken."""
+
+import os
+import subprocess
+
+import pytest
+from harness import EXPSH, PATIENCE, Cluster, Lines, Program, Shell, until
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("hosts") / "cluster", 3)
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture(autouse=True)
+def surroundings(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("EXPSH_DB_DIR", str(tmp_path / "unsaved"))
+    monkeypatch.setenv("EXPSH_AGENT_DIR", str(cluster.folder.parent))
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+        monkeypatch.setenv(name, f"log_path={cluster.reports}/report")
+    for name in ("SSH_AUTH_SOCK", "XDG_STATE_HOME", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    yield
+    until(lambda: not any(cluster.host(n).ours() for n in (1, 2, 3)), "the agents to go")
+    reports = [(path.read_text(), path.unlink())[0] for path in cluster.reports.iterdir()]
+    assert not reports, reports[0]
+
+
+@pytest.fixture
+def started(surroundings):
+    children = []
+    yield children
+    for child in reversed(children):
+        if isinstance(child, Shell) and child.process.poll() is None:
+            try:
+                child.end()
+            except subprocess.TimeoutExpired:
+                child.close()
+                raise
+        child.close()
+
+
+@pytest.fixture
+def start(cluster, started):
+    """Starts one of tests/programs on a host, or on this machine."""
+    def start(host, name, *arguments):
+        path = os.path.join("/srv/bin" if host else cluster.shared / "bin", name)
+        started.append(Program([path, *arguments], host))
+        return started[-1]
+    return start
+
+
+@pytest.fixture
+def open_shell(cluster, started):
+    def open_shell(*arguments, config=cluster.config, **options):
+        started.append(Shell("--ssh-config", config, *arguments, **options))
+        return started[-1]
+    return open_shell
+
+
+@pytest.fixture
+def sh(open_shell):
+    return open_shell()
+
+
+@pytest.fixture
+def expsh(cluster):
+    """Runs expsh to its end."""
+    def expsh(*arguments, input="", status=0):
+        result = subprocess.run([EXPSH, "--ssh-config", cluster.config, *map(str, arguments)], input=input,
+                                capture_output=True, text=True, errors="replace", timeout=PATIENCE)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+    return expsh
+
+
+@pytest.fixture
+def host(cluster):
+    return cluster.host(1)
+
+
+@pytest.fixture(params=["user", "root", "noperf", "rootnoperf"])
+def any_host(cluster, request):
+    """With and without root, with and without perf events."""
+    return cluster.host(1, request.param)
+
+
+@pytest.fixture(params=["user", "noperf"])
+def user_host(cluster, request):
+    return cluster.host(1, request.param)
+
+
+@pytest.fixture
+def serve(started):
+    """Starts a real program on a host, in a process group that goes with the test."""
+    groups = []
+
+    def serve(host, *command, port=None):
+        started.append(Lines(host.command("setsid", "sh", "-c", 'echo $$; exec "$@" >/dev/null', "sh", *command)))
+        groups.append((host, int(started[-1].line())))
+        if port:
+            until(lambda: host.run(f"ss -Hltn sport = {port}"), "the server to listen")
+        return groups[-1][1]
+    yield serve
+    for host, group in groups:
+        host.kill(-group, check=False)

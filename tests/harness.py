@@ -1,0 +1,272 @@
+"""What the tests, the soak and the benchmarks share: test hosts, programs on them, and expsh."""
+
+import json
+import os
+import select
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+EXPSH = str(Path(os.environ.get("EXPSH_BUILD", ROOT / "build")).resolve() / "expsh")
+PATIENCE = 60
+USER_ID = 4242
+
+# Accounts beside user and root: their uid, and what their login shell does before it is sh.
+ACCOUNTS = {
+    "noperf": (USER_ID, 'exec /srv/bin/refuse perf /bin/sh "$@"'),
+    "rootnoperf": (0, 'exec /srv/bin/refuse perf /bin/sh "$@"'),
+}
+
+
+def until(condition, what="a condition", patience=PATIENCE):
+    """Waits for a true value, and gives it."""
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+def build_programs():
+    out = ROOT / "build" / "programs"
+    out.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["make", "-s", "-j2", "-C", ROOT / "tests/programs", f"OUT={out}"], check=True)
+    return out
+
+
+class Lines:
+    """A child process that is talked to in lines, with no wait that lasts for ever."""
+
+    def __init__(self, command, **options):
+        self.process = subprocess.Popen(
+            [str(word) for word in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            bufsize=0, **options)
+        self.unread = b""
+
+    def send(self, line):
+        self.process.stdin.write(os.fsencode(line) + b"\n")
+
+    def has_spoken(self):
+        return bool(self.unread or select.select([self.process.stdout], [], [], 0.2)[0])
+
+    def line(self, patience=PATIENCE):
+        """The next line, or "" at the end."""
+        while b"\n" not in self.unread:
+            assert select.select([self.process.stdout], [], [], patience)[0], "no answer"
+            if not (more := os.read(self.process.stdout.fileno(), 1 << 16)):
+                return ""
+            self.unread += more
+        line, self.unread = self.unread.split(b"\n", 1)
+        return line.decode()
+
+    def close(self):
+        self.process.stdin.close()
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+class Program(Lines):
+    """One of tests/programs, on a test host or, with no host, on this machine."""
+
+    def __init__(self, command, host=None):
+        # sh stands in between, as nsenter would stop itself along with its child.
+        super().__init__(host.command("sh", "-c", '"$@"; exit $?', "sh", *command) if host else command)
+        self.host = host
+        self.greet()
+
+    def greet(self):
+        word, pid = self.line().split()
+        assert word == "ready"
+        self.pid = int(pid)
+        self.proc = Path(f"{self.host.root if self.host else ''}/proc/{pid}")
+        self.target = f"-h {self.host.login} -p {pid}" if self.host else f"-p {pid}"
+
+    def order(self, text=""):
+        """Gives an order, and returns the program's progress and CPU time."""
+        self.send(text)
+        answer = self.line()
+        assert answer and answer[0] != "F", f"the program was harmed: {answer}"
+        return int(answer.split()[0]), float(answer.split()[1])
+
+    def assert_runs(self, steps=1):
+        before = self.order()[0]
+        until(lambda: self.order()[0] >= before + steps, "the program to make progress")
+
+    def threads(self):
+        """The state and the tracer of each living thread."""
+        found = {}
+        for task in (self.proc / "task").iterdir():
+            try:
+                lines = (task / "status").read_text(errors="replace").splitlines()
+            except OSError:
+                continue
+            fields = dict(line.split(":\t", 1) for line in lines if ":\t" in line)
+            if fields and fields["State"][0] not in "ZX":
+                found[int(task.name)] = (fields["State"][0], int(fields["TracerPid"]))
+        return found
+
+    def states(self):
+        return {state for state, _ in self.threads().values()}
+
+    def is_free(self):
+        return all(state not in "tT" and not tracer for state, tracer in self.threads().values())
+
+    def verdict(self):
+        """Ends the program: "ok" if all of its own checks have held."""
+        self.process.stdin.close()
+        said = self.line()
+        status = self.process.wait(PATIENCE)
+        return said or f"died with status {status}"
+
+    def finish(self):
+        assert self.verdict() == "ok"
+
+    def close(self):
+        if self.host and self.process.poll() is None:
+            self.host.kill(self.pid, check=False)
+        super().close()
+
+
+class Shell(Lines):
+    """expsh, driven through --json."""
+
+    def __init__(self, *arguments, prefix=(), **options):
+        super().__init__([*prefix, EXPSH, "--json", "--keep-going", *arguments], **options)
+        self.events = []
+
+    def read(self):
+        line = self.line()
+        assert line, "expsh has ended"
+        message = json.loads(line)
+        if "event" not in message:
+            return message
+        self.events.append(message)
+
+    def reply(self):
+        while not (message := self.read()):
+            pass
+        self.warnings = " ".join(message.get("warnings", []))
+        return message
+
+    def __call__(self, command):
+        """The rows of a command that must succeed."""
+        self.send(command)
+        reply = self.reply()
+        assert reply["ok"], f"{command}: {reply['error']}"
+        return reply["rows"]
+
+    def fails(self, command):
+        """The error of a command that must fail."""
+        self.send(command)
+        reply = self.reply()
+        assert not reply["ok"], f"{command} succeeded"
+        return reply["error"]
+
+    def seen(self, kind):
+        return [event for event in self.events if event["event"] == kind]
+
+    def event(self, kind):
+        while not self.seen(kind):
+            assert self.read() is None
+        return self.seen(kind)[0]
+
+    def total(self, view="pcsamp", column="samples"):
+        return sum(row[column] for row in self(f"expView {view}"))
+
+    def collect(self, samples, view="pcsamp"):
+        """Waits until the view has that many samples, and gives its rows."""
+        until(lambda: self("wait 100ms") and self.total(view) >= samples, f"{samples} samples")
+        return self(f"expView {view}")
+
+    def end(self):
+        self.process.stdin.close()
+        return self.process.wait(PATIENCE)
+
+
+class Host:
+    """A test host, as one account sees it."""
+
+    def __init__(self, cluster, name, account="user"):
+        self.cluster, self.name, self.account = cluster, name, account
+        self.login = name if account == "user" else f"{account}@{name}"
+        self.folder = cluster.folder / name
+        self.init = int((self.folder / "init").read_text().split()[0])
+        self.root = Path(f"/proc/{self.init}/root")
+        self.address = cluster.config.read_text().split(f"Host {name}\n")[1].split()[1]
+
+    def command(self, *words, as_root=False):
+        ids = [] if as_root or self.account.startswith("root") else ["-S", USER_ID, "-G", USER_ID]
+        return [str(word) for word in
+                ["nsenter", "-t", self.init, "-n", "-u", "-p", "-m", *ids, "--", *words]]
+
+    def run(self, script, check=True):
+        """Runs a script there as root, and gives its output."""
+        return subprocess.run(self.command("sh", "-c", script, as_root=True), check=check,
+                              stdout=subprocess.PIPE, text=True).stdout
+
+    def kill(self, *pids, signal="KILL", check=True):
+        self.run(f"kill -{signal} {' '.join(map(str, pids))} 2>/dev/null", check)
+
+    def pids(self, *names):
+        """The living processes of these names. All that runs on a test host was started by tests."""
+        rows = [line.split(None, 2) for line in self.run("ps -eo pid=,state=,comm=").splitlines()]
+        return [int(pid) for pid, state, name in rows if name in names and state != "Z"]
+
+    def ours(self):
+        return self.pids("expsh-hostd", "expsh-tracer", "expsh-guardian")
+
+    def sessions(self):
+        listener = int((self.folder / "sshd.pid").read_text())
+        return [pid for pid in self.pids("sshd", "sshd-session") if pid != listener]
+
+    def cut(self):
+        self.run("nft 'add table inet cut; add chain inet cut in { type filter hook input priority 0; "
+                 "policy drop; }; add chain inet cut out { type filter hook output priority 0; policy drop; }'")
+
+    def mend(self):
+        self.run("nft flush ruleset")
+
+
+class Cluster:
+    """scripts/cluster, with the test programs in /srv/bin and a few more accounts."""
+
+    def __init__(self, folder, count):
+        self.folder, self.names = Path(folder), [f"host{i + 1}" for i in range(count)]
+        self.script("start", count)
+        self.config = self.folder / "ssh_config"
+        self.shared = self.folder / "shared"
+        shutil.copytree(build_programs(), self.shared / "bin")
+        self.reports = self.shared / "sanitizers"
+        self.reports.mkdir()
+        self.reports.chmod(0o1777)
+        for name, (uid, script) in ACCOUNTS.items():
+            self.add_account(name, script, uid)
+        self.add_shell("plain", 'exec /bin/sh "$@"')
+        for name in self.names:
+            passwd = self.folder / name / "passwd"
+            passwd.write_text(passwd.read_text().replace(":/bin/sh", ":/srv/plain-shell"))
+
+    def script(self, *arguments):
+        subprocess.run([ROOT / "scripts/cluster", *map(str, arguments)], check=True,
+                       env={**os.environ, "EXPSH_CLUSTER": str(self.folder)}, stdout=subprocess.DEVNULL)
+
+    def add_shell(self, name, script):
+        shell = self.shared / f"{name}-shell"
+        options = "log_path=/srv/sanitizers/report"
+        shell.write_text(f"#!/bin/sh\nexport ASAN_OPTIONS={options} UBSAN_OPTIONS={options}\n{script}\n")
+        shell.chmod(0o755)
+
+    def add_account(self, name, script, uid=USER_ID):
+        self.add_shell(name, script)
+        for host in self.names:
+            with open(self.folder / host / "passwd", "a") as passwd:
+                passwd.write(f"{name}:*:{uid}:{uid}::{'/home/user' if uid else '/root'}:/srv/{name}-shell\n")
+
+    def host(self, number=1, account="user"):
+        return Host(self, f"host{number}", account)
+
+    def stop(self):
+        self.script("stop")

@@ -1,0 +1,125 @@
+"""The prompt, at a real terminal."""
+
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import EXPSH, until
+
+
+class Terminal:
+    def __init__(self, *arguments):
+        command = shlex.join([EXPSH, *map(str, arguments)])
+        self.tmux("new-session", "-d", "-x", 100, "-y", 50, f"trap : INT; {command}; echo status $?; sleep 600")
+        self.sees("expsh>")
+
+    def tmux(self, *words):
+        return subprocess.check_output(["tmux", "-u", "-S", "tmux", "-f", "/dev/null", *map(str, words)], text=True)
+
+    def screen(self, *options):
+        return self.tmux("capture-pane", "-p", *options).rstrip()
+
+    def type(self, text, *keys):
+        self.tmux("send-keys", "-l", "--", text)
+        if keys:
+            self.tmux("send-keys", *keys)
+
+    def sees(self, ending):
+        """Waits until the screen ends with this."""
+        try:
+            until(lambda: self.screen().endswith(ending), patience=20)
+        except AssertionError:
+            pytest.fail(f"no {ending!r} at the end of:\n{self.screen()}")
+
+    def run(self, command, ending):
+        self.type("", "C-l")
+        until(lambda: "\n" not in self.screen())
+        self.type(command, "Enter")
+        until(lambda: "\n" in self.screen())
+        self.sees(ending)
+
+
+@pytest.fixture
+def terminal(cluster):
+    opened = []
+
+    def terminal(config=cluster.config):
+        if opened:
+            opened.pop().tmux("kill-server")
+            until(lambda: subprocess.run(["tmux", "-S", "tmux", "ls"], capture_output=True).stderr.startswith(b"no server"))
+        opened.append(Terminal("--ssh-config", config))
+        return opened[0]
+    yield terminal
+    opened[0].tmux("kill-server")
+
+
+def test_a_session(terminal, start, host):
+    program = start(host, "counted")
+    term = terminal()
+    term.type("expCr", "Tab")
+    term.type("-v run", "Tab")
+    term.type("-h hos", "Tab")
+    term.type("1 -n counted pc", "Tab")
+    term.sees("expCreate -v running -h host1 -n counted pcsamp")
+    term.type("", "Enter")
+    term.sees("expsh [1 running]>")
+    term.type("setBreak awk", "Tab", "Enter")
+    term.sees("Breakpoint #1 defined\nexpsh [1 running]>")
+
+    term.type("expView vT")
+    term.sees("vT")
+    program.send("go")
+    term.sees("in awkward\nexpsh [1 paused]> expView vT")
+    assert term.screen().count("expView") == 1
+    term.type("", "Tab")
+    term.sees("expView vTopN")
+    term.type("", "C-c")
+    term.sees("^C\nexpsh [1 paused]>")
+
+    term.run("expGo", "expsh [1 running]>")
+    term.type("wait", "Enter")
+    until(lambda: "Ctrl-C ends the wait" in term.screen())
+    term.type("", "C-c")
+    term.sees("interrupted.\nexpsh [1 running]>")
+    term.run("exit", "[y/N]")
+    term.type("n", "Enter")
+    term.sees("expsh [1 running]>")
+    term.type("", "C-d")
+    term.sees("[y/N]")
+    term.type("y", "Enter")
+    term.sees("status 0")
+    assert program.line() and program.verdict() == "ok"
+
+    term = terminal()
+    term.type("", "Up", "Up")
+    term.sees("expsh> wait")
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_tables_fit_and_colour_can_be_refused(terminal, start, monkeypatch, plain):
+    if plain:
+        monkeypatch.setenv("NO_COLOR", "1")
+    term = terminal()
+    term.run(f"expCreate -v running {start(None, 'split', 1, 'x' * 200).target} pcsamp", "running]>")
+    until(lambda: term.run("expView -v processes", "running]>") or "█" in term.screen())
+    assert "…" in term.screen() and term.screen() == term.screen("-J").replace(" \n", "\n")
+    assert ("\x1b[" in term.screen("-e")) != plain
+
+
+def test_ssh_asks_at_a_terminal(cluster, terminal, host):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "secret", "-f", "locked"], check=True)
+    with open(host.folder / "authorized_keys", "a") as keys:
+        keys.write(Path("locked.pub").read_text())
+    Path("config").write_text(cluster.config.read_text().replace(f"{cluster.folder}/id_ed25519", f"{Path.cwd()}/locked")
+                              .replace(f"{cluster.folder}/known_hosts", f"{Path.cwd()}/known"))
+    term = terminal("config")
+    term.run("expCreate -h host1", "[fingerprint])?")
+    term.type("yes", "Enter")
+    until(lambda: "passphrase" in term.screen())
+    term.sees(":")
+    term.type("secret", "Enter")
+    term.sees("expsh [1 empty]>")
+    term.type("", "C-c")
+    term.run("list -v hosts", "empty]>")
+    assert "connected" in term.screen() and Path("known").read_text()
