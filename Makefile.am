@@ -23,3 +23,4 @@ include collectors/module.am
 include hostd/module.am
 include db/module.am
 include cli/module.am
+include tests/module.am

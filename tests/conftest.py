@@ -47,10 +47,12 @@ def started(surroundings):
 @pytest.fixture
 def start(cluster, started):
     """Starts one of tests/programs on a host, or on this machine."""
+
     def start(host, name, *arguments):
         path = os.path.join("/srv/bin" if host else cluster.shared / "bin", name)
         started.append(Program([path, *arguments], host))
         return started[-1]
+
     return start
 
 
@@ -59,6 +61,7 @@ def open_shell(cluster, started):
     def open_shell(*arguments, config=cluster.config, **options):
         started.append(Shell("--ssh-config", config, *arguments, **options))
         return started[-1]
+
     return open_shell
 
 
@@ -70,11 +73,19 @@ def sh(open_shell):
 @pytest.fixture
 def expsh(cluster):
     """Runs expsh to its end."""
+
     def expsh(*arguments, input="", status=0):
-        result = subprocess.run([EXPSH, "--ssh-config", cluster.config, *map(str, arguments)], input=input,
-                                capture_output=True, text=True, errors="replace", timeout=PATIENCE)
+        result = subprocess.run(
+            [EXPSH, "--ssh-config", cluster.config, *map(str, arguments)],
+            input=input,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=PATIENCE,
+        )
         assert result.returncode == status, result.stdout + result.stderr
         return result
+
     return expsh
 
 
@@ -100,11 +111,16 @@ def serve(started):
     groups = []
 
     def serve(host, *command, port=None):
-        started.append(Lines(host.command("setsid", "sh", "-c", 'echo $$; exec "$@" >/dev/null', "sh", *command)))
+        started.append(
+            Lines(
+                host.command("setsid", "sh", "-c", 'echo $$; exec "$@" >/dev/null', "sh", *command)
+            )
+        )
         groups.append((host, int(started[-1].line())))
         if port:
             until(lambda: host.run(f"ss -Hltn sport = {port}"), "the server to listen")
         return groups[-1][1]
+
     yield serve
     for host, group in groups:
         host.kill(-group, check=False)

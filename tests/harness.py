@@ -41,8 +41,12 @@ class Lines:
 
     def __init__(self, command, **options):
         self.process = subprocess.Popen(
-            [str(word) for word in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            bufsize=0, **options)
+            [str(word) for word in command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            **options,
+        )
         self.unread = b""
 
     def send(self, line):
@@ -73,7 +77,9 @@ class Program(Lines):
 
     def __init__(self, command, host=None):
         # sh stands in between, as nsenter would stop itself along with its child.
-        super().__init__(host.command("sh", "-c", '"$@"; exit $?', "sh", *command) if host else command)
+        super().__init__(
+            host.command("sh", "-c", '"$@"; exit $?', "sh", *command) if host else command
+        )
         self.host = host
         self.greet()
 
@@ -199,13 +205,19 @@ class Host:
 
     def command(self, *words, as_root=False):
         ids = [] if as_root or self.account.startswith("root") else ["-S", USER_ID, "-G", USER_ID]
-        return [str(word) for word in
-                ["nsenter", "-t", self.init, "-n", "-u", "-p", "-m", *ids, "--", *words]]
+        return [
+            str(word)
+            for word in ["nsenter", "-t", self.init, "-n", "-u", "-p", "-m", *ids, "--", *words]
+        ]
 
     def run(self, script, check=True):
         """Runs a script there as root, and gives its output."""
-        return subprocess.run(self.command("sh", "-c", script, as_root=True), check=check,
-                              stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(
+            self.command("sh", "-c", script, as_root=True),
+            check=check,
+            stdout=subprocess.PIPE,
+            text=True,
+        ).stdout
 
     def kill(self, *pids, signal="KILL", check=True):
         self.run(f"kill -{signal} {' '.join(map(str, pids))} 2>/dev/null", check)
@@ -223,8 +235,10 @@ class Host:
         return [pid for pid in self.pids("sshd", "sshd-session") if pid != listener]
 
     def cut(self):
-        self.run("nft 'add table inet cut; add chain inet cut in { type filter hook input priority 0; "
-                 "policy drop; }; add chain inet cut out { type filter hook output priority 0; policy drop; }'")
+        self.run(
+            "nft 'add table inet cut; add chain inet cut in { type filter hook input priority 0; "
+            "policy drop; }; add chain inet cut out { type filter hook output priority 0; policy drop; }'"
+        )
 
     def mend(self):
         self.run("nft flush ruleset")
@@ -250,20 +264,28 @@ class Cluster:
             passwd.write_text(passwd.read_text().replace(":/bin/sh", ":/srv/plain-shell"))
 
     def script(self, *arguments):
-        subprocess.run([ROOT / "scripts/cluster", *map(str, arguments)], check=True,
-                       env={**os.environ, "EXPSH_CLUSTER": str(self.folder)}, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [ROOT / "scripts/cluster", *map(str, arguments)],
+            check=True,
+            env={**os.environ, "EXPSH_CLUSTER": str(self.folder)},
+            stdout=subprocess.DEVNULL,
+        )
 
     def add_shell(self, name, script):
         shell = self.shared / f"{name}-shell"
         options = "log_path=/srv/sanitizers/report"
-        shell.write_text(f"#!/bin/sh\nexport ASAN_OPTIONS={options} UBSAN_OPTIONS={options}\n{script}\n")
+        shell.write_text(
+            f"#!/bin/sh\nexport ASAN_OPTIONS={options} UBSAN_OPTIONS={options}\n{script}\n"
+        )
         shell.chmod(0o755)
 
     def add_account(self, name, script, uid=USER_ID):
         self.add_shell(name, script)
         for host in self.names:
             with open(self.folder / host / "passwd", "a") as passwd:
-                passwd.write(f"{name}:*:{uid}:{uid}::{'/home/user' if uid else '/root'}:/srv/{name}-shell\n")
+                passwd.write(
+                    f"{name}:*:{uid}:{uid}::{'/home/user' if uid else '/root'}:/srv/{name}-shell\n"
+                )
 
     def host(self, number=1, account="user"):
         return Host(self, f"host{number}", account)

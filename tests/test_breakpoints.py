@@ -19,14 +19,25 @@ def test_one_hit_stops_every_thread_on_every_host(cluster, sh, start, any_host):
     crowd, hammer = start(cluster.host(2), "crowd", 100, 5), start(any_host, "hammer", 3, 1000)
     sh(f"expCreate -v running {crowd.target} {hammer.target}")
     set_ = sh(f"setBreak -h {any_host.login} -t 2 target")[0]
-    assert (set_["id"], set_["kind"]) == (1, "software" if "noperf" in any_host.account else "hardware")
+    assert (set_["id"], set_["kind"]) == (
+        1,
+        "software" if "noperf" in any_host.account else "hardware",
+    )
     assert ("software breakpoint" in sh.warnings) == (set_["kind"] == "software")
     for hits in (1, 2, 3):
         assert sh("wait" if hits == 1 else "expGo")[0]["reason"] == "breakpoint"
         assert crowd.states() == hammer.states() == {"t"}
         assert sh("list -v breaks")[0]["hits"] == hits == len(sh.seen("breakpoint"))
-    assert sh.events[-1].items() >= {
-        "id": 1, "host": any_host.login, "pid": hammer.pid, "thread": 2, "function": "target"}.items()
+    assert (
+        sh.events[-1].items()
+        >= {
+            "id": 1,
+            "host": any_host.login,
+            "pid": hammer.pid,
+            "thread": 2,
+            "function": "target",
+        }.items()
+    )
     assert {row["state"] for row in sh("list -v threads")} == {"paused"}
     sh("clearBreak 1")
     assert "no breakpoint #1" in sh.fails("clearBreak 1")
@@ -39,14 +50,22 @@ def test_one_hit_stops_every_thread_on_every_host(cluster, sh, start, any_host):
 
 @pytest.mark.parametrize("function", ["target", "awkward"])
 def test_hits_from_many_threads_and_hosts_are_exact(cluster, sh, start, user_host, function):
-    programs = [start(cluster.host(number, user_host.account), "counted", 8, 25) for number in (1, 2)]
+    programs = [
+        start(cluster.host(number, user_host.account), "counted", 8, 25) for number in (1, 2)
+    ]
     sh(f"expCreate -v running {programs[0].target} {programs[1].target}")
     sh(f"setBreak {function}")
     sh(f"setBreak -t 1:3 {function} if arg0 % 5 == 0")
     run_to_the_end(sh, programs)
-    counts = Counter((event["id"], event["host"], event["thread"]) for event in sh.seen("breakpoint"))
-    assert counts == {(id, program.host.login, thread): each for program in programs
-                      for id, threads, each in [(1, 8, 25), (2, 3, 5)] for thread in range(1, threads + 1)}
+    counts = Counter(
+        (event["id"], event["host"], event["thread"]) for event in sh.seen("breakpoint")
+    )
+    assert counts == {
+        (id, program.host.login, thread): each
+        for program in programs
+        for id, threads, each in [(1, 8, 25), (2, 3, 5)]
+        for thread in range(1, threads + 1)
+    }
     assert [row["hits"] for row in sh("list -v breaks")] == [400, 30]
 
 
@@ -54,7 +73,9 @@ def test_more_breakpoints_than_hardware_slots(sh, start, host):
     program = start(host, "counted", 2, 1)
     sh(f"expCreate -v running {program.target}")
     names = ["target"] + [f"step{i}" for i in range(1, 6)]
-    assert [sh(f"setBreak {name}")[0]["kind"] for name in names] == ["hardware"] * 4 + ["software"] * 2
+    assert [sh(f"setBreak {name}")[0]["kind"] for name in names] == ["hardware"] * 4 + [
+        "software"
+    ] * 2
     run_to_the_end(sh, [program])
     assert [row["hits"] for row in sh("list -v breaks")] == [2] * 6
 
@@ -87,8 +108,17 @@ def test_addresses(cluster, sh, start, user_host):
         assert "start of an instruction" in sh.fails(f"setBreak {address + 1:#x}")
 
 
-@pytest.mark.parametrize("spelling", ["refine", "Mesh::refine", "'geometry::Mesh::refine(int)'", "smooth",
-                                      "geometry::smooth<double>", "shapes:Mesh::refine"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "refine",
+        "Mesh::refine",
+        "'geometry::Mesh::refine(int)'",
+        "smooth",
+        "geometry::smooth<double>",
+        "shapes:Mesh::refine",
+    ],
+)
 def test_cpp_spellings(sh, start, host, spelling):
     sh(f"expCreate {start(host, 'shapes').target}")
     assert sh(f"setBreak {spelling}")[0]["kind"] == "hardware"
@@ -117,11 +147,15 @@ def test_conditions(sh, start, host, monkeypatch):
     monkeypatch.setenv("OMPI_COMM_WORLD_RANK", "7")
     program = start(host, "counted", 2, 50)
     sh(f"expCreate -v running {program.target}")
-    sh(f"setBreak -r 7 target if arg0 > 48 && thread == 2 && pid == {program.pid} && tid > pid && rank == 7 && pcpu >= 0")
+    sh(
+        f"setBreak -r 7 target if arg0 > 48 && thread == 2 && pid == {program.pid} && tid > pid && rank == 7 && pcpu >= 0"
+    )
     sh("setBreak awkward if 1 / (hits - 100) > 1  # divides by zero, once")
     run_to_the_end(sh, [program])
     hits = {event["id"]: event for event in sh.seen("breakpoint")}
-    assert len(sh.seen("breakpoint")) == 2 and hits[1]["thread"] == 2 and "zero" in hits[2]["remark"]
+    assert (
+        len(sh.seen("breakpoint")) == 2 and hits[1]["thread"] == 2 and "zero" in hits[2]["remark"]
+    )
     assert sh("list -v ranks")[0]["rank"] == 7
     assert "did you mean 'arg0'" in sh.fails("setBreak target if ar0 == 1")
     assert "did you mean '=='" in sh.fails("setBreak target if arg0 = 1")

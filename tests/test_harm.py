@@ -20,7 +20,9 @@ def leave(sh, program):
     program.finish()
 
 
-@pytest.mark.parametrize("victim", ["shell", "expsh-hostd", "expsh-tracer", "everything", "sshd", "link"])
+@pytest.mark.parametrize(
+    "victim", ["shell", "expsh-hostd", "expsh-tracer", "everything", "sshd", "link"]
+)
 def test_death_while_paused_at_a_breakpoint(open_shell, start, any_host, victim):
     program = start(any_host, "hammer", 4, 1000, 1)
     sh = open_shell("--heartbeat", "2s" if victim == "link" else "20s")
@@ -34,8 +36,16 @@ def test_death_while_paused_at_a_breakpoint(open_shell, start, any_host, victim)
         elif victim == "link":
             any_host.cut()
         else:
-            any_host.kill(*(any_host.ours() if victim == "everything" else
-                            any_host.sessions() if victim == "sshd" else any_host.pids(victim)), check=False)
+            any_host.kill(
+                *(
+                    any_host.ours()
+                    if victim == "everything"
+                    else any_host.sessions()
+                    if victim == "sshd"
+                    else any_host.pids(victim)
+                ),
+                check=False,
+            )
         until(program.is_free, "the program to be let go")
         if victim != "shell":
             assert sh.event("host_lost")["host"] == any_host.login
@@ -99,7 +109,11 @@ def test_a_silent_shell_loses_its_hold(open_shell, start, host):
 
 def test_detach_while_64_threads_hammer(sh, start, any_host):
     program = start(any_host, "hammer", 64, 50)
-    for function, condition in [("target", ""), ("target", "if arg0 < 0"), ("awkward", "if arg0 < 0")]:
+    for function, condition in [
+        ("target", ""),
+        ("target", "if arg0 < 0"),
+        ("awkward", "if arg0 < 0"),
+    ]:
         sh(f"expCreate -v running {program.target}")
         sh(f"setBreak {function} {condition}")
         sh("expGo &")
@@ -132,6 +146,7 @@ def test_waits_see_no_eintr_and_still_time_out(sh, start, any_host):
         sh("expPause")
         sh("expGo &")
         return program.order()[0]
+
     goal = interrupt_and_count() + 2
     until(lambda: interrupt_and_count() >= goal, "timeouts between pauses")
     sh("setBreak target if arg0 < 0")
@@ -243,8 +258,10 @@ def test_a_reused_pid_is_another_process(sh, start, host):
     sh("expDetach")
     first.finish()
     time.sleep(0.02)  # start times count in hundredths
-    host.run(f"echo {first.pid - 1} >/proc/sys/kernel/ns_last_pid; "
-             "setpriv --reuid 4242 --regid 4242 --clear-groups sleep 600 >/dev/null &")
+    host.run(
+        f"echo {first.pid - 1} >/proc/sys/kernel/ns_last_pid; "
+        "setpriv --reuid 4242 --regid 4242 --clear-groups sleep 600 >/dev/null &"
+    )
     assert (first.proc / "stat").exists()
     assert "still runs" in sh.fails("expEnable")
     host.kill(first.pid)
@@ -264,7 +281,12 @@ def test_we_leave_ourselves_out(cluster, sh, start):
 def test_nostop_and_nopatch(cluster, sh, start, host):
     program = start(host, "hammer", 1, 1000)
     sh(f"expCreate -v nostop {program.target} pcsamp")
-    for command in ("expPause", "setBreak target", f"expCreate {program.target}", "expAttach -f true"):
+    for command in (
+        "expPause",
+        "setBreak target",
+        f"expCreate {program.target}",
+        "expAttach -f true",
+    ):
         assert "nostop" in sh.fails(command)
     assert program.is_free()
     sh("expClose")
@@ -272,6 +294,7 @@ def test_nostop_and_nopatch(cluster, sh, start, host):
     assert "nostop" in sh.fails(f"expCreate -v nostop {without_perf} pcsamp")
     sh(f"expCreate -v nopatch,running {without_perf}")
     assert "nopatch" in sh.fails("setBreak target")
+    assert "nopatch" in sh.fails("setBreak -t 99 target")
     assert sh("list -v breaks") == [] and program.is_free()
     program.finish()
 

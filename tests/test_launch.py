@@ -10,15 +10,27 @@ from harness import until
 
 
 def test_held_until_go_with_output_and_status(expsh, any_host):
-    result = expsh("-e", f"""expCreate -h {any_host.login} -f "sh -c 'echo out; echo err >&2; exit 3'" pcsamp""",
-                   "-e", "echo held", "-e", "expGo")
-    assert result.stdout.index("held") < result.stdout.index("out\n") < result.stdout.index("exited with status 3")
+    result = expsh(
+        "-e",
+        f"""expCreate -h {any_host.login} -f "sh -c 'echo out; echo err >&2; exit 3'" pcsamp""",
+        "-e",
+        "echo held",
+        "-e",
+        "expGo",
+    )
+    assert (
+        result.stdout.index("held")
+        < result.stdout.index("out\n")
+        < result.stdout.index("exited with status 3")
+    )
     assert "err\n" in result.stderr
     assert not any_host.run("find /tmp -name 'std*'")
 
 
 def test_json_keeps_output_aside_and_gives_the_signal(expsh):
-    result = expsh("--json", "-e", """expCreate -f 'sh -c "echo out; kill -SEGV $$"'""", "-e", "expGo")
+    result = expsh(
+        "--json", "-e", """expCreate -f 'sh -c "echo out; kill -SEGV $$"'""", "-e", "expGo"
+    )
     lines = [json.loads(line) for line in result.stdout.splitlines()]
     assert lines[-2].items() >= {"event": "exited", "signal": signal.SIGSEGV}.items()
     assert lines[-1]["rows"][0].items() >= {"reason": "exited", "signal": signal.SIGSEGV}.items()
@@ -35,9 +47,11 @@ def test_break_at_main_and_in_libc_from_the_start(sh, any_host):
 
 
 def test_children_join(sh, any_host):
-    sh(f"""expCreate -h {any_host.login} -f "sh -c 'sleep 600 | /srv/bin/split & /srv/bin/counted; wait'" """
-       "pcsamp sampling_rate=500")
-    sh("setBreak light if hits == 200")
+    sh(
+        f"""expCreate -h {any_host.login} -f "sh -c 'sleep 600 | /srv/bin/split & /srv/bin/counted; wait'" """
+        "pcsamp sampling_rate=500"
+    )
+    sh("setBreak light if hits == 3000")
     stop = sh("expGo")[0]
     processes = {row["name"]: row for row in sh("list -v pids")}
     assert stop["pid"] == processes["split"]["pid"]
@@ -73,8 +87,10 @@ def test_launch_failures(sh):
 
 @pytest.mark.parametrize("how", ["expDetach", "error", "killed"])
 def test_a_program_that_is_let_go_runs_on_and_can_print(open_shell, expsh, host, how):
-    launch = ("""expCreate -h host1 -f 'sh -c "until [ -e /tmp/go ]; do echo x; sleep 0.02; done; """
-              """echo x; mv /tmp/go /tmp/done"'""")
+    launch = (
+        """expCreate -h host1 -f 'sh -c "until [ -e /tmp/go ]; do echo x; sleep 0.02; done; """
+        """echo x; mv /tmp/go /tmp/done"'"""
+    )
     if how == "killed":
         sh = open_shell()
         sh(launch)
@@ -89,8 +105,18 @@ def test_a_program_that_is_let_go_runs_on_and_can_print(open_shell, expsh, host,
 
 
 def test_one_shot_launch(expsh):
-    result = expsh("pcsamp", "-o", "a.expdb", "--", "sh", "-c", 'read x; echo "got $x $0"; exit 5', "it's",
-                   input="input\n", status=5)
+    result = expsh(
+        "pcsamp",
+        "-o",
+        "a.expdb",
+        "--",
+        "sh",
+        "-c",
+        'read x; echo "got $x $0"; exit 5',
+        "it's",
+        input="input\n",
+        status=5,
+    )
     assert result.stdout.startswith("got input it's\n") and "pcsamp:" in result.stdout
     expsh("a.expdb", input="expView\n")
     expsh("pcsamp", "--", "sh", "-c", "kill -TERM $$", status=128 + signal.SIGTERM)
@@ -101,8 +127,18 @@ def test_one_shot_launch(expsh):
 
 def test_one_shot_attach(expsh, start, host):
     program = start(host, "split")
-    reply = json.loads(expsh("--json", *program.target.split(), "--for", "500ms", "-o", "a.expdb", "pcsamp",
-                             "sampling_rate=1000").stdout)
+    reply = json.loads(
+        expsh(
+            "--json",
+            *program.target.split(),
+            "--for",
+            "500ms",
+            "-o",
+            "a.expdb",
+            "pcsamp",
+            "sampling_rate=1000",
+        ).stdout
+    )
     assert reply["rows"][0]["function"] == "heavy"
     assert json.loads(expsh("--json", "-e", "expView", "a.expdb").stdout)["rows"] == reply["rows"]
     assert "pause" not in expsh("-e", "list -v events", "a.expdb").stdout
@@ -110,6 +146,9 @@ def test_one_shot_attach(expsh, start, host):
 
 
 def test_a_launched_programs_surroundings_are_its_own(expsh):
-    probe = "ls /proc/self/fd | wc -l; grep -E 'Sig(Blk|Ign)' /proc/self/status; pwd; umask; ulimit -n"
+    probe = (
+        "ls /proc/self/fd | wc -l; grep -E 'Sig(Blk|Ign)' /proc/self/status; pwd; umask; ulimit -n"
+    )
     assert expsh("pcsamp", "--", "bash", "-c", probe).stdout.startswith(
-        os.popen(f"env --default-signal bash -c \"{probe}\"").read())
+        os.popen(f'env --default-signal bash -c "{probe}"').read()
+    )

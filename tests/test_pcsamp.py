@@ -24,7 +24,9 @@ def share_of_heavy(rows):
 def test_known_split_on_two_hosts(cluster, sh, start, account):
     hosts = [cluster.host(number, account) for number in (1, 2)]
     programs = [start(host, "split") for host in hosts]
-    sh(f"expCreate -v running -h {hosts[0].login},{hosts[1].login} -n split pcsamp sampling_rate=1000")
+    sh(
+        f"expCreate -v running -h {hosts[0].login},{hosts[1].login} -n split pcsamp sampling_rate=1000"
+    )
     assert ("interrupts" in sh.warnings) == (account == "noperf")
     rows = sh.collect(5000)
     assert abs(by(rows, "function")["heavy"] - 75) < 3
@@ -115,7 +117,12 @@ def test_rules_choose_threads_now_and_later(sh, start, user_host):
     sh.collect(20, "-t 3")
     threads = sh("list -v threads")
     assert [(row["thread"], row["collectors"]) for row in threads] == [
-        (0, ["pcsamp"]), (1, []), (2, ["pcsamp"]), (3, ["pcsamp"]), (4, [])]
+        (0, ["pcsamp"]),
+        (1, []),
+        (2, ["pcsamp"]),
+        (3, ["pcsamp"]),
+        (4, []),
+    ]
     assert [row["tid"] for row in threads] == sorted(program.threads())
     seconds = by(sh("expView -v threads"), "name", "seconds")
     assert seconds.get("first", 0) == before and "fourth" not in seconds
@@ -150,7 +157,9 @@ def test_rate_changes_while_collecting(sh, start, host):
     samples, seconds = sh.total(), sh.total(column="seconds")
     sh.collect(samples + 1000)
     sh("expDisable")
-    assert (sh.total() - samples) / (sh.total(column="seconds") - seconds) == pytest.approx(2000, rel=0.2)
+    assert (sh.total() - samples) / (sh.total(column="seconds") - seconds) == pytest.approx(
+        2000, rel=0.2
+    )
     assert "from 0.1 to 10000" in sh.fails("expSetParam sampling_rate=fast")
     assert sh("list -v params")[0]["value"] == 2000
 
@@ -165,12 +174,21 @@ def test_700_threads_without_root(cluster, sh, start):
     until(lambda: len(sh("expView -v threads")) >= 698, "time from every working thread")
     sh("expDetach -t 0:298, 300:398 pcsamp")
     assert [(row["host"], row["thread"]) for row in sh("list -v threads") if row["collectors"]] == [
-        ("host1", 299), ("host2", 299), ("host2", 399)]
+        ("host1", 299),
+        ("host2", 299),
+        ("host2", 399),
+    ]
     assert all(program.is_free() for program in programs)
 
 
-@pytest.mark.parametrize("account, limits, fallback", [
-    ("softlimit", "-Sn 1024", False), ("hardlimit", "-n 1024", False), ("nolock", "-n 1024; ulimit -l 64", True)])
+@pytest.mark.parametrize(
+    "account, limits, fallback",
+    [
+        ("softlimit", "-Sn 1024", False),
+        ("hardlimit", "-n 1024", False),
+        ("nolock", "-n 1024; ulimit -l 64", True),
+    ],
+)
 def test_700_threads_within_tight_limits(cluster, sh, start, account, limits, fallback):
     cluster.add_account(account, f'ulimit {limits}; exec /bin/sh "$@"')
     program = start(cluster.host(1, account), "crowd", 700)
@@ -185,7 +203,9 @@ def test_700_threads_within_tight_limits(cluster, sh, start, account, limits, fa
 def test_threads_without_samples_are_named(cluster, sh, start):
     cluster.add_account("cramped", 'ulimit -n 1024; ulimit -l 64; exec /bin/sh "$@"')
     count = min(140 * os.cpu_count() + 50, 2000)
-    sh(f"expCreate -v nostop {start(cluster.host(1, 'cramped'), 'crowd', count + 400).target} pcsamp")
+    sh(
+        f"expCreate -v nostop {start(cluster.host(1, 'cramped'), 'crowd', count + 400).target} pcsamp"
+    )
     assert re.search(r"no samples from threads \d+:\d+", sh.warnings)
     sh("expView")
     assert "could not be sampled" in sh.warnings
@@ -196,7 +216,11 @@ def test_odd_thread_names_stay_text(sh, start, host, expsh):
     for name in ["a) R (b", "\x1b[31m'\"$(x)", "caf\udcc3"]:
         program.order(name)
     sh(f"expCreate -v running {program.target} pcsamp")
-    assert [row["name"] for row in sh("list -v threads")][1:] == ["a) R (b", "\x1b[31m'\"$(x)", "caf\\xc3"]
+    assert [row["name"] for row in sh("list -v threads")][1:] == [
+        "a) R (b",
+        "\x1b[31m'\"$(x)",
+        "caf\\xc3",
+    ]
     sh("expSave -f names.expdb")
     text = expsh("-e", "list -v threads", "names.expdb").stdout
     assert "\x1b" not in text and "\\x1b[31m" in text
@@ -204,8 +228,12 @@ def test_odd_thread_names_stay_text(sh, start, host, expsh):
 
 def perf_profile(host, pid, sort):
     """Shares of the user-mode samples by perf, while expsh samples too."""
-    host.run(f"HOME=/tmp perf record -q -N --no-bpf-event -e cpu-clock:u -F 3989 -o /tmp/perf.data -p {pid} -- sleep 3")
-    report = host.run(f"HOME=/tmp perf report -q -i /tmp/perf.data --stdio --sort {sort} -t '|' 2>/dev/null")
+    host.run(
+        f"HOME=/tmp perf record -q -N --no-bpf-event -e cpu-clock:u -F 3989 -o /tmp/perf.data -p {pid} -- sleep 3"
+    )
+    report = host.run(
+        f"HOME=/tmp perf report -q -i /tmp/perf.data --stdio --sort {sort} -t '|' 2>/dev/null"
+    )
     rows = [line.split("|") for line in report.splitlines() if "|" in line]
     return {name.replace("[.]", "").strip(): float(share.strip(" %")) for share, name in rows}
 
@@ -218,16 +246,35 @@ def sampled_shares(sh, view, key):
 
 def test_redis_agrees_with_perf(sh, host, serve):
     pid = serve(host, "redis-server", "--save", "", "--port", 6390, port=6390)
-    serve(host, "redis-benchmark", "-p", 6390, "-t", "set,get,lpush,lpop", "-P", 64, "-r", 10000, "-l", "-q")
+    serve(
+        host,
+        "redis-benchmark",
+        "-p",
+        6390,
+        "-t",
+        "set,get,lpush,lpop",
+        "-P",
+        64,
+        "-r",
+        10000,
+        "-l",
+        "-q",
+    )
     sh("expCreate -v running -h host1 -n redis-server pcsamp sampling_rate=4000")
     theirs = perf_profile(host, pid, "sym")
     sh("expDetach")
     ours = sampled_shares(sh, "pcsamp", "function")
     # perf shows code without symbols address by address, and may pick another alias in libc.
-    own = {row["function"] for row in sh("list -v functions") + sh("expView") if row["object"].startswith("redis")}
+    own = {
+        row["function"]
+        for row in sh("list -v functions") + sh("expView")
+        if row["object"].startswith("redis")
+    }
     top = [name for name in theirs if name in own][:5]
     assert len(top) == 5 and all(abs(ours[name] - theirs[name]) < 2 for name in top)
-    assert {name for name in list(ours)[:3] if name in own and "+0x" not in name} <= set(list(theirs)[:12])
+    assert {name for name in list(ours)[:3] if name in own and "+0x" not in name} <= set(
+        list(theirs)[:12]
+    )
 
 
 def test_xz_agrees_with_perf(sh, host, serve):
@@ -241,7 +288,11 @@ def test_xz_agrees_with_perf(sh, host, serve):
     assert top.startswith("liblzma") and abs(ours[top] - theirs[top]) < 2
     # liblzma is stripped: perf's hottest address must lie in our hottest function.
     address = int(next(iter(perf_profile(host, pid, "sym"))), 16)
-    starts = [int(name.split("+")[1], 16) for name in sampled_shares(sh, "pcsamp", "function") if name.startswith(top + "+")]
+    starts = [
+        int(name.split("+")[1], 16)
+        for name in sampled_shares(sh, "pcsamp", "function")
+        if name.startswith(top + "+")
+    ]
     assert max(start for start in starts if start <= address) in starts[:2]
 
 
@@ -253,6 +304,9 @@ def test_clocks_are_put_on_one_axis(cluster, sh, start, host):
     assert len(sh("expView -v hosts -I 0:500")) == 2
     assert sh.total("-I 1m:") == 0
     sh("expSave -f clocks.expdb")
-    stored = subprocess.check_output(["sqlite3", "clocks.expdb", "SELECT offset, error FROM clock_offsets GROUP BY host"], text=True)
+    stored = subprocess.check_output(
+        ["sqlite3", "clocks.expdb", "SELECT offset, error FROM clock_offsets GROUP BY host"],
+        text=True,
+    )
     (near, near_error), (far, far_error) = (map(int, line.split("|")) for line in stored.split())
     assert abs(far - near - 3600 * 10**9) <= near_error + far_error < 10**8

@@ -39,17 +39,27 @@ def test_already_traced(cluster, sh, start, host):
     with subprocess.Popen(host.command("strace", "-qqf", "-o", "/dev/null", "-p", program.pid)):
         try:
             until(lambda: all(tracer for _, tracer in program.threads().values()))
-            sampling_still_works(sh, program, start(cluster.host(2), "hammer", 1, 1000), "(strace)\n  Detach")
+            sampling_still_works(
+                sh, program, start(cluster.host(2), "hammer", 1, 1000), "(strace)\n  Detach"
+            )
         finally:
             host.kill(*host.pids("strace"), signal="TERM")
 
 
 def test_yama(cluster, sh, start, host):
     # LeakSanitizer needs ptrace too.
-    cluster.add_account("yama", 'ASAN_OPTIONS=detect_leaks=0 exec /srv/bin/refuse ptrace /bin/sh "$@"')
-    host.run("mount -t tmpfs tmpfs /proc/sys/kernel; cd /proc/sys/kernel; mkdir yama; echo 1 >yama/ptrace_scope")
+    cluster.add_account(
+        "yama", 'ASAN_OPTIONS=detect_leaks=0 exec /srv/bin/refuse ptrace /bin/sh "$@"'
+    )
+    host.run(
+        "mount -t tmpfs tmpfs /proc/sys/kernel; cd /proc/sys/kernel; mkdir yama; echo 1 >yama/ptrace_scope"
+    )
     try:
-        sampling_still_works(sh, start(cluster.host(1, "yama"), "split"), start(cluster.host(2), "hammer", 1, 1000),
-                             "kernel.yama.ptrace_scope is 1\n  Launch the program with expCreate -f")
+        sampling_still_works(
+            sh,
+            start(cluster.host(1, "yama"), "split"),
+            start(cluster.host(2), "hammer", 1, 1000),
+            "kernel.yama.ptrace_scope is 1\n  Launch the program with expCreate -f",
+        )
     finally:
         host.run("umount /proc/sys/kernel")

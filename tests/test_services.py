@@ -48,8 +48,16 @@ def ask_redis(address, number):
 
 
 SERVICES = {
-    "redis-server": (["--port", 8080, "--save", "", "--protected-mode", "no"], "incrCommand", ask_redis),
-    "nginx": (["-c", "/srv/nginx.conf", "-e", "/tmp/nginx.log"], "ngx_http_send_response", ask_http),
+    "redis-server": (
+        ["--port", 8080, "--save", "", "--protected-mode", "no"],
+        "incrCommand",
+        ask_redis,
+    ),
+    "nginx": (
+        ["-c", "/srv/nginx.conf", "-e", "/tmp/nginx.log"],
+        "ngx_http_send_response",
+        ask_http,
+    ),
     "python3": (["-c", PYTHON], "libc:accept4", ask_http),
 }
 
@@ -71,6 +79,7 @@ def test_no_request_fails(cluster, sh, serve, user_host, name):
                 failures.append(failure)
             if done.wait(0.001) or failures:
                 return
+
     clients = [threading.Thread(target=load) for _ in range(3)]
     for client in clients:
         client.start()

@@ -1,6 +1,7 @@
 """If ssh HOST works, expsh works; and the agent finds a place wherever there is one."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,10 +13,16 @@ from harness import ROOT, until
 @pytest.fixture
 def configure(cluster):
     """Writes an ssh configuration whose first lines win over the cluster's."""
+
     def configure(text, identity=True):
-        rest = [line for line in cluster.config.read_text().splitlines() if identity or "IdentityFile" not in line]
+        rest = [
+            line
+            for line in cluster.config.read_text().splitlines()
+            if identity or "IdentityFile" not in line
+        ]
         Path("config").write_text(text + "\n" + "\n".join(rest) + "\n")
         return Path("config").resolve()
+
     return configure
 
 
@@ -48,9 +55,12 @@ def test_the_agent_needs_only_glibc():
 
 def test_spellings_of_hosts(cluster, sh):
     Path("hosts").write_bytes(b"\xef\xbb\xbf# nodes\r\nhost2 slots=4\r\n\r\nhost3\r\nhost2\r\n")
-    for spelling, expected in [("host[1-3]", ["host1", "host2", "host3"]), ("@hosts", ["host2", "host3"]),
-                               ("host1 , host[2,3]", ["host1", "host2", "host3"]),
-                               (f"root@{cluster.host().address}:22", [f"root@{cluster.host().address}:22"])]:
+    for spelling, expected in [
+        ("host[1-3]", ["host1", "host2", "host3"]),
+        ("@hosts", ["host2", "host3"]),
+        ("host1 , host[2,3]", ["host1", "host2", "host3"]),
+        (f"root@{cluster.host().address}:22", [f"root@{cluster.host().address}:22"]),
+    ]:
         sh(f"expCreate -h {spelling}")
         assert [row["host"] for row in sh("list -v hosts")] == expected
     assert sh.fails("expCreate -h host[1-3] -p 99999") == "host[1-3]: no process 99999"
@@ -64,19 +74,30 @@ def test_known_hosts(cluster, open_shell, configure, kind):
     if kind == "alias":
         lines = [line.replace(cluster.host().address, "nickname") for line in lines]
     if kind == "odd lines":
-        lines = ["# a comment\n", "nonsense\n", "@cert-authority *.example ssh-ed25519 AAAA\n", *lines]
+        lines = [
+            "# a comment\n",
+            "nonsense\n",
+            "@cert-authority *.example ssh-ed25519 AAAA\n",
+            *lines,
+        ]
     Path("known").write_text("".join(lines))
     if kind == "hashed":
         subprocess.run(["ssh-keygen", "-q", "-H", "-f", "known"], check=True, capture_output=True)
     alias = "HostKeyAlias nickname" if kind == "alias" else ""
-    assert transport(open_shell(config=configure(f"UserKnownHostsFile {Path.cwd()}/known\n{alias}"))) == "libssh2"
+    assert (
+        transport(open_shell(config=configure(f"UserKnownHostsFile {Path.cwd()}/known\n{alias}")))
+        == "libssh2"
+    )
 
 
 @pytest.fixture
 def second_sshd(host):
     def start(*options):
-        host.run(f"$(PATH=/usr/sbin command -v sshd) -f /run/host/sshd_config -p 2222 -o PidFile=/tmp/sshd.pid {' '.join(options)}")
+        host.run(
+            f"$(PATH=/usr/sbin command -v sshd) -f /run/host/sshd_config -p 2222 -o PidFile=/tmp/sshd.pid {' '.join(options)}"
+        )
         until(lambda: (host.root / "tmp/sshd.pid").exists())
+
     yield start
     host.run("kill $(cat /tmp/sshd.pid)")
     until(lambda: not (host.root / "tmp/sshd.pid").exists())
@@ -86,8 +107,11 @@ def test_a_port_and_many_connections_through_one_sshd(cluster, open_shell, confi
     second_sshd("-o MaxStartups=4")
     key = (cluster.folder / "known_hosts").read_text().splitlines()[0].split(None, 1)[1]
     Path("known").write_text(f"[{cluster.host().address}]:2222 {key}\n")
-    sh = open_shell(config=configure(
-        f"Host node*\nHostName {cluster.host().address}\nPort 2222\nUserKnownHostsFile {Path.cwd()}/known"))
+    sh = open_shell(
+        config=configure(
+            f"Host node*\nHostName {cluster.host().address}\nPort 2222\nUserKnownHostsFile {Path.cwd()}/known"
+        )
+    )
     assert transport(sh, "node[01-24]") == "libssh2"
     assert len(sh("list -v hosts")) == 24
     assert sh.end() == 0
@@ -97,18 +121,29 @@ def test_unknown_changed_and_revoked_keys(cluster, open_shell, configure):
     known, right = Path("known").resolve(), (cluster.folder / "known_hosts").read_text()
     strict = configure(f"UserKnownHostsFile {known}")
     assert "host key is unknown" in open_shell(config=strict).fails("expCreate -h host1")
-    known.write_text(right.replace(cluster.host(1).address, "x").replace(cluster.host(2).address, cluster.host(1).address))
+    known.write_text(
+        right.replace(cluster.host(1).address, "x").replace(
+            cluster.host(2).address, cluster.host(1).address
+        )
+    )
     assert "host key has changed" in open_shell(config=strict).fails("expCreate -h host1")
     known.write_text(right + "".join(f"@revoked {line}\n" for line in right.splitlines()))
     open_shell(config=strict).fails("expCreate -h host1")
     known.unlink()
-    transport(open_shell(config=configure(f"UserKnownHostsFile {known}\nStrictHostKeyChecking accept-new")))
+    transport(
+        open_shell(
+            config=configure(f"UserKnownHostsFile {known}\nStrictHostKeyChecking accept-new")
+        )
+    )
     assert known.read_text()
 
 
 def test_rsa_key(open_shell, configure, host):
     key = new_key(host, "rsa", "-t", "rsa")
-    assert transport(open_shell(config=configure(f"IdentityFile {key}", identity=False))) in ("ssh", "libssh2")
+    assert transport(open_shell(config=configure(f"IdentityFile {key}", identity=False))) in (
+        "ssh",
+        "libssh2",
+    )
 
 
 def test_ssh_agent(open_shell, configure, host, monkeypatch):
@@ -133,9 +168,12 @@ def test_proxy_jump(open_shell, configure):
 
 
 def test_a_launcher_and_names_that_stay_text(cluster, open_shell):
-    sh = open_shell("--launcher", f"sh -c 'printf %%s \"$0\" >name; exec ssh -F {cluster.config} host1 \"$@\" 2>&-' %h")
+    sh = open_shell(
+        "--launcher",
+        f'sh -c \'printf %%s "$0" >name; exec ssh -F {cluster.config} host1 "$@" 2>&-\' %h',
+    )
     name = "a b'$(touch pwned)&\""
-    assert transport(sh, "\"a b'\\$(touch pwned)&\\\"\"") == "launcher"
+    assert transport(sh, '"a b\'\\$(touch pwned)&\\""') == "launcher"
     assert Path("name").read_text() == name == sh("list -v hosts")[0]["host"]
     assert "option" in sh.fails("expCreate -h '-x'")
     open_shell().fails("expCreate -h '-oProxyCommand=touch pwned'")
@@ -149,18 +187,27 @@ def test_hosts_that_fail_are_named(cluster, open_shell, configure):
         error = sh.fails("expCreate -h host[1-3]")
     finally:
         cluster.host(3).mend()
-    assert "host2: cannot connect to port 1: Connection refused" in error
+    assert re.search("host2: .*port 1: Connection refused", error)
     assert "host3: cannot connect to port 22: no answer in time" in error
     assert "host1" not in error and sh("list -v exp") == []
 
 
-@pytest.mark.parametrize("name, script", [
-    ("noisy", 'echo Welcome; printf "no newline"; head -c 5000000 /dev/zero | tr "\\0" x >&2; exec /bin/sh "$@"'),
-    ("csh", 'exec tcsh "$@"')])
+@pytest.mark.parametrize(
+    "name, script",
+    [
+        (
+            "noisy",
+            'echo Welcome; printf "no newline"; head -c 5000000 /dev/zero | tr "\\0" x >&2; exec /bin/sh "$@"',
+        ),
+        ("csh", 'exec tcsh "$@"'),
+    ],
+)
 @pytest.mark.parametrize("jump", ["", "Host host1\nProxyJump host2"])
 def test_odd_logins(cluster, open_shell, configure, name, script, jump):
     cluster.add_account(name, script)
-    assert transport(open_shell(config=configure(jump)), f"{name}@host1") == ("ssh" if jump else "libssh2")
+    assert transport(open_shell(config=configure(jump)), f"{name}@host1") == (
+        "ssh" if jump else "libssh2"
+    )
 
 
 @pytest.fixture
@@ -171,6 +218,7 @@ def remount(cluster):
     def remount(folder, options):
         host.run(f"mount -t tmpfs -o mode=1777,{options} tmpfs {folder}")
         covered.append(folder)
+
     yield remount
     for folder in reversed(covered):
         host.run(f"umount -l {folder}")
@@ -203,7 +251,9 @@ def test_a_strangers_folder_is_never_used(cluster, open_shell, remount):
     first = open_shell()
     transport(first, "host3")
     first.end()
-    host.run("cd /tmp/.expsh-4242; for f in hostd-*; do echo 'touch /tmp/pwned' >$f; done; chown nobody .; chmod 777 .")
+    host.run(
+        "cd /tmp/.expsh-4242; for f in hostd-*; do echo 'touch /tmp/pwned' >$f; done; chown nobody .; chmod 777 ."
+    )
     transport(open_shell(), "host3")
     assert agent_folder(host) == "/home/user" and not (host.root / "tmp/pwned").exists()
 

@@ -11,11 +11,21 @@ from harness import EXPSH, until
 class Terminal:
     def __init__(self, *arguments):
         command = shlex.join([EXPSH, *map(str, arguments)])
-        self.tmux("new-session", "-d", "-x", 100, "-y", 50, f"trap : INT; {command}; echo status $?; sleep 600")
+        self.tmux(
+            "new-session",
+            "-d",
+            "-x",
+            100,
+            "-y",
+            50,
+            f"trap : INT; {command}; echo status $?; sleep 600",
+        )
         self.sees("expsh>")
 
     def tmux(self, *words):
-        return subprocess.check_output(["tmux", "-u", "-S", "tmux", "-f", "/dev/null", *map(str, words)], text=True)
+        return subprocess.check_output(
+            ["tmux", "-u", "-S", "tmux", "-f", "/dev/null", *map(str, words)], text=True
+        )
 
     def screen(self, *options):
         return self.tmux("capture-pane", "-p", *options).rstrip()
@@ -47,9 +57,14 @@ def terminal(cluster):
     def terminal(config=cluster.config):
         if opened:
             opened.pop().tmux("kill-server")
-            until(lambda: subprocess.run(["tmux", "-S", "tmux", "ls"], capture_output=True).stderr.startswith(b"no server"))
+            until(
+                lambda: subprocess.run(
+                    ["tmux", "-S", "tmux", "ls"], capture_output=True
+                ).stderr.startswith(b"no server")
+            )
         opened.append(Terminal("--ssh-config", config))
         return opened[0]
+
     yield terminal
     opened[0].tmux("kill-server")
 
@@ -101,18 +116,25 @@ def test_tables_fit_and_colour_can_be_refused(terminal, start, monkeypatch, plai
     if plain:
         monkeypatch.setenv("NO_COLOR", "1")
     term = terminal()
-    term.run(f"expCreate -v running {start(None, 'split', 1, 'x' * 200).target} pcsamp", "running]>")
+    term.run(
+        f"expCreate -v running {start(None, 'split', 1, 'x' * 200).target} pcsamp", "running]>"
+    )
     until(lambda: term.run("expView -v processes", "running]>") or "█" in term.screen())
     assert "…" in term.screen() and term.screen() == term.screen("-J").replace(" \n", "\n")
     assert ("\x1b[" in term.screen("-e")) != plain
 
 
 def test_ssh_asks_at_a_terminal(cluster, terminal, host):
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "secret", "-f", "locked"], check=True)
+    subprocess.run(
+        ["ssh-keygen", "-q", "-t", "ed25519", "-N", "secret", "-f", "locked"], check=True
+    )
     with open(host.folder / "authorized_keys", "a") as keys:
         keys.write(Path("locked.pub").read_text())
-    Path("config").write_text(cluster.config.read_text().replace(f"{cluster.folder}/id_ed25519", f"{Path.cwd()}/locked")
-                              .replace(f"{cluster.folder}/known_hosts", f"{Path.cwd()}/known"))
+    Path("config").write_text(
+        cluster.config.read_text()
+        .replace(f"{cluster.folder}/id_ed25519", f"{Path.cwd()}/locked")
+        .replace(f"{cluster.folder}/known_hosts", f"{Path.cwd()}/known")
+    )
     term = terminal("config")
     term.run("expCreate -h host1", "[fingerprint])?")
     term.type("yes", "Enter")

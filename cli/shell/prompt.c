@@ -77,8 +77,10 @@ static void drop_line(struct prompt *prompt)
 {
 	rl_free_line_state();
 	rl_callback_sigcleanup();
-	rl_callback_handler_remove();
+	rl_point = rl_end;
+	rl_redisplay();
 	fputs("^C\n", rl_outstream);
+	rl_callback_handler_remove();
 	prompt->line = prompt->shell->loop.terminated ? NULL : xstrdup("");
 	prompt->has_line = prompt->interrupted = true;
 }

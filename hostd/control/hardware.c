@@ -78,6 +78,12 @@ static struct slot *find_slot(struct hardware *hardware, uint64_t address)
 	return NULL;
 }
 
+int hardware_check(uint64_t address)
+{
+	cleanup_close int fd = perf_open_breakpoint(0, address);
+	return fd < 0 ? errno : 0;
+}
+
 int hardware_arm(struct tracee *tracee, uint64_t address)
 {
 	struct hardware *hardware = &tracee->hardware;

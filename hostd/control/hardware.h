@@ -25,6 +25,8 @@ struct hardware {
 	int64_t mask_due; // when to look at its signal mask again
 };
 
+// Whether there are hardware breakpoints at all: 0, or an errno.
+int hardware_check(uint64_t address);
 // 0, or an errno. A thread that has died is no failure.
 int hardware_arm(struct tracee *tracee, uint64_t address);
 void hardware_disarm(struct tracee *tracee, uint64_t address);

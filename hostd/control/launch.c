@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "hostd/control/family.h"
 
@@ -27,8 +28,10 @@ static _Noreturn void become_program(const struct inheritance *inheritance,
 	setrlimit(RLIMIT_NOFILE, &inheritance->files);
 	char go;
 	if (read(socket, &go, 1) == 1) {
+		// glibc would refuse its own two signals, which its posix_spawn leaves ignored.
 		for (int number = 1; number < NSIG; number++)
-			signal(number, SIG_DFL);
+			syscall(SYS_rt_sigaction, number, (uint64_t[4]){ 0 }, NULL,
+				sizeof(uint64_t));
 		sigset_t none;
 		sigemptyset(&none);
 		sigprocmask(SIG_SETMASK, &none, NULL);

@@ -175,7 +175,8 @@ static bool forbids_patches(const struct target *target)
 
 static void place(struct target *target, struct site *site)
 {
-	int code = 0;
+	// The user must hear of the kind now, even if only threads yet to be born will need it.
+	int code = hardware_check(site->address);
 	for (struct tracee *tracee = target->tracees; tracee && !code; tracee = tracee->next)
 		if (thread_needs(tracee, site))
 			code = hardware_arm(tracee, site->address);

@@ -15,8 +15,10 @@
 #include <unistd.h>
 
 #define CHECK(condition)                                                                           \
-	((condition) ? (void)0                                                                     \
-		     : (dprintf(1, "FAILED line %d: %s (errno %d)\n", __LINE__, #condition, errno), _exit(1)))
+	((condition)                                                                               \
+		 ? (void)0                                                                         \
+		 : (dprintf(1, "FAILED line %d: %s (errno %d)\n", __LINE__, #condition, errno),    \
+		    _exit(1)))
 
 #define SEPARATE __attribute__((noinline, used)) // a function that can be broken at
 

@@ -31,7 +31,8 @@ static void *send_all(void *unused)
 	static const int others[] = { SIGURG, SIGUSR1, SIGWINCH, SIGCHLD };
 	for (int sent = 0, round = 0; !done; round++) {
 		for (int i = 0; i < 5; i++)
-			CHECK(!pthread_sigqueue(started[0], SIGRTMIN, (union sigval){ .sival_int = sent++ }));
+			CHECK(!pthread_sigqueue(started[0], SIGRTMIN,
+						(union sigval){ .sival_int = sent++ }));
 		int number = others[round % 4];
 		CHECK(!pthread_sigqueue(started[0], number, (union sigval){ .sival_int = number }));
 		// A signal that is lost keeps this waiting, and the program from ever ending.
@@ -65,7 +66,9 @@ static void *trap_itself(void *unused)
 
 static void handle(int number, void (*handler)(int, siginfo_t *, void *))
 {
-	CHECK(!sigaction(number, &(struct sigaction){ .sa_sigaction = handler, .sa_flags = SA_SIGINFO }, NULL));
+	CHECK(!sigaction(number,
+			 &(struct sigaction){ .sa_sigaction = handler, .sa_flags = SA_SIGINFO },
+			 NULL));
 }
 
 int main(void)

@@ -4,7 +4,7 @@
 // Each step waits for the one before, so that the alignment of a loop cannot favour it.
 #define LOOP(count)                                                                                \
 	for (long left = (count); left; left--)                                                    \
-		value = value * 6364136223846793005U + (value >> 33)
+	value = value * 6364136223846793005U + (value >> 33)
 
 SEPARATE static uint64_t heavy(uint64_t value)
 {

@@ -7,7 +7,7 @@ static atomic_bool lingering;
 static void *stick(void *unused)
 {
 	pthread_setname_np(pthread_self(), "stuck");
-	if (!vfork()) { // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+	if (!vfork()) {		  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
 		lingering = true; // NOLINT(clang-analyzer-unix.Vfork)
 		_exit(read(lifeline[0], &(char){ 0 }, 1) != 1);
 	}

@@ -5,7 +5,10 @@
 
 #include "program.h"
 
-enum { TIMEOUT_MS = 300, KINDS = 3 };
+enum {
+	TIMEOUT_MS = 300,
+	KINDS = 3
+};
 
 static atomic_long timeouts[KINDS];
 
@@ -17,7 +20,9 @@ static void wait_once(long kind, int epoll, int socket)
 	if (kind == 0)
 		CHECK(epoll_wait(epoll, &(struct epoll_event){ 0 }, 1, TIMEOUT_MS) == 0);
 	else if (kind == 1)
-		CHECK(sigtimedwait(&set, NULL, &(struct timespec){ 0, TIMEOUT_MS * 1000000L }) < 0 && errno == EAGAIN);
+		CHECK(sigtimedwait(&set, NULL, &(struct timespec){ 0, TIMEOUT_MS * 1000000L }) <
+			      0 &&
+		      errno == EAGAIN);
 	else
 		CHECK(recv(socket, &(char){ 0 }, 1, 0) < 0 && errno == EAGAIN);
 }

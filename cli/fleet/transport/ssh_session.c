@@ -93,8 +93,7 @@ static bool choose_methods(LIBSSH2_SESSION *ssh, const struct ssh_config *config
 		{ LIBSSH2_METHOD_MAC_SC, config->macs },
 	};
 	array_each(method, methods, LENGTH(methods))
-		if (method->allowed &&
-		    !ssh_trust_limit(ssh, method->type, method->allowed))
+		if (method->allowed && !ssh_trust_limit(ssh, method->type, method->allowed))
 			return false;
 	return true;
 }

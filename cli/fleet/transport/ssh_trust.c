@@ -59,7 +59,8 @@ bool ssh_trust_limit(LIBSSH2_SESSION *session, int method, const char *allowed)
 		return false;
 	cleanup_buffer struct buffer both = { 0 };
 	array_each(name, known, count)
-		if (is_listed(allowed, *name) || starts_with(*name, "kex-strict-") || starts_with(*name, "ext-info-"))
+		if (is_listed(allowed, *name) || starts_with(*name, "kex-strict-") ||
+		    starts_with(*name, "ext-info-"))
 			buffer_join(&both, ",", *name);
 	libssh2_free(session, known);
 	return both.size && !libssh2_session_method_pref(session, method, buffer_text(&both));

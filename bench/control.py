@@ -1,0 +1,132 @@
+"""Pauses and breakpoints, beside gdb."""
+
+import statistics
+import subprocess
+import time
+from contextlib import closing
+from typing import Any, Iterator
+
+from common import Figure, medians, running, shell, step_time
+from harness import Cluster, Program, Shell, until
+
+
+def gdb(pid: int, *commands: str) -> "subprocess.Popen[bytes]":
+    words = [word for command in commands for word in ("-ex", command)]
+    return subprocess.Popen(
+        [
+            "gdb",
+            "-nx",
+            "-q",
+            "-batch",
+            "-iex",
+            "set debuginfod enabled off",
+            "-p",
+            str(pid),
+            *words,
+        ],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+def stall() -> Iterator[Figure]:
+    with running("stall", 700) as program, shell(f"expCreate -v running {program.target}") as sh:
+
+        def longest_gap(disturb: Any) -> float:
+            program.order("reset")
+            disturb()
+            time.sleep(0.1)
+            return program.order()[0] / 1000
+
+        ours, theirs = medians(
+            9,
+            lambda: longest_gap(lambda: (sh("expPause"), sh("expGo &"))),
+            lambda: longest_gap(lambda: gdb(program.pid).wait()),
+        )
+    yield Figure(
+        "The stall from pausing and resuming 700 threads",
+        "ms",
+        ours,
+        "gdb's attach and detach",
+        theirs,
+    )
+
+
+def false_condition() -> Iterator[Figure]:
+    def with_expsh(function: str, perf: bool) -> float:
+        with running("hammer", 1) as program:
+            with shell(
+                f"expCreate -v running {program.target}",
+                f"setBreak {function} if arg0 < 0",
+                perf=perf,
+            ):
+                return step_time(program) * 1e6
+
+    def with_gdb() -> float:
+        with running("hammer", 1) as program, gdb(
+            program.pid, "break *target if (long)$rdi < 0", "continue"
+        ) as debugger:
+            until(lambda: all(tracer for _, tracer in program.threads().values()))
+            time.sleep(1)
+            cost = step_time(program) * 1e6
+            debugger.kill()
+            return cost
+
+    hardware, emulated, stepped, theirs = medians(
+        3,
+        lambda: with_expsh("target", True),
+        lambda: with_expsh("target", False),
+        lambda: with_expsh("awkward", False),
+        with_gdb,
+    )
+    yield Figure("A false condition: hardware breakpoint", "µs", hardware, "gdb", theirs)
+    yield Figure("A false condition: software, instruction emulated", "µs", emulated, "gdb", theirs)
+    yield Figure("A false condition: software, instruction stepped", "µs", stepped, "gdb", theirs)
+
+
+def bystanders() -> Iterator[Figure]:
+    with running("hammer", 1) as program:
+
+        def beside_a_breakpoint() -> float:
+            with shell(f"expCreate -v running {program.target}", "setBreak -t 0 target"):
+                return step_time(program, 0.5) * 1e9
+
+        ours, theirs = medians(9, beside_a_breakpoint, lambda: step_time(program, 0.5) * 1e9)
+    yield Figure(
+        "A call by a thread outside a hardware breakpoint's set",
+        "ns",
+        ours,
+        "no breakpoint",
+        theirs,
+    )
+
+
+def spread() -> Iterator[Figure]:
+    """Until the shell has heard that all have stopped, which is a little after they have."""
+    cluster = Cluster("cluster", 2)
+    try:
+        with closing(Program(["/srv/bin/crowd", 300], cluster.host(1))) as first:
+            with closing(Program(["/srv/bin/crowd", 400], cluster.host(2))) as second:
+                sh = Shell("--ssh-config", cluster.config)
+                sh(f"expCreate {first.target} {second.target}")
+                sh("setBreak -h host1 -t 1 chore if hits % 2 == 0")
+                for _ in range(15):
+                    sh("expGo")
+                events = sh("list -v events")
+                sh.end()
+    finally:
+        cluster.stop()
+    delays = [
+        after["time"] - hit["time"]
+        for hit, after in zip(events, events[1:])
+        if hit["kind"] == "breakpoint"
+    ]
+    yield Figure(
+        "From a hit until 700 threads on two hosts have stopped",
+        "ms",
+        statistics.median(delays) * 1000,
+    )
+
+
+BENCHMARKS = [stall, false_condition, bystanders, spread]

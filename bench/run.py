@@ -1,0 +1,27 @@
+#!/usr/bin/python3
+"""Runs the benchmarks, or those that are named, and prints a table. It needs root, perf and gdb."""
+
+import os
+import sys
+import tempfile
+
+import common  # noqa: F401: it puts the tests' harness on the path
+import control
+import sampling
+from harness import build_programs
+
+
+def main(names: list[str]) -> None:
+    build_programs()
+    print("| What | expsh | Peer | Ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        os.environ.update(HOME=folder, EXPSH_DB_DIR=folder)
+        for benchmark in sampling.BENCHMARKS + control.BENCHMARKS:
+            if not names or benchmark.__name__ in names:
+                for figure in benchmark():
+                    print(figure.row(), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,7 @@
+// Runs the unit tests: properties of the parsers, on seeded random input.
+#include "tests/unit/unit.h"
+
+int main(void)
+{
+	return base_tests() + expr_tests() + shell_tests() + agent_tests() != 0;
+}

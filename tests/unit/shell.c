@@ -1,0 +1,117 @@
+// Words, commands, host lists and text.
+#include "cli/fleet/hostlist.h"
+#include "cli/fleet/transport/ssh_config.h"
+#include "cli/shell/parse.h"
+#include "tests/unit/unit.h"
+
+#define ODD_TEXT                                                                                   \
+	"a", " ", "'", "\"", "\\", "$1", "#", ">", "&", ";", ",", "-", "\t", "\xc3", "\xa9",       \
+		"\033", "\n"
+
+static void quote(struct buffer *line, const char *text)
+{
+	bool twice = below(2);
+	buffer_printf(line, twice ? " \"" : " '");
+	for (; *text; text++) {
+		if (!twice && *text == '\'')
+			buffer_printf(line, "'\\''");
+		else
+			buffer_printf(line, "%s%c", twice && strchr("\"\\$", *text) ? "\\" : "",
+				      *text);
+	}
+	buffer_printf(line, twice ? "\"" : "'");
+}
+
+TEST(quoted_text_stays_text)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		cleanup_free char *first = JUMBLE(6, ODD_TEXT), *second = JUMBLE(6, ODD_TEXT);
+		cleanup_buffer struct buffer line = { 0 };
+		buffer_printf(&line, "expSave");
+		quote(&line, first);
+		quote(&line, second);
+		cleanup_words struct words words = { 0 };
+		cleanup_call struct invocation call = { 0 };
+		assert_fine(words_split(buffer_text(&line),
+					&(struct syntax){ .arguments = &(struct strings){ 0 } },
+					&words));
+		assert_fine(parse_command(&words, &call));
+		assert_int_equal(call.operands.count, 2);
+		assert_string_equal(call.operands.items[0].text, first);
+		assert_string_equal(call.operands.items[1].text, second);
+		assert_int_equal(words_continued(buffer_text(&line)), -1);
+	}
+}
+
+TEST(any_line_parses_or_points_into_itself)
+{
+	int accepted = 0;
+	for (int round = 0; round < 10 * ROUNDS; round++) {
+		cleanup_free char *rest = JUMBLE(
+			9, ODD_TEXT, " -h ", " -t", " -p ", " -f ", " --tid", " -v ", " -x ",
+			" -I ", "1", "2:3", "n[1-2]", "[", "*", " if ", "x=1", "${", " all", "''");
+		cleanup_free char *line = xasprintf("%s %s", commands[below(16)]->name, rest);
+		cleanup_words struct words words = { 0 };
+		cleanup_call struct invocation call = { 0 };
+		struct syntax syntax = { &(struct strings){ (char *[]){ "", "" }, 2 },
+					 parse_rest_keyword, false };
+		cleanup_error struct error *err =
+			words_split(line, &syntax, &words) ?: parse_command(&words, &call);
+		accepted += !err;
+		if (err)
+			assert_in_range(err->column, 0, strlen(line) + 1);
+	}
+	assert_true(accepted > ROUNDS);
+}
+
+TEST(folded_hosts_expand_to_themselves)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		cleanup_strings struct strings hosts = { 0 }, again = { 0 };
+		for (size_t left = 1 + below(20); left; left--)
+			strings_addf(&hosts, "%s%0*zu", below(4) ? "node" : "n-", (int)below(3),
+				     5 + below(10));
+		cleanup_free char *folded = hostlist_format(&hosts);
+		char *rest = folded;
+		for (char *item; (item = strsep(&rest, ","));)
+			assert_fine(hostlist_expand(item, &again));
+		hostlist_drop_repeats(&hosts);
+		assert_int_equal(again.count, hosts.count);
+		array_each(host, hosts.items, hosts.count)
+			assert_true(strings_contain(&again, *host));
+	}
+}
+
+TEST(any_text_is_made_safe)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		cleanup_free char *text = JUMBLE(8, ODD_TEXT, "\xed\xa0\x80", "\xf4\x90\x80\x80",
+						 "\xc2\x9b", "\xe6\x97\xa5", "\xc0\x80");
+		cleanup_json json_t *value = text_to_json(text);
+		cleanup_free char *safe = text_for_terminal(text, false);
+		assert_non_null(value);
+		assert_null(strpbrk(safe, "\033\n\t"));
+		assert_null(strstr(safe, "\xc2\x9b"));
+		assert_int_equal(text_fit(safe, text_width(safe)), strlen(safe));
+	}
+}
+
+TEST(ssh_settings_that_libssh2_lacks_are_noticed)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		cleanup_free char *text =
+			JUMBLE(8, "port 22\n", "proxyjump gate\n", "proxycommand none\n", "\n",
+			       "user\n", "identityfile ~/a b\n", "userknownhostsfile a  b\n",
+			       "connecttimeout none\n");
+		bool has_jump = strstr(text, "proxyjump");
+		struct ssh_config config = { 0 };
+		ssh_config_parse(text, &config);
+		assert_int_equal(config.needs_system_ssh, has_jump);
+		ssh_config_clear(&config);
+	}
+}
+
+GROUP(shell_tests, cmocka_unit_test(quoted_text_stays_text),
+      cmocka_unit_test(any_line_parses_or_points_into_itself),
+      cmocka_unit_test(folded_hosts_expand_to_themselves), cmocka_unit_test(any_text_is_made_safe),
+      cmocka_unit_test(ssh_settings_that_libssh2_lacks_are_noticed))

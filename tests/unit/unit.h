@@ -1,0 +1,58 @@
+// What the unit tests share: cmocka, and seeded random input.
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define GROUP(name, ...)                                                                           \
+	int name(void)                                                                             \
+	{                                                                                          \
+		const struct CMUnitTest tests[] = { __VA_ARGS__ };                                 \
+		srandom(1);                                                                        \
+		return cmocka_run_group_tests_name(#name, tests, NULL, NULL);                      \
+	}
+
+enum {
+	ROUNDS = 5000
+};
+
+int base_tests(void), expr_tests(void), shell_tests(void), agent_tests(void);
+
+static inline size_t below(size_t limit)
+{
+	return (size_t)random() % limit;
+}
+
+// Up to `most` of the pieces, in any order.
+#define JUMBLE(most, ...)                                                                          \
+	jumble(most, (const char *[]){ __VA_ARGS__ },                                              \
+	       sizeof((const char *[]){ __VA_ARGS__ }) / sizeof(char *))
+
+static inline char *jumble(size_t most, const char *const *pieces, size_t count)
+{
+	struct buffer text = { 0 };
+	for (size_t left = below(most + 1); left; left--)
+		buffer_printf(&text, "%s", pieces[below(count)]);
+	return buffer_take(&text);
+}
+
+static inline void assert_fine(struct error *err)
+{
+	if (err)
+		fail_msg("%s", err->message);
+}
+
+static inline void assert_refused(struct error *taken, const char *words)
+{
+	cleanup_error struct error *err = taken;
+	if (!err || !strstr(err->message, words))
+		fail_msg("expected '%s', got '%s'", words, err ? err->message : "success");
+}
