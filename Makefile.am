@@ -3,7 +3,6 @@ AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir) -iquote $(builddir) -I$(srcdir)/in
 	$(SSH2_CFLAGS) $(SQLITE_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(PROTOBUF_CFLAGS) $(DW_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	$(WERROR) $(SANITIZERS)
-DEFAULT_INCLUDES =
 ARFLAGS = cr
 
 bin_PROGRAMS =

@@ -13,7 +13,8 @@
 #include "hostd/control/control.h"
 
 enum {
-	FIRST_STREAM = 3
+	FIRST_STREAM = 3,
+	DESCRIPTORS_FORESEEN = 8191
 };
 
 static struct error *serve(char **argv, bool has_streams)
@@ -39,6 +40,10 @@ static struct error *serve(char **argv, bool has_streams)
 	dprintf(STDOUT_FILENO, "%s\n", argv[1]);
 	struct control control;
 	TRY(control_start(&inheritance, argv, &control));
+	// Once there are threads, each doubling of the table of descriptors takes the kernel some
+	// 15 ms. Sampling 700 threads would wait for five of those.
+	close(fcntl(control.fd, F_DUPFD_CLOEXEC,
+		    (int)MIN(inheritance.files.rlim_max - 1, DESCRIPTORS_FORESEEN)));
 	struct error *err = agent_run(control.fd, folder);
 	control_wait(&control);
 	return err;

@@ -243,9 +243,13 @@ struct error *process_apply(struct process *process)
 {
 	if (!has_changed(process))
 		return NULL;
-	process_update(process, true);
-	if (!process->runs)
+	if (process->runs) {
+		process_update(process, true);
+	} else {
+		scan_threads(process);
+		refresh_names(process, !process->wanted->joins);
 		cputime_start(process);
+	}
 	struct run *run, *next;
 	LL_FOREACH_SAFE(process->runs, run, next) {
 		if (!find_wanted(process, run)) {

@@ -35,7 +35,7 @@ TEST(operators_bind_as_in_c)
 		AS_IN_C(a <= c || b >= 'd' && !c);
 		AS_IN_C(a ? b : c ? ~a : 0x10 + 010);
 		AS_IN_C(c && b / c);
-		AS_IN_C((unsigned char)a + (short)(b * 999) + (unsigned)a % 5);
+		AS_IN_C((unsigned char)a + (short)(b * 999) + (long)(unsigned)a % 5);
 	}
 	assert_int_equal(value_of("(int)a", 0xffffffff, 0, 0), -1);
 	assert_int_equal(value_of("a / b", INT64_MIN, -1, 0), INT64_MIN);

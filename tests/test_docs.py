@@ -1,0 +1,36 @@
+"""What the docs show is run."""
+
+import re
+import subprocess
+
+from harness import ROOT, Program
+
+
+def test_the_tutorial_and_the_formats_query(expsh, started):
+    subprocess.run(
+        ["cc", "-O2", "-g", "-pthread", ROOT / "examples/busy.c", "-o", "busy"], check=True
+    )
+    started.append(Program(["./busy"]))
+    commands = re.findall(r"^    expsh> (.*)", (ROOT / "docs/tutorial.md").read_text(), re.M)
+    script = (
+        "\n".join(commands)
+        .replace("expGo", "expGo &")
+        .replace("-n busy", f"-n busy -p {started[0].pid}")
+    )
+    result = expsh(input=script)
+    assert re.search(r"Breakpoint #1 encountered: .* thread 1 in light", result.stdout)
+    query = (ROOT / "docs/format.md").read_text().split("```sql")[1].split("```")[0]
+    assert subprocess.check_output(["sqlite3", "busy.expdb", query], text=True).startswith("heavy|")
+
+
+def test_the_demo():
+    output = subprocess.check_output([ROOT / "scripts/demo"], text=True)
+    assert re.search(r"% .* heavy +busy\n.*% .* light +busy\n", output)
+
+
+def test_the_readmes_session(expsh, cluster, serve):
+    for number in (1, 2):
+        serve(cluster.host(number), "redis-server", "--save", "", "--hz", 500, port=6379)
+    commands = re.findall(r"^    expsh.*> (.*)", (ROOT / "README.md").read_text(), re.M)
+    assert "2 processes on host1,host2" in expsh(input="\n".join(commands)).stdout
+    assert "redis" in expsh("-e", "expView -v processes", "redis.expdb").stdout
