@@ -33,8 +33,15 @@ AC_CHECK_HEADER([libiberty/demangle.h], [], [EXPSH_LACKS([libiberty], [libiberty
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [EXPSH_LACKS([protoc-c], [protobuf-c-compiler])])
 
+AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf], [let io use ptrace even with root])])
+AC_CHECK_PROGS([CLANG], [clang])
+AS_IF([test "$with_bpf" != no && test -n "$CLANG" && $PKG_CONFIG --atleast-version=1.0 libbpf],
+	[BPF_LIBS=-lbpf], [AC_MSG_NOTICE([building without BPF, which needs clang and libbpf-dev 1.0])])
+AM_CONDITIONAL([BPF], [test -n "$BPF_LIBS"])
+AC_SUBST([MULTIARCH], [$($CC -print-multiarch)])
+
 # The agent may count on glibc alone, so all else is linked into it.
-AGENT_LIBS="-Wl,-Bstatic $PROTOBUF_LIBS -liberty $($PKG_CONFIG --static --libs libdw |
+AGENT_LIBS="-Wl,-Bstatic $PROTOBUF_LIBS $BPF_LIBS -liberty $($PKG_CONFIG --static --libs libdw |
 	sed 's/-l\?pthread//g; s/-ldl//g') -lz -Wl,-Bdynamic -ldl"
 AC_SUBST([AGENT_LIBS])
 AC_MSG_CHECKING([for static libraries for the agent])
@@ -54,5 +61,5 @@ AS_IF([test "$enable_sanitizers" = yes],
 AC_SUBST([WERROR])
 AC_SUBST([SANITIZERS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile expsh.pc expsh-uninstalled.pc])
 AC_OUTPUT

@@ -2,11 +2,23 @@
 #pragma once
 
 #include <expsh/collector.h>
+#include <stdbool.h>
 #include <sys/param.h>
+
+static inline bool aggregate_is_key(enum expsh_aggregate aggregate)
+{
+	return aggregate == EXPSH_KEY || aggregate == EXPSH_BUCKET;
+}
 
 static inline int64_t aggregate_combine(enum expsh_aggregate aggregate, int64_t a, int64_t b)
 {
-	if (aggregate == EXPSH_SUM)
-		return (int64_t)((uint64_t)a + (uint64_t)b);
-	return aggregate == EXPSH_MIN ? MIN(a, b) : MAX(a, b);
+	if (aggregate == EXPSH_MIN || aggregate == EXPSH_MAX)
+		return aggregate == EXPSH_MIN ? MIN(a, b) : MAX(a, b);
+	return aggregate_is_key(aggregate) ? a : (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+// Whether the parts make up the whole, so that each has a share of it.
+static inline bool aggregate_adds_up(enum expsh_aggregate aggregate)
+{
+	return aggregate == EXPSH_SUM || aggregate == EXPSH_COUNTER;
 }

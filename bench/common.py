@@ -5,13 +5,14 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Callable, Iterator, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from harness import ROOT, Program, Shell  # noqa: E402
 
 PROGRAMS = ROOT / "build/programs"
 WITHOUT_PERF = [PROGRAMS / "refuse", "perf"]
+WITHOUT_BPF = [PROGRAMS / "refuse", "bpf"]
 
 
 class Figure(NamedTuple):
@@ -40,8 +41,8 @@ def running(name: str, *arguments: object) -> Iterator[Any]:
 
 
 @contextmanager
-def shell(*commands: str, perf: bool = True) -> Iterator[Any]:
-    sh = Shell(prefix=[] if perf else WITHOUT_PERF)
+def shell(*commands: str, prefix: Sequence[Any] = ()) -> Iterator[Any]:
+    sh = Shell(prefix=prefix)
     try:
         for command in commands:
             sh(command)

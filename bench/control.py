@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from typing import Any, Iterator
 
-from common import Figure, medians, running, shell, step_time
+from common import WITHOUT_PERF, Figure, medians, running, shell, step_time
 from harness import Cluster, Program, Shell, until
 
 
@@ -59,7 +59,7 @@ def false_condition() -> Iterator[Figure]:
             with shell(
                 f"expCreate -v running {program.target}",
                 f"setBreak {function} if arg0 < 0",
-                perf=perf,
+                prefix=[] if perf else WITHOUT_PERF,
             ):
                 return step_time(program) * 1e6
 

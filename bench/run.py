@@ -6,6 +6,7 @@ import sys
 import tempfile
 
 import common  # noqa: F401: it puts the tests' harness on the path
+import calls
 import control
 import sampling
 from harness import build_programs
@@ -17,7 +18,7 @@ def main(names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(HOME=folder, EXPSH_DB_DIR=folder)
-        for benchmark in sampling.BENCHMARKS + control.BENCHMARKS:
+        for benchmark in sampling.BENCHMARKS + control.BENCHMARKS + calls.BENCHMARKS:
             if not names or benchmark.__name__ in names:
                 for figure in benchmark():
                     print(figure.row(), flush=True)

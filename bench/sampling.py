@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any, Iterator
 
-from common import Figure, duration, medians, running, shell, step_time
+from common import WITHOUT_PERF, Figure, duration, medians, running, shell, step_time
 from harness import EXPSH, until
 
 
@@ -26,7 +26,7 @@ def slowdown() -> Iterator[Figure]:
             with shell(
                 f"expCreate -v running {program.target} pcsamp sampling_rate={rate}",
                 "wait 500ms",
-                perf=perf,
+                prefix=[] if perf else WITHOUT_PERF,
             ):
                 sampled = step_time(program)
             return relative(sampled)
@@ -115,12 +115,12 @@ def size() -> Iterator[Figure]:
 
 def growth() -> Iterator[Figure]:
     """At lower rates fewer samples share a row, and threads' unsampled time weighs more."""
-    for what, arguments, rate in [
-        ("700 threads at 1 kHz", ("crowd", 700, 50), 1000),
-        ("700 threads at 100 Hz", ("crowd", 700, 50), 100),
-        ("2 threads at 100 Hz", ("split", 2), 100),
+    for what, command, rate in [
+        ("700 threads at 1 kHz", "crowd 700 50", 1000),
+        ("700 threads at 100 Hz", "crowd 700 50", 100),
+        ("2 threads at 100 Hz", "split 2", 100),
     ]:
-        with running(*arguments) as program:
+        with running(*command.split()) as program:
             create = f"expCreate -v running {program.target} pcsamp sampling_rate={rate}"
             with shell(create, "expSave -v force -f size.expdb", "wait 2s") as sh:
                 samples, bytes_ = sh.total(), os.path.getsize("size.expdb")

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "cli/fleet/collectors.h"
+#include "collectors/builtin.h"
 
 const char launchline_usage[] =
 	"Usage: expsh [FILE.expdb]                 the prompt, with that experiment restored\n"
@@ -108,9 +108,8 @@ static bool starts_one_shot(const struct launchline *line, const char *word)
 {
 	if (line->words.count || line->duration || line->output)
 		return true;
-	cleanup_free char *first = xstrndup(word, strcspn(word, ","));
-	cleanup_error struct error *unknown = collectors_check_name(first);
-	return !unknown;
+	cleanup_free char *first = xstrndup(word, strcspn(word, ",@"));
+	return builtin_collector(first);
 }
 
 static struct error *choose_mode(struct launchline *line)
@@ -131,17 +130,20 @@ static struct error *choose_mode(struct launchline *line)
 	return NULL;
 }
 
-static bool leads_to_program(char **next)
+// A word that is no file is taken for a plugin's name, if a target or a program follows.
+static bool leads_to_target(char **next)
 {
-	while (*next && strcmp(*next, "--") != 0)
-		next++;
-	return *next;
+	for (; *next; next++)
+		if (!strcmp(*next, "--") ||
+		    ((*next)[0] == '-' && (*next)[1] && strchr("hpnrj", (*next)[1])))
+			return true;
+	return false;
 }
 
 static struct error *take_operand(char ***next, struct launchline *line)
 {
 	const char *word = **next;
-	if (starts_one_shot(line, word) || (access(word, F_OK) && leads_to_program(*next))) {
+	if (starts_one_shot(line, word) || (access(word, F_OK) && leads_to_target(*next))) {
 		strings_add(&line->words, word);
 	} else if (line->experiment) {
 		return error_new("unexpected '%s' after the experiment", word);

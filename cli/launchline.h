@@ -4,6 +4,10 @@
 #include "base/clock.h"
 #include "cli/shell/words.h"
 
+enum {
+	EXIT_USAGE = 2
+};
+
 enum mode {
 	MODE_HELP,
 	MODE_VERSION,

@@ -9,7 +9,7 @@
 #include "db/unsaved.h"
 
 enum {
-	EXIT_USAGE = 2,
+
 	SIGNAL_STATUS = 128,
 	LEFTOVERS_NAMED = 5
 };
@@ -83,7 +83,7 @@ static int run(struct launchline *line, struct invocation *create, int script)
 				 ? END_NORMALLY
 				 : END_ABRUPTLY;
 	shell_end(&shell, ending);
-	return shell.loop.terminated ? SIGNAL_STATUS + shell.loop.terminated : status ?: shell.failed;
+	return shell.loop.terminated ? SIGNAL_STATUS + shell.loop.terminated : status ?: shell.failures > 0;
 }
 
 static struct error *open_script(const char *path, int *ret)

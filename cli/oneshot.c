@@ -19,7 +19,7 @@ struct error *oneshot_prepare(const struct launchline *line, struct invocation *
 	array_each(word, line->words.items, line->words.count)
 		words_add(&words, *word, false);
 	TRY(parse_command(&words, create));
-	TRY(attaching_check(create));
+
 	struct targets *targets = &create->targets;
 	if (!create->operands.count)
 		return error_new("name a collector, such as pcsamp");
@@ -64,7 +64,7 @@ static char *choose_file(const struct launchline *line)
 static struct error *collect(struct shell *shell, const struct launchline *line,
 			     struct invocation *create)
 {
-	create->shell = shell;
+
 	TRY(create->command->run(create));
 	struct experiment *experiment = shell_focused(shell);
 	array_each(warning, shell->fleet.warnings.items,
@@ -114,6 +114,10 @@ int oneshot_run(struct shell *shell, const struct launchline *line, struct invoc
 {
 	cleanup_free char *path = choose_file(line);
 	shell->console.chatter_aside = true;
+	create->shell = shell;
+	*ending = END_ABRUPTLY;
+	if (!shell_report(shell, &(struct origin){ .stops = true }, attaching_check(create)))
+		return EXIT_USAGE;
 	struct error *err = line->output ? check_output(path) : NULL;
 	err = err ?: collect(shell, line, create) ?: show_and_save(shell, path);
 	*ending = err ? END_ABRUPTLY : END_NORMALLY;

@@ -2,11 +2,7 @@
 #include "db/feed.h"
 
 #include "base/aggregate.h"
-#include "db/schema.h"
-
-enum {
-	KEY_CELLS = 3
-};
+#include "db/data.h"
 
 // From the agent's numbers to ids. Number 0 is id 0: none.
 struct ids {
@@ -16,7 +12,7 @@ struct ids {
 
 struct feed {
 	uint32_t host;
-	struct ids texts, frames, threads, processes;
+	struct ids texts, labels, frames, threads, processes;
 };
 
 static void ids_set(struct ids *ids, uint32_t number, int64_t id)
@@ -40,6 +36,7 @@ void feed_free(void *data)
 {
 	struct feed *feed = data;
 	free(feed->texts.items);
+	free(feed->labels.items);
 	free(feed->frames.items);
 	free(feed->threads.items);
 	free(feed->processes.items);
@@ -67,17 +64,24 @@ void feed_text(struct sql *sql, struct feed *feed, uint32_t number, const char *
 	ids_set(&feed->texts, number, intern(sql, text));
 }
 
+void feed_label(struct sql *sql, struct feed *feed, uint32_t number, const char *text)
+{
+	ids_set(&feed->labels, number, intern(sql, text));
+}
+
 void feed_frame(struct sql *sql, struct feed *feed, uint32_t number, const struct fed_frame *frame)
 {
 	ids_set(&feed->frames, number,
-		find_or_add(sql,
-			    "SELECT id FROM frames WHERE caller = ? AND object = ? AND function = "
-			    "? AND file = ? AND line = ?",
-			    "INSERT INTO frames VALUES(NULL, ?, ?, ?, ?, ?)",
-			    WITH(INT(ids_get(&feed->frames, frame->caller)),
-				 INT(ids_get(&feed->texts, frame->object)),
-				 INT(ids_get(&feed->texts, frame->function)),
-				 INT(ids_get(&feed->texts, frame->file)), INT(frame->line))));
+		find_or_add(
+			sql,
+			"SELECT id FROM frames WHERE caller = ? AND object = ? AND function = ? "
+			"AND file = ? AND line = ? AND inlined = ?",
+			"INSERT INTO frames VALUES(NULL, ?, ?, ?, ?, ?, ?)",
+			WITH(INT(ids_get(&feed->frames, frame->caller)),
+			     INT(ids_get(&feed->texts, frame->object)),
+			     INT(ids_get(&feed->texts, frame->function)),
+			     INT(ids_get(&feed->texts, frame->file)), INT(frame->line),
+			     INT(frame->inlined))));
 }
 
 void feed_thread(struct sql *sql, struct feed *feed, uint32_t serial,
@@ -109,67 +113,86 @@ void feed_coverage(struct sql *sql, const struct feed *feed, uint32_t collector,
 			WITH(thread, INT(collector), INT(time), INT(intern(sql, mechanism))));
 }
 
-static int compare_keys(const void *first, const void *second)
+// A row of any table. Those with fewer leading columns begin later.
+struct row {
+	int64_t leading[4], values[EXPSH_MAX_FIELDS];
+};
+
+static int compare_rows(const void *first, const void *second, void *context)
 {
-	const int64_t *a = first, *b = second;
-	return COMPARE(a[0], b[0]) ?: COMPARE(a[1], b[1]) ?: COMPARE(a[2], b[2]);
+	const struct row *a = first, *b = second;
+	const struct collector *collector = context;
+	int order = 0;
+	for (size_t i = 0; !order && i < LENGTH(a->leading); i++)
+		order = COMPARE(a->leading[i], b->leading[i]);
+	for (size_t i = 0; !order && i < collector->field_count; i++)
+		if (aggregate_is_key(collector->fields[i].aggregate))
+			order = COMPARE(a->values[i], b->values[i]);
+	return order;
 }
 
-// The key of a row in one of the tables, padded in front with zeros.
-static void make_key(const struct feed *feed, enum data_table table, const int64_t *row,
-		     int64_t *key)
+static struct row make_row(const struct feed *feed, const struct fed_rows *rows,
+			   enum data_table table, size_t index)
 {
-	int64_t thread = ids_get(&feed->threads, row[1]), frame = ids_get(&feed->frames, row[2]);
-	key[0] = table == TABLE_RECORDS ? row[0] : 0;
-	key[1] = table == TABLE_RECORDS	   ? thread
-		 : table == TABLE_BY_FRAME ? ids_get(&feed->processes, row[1])
-					   : 0;
-	key[2] = table == TABLE_BY_THREAD ? thread : frame;
+	const struct collector *collector = rows->collector;
+	const int64_t *cells = rows->cells + index * (FEED_LEADING_CELLS + collector->field_count);
+	int64_t thread = ids_get(&feed->threads, cells[1]),
+		frame = ids_get(&feed->frames, cells[2]);
+	struct row row = { { cells[0], thread, frame,
+			     table == TABLE_SINGLES ? rows->first_serial + (int64_t)index : 0 },
+			   { 0 } };
+	if (table == TABLE_BY_FRAME)
+		row = (struct row){ { ids_get(&feed->processes, cells[1]), frame }, { 0 } };
+	if (table == TABLE_BY_THREAD)
+		row = (struct row){ { thread }, { 0 } };
+	for (size_t i = 0; i < collector->field_count; i++) {
+		const struct field *field = &collector->fields[i];
+		int64_t value = cells[FEED_LEADING_CELLS + i];
+		if (table != TABLE_BY_THREAD || !aggregate_is_key(field->aggregate))
+			row.values[i] = field->is_text ? ids_get(&feed->labels, value) : value;
+	}
+	return row;
 }
 
 // In order of key, and with equal keys combined first: that fills pages, and saves statements.
-static void add_rows(struct sql *sql, const struct collector *collector, enum data_table table,
-		     int64_t *rows, size_t count)
+static void add_rows(struct sql *sql, const struct feed *feed, const struct fed_rows *fed,
+		     enum data_table table)
 {
-	size_t width = KEY_CELLS + collector->field_count;
-	array_sort(rows, count, width * sizeof(*rows), compare_keys);
-	cleanup_free char *text = schema_add_data(collector, table);
+	const struct collector *collector = fed->collector;
+	cleanup_free struct row *rows = xcalloc(fed->count, sizeof(*rows));
+	for (size_t i = 0; i < fed->count; i++)
+		rows[i] = make_row(feed, fed, table, i);
+	qsort_r(rows, fed->count, sizeof(*rows), compare_rows, (void *)collector);
+
+	cleanup_free char *text = data_insert(collector, table);
 	sqlite3_stmt *add = sql_query(sql, text, ALONE);
-	for (int64_t *row = rows, *end = rows + count * width; row < end; row += width) {
-		int64_t *next = row + width;
-		if (next < end && !compare_keys(row, next)) {
-			for (size_t i = KEY_CELLS; i < width; i++)
-				next[i] = aggregate_combine(
-					collector->fields[i - KEY_CELLS].aggregate, row[i],
-					next[i]);
+	size_t leading = data_leading_columns(table), width = leading + collector->field_count;
+	array_each(row, rows, fed->count) {
+		if (row + 1 < rows + fed->count && !compare_rows(row, row + 1, (void *)collector)) {
+			collector_combine(collector, row[1].values, false, row->values);
 			continue;
 		}
-		struct value values[KEY_CELLS + EXPSH_MAX_FIELDS];
+		struct value values[LENGTH(row->leading) + EXPSH_MAX_FIELDS];
 		for (size_t i = 0; i < width; i++)
-			values[i] = INT(row[i]);
-		sql_rerun(sql, add, values + table, width - table); // each table has one key fewer
+			values[i] = INT(i < leading ? row->leading[i] : row->values[i - leading]);
+		sql_rerun(sql, add, values, width);
 	}
 }
 
-void feed_rows(struct sql *sql, const struct feed *feed, const struct collector *collector,
-	       const int64_t *cells, size_t count)
+void feed_rows(struct sql *sql, const struct feed *feed, const struct fed_rows *rows)
 {
-	size_t width = KEY_CELLS + collector->field_count;
-	for (enum data_table table = 0; table < DATA_TABLES; table++) {
-		cleanup_free int64_t *rows = xmemdup(cells, count * width * sizeof(*cells));
-		for (size_t i = 0; i < count; i++)
-			make_key(feed, table, cells + i * width, rows + i * width);
-		add_rows(sql, collector, table, rows, count);
-	}
+	for (enum data_table table = 0; table <= TABLE_SINGLES; table++)
+		if (rows->singly == (table == TABLE_SINGLES))
+			add_rows(sql, feed, rows, table);
 }
 
-void feed_loss(struct sql *sql, uint32_t collector, uint32_t process, const char *reason,
-	       int64_t count)
+void feed_loss(struct sql *sql, const struct fed_loss *loss)
 {
 	sql_run(sql,
-		"INSERT INTO losses VALUES(?, ?, ?, ?) ON CONFLICT(collector, process, reason) "
+		"INSERT INTO losses VALUES(?, ?, ?, ?, ?) ON CONFLICT(collector, process, reason) "
 		"DO UPDATE SET count = count + excluded.count",
-		WITH(INT(collector), INT(process), TEXT(reason), INT(count)));
+		WITH(INT(loss->collector), INT(loss->process), TEXT(loss->reason), INT(loss->count),
+		     INT(loss->singly)));
 }
 
 void feed_heard(struct sql *sql, const struct feed *feed, int64_t time)

@@ -14,9 +14,12 @@ struct feed *feed_new(uint32_t host);
 void feed_free(void *feed);
 
 void feed_text(struct sql *sql, struct feed *feed, uint32_t number, const char *text);
+// The value of a text field.
+void feed_label(struct sql *sql, struct feed *feed, uint32_t number, const char *text);
 
 struct fed_frame {
 	uint32_t caller, object, function, file, line;
+	bool inlined;
 };
 
 void feed_frame(struct sql *sql, struct feed *feed, uint32_t number, const struct fed_frame *frame);
@@ -35,9 +38,27 @@ void feed_thread(struct sql *sql, struct feed *feed, uint32_t serial,
 // An empty mechanism ends the coverage.
 void feed_coverage(struct sql *sql, const struct feed *feed, uint32_t collector, uint32_t serial,
 		   int64_t time, const char *mechanism);
-// Each row is a slice, a thread, a frame, and the collector's fields.
-void feed_rows(struct sql *sql, const struct feed *feed, const struct collector *collector,
-	       const int64_t *cells, size_t count);
-void feed_loss(struct sql *sql, uint32_t collector, uint32_t process, const char *reason,
-	       int64_t count);
+
+enum {
+	FEED_LEADING_CELLS = 3
+};
+
+struct fed_rows {
+	const struct collector *collector;
+	const int64_t *cells; // for each row: a slice or a time, a thread, a frame, and the fields
+	size_t count;
+	bool singly;
+	int64_t first_serial; // sets single records of one time and thread apart
+};
+
+void feed_rows(struct sql *sql, const struct feed *feed, const struct fed_rows *rows);
+
+struct fed_loss {
+	uint32_t collector, process;
+	const char *reason;
+	int64_t count;
+	bool singly;
+};
+
+void feed_loss(struct sql *sql, const struct fed_loss *loss);
 void feed_heard(struct sql *sql, const struct feed *feed, int64_t time);

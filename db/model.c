@@ -1,45 +1,45 @@
 // What an experiment is made of.
 #include "db/model.h"
+#include "base/aggregate.h"
 
-static char *copy_text(const char *text)
+double field_units_a_second(const struct field *field)
 {
-	return xstrdup(text ?: "");
+	return !strcmp(field->unit, "ns")   ? 1e9
+	       : !strcmp(field->unit, "us") ? 1e6
+	       : !strcmp(field->unit, "ms") ? 1e3
+					    : 0;
 }
 
-struct collector *collector_describe(const struct expsh_collector *source)
+double collector_value(const struct collector *collector, const int64_t *values, size_t field)
 {
-	struct collector *made =
-		NEW(struct collector, .name = copy_text(source->name),
-		    .type = copy_text(source->name), .summary = copy_text(source->summary));
-	for (const struct expsh_field *field = source->fields; field && field->name; field++)
-		array_push(made->fields, made->field_count,
-			   { copy_text(field->name), copy_text(field->unit),
-			     copy_text(field->summary), field->aggregate });
-	for (const struct expsh_param *param = source->params; param && param->name; param++)
-		array_push(made->params, made->param_count,
-			   { copy_text(param->name), copy_text(param->default_value),
-			     copy_text(param->summary), param->minimum, param->maximum });
-	for (const struct expsh_view *view = source->views; view && view->name; view++) {
-		size_t order = 0;
-		for (size_t i = 0; view->order && i < made->field_count; i++)
-			if (!strcmp(made->fields[i].name, view->order))
-				order = i;
-		array_push(made->views, made->view_count,
-			   { copy_text(view->name), copy_text(view->summary),
-			     copy_text(view->modifier), order });
-	}
-	return made;
+	double value =
+		(double)values[field] / (field_units_a_second(&collector->fields[field]) ?: 1);
+	int64_t readings = values[collector->field_count - 1];
+	return collector->fields[field].aggregate == EXPSH_GAUGE && readings
+		       ? value / (double)readings
+		       : value;
+}
+
+void collector_combine(const struct collector *collector, int64_t *into, bool is_first,
+		       const int64_t *values)
+{
+	for (size_t i = 0; i < collector->field_count; i++)
+		into[i] = is_first ? values[i]
+				   : aggregate_combine(collector->fields[i].aggregate, into[i],
+						       values[i]);
 }
 
 struct collector *collector_copy(const struct collector *from)
 {
-	struct collector *made = NEW(struct collector, .id = from->id, .name = xstrdup(from->name),
-				     .type = xstrdup(from->type), .summary = xstrdup(from->summary),
-				     .covers_all = from->covers_all);
+	struct collector *made =
+		NEW(struct collector, .id = from->id, .name = xstrdup(from->name),
+		    .type = xstrdup(from->type), .summary = xstrdup(from->summary),
+		    .covers_all = from->covers_all, .keeps_events = from->keeps_events,
+		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled);
 	array_each(field, from->fields, from->field_count)
 		array_push(made->fields, made->field_count,
 			   { xstrdup(field->name), xstrdup(field->unit), xstrdup(field->summary),
-			     field->aggregate });
+			     field->aggregate, field->is_text });
 	array_each(param, from->params, from->param_count)
 		array_push(made->params, made->param_count,
 			   { xstrdup(param->name), xstrdup(param->value), xstrdup(param->summary),

@@ -9,7 +9,11 @@
 struct field {
 	char *name, *unit, *summary;
 	enum expsh_aggregate aggregate;
+	bool is_text;
 };
+
+// How many of its unit make a second; 0 for a field that is no time.
+double field_units_a_second(const struct field *field);
 
 struct view {
 	char *name, *summary, *modifier;
@@ -27,6 +31,8 @@ struct collector {
 	char *name; // the type, or type@instance
 	char *type, *summary;
 	bool covers_all; // so processes that join get it
+	bool keeps_events, keeps_stacks;
+	bool is_sampled; // its frame 0 holds what the samples missed
 	struct field *fields;
 	size_t field_count;
 	struct view *views;
@@ -35,7 +41,11 @@ struct collector {
 	size_t param_count;
 };
 
-struct collector *collector_describe(const struct expsh_collector *source);
+// A value as it is shown: a time in seconds, and a gauge as the mean of its readings.
+double collector_value(const struct collector *collector, const int64_t *values, size_t field);
+// Combines values into a sum that may have none yet.
+void collector_combine(const struct collector *collector, int64_t *into, bool is_first,
+		       const int64_t *values);
 struct collector *collector_copy(const struct collector *collector);
 void collector_free(struct collector *collector);
 

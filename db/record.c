@@ -1,11 +1,14 @@
 // Writing down an experiment's definition and history, and reading the definition back.
 #include "db/record.h"
 
+#include "base/aggregate.h"
 #include "config.h"
-#include "db/schema.h"
+#include "db/data.h"
 
 static const char *const aggregates[] = {
-	[EXPSH_SUM] = "sum", [EXPSH_MIN] = "min", [EXPSH_MAX] = "max"
+	[EXPSH_SUM] = "sum",	 [EXPSH_MIN] = "min",	    [EXPSH_MAX] = "max",
+	[EXPSH_KEY] = "key",	 [EXPSH_BUCKET] = "bucket", [EXPSH_COUNTER] = "counter",
+	[EXPSH_GAUGE] = "gauge",
 };
 
 void record_settings(struct store *store, const struct settings *settings)
@@ -58,14 +61,16 @@ void record_process(struct store *store, const struct process *process)
 void record_collector(struct store *store, const struct collector *collector)
 {
 	struct value id = INT(collector->id);
-	store_queue_sql(store, "REPLACE INTO collectors VALUES(?, ?, ?, ?, ?)",
+	store_queue_sql(store, "REPLACE INTO collectors VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
 			WITH(id, TEXT(collector->name), TEXT(collector->type),
-			     TEXT(collector->summary), INT(collector->covers_all)));
+			     TEXT(collector->summary), INT(collector->covers_all),
+			     INT(collector->keeps_events), INT(collector->keeps_stacks),
+			     INT(collector->is_sampled)));
 	array_each(field, collector->fields, collector->field_count)
-		store_queue_sql(store, "REPLACE INTO fields VALUES(?, ?, ?, ?, ?, ?)",
+		store_queue_sql(store, "REPLACE INTO fields VALUES(?, ?, ?, ?, ?, ?, ?)",
 				WITH(id, INT(field - collector->fields), TEXT(field->name),
 				     TEXT(field->unit), TEXT(field->summary),
-				     TEXT(aggregates[field->aggregate])));
+				     TEXT(aggregates[field->aggregate]), INT(field->is_text)));
 	array_each(view, collector->views, collector->view_count)
 		store_queue_sql(store, "REPLACE INTO views VALUES(?, ?, ?, ?, ?, ?)",
 				WITH(id, INT(view - collector->views), TEXT(view->name),
@@ -75,8 +80,9 @@ void record_collector(struct store *store, const struct collector *collector)
 				WITH(id, INT(param - collector->params), TEXT(param->name),
 				     TEXT(param->value), TEXT(param->summary), REAL(param->minimum),
 				     REAL(param->maximum)));
-	for (enum data_table table = 0; table < DATA_TABLES; table++) {
-		cleanup_free char *create = schema_create_data(collector, table);
+	for (enum data_table table = 0;
+	     table <= (collector->keeps_events ? TABLE_SINGLES : TABLE_BY_THREAD); table++) {
+		cleanup_free char *create = data_create(collector, table);
 		store_queue_sql(store, create, ALONE);
 	}
 }
@@ -102,19 +108,34 @@ static char *copy_column(sqlite3_stmt *row, int column)
 	return xstrdup(sql_text(row, column));
 }
 
+static bool load_fields(struct sql *sql, struct collector *collector)
+{
+	bool fits = true;
+	size_t keys = 0;
+	sqlite3_stmt *row = sql_query(sql,
+				      "SELECT name, unit, summary, aggregate, is_text FROM fields "
+				      "WHERE collector = ? ORDER BY position",
+				      WITH(INT(collector->id)));
+	while (sql_next(sql, row)) {
+		size_t aggregate = 0;
+		while (aggregate < LENGTH(aggregates) &&
+		       strcmp(aggregates[aggregate], sql_text(row, 3)) != 0)
+			aggregate++;
+		fits &= aggregate < LENGTH(aggregates) &&
+			(!sql_int(row, 4) || aggregate == EXPSH_KEY);
+		keys += aggregate_is_key(aggregate);
+		array_push(collector->fields, collector->field_count,
+			   { copy_column(row, 0), copy_column(row, 1), copy_column(row, 2),
+			     aggregate, sql_int(row, 4) });
+	}
+	return fits && collector->field_count <= EXPSH_MAX_FIELDS && keys <= EXPSH_MAX_KEYS;
+}
+
 static bool load_description(struct sql *sql, struct collector *collector)
 {
 	struct value id = INT(collector->id);
+	bool fits = load_fields(sql, collector);
 	sqlite3_stmt *row = sql_query(
-		sql,
-		"SELECT name, unit, summary, (aggregate = 'min') + 2 * (aggregate = 'max') "
-		"FROM fields WHERE collector = ? ORDER BY position",
-		WITH(id));
-	while (sql_next(sql, row))
-		array_push(collector->fields, collector->field_count,
-			   { copy_column(row, 0), copy_column(row, 1), copy_column(row, 2),
-			     sql_int(row, 3) });
-	row = sql_query(
 		sql,
 		"SELECT name, value, summary, minimum, maximum FROM params WHERE collector = ? "
 		"ORDER BY position",
@@ -123,7 +144,7 @@ static bool load_description(struct sql *sql, struct collector *collector)
 		array_push(collector->params, collector->param_count,
 			   { copy_column(row, 0), copy_column(row, 1), copy_column(row, 2),
 			     sqlite3_column_double(row, 3), sqlite3_column_double(row, 4) });
-	bool fits = collector->field_count && collector->field_count <= EXPSH_MAX_FIELDS;
+
 	row = sql_query(sql,
 			"SELECT name, summary, modifier, field FROM views WHERE collector = ? "
 			"ORDER BY position",
@@ -139,14 +160,16 @@ static bool load_description(struct sql *sql, struct collector *collector)
 static bool load_collectors(struct sql *sql, struct definition *ret)
 {
 	bool fits = true;
-	sqlite3_stmt *row = sql_query(
-		sql, "SELECT id, name, type, summary, covers_all FROM collectors ORDER BY id",
-		ALONE);
+	sqlite3_stmt *row = sql_query(sql,
+				      "SELECT id, name, type, summary, covers_all, keeps_events, "
+				      "keeps_stacks, is_sampled FROM collectors ORDER BY id",
+				      ALONE);
 	while (sql_next(sql, row)) {
 		struct collector *collector =
 			NEW(struct collector, .id = sql_int(row, 0), .name = copy_column(row, 1),
 			    .type = copy_column(row, 2), .summary = copy_column(row, 3),
-			    .covers_all = sql_int(row, 4));
+			    .covers_all = sql_int(row, 4), .keeps_events = sql_int(row, 5),
+			    .keeps_stacks = sql_int(row, 6), .is_sampled = sql_int(row, 7));
 		array_push(ret->collectors, ret->collector_count, collector);
 		fits &= collector->id == ret->collector_count && load_description(sql, collector);
 	}

@@ -11,41 +11,42 @@ enum {
 	CHECKED_WHOLE = 16 << 20
 };
 
+// clang-format off
 static const char tables[] =
 	"CREATE TABLE experiment(id INTEGER PRIMARY KEY CHECK (id = 1), origin INTEGER NOT NULL,\n"
 	"  nostop INTEGER, nopatch INTEGER, max_pause INTEGER, version TEXT);\n"
-	"CREATE TABLE hosts(id INTEGER PRIMARY KEY, name TEXT NOT NULL, hostname TEXT, kernel "
-	"TEXT,\n"
-	"  cpus INTEGER, heard INTEGER);\n"
+	"CREATE TABLE hosts(id INTEGER PRIMARY KEY, name TEXT NOT NULL, hostname TEXT,\n"
+	"  kernel TEXT, cpus INTEGER, heard INTEGER);\n"
 	"CREATE TABLE clock_offsets(host INTEGER, time INTEGER, offset INTEGER, error INTEGER);\n"
 	"CREATE TABLE processes(id INTEGER PRIMARY KEY, host INTEGER, pid INTEGER, start INTEGER,\n"
 	"  boot_id TEXT, name TEXT, command TEXT, rank INTEGER, ended INTEGER, status INTEGER);\n"
-	"CREATE TABLE threads(id INTEGER PRIMARY KEY, process INTEGER, number INTEGER, tid "
-	"INTEGER,\n"
-	"  name TEXT, seen INTEGER, ended INTEGER, alive_at INTEGER, UNIQUE(process, number));\n"
+	"CREATE TABLE threads(id INTEGER PRIMARY KEY, process INTEGER, number INTEGER,\n"
+	"  tid INTEGER, name TEXT, seen INTEGER, ended INTEGER, alive_at INTEGER,\n"
+	"  UNIQUE(process, number));\n"
 	"CREATE TABLE texts(id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);\n"
 	"CREATE TABLE frames(id INTEGER PRIMARY KEY, caller INTEGER, object INTEGER,\n"
-	"  function INTEGER, file INTEGER, line INTEGER, UNIQUE(function, line, caller, object, "
-	"file));\n"
+	"  function INTEGER, file INTEGER, line INTEGER, inlined INTEGER,\n"
+	"  UNIQUE(caller, function, line, object, file, inlined));\n"
 	"CREATE TABLE collectors(id INTEGER PRIMARY KEY, name TEXT, type TEXT, summary TEXT,\n"
-	"  covers_all INTEGER);\n"
-	"CREATE TABLE fields(collector INTEGER, position INTEGER, name TEXT, unit TEXT, summary "
-	"TEXT,\n"
-	"  aggregate TEXT, PRIMARY KEY(collector, position)) WITHOUT ROWID;\n"
+	"  covers_all INTEGER, keeps_events INTEGER, keeps_stacks INTEGER, is_sampled INTEGER);\n"
+	"CREATE TABLE fields(collector INTEGER, position INTEGER, name TEXT, unit TEXT,\n"
+	"  summary TEXT, aggregate TEXT, is_text INTEGER,\n"
+	"  PRIMARY KEY(collector, position)) WITHOUT ROWID;\n"
 	"CREATE TABLE views(collector INTEGER, position INTEGER, name TEXT, summary TEXT,\n"
 	"  modifier TEXT, field INTEGER, PRIMARY KEY(collector, position)) WITHOUT ROWID;\n"
-	"CREATE TABLE params(collector INTEGER, position INTEGER, name TEXT, value TEXT, summary "
-	"TEXT,\n"
-	"  minimum REAL, maximum REAL, PRIMARY KEY(collector, position)) WITHOUT ROWID;\n"
+	"CREATE TABLE params(collector INTEGER, position INTEGER, name TEXT, value TEXT,\n"
+	"  summary TEXT, minimum REAL, maximum REAL,\n"
+	"  PRIMARY KEY(collector, position)) WITHOUT ROWID;\n"
 	"CREATE TABLE rules(process INTEGER, position INTEGER, collector INTEGER, is_on INTEGER,\n"
 	"  threads TEXT, PRIMARY KEY(process, position)) WITHOUT ROWID;\n"
 	"CREATE TABLE coverage(thread INTEGER, collector INTEGER, began INTEGER, ended INTEGER,\n"
 	"  mechanism INTEGER, PRIMARY KEY(thread, collector, began)) WITHOUT ROWID;\n"
 	"CREATE TABLE losses(collector INTEGER, process INTEGER, reason TEXT, count INTEGER,\n"
-	"  PRIMARY KEY(collector, process, reason)) WITHOUT ROWID;\n"
+	"  singly INTEGER, PRIMARY KEY(collector, process, reason)) WITHOUT ROWID;\n"
 	"CREATE TABLE breakpoints(id INTEGER PRIMARY KEY, location TEXT, condition TEXT);\n"
 	"CREATE TABLE events(id INTEGER PRIMARY KEY, time INTEGER, kind TEXT, host INTEGER,\n"
 	"  process INTEGER, thread INTEGER, breakpoint INTEGER, detail TEXT);\n";
+// clang-format on
 
 void schema_create(struct sql *sql)
 {
@@ -97,58 +98,8 @@ struct error *schema_check(struct sql *sql)
 	if (sql_run(sql, "PRAGMA page_count", ALONE) * sql_run(sql, "PRAGMA page_size", ALONE) <=
 	    CHECKED_WHOLE)
 		return check(sql, "PRAGMA quick_check(1)");
-	return check(sql, "SELECT quick_check FROM sqlite_master, pragma_quick_check(name) "
-			  "WHERE type = 'table' AND name NOT GLOB 'records_*'");
-}
-
-static const struct {
-	const char *name, *key, *marks;
-} data_tables[] = {
-	[TABLE_RECORDS] = { "records", "slice, thread, frame", "?, ?, ?" },
-	[TABLE_BY_FRAME] = { "by_frame", "process, frame", "?, ?" },
-	[TABLE_BY_THREAD] = { "by_thread", "thread", "?" },
-};
-
-// Columns are numbered, so that no name of a collector's choosing is ever part of a statement.
-static char *list_columns(const struct collector *collector)
-{
-	struct buffer text = { 0 };
-	for (size_t i = 0; i < collector->field_count; i++)
-		buffer_printf(&text, ", v%zu", i);
-	return buffer_take(&text);
-}
-
-char *schema_create_data(const struct collector *collector, enum data_table table)
-{
-	cleanup_free char *columns = list_columns(collector);
-	const char *key = data_tables[table].key;
-	return xasprintf("CREATE TABLE IF NOT EXISTS %s_%u(%s%s, PRIMARY KEY(%s)) WITHOUT ROWID",
-			 data_tables[table].name, collector->id, key, columns, key);
-}
-
-char *schema_add_data(const struct collector *collector, enum data_table table)
-{
-	struct buffer text = { 0 };
-	buffer_printf(&text, "INSERT INTO %s_%u VALUES(%s", data_tables[table].name, collector->id,
-		      data_tables[table].marks);
-	for (size_t i = 0; i < collector->field_count; i++)
-		buffer_printf(&text, ", ?");
-	buffer_printf(&text, ") ON CONFLICT(%s) DO UPDATE SET", data_tables[table].key);
-	for (size_t i = 0; i < collector->field_count; i++) {
-		enum expsh_aggregate aggregate = collector->fields[i].aggregate;
-		const char *function = aggregate == EXPSH_SUM	? ""
-				       : aggregate == EXPSH_MIN ? "min"
-								: "max";
-		buffer_printf(&text, "%s v%zu = %s(v%zu%s excluded.v%zu)", i ? "," : "", i,
-			      function, i, *function ? "," : " +", i);
-	}
-	return buffer_take(&text);
-}
-
-char *schema_select_data(const struct collector *collector, enum data_table table)
-{
-	cleanup_free char *columns = list_columns(collector);
-	return xasprintf("SELECT %s%s FROM %s_%u%s", data_tables[table].key, columns,
-			 data_tables[table].name, collector->id,
-			 table == TABLE_RECORDS ? " WHERE slice >= ? AND slice < ?" : "");
+	return check(
+		sql,
+		"SELECT quick_check FROM sqlite_master, pragma_quick_check(name) "
+		"WHERE type = 'table' AND name NOT GLOB 'records_*' AND name NOT GLOB 'singles_*'");
 }

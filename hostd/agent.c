@@ -6,7 +6,10 @@
 #include <utlist.h>
 
 #include "hostd/attach.h"
+#include "hostd/collect/hooks.h"
 #include "hostd/collect/polling.h"
+#include "hostd/collect/syscalls.h"
+#include "hostd/collect/worker.h"
 #include "hostd/output.h"
 #include "hostd/proc/access.h"
 #include "hostd/proc/find.h"
@@ -112,6 +115,14 @@ static void from_shell(struct agent *agent, const Wire__Message *message)
 		session_flush(agent, session_get(agent, message->experiment));
 		agent_reply_after_data(agent, message->id, NULL, NULL);
 		break;
+	case WIRE__MESSAGE__BODY_PLUGIN:
+		if (message->id)
+			agent_reply(agent, message->id, reply,
+				    worker_describe(message->plugin, &reply->description));
+		else
+			array_push(agent->facilities.plugins, agent->facilities.plugin_count,
+				   message_copy(message->plugin));
+		break;
 	case WIRE__MESSAGE__BODY_FIND:
 		agent_reply(agent, message->id, reply, find_processes(message->find, reply));
 		break;
@@ -154,6 +165,19 @@ static void from_tracer(struct agent *agent, const Wire__Message *message)
 			if ((process = session_find_process(agent, session->experiment,
 							    message->sample->pid)))
 				polling_on_sample(process, message->sample);
+		break;
+	case WIRE__MESSAGE__BODY_EVENT:
+		if (!message->event->hook)
+			syscalls_on_event(&agent->facilities, message->event, false);
+		else if ((process = session_find_process(agent, message->experiment,
+							 message->event->pid)))
+			hooks_on_event(process, message->event);
+		break;
+	case WIRE__MESSAGE__BODY_PLACED:
+		if ((process = session_find_process(agent, message->experiment,
+						    message->placed->pid)))
+			hooks_on_placed(process, message->placed);
+		channel_send(&agent->shell, message);
 		break;
 	case WIRE__MESSAGE__BODY_CONSULT:
 		attach_on_consult(agent, message);
@@ -238,7 +262,11 @@ static void wind_up(struct agent *agent)
 		free(errand);
 	if (agent->upload)
 		draft_free(agent->upload);
-	objects_clear(&agent->objects);
+	objects_clear(&agent->facilities.objects);
+	array_each(plugin, agent->facilities.plugins, agent->facilities.plugin_count)
+		message_free(*plugin);
+	free(agent->facilities.plugins);
+	free(agent->facilities.processes);
 	buffer_clear(&agent->shell.in);
 	buffer_clear(&agent->shell.out);
 }
@@ -246,6 +274,7 @@ static void wind_up(struct agent *agent)
 struct error *agent_run(int tracer, const char *folder)
 {
 	struct agent agent = { .folder = folder, .heartbeat_due = clock_now() + FIRST_HEARTBEAT };
+	agent.facilities.tracer = &agent.tracer;
 	channel_init(&agent.shell, STDIN_FILENO, STDOUT_FILENO);
 	channel_init(&agent.tracer, tracer, tracer);
 	struct error *err = namer_start(&agent.namer);

@@ -19,7 +19,7 @@ struct session {
 struct agent {
 	struct channel shell, tracer;
 	struct namer *namer;
-	struct objects objects;
+	struct facilities facilities;
 	struct session *sessions;
 	struct errand *errands;
 	uint64_t last_errand;

@@ -3,7 +3,9 @@
 
 #include <utlist.h>
 
+#include "hostd/collect/hooks.h"
 #include "hostd/collect/sampling.h"
+#include "hostd/collect/syscalls.h"
 #include "hostd/output.h"
 #include "hostd/proc/access.h"
 #include "hostd/proc/find.h"
@@ -16,7 +18,13 @@ static Wire__Plan *make_plan(struct process *process)
 	const Wire__Configure *wanted = process->wanted;
 	Wire__Plan *plan =
 		NEW_BODY(Plan, plan, .follow = wanted->launched, .nopatch = wanted->nopatch);
-	if (!wanted->n_breakpoints)
+	bool has_hooks = false;
+	for (const struct run *run = process->runs; run; run = run->next) {
+		has_hooks |= run->hooks != NULL;
+		plan->births |= !wanted->nostop && (run->hooks || syscalls_are_traced(run)) &&
+				run_is_open(run);
+	}
+	if (!wanted->n_breakpoints && !has_hooks)
 		return plan;
 	process_drain(process);
 	space_refresh(&process->space);
@@ -32,8 +40,10 @@ static Wire__Plan *make_plan(struct process *process)
 		may_change |= sites.may_change;
 		array_push(plan->breakpoints, plan->n_breakpoints, breakpoint);
 	}
+	for (struct run *run = process->runs; run; run = run->next)
+		may_change |= hooks_plan(run, plan);
 	struct sites loaders = { 0 };
-	if (may_change)
+	if (may_change && !wanted->nostop)
 		locate_loader(&process->space, &loaders);
 	plan->loaders = loaders.items;
 	plan->n_loaders = loaders.count;
@@ -76,11 +86,13 @@ static void finish_configure(struct agent *agent, const struct errand *errand, W
 	struct error *err = reply && *reply->error ? error_new("%s", reply->error) : NULL;
 	if (process && err)
 		message_free(take_ptr(process->plan));
-	// Libraries may have come while the process was not yet traced.
-	if (process && !err && reply && send_plan(agent, process, errand))
-		return;
-	if (process && !err) {
+	if (process && !err)
 		err = process_apply(process);
+	// Collectors may want the tracer too, and libraries may have come while it was not yet
+	// there.
+	if (process && !err && send_plan(agent, process, errand))
+		return;
+	if (process) {
 		warnings = process->warnings;
 		process->warnings = (struct strings){ 0 };
 	}
@@ -101,7 +113,7 @@ static struct error *take_in(struct agent *agent, struct session *session,
 		return error_new("no process %d", wanted->pid);
 	TRY(access_check(wanted->pid));
 	session->journal.origin = wanted->origin;
-	*ret = process_new(wanted, &session->journal, &agent->objects, &agent->tracer);
+	*ret = process_new(wanted, &session->journal, &agent->facilities);
 	LL_APPEND(session->processes, *ret);
 	return NULL;
 }
@@ -263,4 +275,10 @@ void attach_on_forked(struct agent *agent, const Wire__Message *report)
 	Wire__Release *release = BODY(Release, release, .pids = &pid, .n_pids = 1);
 	channel_send(&agent->tracer,
 		     MESSAGE(RELEASE, release, release, .experiment = report->experiment));
+}
+
+void attach_review(struct agent *agent, uint32_t experiment, struct process *process)
+{
+	send_plan(agent, process,
+		  &(struct errand){ .experiment = experiment, .done = finish_release });
 }

@@ -3,13 +3,15 @@
 //   expsh-hostd --check                   exits with 0 if it can run here at all
 //   expsh-hostd MARK FOLDER [--streams]   prints MARK and serves, working in FOLDER
 //
-// With --streams, descriptors 3 to 5 are the standard streams of a shell on this machine.
+// It starts itself with --worker to run a plugin. With --streams, descriptors 3 to 5 are the
+// standard streams of a shell on this machine.
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "hostd/agent.h"
+#include "hostd/collect/plugin.h"
 #include "hostd/control/control.h"
 
 enum {
@@ -53,6 +55,8 @@ int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "--check"))
 		return 0;
+	if (argc == 2 && !strcmp(argv[1], "--worker"))
+		return plugin_serve();
 	cleanup_error struct error *err =
 		argc < 3 ? error_new("expsh-hostd is started by expsh") : serve(argv, argc > 3);
 	if (err)

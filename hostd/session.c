@@ -3,6 +3,7 @@
 
 #include <utlist.h>
 
+#include "hostd/attach.h"
 #include "hostd/collect/polling.h"
 #include "hostd/collect/sampling.h"
 #include "hostd/output.h"
@@ -152,7 +153,11 @@ int64_t session_work(struct agent *agent, struct session *session)
 			wake = MIN(wake, now + MILLISECOND);
 		for (struct run *run = process->runs; run; run = run->next) {
 			int64_t poll = polling_tick(run);
-			wake = MIN(wake, poll);
+			bool had_failed = run->failure;
+			int64_t work = run_work(run, false);
+			wake = MIN(wake, MIN(poll, work));
+			if (run->failure && !had_failed)
+				attach_review(agent, session->experiment, process);
 			interval = MIN(interval, sampling_drain_interval(run));
 		}
 		if (drains && interval < SLICE)

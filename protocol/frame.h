@@ -5,6 +5,11 @@
 #include "base/error.h"
 #include "protocol/wire.pb-c.h"
 
+// What the user is told of every software breakpoint, be it theirs or a collector's.
+#define SOFTWARE_RISK                                                                              \
+	"\n  It patches the code. If expsh's tracer there is killed while a thread is at it, the " \
+	"process dies of SIGTRAP.\n  expCreate -v nopatch refuses such breakpoints."
+
 enum {
 	FRAME_LIMIT = 64 << 20
 };

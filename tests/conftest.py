@@ -4,7 +4,8 @@ import os
 import subprocess
 
 import pytest
-from harness import EXPSH, PATIENCE, Cluster, Lines, Program, Shell, until
+from harness import EXPSH, PATIENCE, ROOT, Cluster, Lines, Program, Shell, until
+from terminal import Terminal
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +23,7 @@ def surroundings(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("EXPSH_AGENT_DIR", str(cluster.folder.parent))
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
         monkeypatch.setenv(name, f"log_path={cluster.reports}/report")
-    for name in ("SSH_AUTH_SOCK", "XDG_STATE_HOME", "NO_COLOR"):
+    for name in ("SSH_AUTH_SOCK", "XDG_STATE_HOME", "NO_COLOR", "EXPSH_PLUGIN_PATH"):
         monkeypatch.delenv(name, raising=False)
     yield
     until(lambda: not any(cluster.host(n).ours() for n in (1, 2, 3)), "the agents to go")
@@ -124,3 +125,45 @@ def serve(started):
     yield serve
     for host, group in groups:
         host.kill(-group, check=False)
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    """Builds one of tests/plugins as the manual says, and gives its path."""
+
+    def plugin(name, *flags, file=None):
+        path = tmp_path / (file or f"{name}.so")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(
+            ["sh", "-c", 'cc -shared -fPIC $(pkg-config --cflags expsh) "$@"', "sh", *flags]
+            + [ROOT / "tests/plugins" / f"{name}.c", "-o", path],
+            check=True,
+            env={**os.environ, "PKG_CONFIG_PATH": os.path.dirname(EXPSH)},
+        )
+        return path
+
+    return plugin
+
+
+@pytest.fixture(params=["user", "root"])
+def either_host(cluster, request):
+    return cluster.host(1, request.param)
+
+
+@pytest.fixture
+def terminal(cluster):
+    opened = []
+
+    def terminal(config=cluster.config):
+        if opened:
+            opened.pop().tmux("kill-server")
+            until(
+                lambda: subprocess.run(
+                    ["tmux", "-S", "tmux", "ls"], capture_output=True
+                ).stderr.startswith(b"no server")
+            )
+        opened.append(Terminal("--ssh-config", config))
+        return opened[0]
+
+    yield terminal
+    opened[0].tmux("kill-server")

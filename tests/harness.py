@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 EXPSH = str(Path(os.environ.get("EXPSH_BUILD", ROOT / "build")).resolve() / "expsh")
-PATIENCE = 60
+PATIENCE = int(os.environ.get("EXPSH_PATIENCE", 60))
 USER_ID = 4242
 
 # Accounts beside user and root: their uid, and what their login shell does before it is sh.
@@ -75,13 +75,14 @@ class Lines:
 class Program(Lines):
     """One of tests/programs, on a test host or, with no host, on this machine."""
 
-    def __init__(self, command, host=None):
+    def __init__(self, command, host=None, greets=True):
         # sh stands in between, as nsenter would stop itself along with its child.
         super().__init__(
             host.command("sh", "-c", '"$@"; exit $?', "sh", *command) if host else command
         )
         self.host = host
-        self.greet()
+        if greets:
+            self.greet()
 
     def greet(self):
         word, pid = self.line().split()
@@ -228,7 +229,7 @@ class Host:
         return [int(pid) for pid, state, name in rows if name in names and state != "Z"]
 
     def ours(self):
-        return self.pids("expsh-hostd", "expsh-tracer", "expsh-guardian")
+        return self.pids("expsh-hostd", "expsh-tracer", "expsh-guardian", "expsh-worker")
 
     def sessions(self):
         listener = int((self.folder / "sshd.pid").read_text())
@@ -292,3 +293,7 @@ class Cluster:
 
     def stop(self):
         self.script("stop")
+
+
+def by(rows, key, column="percent"):
+    return {row[key]: row[column] for row in rows}

@@ -34,3 +34,12 @@ def test_the_readmes_session(expsh, cluster, serve):
     commands = re.findall(r"^    expsh.*> (.*)", (ROOT / "README.md").read_text(), re.M)
     assert "2 processes on host1,host2" in expsh(input="\n".join(commands)).stdout
     assert "redis" in expsh("-e", "expView -v processes", "redis.expdb").stdout
+
+
+def test_the_manuals_plugin(sh, start, host, plugin, tmp_path):
+    source = (ROOT / "docs/plugins.md").read_text().split("```c")[1].split("```")[0]
+    (tmp_path / "allocs.c").write_text(source)
+    sh(f"loadCollector {plugin(tmp_path / 'allocs')}")
+    sh(f'expCreate -h {host.login} -f "sort /etc/passwd -o /dev/null" allocs')
+    sh("expGo")
+    assert sh.total("allocs", "size") > 1000

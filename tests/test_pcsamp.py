@@ -6,13 +6,9 @@ import shutil
 import subprocess
 
 import pytest
-from harness import until
+from harness import by, until
 
 UNSAMPLED = "[kernel or unsampled]"
-
-
-def by(rows, key, column="percent"):
-    return {row[key]: row[column] for row in rows}
 
 
 def share_of_heavy(rows):
@@ -29,8 +25,9 @@ def test_known_split_on_two_hosts(cluster, sh, start, account):
     )
     assert ("interrupts" in sh.warnings) == (account == "noperf")
     rows = sh.collect(5000)
-    assert abs(by(rows, "function")["heavy"] - 75) < 3
-    assert abs(by(rows, "function")["light"] - 25) < 3
+    assert abs(share_of_heavy(rows) - 75) < 3
+    # An interrupt is itself time in the kernel, which the thread is charged for.
+    assert by(rows, "function").get(UNSAMPLED, 0) < (15 if account == "noperf" else 4)
     assert sum(row["percent"] for row in rows) == pytest.approx(100, abs=0.01)
     assert set(by(sh("expView -v hosts"), "host")) == {host.login for host in hosts}
     mechanisms = {use["mechanism"] for use in sh("expStatus")[0]["collectors"][0]["mechanisms"]}

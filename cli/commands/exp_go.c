@@ -11,7 +11,7 @@ static struct error *run(struct invocation *call)
 	if (!has_purpose)
 		return require_attached(call->experiments[0]);
 	TRY(runstate_resume(call->experiments, call->experiment_count));
-	if (!call->background && !call->shell->prompt)
+	if (!call->background && !shell_is_interactive(call->shell))
 		return await_stop(call, NEVER);
 	array_each(experiment, call->experiments, call->experiment_count) {
 		const char *reason = runstate_reason(*experiment);

@@ -1,8 +1,11 @@
 // help: the commands' descriptors, and the topics that they share.
 #include <strings.h>
 
+#include "base/aggregate.h"
+#include "cli/fleet/collectors.h"
+#include "cli/fleet/types.h"
+#include "cli/shell/complete.h"
 #include "cli/shell/shell.h"
-#include "collectors/builtin.h"
 
 enum {
 	WIDTH = 78
@@ -32,13 +35,12 @@ static const struct topic {
 
 static void complete(struct shell *shell, const char *prefix, struct strings *ret)
 {
-	(void)shell;
+
 	(void)prefix;
 	command_names(ret);
 	array_each(topic, topics, LENGTH(topics))
 		strings_add(ret, topic->name);
-	for (size_t i = 0; builtin_collectors[i]; i++)
-		strings_add(ret, builtin_collectors[i]->name);
+	complete_collectors(shell, "", ret);
 }
 
 static void say_wrapped(struct invocation *call, const char *text)
@@ -77,12 +79,15 @@ static void explain_command(struct invocation *call, const struct command *comma
 	call_say(call, "Example:\n  %s", command->example);
 }
 
-static void explain_collector(struct invocation *call, const struct expsh_collector *collector)
+static void explain_collector(struct invocation *call, const struct collector *collector)
 {
 	call_say(call, "%s: %s", collector->name, collector->summary);
-	for (const struct expsh_param *param = collector->params; param && param->name; param++)
-		call_say(call, "  %s=%s: %s", param->name, param->default_value, param->summary);
-	for (const struct expsh_view *view = collector->views; view && view->name; view++)
+	array_each(param, collector->params, collector->param_count)
+		call_say(call, "  %s=%s: %s", param->name, param->value, param->summary);
+	array_each(field, collector->fields, collector->field_count)
+		call_say(call, "  %s %s: %s", aggregate_is_key(field->aggregate) ? "-v" : "metric",
+			 field->name, field->summary);
+	array_each(view, collector->views, collector->view_count)
 		call_say(call, "  view %s: %s", view->name, view->summary);
 	call_say(call, "Example:\n  expAttach %s", collector->name);
 }
@@ -92,13 +97,21 @@ static struct error *explain(struct invocation *call, const struct operand *subj
 	const struct command *command = command_find(subject->text, &(const char *){ NULL });
 	if (command)
 		explain_command(call, command);
-	else if (builtin_collector(subject->text))
-		explain_collector(call, builtin_collector(subject->text));
+
 	array_each(topic, topics, LENGTH(topics))
 		if (!strcasecmp(topic->name, subject->text))
 			call_say(call, "%s", topic->text);
 	if (call->messages.count)
 		return NULL;
+	const struct experiment *focused = shell_focused(call->shell);
+	const struct collector *own = focused ? collectors_find(focused, subject->text) : NULL;
+	const struct type *type = NULL;
+	if (!own)
+		error_free(types_find(&call->shell->fleet, subject->text, &type));
+	if (own || type) {
+		explain_collector(call, own ?: type->model);
+		return NULL;
+	}
 	cleanup_strings struct strings names = { 0 };
 	complete(call->shell, "", &names);
 	cleanup_free char *hint = strings_suggest(&names, subject->text);

@@ -45,7 +45,7 @@ static const struct key {
 	{ "exp", .list = list_experiments },
 	{ "status", .list = list_experiments },
 	{ "breaks", .list_in = list_breaks, "#id location kind #hits #missed threads condition" },
-	{ "events", .list_in = list_events, "~time kind host #pid #thread #breakpoint detail" },
+	{ "events", .list_in = list_events, "@time kind host #pid #thread #breakpoint detail" },
 	{ "exptypes", .list = list_types },
 	{ "types", .list = list_types },
 	{ "params", .list = list_params },

@@ -3,8 +3,8 @@
 
 #include "cli/commands/list.h"
 #include "cli/fleet/collectors.h"
-#include "cli/views/profile.h"
-#include "collectors/builtin.h"
+#include "cli/fleet/types.h"
+#include "cli/views/rows.h"
 
 typedef void describer(struct table *table, const struct collector *collector);
 
@@ -15,14 +15,16 @@ static struct error *describe_each(struct invocation *call, const char *columns,
 	const char *only = call->operands.count ? call->operands.items->text : NULL;
 	bool has_own = experiment && experiment->collector_count &&
 		       (!only || collectors_find(experiment, only));
+	struct fleet *fleet = &call->shell->fleet;
+	const struct type *type;
 	if (only && !has_own)
-		TRY(error_at(collectors_check_name(only), call->operands.items->offset));
+		TRY(error_at(types_find(fleet, only, &type), call->operands.items->offset));
+	else if (!has_own)
+		types_discover(fleet);
 	table_add_columns(&call->table, columns);
-	for (size_t i = 0;
-	     has_own ? i < experiment->collector_count : builtin_collectors[i] != NULL; i++) {
-		cleanup_collector struct collector *collector =
-			has_own ? collector_copy(experiment->collectors[i])
-				: collector_describe(builtin_collectors[i]);
+	for (size_t i = 0; i < (has_own ? experiment->collector_count : fleet->type_count); i++) {
+		const struct collector *collector =
+			has_own ? experiment->collectors[i] : fleet->types[i].model;
 		if (!only || !strcasecmp(only, collector->name))
 			describe(&call->table, collector);
 	}
@@ -31,11 +33,13 @@ static struct error *describe_each(struct invocation *call, const char *columns,
 
 struct error *list_types(struct invocation *call)
 {
-	table_add_columns(&call->table, "name summary");
-	for (size_t i = 0; builtin_collectors[i]; i++)
-		table_add_row(&call->table,
-			      json_pack("{ss ss}", "name", builtin_collectors[i]->name, "summary",
-					builtin_collectors[i]->summary));
+	struct fleet *fleet = &call->shell->fleet;
+	types_discover(fleet);
+	table_add_columns(&call->table, "name summary plugin");
+	array_each(type, fleet->types, fleet->type_count)
+		table_add_row(&call->table, json_pack("{ss so so}", "name", type->model->name,
+						      "summary", text_to_json(type->model->summary),
+						      "plugin", text_to_json(type->path)));
 	return NULL;
 }
 
@@ -77,7 +81,7 @@ static void describe_metrics(struct table *table, const struct collector *collec
 		json_array_append_new(views, text_to_json(collector->name));
 		array_each(view, collector->views, collector->view_count)
 			json_array_append_new(views, text_to_json(view->name));
-		json_object_set_new(row, "unit", text_to_json(profile_unit(field)));
+		json_object_set_new(row, "unit", text_to_json(rows_unit(field)));
 		json_object_set_new(row, "views", views);
 		table_add_row(table, row);
 	}

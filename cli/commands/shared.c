@@ -8,11 +8,15 @@
 #include "cli/fleet/join.h"
 #include "cli/fleet/reports.h"
 #include "cli/fleet/runstate.h"
+#include "cli/fleet/types.h"
 
 struct error *attaching_check(const struct invocation *call)
 {
+	const struct type *type;
 	array_each(operand, call->operands.items, call->operands.count)
-		TRY(error_at(collectors_check_name(operand->text), operand->offset));
+		if (!call->experiment || !collectors_find(call->experiment, operand->text))
+			TRY(error_at(types_find(&call->shell->fleet, operand->text, &type),
+				     operand->offset));
 	return NULL;
 }
 
@@ -36,7 +40,8 @@ static struct error *attach(struct invocation *call, struct experiment *experime
 	cleanup_free struct collector **collectors =
 		xcalloc(call->operands.count, sizeof(struct collector *));
 	for (size_t i = 0; i < call->operands.count; i++)
-		TRY(collectors_get(experiment, call->operands.items[i].text, &collectors[i]));
+		TRY(collectors_get(experiment, call->operands.items[i].text, &collectors[i])
+			    ?: types_check(experiment->fleet, collectors[i]));
 	array_each(param, call->params.items, call->params.count)
 		TRY(error_at(collectors_set_param(experiment, param->text, collectors,
 						  call->operands.count),

@@ -4,11 +4,6 @@
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/runstate.h"
 
-#define RISK                                                                                       \
-	"\n  It patches the code. If expsh's tracer there is killed while a thread is at it, the " \
-	"process dies of SIGTRAP.\n  clearBreak removes it, and expCreate -v nopatch refuses "     \
-	"such breakpoints."
-
 struct breakpoint *breakpoints_find(const struct experiment *experiment, uint32_t id)
 {
 	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
@@ -46,9 +41,10 @@ void breakpoints_add_to(const struct experiment *experiment, const struct member
 				 .condition = xstrdup(breakpoint->condition ?: ""));
 		array_each(target, breakpoint->targets.items, breakpoint->targets.count)
 			if (target_matches(target, member))
-				array_push(entry->threads, entry->n_threads,
-					   selection_encode(&target->threads));
-		if (entry->n_threads)
+				array_push(entry->rules, entry->n_rules,
+					   NEW_BODY(Rule, rule, .on = true,
+						    .threads = selection_encode(&target->threads)));
+		if (entry->n_rules)
 			array_push(wanted->breakpoints, wanted->n_breakpoints, take_ptr(entry));
 	}
 }
@@ -85,11 +81,11 @@ struct standing breakpoint_standing(const struct experiment *experiment,
 static char *describe_risk(const Wire__Placement *placement)
 {
 	if (placement->kind == WIRE__PLACEMENT__KIND__SOFTWARE)
-		return xasprintf("breakpoint #%u is a software breakpoint, as %s" RISK,
+		return xasprintf("breakpoint #%u is a software breakpoint, as %s" SOFTWARE_RISK,
 				 placement->breakpoint, placement->reason);
 	return placement->patches_loader
 		       ? xasprintf("breakpoint #%u needs a software breakpoint in the dynamic "
-				   "loader, to follow libraries" RISK,
+				   "loader, to follow libraries" SOFTWARE_RISK,
 				   placement->breakpoint)
 		       : NULL;
 }

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "cli/fleet/runstate.h"
-#include "collectors/builtin.h"
+#include "cli/fleet/types.h"
 
 enum {
 	MOST_RULES = 4096,
@@ -20,34 +20,16 @@ struct collector *collectors_find(const struct experiment *experiment, const cha
 	return NULL;
 }
 
-static struct error *find_type(const char *name, const struct expsh_collector **ret)
-{
-	cleanup_free char *type = xstrndup(name, strcspn(name, "@"));
-	if ((*ret = builtin_collector(type)))
-		return ends_with(name, "@") ? error_new("'%s' lacks a name after the @", name)
-					    : NULL;
-	cleanup_strings struct strings types = { 0 };
-	for (size_t i = 0; builtin_collectors[i]; i++)
-		strings_add(&types, builtin_collectors[i]->name);
-	cleanup_free char *hint = strings_suggest(&types, type), *all = strings_join(&types, ", ");
-	return error_new("unknown collector '%s'%s\n  There are: %s.", type, hint, all);
-}
-
-struct error *collectors_check_name(const char *name)
-{
-	return find_type(name, &(const struct expsh_collector *){ NULL });
-}
-
 struct error *collectors_get(struct experiment *experiment, const char *name,
 			     struct collector **ret)
 {
 	if ((*ret = collectors_find(experiment, name)))
 		return NULL;
-	const struct expsh_collector *type;
-	TRY(find_type(name, &type));
+	const struct type *type;
+	TRY(types_find(experiment->fleet, name, &type));
 	if (experiment->collector_count == MOST_COLLECTORS)
 		return error_new("the experiment has its limit of %d collectors", MOST_COLLECTORS);
-	struct collector *collector = *ret = collector_describe(type);
+	struct collector *collector = *ret = collector_copy(type->model);
 	free(collector->name);
 	collector->name = xasprintf("%s%s", collector->type, strchrnul(name, '@'));
 	collector->id = experiment->collector_count + 1;

@@ -5,8 +5,6 @@
 
 // By name, in any letter case.
 struct collector *collectors_find(const struct experiment *experiment, const char *name);
-// Whether "type" or "type@instance" could be added.
-struct error *collectors_check_name(const char *name);
 // The collector of that name, added if it is new.
 struct error *collectors_get(struct experiment *experiment, const char *name,
 			     struct collector **ret);

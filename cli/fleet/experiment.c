@@ -317,7 +317,7 @@ static void take_connection(struct experiment *experiment, struct host *host)
 	if (station->host)
 		return;
 	station->host = host;
-	station->texts = station->frames = station->threads = 0;
+	station->texts = station->labels = station->frames = station->threads = 0;
 	station->feed = feed_new(station->id);
 	array_push(experiment->feeds, experiment->feed_count, station->feed);
 	record_host(experiment->store, station->id,

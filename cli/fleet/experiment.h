@@ -12,7 +12,8 @@ struct station {
 	char *name;
 	struct host *host; // NULL unless it is connected for this experiment
 	struct feed *feed;
-	uint32_t texts, frames, threads; // how many the agent has numbered
+	uint32_t texts, labels, frames, threads; // how many the agent has numbered
+	uint64_t singles;
 	int64_t clock_recorded;
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "cli/fleet/fanout.h"
+#include <fcntl.h>
 
 enum {
 	PIECE = 1 << 20
@@ -42,7 +43,10 @@ struct error *files_put(struct fleet *fleet, const char *name, int fd, const cha
 	}
 }
 
-struct error *files_get(struct fleet *fleet, const char *name, const char *path, int fd)
+typedef struct error *files_sink(void *context, const Wire__Reply *piece);
+
+static struct error *fetch(struct fleet *fleet, const char *name, const char *path,
+			   files_sink *sink, void *context)
 {
 	struct host *host;
 	TRY(reach(fleet, name, &host));
@@ -53,9 +57,36 @@ struct error *files_get(struct fleet *fleet, const char *name, const char *path,
 			xasprintf("copying (%ju MB)", (uintmax_t)(offset / PIECE));
 		cleanup_message Wire__Reply *reply = NULL;
 		TRY(fanout_ask(host, MESSAGE(READ_FILE, read_file, request), label, &reply));
-		TRY(file_write_all(fd, reply->data.data, reply->data.len));
+		TRY(sink(context, reply));
 		offset += reply->data.len;
 		size = reply->data.len ? reply->size : 0;
 	}
 	return NULL;
+}
+
+static struct error *to_file(void *fd, const Wire__Reply *piece)
+{
+	return file_write_all(*(int *)fd, piece->data.data, piece->data.len);
+}
+
+struct error *files_get(struct fleet *fleet, const char *host, const char *path, int fd)
+{
+	return fetch(fleet, host, path, to_file, &fd);
+}
+
+static struct error *to_buffer(void *context, const Wire__Reply *piece)
+{
+	struct buffer *text = context;
+	buffer_append(text, piece->data.data, piece->data.len);
+	return MAX(piece->size, text->size) > FILES_LARGEST_TEXT
+		       ? error_new("the file is larger than the limit of %d bytes",
+				   FILES_LARGEST_TEXT)
+		       : NULL;
+}
+
+struct error *files_read(struct fleet *fleet, const char *host, const char *path,
+			 struct buffer *ret)
+{
+	return host ? fetch(fleet, host, path, to_buffer, ret)
+		    : file_read(AT_FDCWD, path, FILES_LARGEST_TEXT, ret);
 }

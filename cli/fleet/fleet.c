@@ -6,6 +6,7 @@
 #include "cli/fleet/experiment.h"
 #include "cli/fleet/host.h"
 #include "cli/fleet/hostlist.h"
+#include "cli/fleet/types.h"
 
 #define GOODBYE_TIME (7 * SECOND)
 
@@ -33,6 +34,7 @@ static void on_connected(uv_async_t *async)
 void fleet_init(struct fleet *fleet)
 {
 	transport_init(&fleet->transport);
+	types_init(fleet);
 	fleet->epoch = clock_read(CLOCK_REALTIME) - clock_now();
 	uv_timer_init(&fleet->loop->uv, &fleet->tick);
 	uv_async_init(&fleet->loop->uv, &fleet->connected, on_connected);
@@ -52,6 +54,7 @@ void fleet_close(struct fleet *fleet)
 	hash_free(fleet->hosts, host_free);
 	uv_close((uv_handle_t *)&fleet->connected, NULL);
 	free(fleet->experiments);
+	types_clear(fleet);
 	strings_clear(&fleet->warnings);
 	strings_clear(&fleet->transport.launcher);
 }

@@ -25,7 +25,11 @@ struct fleet {
 	struct host *hosts; // by name
 	struct experiment **experiments;
 	size_t experiment_count;
-	uint32_t last_experiment, last_wire_id, last_breakpoint;
+	struct type *types;
+	size_t type_count;
+	struct strings broken_plugins; // why each could not be loaded
+	bool has_discovered;
+	uint32_t last_experiment, last_wire_id, last_breakpoint, last_plugin;
 
 	int64_t epoch; // from clock_now to the axis
 	uv_timer_t tick;

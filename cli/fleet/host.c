@@ -43,6 +43,7 @@ static void disconnect(struct host *host)
 		uv_close((uv_handle_t *)take_ptr(host->pipe), free_handle);
 	if (host->carrier)
 		carrier_free(take_ptr(host->carrier));
+	idset_clear(&host->plugins);
 	host->state = HOST_DOWN;
 }
 

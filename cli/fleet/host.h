@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/idset.h"
 #include "cli/fleet/fleet.h"
 #include "protocol/frame.h"
 
@@ -22,7 +23,8 @@ struct host {
 	uv_pipe_t *pipe;
 	struct buffer in;
 	Wire__Hello *hello;
-	struct call *calls; // that await a reply
+	struct idset plugins; // that it has been sent
+	struct call *calls;   // that await a reply
 	uint64_t last_call;
 
 	// The agent's clock minus the axis, give or take the error.

@@ -3,15 +3,12 @@
 
 #include "db/feed.h"
 
-enum {
-	KEY_CELLS = 3
-};
-
 struct delivery {
 	Wire__Batch *batch;
 	struct feed *feed;
 	int64_t origin;
-	uint32_t first_text, first_frame;
+	uint32_t first_text, first_label, first_frame;
+	int64_t first_single;
 	const struct collector **collectors; // of each of the batch's sets of rows
 };
 
@@ -27,14 +24,23 @@ static bool has_process(const struct experiment *experiment, const struct statio
 	       experiment->members[id - 1]->station == station;
 }
 
-static bool check_rows(const struct experiment *experiment, const struct station *station,
+static size_t count_rows(const Wire__Rows *rows)
+{
+	return rows->n_cells / (FEED_LEADING_CELLS + rows->fields);
+}
+
+static bool check_rows(const struct experiment *experiment, struct station *station,
 		       const Wire__Rows *rows)
 {
-	if (!is_among(rows->collector, experiment->collector_count) ||
-	    rows->fields != experiment->collectors[rows->collector - 1]->field_count ||
-	    rows->n_cells % (KEY_CELLS + rows->fields))
+	if (!is_among(rows->collector, experiment->collector_count))
 		return false;
-	for (size_t i = 0; i < rows->n_cells; i += KEY_CELLS + rows->fields)
+	const struct collector *collector = experiment->collectors[rows->collector - 1];
+	size_t width = FEED_LEADING_CELLS + collector->field_count;
+	if (rows->fields != collector->field_count || rows->n_cells % width ||
+	    rows->singly > collector->keeps_events)
+		return false;
+	station->singles += rows->singly ? count_rows(rows) : 0;
+	for (size_t i = 0; i < rows->n_cells; i += width)
 		if (rows->cells[i] < 0 || !is_among(rows->cells[i + 1], station->threads) ||
 		    (uint64_t)rows->cells[i + 2] > station->frames)
 			return false;
@@ -47,6 +53,7 @@ static bool check(const struct experiment *experiment, struct station *station,
 {
 	bool fits = true;
 	station->texts += batch->n_texts;
+	station->labels += batch->n_labels;
 	array_each(frame, batch->frames, batch->n_frames)
 		fits &= (*frame)->caller <= station->frames++ &&
 			MAX(MAX((*frame)->object, (*frame)->function), (*frame)->file) <=
@@ -77,11 +84,13 @@ static void write_names(struct sql *sql, const struct delivery *delivery)
 	const Wire__Batch *batch = delivery->batch;
 	for (size_t i = 0; i < batch->n_texts; i++)
 		feed_text(sql, delivery->feed, delivery->first_text + i, batch->texts[i]);
+	for (size_t i = 0; i < batch->n_labels; i++)
+		feed_label(sql, delivery->feed, delivery->first_label + i, batch->labels[i]);
 	for (size_t i = 0; i < batch->n_frames; i++) {
 		const Wire__Frame *frame = batch->frames[i];
 		feed_frame(sql, delivery->feed, delivery->first_frame + i,
 			   &(struct fed_frame){ frame->caller, frame->object, frame->function,
-						frame->file, frame->line });
+						frame->file, frame->line, false });
 	}
 	array_each(each, batch->threads, batch->n_threads) {
 		const Wire__Thread *thread = *each;
@@ -102,12 +111,18 @@ static void write_batch(struct sql *sql, void *data)
 	array_each(coverage, batch->coverage, batch->n_coverage)
 		feed_coverage(sql, delivery->feed, (*coverage)->collector, (*coverage)->thread,
 			      since_origin(delivery, (*coverage)->time), (*coverage)->mechanism);
-	for (size_t i = 0; i < batch->n_rows; i++)
-		feed_rows(sql, delivery->feed, delivery->collectors[i], batch->rows[i]->cells,
-			  batch->rows[i]->n_cells / (KEY_CELLS + batch->rows[i]->fields));
+	int64_t serial = delivery->first_single;
+	for (size_t i = 0; i < batch->n_rows; i++) {
+		const Wire__Rows *rows = batch->rows[i];
+		feed_rows(sql, delivery->feed,
+			  &(struct fed_rows){ delivery->collectors[i], rows->cells,
+					      count_rows(rows), rows->singly, serial });
+		serial += rows->singly ? (int64_t)count_rows(rows) : 0;
+	}
 	array_each(loss, batch->losses, batch->n_losses)
-		feed_loss(sql, (*loss)->collector, (*loss)->process, (*loss)->reason,
-			  (*loss)->count);
+		feed_loss(sql,
+			  &(struct fed_loss){ (*loss)->collector, (*loss)->process, (*loss)->reason,
+					      (*loss)->count, (*loss)->singly });
 	feed_heard(sql, delivery->feed, since_origin(delivery, batch->time));
 }
 
@@ -132,8 +147,7 @@ static void drop_rows(Wire__Batch *batch)
 			NEW_BODY(Loss, loss, .collector = (*rows)->collector,
 				 .reason = xstrdup(
 					 "records were dropped, as the file could not be written"),
-				 .count = (int64_t)((*rows)->n_cells /
-						    (KEY_CELLS + (*rows)->fields))));
+				 .count = (int64_t)count_rows(*rows)));
 		message_free(*rows);
 	}
 	free(batch->losses);
@@ -149,7 +163,9 @@ struct error *ingest_batch(struct experiment *experiment, struct station *statio
 				     station->feed,
 				     experiment->settings.origin,
 				     station->texts + 1,
+				     station->labels + 1,
 				     station->frames + 1,
+				     (int64_t)station->singles,
 				     NULL };
 	if (!check(experiment, station, batch)) {
 		message_free(batch);

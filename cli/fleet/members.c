@@ -5,6 +5,7 @@
 
 #include "cli/fleet/breakpoints.h"
 #include "cli/fleet/runstate.h"
+#include "cli/fleet/types.h"
 
 // A forked child's first Configure, which nobody waits for.
 struct join {
@@ -121,9 +122,9 @@ static void add_collections(const struct experiment *experiment, const struct me
 	array_each(each, experiment->collectors,
 		   experiment->disabled ? 0 : experiment->collector_count) {
 		const struct collector *collector = *each;
-		cleanup_message Wire__Collection *collection =
-			NEW_BODY(Collection, collection, .id = collector->id,
-				 .type = xstrdup(collector->type));
+		cleanup_message Wire__Collection *collection = NEW_BODY(
+			Collection, collection, .id = collector->id,
+			.type = xstrdup(collector->type), .fields = collector->field_count);
 		array_each(rule, member->process.rules.items, member->process.rules.count)
 			if (rule->collector == collector->id)
 				array_push(collection->rules, collection->n_rules,
@@ -132,7 +133,7 @@ static void add_collections(const struct experiment *experiment, const struct me
 		array_each(param, collector->params, collector->param_count)
 			array_push(collection->params, collection->n_params,
 				   xasprintf("%s=%s", param->name, param->value));
-		if (collection->n_rules)
+		if (collection->n_rules && types_send(member->station->host, collector))
 			array_push(wanted->collections, wanted->n_collections,
 				   take_ptr(collection));
 	}
@@ -189,9 +190,29 @@ static struct error *recall_threads(struct experiment *experiment)
 	return NULL;
 }
 
+// A restored experiment may have a collector whose plugin is not at hand. The others go on.
+static void check_types(struct experiment *experiment)
+{
+	cleanup_idset struct idset used = { 0 };
+	array_each(member, experiment->members, experiment->member_count)
+		array_each(rule, (*member)->process.rules.items,
+			   (*member)->changed ? (*member)->process.rules.count : 0)
+			idset_add(&used, rule->collector, rule->collector);
+	array_each(collector, experiment->collectors, experiment->collector_count) {
+		cleanup_error struct error *err =
+			idset_contains(&used, (*collector)->id)
+				? types_check(experiment->fleet, *collector)
+				: NULL;
+		if (err)
+			strings_addf(&experiment->fleet->warnings, "%s is not collecting: %s",
+				     (*collector)->name, err->message);
+	}
+}
+
 struct error *members_sync(struct experiment *experiment)
 {
 	TRY(recall_threads(experiment));
+	check_types(experiment);
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
 	fanout->bears_losses = true;
 	array_each(each, experiment->members, experiment->member_count) {

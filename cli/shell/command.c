@@ -54,6 +54,8 @@ void command_options(const struct command *command, struct strings *ret)
 		strings_addf(ret, "-%c", *letter);
 	if (takes & TAKES_TARGETS)
 		strings_add(ret, "--tid");
+	if (takes & TAKES_VIEW)
+		strings_add(ret, "-gui");
 }
 
 bool call_has(const struct invocation *call, const char *modifier)
@@ -91,6 +93,7 @@ void call_clear(struct invocation *call)
 	strings_clear(&call->modifiers);
 	operands_clear(&call->operands);
 	operands_clear(&call->params);
+	operands_clear(&call->own_modifiers);
 	array_each(option, call->options, LENGTH(call->options))
 		free(option->text);
 	free(call->rest.text);

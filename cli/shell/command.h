@@ -17,6 +17,8 @@ enum takes {
 	TAKES_LIST = 1 << 6,	       // the operands are a list, with commas or without
 	TAKES_BACKGROUND = 1 << 7,     // &
 	TAKES_TEXT = 1 << 8,	       // no word is an option
+	TAKES_VIEW = 1 << 9,	       // -gui, and a collector's own modifiers
+	TAKES_ARGUMENTS = 1 << 10,     // no word after the file is an option
 };
 
 struct operand {
@@ -37,10 +39,10 @@ struct invocation {
 	struct shell *shell;
 	const struct command *command;
 	uint32_t experiment_id; // of -x, or 0
-	bool all, background;
+	bool all, background, gui;
 	struct targets targets;
 	struct strings modifiers; // spelled as in the descriptor
-	struct operands operands, params;
+	struct operands operands, params, own_modifiers;
 	struct operand options[128]; // by letter: those in the descriptor
 	struct operand rest;
 	char *output_path;

@@ -4,23 +4,25 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "collectors/builtin.h"
+#include "cli/commands/viewing.h"
+#include "cli/fleet/types.h"
 
 void complete_params(struct shell *shell, const char *prefix, struct strings *ret)
 {
-	(void)shell;
 	(void)prefix;
+	struct fleet *fleet = &shell->fleet;
+	types_discover(fleet);
 	strings_add(ret, "max_pause=");
-	for (size_t i = 0; builtin_collectors[i]; i++)
-		for (const struct expsh_param *param = builtin_collectors[i]->params;
-		     param && param->name; param++)
+	array_each(type, fleet->types, fleet->type_count)
+		array_each(param, type->model->params, type->model->param_count)
 			strings_addf(ret, "%s=", param->name);
 }
 
 void complete_collectors(struct shell *shell, const char *prefix, struct strings *ret)
 {
-	for (size_t i = 0; builtin_collectors[i]; i++)
-		strings_add(ret, builtin_collectors[i]->name);
+	types_discover(&shell->fleet);
+	array_each(type, shell->fleet.types, shell->fleet.type_count)
+		strings_add(ret, type->model->name);
 	const struct experiment *focused = shell_focused(shell);
 	if (focused)
 		array_each(collector, focused->collectors, focused->collector_count)
@@ -73,6 +75,10 @@ static bool gather(struct shell *shell, const struct words *words, const char *w
 	} else if (option == 'v') {
 		for (size_t i = 0; command->modifiers && command->modifiers[i]; i++)
 			strings_add(ret, command->modifiers[i]);
+		const struct experiment *focused = shell_focused(shell);
+		if (focused && command->takes & TAKES_VIEW)
+			array_each(collector, focused->collectors, focused->collector_count)
+				viewing_list_keys(*collector, ret);
 	} else if (option == 'x') {
 		array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
 			strings_addf(ret, "%u", (*experiment)->id);

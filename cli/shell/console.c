@@ -35,10 +35,35 @@ void console_end_progress(struct console *console)
 	console->progress_at = 0;
 }
 
+// Without our colours.
+static void put_in_log(FILE *log, const char *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		const char *end = bytes[i] == '\033'
+					  ? memchr(bytes + i, 'm', MIN(size - i, strlen(RED)))
+					  : NULL;
+		if (end)
+			i = end - bytes;
+		else
+			fputc(bytes[i], log);
+	}
+	fflush(log);
+}
+
+void console_log_command(struct console *console, const char *command)
+{
+	if (console->log) {
+		fprintf(console->log, "expsh> %s\n", command);
+		fflush(console->log);
+	}
+}
+
 static void put(struct console *console, FILE *stream, const char *bytes, size_t size)
 {
 	if (!size)
 		return;
+	if (console->log)
+		put_in_log(console->log, bytes, size);
 	console_end_progress(console);
 	if (console->prompt)
 		prompt_hide(console->prompt);
@@ -84,31 +109,48 @@ static void put_warnings(struct console *console, const struct strings *warnings
 		put_line(console, stderr, "warning: ", YELLOW, *warning);
 }
 
-void console_text(struct console *console, const struct invocation *call, FILE *stream)
+static void put_reply(struct console *console, json_t *reply)
+{
+	const struct origin *origin = console->nested;
+	if (origin)
+		json_object_update_new(reply, json_pack("{ss so sI so}", "event", "reply", "file",
+							text_to_json(origin->file), "line",
+							(json_int_t)origin->line, "command",
+							text_to_json(origin->text)));
+	put_json(console, reply);
+}
+
+void console_text(struct console *console, const struct invocation *call)
 {
 	cleanup_buffer struct buffer text = { 0 };
-	struct style style = style_of(stream);
-	table_render(&call->table, &style, &text);
-	put(console, stream, buffer_text(&text), text.size);
-	array_each(message, call->messages.items, call->messages.count)
-		put_line(console, console->chatter_aside ? stderr : stream, "", "", *message);
+	struct style style = console->diverted ? (struct style){ 0 } : style_of(stdout);
+	table_render(&call->table, &style, console->diverted ?: &text);
+	put(console, stdout, buffer_text(&text), text.size);
+	array_each(message, call->messages.items, call->messages.count) {
+		cleanup_free char *safe = text_for_terminal(*message, true);
+		if (console->diverted)
+			buffer_printf(console->diverted, "%s\n", safe);
+		else
+			put_line(console, console->chatter_aside ? stderr : stdout, "", "",
+				 *message);
+	}
 }
 
 void console_reply(struct console *console, const struct invocation *call,
 		   const struct strings *warnings)
 {
-	if (!console->json && !call->output_path)
-		console_text(console, call, stdout);
+	if ((!console->json || console->diverted) && !call->output_path)
+		console_text(console, call);
 	if (!console->json) {
 		put_warnings(console, warnings);
 		return;
 	}
-	cleanup_json json_t *reply = json_pack("{sb so so}", "ok", true, "rows",
-					       json_incref(call->table.rows) ?: json_array(),
-					       "warnings", to_array(warnings));
+	cleanup_json json_t *reply =
+		json_pack("{sb so so}", "ok", true, "rows", table_to_json(&call->table), "warnings",
+			  to_array(warnings));
 	if (call->messages.count)
 		json_object_set_new(reply, "messages", to_array(&call->messages));
-	put_json(console, reply);
+	put_reply(console, reply);
 }
 
 static void point_at(struct console *console, const char *line, int column)
@@ -135,7 +177,7 @@ void console_error(struct console *console, const struct origin *origin, const s
 		if (has_column)
 			json_object_set_new(reply, "column", json_integer(err->column));
 		json_object_set_new(reply, "warnings", to_array(warnings));
-		put_json(console, reply);
+		put_reply(console, reply);
 		if (!origin->stops)
 			return;
 	} else {

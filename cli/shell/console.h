@@ -14,22 +14,26 @@ struct origin {
 
 struct console {
 	bool json;
-	bool chatter_aside;    // standard output is for the one table that was asked for
-	struct prompt *prompt; // while it shows a line, which must make way
-	int64_t busy_since;    // or 0 between commands
-	int64_t progress_at;   // or 0 while none shows
-	bool mid_line;	       // a program's output has not ended its line
+	bool chatter_aside;	     // standard output is for the one table that was asked for
+	struct buffer *diverted;     // replies go here, on their way to a file
+	const struct origin *nested; // of a command within playBack, whose JSON reply is an event
+	FILE *log;
+	struct prompt *prompt;		   // while it shows a line, which must make way
+	int64_t busy_since;		   // or 0 between commands
+	int64_t progress_at;		   // or 0 while none shows
+	bool mid_line;			   // a program's output has not ended its line
 	const atomic_bool *terminal_taken; // by ssh, for a question
 };
 
 // A reply as people read it.
-void console_text(struct console *console, const struct invocation *call, FILE *stream);
+void console_text(struct console *console, const struct invocation *call);
 void console_reply(struct console *console, const struct invocation *call,
 		   const struct strings *warnings);
 void console_error(struct console *console, const struct origin *origin, const struct error *err,
 		   const struct strings *warnings);
 // Something that the user must see whatever the mode: on standard error.
 void console_note(struct console *console, const char *format, ...) PRINTF(2, 3);
+void console_log_command(struct console *console, const char *command);
 void console_end_progress(struct console *console);
 
 // For struct listener and struct loop. The context is the console.

@@ -154,6 +154,11 @@ static struct error *add_modifier(struct invocation *call, const struct operand 
 		call->all = true;
 		return NULL;
 	}
+	if (command->takes & TAKES_VIEW) {
+		array_push(call->own_modifiers.items, call->own_modifiers.count,
+			   { xstrdup(item->text), item->offset });
+		return NULL;
+	}
 	cleanup_strings struct strings known = { 0 };
 	for (size_t i = 0; command->modifiers && command->modifiers[i]; i++)
 		strings_add(&known, command->modifiers[i]);
@@ -195,6 +200,10 @@ static struct error *check_option(const struct command *command, const struct wo
 static struct error *take_option(struct parser *parser, const struct word *word)
 {
 	struct invocation *call = parser->call;
+	if (call->command->takes & TAKES_VIEW && !strcasecmp(word->text, "-gui")) {
+		call->gui = true;
+		return NULL;
+	}
 	bool is_tid = starts_with(word->text, "--tid");
 	size_t length = is_tid ? strlen("--tid") : 2;
 	TRY(check_option(call->command, word, length));
@@ -259,6 +268,14 @@ static struct error *take_redirection(struct parser *parser, const struct word *
 	return NULL;
 }
 
+static bool is_still_option(const struct invocation *call, const struct word *word)
+{
+	unsigned takes = call->command->takes;
+	bool has_file =
+		call->operands.count || (call->options['f'].text && strcmp(word->text, "-h") != 0);
+	return !(takes & TAKES_TEXT) && !(takes & TAKES_ARGUMENTS && has_file);
+}
+
 static struct error *take_next(struct parser *parser)
 {
 	struct invocation *call = parser->call;
@@ -283,9 +300,8 @@ static struct error *take_next(struct parser *parser)
 		call->rest = (struct operand){ xstrdup(word->text), word->offset };
 		return NULL;
 	default:
-		return is_option(word) && !(call->command->takes & TAKES_TEXT)
-			       ? take_option(parser, word)
-			       : take_operand(parser, word);
+		return is_option(word) && is_still_option(call, word) ? take_option(parser, word)
+								      : take_operand(parser, word);
 	}
 }
 

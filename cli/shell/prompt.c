@@ -202,7 +202,7 @@ void prompt_run(struct shell *shell)
 		else if (!shell->loop.terminated)
 			shell_run_line(shell, &(struct origin){ .text = "exit" }, NULL);
 	}
-	shell->failed = false; // a typo at the prompt is no reason for the session to have failed
+	shell->failures = 0; // a typo at the prompt is no reason for the session to have failed
 	uv_close((uv_handle_t *)&prompt.resized, NULL);
 	uv_close((uv_handle_t *)&prompt.continued, NULL);
 	watch_stop(prompt.watch);

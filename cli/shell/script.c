@@ -71,10 +71,14 @@ static struct error *read_command(struct reader *reader, char **ret)
 static bool run(struct reader *reader, const struct strings *arguments)
 {
 	struct shell *shell = reader->shell;
-	while (!shell->exiting && !shell->loop.terminated) {
+	while (!shell->exiting && !shell->loop.terminated &&
+	       !(shell->depth && shell->loop.cancelled)) {
 		struct origin origin = { arguments->items[0], reader->line + 1, NULL, true };
 		cleanup_free char *command = NULL;
-		if (!shell_report(shell, &origin, read_command(reader, &command)))
+		struct error *err = read_command(reader, &command);
+		if (err && shell->depth)
+			shell->nested_failure = error_wrap(err, "%s:%zu", origin.file, origin.line);
+		if (shell->nested_failure || !shell_report(shell, &origin, err))
 			return false;
 		if (!command || shell->loop.terminated)
 			break;
@@ -93,6 +97,22 @@ bool script_run(struct shell *shell, int fd, const struct strings *arguments)
 	watch_stop(reader.watch);
 	buffer_clear(&reader.unread);
 	return ok;
+}
+
+struct error *script_play(struct shell *shell, struct buffer *text, const struct strings *arguments)
+{
+	if (shell->depth == SCRIPT_MAX_DEPTH)
+		return error_new("scripts nest deeper than the limit of %d", SCRIPT_MAX_DEPTH);
+	struct reader reader = { .shell = shell, .fd = -1, .unread = *text };
+	size_t failures = shell->failures;
+	shell->depth++;
+	run(&reader, arguments);
+	shell->depth--;
+	*text = reader.unread;
+	failures = shell->failures - failures;
+	if (shell->nested_failure)
+		shell->nested_failure->column = 0;
+	return take_ptr(shell->nested_failure) ?: loop_check(&shell->loop) ?: failures ? error_new("%s: %zu command%s failed", arguments->items[0], failures, plural(failures)) : NULL;
 }
 
 bool script_run_texts(struct shell *shell, const struct strings *texts)

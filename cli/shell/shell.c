@@ -72,35 +72,51 @@ struct error *shell_call(struct shell *shell, const struct words *words, struct 
 	return run_body(shell, call);
 }
 
-// The file is opened first, so that nothing is done whose reply would be lost, but emptied last.
-static struct error *run_redirected(struct shell *shell, struct invocation *call)
+bool shell_is_interactive(const struct shell *shell)
 {
-	cleanup_free char *path = file_expand_home(call->output_path);
+	return shell->prompt && !shell->depth;
+}
+
+struct error *shell_open_output(const struct shell *shell, const char *typed, FILE **ret)
+{
+	cleanup_free char *path = file_expand_home(typed);
 	array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
 		if (store_is_file((*experiment)->store, path))
 			return error_new("%s is the file of experiment %u", path,
 					 (*experiment)->id);
-	cleanup_fclose FILE *file = fopen(path, "ae");
-	if (!file)
-		return error_os(errno, "cannot write %s", path);
-	TRY(run_body(shell, call));
+	return (*ret = fopen(path, "ae")) ? NULL : error_os(errno, "cannot write %s", path);
+}
+
+// The file is opened first, so that nothing is done whose reply would be lost, but emptied last.
+static struct error *run_redirected(struct shell *shell, struct invocation *call)
+{
+	cleanup_fclose FILE *file = NULL;
+	TRY(shell_open_output(shell, call->output_path, &file));
+	cleanup_buffer struct buffer text = { 0 };
+	struct buffer *outer = shell->console.diverted;
+	shell->console.diverted = &text;
+	cleanup_error struct error *err = run_body(shell, call);
+	if (!err)
+		console_text(&shell->console, call);
+	shell->console.diverted = outer;
+	if (err && !text.size)
+		return take_ptr(err);
 	if (!call->appends && ftruncate(fileno(file), 0) && errno != EINVAL)
-		return error_os(errno, "cannot write %s", path);
-	console_text(&shell->console, call, file);
-	if (ferror(file))
-		return error_os(errno, "cannot write %s", path);
-	return NULL;
+		return error_os(errno, "cannot write %s", call->output_path);
+	return error_first(take_ptr(err),
+			   error_wrap(file_write_all(fileno(file), buffer_text(&text), text.size),
+				      "%s", call->output_path));
 }
 
 static struct error *run_line(struct shell *shell, const char *line,
 			      const struct strings *arguments)
 {
+	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation call = { .shell = shell };
 	const char *start = line + strspn(line, " \t");
 	if (*start == '!') {
 		TRY(local_run(shell, start + 1, arguments));
 	} else {
-		cleanup_words struct words words = { 0 };
 		TRY(words_split(line, &(struct syntax){ arguments, parse_rest_keyword, false },
 				&words));
 		if (!words.count)
@@ -108,6 +124,8 @@ static struct error *run_line(struct shell *shell, const char *line,
 		TRY(parse_command(&words, &call));
 		TRY(call.output_path ? run_redirected(shell, &call) : run_body(shell, &call));
 	}
+	if (!shell->depth)
+		recorder_note_command(shell, start, &words, &call);
 	console_reply(&shell->console, &call, &shell->fleet.warnings);
 	return NULL;
 }
@@ -117,8 +135,9 @@ bool shell_report(struct shell *shell, const struct origin *origin, struct error
 	if (err)
 		console_error(&shell->console, origin, err, &shell->fleet.warnings);
 	strings_clear(&shell->fleet.warnings);
-	shell->failed |= err != NULL;
-	shell->loop.cancelled = shell->loop.terminated;
+	shell->failures += err != NULL;
+	if (!shell->depth) // Ctrl-C ends all of a playBack
+		shell->loop.cancelled = shell->loop.terminated;
 	bool ok = !err;
 	error_free(err);
 	return ok;
@@ -128,14 +147,26 @@ bool shell_run_line(struct shell *shell, const struct origin *origin,
 		    const struct strings *arguments)
 {
 	const char *start = origin->text + strspn(origin->text, " \t");
-	if (*start && *start != '#')
-		strings_add(&shell->history, start);
-	return shell_report(shell, origin, run_line(shell, origin->text, arguments));
+	if (*start && *start != '#') {
+		console_log_command(&shell->console, start);
+		if (!shell->depth) {
+			strings_add(&shell->history, start);
+			recorder_note_wait(shell);
+		}
+	}
+	const struct origin *outer = shell->console.nested;
+	shell->console.nested = shell->depth ? origin : NULL;
+	struct error *err = run_line(shell, origin->text, arguments);
+	if (err && shell->depth && origin->stops) // playBack fails with it
+		shell->nested_failure = error_wrap(err, "%s:%zu", origin->file, origin->line);
+	bool ok = !shell->nested_failure && shell_report(shell, origin, err);
+	shell->console.nested = outer;
+	return ok;
 }
 
 bool shell_confirm(struct shell *shell, const char *question)
 {
-	if (!shell->prompt)
+	if (!shell_is_interactive(shell))
 		return true;
 	cleanup_free char *text = xasprintf("%s [y/N] ", question);
 	cleanup_free char *answer = prompt_ask(shell->prompt, text);
@@ -178,7 +209,7 @@ static void end_experiment(struct shell *shell, struct experiment *experiment, e
 		error_first(experiment_close(experiment, !keeps), err);
 	if (failure)
 		console_note(&shell->console, "expsh: %s", failure->message);
-	shell->failed |= failure != NULL;
+	shell->failures += failure != NULL;
 }
 
 void shell_end(struct shell *shell, enum ending ending)
@@ -191,4 +222,6 @@ void shell_end(struct shell *shell, enum ending ending)
 	console_end_progress(&shell->console);
 	loop_close(&shell->loop);
 	strings_clear(&shell->history);
+	fclose_at_exit(&shell->recorder.file);
+	fclose_at_exit(&shell->console.log);
 }

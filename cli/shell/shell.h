@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/shell/console.h"
+#include "cli/shell/recorder.h"
 #include "cli/shell/words.h"
 
 struct shell {
@@ -10,9 +11,12 @@ struct shell {
 	struct console console;
 	struct prompt *prompt; // at a terminal
 	struct strings history;
-	uint32_t focus; // an experiment's id, or 0
+	struct recorder recorder;
+	unsigned depth;		      // of playBack
+	struct error *nested_failure; // that has stopped its script
+	uint32_t focus;		      // an experiment's id, or 0
 	bool keep_going;
-	bool failed; // a command has
+	size_t failures; // of commands
 	bool exiting;
 };
 
@@ -34,6 +38,10 @@ bool shell_run_line(struct shell *shell, const struct origin *origin,
 struct error *shell_call(struct shell *shell, const struct words *words, struct invocation *call);
 // Prints an error with the warnings so far, and frees it. False if there was one.
 bool shell_report(struct shell *shell, const struct origin *origin, struct error *err);
+// Whether a person is typing the commands, who does not want to be kept waiting.
+bool shell_is_interactive(const struct shell *shell);
+// For appending. It refuses the file of an open experiment.
+struct error *shell_open_output(const struct shell *shell, const char *path, FILE **ret);
 // Asks at a terminal. Anywhere else the answer is yes.
 bool shell_confirm(struct shell *shell, const char *question);
 // Lets an experiment's processes go, or ends them.

@@ -233,3 +233,29 @@ ssize_t words_continued(const char *line)
 	}
 	return -1;
 }
+
+static void join_word(const struct word *word, struct buffer *line)
+{
+	bool is_open = false;
+	for (size_t i = 0; word->text[i]; i++) {
+		char byte = word->text[i];
+		bool quotes = byte != '\'' && (word->quoted[i] || byte == '$');
+		buffer_printf(line, "%s%s%c", quotes != is_open ? "'" : "",
+			      byte == '\'' ? "\\" : "", byte);
+		is_open = quotes;
+	}
+	buffer_printf(line, "%s", is_open ? "'" : *word->text ? "" : "''");
+}
+
+char *words_join(const struct words *words, const char *keyword)
+{
+	struct buffer line = { 0 };
+	array_each(word, words->items, words->count) {
+		buffer_printf(&line, "%s", word > words->items ? " " : "");
+		if (word->kind == WORD_REST)
+			buffer_printf(&line, "%s %s", keyword, word->text);
+		else
+			join_word(word, &line);
+	}
+	return buffer_take(&line);
+}

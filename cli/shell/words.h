@@ -45,6 +45,9 @@ void words_clear(struct words *words);
 
 #define cleanup_words __attribute__((cleanup(words_clear)))
 
+// A line that a script splits into the same words. The keyword is that before the rest of the line.
+char *words_join(const struct words *words, const char *keyword);
+
 // A program with its arguments.
 struct error *words_split_program(const char *line, struct strings *ret);
 // If the line goes on in the next, its length without the backslash; otherwise -1.

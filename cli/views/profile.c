@@ -1,161 +1,49 @@
-// A collector's data as a table.
+// A request for a collector's data, and the running of it.
 #include "cli/views/profile.h"
 
-#include <math.h>
-
+#include "base/aggregate.h"
 #include "cli/fleet/hostlist.h"
+#include "cli/views/units.h"
 
-// 0 for a field that is no time.
-static double units_a_second(const struct field *field)
+struct error *profile_choose(struct profile *profile, const struct targets *targets)
 {
-	return !strcmp(field->unit, "ns")   ? 1e9
-	       : !strcmp(field->unit, "us") ? 1e6
-	       : !strcmp(field->unit, "ms") ? 1e3
-					    : 0;
+	cleanup_picks struct picks picks = { 0 };
+	TRY(targets_pick(profile->experiment, targets, false, &picks));
+	struct choice *choices = NULL;
+	size_t count = 0;
+	array_each(pick, picks.items, picks.count)
+		array_push(choices, count,
+			   { &pick->member->process, pick->member->station->name,
+			     &pick->target->threads });
+	free((void *)profile->query.choices);
+	profile->query.choices = choices;
+	profile->query.choice_count = count;
+	return NULL;
 }
 
-const char *profile_unit(const struct field *field)
+void profile_clear(struct profile *profile)
 {
-	return units_a_second(field) > 0 ? "seconds" : field->unit;
+	free((void *)profile->query.choices);
+	strings_clear(&profile->query.functions);
 }
 
-static json_t *value_of(const struct field *field, int64_t value)
+static struct error *warn_of_gaps(const struct profile *profile)
 {
-	double scale = units_a_second(field);
-	return scale > 0 ? json_real((double)value / scale) : json_integer(value);
-}
-
-static void name_code(json_t *row, const struct group *group, enum grouping grouping)
-{
-	if (grouping == BY_OBJECT) {
-		json_object_set_new(
-			row, "object",
-			text_to_json(group->object ? path_base(group->object) : UNSAMPLED));
-		json_object_set_new(row, "path", text_to_json(group->object));
-		return;
-	}
-	if (grouping == BY_STATEMENT) {
-		cleanup_free char *place =
-			xasprintf("%s:%jd", path_base(group->file ?: ""), group->line);
-		json_object_set_new(row, "file", text_to_json(group->file ?: ""));
-		json_object_set_new(row, "line", json_integer(group->line));
-		json_object_set_new(row, "statement", text_to_json(group->file ? place : ""));
-	}
-	json_object_set_new(row, "function",
-			    text_to_json(group->object ? group->function : UNSAMPLED));
-	json_object_set_new(row, "object", text_to_json(path_base(group->object ?: "")));
-}
-
-static void name_thread(json_t *row, const struct experiment *experiment,
-			const struct thread *thread, enum grouping grouping)
-{
-	const struct member *member = experiment->members[thread->process - 1];
-	json_object_set_new(row, "host", text_to_json(member->station->name));
-	if (grouping == BY_HOST)
-		return;
-	json_object_set_new(row, "pid", json_integer(member->process.pid));
-	if (grouping == BY_PROCESS) {
-		json_object_set_new(row, "command", text_to_json(member->process.command));
-		return;
-	}
-	json_object_set_new(row, "thread",
-			    thread->number < 0 ? json_null() : json_integer(thread->number));
-	json_object_set_new(row, "tid",
-			    thread->number < 0 ? json_null() : json_integer(thread->tid));
-	json_object_set_new(row, "name", text_to_json(thread->name));
-}
-
-static void add_columns(const struct profile *profile, struct table *table)
-{
-	static const char *const names[] = {
-		[BY_FUNCTION] = "function object",  [BY_STATEMENT] = "statement function object",
-		[BY_OBJECT] = "object path",	    [BY_HOST] = "host",
-		[BY_PROCESS] = "host #pid command", [BY_THREAD] = "host #pid #thread #tid name",
-	};
-	const struct collector *collector = profile->collector;
-	table_add_columns(table, "%percent");
-	for (size_t i = 0; i < collector->field_count; i++) {
-		const struct field *field =
-			&collector->fields[(profile->view->order + i) % collector->field_count];
-		array_push(table->columns, table->column_count,
-			   { xstrdup(field->name),
-			     units_a_second(field) > 0 ? COLUMN_SECONDS : COLUMN_NUMBER });
-	}
-	table_add_columns(table, names[profile->grouping]);
-}
-
-static double share(const struct profile *profile, const struct result *result,
-		    const struct group *group)
-{
-	size_t order = profile->view->order;
-	return result->totals[order]
-		       ? 100 * (double)group->values[order] / (double)result->totals[order]
-		       : 0;
-}
-
-static char *make_title(const struct profile *profile, const struct result *result)
-{
-	const struct collector *collector = profile->collector;
-	struct buffer title = { 0 };
-	buffer_printf(&title, "%s:", collector->name);
-	for (size_t i = 0; i < collector->field_count; i++) {
-		const struct field *field = &collector->fields[i];
-		if (units_a_second(field) > 0)
-			buffer_printf(&title, " %.2f s of %s,",
-				      (double)result->totals[i] / units_a_second(field),
-				      field->summary);
-		else
-			buffer_printf(&title, " %jd %s,", result->totals[i], field->name);
-	}
-	buffer_printf(&title, " %zu thread%s, %.1f s to %.1f s", result->threads_with_data,
-		      plural(result->threads_with_data), (double)result->from / SECOND,
-		      (double)result->to / SECOND);
-	return buffer_take(&title);
-}
-
-static void fill(const struct experiment *experiment, const struct profile *profile,
-		 const struct result *result, struct table *table)
-{
-	const struct collector *collector = profile->collector;
-	add_columns(profile, table);
-	table->title = make_title(profile, result);
-	size_t shown = profile->limit ? MIN(profile->limit, result->count) : result->count;
-	array_each(group, result->groups, shown) {
-		json_t *row = json_object();
-		if (group->thread)
-			name_thread(row, experiment, group->thread, profile->grouping);
-		else
-			name_code(row, group, profile->grouping);
-		for (size_t i = 0; i < collector->field_count; i++)
-			json_object_set_new(row, collector->fields[i].name,
-					    value_of(&collector->fields[i], group->values[i]));
-		json_object_set_new(row, "percent",
-				    json_real(round(share(profile, result, group) * 1e4) / 1e4));
-		table_add_row(table, row);
-	}
-	double rest = 0;
-	for (size_t i = shown; i < result->count; i++)
-		rest += share(profile, result, &result->groups[i]);
-	if (shown < result->count)
-		table->footer = xasprintf("%zu more row%s with %.1f%%; %s0 shows all",
-					  result->count - shown, plural(result->count - shown),
-					  rest, collector->name);
-}
-
-static struct error *warn_of_gaps(struct experiment *experiment, const struct profile *profile)
-{
+	struct experiment *experiment = profile->experiment;
+	const struct query *query = &profile->query;
 	cleanup_idset struct idset processes = { 0 }, hosts = { 0 };
-	array_each(pick, profile->picks->items, profile->picks->count) {
-		idset_add(&processes, pick->member->process.id, pick->member->process.id);
-		idset_add(&hosts, pick->member->station->id, pick->member->station->id);
+	array_each(choice, query->choices, query->choice_count) {
+		idset_add(&processes, choice->process->id, choice->process->id);
+		idset_add(&hosts, choice->process->host, choice->process->host);
 	}
 	cleanup_listing struct listing gaps = { 0 };
 	TRY(experiment_list(experiment, catalog_gaps, &gaps));
 	struct folded folded = { 0 };
 	array_each(gap, gaps.items, gaps.count) {
 		int64_t collector = gap->number[0], host = gap->number[1], process = gap->number[2];
-		if ((collector > 0 && collector != profile->collector->id) ||
-		    (process > 0 && !idset_contains(&processes, process)))
+		if ((collector > 0 && collector != query->collector->id) ||
+		    (process > 0 && !idset_contains(&processes, process)) ||
+		    (gap->number[3] > 0 && !query->grouping.singly))
 			continue;
 		if (host <= 0)
 			strings_add(&experiment->fleet->warnings, gap->text[0]);
@@ -166,18 +54,20 @@ static struct error *warn_of_gaps(struct experiment *experiment, const struct pr
 	return NULL;
 }
 
-static void warn_of_result(struct experiment *experiment, const struct profile *profile,
-			   const struct result *result)
+static void warn_of_result(const struct profile *profile, const struct result *result)
 {
-	struct strings *warnings = &experiment->fleet->warnings;
-	const struct span *span = &profile->span;
-	if (!result->threads_chosen && result->threads.count)
+	struct strings *warnings = &profile->experiment->fleet->warnings;
+	const struct query *query = &profile->query;
+	const struct span *span = &query->span;
+	if (!result->chosen && result->threads.count)
 		strings_add(warnings, "no thread matches the selection");
 	else if (!result->count)
-		strings_addf(warnings, "%s has no data for these threads%s",
-			     profile->collector->name, span->given ? " in this span" : "");
+		strings_addf(warnings, "%s has no data for these threads%s%s",
+			     query->collector->name,
+			     query->functions.count ? " in that function" : "",
+			     span->given ? " in this span" : "");
 	else if (span->given && !span->is_share &&
-		 (span->from % SLICE || (span->to % SLICE && span->to < result->to)))
+		 (span->from > result->from || span->to < result->to))
 		strings_addf(warnings,
 			     "data is kept in slices of 100ms, so this shows %.1fs to %.1fs",
 			     (double)result->from / SECOND, (double)result->to / SECOND);
@@ -195,23 +85,39 @@ static struct error *run_query(void *argument)
 	return query_run(job->store, &job->query, job->result);
 }
 
-struct error *profile_make(struct experiment *experiment, const struct profile *profile,
-			   struct table *ret)
+struct error *profile_run(const struct profile *profile, struct result *ret)
 {
+	struct experiment *experiment = profile->experiment;
 	struct loop *loop = experiment->fleet->loop;
-	cleanup_free struct choice *choices = NULL;
-	size_t count = 0;
-	array_each(pick, profile->picks->items, profile->picks->count)
-		array_push(choices, count,
-			   { pick->member->process.id, pick->member->station->id,
-			     &pick->target->threads });
-	cleanup_result struct result result = { 0 };
-	struct job job = { experiment->store,
-			   { profile->collector, experiment->collector_count, profile->view->order,
-			     profile->grouping, choices, count, profile->span, &loop->cancelled },
-			   &result };
+	struct job job = { experiment->store, profile->query, ret };
+	job.query.collector_count = experiment->collector_count;
+	job.query.most_singles = job.query.grouping.singly ? profile->limit : 0;
+	job.query.cancelled = &loop->cancelled;
 	TRY(loop_work(loop, "summing", run_query, &job));
-	fill(experiment, profile, &result, ret);
-	warn_of_result(experiment, profile, &result);
-	return warn_of_gaps(experiment, profile);
+	warn_of_result(profile, ret);
+	return warn_of_gaps(profile);
+}
+
+char *profile_title(const struct profile *profile, const struct result *result)
+{
+	const struct collector *collector = profile->query.collector;
+	struct buffer title = { 0 };
+	buffer_printf(&title, "%s:", collector->name);
+	for (size_t i = 0; i < collector->field_count; i++) {
+		const struct field *field = &collector->fields[i];
+		if (!aggregate_adds_up(field->aggregate))
+			continue;
+		cleanup_free char *time =
+			units_format(COLUMN_SECONDS, collector_value(collector, result->totals, i));
+		if (field_units_a_second(field) > 0)
+			buffer_printf(&title, " %s of %s,", time, field->summary);
+		else
+			buffer_printf(&title, " %jd %s,", result->totals[i], field->name);
+	}
+	if (result->threads_with_data || !result->count)
+		buffer_printf(&title, " %zu thread%s,", result->threads_with_data,
+			      plural(result->threads_with_data));
+	buffer_printf(&title, " %.1f s to %.1f s", (double)result->from / SECOND,
+		      (double)result->to / SECOND);
+	return buffer_take(&title);
 }

@@ -1,4 +1,4 @@
-// A collector's data as a table, with a warning for whatever that table lacks.
+// A request for a collector's data, and the running of it, with a warning for whatever it lacks.
 #pragma once
 
 #include "cli/fleet/target.h"
@@ -6,19 +6,17 @@
 #include "db/query/query.h"
 
 struct profile {
-	const struct collector *collector;
+	struct experiment *experiment;
 	const struct view *view;
-	enum grouping grouping;
-	const struct picks *picks;
-	struct span span;
+	struct query query;
 	size_t limit; // of rows, or 0
 };
 
-// The modifiers that name groupings, in their order.
-#define PROFILE_MODIFIERS                                                                          \
-	"functions", "statements", "linkedobjects", "hosts", "processes", "threads"
+// Sets the query's choices, which borrow from the targets.
+struct error *profile_choose(struct profile *profile, const struct targets *targets);
+void profile_clear(struct profile *profile);
+#define cleanup_profile __attribute__((cleanup(profile_clear)))
 
-struct error *profile_make(struct experiment *experiment, const struct profile *profile,
-			   struct table *ret);
-// The unit in which a field is shown.
-const char *profile_unit(const struct field *field);
+struct error *profile_run(const struct profile *profile, struct result *ret);
+// "pcsamp: 812 samples, 8.12 s of CPU time, 4 threads, 0.0 s to 5.0 s"
+char *profile_title(const struct profile *profile, const struct result *result);

@@ -1,5 +1,6 @@
 // Tables, laid out for people.
 #include "cli/views/table.h"
+#include "cli/views/units.h"
 
 #include <math.h>
 
@@ -15,19 +16,38 @@ enum {
 	WIDEST_PADDED = 100
 };
 
+void table_add_column(struct table *table, const char *key, enum column_kind kind)
+{
+	array_push(table->columns, table->column_count, { xstrdup(key), kind, 0 });
+}
+
 void table_add_columns(struct table *table, const char *keys)
 {
-	static const char marks[] = { [COLUMN_TEXT] = ' ',
-				      [COLUMN_NUMBER] = '#',
+	static const char marks[] = { [COLUMN_NUMBER] = '#',
 				      [COLUMN_SECONDS] = '~',
+				      [COLUMN_TIME] = '@',
 				      [COLUMN_PERCENT] = '%' };
 	cleanup_free char *copy = xstrdup(keys);
 	char *rest = copy;
-	for (char *key; (key = strsep(&rest, " "));) {
+	for (char *key; (key = strsep(&rest, " ")) && *key;) {
 		const char *mark = memchr(marks, *key, sizeof(marks));
-		array_push(table->columns, table->column_count,
-			   { xstrdup(key + !!mark), mark ? mark - marks : COLUMN_TEXT });
+		table_add_column(table, key + !!mark, mark ? mark - marks : COLUMN_TEXT);
 	}
+}
+
+json_t *table_to_json(const struct table *table)
+{
+	json_t *rows = table->rows ? json_copy(table->rows) : json_array();
+	array_each(column, table->columns, table->column_count) {
+		cleanup_free char *shown = xasprintf("_%s", column->key);
+		for (size_t i = 0; i < json_array_size(rows); i++) {
+			if (!json_object_get(json_array_get(rows, i), shown))
+				continue;
+			json_array_set_new(rows, i, json_copy(json_array_get(rows, i)));
+			json_object_del(json_array_get(rows, i), shown);
+		}
+	}
+	return rows;
 }
 
 void table_add_row(struct table *table, json_t *row)
@@ -48,22 +68,27 @@ void table_clear(struct table *table)
 	*table = (struct table){ 0 };
 }
 
-static char *format_cell(const struct column *column, const json_t *value)
+// In a pipe, figures are plain numbers, in seconds and bytes.
+static char *format_cell(const struct column *column, const json_t *value,
+			 const struct style *style)
 {
 	double number = json_number_value(value);
-	if (json_is_integer(value))
+	if (json_is_integer(value) && (!style->width || column->kind != COLUMN_BYTES))
 		return xasprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-	if (json_is_real(value))
-		return xasprintf(column->kind == COLUMN_PERCENT	  ? "%.1f%%"
-				 : column->kind == COLUMN_SECONDS ? "%.3f"
-								  : "%g",
-				 number);
+	if (json_is_real(value) &&
+	    (column->kind == COLUMN_TIME || (column->kind == COLUMN_SECONDS && !style->width)))
+		return xasprintf("%.*f", column->decimals, number);
+	if (json_is_number(value))
+		return units_format(column->kind == COLUMN_BYTES && !style->width ? COLUMN_NUMBER
+										  : column->kind,
+				    number);
 	if (json_is_boolean(value))
 		return xstrdup(json_is_true(value) ? "*" : "");
 	cleanup_buffer struct buffer text = { 0 };
 	buffer_printf(&text, "%s", json_string_value(value) ?: "");
 	for (size_t i = 0; i < json_array_size(value); i++)
-		buffer_join(&text, ", ", json_string_value(json_array_get(value, i)));
+		buffer_join(&text, strcmp(column->key, "stack") ? ", " : " > ",
+			    json_string_value(json_array_get(value, i)));
 	return text_for_terminal(text.size ? buffer_text(&text) : "-", false);
 }
 
@@ -134,10 +159,27 @@ static void add_line(struct buffer *out, const char *text, const char *escape,
 }
 
 // A row of NULL is the header.
-static char *cell_of(const struct column *column, const json_t *row)
+static char *cell_of(const struct column *column, const json_t *row, const struct style *style)
 {
-	return row ? format_cell(column, json_object_get(row, column->key))
+	cleanup_free char *shown = xasprintf("_%s", column->key);
+	return row ? format_cell(column,
+				 json_object_get(row, shown) ?: json_object_get(row, column->key),
+				 style)
 		   : text_for_terminal(column->key, false);
+}
+
+// As many as its finest figure needs, in threes.
+static int count_decimals(const struct table *table, const struct column *column)
+{
+	int decimals = column->kind == COLUMN_TIME ? 1 : 3;
+	for (size_t i = 0; i < json_array_size(table->rows); i++) {
+		double value = json_real_value(
+			json_object_get(json_array_get(table->rows, i), column->key));
+		if (column->kind == COLUMN_TIME ? fabs(remainder(value, 0.1)) > 1e-9
+						: value > 0 && value < 0.001)
+			decimals = 6;
+	}
+	return decimals;
 }
 
 static void add_row(struct buffer *out, const struct table *table, const json_t *row,
@@ -146,7 +188,7 @@ static void add_row(struct buffer *out, const struct table *table, const json_t 
 	buffer_printf(out, "%s", !row && style->colour ? BOLD : "");
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
-		cleanup_free char *text = cell_of(column, row);
+		cleanup_free char *text = cell_of(column, row, style);
 		buffer_printf(out, "%*s", i ? GAP : 0, "");
 		add_cell(out, text, widths[i], column, style, i + 1 == table->column_count);
 		if (has_bar(column, style))
@@ -159,12 +201,14 @@ static void add_row(struct buffer *out, const struct table *table, const json_t 
 void table_render(const struct table *table, const struct style *style, struct buffer *out)
 {
 	add_line(out, table->title, BOLD, style);
+	array_each(column, table->columns, table->column_count)
+		column->decimals = count_decimals(table, column);
 	size_t count = table->column_count ? json_array_size(table->rows) : 0;
 	cleanup_free size_t *widths = xcalloc(table->column_count, sizeof(*widths));
 	for (size_t row = 0; row <= count; row++) { // the one past the end is NULL
 		for (size_t i = 0; i < table->column_count; i++) {
-			cleanup_free char *text =
-				cell_of(&table->columns[i], json_array_get(table->rows, row));
+			cleanup_free char *text = cell_of(&table->columns[i],
+							  json_array_get(table->rows, row), style);
 			size_t width = text_width(text);
 			widths[i] = MAX(widths[i], width);
 		}

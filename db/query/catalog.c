@@ -101,14 +101,15 @@ struct error *catalog_breakpoints(struct store *store, struct listing *ret)
 
 struct error *catalog_gaps(struct store *store, struct listing *ret)
 {
-	return list(store, 1,
-		    "SELECT ifnull('pid ' || pid || ': ', '') || count || ' ' || reason, "
-		    "collector, host, process "
-		    "FROM losses LEFT JOIN processes ON id = process "
-		    "UNION ALL SELECT 'the connection was lost (' || detail || '), and with it the "
-		    "data from then on', "
-		    "NULL, host, NULL FROM events WHERE kind = 'lost'",
-		    ret);
+	return list(
+		store, 1,
+		"SELECT ifnull('pid ' || pid || ': ', '') || ifnull(nullif(count, 0) || ' ', '') "
+		"|| reason, "
+		"collector, host, process, singly FROM losses LEFT JOIN processes ON id = process "
+		"UNION ALL SELECT 'the connection was lost (' || detail || '), and with it the "
+		"data from then on', "
+		"NULL, host, NULL, 0 FROM events WHERE kind = 'lost'",
+		ret);
 }
 
 #define CODE_BY(column)                                                                            \

@@ -7,7 +7,7 @@
 struct thread {
 	int64_t id;
 	uint32_t process;
-	int32_t number, tid; // number -1 stands for threads that ended unseen
+	int32_t number, tid; // number -1 stands for threads that ended unseen, and -2 for the host
 	char *name;
 	bool ended;
 	uint64_t alive_at;
@@ -47,7 +47,8 @@ struct error *catalog_hosts(struct store *store, struct listing *ret);
 struct error *catalog_events(struct store *store, struct listing *ret);
 // location, condition; id, hits
 struct error *catalog_breakpoints(struct store *store, struct listing *ret);
-// a sentence on what the data lacks; collector, host, process, each where it is about just one
+// a sentence on what the data lacks; collector, host, process, each where it is about just one, and
+// whether it concerns only single records
 struct error *catalog_gaps(struct store *store, struct listing *ret);
 // name, object: of the code that has been sampled
 struct error *catalog_objects(struct store *store, struct listing *ret);

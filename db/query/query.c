@@ -1,150 +1,166 @@
-// The second half of a query: sums get their names, and are grouped and sorted.
+// The second half of a query: sums by whole frames become the groups that were asked for.
 #include "db/query/query.h"
 
+#include "base/aggregate.h"
 #include "db/query/scan.h"
 
-struct entry {
-	size_t index;
-	UT_hash_handle hh;
-	char key[];
-};
-
-// Whether the group is new, and so wants its names.
-static bool add_to_group(const struct query *query, struct result *result, struct entry **entries,
-			 const char *key, const struct sum *sum)
+static bool is_unsampled(const struct group *sum)
 {
-	struct entry *entry;
-	HASH_FIND_STR(*entries, key, entry);
-	bool is_new = !entry;
-	if (is_new) {
-		entry = xcalloc(1, sizeof(*entry) + strlen(key) + 1);
-		entry->index = result->count;
-		memcpy(entry->key, key, strlen(key) + 1);
-		HASH_ADD_STR(*entries, key, entry);
-		array_push(result->groups, result->count, { .thread = sum->thread });
-	}
-	scan_combine(query->collector, result->groups[entry->index].values, is_new, sum->values);
-	return is_new;
+	return sum->key.code && !strcmp(sum->key.code->function, UNSAMPLED);
 }
 
-static char *fetch_text(struct sql *sql, int64_t id)
+// Samples can stand for a little more time than the kernel charged. Then nothing is unsampled, and
+// they are scaled to fit: apart for each thread, time or whatever else the groups are by.
+static void fit_to_total(const struct query *query, struct result *result, struct group *sums)
 {
-	char *text = NULL;
-	sqlite3_stmt *row = sql_query(sql, "SELECT text FROM texts WHERE id = ?", WITH(INT(id)));
-	while (sql_next(sql, row))
-		string_set(&text, sql_text(row, 0));
-	return text;
+	size_t field = query->order;
+	struct group *wholes = NULL;
+	for (int scaling = 0; scaling < 2; scaling++) {
+		hash_each(sum, sums) {
+			struct group like = { .key = sum->key };
+			like.key.code = NULL;
+			struct group *whole =
+				scan_group(&wholes, query->collector, &like, sum->values);
+			int64_t *value = &sum->values[field], *total = &whole->values[field],
+				*sampled = &whole->inclusive[field];
+			if (!scaling) {
+				*total = aggregate_combine(EXPSH_SUM, *total, *value);
+				*sampled = aggregate_combine(EXPSH_SUM, *sampled,
+							     is_unsampled(sum) ? 0 : *value);
+				result->totals[field] = 0;
+				continue;
+			}
+			if (*total > 0 && *sampled > *total)
+				*value = (int64_t)((double)*value * (double)*total /
+						   (double)*sampled);
+			*value = MAX(*value, 0);
+			result->totals[field] =
+				aggregate_combine(EXPSH_SUM, result->totals[field], *value);
+		}
+	}
+	hash_free(wholes, free);
 }
 
-static void group_frame(struct sql *sql, const struct query *query, struct result *result,
-			struct entry **entries, const struct sum *sum)
+static struct group *group_at(const struct query *query, struct result *result,
+			      struct group **groups, const struct group *sum,
+			      const struct code *code)
 {
-	int64_t object = 0, function = 0, file = 0, line = 0;
-	sqlite3_stmt *row =
-		sql_query(sql, "SELECT object, function, file, line FROM frames WHERE id = ?",
-			  WITH(INT(sum->id)));
-	while (sql_next(sql, row)) {
-		object = sql_int(row, 0);
-		function = query->grouping == BY_OBJECT ? 0 : sql_int(row, 1);
-		file = query->grouping == BY_STATEMENT ? sql_int(row, 2) : 0;
-		line = file ? sql_int(row, 3) : 0;
-	}
-	// Hosts may keep one program in different folders, so objects are told apart by name.
-	cleanup_free char *path = fetch_text(sql, object);
-	cleanup_free char *key =
-		xasprintf("%jd %jd %jd %s", function, file, line, path_base(path ?: ""));
-	if (!add_to_group(query, result, entries, key, sum))
+	struct group like = *sum;
+	like.key.code = codebook_reduce(&result->book, code, query->grouping.code);
+	return scan_group(groups, query->collector, &like, sum->values);
+}
+
+static void add_own(const struct collector *collector, struct group *group, const struct group *sum)
+{
+	collector_combine(collector, group->values, !group->has_own, sum->values);
+	group->has_own = true;
+}
+
+static bool passes_through(const struct code *code, const struct strings *functions)
+{
+	while (code && !code_is_named(code, functions))
+		code = code->caller;
+	return code;
+}
+
+// A sum is its innermost function's own. It counts once for all that are on its stack, however
+// often they are.
+static void distribute(const struct query *query, struct result *result, struct group **groups,
+		       const struct group *sum)
+{
+	const struct code *innermost = sum->key.code;
+	enum code_level level = query->grouping.code;
+	result->has_stacks |= innermost && innermost->caller;
+	if (!innermost || level >= CODE_STACK || query->grouping.singly) {
+		if (!innermost || passes_through(innermost, &query->functions))
+			add_own(query->collector, group_at(query, result, groups, sum, innermost),
+				sum);
 		return;
-	struct group *group = &result->groups[result->count - 1];
-	group->object = take_ptr(path);
-	group->function = fetch_text(sql, function);
-	group->file = fetch_text(sql, file);
-	group->line = line;
-}
-
-static void group_clear(struct group *group)
-{
-	free(group->function);
-	free(group->object);
-	free(group->file);
-}
-
-// Samples can stand for a little more time than the kernel charged. Then nothing is unsampled,
-// and they are scaled to fit.
-static void fit_to_total(const struct query *query, struct result *result)
-{
-	size_t field = query->order, kept = 0;
-	int64_t unsampled = 0, total = result->totals[field];
-	array_each(group, result->groups, result->count)
-		if (!group->object && !group->thread)
-			unsampled = group->values[field];
-	array_each(group, result->groups, result->count) {
-		int64_t *value = &group->values[field];
-		if (unsampled < 0 && total > 0)
-			*value = (int64_t)((double)*value * (double)total /
-					   ((double)total - (double)unsampled));
-		*value = MAX(*value, 0);
-		if (group->object || group->thread || *value)
-			result->groups[kept++] = *group;
-		else
-			group_clear(group);
 	}
-	result->count = kept;
-	result->totals[field] = 0;
-	array_each(group, result->groups, result->count)
-		__builtin_add_overflow(result->totals[field], group->values[field],
-				       &result->totals[field]);
+	const struct code *physical = code_physical(innermost);
+	if (code_is_named(physical, &query->functions))
+		add_own(query->collector,
+			group_at(query, result, groups, sum,
+				 level == CODE_FUNCTION ? physical : innermost),
+			sum);
+	for (const struct code *code = innermost; code; code = code->caller) {
+		if (!code_is_named(code, &query->functions))
+			continue;
+		struct group *group = group_at(query, result, groups, sum, code);
+		if (group->visitor != sum)
+			collector_combine(query->collector, group->inclusive, !group->has_inclusive,
+					  sum->values);
+		group->has_inclusive = true;
+		group->visitor = sum;
+	}
 }
 
-static int compare_groups(const void *first, const void *second, void *order)
+static int compare_code(const struct code *a, const struct code *b)
 {
-	const struct group *a = first, *b = second;
-	size_t field = *(const size_t *)order;
-	return COMPARE(b->values[field], a->values[field]) ?: COMPARE(a->thread, b->thread) ?:
-	       strcmp(a->function ?: "", b->function ?: "") ?: COMPARE(a->line, b->line);
+	return !a || !b ? COMPARE(!!a, !!b) : strcmp(a->function, b->function) ?: strcmp(a->object, b->object) ?: strcmp(a->file, b->file) ?: COMPARE(a->line, b->line) ?: compare_code(a->caller, b->caller);
+}
+
+static int compare_groups(const void *first, const void *second, void *context)
+{
+	const struct group *a = *(const struct group *const *)first,
+			   *b = *(const struct group *const *)second;
+	const struct query *query = context;
+	const struct collector *collector = query->collector;
+	int order = COMPARE(a->key.time, b->key.time);
+	if (query->grouping.singly)
+		return order ?: COMPARE(a->key.who, b->key.who);
+	for (size_t i = 0; !order && i < collector->field_count; i++)
+		if (query->grouping.fields >> i & 1 &&
+		    collector->fields[i].aggregate == EXPSH_BUCKET)
+			order = COMPARE(a->values[i], b->values[i]);
+	return order ?: COMPARE(collector_value(collector, b->values, query->order), collector_value(collector, a->values, query->order)) ?:
+COMPARE(b->inclusive[query->order], a->inclusive[query->order]) ?: COMPARE(a->key.who, b->key.who) ?: compare_code(a->key.code, b->key.code) ?: memcmp(a->key.fields, b->key.fields, sizeof(a->key.fields));
 }
 
 struct error *query_run(struct store *store, const struct query *query, struct result *ret)
 {
-	TRY(catalog_threads(store, &ret->threads));
-	__attribute__((cleanup(scan_clear))) struct scan scan = { 0 };
-	TRY(scan_run(store, query, ret, &scan));
+	struct group *sums = NULL, *groups = NULL;
+	struct error *err = scan_run(store, query, ret, &sums);
+	if (query->collector->is_sampled && !query->grouping.singly &&
+	    aggregate_adds_up(query->collector->fields[query->order].aggregate))
+		fit_to_total(query, ret, sums);
+	ret->has_stacks = query->collector->keeps_stacks;
+	hash_each(sum, sums)
+		if (!*query->cancelled && (!is_unsampled(sum) || sum->values[query->order]))
+			distribute(query, ret, &groups, sum);
+	hash_free(sums, free);
 
-	struct entry *entries = NULL;
-	bool is_first = true;
-	hash_each(sum, scan.threads) {
-		bool is_real = sum->thread->number >= 0;
-		ret->threads_chosen += is_real;
-		if (!sum->has_data)
-			continue;
-		ret->threads_with_data += is_real;
-		scan_combine(query->collector, ret->totals, is_first, sum->values);
-		is_first = false;
-		cleanup_free char *key =
-			xasprintf("%u %u %jd", sum->host,
-				  query->grouping > BY_HOST ? sum->thread->process : 0,
-				  query->grouping == BY_THREAD ? sum->id : 0);
-		if (query->grouping >= BY_HOST)
-			add_to_group(query, ret, &entries, key, sum);
-	}
-	struct sql *sql = store_lock(store);
-	hash_each(sum, scan.frames)
-		group_frame(sql, query, ret, &entries, sum);
-	hash_free(entries, free);
-	TRY(store_unlock(store));
-
-	if (query->collector->fields[query->order].aggregate == EXPSH_SUM)
-		fit_to_total(query, ret);
-	size_t order = query->order;
+	hash_each(group, groups)
+		array_push(ret->groups, ret->count, group);
+	HASH_CLEAR(hh, groups);
+	if (*query->cancelled)
+		return error_first(err, error_new("interrupted"));
 	if (ret->count)
-		qsort_r(ret->groups, ret->count, sizeof(*ret->groups), compare_groups, &order);
-	return NULL;
+		qsort_r(ret->groups, ret->count, sizeof(*ret->groups), compare_groups,
+			(void *)query);
+	return err;
 }
 
 void result_clear(struct result *result)
 {
 	array_each(group, result->groups, result->count)
-		group_clear(group);
+		free(*group);
 	free(result->groups);
+	hash_free(result->chosen, free);
 	threads_clear(&result->threads);
+	codebook_clear(&result->book);
+}
+
+const char *group_text(const struct collector *collector, const struct group *group, size_t field)
+{
+	size_t key = 0;
+	for (size_t i = 0; i < field; i++)
+		key += aggregate_is_key(collector->fields[i].aggregate);
+	return group->texts[key] ?: "";
+}
+
+double result_share(const struct query *query, const struct result *result, const int64_t *values)
+{
+	int64_t total = result->totals[query->order];
+	return total ? 100 * (double)values[query->order] / (double)total : 0;
 }

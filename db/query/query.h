@@ -1,25 +1,36 @@
-// The query layer: from a request (collector, grouping, threads, time span) to a table of sums.
-// Whatever shows data renders this, and does no arithmetic of its own.
+// The query layer: from a request (collector, grouping, threads, time span) to groups of sums.
+// Whatever shows data renders this.
 #pragma once
 
+#include <stdatomic.h>
+
+#include "base/hash.h"
 #include "base/selection.h"
 #include "db/model.h"
 #include "db/query/catalog.h"
+#include "db/query/codebook.h"
 
-#define UNSAMPLED "[kernel or unsampled]"
+enum who_level {
+	WHO_NONE,
+	WHO_HOST,
+	WHO_PROCESS,
+	WHO_RANK,
+	WHO_THREAD,
+};
 
-enum grouping {
-	BY_FUNCTION,
-	BY_STATEMENT,
-	BY_OBJECT,
-	BY_HOST,
-	BY_PROCESS,
-	BY_THREAD,
+// What sets one group apart from another: any of these together.
+struct grouping {
+	enum code_level code;
+	enum who_level who;
+	unsigned fields; // keys, a bit for each by its index
+	size_t steps;	 // of time: at most this many, of a round length
+	bool singly;	 // no sums, but the single records
 };
 
 // A process, and which of its threads.
 struct choice {
-	uint32_t process, host;
+	const struct process *process;
+	const char *host;
 	const struct selection *threads;
 };
 
@@ -32,32 +43,59 @@ struct span {
 struct query {
 	const struct collector *collector;
 	size_t collector_count; // of the experiment, whose first data may be another's
-	size_t order;		// the field that sorts the rows
-	enum grouping grouping;
+	size_t order;		// the field that sorts the groups
+	struct grouping grouping;
 	const struct choice *choices;
 	size_t choice_count;
 	struct span span;
+	struct strings functions; // globs: only what is in these
+	size_t most_singles;	  // or 0
 	const atomic_bool *cancelled;
 };
 
 struct group {
-	// As far as the grouping goes: the code, or a thread that stands for its process or host.
-	char *function, *object, *file;
-	int64_t line;
+	// As far as the grouping goes.
+	struct group_key {
+		const struct code *code;
+		int64_t who, time, fields[EXPSH_MAX_KEYS];
+	} key;
+	const struct choice *choice; // one that stands for its host or rank
 	const struct thread *thread;
-	int64_t values[EXPSH_MAX_FIELDS];
+	const char *texts[EXPSH_MAX_KEYS]; // of the keys, in their order
+
+	bool has_own, has_inclusive;
+	const void *visitor;
+	int64_t *inclusive; // with what its code called
+	UT_hash_handle hh;
+	int64_t values[];
 };
 
 struct result {
-	struct group *groups; // largest first
+	struct group **groups; // in order of time, then of any histogram, then largest first
 	size_t count;
-	int64_t totals[EXPSH_MAX_FIELDS];
+	bool has_more; // singles
+	bool has_stacks;
+	int64_t totals[EXPSH_MAX_FIELDS]; // also of what the functions leave out
 	struct threads threads;
+	struct chosen *chosen; // of those threads, by id
 	size_t threads_chosen, threads_with_data;
-	int64_t from, to; // the span that the slices cover
+	int64_t first;		// the experiment's first data, since its origin
+	int64_t from, to, step; // since that first data
+	struct codebook book;
+};
+
+struct chosen {
+	const struct thread *thread;
+	const struct choice *choice;
+	bool has_data;
+	UT_hash_handle hh;
 };
 
 struct error *query_run(struct store *store, const struct query *query, struct result *ret);
 void result_clear(struct result *result);
-
 #define cleanup_result __attribute__((cleanup(result_clear)))
+
+// The text of one of a group's key fields.
+const char *group_text(const struct collector *collector, const struct group *group, size_t field);
+// Its part of the total of the field that sorts, in percent.
+double result_share(const struct query *query, const struct result *result, const int64_t *values);

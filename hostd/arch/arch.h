@@ -7,11 +7,14 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
+#include "hostd/arch/io_call.h"
+
 enum {
 	ARCH_HARDWARE_SLOTS = 4, // breakpoints a thread
 	ARCH_TRAP = 0xcc,	 // the byte of a software breakpoint
 	ARCH_TRAP_LENGTH = 1,	 // how far past it the thread stands afterwards
 	ARCH_CODE_BYTES = 8,	 // as much of an instruction as the functions below look at
+	ARCH_ARGUMENT_REGISTERS = 0x3003c, // for perf: cx, dx, si, di, r8, r9
 	ARCH_BREAKPOINT_LENGTH = sizeof(long),
 };
 
@@ -24,6 +27,16 @@ uint64_t arch_sp(const struct registers *registers);
 void arch_set_pc(struct registers *registers, uint64_t pc);
 // A function's integer argument, at its first instruction.
 uint64_t arch_argument(const struct registers *registers, size_t index);
+
+void arch_sampled_arguments(const uint64_t sampled[6], int64_t ret[6]);
+// A function's return address lies at the stack pointer of its first instruction. This is the
+// stack pointer after its return.
+uint64_t arch_sp_after_return(uint64_t entry_sp);
+
+// NULL for a number that has none.
+const char *arch_call_name(long number);
+// What a file, pipe or socket call works on. Its kind is IO_NONE for any other.
+struct io_call arch_io_call(long number);
 
 // The system call that the thread stopped in, or -1.
 long arch_call_number(const struct registers *registers);

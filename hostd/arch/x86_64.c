@@ -16,6 +16,7 @@ enum {
 	// Newer than the oldest headers that the agent builds with.
 	CALL_IO_URING_ENTER = 426,
 	CALL_CLONE3 = 435,
+	CALL_OPENAT2 = 437,
 	CALL_EPOLL_PWAIT2 = 441,
 };
 
@@ -38,6 +39,71 @@ uint64_t arch_argument(const struct registers *registers, size_t index)
 {
 	const struct user_regs_struct *raw = &registers->raw;
 	return (uint64_t[]){ raw->rdi, raw->rsi, raw->rdx, raw->rcx, raw->r8, raw->r9 }[index];
+}
+
+void arch_sampled_arguments(const uint64_t sampled[6], int64_t ret[6])
+{
+	static const int order[] = { 3, 2, 1, 0, 4, 5 };
+	for (size_t i = 0; i < LENGTH(order); i++)
+		ret[i] = (int64_t)sampled[order[i]];
+}
+
+uint64_t arch_sp_after_return(uint64_t entry_sp)
+{
+	return entry_sp + 8;
+}
+
+const char *arch_call_name(long number)
+{
+	static const char *const names[] = {
+#include "hostd/arch/call_names.inc"
+	};
+	return (unsigned long)number < LENGTH(names) ? names[number] : NULL;
+}
+
+struct io_call arch_io_call(long number)
+{
+	static const struct io_call calls[IO_CALL_NUMBERS] = {
+		[SYS_open] = { IO_OPENS, 0 },
+		[SYS_creat] = { IO_OPENS, 0 },
+		[SYS_openat] = { IO_OPENS, 1 },
+		[CALL_OPENAT2] = { IO_OPENS, 1 },
+		[SYS_close] = { IO_USES, 0 },
+		[SYS_lseek] = { IO_USES, 0 },
+		[SYS_fsync] = { IO_USES, 0 },
+		[SYS_fdatasync] = { IO_USES, 0 },
+		[SYS_syncfs] = { IO_USES, 0 },
+		[SYS_sync_file_range] = { IO_USES, 0 },
+		[SYS_ftruncate] = { IO_USES, 0 },
+		[SYS_fallocate] = { IO_USES, 0 },
+		[SYS_shutdown] = { IO_USES, 0 },
+		[SYS_sync] = { IO_GLOBAL, 0 },
+		[SYS_connect] = { IO_CONNECTS, 0 },
+		[SYS_accept] = { IO_ACCEPTS, 0 },
+		[SYS_accept4] = { IO_ACCEPTS, 0 },
+		[SYS_read] = { IO_MOVES, 0 },
+		[SYS_write] = { IO_MOVES, 0 },
+		[SYS_pread64] = { IO_MOVES, 0 },
+		[SYS_pwrite64] = { IO_MOVES, 0 },
+		[SYS_readv] = { IO_MOVES, 0 },
+		[SYS_writev] = { IO_MOVES, 0 },
+		[SYS_preadv] = { IO_MOVES, 0 },
+		[SYS_pwritev] = { IO_MOVES, 0 },
+		[SYS_preadv2] = { IO_MOVES, 0 },
+		[SYS_pwritev2] = { IO_MOVES, 0 },
+		[SYS_sendto] = { IO_MOVES, 0 },
+		[SYS_recvfrom] = { IO_MOVES, 0 },
+		[SYS_sendmsg] = { IO_MOVES, 0 },
+		[SYS_recvmsg] = { IO_MOVES, 0 },
+		[SYS_vmsplice] = { IO_MOVES, 0 },
+		[SYS_sendfile] = { IO_MOVES, 0 },
+		[SYS_tee] = { IO_MOVES, 1 },
+		[SYS_splice] = { IO_MOVES, 2 },
+		[SYS_copy_file_range] = { IO_MOVES, 2 },
+		[SYS_sendmmsg] = { IO_MOVES_MESSAGES, 0 },
+		[SYS_recvmmsg] = { IO_MOVES_MESSAGES, 0 },
+	};
+	return calls[(unsigned long)number < IO_CALL_NUMBERS ? number : SYS_getpid];
 }
 
 long arch_call_number(const struct registers *registers)

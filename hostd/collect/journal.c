@@ -9,9 +9,22 @@ struct frame {
 	UT_hash_handle hh;
 };
 
+#define OTHERS "[others]"
+
+enum {
+	MOST_LABELS = 200000,
+	LONGEST_LABEL = 4096
+};
+
+struct label {
+	uint32_t id;
+	UT_hash_handle hh;
+	char text[];
+};
+
 struct row {
 	struct row_key {
-		int64_t slice, collector, thread, frame;
+		int64_t slice, collector, thread, frame, fields[EXPSH_MAX_KEYS];
 	} key;
 	UT_hash_handle hh;
 	size_t count;
@@ -48,10 +61,57 @@ uint32_t journal_frame(struct journal *journal, struct object *object, uint64_t 
 	return frame->id;
 }
 
+int64_t journal_label(struct journal *journal, const char *text)
+{
+	size_t length = strlen(text);
+	length = MIN(length, LONGEST_LABEL);
+	struct label *label;
+	HASH_FIND(hh, journal->labels, text, length, label);
+	if (label)
+		return label->id;
+	if (HASH_COUNT(journal->labels) >= MOST_LABELS && strcmp(text, OTHERS) != 0)
+		return journal_label(journal, OTHERS);
+	label = xcalloc(1, sizeof(*label) + length + 1);
+	label->id = HASH_COUNT(journal->labels) + 1;
+	memcpy(label->text, text, length);
+	HASH_ADD(hh, journal->labels, text, length, label);
+	Wire__Batch *batch = journal_batch(journal);
+	array_push(batch->labels, batch->n_labels, xstrdup(label->text));
+	return label->id;
+}
+
+bool journal_has(const struct journal *journal, const Wire__Stamp *stamp)
+{
+	return stamp && stamp->thread - 1 < journal->thread_count &&
+	       stamp->frame <= HASH_COUNT(journal->frames) && stamp->time >= 0 &&
+	       stamp->time <= clock_now();
+}
+
+size_t journal_row_count(const struct journal *journal)
+{
+	return HASH_COUNT(journal->rows);
+}
+
+static int64_t bucket_of(int64_t value)
+{
+	return value <= 0 ? MAX(value, -1) : INT64_C(1) << (63 - __builtin_clzll(value));
+}
+
 void journal_add(struct journal *journal, const struct entry *entry)
 {
-	struct row_key key = { slice_of(journal, entry->time), entry->collector, entry->thread,
-			       entry->frame };
+	const Wire__Stamp *stamp = entry->stamp;
+	Wire__Field *const *fields = entry->description->fields;
+	size_t count = entry->description->n_fields;
+	struct row_key key = {
+		slice_of(journal, stamp->time), entry->collector, stamp->thread, stamp->frame, { 0 }
+	};
+	int64_t values[EXPSH_MAX_FIELDS];
+	for (size_t i = 0, keys = 0; i < count; i++) {
+		values[i] = fields[i]->aggregate == EXPSH_BUCKET ? bucket_of(entry->values[i])
+								 : entry->values[i];
+		if (aggregate_is_key(fields[i]->aggregate))
+			key.fields[keys++] = values[i];
+	}
 	if (journal->congested && key.slice > journal->congested_slice) {
 		key.slice = journal->congested_slice;
 		journal_note_loss(
@@ -61,24 +121,51 @@ void journal_add(struct journal *journal, const struct entry *entry)
 	struct row *row;
 	HASH_FIND(hh, journal->rows, &key, sizeof(key), row);
 	if (row) {
-		for (size_t i = 0; i < row->count; i++)
-			row->values[i] = aggregate_combine(entry->fields[i].aggregate,
-							   row->values[i], entry->values[i].i);
+		for (size_t i = 0; i < count; i++)
+			row->values[i] =
+				aggregate_combine(fields[i]->aggregate, row->values[i], values[i]);
 		return;
 	}
-	size_t count = 0;
-	while (entry->fields[count].name)
-		count++;
-	row = xcalloc(1, sizeof(*row) + count * sizeof(*row->values));
+	row = xcalloc(1, sizeof(*row) + count * sizeof(*values));
 	row->key = key;
 	row->count = count;
-	for (size_t i = 0; i < count; i++)
-		row->values[i] = entry->values[i].i;
+	memcpy(row->values, values, count * sizeof(*values));
 	HASH_ADD(hh, journal->rows, key, sizeof(key), row);
 }
 
-void journal_note_loss(struct journal *journal, uint32_t collector, uint32_t process,
-		       const char *reason, int64_t count)
+static void put_in_batch(Wire__Batch *batch, bool singly, const struct row_key *key,
+			 const int64_t *values, size_t count)
+{
+	Wire__Rows *rows = NULL;
+	array_each(each, batch->rows, batch->n_rows)
+		if ((*each)->collector == key->collector && (*each)->singly == singly)
+			rows = *each;
+	if (!rows) {
+		rows = NEW_BODY(Rows, rows, .collector = key->collector, .fields = count,
+				.singly = singly);
+		array_push(batch->rows, batch->n_rows, rows);
+	}
+	array_push(rows->cells, rows->n_cells, key->slice);
+	array_push(rows->cells, rows->n_cells, key->thread);
+	array_push(rows->cells, rows->n_cells, key->frame);
+	array_each(value, values, count)
+		array_push(rows->cells, rows->n_cells, *value);
+}
+
+void journal_add_singly(struct journal *journal, const struct entry *entry)
+{
+	const Wire__Stamp *stamp = entry->stamp;
+	struct row_key key = { MAX(journal_time(journal, stamp->time) - journal->origin, 0),
+			       entry->collector,
+			       stamp->thread,
+			       stamp->frame,
+			       { 0 } };
+	put_in_batch(journal_batch(journal), true, &key, entry->values,
+		     entry->description->n_fields);
+}
+
+Wire__Loss *journal_note_loss(struct journal *journal, uint32_t collector, uint32_t process,
+			      const char *reason, int64_t count)
 {
 	Wire__Batch *batch = journal_batch(journal);
 	array_each(each, batch->losses, batch->n_losses) {
@@ -86,12 +173,12 @@ void journal_note_loss(struct journal *journal, uint32_t collector, uint32_t pro
 		if (loss->collector == collector && loss->process == process &&
 		    !strcmp(loss->reason, reason)) {
 			loss->count += count;
-			return;
+			return loss;
 		}
 	}
-	array_push(batch->losses, batch->n_losses,
-		   NEW_BODY(Loss, loss, .collector = collector, .process = process,
-			    .reason = xstrdup(reason), .count = count));
+	return *array_push(batch->losses, batch->n_losses,
+			   NEW_BODY(Loss, loss, .collector = collector, .process = process,
+				    .reason = xstrdup(reason), .count = count));
 }
 
 void journal_set_congested(struct journal *journal, bool congested)
@@ -101,30 +188,13 @@ void journal_set_congested(struct journal *journal, bool congested)
 	journal->congested = congested;
 }
 
-static void put_in_batch(Wire__Batch *batch, const struct row *row)
-{
-	Wire__Rows *rows = NULL;
-	array_each(each, batch->rows, batch->n_rows)
-		if ((*each)->collector == row->key.collector)
-			rows = *each;
-	if (!rows) {
-		rows = NEW_BODY(Rows, rows, .collector = row->key.collector, .fields = row->count);
-		array_push(batch->rows, batch->n_rows, rows);
-	}
-	array_push(rows->cells, rows->n_cells, row->key.slice);
-	array_push(rows->cells, rows->n_cells, row->key.thread);
-	array_push(rows->cells, rows->n_cells, row->key.frame);
-	array_each(value, row->values, row->count)
-		array_push(rows->cells, rows->n_cells, *value);
-}
-
 Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_frames *frames)
 {
 	int64_t now = clock_now();
 	hash_each(row, journal->rows) {
 		if (!everything && row->key.slice >= slice_of(journal, now))
 			continue;
-		put_in_batch(journal_batch(journal), row);
+		put_in_batch(journal_batch(journal), false, &row->key, row->values, row->count);
 		HASH_DEL(journal->rows, row);
 		free(row);
 	}
@@ -142,4 +212,5 @@ void journal_clear(struct journal *journal)
 	free(journal->new_frames.items);
 	hash_free(journal->frames, free);
 	hash_free(journal->rows, free);
+	hash_free(journal->labels, free);
 }

@@ -28,6 +28,7 @@ struct journal {
 	struct frame *frames;
 	struct new_frames new_frames;
 	struct row *rows;
+	struct label *labels;
 	uint32_t thread_count;
 	bool congested; // the link is behind, so all goes into one slice until it has caught up
 	int64_t congested_slice;
@@ -39,17 +40,24 @@ int64_t journal_time(const struct journal *journal, int64_t time);
 Wire__Batch *journal_batch(struct journal *journal);
 uint32_t journal_frame(struct journal *journal, struct object *object, uint64_t offset);
 
+// The number of a text field's value. Past a limit, new ones are all "[others]".
+int64_t journal_label(struct journal *journal, const char *text);
+
 struct entry {
-	uint32_t collector, process, thread, frame;
-	int64_t time;
-	const struct expsh_field *fields;
-	const union expsh_value *values;
+	uint32_t collector, process;
+	const Wire__Stamp *stamp;
+	const Wire__Description *description;
+	const int64_t *values;
 };
 
+// Into the sums, and as a single record.
 void journal_add(struct journal *journal, const struct entry *entry);
+void journal_add_singly(struct journal *journal, const struct entry *entry);
+bool journal_has(const struct journal *journal, const Wire__Stamp *stamp);
+size_t journal_row_count(const struct journal *journal);
 // Counts something that the data lacks. The reason reads on from the count: "samples were lost".
-void journal_note_loss(struct journal *journal, uint32_t collector, uint32_t process,
-		       const char *reason, int64_t count);
+Wire__Loss *journal_note_loss(struct journal *journal, uint32_t collector, uint32_t process,
+			      const char *reason, int64_t count);
 void journal_set_congested(struct journal *journal, bool congested);
 // Takes all that is there, or all but the slice that is still filling. NULL if that is nothing.
 Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_frames *frames);

@@ -40,7 +40,7 @@ static void consider(struct cover *cover, const struct thread *thread, int64_t n
 		return;
 	update_user_share(polled, &stat);
 	polled->asked_at = now;
-	channel_send(process->tracer,
+	channel_send(process->facilities->tracer,
 		     MESSAGE(INTERRUPT, interrupt,
 			     BODY(Interrupt, interrupt, .pid = process->pid, .tid = thread->tid)));
 }
@@ -61,7 +61,7 @@ int64_t polling_tick(struct run *run)
 	return run->next_poll = MAX(run->next_poll + step, now + step / 2);
 }
 
-static void take(struct cover *cover, const struct thread *thread, uint64_t address)
+static void take(struct cover *cover, struct thread *thread, uint64_t address)
 {
 	struct space *space = &cover->run->process->space;
 	int64_t now = clock_now();

@@ -4,8 +4,9 @@
 #include <utlist.h>
 
 #include "hostd/collect/cputime.h"
-#include "hostd/collect/run.h"
+#include "hostd/collect/hooks.h"
 #include "hostd/collect/sampling.h"
+#include "hostd/collect/syscalls.h"
 #include "hostd/events/perf.h"
 #include "hostd/proc/task.h"
 
@@ -13,7 +14,7 @@
 #define YOUTH SECOND
 #define NAME_INTERVAL (2 * SECOND)
 
-static void announce(struct process *process, struct thread *thread)
+void process_announce(struct process *process, struct thread *thread)
 {
 	struct journal *journal = process->journal;
 	Wire__Batch *batch = journal_batch(journal);
@@ -41,7 +42,7 @@ static struct thread *add_thread(struct process *process, pid_t tid, int32_t num
 				    .named_at = time, .active_at = time);
 	task_name(process->pid, tid, thread->name);
 	HASH_ADD_INT(process->threads, tid, thread);
-	announce(process, thread);
+	process_announce(process, thread);
 	return thread;
 }
 
@@ -68,7 +69,7 @@ static void rename_thread(struct process *process, struct thread *thread, const 
 	if (!strcmp(thread->name, name))
 		return;
 	snprintf(thread->name, sizeof(thread->name), "%s", name);
-	announce(process, thread);
+	process_announce(process, thread);
 	apply_rules(process, thread, time);
 }
 
@@ -88,6 +89,8 @@ static void take_record(struct process *process, const struct record *record)
 	struct thread *thread = process_meet_thread(process, record->tid, time);
 	if (record->kind == RECORD_NAME)
 		rename_thread(process, thread, record->name, time);
+	else if (record->kind == RECORD_CALL)
+		hooks_on_record(record->owner, thread, record, time);
 	else
 		sampling_on_record(record->owner, thread, record, time);
 }
@@ -95,8 +98,10 @@ static void take_record(struct process *process, const struct record *record)
 void process_drain(struct process *process)
 {
 	struct records records = { 0 };
-	for (struct run *run = process->runs; run; run = run->next)
+	for (struct run *run = process->runs; run; run = run->next) {
 		sampling_drain(run, &records);
+		hooks_drain(run, &records);
+	}
 	records_sort(&records);
 	array_each(record, records.items, records.count)
 		take_record(process, record);
@@ -108,7 +113,7 @@ static void remove_thread(struct process *process, struct thread *thread)
 	for (struct run *run = process->runs; run; run = run->next)
 		run_forget_thread(run, thread);
 	if (thread->ended)
-		announce(process, thread);
+		process_announce(process, thread);
 	HASH_DEL(process->threads, thread);
 	free(thread);
 }
@@ -132,6 +137,7 @@ static void scan_threads(struct process *process)
 		    !bsearch(&thread->tid, sorted, count, sizeof(*tids), compare_tids))
 			thread->ended = !task_is_alive(process->pid, thread->tid);
 	process_drain(process);
+	syscalls_drain(process);
 	int64_t now = clock_now();
 	array_each(tid, tids, count)
 		if (!process_find_thread(process, *tid) &&
@@ -164,12 +170,13 @@ void process_update(struct process *process, bool exact)
 	for (struct run *run = process->runs; run; run = run->next) {
 		sampling_cover_newcomers(run);
 		sampling_settle(run, exact);
+		if (exact)
+			run_work(run, true);
 		sampling_name_refused(run);
 		int64_t rest = sampling_share_departed(run, departed);
-		if (rest && !process->departed.serial)
-			announce(process, &process->departed);
+
 		if (rest)
-			run_deliver(run, &process->departed, clock_now(), 0, rest);
+			run_deliver_sample(run, &process->departed, clock_now(), 0, rest);
 	}
 }
 
@@ -199,24 +206,25 @@ static void number_threads(struct process *process)
 			add_thread(process, known->tid, known->number, now);
 			continue;
 		}
-		announce(process, &(struct thread){ .tid = known->tid,
-						    .number = known->number,
-						    .seen = now,
-						    .ended = true });
+		process_announce(process, &(struct thread){ .tid = known->tid,
+							    .number = known->number,
+							    .seen = now,
+							    .ended = true });
 	}
 	scan_threads(process);
 }
 
 struct process *process_new(const Wire__Configure *wanted, struct journal *journal,
-			    struct objects *objects, struct channel *tracer)
+			    struct facilities *facilities)
 {
-	struct process *process =
-		NEW(struct process, .id = wanted->process, .pid = wanted->pid,
-		    .start = wanted->start, .wanted = message_copy(wanted), .journal = journal,
-		    .tracer = tracer, .space = { .objects = objects, .pid = wanted->pid },
-		    .perf_offset = perf_clock_offset(),
-		    .departed = { .number = -1, .name = "[ended threads]", .seen = clock_now() },
-		    .exit_status = -1);
+	struct process *process = NEW(
+		struct process, .id = wanted->process, .pid = wanted->pid, .start = wanted->start,
+		.wanted = message_copy(wanted), .journal = journal, .facilities = facilities,
+		.space = { .objects = &facilities->objects, .pid = wanted->pid },
+		.perf_offset = perf_clock_offset(),
+		.departed = { .number = -1, .name = "[ended threads]", .seen = clock_now() },
+		.host = { .number = -2, .name = "[host]", .seen = clock_now() }, .exit_status = -1);
+	array_push(facilities->processes, facilities->process_count, process);
 	space_refresh(&process->space);
 	number_threads(process);
 	return process;
@@ -280,8 +288,15 @@ void process_free(struct process *process, bool has_ended)
 		remove_thread(process, thread);
 	}
 	struct run *run, *next;
-	LL_FOREACH_SAFE(process->runs, run, next)
+	LL_FOREACH_SAFE(process->runs, run, next) {
+		process->runs = next;
 		run_free(run);
+	}
+	struct facilities *facilities = process->facilities;
+	size_t index = 0;
+	while (facilities->processes[index] != process)
+		index++;
+	array_remove(facilities->processes, facilities->process_count, index);
 	space_clear(&process->space);
 	strings_clear(&process->warnings);
 	message_free(process->wanted);

@@ -21,19 +21,32 @@ struct thread {
 	UT_hash_handle hh;
 };
 
+// What all processes on the host share.
+struct facilities {
+	struct channel *tracer;
+	struct objects objects;
+	Wire__Plugin **plugins;
+	size_t plugin_count;
+	struct iosums *iosums; // while a run uses BPF
+	bool lacks_bpf;
+	struct process **processes; // of all experiments
+	size_t process_count;
+};
+
 struct process {
 	uint32_t id;
 	pid_t pid;
 	uint64_t start;
 	Wire__Configure *wanted;
 	struct journal *journal;
-	struct channel *tracer;
+	struct facilities *facilities;
 	struct space space;
 	int64_t perf_offset;
 
 	struct thread *threads;
 	int32_t next_number;
 	struct thread departed; // stands for CPU time that ended threads took with them
+	struct thread host;	// and this for the host as a whole
 
 	struct run *runs;
 	struct cputime {
@@ -50,7 +63,7 @@ struct process {
 };
 
 struct process *process_new(const Wire__Configure *wanted, struct journal *journal,
-			    struct objects *objects, struct channel *tracer);
+			    struct facilities *facilities);
 // Starts, changes and stops collectors to match process->wanted.
 struct error *process_apply(struct process *process);
 // Takes in what the perf events have recorded.
@@ -63,6 +76,8 @@ void process_free(struct process *process, bool has_ended);
 struct thread *process_find_thread(const struct process *process, pid_t tid);
 // The thread, which gets the next number if it is new.
 struct thread *process_meet_thread(struct process *process, pid_t tid, int64_t time);
+// Tells the journal of a thread, which gets its serial if it has none.
+void process_announce(struct process *process, struct thread *thread);
 void process_on_exec(struct process *process);
 // Accounts for all of a thread's CPU time, just before it ends.
 void process_close_thread(struct process *process, struct thread *thread);

@@ -4,41 +4,25 @@
 #include <utlist.h>
 
 #include "collectors/builtin.h"
+#include "hostd/collect/hooks.h"
+#include "hostd/collect/recording.h"
 #include "hostd/collect/sampling.h"
+#include "hostd/collect/syscalls.h"
+#include "hostd/collect/worker.h"
+#include "protocol/describe.h"
 
-// An event, with what emit needs to know of it.
-struct delivery {
-	struct expsh_event event;
-	const struct thread *thread;
-};
+#define WORKER_INTERVAL (5 * MILLISECOND)
 
-static const char *api_param(struct expsh_run *public, const char *name)
+Wire__Loss *run_note_loss(struct run *run, const char *reason, int64_t count)
 {
-	const Wire__Collection *wanted = ((struct run *)public)->wanted;
-	array_each(param, wanted->params, wanted->n_params)
-		if (starts_with(*param, name) && (*param)[strlen(name)] == '=')
-			return *param + strlen(name) + 1;
-	return NULL;
-}
-
-static double api_number(struct expsh_run *public, const char *name)
-{
-	return strtod(api_param(public, name) ?: "0", NULL);
-}
-
-static int api_sample(struct expsh_run *public, double hertz)
-{
-	if (!(hertz >= 1e-3 && hertz <= 1e5))
-		return -1;
-	// A little off the round figure, so that it cannot keep step with a program's own cycle.
-	((struct run *)public)->period = (int64_t)(0.9931e6 / hertz) * MICROSECOND;
-	return 0;
+	return journal_note_loss(run->process->journal, run->wanted->id, run->process->id, reason,
+				 count);
 }
 
 static uint32_t frame_at(struct process *process, uint64_t address)
 {
 	const struct region *region = space_find(&process->space, address);
-	if (!region && clock_now() - process->space.read_at > MILLISECOND) {
+	if (!region && address && clock_now() - process->space.read_at > MILLISECOND) {
 		space_refresh(&process->space);
 		region = space_find(&process->space, address);
 	}
@@ -46,53 +30,77 @@ static uint32_t frame_at(struct process *process, uint64_t address)
 			     region ? region_offset(region, address) : 0);
 }
 
-static int api_emit(struct expsh_run *public, const struct expsh_event *event,
-		    const union expsh_value *values)
+void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
 {
-	struct run *run = (struct run *)public;
-	struct entry entry = {
-		.collector = run->wanted->id,
-		.process = run->process->id,
-		.thread = ((const struct delivery *)event)->thread->serial,
-		.frame = event->address ? frame_at(run->process, event->address) : 0,
-		.time = event->time,
-		.fields = run->collector->fields,
-		.values = values,
-	};
-	journal_add(run->process->journal, &entry);
-	return 0;
+	if (!thread->serial)
+		process_announce(run->process, thread);
+	event->pid = run->process->pid;
+	event->tid = thread->tid;
+	event->thread = thread->number;
+	event->stamp->thread = thread->serial;
+	event->stamp->frame = event->kind == WIRE__EVENT__KIND__UNSAMPLED
+				      ? 0
+				      : frame_at(run->process, event->address);
+	if (run->driver)
+		driver_deliver(run->driver, event);
+	else if (run->worker && !worker_deliver(run->worker, event))
+		run_note_loss(run, "events were dropped, as the plugin could not keep up",
+			      MAX(event->count, 1));
 }
 
-static const struct expsh_agent api = { sizeof(api), api_param, api_number, api_sample, api_emit };
-
-void run_deliver(struct run *run, const struct thread *thread, int64_t time, uint64_t address,
-		 int64_t cpu_time)
+void run_deliver_sample(struct run *run, struct thread *thread, int64_t time, uint64_t address,
+			int64_t cpu_time)
 {
-	struct delivery delivery = {
-		{ sizeof(struct expsh_event), time, run->process->pid, thread->tid, thread->number,
-		  address, cpu_time },
-		thread,
-	};
-	int (*callback)(struct expsh_run *, const struct expsh_event *) =
-		address ? run->collector->on_sample : run->collector->on_unsampled;
-	if (callback && callback(&run->public, &delivery.event))
-		journal_note_loss(run->process->journal, run->wanted->id, run->process->id,
-				  "events made the collector fail", 1);
+	run_deliver(run, thread,
+		    BODY(Event, event,
+			 .kind = address ? WIRE__EVENT__KIND__SAMPLE : WIRE__EVENT__KIND__UNSAMPLED,
+			 .stamp = BODY(Stamp, stamp, .time = time), .address = address,
+			 .cpu_time = cpu_time));
+}
+
+static struct error *start_collector(struct run *run)
+{
+	const Wire__Collection *wanted = run->wanted;
+	const struct facilities *facilities = run->process->facilities;
+	Wire__Start *start = BODY(Start, start, .pid = run->process->pid, .params = wanted->params,
+				  .n_params = wanted->n_params);
+	const struct expsh_collector *builtin = builtin_collector(wanted->type);
+	if (builtin) {
+		run->description = describe_collector(builtin);
+		return driver_start(builtin, start, recording_take, run, &run->wants, &run->driver);
+	}
+	for (size_t i = facilities->plugin_count; i--;) {
+		if (strcmp(facilities->plugins[i]->name, wanted->type) != 0)
+			continue;
+		cleanup_message Wire__Reply *reply = NULL;
+		TRY(worker_start(facilities->plugins[i], start, recording_take, run, &reply,
+				 &run->worker));
+		run->description = take_ptr(reply->description);
+		run->wants = take_ptr(reply->wants);
+		return run->description->n_fields == wanted->fields
+			       ? NULL
+			       : error_new("its fields are not those in the experiment");
+	}
+	return error_new("its plugin is not loaded");
+}
+
+static struct error *start_sources(struct run *run)
+{
+	run->period = run->wants->period;
+	run->mechanism = "a timer";
+	TRY(syscalls_start(run));
+	return hooks_start(run);
 }
 
 struct error *run_new(struct process *process, const Wire__Collection *wanted, struct run **ret)
 {
-	const struct expsh_collector *collector = builtin_collector(wanted->type);
-	if (!collector)
-		return error_new("there is no collector '%s'", wanted->type);
-	cleanup_free struct run *run =
-		NEW(struct run, .public = { .agent = &api, .pid = process->pid },
-		    .collector = collector, .process = process, .wanted = message_copy(wanted));
-	if (collector->start && collector->start(&run->public)) {
-		message_free(run->wanted);
-		return error_new("%s could not start", collector->name);
+	struct run *run = NEW(struct run, .process = process, .wanted = message_copy(wanted));
+	struct error *err = start_collector(run) ?: start_sources(run);
+	if (err) {
+		run_free(run);
+		return error_wrap(err, "%s", wanted->type);
 	}
-	*ret = take_ptr(run);
+	*ret = run;
 	return NULL;
 }
 
@@ -104,39 +112,36 @@ bool run_can_become(const struct run *run, const Wire__Collection *wanted)
 	return message_equal(run->wanted, &with_our_rules);
 }
 
-static void clear_rules(struct run *run)
+static void apply_rules(struct run *run)
 {
-	array_each(rule, run->rules, run->rule_count)
-		selection_clear(&rule->threads);
-	free(take_ptr(run->rules));
-	run->rule_count = 0;
+	int64_t now = clock_now();
+	hash_each(thread, run->process->threads)
+		run_review_thread(run, thread, now);
 }
 
 struct error *run_set_rules(struct run *run, const Wire__Collection *wanted)
 {
 	message_free(run->wanted);
 	run->wanted = message_copy(wanted);
-	clear_rules(run);
-	array_each(rule, wanted->rules, wanted->n_rules)
-		TRY(selection_decode(
-			(*rule)->threads,
-			&array_push(run->rules, run->rule_count, { .on = (*rule)->on })->threads));
+	if (run->failure)
+		return NULL;
+	ruleset_clear(&run->rules);
+	TRY(ruleset_decode(wanted->rules, wanted->n_rules, &run->rules));
 	sampling_choose_sources(run);
-	int64_t now = clock_now();
-	hash_each(thread, run->process->threads)
-		run_review_thread(run, thread, now);
+	apply_rules(run);
 	sampling_cover_newcomers(run);
 	return sampling_check_any(run);
 }
 
 bool run_covers_all(const struct run *run)
 {
-	return run->rule_count == 1 && run->rules->on && selection_is_all(&run->rules->threads);
+	return run->rules.count == 1 && run->rules.items->on &&
+	       selection_is_all(&run->rules.items->threads);
 }
 
 bool run_is_open(const struct run *run)
 {
-	array_each(rule, run->rules, run->rule_count)
+	array_each(rule, run->rules.items, run->rules.count)
 		if (rule->on && selection_is_open(&rule->threads, run->process->next_number))
 			return true;
 	return false;
@@ -155,59 +160,152 @@ struct cover *run_cover(struct run *run, struct thread *thread)
 
 void run_report_coverage(struct cover *cover, const struct thread *thread, int64_t time)
 {
-	const char *mechanism = cover->on ? sampling_mechanism(cover) : NULL;
+	const struct run *run = cover->run;
+	const char *mechanism = !cover->on ? NULL : run->period ? sampling_mechanism(cover) : cover->mechanism ?: run->mechanism;
 	if (mechanism == cover->reported)
 		return;
 	cover->reported = mechanism;
-	struct journal *journal = cover->run->process->journal;
+	struct journal *journal = run->process->journal;
 	Wire__Batch *batch = journal_batch(journal);
 	array_push(batch->coverage, batch->n_coverage,
-		   NEW_BODY(Coverage, coverage, .collector = cover->run->wanted->id,
+		   NEW_BODY(Coverage, coverage, .collector = run->wanted->id,
 			    .thread = thread->serial, .time = journal_time(journal, time),
 			    .mechanism = xstrdup(mechanism ?: "")));
 }
 
+static void deliver_timer(struct run *run, struct thread *thread, bool first, bool last)
+{
+	run_deliver(run, thread,
+		    BODY(Event, event, .kind = WIRE__EVENT__KIND__TIMER,
+			 .stamp = BODY(Stamp, stamp, .time = clock_now(), .first = first,
+				       .last = last)));
+}
+
 static void switch_thread(struct cover *cover, struct thread *thread, bool on, int64_t time)
 {
+	struct run *run = cover->run;
 	if (on == cover->on)
 		return;
 	if (on)
 		sampling_begin(cover, thread, time);
 	else
 		sampling_end(cover, thread);
+	if (run->wants->interval && !run->wants->once_a_host && !thread->ended)
+		deliver_timer(run, thread, on, !on);
 	cover->on = on;
 	cover->since = time;
+	hooks_switch(cover, thread);
 	run_report_coverage(cover, thread, time);
 }
 
 void run_review_thread(struct run *run, struct thread *thread, int64_t time)
 {
-	bool on = false;
-	array_each(rule, run->rules, run->rule_count)
-		if (selection_matches(&rule->threads, thread->number, thread->tid, thread->name))
-			on = rule->on;
-	switch_thread(run_cover(run, thread), thread, on, time);
+	struct cover *cover = run_cover(run, thread);
+	switch_thread(cover, thread,
+		      ruleset_covers(&run->rules, thread->number, thread->tid, thread->name), time);
+	syscalls_review(cover, thread);
 }
 
 void run_forget_thread(struct run *run, struct thread *thread)
 {
 	struct cover *cover = run_cover(run, thread);
 	switch_thread(cover, thread, false, clock_now());
+	syscalls_review(cover, thread);
 	LL_DELETE(thread->covers, cover);
 	free(cover->events);
 	free(cover);
 }
 
-void run_free(struct run *run)
+// Of an experiment's processes on this host that have the collector, the first speaks for the host.
+static bool speaks_for_host(const struct run *run)
 {
+	const struct facilities *facilities = run->process->facilities;
+	array_each(process, facilities->processes, facilities->process_count)
+		for (const struct run *other = (*process)->runs; other; other = other->next)
+			if ((*process)->journal == run->process->journal &&
+			    other->wanted->id == run->wanted->id)
+				return other == run;
+	return false;
+}
+
+static void fire_timer(struct run *run)
+{
+	run->next_timer =
+		MAX(run->next_timer, clock_now() - run->wants->interval / 2) + run->wants->interval;
+	if (run->wants->once_a_host) {
+		if (speaks_for_host(run))
+			deliver_timer(run, &run->process->host, false, false);
+		return;
+	}
+	hash_each(thread, run->process->threads)
+		if (run_cover(run, thread)->on)
+			deliver_timer(run, thread, false, false);
+}
+
+static void stop_sources(struct run *run)
+{
+	ruleset_clear(&run->rules);
 	hash_each(thread, run->process->threads)
 		run_forget_thread(run, thread);
 	sampling_close(run);
-	if (run->collector->stop)
-		run->collector->stop(&run->public);
-	clear_rules(run);
+	syscalls_stop(run);
+	hooks_stop(run);
+	run->period = run->next_poll = 0;
+}
+
+static void fail(struct run *run, const char *why)
+{
+	run->failure = xasprintf("%s has stopped collecting: %s", run->description->name, why);
+	worker_stop(take_ptr(run->worker), false);
+	stop_sources(run);
+	run_note_loss(run, run->failure, 0);
+	strings_addf(&run->process->warnings,
+		     "pid %d: %s\n  Its data so far is kept. To try again, detach and attach it.",
+		     run->process->pid, run->failure);
+}
+
+static void serve_worker(struct run *run, bool exact)
+{
+	cleanup_error struct error *err = worker_exchange(run->worker, exact);
+	cleanup_free char *printed = worker_take_output(run->worker);
+	if (printed)
+		strings_addf(&run->process->warnings,
+			     "%s prints, and its output is thrown away: %s", run->description->name,
+			     printed);
+	if (recording_is_flooded(run))
+		fail(run, "it floods: too many different records at a time");
+	else if (err)
+		fail(run, err->message);
+}
+
+int64_t run_work(struct run *run, bool exact)
+{
+	bool has_timer = run->wants->interval && !run->failure;
+	if (has_timer && clock_now() >= run->next_timer)
+		fire_timer(run);
+	// The loop may turn far more often than a worker needs it.
+	if (run->worker && (exact || clock_now() >= run->next_exchange)) {
+		run->next_exchange = clock_now() + WORKER_INTERVAL;
+		serve_worker(run, exact);
+	}
+	return MIN(has_timer ? run->next_timer : NEVER,
+		   run->worker && worker_is_busy(run->worker) ? run->next_exchange : NEVER);
+}
+
+void run_free(struct run *run)
+{
+	if (run->wants)
+		stop_sources(run);
+	if (run->driver)
+		driver_stop(run->driver);
+	if (run->worker)
+		worker_stop(run->worker, true);
+	recording_free(run->recording);
 	idset_clear(&run->refused);
 	free(run->refusal);
+	free(run->failure);
+	message_free(run->description);
+	message_free(run->wants);
 	message_free(run->wanted);
 	free(run);
 }

@@ -1,10 +1,10 @@
-// One collector at work on one process: its rules, the threads that they cover, and the agent's
-// side of expsh/collector.h.
+// One collector at work on one process: its rules, the threads that they cover, and the sources of
+// the events that it wants.
 #pragma once
 
-#include "base/selection.h"
 #include "hostd/collect/process.h"
 #include "hostd/events/ring.h"
+#include "protocol/rules.h"
 
 enum source {
 	SOURCE_NONE,
@@ -35,21 +35,32 @@ struct cover {
 		uint64_t user_ticks, system_ticks;
 		double user_share;
 	} polled;
+
+	const char *mechanism; // where it is not the run's
+	bool followed;	       // by the tracer, for its system calls
+	struct probe *probes;
+	size_t probe_count;
 	struct cover *next;
 };
 
-struct rule {
-	bool on;
-	struct selection threads;
-};
-
 struct run {
-	struct expsh_run public; // first, so that a collector's pointer is ours
-	const struct expsh_collector *collector;
 	struct process *process;
 	Wire__Collection *wanted;
-	struct rule *rules;
-	size_t rule_count;
+	struct ruleset rules;
+	struct driver *driver; // a built-in collector runs in the agent,
+	struct worker *worker; // and a plugin in a process of its own
+	Wire__Description *description;
+	Wire__Wants *wants;
+	const char *mechanism; // of all but sampling
+	char *failure;	       // what ended it early
+	struct recording *recording;
+
+	int64_t next_timer, next_exchange;
+	bool uses_bpf;
+	struct hook *hooks;
+	bool hooks_stop; // the tracer does them, with breakpoints
+	size_t uprobes;
+	int64_t open_calls;
 
 	int64_t period; // of sampling, or 0
 	struct percpu *percpu;
@@ -77,6 +88,13 @@ void run_forget_thread(struct run *run, struct thread *thread);
 // Tells the journal if the thread's coverage or its mechanism has changed.
 void run_report_coverage(struct cover *cover, const struct thread *thread, int64_t time);
 
-// Calls one of the collector's callbacks. An address of 0 means unsampled time.
-void run_deliver(struct run *run, const struct thread *thread, int64_t time, uint64_t address,
-		 int64_t cpu_time);
+// Hands an event to the collector. Its stamp needs no more than the time.
+void run_deliver(struct run *run, struct thread *thread, Wire__Event *event);
+// A sample, or with no address, unsampled time.
+void run_deliver_sample(struct run *run, struct thread *thread, int64_t time, uint64_t address,
+			int64_t cpu_time);
+// Serves the timer and the worker, and gives the time at which they next need it. With `exact`,
+// what has happened up to now is in the journal afterwards.
+int64_t run_work(struct run *run, bool exact);
+
+Wire__Loss *run_note_loss(struct run *run, const char *reason, int64_t count);

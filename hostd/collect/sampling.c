@@ -5,6 +5,7 @@
 #include "hostd/events/perf.h"
 #include "hostd/proc/access.h"
 
+#define HOOK_DRAIN_INTERVAL (5 * MILLISECOND)
 #define LONGEST_CARRY (500 * MILLISECOND)
 // How long the agent may be kept from the CPU before per-CPU rings overflow.
 #define RING_TIME (2 * SECOND)
@@ -28,6 +29,8 @@ const char *sampling_mechanism(const struct cover *cover)
 
 int64_t sampling_drain_interval(const struct run *run)
 {
+	if (run->hooks && !run->hooks_stop)
+		return HOOK_DRAIN_INTERVAL;
 	return run->percpu || !run->period ? SLICE : MIN(SLICE, run->period * SAMPLES_A_DRAIN);
 }
 
@@ -87,7 +90,7 @@ static void fall_back(struct cover *cover, const struct thread *thread, int code
 			     "%s, so %s interrupts running threads with ptrace\n"
 			     "  As after any signal, a read or write may then come back short. "
 			     "-v nostop refuses this.",
-			     why, run->collector->name);
+			     why, run->description->name);
 	run->warned_of_interrupts = true;
 }
 
@@ -132,7 +135,7 @@ struct error *sampling_check_any(struct run *run)
 		return NULL;
 	cleanup_free char *why = take_ptr(run->refusal);
 	idset_clear(&run->refused);
-	return error_new("%s cannot sample pid %d: %s", run->collector->name, run->process->pid,
+	return error_new("%s cannot sample pid %d: %s", run->description->name, run->process->pid,
 			 why);
 }
 
@@ -145,7 +148,7 @@ void sampling_name_refused(struct run *run)
 	if (!run->warned_of_refusal)
 		strings_addf(&run->process->warnings,
 			     "%s gets no samples from threads %s of pid %d: %s",
-			     run->collector->name, threads, run->process->pid, why);
+			     run->description->name, threads, run->process->pid, why);
 	run->warned_of_refusal = true;
 }
 
@@ -157,11 +160,11 @@ void sampling_drain(struct run *run, struct records *ret)
 		ring_drain(&run_cover(run, thread)->ring, run, -1, ret);
 }
 
-void sampling_take(struct cover *cover, const struct thread *thread, int64_t time, uint64_t address,
+void sampling_take(struct cover *cover, struct thread *thread, int64_t time, uint64_t address,
 		   int64_t cpu_time)
 {
 	cover->sampled += cpu_time;
-	run_deliver(cover->run, thread, time, address, cpu_time);
+	run_deliver_sample(cover->run, thread, time, address, cpu_time);
 }
 
 // A thread that was born while events were being opened can have its own and inherited ones.
@@ -184,7 +187,7 @@ void sampling_on_record(struct run *run, struct thread *thread, const struct rec
 	if (!thread) {
 		bool lost = record->kind == RECORD_LOST;
 		journal_note_loss(process->journal, run->wanted->id, process->id,
-				  lost ? "samples or other records were lost to a full buffer"
+				  lost ? "samples, calls or other events were lost to a full buffer"
 				       : "times the kernel throttled sampling",
 				  lost ? (int64_t)record->lost : 1);
 		return;
@@ -207,7 +210,7 @@ void sampling_begin(struct cover *cover, const struct thread *thread, int64_t ti
 	cover->settled_at = time;
 }
 
-static void settle_thread(struct cover *cover, const struct thread *thread, bool exact, int64_t now)
+static void settle_thread(struct cover *cover, struct thread *thread, bool exact, int64_t now)
 {
 	// Samples run up to a period ahead of the clock or behind it. Carrying that saves rows.
 	int64_t rest =
@@ -216,7 +219,7 @@ static void settle_thread(struct cover *cover, const struct thread *thread, bool
 	    now - cover->settled_at < LONGEST_CARRY)
 		return;
 	if (rest)
-		run_deliver(cover->run, thread, now - !exact * SLICE / 2, 0, rest);
+		run_deliver_sample(cover->run, thread, now - !exact * SLICE / 2, 0, rest);
 	cover->settled += cover->sampled + rest;
 	cover->sampled = 0;
 	cover->settled_at = now;
@@ -232,7 +235,7 @@ void sampling_settle(struct run *run, bool exact)
 	}
 }
 
-void sampling_end(struct cover *cover, const struct thread *thread)
+void sampling_end(struct cover *cover, struct thread *thread)
 {
 	// The samples since an ended thread's last reading are part of the time that it took along.
 	int64_t ahead = cover->settled + cover->sampled - thread->runtime;

@@ -21,12 +21,12 @@ const char *sampling_mechanism(const struct cover *cover);
 int64_t sampling_drain_interval(const struct run *run);
 
 void sampling_begin(struct cover *cover, const struct thread *thread, int64_t time);
-void sampling_end(struct cover *cover, const struct thread *thread);
+void sampling_end(struct cover *cover, struct thread *thread);
 void sampling_drain(struct run *run, struct records *ret);
 void sampling_on_record(struct run *run, struct thread *thread, const struct record *record,
 			int64_t time);
 // Counts a sample, from any source.
-void sampling_take(struct cover *cover, const struct thread *thread, int64_t time, uint64_t address,
+void sampling_take(struct cover *cover, struct thread *thread, int64_t time, uint64_t address,
 		   int64_t cpu_time);
 // The thread gets no samples. sampling_name_refused tells the user of all such, and why.
 void sampling_refuse(struct cover *cover, const struct thread *thread, const char *why);

@@ -15,10 +15,9 @@ void family_consult(struct tracee *tracee, Wire__Consult__Why why)
 	const struct target *target = tracee->target;
 	for (struct interest *interest = target->interests; interest; interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
-		bool wanted = why == WIRE__CONSULT__WHY__EXIT ? plan->follow
-			      : why == WIRE__CONSULT__WHY__LIBRARIES
-				      ? plan->n_loaders > 0
-				      : plan->follow || plan->n_breakpoints;
+		bool wanted = why == WIRE__CONSULT__WHY__EXIT	     ? plan->follow
+			      : why == WIRE__CONSULT__WHY__LIBRARIES ? plan->n_loaders > 0
+								     : plan_needs_watch(plan);
 		if (!wanted || interest->newborn)
 			continue;
 		tracee->consults++;
@@ -118,8 +117,12 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 	}
 	struct target *target = before->target;
 	bool was_guest = before->guest;
+	struct following following = { .watchers = before->following.watchers,
+				       .of_all = before->following.of_all };
 	tracee_free(tracer, before);
 	struct tracee *tracee = tracee_new(tracer, pid, TRACEE_STOPPING);
+	if ((pid_t)former == pid)
+		tracee->following = following;
 	if (was_guest) {
 		separate(target, tracee);
 	} else {

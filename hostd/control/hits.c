@@ -1,6 +1,7 @@
 // A thread has arrived at a site.
 #include "hostd/control/hits.h"
 
+#include "hostd/control/calls.h"
 #include "hostd/control/family.h"
 #include "hostd/control/requests.h"
 #include "hostd/control/software.h"
@@ -40,8 +41,7 @@ static int64_t look_up(void *context, size_t variable)
 static bool stops_at(const struct interest *interest, struct trap *trap, struct arrival *arrival)
 {
 	const struct tracee *tracee = arrival->tracee;
-	if (!plan_selects(trap, tracee, arrival->number))
-		return false;
+
 	arrival->hits = ++trap->arrivals;
 	int64_t holds = 1;
 	bool valid = !trap->condition || expr_evaluate(trap->condition, look_up, arrival, &holds);
@@ -67,10 +67,17 @@ static bool arrive(struct tracee *tracee, const struct site *site,
 		const Wire__Plan *plan = interest->plan;
 		struct arrival arrival = { tracee, registers,
 					   interest_number(interest, tracee->tid), 0 };
-		for (size_t i = 0; i < plan->n_breakpoints; i++)
-			if (plan_has_site(plan->breakpoints[i]->sites,
-					  plan->breakpoints[i]->n_sites, site))
-				stays |= stops_at(interest, &interest->traps[i], &arrival);
+		for (size_t i = 0; i < plan->n_breakpoints; i++) {
+			const Wire__Breakpoint *breakpoint = plan->breakpoints[i];
+			struct trap *trap = &interest->traps[i];
+			if (plan_has_site(trap->returns, trap->return_count, site))
+				calls_on_return(tracee, interest, i, registers);
+			if (!plan_has_site(breakpoint->sites, breakpoint->n_sites, site) ||
+			    !plan_selects(trap, tracee, arrival.number))
+				continue;
+			stays |= breakpoint->hook ? calls_on_entry(tracee, interest, i, registers)
+						  : stops_at(interest, trap, &arrival);
+		}
 		is_loader |= plan_has_site(plan->loaders, plan->n_loaders, site);
 	}
 	if (is_loader)

@@ -11,9 +11,10 @@
 void plan_free_traps(struct interest *interest)
 {
 	array_each(trap, interest->traps, interest->plan->n_breakpoints) {
-		array_each(threads, trap->threads, trap->thread_count)
-			selection_clear(threads);
-		free(trap->threads);
+		ruleset_clear(&trap->rules);
+		array_each(site, trap->returns, trap->return_count)
+			message_free(*site);
+		free(trap->returns);
 		expr_free(trap->condition);
 	}
 	free(interest->traps);
@@ -23,15 +24,15 @@ void plan_free_traps(struct interest *interest)
 static struct trap make_trap(const struct interest *interest, const Wire__Breakpoint *breakpoint)
 {
 	struct trap trap = { .id = breakpoint->id };
-	array_each(threads, breakpoint->threads, breakpoint->n_threads)
-		error_free(selection_decode(*threads,
-					    array_push(trap.threads, trap.thread_count, { 0 })));
+	error_free(ruleset_decode(breakpoint->rules, breakpoint->n_rules, &trap.rules));
 	if (*breakpoint->condition)
 		error_free(condition_parse(breakpoint->condition, &trap.condition));
 	array_each(old, interest->traps, interest->plan->n_breakpoints) {
 		if (old->id == trap.id) {
 			trap.arrivals = old->arrivals;
 			trap.missed = old->missed;
+			trap.returns = take_ptr(old->returns);
+			trap.return_count = old->return_count;
 		}
 	}
 	return trap;
@@ -47,13 +48,19 @@ void plan_update(struct target *target, struct interest *interest, const Wire__W
 	struct trap *traps = xcalloc(plan->n_breakpoints, sizeof(*traps));
 	for (size_t i = 0; i < plan->n_breakpoints; i++)
 		traps[i] = make_trap(interest, plan->breakpoints[i]);
-	target->replan |= plan->n_breakpoints || interest->plan->n_breakpoints ||
-			  plan->follow != interest->plan->follow;
+	target->replan |= plan->n_breakpoints || interest->plan->n_breakpoints || plan->n_loaders ||
+			  interest->plan->n_loaders ||
+			  plan_needs_watch(plan) != plan_needs_watch(interest->plan);
 	plan_free_traps(interest);
 	message_free(interest->plan);
 	interest->plan = message_copy(plan);
 	interest->traps = traps;
 	target_unsettle(target);
+}
+
+bool plan_needs_watch(const Wire__Plan *plan)
+{
+	return plan->follow || plan->births || plan->n_breakpoints || plan->n_loaders;
 }
 
 bool plan_follows(const struct target *target)
@@ -88,23 +95,16 @@ bool plan_has_site(Wire__Site *const *sites, size_t count, const struct site *si
 
 bool plan_selects(const struct trap *trap, const struct tracee *tracee, int32_t number)
 {
-	array_each(threads, trap->threads, trap->thread_count) {
-		char name[16] = "";
-		if (threads->names.count)
-			task_name(tracee->target->pid, tracee->tid, name);
-		if (selection_matches(threads, number, tracee->tid, name))
-			return true;
-	}
-	return false;
+	char name[16] = "";
+	if (ruleset_has_names(&trap->rules))
+		task_name(tracee->target->pid, tracee->tid, name);
+	return ruleset_covers(&trap->rules, number, tracee->tid, name);
 }
 
 // Any thread may take a matching name later, so a selection by name arms them all.
 static bool may_select(const struct trap *trap, const struct tracee *tracee, int32_t number)
 {
-	array_each(threads, trap->threads, trap->thread_count)
-		if (threads->names.count)
-			return true;
-	return plan_selects(trap, tracee, number);
+	return ruleset_has_names(&trap->rules) || plan_selects(trap, tracee, number);
 }
 
 static bool thread_needs(const struct tracee *tracee, const struct site *site)
@@ -117,8 +117,10 @@ static bool thread_needs(const struct tracee *tracee, const struct site *site)
 		if (plan_has_site(plan->loaders, plan->n_loaders, site))
 			return true;
 		for (size_t i = 0; i < plan->n_breakpoints; i++)
-			if (plan_has_site(plan->breakpoints[i]->sites,
-					  plan->breakpoints[i]->n_sites, site) &&
+			if ((plan_has_site(plan->breakpoints[i]->sites,
+					   plan->breakpoints[i]->n_sites, site) ||
+			     plan_has_site(interest->traps[i].returns,
+					   interest->traps[i].return_count, site)) &&
 			    may_select(&interest->traps[i], tracee,
 				       interest_number(interest, tracee->tid)))
 				return true;
@@ -223,6 +225,8 @@ static Wire__Placement *describe(const struct target *target, const struct inter
 	enum site_kind kind = *breakpoint->refusal ? SITE_REFUSED : SITE_IDLE, loader = SITE_IDLE;
 	char *reason = breakpoint->refusal, *loader_reason = NULL;
 	judge(target, breakpoint->sites, breakpoint->n_sites, &kind, &reason);
+	judge(target, interest->traps[index].returns, interest->traps[index].return_count, &kind,
+	      &reason);
 	judge(target, plan->loaders, plan->n_loaders, &loader, &loader_reason);
 	if (kind == SITE_IDLE && loader == SITE_REFUSED) {
 		kind = loader;
@@ -258,7 +262,9 @@ static void choose_sites(struct target *target)
 	target->watched = false;
 	for (struct interest *interest = target->interests; interest; interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
-		target->watched |= plan->follow || plan->n_breakpoints;
+		target->watched |= plan_needs_watch(plan);
+		array_each(trap, interest->traps, plan->n_breakpoints)
+			want_sites(target, &maps, trap->returns, trap->return_count);
 		want_sites(target, &maps, plan->loaders, plan->n_loaders);
 		array_each(breakpoint, plan->breakpoints, plan->n_breakpoints)
 			want_sites(target, &maps, (*breakpoint)->sites, (*breakpoint)->n_sites);

@@ -188,6 +188,9 @@ void requests_handle(struct tracer *tracer, const Wire__Message *message)
 	case WIRE__MESSAGE__BODY_INTERRUPT:
 		interrupt(tracer, message->interrupt);
 		break;
+	case WIRE__MESSAGE__BODY_FOLLOW:
+		follow_request(tracer, message->follow);
+		break;
 	case WIRE__MESSAGE__BODY_LAUNCH:
 		launch_program(tracer, message);
 		return;

@@ -5,11 +5,15 @@
 // and ours only once the thread could go on without them.
 #include "hostd/control/stops.h"
 
+#include <sched.h>
 #include <sys/wait.h>
 
 #include "hostd/control/family.h"
 #include "hostd/control/hits.h"
 #include "hostd/control/software.h"
+
+#define NEXT_CALL_WAIT (60 * MICROSECOND)
+#define LONGEST_SPELL (2 * MILLISECOND)
 
 // So that a storm of signals leaves time for requests.
 enum {
@@ -152,6 +156,17 @@ static void on_signal(struct tracee *tracee, int signal)
 	tracee_pass(tracee, signal);
 }
 
+static void on_call(struct tracee *tracee)
+{
+	struct registers registers;
+	if (tracee_get_registers(tracee, &registers)) {
+		waits_on_call(tracee, &registers);
+		follow_on_call(tracee, &registers);
+	}
+	tracee_pass(tracee, 0);
+	tracee->target->tracer->called_at = clock_now();
+}
+
 static void act(struct tracer *tracer, const struct stop *stop)
 {
 	if (stop->kind == STOP_EXEC) {
@@ -180,8 +195,7 @@ static void act(struct tracer *tracer, const struct stop *stop)
 		family_on_exiting(tracee);
 		break;
 	case STOP_CALL:
-		waits_on_call(tracee);
-		tracee_pass(tracee, 0);
+		on_call(tracee);
 		break;
 	case STOP_HARDWARE_HIT:
 	case STOP_SOFTWARE_HIT:
@@ -244,12 +258,20 @@ void stops_handle(struct tracer *tracer)
 	hash_each(target, tracer->targets)
 		if (target->count[TRACEE_STOPPING] > 1)
 			stops_gather(target);
-	struct round round = { 0 };
-	int left = REPORTS_A_ROUND;
-	while (left && take(tracer, P_ALL, 0, &round))
-		left--;
-	if (!left)
-		tracer->alarm = 0;
-	finish(tracer, &round);
+	// A thread that makes system calls will stop again within microseconds. Waking from sleep
+	// for each would take longer than all the rest.
+	int64_t began = clock_now(), now;
+	do {
+		struct round round = { 0 };
+		int left = REPORTS_A_ROUND;
+		while (left && take(tracer, P_ALL, 0, &round))
+			left--;
+		if (!left)
+			tracer->alarm = 0;
+		if (!round.count && tracer->called_at > began)
+			sched_yield();
+		finish(tracer, &round);
+		now = clock_now();
+	} while (now - tracer->called_at < NEXT_CALL_WAIT && now - began < LONGEST_SPELL);
 	family_release_orphans(tracer);
 }

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "base/expr.h"
-#include "base/selection.h"
+
 #include "hostd/control/fuse.h"
 #include "hostd/control/tracee.h"
 #include "hostd/control/tracer.h"
+#include "protocol/rules.h"
 
 // What is kept of a breakpoint beside its entry in the plan, at the same index.
 struct trap {
 	uint32_t id;
-	struct selection *threads;
-	size_t thread_count;
+	struct ruleset rules;
+	Wire__Site **returns; // where a hooked function has been seen to return to
+	size_t return_count;
 	struct expr *condition;
 	int64_t arrivals;
 	uint64_t missed;

@@ -2,6 +2,7 @@
 #include "hostd/control/tracee.h"
 
 #include <elf.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <utlist.h>
 
@@ -41,10 +42,25 @@ bool tracee_set_registers(const struct tracee *tracee, const struct registers *r
 	return transfer_registers(PTRACE_SETREGSET, tracee->tid, &copy);
 }
 
+int tracee_borrow_fd(const struct tracee *tracee, int fd)
+{
+	cleanup_close int process = (int)syscall(SYS_pidfd_open, tracee->target->pid, 0);
+	return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+}
+
+size_t tracee_read_some(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
+{
+	size_t first = MIN(size, getpagesize() - address % getpagesize());
+	struct iovec local = { bytes, size };
+	struct iovec remote[] = { { (void *)address, first },
+				  { (void *)(address + first), size - first } };
+	ssize_t got = process_vm_readv(tracee->tid, &local, 1, remote, LENGTH(remote), 0);
+	return MAX(got, 0);
+}
+
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
 {
-	struct iovec local = { bytes, size }, remote = { (void *)address, size };
-	return process_vm_readv(tracee->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+	return tracee_read_some(tracee, address, bytes, size) == size;
 }
 
 struct tracee *tracee_find(const struct tracer *tracer, pid_t tid)
@@ -83,6 +99,8 @@ void tracee_free(struct tracer *tracer, struct tracee *tracee)
 		DL_DELETE(target->tracees, tracee);
 	}
 	HASH_DEL(tracer->tracees, tracee);
+	free(tracee->following.file);
+	free(tracee->calls);
 	free(tracee);
 }
 
@@ -132,11 +150,16 @@ void tracee_interrupt(struct tracee *tracee)
 	tracee_set_state(tracee, TRACEE_STOPPING);
 }
 
+static bool stops_at_calls(const struct tracee *tracee)
+{
+	return tracee->wait.followed || tracee->following.watchers;
+}
+
 bool tracee_is_needed(const struct tracee *tracee)
 {
 	const struct target *target = tracee->target;
 	return !tracee->exiting &&
-	       (target->watched || (tracee->wait.followed && target->interests));
+	       (target->watched || (stops_at_calls(tracee) && target->interests));
 }
 
 static bool must_stop(const struct tracee *tracee)
@@ -149,7 +172,7 @@ static bool must_stop(const struct tracee *tracee)
 
 static void resume(struct tracee *tracee, int signal, enum tracee_state state)
 {
-	trace(tracee->wait.followed ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0, signal);
+	trace(stops_at_calls(tracee) ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0, signal);
 	tracee_set_state(tracee, state);
 }
 

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "hostd/arch/arch.h"
+#include "hostd/control/follow.h"
 #include "hostd/control/hardware.h"
 #include "hostd/control/waits.h"
 
@@ -51,6 +52,9 @@ struct tracee {
 	struct passage passage;
 	struct hardware hardware;
 	struct wait wait;
+	struct following following;
+	struct open_call *calls; // of hooked functions, awaiting their returns
+	size_t call_count;
 	struct tracee *prev, *next; // in its target
 	UT_hash_handle hh;
 };
@@ -75,4 +79,8 @@ void tracee_let_go(struct tracee *tracee);
 bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data);
 bool tracee_get_registers(const struct tracee *tracee, struct registers *ret);
 bool tracee_set_registers(const struct tracee *tracee, const struct registers *registers);
+// A copy of one of its descriptors, or -1.
+int tracee_borrow_fd(const struct tracee *tracee, int fd);
+// How many bytes could be read: a string, or memory, may end with a page.
+size_t tracee_read_some(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);

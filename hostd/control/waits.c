@@ -2,7 +2,6 @@
 #include "hostd/control/waits.h"
 
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include "hostd/control/target.h"
 
@@ -14,8 +13,7 @@ enum {
 
 static int64_t socket_timeout(const struct tracee *tracee, uint64_t fd, int option)
 {
-	cleanup_close int process = (int)syscall(SYS_pidfd_open, tracee->target->pid, 0);
-	cleanup_close int socket = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+	cleanup_close int socket = tracee_borrow_fd(tracee, (int)fd);
 	struct timeval time;
 	socklen_t size = sizeof(time);
 	if (getsockopt(socket, SOL_SOCKET, option, &time, &size) || time.tv_sec > INT32_MAX)
@@ -103,13 +101,10 @@ void waits_note_resume(struct tracee *tracee)
 		tracee->wait.resumed = clock_now();
 }
 
-void waits_on_call(struct tracee *tracee)
+void waits_on_call(struct tracee *tracee, const struct registers *registers)
 {
-	struct registers registers;
-	if (!tracee_get_registers(tracee, &registers))
-		return;
-	long result = arch_call_result(&registers); // -ENOSYS on the way in
-	if (!is_same_place(&tracee->wait, &registers) || (result != -ENOSYS && result != -EINTR))
+	long result = arch_call_result(registers); // -ENOSYS on the way in
+	if (!is_same_place(&tracee->wait, registers) || (result != -ENOSYS && result != -EINTR))
 		waits_forget(tracee);
 	// A restart is only certain from the kernel's signal path, which an interrupt leads to.
 	tracee->wait.cut_short = result == -EINTR;

@@ -24,6 +24,6 @@ struct wait {
 void waits_mend(struct tracee *tracee, struct registers *registers);
 void waits_note_resume(struct tracee *tracee);
 // At the entry to or return from a system call of a followed thread.
-void waits_on_call(struct tracee *tracee);
+void waits_on_call(struct tracee *tracee, const struct registers *registers);
 void waits_check_deadlines(struct target *target);
 void waits_forget(struct tracee *tracee);

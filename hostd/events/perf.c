@@ -10,6 +10,10 @@
 #include "base/file.h"
 #include "hostd/arch/arch.h"
 
+enum {
+	SAMPLE_TYPE = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID
+};
+
 static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
 	attributes->size = sizeof(*attributes);
@@ -25,7 +29,7 @@ int perf_open_sampling(pid_t tid, int cpu, int64_t period)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = period,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID,
+		.sample_type = SAMPLE_TYPE,
 		.sample_id_all = true,
 		.inherit = cpu >= 0,
 		.inherit_thread = cpu >= 0,
@@ -49,17 +53,50 @@ int perf_open_ring_owner(int cpu)
 			  0, cpu);
 }
 
+static struct perf_event_attr breakpoint_at(uint64_t address)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_BREAKPOINT,
+					 .bp_type = HW_BREAKPOINT_X,
+					 .bp_addr = address,
+					 .bp_len = ARCH_BREAKPOINT_LENGTH,
+					 .sample_period = 1 };
+}
+
 int perf_open_breakpoint(pid_t tid, uint64_t address)
 {
-	struct perf_event_attr attributes = {
-		.type = PERF_TYPE_BREAKPOINT,
-		.bp_type = HW_BREAKPOINT_X,
-		.bp_addr = address,
-		.bp_len = ARCH_BREAKPOINT_LENGTH,
-		.sample_period = 1,
-		.wakeup_events = 1,
-	};
+	struct perf_event_attr attributes = breakpoint_at(address);
+	attributes.wakeup_events = 1;
 	return open_event(&attributes, tid, -1);
+}
+
+// Never inherited: a uprobe's heir would look for the path in the application's memory, and make
+// the creation of the thread fail.
+static int open_for_calls(struct perf_event_attr attributes, pid_t tid)
+{
+	attributes.sample_type = SAMPLE_TYPE | PERF_SAMPLE_REGS_USER;
+	attributes.sample_regs_user = ARCH_ARGUMENT_REGISTERS;
+	attributes.sample_id_all = true;
+	return open_event(&attributes, tid, -1);
+}
+
+int perf_open_call_breakpoint(pid_t tid, uint64_t address)
+{
+	return open_for_calls(breakpoint_at(address), tid);
+}
+
+int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset)
+{
+	cleanup_buffer struct buffer type = { 0 };
+	cleanup_error struct error *err =
+		file_read(AT_FDCWD, "/sys/bus/event_source/devices/uprobe/type", BUFSIZ, &type);
+	errno = ENOENT;
+	return err ? -1
+		   : open_for_calls((struct perf_event_attr){ .type = strtoul(buffer_text(&type),
+									      NULL, 10),
+							      .uprobe_path = (uintptr_t)path,
+							      .probe_offset = offset,
+							      .sample_period = 1 },
+				    tid);
 }
 
 int64_t perf_clock_offset(void)

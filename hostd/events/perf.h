@@ -12,5 +12,10 @@ int perf_open_sampling(pid_t tid, int cpu, int64_t period);
 int perf_open_ring_owner(int cpu);
 int perf_open_breakpoint(pid_t tid, uint64_t address);
 
+// Records each call of a function by one thread, with its arguments: by a uprobe at an offset in a
+// file, or by a hardware breakpoint.
+int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset);
+int perf_open_call_breakpoint(pid_t tid, uint64_t address);
+
 // What to add to a record's time to get clock_now: perf events know no time namespaces.
 int64_t perf_clock_offset(void);

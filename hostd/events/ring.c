@@ -4,14 +4,20 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
-// The layouts follow from the sample_type in perf.c. Every record ends with this.
+#include "hostd/arch/arch.h"
+
+// The layouts follow from the sample_type in perf.c. Every record but a sample ends with this.
 struct identity {
 	uint32_t pid, tid;
 	uint64_t time, event;
 };
 
 union body {
-	uint64_t address;
+	struct {
+		uint64_t address;
+		struct identity identity;
+		uint64_t abi, registers[6]; // of a call
+	} sample;
 	struct {
 		uint64_t event, count;
 	} lost;
@@ -57,12 +63,16 @@ static void copy_out(const struct ring *ring, uint64_t position, void *to, size_
 	memcpy((char *)to + first, data, size - first);
 }
 
-static bool decode(uint32_t type, const union body *body, struct record *record)
+static bool decode(const struct perf_event_header *header, const union body *body,
+		   struct record *record)
 {
-	switch (type) {
+	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		record->kind = RECORD_SAMPLE;
-		record->address = body->address;
+		record->kind = header->size < sizeof(*header) + sizeof(body->sample) ? RECORD_SAMPLE
+										     : RECORD_CALL;
+		record->address = body->sample.address;
+		if (record->kind == RECORD_CALL)
+			arch_sampled_arguments(body->sample.registers, record->args);
 		return true;
 	case PERF_RECORD_MMAP2:
 		record->kind = RECORD_MAPPING;
@@ -90,7 +100,7 @@ static bool decode(uint32_t type, const union body *body, struct record *record)
 		return true;
 	default:
 		record->kind = RECORD_THROTTLED;
-		return type == PERF_RECORD_THROTTLE;
+		return header->type == PERF_RECORD_THROTTLE;
 	}
 }
 
@@ -109,13 +119,15 @@ void ring_drain(struct ring *ring, void *owner, int index, struct records *ret)
 		copy_out(ring, tail + sizeof(header), &body,
 			 MIN(header.size - sizeof(header), sizeof(body)));
 		copy_out(ring, tail + header.size - sizeof(identity), &identity, sizeof(identity));
+		if (header.type == PERF_RECORD_SAMPLE)
+			identity = body.sample.identity;
 		struct record record = { .time = (int64_t)identity.time,
 					 .pid = (pid_t)identity.pid,
 					 .tid = (pid_t)identity.tid,
 					 .event = identity.event,
 					 .ring = index,
 					 .owner = owner };
-		if (decode(header.type, &body, &record))
+		if (decode(&header, &body, &record))
 			array_push(ret->items, ret->count, record);
 	}
 	__atomic_store_n(&ring->header->data_tail, head, __ATOMIC_RELEASE);

@@ -10,6 +10,7 @@ struct ring {
 
 enum record_kind {
 	RECORD_SAMPLE,
+	RECORD_CALL,
 	RECORD_MAPPING,
 	RECORD_NAME,
 	RECORD_BIRTH,
@@ -27,6 +28,7 @@ struct record {
 	union {
 		uint64_t address;
 		uint64_t lost;
+		int64_t args[6];
 		char name[16];
 		struct mapping mapping;
 	};

@@ -5,6 +5,8 @@
  * collector's code. On each host, it asks the agent for events and turns them into records; the
  * agent chooses the threads, names the code, sums the records over time and sends them.
  *
+ * Build one with: cc -shared -fPIC $(pkg-config --cflags expsh) mine.c -o mine.so
+ *
  * Every struct here only grows at its end, and says how large it was when it was compiled.
  */
 #ifndef EXPSH_COLLECTOR_H
@@ -29,6 +31,7 @@ struct expsh_param {
 
 enum expsh_type {
 	EXPSH_INT,
+	EXPSH_TEXT, /* only with EXPSH_KEY */
 };
 
 /* How the values of two records combine. */
@@ -36,6 +39,11 @@ enum expsh_aggregate {
 	EXPSH_SUM,
 	EXPSH_MIN,
 	EXPSH_MAX,
+	EXPSH_KEY,     /* they don't: it names an instance, and -v FIELD gives a row for each */
+	EXPSH_BUCKET,  /* a key by powers of two, for a histogram; below 0 is left out of it */
+	EXPSH_COUNTER, /* a reading that only grows: its growth is summed, for each thread and key
+			*/
+	EXPSH_GAUGE,   /* a reading of a level: the mean is shown. Adds a field, "readings". */
 };
 
 /* One value of a record. A field in "ns", "us" or "ms" is shown in seconds. */
@@ -48,6 +56,7 @@ struct expsh_field {
 };
 
 #define EXPSH_MAX_FIELDS 16
+#define EXPSH_MAX_KEYS 6
 
 /* A named way to look at the records. The first is also known by the collector's own name. */
 struct expsh_view {
@@ -59,6 +68,7 @@ struct expsh_view {
 
 union expsh_value {
 	int64_t i;
+	const char *s; /* copied by emit */
 };
 
 /* Something that happened in one thread. It is valid until the callback returns. */
@@ -66,10 +76,36 @@ struct expsh_event {
 	size_t size;
 	int64_t time; /* in nanoseconds, on the host's monotonic clock */
 	int32_t pid, tid;
-	int32_t thread;	  /* expsh's number for it; -1 for threads that have ended */
+	int32_t thread; /* expsh's number for it; -1 for threads that have ended, -2 for the host */
 	uint64_t address; /* of the instruction, or 0 */
-	int64_t cpu_time; /* the nanoseconds that the event stands for: whole microseconds */
+	int64_t cpu_time; /* samples: the nanoseconds that it stands for, in whole microseconds */
+
+	/* Functions and system calls. */
+	const char *name;
+	int64_t args[6];
+	int64_t result;	    /* a failed system call's is minus its errno */
+	int64_t duration;   /* in nanoseconds */
+	const void *memory; /* what copy_memory asked for, as far as it could be read */
+	size_t memory_size;
+
+	/* watch_io. An event may stand for several like calls, whose sizes and durations lie within
+	 * the same powers of two. Then bytes and duration are their sums, and there are no args. */
+	const char *file; /* a path or a peer */
+	int64_t count;
+	int64_t bytes; /* -1 for a call that moves none */
 };
+
+/* For every. */
+#define EXPSH_EACH_THREAD 0
+#define EXPSH_ONCE_A_HOST 1
+
+/* For hook_function. */
+#define EXPSH_WITH_RETURN 1
+
+/* For copy_memory: in place of an argument's index, and of a length. */
+#define EXPSH_RESULT (-1)
+#define EXPSH_STRING 0
+#define EXPSH_MAX_MEMORY 4096
 
 struct expsh_run;
 
@@ -83,6 +119,18 @@ struct expsh_agent {
 	/* Records one value for each field, at the event's time, thread and place in the code. */
 	int (*emit)(struct expsh_run *run, const struct expsh_event *event,
 		    const union expsh_value *values);
+
+	/* The rest are for start too. This asks for on_timer, also as collection begins and ends.
+	 */
+	int (*every)(struct expsh_run *run, double seconds, int scope);
+	/* Ask for on_syscall, as each call returns: for file, pipe and socket calls, or for all. */
+	int (*watch_io)(struct expsh_run *run);
+	int (*watch_syscalls)(struct expsh_run *run);
+	/* Asks for on_entry, and perhaps on_return. The name is as for setBreak. */
+	int (*hook_function)(struct expsh_run *run, const char *function, int flags);
+	/* For the function hooked last: what an argument points to at entry, or the result at
+	 * return. */
+	int (*copy_memory)(struct expsh_run *run, int argument, size_t length);
 };
 
 /* One collector at work on one process. A change of parameters ends it and starts another. */
@@ -91,6 +139,8 @@ struct expsh_run {
 	void *state; /* the collector's own */
 	int32_t pid;
 };
+
+#define EXPSH_TRACE_RATE 10000
 
 /* Lists end with an entry of zeros. Any callback may be NULL, and returns 0 or -1. */
 struct expsh_collector {
@@ -108,7 +158,19 @@ struct expsh_collector {
 	/* The difference between a thread's CPU time, as the kernel accounts it, and what its
 	 * samples stood for. It can be negative over a short span; the sum is exact. */
 	int (*on_unsampled)(struct expsh_run *run, const struct expsh_event *event);
+	int (*on_timer)(struct expsh_run *run, const struct expsh_event *event);
+	int (*on_syscall)(struct expsh_run *run, const struct expsh_event *event);
+	int (*on_entry)(struct expsh_run *run, const struct expsh_event *event);
+	int (*on_return)(struct expsh_run *run, const struct expsh_event *event);
+	int keeps_events; /* also singly, for -v trace: up to EXPSH_TRACE_RATE a second */
+	int keeps_stacks; /* records are at whole call stacks, not just at places */
 };
+
+#ifdef __cplusplus
+#define EXPSH_LINKAGE extern
+#else
+#define EXPSH_LINKAGE
+#endif
 
 /* Collectors that are linked into one program each define this first. */
 #ifndef EXPSH_COLLECTOR_SYMBOL
@@ -116,7 +178,7 @@ struct expsh_collector {
 #endif
 
 #define EXPSH_COLLECTOR(...)                                                                       \
-	__attribute__((visibility("default")))                                                     \
+	EXPSH_LINKAGE __attribute__((visibility("default")))                                       \
 	const struct expsh_collector EXPSH_COLLECTOR_SYMBOL = {                                    \
 		.size = sizeof(struct expsh_collector), .api = EXPSH_COLLECTOR_API, __VA_ARGS__    \
 	}

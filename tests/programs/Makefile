@@ -1,7 +1,8 @@
 # Builds the test programs into $(OUT). They are never built with sanitizers, which use ptrace.
 FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls
 PLAIN = $(filter-out library,$(basename $(wildcard *.c)))
-VARIANTS = split-nopie split-static split-stripped split-lld library.so shapes
+VARIANTS = split-nopie split-static split-stripped split-lld library.so shapes leaves \
+	files-static
 
 all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 
@@ -9,7 +10,7 @@ $(OUT)/%: %.c program.h
 	$(CC) $(FLAGS) -o $@ $< -ldl
 $(OUT)/split-nopie: split.c program.h
 	$(CC) $(FLAGS) -fno-pie -no-pie -o $@ $<
-$(OUT)/split-static: split.c program.h
+$(OUT)/%-static: %.c program.h
 	$(CC) $(FLAGS) -static -o $@ $<
 $(OUT)/split-stripped: split.c program.h
 	$(CC) $(FLAGS) -s -o $@ $<
@@ -17,5 +18,5 @@ $(OUT)/split-lld: split.c program.h
 	clang $(FLAGS) -fuse-ld=lld -o $@ $<
 $(OUT)/library.so: library.c
 	$(CC) $(FLAGS) -shared -fPIC -o $@ $<
-$(OUT)/shapes: shapes.cpp
+$(OUT)/%: %.cpp
 	$(CXX) $(FLAGS) -o $@ $<

@@ -1,4 +1,4 @@
-// refuse perf|ptrace COMMAND...: runs a command for which the kernel refuses that system call,
+// refuse perf|bpf|ptrace COMMAND...: runs a command for which the kernel refuses that system call,
 // as Docker and hardened kernels do.
 #include <errno.h>
 #include <linux/filter.h>
@@ -15,10 +15,12 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		return 2;
 	int is_perf = !strcmp(argv[1], "perf");
+	unsigned call = is_perf			 ? SYS_perf_event_open
+			: strcmp(argv[1], "bpf") ? SYS_ptrace
+						 : SYS_bpf;
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, is_perf ? SYS_perf_event_open : SYS_ptrace, 0,
-			 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (is_perf ? EACCES : EPERM)),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};

@@ -1,0 +1,49 @@
+// Writes the commands that succeed to a file.
+#include "cli/shell/recorder.h"
+
+#include "cli/fleet/runstate.h"
+#include "cli/shell/shell.h"
+
+static void put_line(struct shell *shell, const char *line)
+{
+	FILE *file = shell->recorder.file;
+	if (fprintf(file, "%s\n", line) >= 0 && !fflush(file))
+		return;
+	strings_addf(&shell->fleet.warnings,
+		     "recording has ended, as its file cannot be written: %s", strerror(errno));
+	fclose(take_ptr(shell->recorder.file));
+}
+
+void recorder_note_wait(struct shell *shell)
+{
+	struct recorder *recorder = &shell->recorder;
+	const struct experiment *focused = shell_focused(shell);
+	if (!recorder->file || !recorder->ended_at || !focused)
+		return;
+	int64_t now = clock_now();
+	cleanup_free char *timed =
+		xasprintf("wait %jdms", (now - recorder->ended_at) / MILLISECOND);
+	recorder->ended_at = runstate_reason(focused) ? 0 : now;
+	put_line(shell, runstate_reason(focused) ? "wait" : timed);
+}
+
+void recorder_note_command(struct shell *shell, const char *line, const struct words *words,
+			   const struct invocation *call)
+{
+	const char *name = call->command ? call->command->name : "";
+	if (!shell->recorder.file)
+		return;
+	bool is_typed = shell_is_interactive(shell), goes = is_typed && !strcmp(name, "expGo");
+	// A $ has been expanded by now, or was never meant to be.
+	cleanup_free char *text = call->command && (strchr(line, '$') || goes)
+					  ? words_join(words, call->command->keyword)
+					  : xstrdup(line);
+	cleanup_free char *whole = xasprintf("%s%s", text, goes && !call->background ? " &" : "");
+	if (strcmp(name, "record") != 0)
+		put_line(shell, whole);
+	const struct experiment *focused = shell_focused(shell);
+	const char *reason = focused ? runstate_reason(focused) : NULL;
+	bool runs = focused && !strcmp(runstate_name(focused), "running");
+	bool has_just_stopped = reason && strcmp(reason, "paused") != 0 && shell->recorder.ended_at;
+	shell->recorder.ended_at = is_typed && (goes || runs || has_just_stopped) ? clock_now() : 0;
+}

@@ -1,0 +1,18 @@
+// A query's groups as the rows of a table: what each is called, and its figures.
+#pragma once
+
+#include "cli/views/profile.h"
+
+// The unit in which a field is shown.
+const char *rows_unit(const struct field *field);
+enum column_kind rows_kind(const struct field *field);
+json_t *rows_value(const struct collector *collector, const int64_t *values, size_t field);
+json_t *rows_percent(double percent);
+
+// The columns that tell groups apart, and a row that has them.
+void rows_add_name_columns(const struct query *query, struct table *table);
+json_t *rows_name(const struct query *query, const struct group *group);
+void rows_name_code(json_t *row, const struct code *code, enum code_level level);
+
+// The plain view: a row for each group.
+void rows_fill(const struct profile *profile, const struct result *result, struct table *table);

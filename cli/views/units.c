@@ -1,0 +1,43 @@
+// Figures with their units, for people.
+#include "cli/views/units.h"
+
+#include <math.h>
+
+static char *with_three_digits(double value, const char *unit)
+{
+	return xasprintf("%.*f %s", fabs(value) < 9.995 ? 2 : fabs(value) < 99.95, value, unit);
+}
+
+static char *format_seconds(double value)
+{
+	static const char *const units[] = { "s", "ms", "µs", "ns" };
+	size_t step = 0;
+	for (; value && fabs(value) < 0.9995 && step + 1 < LENGTH(units); step++)
+		value *= 1000;
+	return value ? with_three_digits(value, units[step]) : xstrdup("0 s");
+}
+
+static char *format_bytes(double value)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB" };
+	size_t step = 0;
+	for (; fabs(value) >= 1024 && step + 1 < LENGTH(units); step++)
+		value /= 1024;
+	return value == floor(value) ? xasprintf("%.0f %s", value, units[step])
+				     : with_three_digits(value, units[step]);
+}
+
+char *units_format(enum column_kind kind, double value)
+{
+	switch (kind) {
+	case COLUMN_SECONDS:
+		return format_seconds(value);
+	case COLUMN_BYTES:
+		return format_bytes(value);
+	case COLUMN_PERCENT:
+		return xasprintf("%.1f%%", value);
+	default:
+		return xasprintf(value == floor(value) || fabs(value) >= 1000 ? "%.0f" : "%.4g",
+				 value);
+	}
+}

@@ -1,0 +1,7 @@
+// Figures with their units, for people.
+#pragma once
+
+#include "cli/views/table.h"
+
+// "12.3 ms", "4 KiB", "1500"
+char *units_format(enum column_kind kind, double value);

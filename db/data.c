@@ -1,0 +1,70 @@
+// The tables that hold one collector's data. Their columns are numbered, so that no name of a
+// collector's choosing is ever part of a statement.
+#include "db/data.h"
+
+#include "base/aggregate.h"
+#include "base/buffer.h"
+
+static const struct {
+	const char *name, *leading;
+	size_t count;
+	const char *span;
+} tables[] = {
+	[TABLE_RECORDS] = { "records", "slice, thread, frame", 3,
+			    " WHERE slice >= ? AND slice < ? ORDER BY slice" },
+	[TABLE_BY_FRAME] = { "by_frame", "process, frame", 2, "" },
+	[TABLE_BY_THREAD] = { "by_thread", "thread", 1, "" },
+	[TABLE_SINGLES] = { "singles", "time, thread, frame, serial", 4,
+			    " WHERE time >= ? AND time < ? ORDER BY time" },
+};
+
+size_t data_leading_columns(enum data_table table)
+{
+	return tables[table].count;
+}
+
+static char *list_columns(const struct collector *collector, enum data_table table, bool key_only)
+{
+	struct buffer text = { 0 };
+	buffer_printf(&text, "%s", tables[table].leading);
+	for (size_t i = 0; i < collector->field_count; i++)
+		if (!key_only ||
+		    (table <= TABLE_BY_FRAME && aggregate_is_key(collector->fields[i].aggregate)))
+			buffer_printf(&text, ", v%zu", i);
+	return buffer_take(&text);
+}
+
+char *data_create(const struct collector *collector, enum data_table table)
+{
+	cleanup_free char *all = list_columns(collector, table, false),
+			  *key = list_columns(collector, table, true);
+	return xasprintf("CREATE TABLE IF NOT EXISTS %s_%u(%s, PRIMARY KEY(%s)) WITHOUT ROWID",
+			 tables[table].name, collector->id, all, key);
+}
+
+char *data_insert(const struct collector *collector, enum data_table table)
+{
+	struct buffer text = { 0 };
+	buffer_printf(&text, "INSERT INTO %s_%u VALUES(?", tables[table].name, collector->id);
+	for (size_t i = 1; i < tables[table].count + collector->field_count; i++)
+		buffer_printf(&text, ", ?");
+	cleanup_free char *key = list_columns(collector, table, true);
+	buffer_printf(&text, ") ON CONFLICT(%s) DO UPDATE SET", key);
+	for (size_t i = 0, set = 0; i < collector->field_count; i++) {
+		enum expsh_aggregate aggregate = collector->fields[i].aggregate;
+		const char *function = aggregate == EXPSH_MIN	? "min"
+				       : aggregate == EXPSH_MAX ? "max"
+								: "";
+		if (!aggregate_is_key(aggregate))
+			buffer_printf(&text, "%s v%zu = %s(v%zu%s excluded.v%zu)", set++ ? "," : "",
+				      i, function, i, *function ? "," : " +", i);
+	}
+	return buffer_take(&text);
+}
+
+char *data_select(const struct collector *collector, enum data_table table)
+{
+	cleanup_free char *all = list_columns(collector, table, false);
+	return xasprintf("SELECT %s FROM %s_%u%s", all, tables[table].name, collector->id,
+			 tables[table].span);
+}

@@ -1,0 +1,19 @@
+// The tables that hold one collector's data, and the statements on them.
+#pragma once
+
+#include "db/model.h"
+
+// Each row begins with the columns named here, and goes on with the collector's fields.
+enum data_table {
+	TABLE_RECORDS,	 // slice, thread, frame: sums, apart for each value of the key fields
+	TABLE_BY_FRAME,	 // process, frame: running totals, likewise
+	TABLE_BY_THREAD, // thread: running totals, with the key fields at 0
+	TABLE_SINGLES,	 // time, thread, frame, serial: only where the collector keeps events
+};
+
+size_t data_leading_columns(enum data_table table);
+char *data_create(const struct collector *collector, enum data_table table);
+// Adds a row, which combines with one of the same key.
+char *data_insert(const struct collector *collector, enum data_table table);
+// Records and singles take the span of their first column, and come in its order.
+char *data_select(const struct collector *collector, enum data_table table);

@@ -1,0 +1,52 @@
+// The names and frames that a query has come across, each read from the file once.
+#pragma once
+
+#include "base/strings.h"
+#include "db/sql.h"
+
+#define UNSAMPLED "[kernel or unsampled]"
+
+// How far places in the code are told apart.
+enum code_level {
+	CODE_NONE,
+	CODE_FUNCTION,
+	CODE_STATEMENT,
+	CODE_OBJECT,
+	CODE_FILE,
+	CODE_STACK, // of functions
+	CODE_FRAME, // a stack with its lines
+};
+
+// Equal ones are the same pointer, as are equal texts. What a level leaves out is "" or 0.
+struct code {
+	const struct code *caller;
+	const char *function, *file;
+	const char *object; // its name alone, since hosts may keep one program in different folders
+	int64_t line;
+	int64_t inlined;  // into its caller
+	const char *path; // of the object, on one of the hosts
+};
+
+struct codebook {
+	struct known_text *texts, *names;
+	struct known_frame *frames;
+	struct known_code *codes;
+};
+
+const char *codebook_text(struct codebook *book, struct sql *sql, int64_t id);
+// Frame 0 is UNSAMPLED.
+const struct code *codebook_frame(struct codebook *book, struct sql *sql, int64_t id);
+const struct code *codebook_reduce(struct codebook *book, const struct code *code,
+				   enum code_level level);
+void codebook_clear(struct codebook *book);
+
+// The function that the compiler made, which an inlined one is part of.
+static inline const struct code *code_physical(const struct code *code)
+{
+	while (code->inlined && code->caller)
+		code = code->caller;
+	return code;
+}
+
+// Whether it is the function that the user means: by a glob, with or without its parameters.
+bool code_is_named(const struct code *code, const struct strings *patterns);

@@ -1,0 +1,262 @@
+// Gets runs the calls of functions.
+#include "hostd/collect/hooks.h"
+
+#include <inttypes.h>
+
+#include "hostd/arch/arch.h"
+#include "hostd/events/perf.h"
+#include "hostd/proc/access.h"
+#include "hostd/symbols/locate.h"
+
+enum {
+	// The kernel takes tens of milliseconds to remove each uprobe.
+	MOST_UPROBES = 8,
+	MOST_RING_PAGES = 128,
+	HOOK_BIT = 1U << 30, // sets their ids apart from the user's breakpoints
+	HOOKS_A_COLLECTOR = 256,
+};
+
+struct hook {
+	Wire__Breakpoint *located;
+	uint64_t missed;
+	bool warned;
+};
+
+// One thread's event at one site.
+struct probe {
+	struct ring ring;
+	size_t hook;
+	uint64_t address;
+	bool is_uprobe;
+};
+
+static uint32_t id_of(const struct run *run, size_t index)
+{
+	return HOOK_BIT | (run->wanted->id * HOOKS_A_COLLECTOR + index);
+}
+
+static struct error *locate_hook(struct run *run, size_t index, bool *may_change)
+{
+	struct sites sites = { 0 };
+	struct error *err =
+		locate(&run->process->space, run->wants->hooks[index]->function, &sites);
+	message_free(run->hooks[index].located);
+	run->hooks[index].located = NEW_BODY(Breakpoint, breakpoint, .id = id_of(run, index),
+					     .sites = sites.items, .n_sites = sites.count);
+	*may_change |= sites.may_change;
+	return err;
+}
+
+struct error *hooks_start(struct run *run)
+{
+	const Wire__Wants *wants = run->wants;
+	if (!wants->n_hooks)
+		return NULL;
+	run->hooks = xcalloc(wants->n_hooks, sizeof(*run->hooks));
+	space_refresh(&run->process->space);
+	size_t sites = 0;
+	for (size_t i = 0; i < wants->n_hooks; i++) {
+		TRY(locate_hook(run, i, &(bool){ false }));
+		sites += MAX(run->hooks[i].located->n_sites, 1);
+		run->hooks_stop |= wants->hooks[i]->returns || wants->hooks[i]->copies;
+		if (!run->hooks[i].located->n_sites)
+			strings_addf(&run->process->warnings,
+				     "%s: no code that is loaded has %s; it is hooked if a library "
+				     "brings it",
+				     run->description->name, wants->hooks[i]->function);
+	}
+	cleanup_close int trial = perf_open_call_breakpoint(0, (uintptr_t)abort);
+	// One slot is left for the dynamic loader.
+	run->hooks_stop |= trial < 0 || sites >= ARCH_HARDWARE_SLOTS;
+	run->mechanism = run->hooks_stop ? "breakpoint stops" : "hardware breakpoint events";
+	if (run->hooks_stop && run->process->wanted->nostop)
+		return error_new("its hooks would stop threads, which -v nostop forbids");
+	if (trial < 0 && run->process->wanted->nopatch)
+		return error_new("without perf events its hooks would patch the code, which -v "
+				 "nopatch forbids");
+	return NULL;
+}
+
+static int open_probe(struct run *run, struct probe *probe, pid_t tid, const Wire__Site *site)
+{
+	const struct region *region = space_find(&run->process->space, site->address);
+	if (region && !geteuid() && !run->process->wanted->nopatch && run->uprobes < MOST_UPROBES &&
+	    !site->unaligned) {
+		cleanup_free char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+						    region->begin, region->end);
+		int fd = perf_open_uprobe(tid, path, site->offset);
+		if ((probe->is_uprobe = fd >= 0))
+			return fd;
+	}
+	return perf_open_call_breakpoint(tid, site->address);
+}
+
+static void add_probe(struct cover *cover, const struct thread *thread, size_t hook,
+		      const Wire__Site *site)
+{
+	struct run *run = cover->run;
+	struct probe probe = { .hook = hook, .address = site->address };
+	cleanup_close int fd = open_probe(run, &probe, thread->tid, site);
+	int code = fd < 0 ? errno : ENOMEM;
+	// The rings share a user's locked memory.
+	size_t pages = MOST_RING_PAGES;
+	while (pages > 1 && pages * HASH_COUNT(run->process->threads) > 8 * MOST_RING_PAGES)
+		pages /= 2;
+	for (; fd >= 0 && pages && code == ENOMEM; pages /= 2)
+		code = ring_map(&probe.ring, fd, pages);
+	if (!code) {
+		run->uprobes += probe.is_uprobe;
+		cover->mechanism = probe.is_uprobe ? "uprobes" : NULL;
+		array_push(cover->probes, cover->probe_count, probe);
+	} else if (code != ESRCH) {
+		cleanup_free char *why = access_explain_perf(code);
+		cleanup_free char *reason = xasprintf(
+			"threads could not be hooked, and their calls are missing: %s", why);
+		run_note_loss(run, reason, 1);
+	}
+}
+
+void hooks_switch(struct cover *cover, const struct thread *thread)
+{
+	struct run *run = cover->run;
+	array_each(probe, cover->probes, cover->probe_count) {
+		run->uprobes -= probe->is_uprobe;
+		ring_unmap(&probe->ring);
+	}
+	free(take_ptr(cover->probes));
+	cover->probe_count = 0;
+	for (size_t i = 0; run->hooks && cover->on && !run->hooks_stop && i < run->wants->n_hooks;
+	     i++)
+		array_each(site, run->hooks[i].located->sites, run->hooks[i].located->n_sites)
+			add_probe(cover, thread, i, *site);
+}
+
+bool hooks_plan(struct run *run, Wire__Plan *plan)
+{
+	bool may_change = false, has_changed = false;
+	for (size_t i = 0; run->hooks && i < run->wants->n_hooks; i++) {
+		cleanup_message Wire__Breakpoint *before = take_ptr(run->hooks[i].located);
+		cleanup_error struct error *err = locate_hook(run, i, &may_change);
+		has_changed |= !message_equal(before, run->hooks[i].located);
+		Wire__Breakpoint breakpoint = *run->hooks[i].located;
+		breakpoint.hook = run->wants->hooks[i];
+		breakpoint.rules = run->wanted->rules;
+		breakpoint.n_rules = run->wanted->n_rules;
+		breakpoint.refusal = err ? err->message : NULL;
+		if (run->hooks_stop)
+			array_push(plan->breakpoints, plan->n_breakpoints,
+				   message_copy(&breakpoint));
+	}
+	if (has_changed) {
+		hash_each(thread, run->process->threads) {
+			hooks_switch(run_cover(run, thread), thread);
+			run_report_coverage(run_cover(run, thread), thread, clock_now());
+		}
+	}
+	return may_change;
+}
+
+static void note_unmatched(struct run *run, int64_t count)
+{
+	run->open_calls -= count;
+	run_note_loss(run,
+		      "entries had no return: an exception, a longjmp, or the end of collection "
+		      "came first",
+		      count);
+}
+
+void hooks_stop(struct run *run)
+{
+	array_each(hook, run->hooks, run->wants->n_hooks)
+		message_free(hook->located);
+	free(take_ptr(run->hooks));
+	if (run->open_calls > 0)
+		note_unmatched(run, run->open_calls);
+}
+
+void hooks_drain(struct run *run, struct records *ret)
+{
+	if (!run->hooks || run->hooks_stop)
+		return;
+	hash_each(thread, run->process->threads) {
+		struct cover *cover = run_cover(run, thread);
+		for (size_t i = 0; i < cover->probe_count; i++)
+			ring_drain(&cover->probes[i].ring, run, (int)i, ret);
+	}
+}
+
+void hooks_on_record(struct run *run, struct thread *thread, const struct record *record,
+		     int64_t time)
+{
+	const struct cover *cover = run_cover(run, thread);
+	if ((size_t)record->ring >= cover->probe_count)
+		return;
+	const struct probe *probe = &cover->probes[record->ring];
+	run_deliver(run, thread,
+		    BODY(Event, event, .kind = WIRE__EVENT__KIND__ENTRY,
+			 .stamp = BODY(Stamp, stamp, .time = time),
+			 .name = run->wants->hooks[probe->hook]->function,
+			 .address = probe->address, .args = (int64_t *)record->args,
+			 .n_args = LENGTH(record->args)));
+}
+
+static struct run *find_run(const struct process *process, uint32_t id, size_t *index)
+{
+	*index = id % HOOKS_A_COLLECTOR;
+	for (struct run *run = process->runs; run; run = run->next)
+		if (run->hooks && *index < run->wants->n_hooks && id_of(run, *index) == id)
+			return run;
+	return NULL;
+}
+
+void hooks_on_event(struct process *process, const Wire__Event *event)
+{
+	size_t index;
+	struct run *run = find_run(process, event->hook, &index);
+	struct thread *thread = process_find_thread(process, event->tid);
+	if (!run || !thread)
+		return;
+	if (event->kind == WIRE__EVENT__KIND__UNMATCHED) {
+		note_unmatched(run, 1);
+		return;
+	}
+	const Wire__Hook *hook = run->wants->hooks[index];
+	if (hook->returns)
+		run->open_calls += event->kind == WIRE__EVENT__KIND__ENTRY ? 1 : -1;
+	Wire__Event named = *event;
+	named.name = hook->function;
+	run_deliver(run, thread, &named);
+}
+
+void hooks_on_placed(struct process *process, const Wire__Placed *placed)
+{
+	array_each(each, placed->placements, placed->n_placements) {
+		const Wire__Placement *placement = *each;
+		size_t index;
+		struct run *run = find_run(process, placement->breakpoint, &index);
+		if (!run)
+			continue;
+		struct hook *hook = &run->hooks[index];
+		const char *name = run->description->name,
+			   *function = run->wants->hooks[index]->function;
+		if (placement->missed > hook->missed)
+			run_note_loss(
+				run,
+				"calls were missed, as a thread blocked the breakpoint's signal",
+				(int64_t)(placement->missed - hook->missed));
+		hook->missed = placement->missed;
+		if (hook->warned || placement->kind < WIRE__PLACEMENT__KIND__SOFTWARE)
+			continue;
+		hook->warned = true;
+		if (placement->kind == WIRE__PLACEMENT__KIND__REFUSED)
+			run_note_loss(run,
+				      "hooks could not be set everywhere, and calls or returns are "
+				      "missing",
+				      1);
+		strings_addf(&process->warnings,
+			     placement->kind == WIRE__PLACEMENT__KIND__REFUSED
+				     ? "%s cannot hook %s everywhere: %s"
+				     : "%s hooks %s with software breakpoints, as %s" SOFTWARE_RISK,
+			     name, function, placement->reason);
+	}
+}

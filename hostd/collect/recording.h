@@ -1,0 +1,12 @@
+// A collector's records, on their way into the journal: texts become numbers, counters become
+// their growth, and single records are held to their rate.
+#pragma once
+
+#include "hostd/collect/run.h"
+
+// A driver_sink, whose context is the run. A worker's record may be anything at all.
+void recording_take(void *context, const Wire__Record *record);
+void recording_note_dropped(struct run *run, int64_t count);
+// Whether the run has made so many different records that it must be ended.
+bool recording_is_flooded(const struct run *run);
+void recording_free(struct recording *recording);

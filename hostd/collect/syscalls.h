@@ -1,0 +1,14 @@
+// Gets runs their threads' system calls: I/O by BPF where the host allows it, and otherwise, or
+// where every call is wanted with its arguments, from the tracer.
+#pragma once
+
+#include "hostd/collect/run.h"
+
+struct error *syscalls_start(struct run *run);
+void syscalls_stop(struct run *run);
+bool syscalls_are_traced(const struct run *run);
+// After a thread has been met, switched on or off, or has ended.
+void syscalls_review(struct cover *cover, const struct thread *thread);
+// Takes in what BPF has summed, for all processes.
+void syscalls_drain(struct process *process);
+void syscalls_on_event(struct facilities *facilities, const Wire__Event *event, bool from_bpf);

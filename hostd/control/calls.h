@@ -1,0 +1,20 @@
+// Entries to and returns from hooked functions, by breakpoints.
+//
+// A return is caught by a breakpoint at the return address, and matched to its entry by the stack
+// pointer. The stack itself is never changed, so exceptions, longjmp and stack switches are safe:
+// at worst they leave an entry without a return, which is counted.
+#pragma once
+
+#include "hostd/control/plan.h"
+
+struct open_call {
+	uint32_t experiment, hook;
+	uint64_t entry, sp, return_address;
+	int64_t time, args[6];
+};
+
+// Both take the hook's index in the plan. This gives whether the thread must wait for a new site.
+bool calls_on_entry(struct tracee *tracee, struct interest *interest, size_t index,
+		    const struct registers *registers);
+void calls_on_return(struct tracee *tracee, const struct interest *interest, size_t index,
+		     const struct registers *registers);

@@ -1,0 +1,113 @@
+// The system calls of chosen threads.
+#include "hostd/control/follow.h"
+
+#include "hostd/control/target.h"
+#include "hostd/proc/socket.h"
+
+void follow_send(const struct tracee *tracee, uint32_t experiment, Wire__Event *event)
+{
+	event->pid = tracee->target->pid;
+	event->tid = tracee->tid;
+	frame_pack(&tracee->target->tracer->agent.out,
+		   MESSAGE(EVENT, event, event, .experiment = experiment));
+}
+
+void follow_request(struct tracer *tracer, const Wire__Follow *request)
+{
+	struct target *target = target_find(tracer, request->pid);
+	struct tracee *tracee = tracee_find(tracer, request->tid);
+	cleanup_error struct error *err =
+		target && request->on ? tracee_seize(target, request->tid, &tracee) : NULL;
+	if (err)
+		channel_send(&tracer->agent,
+			     MESSAGE(EVENT, event,
+				     BODY(Event, event, .kind = WIRE__EVENT__KIND__REFUSED,
+					  .pid = request->pid, .tid = request->tid,
+					  .name = err->message)));
+	if (!tracee || !tracee->target || (!request->on && !tracee->following.watchers))
+		return;
+	struct following *following = &tracee->following;
+	following->watchers += request->on ? 1 : -1;
+	following->of_all += request->all ? (request->on ? 1 : -1) : 0;
+	if (following->watchers == (unsigned)request->on) {
+		following->entered = 0;
+		tracee_interrupt(tracee); // how it is resumed can only change at a stop
+	}
+}
+
+// What a descriptor is at this very moment, so that dup2 and reuse cannot mislead.
+static char *name_descriptor(const struct tracee *tracee, int fd)
+{
+	char link[64], name[PATH_MAX];
+	snprintf(link, sizeof(link), "/proc/%d/fd/%d", tracee->tid, fd);
+	ssize_t length = readlink(link, name, sizeof(name) - 1);
+	name[MAX(length, 0)] = '\0';
+	if (starts_with(name, "socket:[")) {
+		cleanup_close int socket = tracee_borrow_fd(tracee, fd);
+		return socket_name_of(socket, strtoull(name + strlen("socket:["), NULL, 10));
+	}
+	if (ends_with(name, " (deleted)"))
+		*strrchr(name, ' ') = '\0';
+	return xstrdup(name);
+}
+
+static char *name_afterwards(const struct tracee *tracee, struct io_call call, uint64_t argument,
+			     long result)
+{
+	if (result >= 0 && (call.kind == IO_OPENS || call.kind == IO_ACCEPTS))
+		return name_descriptor(tracee, (int)result);
+	if (call.kind != IO_OPENS)
+		return name_descriptor(tracee, (int)argument);
+	char path[PATH_MAX];
+	return xstrndup(path, tracee_read_some(tracee, argument, path, sizeof(path)));
+}
+
+static int64_t count_bytes(const struct tracee *tracee, struct io_call call, const int64_t *args,
+			   long result)
+{
+	if (result < 0 || (call.kind != IO_MOVES && call.kind != IO_MOVES_MESSAGES))
+		return -1;
+	int64_t bytes = call.kind == IO_MOVES ? result : 0;
+	struct mmsghdr message;
+	for (long i = 0; call.kind == IO_MOVES_MESSAGES && i < result; i++)
+		if (tracee_read(tracee, args[1] + i * sizeof(message), &message, sizeof(message)))
+			bytes += message.msg_len;
+	return bytes;
+}
+
+void follow_on_call(struct tracee *tracee, const struct registers *registers)
+{
+	struct following *following = &tracee->following;
+	long number = arch_call_number(registers), result = arch_call_result(registers);
+	struct io_call call = arch_io_call(number);
+	if (!following->watchers || (call.kind == IO_NONE && !following->of_all) ||
+	    io_was_interrupted(result))
+		return;
+	int64_t args[6], now = clock_now();
+	for (size_t i = 0; i < LENGTH(args); i++)
+		args[i] = (int64_t)arch_call_argument(registers, i);
+	if (result == -ENOSYS) { // on the way in; a restart keeps its time
+		free(following->file);
+		bool uses = call.kind >= IO_USES && call.kind <= IO_MOVES_MESSAGES;
+		following->file = uses ? name_descriptor(tracee, (int)args[call.argument]) : NULL;
+		if (!following->entered || following->number != number)
+			following->entered = clock_now();
+		following->number = number;
+		return;
+	}
+	if (!following->entered || following->number != number)
+		return;
+	cleanup_free char *file =
+		call.kind >= IO_CONNECTS
+			? name_afterwards(tracee, call, args[call.argument], result)
+			: take_ptr(following->file);
+	follow_send(tracee, 0,
+		    BODY(Event, event, .kind = WIRE__EVENT__KIND__SYSCALL,
+			 .stamp = BODY(Stamp, stamp, .time = now),
+			 .name = (char *)arch_call_name(number), .args = args,
+			 .n_args = LENGTH(args), .result = result,
+			 .duration = now - following->entered, .file = file, .count = 1,
+			 .is_io = call.kind != IO_NONE,
+			 .bytes = count_bytes(tracee, call, args, result)));
+	following->entered = 0;
+}

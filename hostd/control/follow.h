@@ -1,0 +1,20 @@
+// The system calls of chosen threads, by PTRACE_SYSCALL. Other threads are not stopped for them.
+#pragma once
+
+#include "hostd/arch/arch.h"
+#include "protocol/frame.h"
+
+struct tracer;
+struct tracee;
+
+struct following {
+	unsigned watchers, of_all; // collectors, and those that want more than I/O
+	int64_t entered;	   // or 0 between calls
+	long number;
+	char *file;
+};
+
+void follow_request(struct tracer *tracer, const Wire__Follow *request);
+void follow_on_call(struct tracee *tracee, const struct registers *registers);
+// Queues an event for the agent. They leave together, when the tracer next looks up.
+void follow_send(const struct tracee *tracee, uint32_t experiment, Wire__Event *event);

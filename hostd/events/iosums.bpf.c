@@ -1,0 +1,341 @@
+// Sums the I/O calls of chosen threads in the kernel. It runs at every system call on the host, so
+// it turns others away as early as it can.
+#include <asm/ptrace.h>
+#include <linux/bpf.h>
+#include <linux/magic.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "hostd/events/iosums_kernel.h"
+#include "hostd/events/iosums_maps.h"
+
+enum {
+	DEEPEST_PATH = 48,
+	DEEPEST_NAMESPACE = 8,
+	CLOSE = 3,
+	UNIX = 1,
+	INET6 = 10,
+	MESSAGE_SIZE = 64,
+	MESSAGE_LENGTH_AT = 56
+};
+
+char LICENSE[] SEC("license") = "GPL";
+struct io_settings settings;
+
+struct state {
+	__u32 generation, pid, tid, wanted;
+	__u64 entered;
+	struct io_file file;
+};
+
+#define TABLE(name, kind, flags, size, key_type, value_type)                                       \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_##kind);                                                 \
+		__uint(map_flags, flags);                                                          \
+		__uint(max_entries, size);                                                         \
+		__type(key, key_type);                                                             \
+		__type(value, value_type);                                                         \
+	} name SEC(".maps")
+
+TABLE(states, TASK_STORAGE, BPF_F_NO_PREALLOC, 0, int, struct state);
+TABLE(watched, HASH, BPF_F_NO_PREALLOC, 8192, __u32, __u32);
+TABLE(skipped, HASH, BPF_F_NO_PREALLOC, 65536, __u32, __u32);
+TABLE(sums, HASH, BPF_F_NO_PREALLOC, 262144, struct io_key, struct io_sum);
+TABLE(names, HASH, BPF_F_NO_PREALLOC, 65536, struct io_file, struct io_name);
+TABLE(scratch, PERCPU_ARRAY, 0, 1, __u32, struct io_name);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 2 << 20);
+} singles SEC(".maps");
+
+// As the agent knows it, from its own pid namespace; or 0.
+static __u32 number_of(struct pid *pid)
+{
+	unsigned level = BPF_CORE_READ(pid, level);
+	for (unsigned i = 0; i < DEEPEST_NAMESPACE && i <= level; i++) {
+		struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+				    i * bpf_core_type_size(struct upid);
+		if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_namespace)
+			return BPF_CORE_READ(upid, nr);
+	}
+	return 0;
+}
+
+static __always_inline struct state *state_if_wanted(struct task_struct *task)
+{
+	struct state *state =
+		bpf_task_storage_get(&states, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	__u32 generation = settings.generation;
+	if (state && state->generation != generation) {
+		state->generation = generation;
+		state->pid = number_of(BPF_CORE_READ(task, group_leader, thread_pid));
+		state->tid = number_of(BPF_CORE_READ(task, thread_pid));
+		state->wanted = bpf_map_lookup_elem(&watched, &state->pid) &&
+				!bpf_map_lookup_elem(&skipped, &state->tid);
+		if (!state->wanted)
+			state->entered = 0;
+	}
+	return state && state->wanted ? state : 0;
+}
+
+static void write_path(struct io_name *name, struct dentry *dentry, struct vfsmount *vfsmount)
+{
+	struct mount *mount = (void *)vfsmount - bpf_core_field_offset(struct mount, mnt);
+	name->kind = IO_CUT_PATH;
+	for (int depth = 0; depth < DEEPEST_PATH; depth++) {
+		struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+		if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+			struct mount *above = BPF_CORE_READ(mount, mnt_parent);
+			if (above == mount) {
+				name->kind = IO_PATH;
+				return;
+			}
+			dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+			mount = above;
+			continue;
+		}
+		__u32 length = *(volatile __u32 *)&name->length;
+		if (length >= IO_NAME_SIZE)
+			return;
+		name->length =
+			length + bpf_probe_read_kernel_str(name->text + length, IO_NAME_SLACK,
+							   BPF_CORE_READ(dentry, d_name.name));
+		if (parent == dentry) {
+			name->kind = IO_PATH;
+			return;
+		}
+		dentry = parent;
+	}
+}
+
+static void write_socket(struct io_name *name, struct socket *socket)
+{
+	struct sock *sock = BPF_CORE_READ(socket, sk);
+	name->kind = IO_SOCKET;
+	name->type = BPF_CORE_READ(socket, type);
+	name->family = BPF_CORE_READ(sock, __sk_common.skc_family);
+	name->port = BPF_CORE_READ(sock, __sk_common.skc_dport);
+	name->own_port = BPF_CORE_READ(sock, __sk_common.skc_num);
+	if (name->family == UNIX) {
+		struct unix_sock *own = (void *)sock, *peer = (void *)BPF_CORE_READ(own, peer);
+		struct unix_address *address =
+			BPF_CORE_READ(peer, addr) ?: BPF_CORE_READ(own, addr);
+		name->length = BPF_CORE_READ(address, len) & 127;
+		bpf_probe_read_kernel(name->text, name->length & 127,
+				      (void *)address +
+					      bpf_core_field_offset(struct unix_address, name));
+	} else if (name->family == INET6 && bpf_core_field_exists(sock->__sk_common.skc_v6_daddr)) {
+		bpf_core_read(name->text, 16, &sock->__sk_common.skc_v6_daddr);
+	} else {
+		bpf_core_read(name->text, 4, &sock->__sk_common.skc_daddr);
+	}
+}
+
+static __always_inline struct io_name *blank_name(void)
+{
+	struct io_name *name = bpf_map_lookup_elem(&scratch, &(__u32){ 0 });
+	if (name)
+		name->length = 0;
+	return name;
+}
+
+// A file is named once an epoch, at its first use, since it may be gone when the agent looks.
+static __noinline int identify(struct task_struct *task, __u32 fd, struct io_file *ret)
+{
+	struct fdtable *table = task->files->fdt;
+	struct file *file = 0;
+	*ret = (struct io_file){ 0, settings.epoch };
+	if (fd >= table->max_fds || bpf_probe_read_kernel(&file, sizeof(file), table->fd + fd) ||
+	    !file)
+		return 0;
+	struct path path = {};
+	bpf_probe_read_kernel(&path, sizeof(path),
+			      (void *)file + bpf_core_field_offset(struct file, f_path));
+	struct dentry *dentry = path.dentry;
+	// The hash covers the name and the parent, so a rename or a reused dentry changes the id.
+	__u64 hash = BPF_CORE_READ(dentry, d_name.hash_len);
+	struct socket *socket = BPF_CORE_READ(file, private_data);
+	int is_socket = socket && BPF_CORE_READ(socket, file) == file;
+	if (!(__u32)hash || socket)
+		hash += BPF_CORE_READ(file, f_inode, i_ino) << 16;
+	if (is_socket)
+		hash += BPF_CORE_READ(socket, sk, __sk_common.skc_dport) +
+			((__u64)BPF_CORE_READ(socket, state) << 60);
+	ret->id =
+		((__u64)dentry * 0x9e3779b97f4a7c15 + (__u64)path.mnt) * 0x9e3779b97f4a7c15 + hash;
+	struct io_name *name;
+	if (bpf_map_lookup_elem(&names, ret) || !(name = blank_name()))
+		return 0;
+	unsigned long magic = BPF_CORE_READ(dentry, d_sb, s_magic);
+	name->inode = BPF_CORE_READ(file, f_inode, i_ino);
+	if (magic == SOCKFS_MAGIC)
+		write_socket(name, socket);
+	else if (magic == PIPEFS_MAGIC)
+		name->kind = IO_PIPE;
+	else
+		write_path(name, dentry, path.mnt);
+	if (magic == ANON_INODE_FS_MAGIC)
+		name->kind = IO_ANONYMOUS;
+	bpf_map_update_elem(&names, ret, name, BPF_NOEXIST);
+	return 0;
+}
+
+static __always_inline void name_as_given(__u64 path, __u64 now, struct state *state)
+{
+	struct io_name *name = blank_name();
+	if (!name)
+		return;
+	name->kind = IO_AS_GIVEN;
+	bpf_probe_read_user_str(name->text, IO_NAME_SIZE, (const void *)path);
+	state->file = (struct io_file){ now ^ (__u64)state->tid << 44, settings.epoch };
+	bpf_map_update_elem(&names, &state->file, name, BPF_NOEXIST);
+}
+
+static __always_inline __u64 argument(const struct pt_regs *registers, int index)
+{
+	__u64 first = registers->rdi, second = registers->rsi, third = registers->rdx;
+	asm volatile(""
+		     : "+r"(first), "+r"(second), "+r"(third)); // the verifier wants fixed offsets
+	return index == 0 ? first : index == 1 ? second : third;
+}
+
+static __always_inline struct io_call call_of(__u64 number)
+{
+	return number < IO_CALL_NUMBERS ? settings.calls[number & (IO_CALL_NUMBERS - 1)]
+					: (struct io_call){ IO_NONE };
+}
+
+SEC("tp_btf/sys_enter")
+int on_enter(__u64 *context)
+{
+	struct io_call call = call_of(context[1]);
+	if (call.kind == IO_NONE)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct state *state = state_if_wanted(task);
+	if (!state)
+		return 0;
+	state->file.id = 0;
+	if (call.kind >= IO_USES && call.kind <= IO_MOVES_MESSAGES)
+		identify(task, argument((void *)context[0], call.argument), &state->file);
+	state->entered = bpf_ktime_get_ns();
+	return 0;
+}
+
+// 0 for 0, and otherwise one more than the logarithm.
+static __always_inline __u32 bucket_of(__u64 value)
+{
+	__u32 bucket = 0;
+	for (int shift = 32; shift; shift /= 2) {
+		__u64 step =
+			((-(value >> shift)) >> 63) * shift; // without a branch, for the verifier
+		asm volatile("" : "+r"(step));
+		bucket += step;
+		value >>= step;
+	}
+	return bucket + value;
+}
+
+// Not static, so that the verifier goes through its loop only once.
+__noinline long bytes_of_messages(__u64 messages, long count)
+{
+	long bytes = 0;
+	for (long i = 0; i < IO_MOST_MESSAGES && i < count; i++) {
+		__u32 length = 0;
+		bpf_probe_read_user(
+			&length, sizeof(length),
+			(const void *)(messages + i * MESSAGE_SIZE + MESSAGE_LENGTH_AT));
+		bytes += length;
+	}
+	return bytes;
+}
+
+static __always_inline __s64 count_bytes(struct io_call call, const struct pt_regs *registers,
+					 long result)
+{
+	if (result < 0 || (call.kind != IO_MOVES && call.kind != IO_MOVES_MESSAGES))
+		return -1;
+	if (call.kind == IO_MOVES)
+		return result;
+	return bytes_of_messages(registers->rsi, result);
+}
+
+static __always_inline int keep_singly(const struct io_single *single)
+{
+	__u64 second = single->time / 1000000000;
+	if (second > settings.second) {
+		settings.second = second;
+		settings.singles = 0;
+	}
+	if (settings.singles >= IO_SINGLES_A_SECOND)
+		return 0;
+	__sync_fetch_and_add(&settings.singles, 1);
+	return !bpf_ringbuf_output(&singles, (void *)single, sizeof(*single), BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline struct io_sum *sum_for(const struct io_key *key)
+{
+	struct io_sum *sum = bpf_map_lookup_elem(&sums, key);
+	if (sum)
+		return sum;
+	bpf_map_update_elem(&sums, key, &(struct io_sum){ 0 }, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&sums, key);
+}
+
+static __always_inline void add(const struct io_single *single)
+{
+	struct io_sum *sum = sum_for(&single->key);
+	if (!sum) {
+		__sync_fetch_and_add(&settings.lost, 1);
+		return;
+	}
+	sum->begun++;
+	barrier();
+	sum->bytes += single->bytes > 0 ? single->bytes : 0;
+	sum->duration += single->duration;
+	sum->time = single->time;
+	sum->dropped += !keep_singly(single);
+	barrier();
+	sum->count++;
+}
+
+SEC("tp_btf/sys_exit")
+int on_exit(__u64 *context)
+{
+	const struct pt_regs *registers = (void *)context[0];
+	__u64 number = registers->orig_rax;
+	long result = (long)context[1];
+	struct io_call call = call_of(number);
+	if (call.kind == IO_NONE || io_was_interrupted(result))
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct state *state = state_if_wanted(task);
+	if (!state)
+		return 0;
+	__u64 now = bpf_ktime_get_ns(), subject = argument(registers, call.argument);
+	// A call that was under way when we came, or that has outlasted its name, is named now.
+	int is_stale = !state->entered ||
+		       (state->file.epoch != settings.epoch && now - state->entered > 100000000);
+	if (call.kind == IO_OPENS && result < 0)
+		name_as_given(subject, now, state);
+	else if (call.kind == IO_GLOBAL)
+		state->file.id = 0;
+	else if (call.kind >= IO_CONNECTS || (is_stale && (number != CLOSE || !state->entered)))
+		identify(task, call.kind >= IO_ACCEPTS && result >= 0 ? result : subject,
+			 &state->file);
+	struct io_single single = {
+		.key = { state->file, state->pid, state->tid, settings.epoch, number,
+			 result < 0 ? -result : 0 },
+		.time = now,
+		.duration = state->entered ? now - state->entered : 0,
+		.bytes = count_bytes(call, registers, result),
+		.result = result,
+	};
+	single.key.size = bucket_of(single.bytes > 0 ? single.bytes : 0);
+	single.key.latency = bucket_of(single.duration);
+	state->entered = 0;
+	add(&single);
+	return 0;
+}

@@ -1,0 +1,60 @@
+// What the BPF program for I/O and the agent share. Only fixed-size types go here.
+#pragma once
+
+#include <linux/types.h>
+
+#include "hostd/arch/io_call.h"
+
+enum {
+	IO_NAME_SIZE = 1024,
+	IO_NAME_SLACK = 256,
+	IO_SINGLES_A_SECOND = 10000
+};
+
+struct io_settings {
+	__u32 generation; // of the two tables of pids
+	__u32 epoch;	  // entries of an old one are no longer written, and can be deleted
+	__u32 pid_namespace;
+	__u32 singles;
+	__u64 second, lost;
+	struct io_call calls[IO_CALL_NUMBERS];
+};
+
+struct io_file {
+	__u64 id; // 0 for none
+	__u64 epoch;
+};
+
+struct io_name {
+	enum {
+		IO_PATH,
+		IO_AS_GIVEN,
+		IO_PIPE,
+		IO_ANONYMOUS,
+		IO_SOCKET,
+		IO_CUT_PATH
+	} kind;
+	__u32 length;
+	__u64 inode;
+	__u16 family, type, port, own_port; // the first port is in network order
+	// A path's parts, from the last, each with a NUL; or a socket's address.
+	char text[IO_NAME_SIZE + IO_NAME_SLACK];
+};
+
+struct io_key {
+	struct io_file file;
+	__u32 pid, tid, epoch;
+	__u16 call, error;
+	__u32 size, latency; // buckets
+};
+
+// Only one thread writes an entry. A reader has seen it whole if begun equals count.
+struct io_sum {
+	__u64 count, bytes, duration, time, dropped, begun;
+};
+
+struct io_single {
+	struct io_key key;
+	__u64 time, duration;
+	__s64 bytes, result;
+};

@@ -1,0 +1,10 @@
+// The name of a socket in views, whichever mechanism has found out about it.
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+
+// The address is its peer's; or its own, if it has no peer or that has no name.
+char *socket_name(const struct sockaddr_storage *address, int type, bool is_peer, uint64_t inode);
+char *socket_name_of(int fd, uint64_t inode);
