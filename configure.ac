@@ -28,6 +28,7 @@ EXPSH_MODULE([UV], [libuv], [libuv1-dev])
 EXPSH_MODULE([JANSSON], [jansson >= 2.13], [libjansson-dev])
 EXPSH_MODULE([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
 EXPSH_MODULE([DW], [libdw], [libdw-dev])
+AC_CHECK_HEADER([libunwind-x86_64.h], [], [EXPSH_LACKS([libunwind], [libunwind-dev])])
 AC_CHECK_HEADER([uthash.h], [], [EXPSH_LACKS([uthash.h], [uthash-dev])])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [EXPSH_LACKS([libiberty], [libiberty-dev])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
@@ -40,9 +41,10 @@ AS_IF([test "$with_bpf" != no && test -n "$CLANG" && $PKG_CONFIG --atleast-versi
 AM_CONDITIONAL([BPF], [test -n "$BPF_LIBS"])
 AC_SUBST([MULTIARCH], [$($CC -print-multiarch)])
 
-# The agent may count on glibc alone, so all else is linked into it.
-AGENT_LIBS="-Wl,-Bstatic $PROTOBUF_LIBS $BPF_LIBS -liberty $($PKG_CONFIG --static --libs libdw |
-	sed 's/-l\?pthread//g; s/-ldl//g') -lz -Wl,-Bdynamic -ldl"
+# The agent may count on glibc alone, so all else is linked into it. Debian's static
+# libunwind is not position-independent.
+AGENT_LIBS="-no-pie -Wl,-Bstatic $PROTOBUF_LIBS $BPF_LIBS -lunwind-x86_64 -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
+	sed 's/-l\?pthread//g; s/-ldl//g') -lz -llzma -Wl,-Bdynamic -ldl"
 AC_SUBST([AGENT_LIBS])
 AC_MSG_CHECKING([for static libraries for the agent])
 LIBS=$AGENT_LIBS

@@ -3,9 +3,11 @@
 
 #include <strings.h>
 
-extern const struct expsh_collector collector_pcsamp, collector_io;
+extern const struct expsh_collector collector_pcsamp, collector_usertime, collector_wallclock,
+	collector_io;
 
-const struct expsh_collector *const builtin_collectors[] = { &collector_pcsamp, &collector_io,
+const struct expsh_collector *const builtin_collectors[] = { &collector_pcsamp, &collector_usertime,
+							     &collector_wallclock, &collector_io,
 							     NULL };
 
 const struct expsh_collector *builtin_collector(const char *name)

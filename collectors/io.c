@@ -3,6 +3,11 @@
 #include <expsh/collector.h>
 #include <string.h>
 
+static const struct expsh_param params[] = {
+	{ "stacks", "0", "1 records who makes each call, by ptrace even with root", 0, 1 },
+	{ 0 },
+};
+
 static const struct expsh_field fields[] = {
 	{ "call", "", EXPSH_TEXT, EXPSH_KEY, "the system call" },
 	{ "file", "", EXPSH_TEXT, EXPSH_KEY, "its path or peer" },
@@ -25,7 +30,8 @@ static const struct expsh_view views[] = {
 
 static int start(struct expsh_run *run)
 {
-	return run->agent->watch_io(run);
+	return run->agent->watch_io(run) ||
+	       (run->agent->number(run, "stacks") && run->agent->want_stacks(run));
 }
 
 static int on_syscall(struct expsh_run *run, const struct expsh_event *event)
@@ -45,5 +51,6 @@ static int on_syscall(struct expsh_run *run, const struct expsh_event *event)
 	return run->agent->emit(run, event, values);
 }
 
-EXPSH_COLLECTOR(.name = "io", .summary = "file, pipe and socket calls", .fields = fields,
-		.views = views, .start = start, .on_syscall = on_syscall, .keeps_events = 1);
+EXPSH_COLLECTOR(.name = "io", .summary = "file, pipe and socket calls", .params = params,
+		.fields = fields, .views = views, .start = start, .on_syscall = on_syscall,
+		.keeps_events = 1);

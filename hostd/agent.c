@@ -9,11 +9,14 @@
 #include "hostd/collect/hooks.h"
 #include "hostd/collect/polling.h"
 #include "hostd/collect/syscalls.h"
+#include "hostd/collect/wall.h"
 #include "hostd/collect/worker.h"
+#include "hostd/debuginfo.h"
 #include "hostd/output.h"
 #include "hostd/proc/access.h"
 #include "hostd/proc/find.h"
 #include "hostd/session.h"
+#include "hostd/survey.h"
 #include "hostd/symbols/locate.h"
 #include "hostd/transfer.h"
 
@@ -123,6 +126,13 @@ static void from_shell(struct agent *agent, const Wire__Message *message)
 			array_push(agent->facilities.plugins, agent->facilities.plugin_count,
 				   message_copy(message->plugin));
 		break;
+	case WIRE__MESSAGE__BODY_SURVEY:
+		survey_begin(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_DEBUG:
+		debuginfo_search(&agent->facilities.objects, message->debug, reply);
+		agent_reply(agent, message->id, reply, NULL);
+		break;
 	case WIRE__MESSAGE__BODY_FIND:
 		agent_reply(agent, message->id, reply, find_processes(message->find, reply));
 		break;
@@ -131,7 +141,10 @@ static void from_shell(struct agent *agent, const Wire__Message *message)
 		break;
 	case WIRE__MESSAGE__BODY_WRITE_FILE:
 		agent_reply(agent, message->id, reply,
-			    transfer_write(&agent->upload, message->write_file, reply));
+			    *message->write_file->path
+				    ? transfer_write(&agent->upload, message->write_file, reply)
+				    : debuginfo_receive(&agent->facilities.objects,
+							message->write_file));
 		break;
 	case WIRE__MESSAGE__BODY_READ_FILE:
 		agent_reply(agent, message->id, reply, transfer_read(message->read_file, reply));
@@ -161,10 +174,13 @@ static void from_tracer(struct agent *agent, const Wire__Message *message)
 		finish_errand(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_SAMPLE:
-		for (struct session *session = agent->sessions; session; session = session->next)
-			if ((process = session_find_process(agent, session->experiment,
-							    message->sample->pid)))
-				polling_on_sample(process, message->sample);
+		array_each(each, agent->facilities.processes, agent->facilities.process_count) {
+			if ((*each)->pid != message->sample->pid)
+				continue;
+			polling_on_sample(*each, message->sample);
+			wall_on_sample(*each, message->sample);
+		}
+		survey_on_sample(agent, message->sample);
 		break;
 	case WIRE__MESSAGE__BODY_EVENT:
 		if (!message->event->hook)
@@ -223,7 +239,8 @@ static void handle_all(struct agent *agent, struct channel *channel,
 
 static void turn(struct agent *agent)
 {
-	int64_t wake = agent->heartbeat_due;
+	int64_t wake = survey_work(agent, false);
+	wake = MIN(wake, agent->heartbeat_due);
 	for (struct session *session = agent->sessions; session; session = session->next) {
 		int64_t next = session_work(agent, session);
 		wake = MIN(wake, next);
@@ -251,6 +268,7 @@ static void wind_up(struct agent *agent)
 	// The tracer goes first, and lets the application go.
 	channel_close(&agent->tracer);
 	channel_init(&agent->tracer, -1, -1);
+	survey_work(agent, true);
 	while (agent->sessions) {
 		session_flush(agent, agent->sessions);
 		session_close(agent, agent->sessions->experiment);

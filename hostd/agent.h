@@ -24,6 +24,7 @@ struct agent {
 	struct errand *errands;
 	uint64_t last_errand;
 	struct draft *upload;
+	struct survey *surveys;
 	const char *folder; // private to the user
 
 	int64_t clock_offset;

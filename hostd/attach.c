@@ -38,6 +38,11 @@ static Wire__Plan *make_plan(struct process *process)
 		breakpoint->n_sites = sites.count;
 		breakpoint->refusal = xstrdup(err ? err->message : "");
 		may_change |= sites.may_change;
+		if (breakpoint->id > process->last_breakpoint)
+			locate_mention_copies(&process->space, breakpoint->location, breakpoint,
+					      &process->warnings);
+		process->last_breakpoint =
+			MAX(process->last_breakpoint, sites.count ? breakpoint->id : 0);
 		array_push(plan->breakpoints, plan->n_breakpoints, breakpoint);
 	}
 	for (struct run *run = process->runs; run; run = run->next)

@@ -64,6 +64,7 @@ void session_send(struct agent *agent, struct session *session, bool everything)
 	if (batch)
 		namer_send_batch(agent->namer, session->experiment, batch, frames);
 	for (struct process *process = session->processes; process; process = process->next) {
+		objects_take_warnings(&agent->facilities.objects, &process->warnings);
 		array_each(text, process->warnings.items, process->warnings.count)
 			namer_send(agent->namer,
 				   MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = *text),

@@ -88,9 +88,14 @@ static void write_names(struct sql *sql, const struct delivery *delivery)
 		feed_label(sql, delivery->feed, delivery->first_label + i, batch->labels[i]);
 	for (size_t i = 0; i < batch->n_frames; i++) {
 		const Wire__Frame *frame = batch->frames[i];
-		feed_frame(sql, delivery->feed, delivery->first_frame + i,
+		uint32_t number = delivery->first_frame + i;
+		feed_frame(sql, delivery->feed, number,
 			   &(struct fed_frame){ frame->caller, frame->object, frame->function,
 						frame->file, frame->line, false });
+		array_each(inner, frame->inlined, frame->n_inlined)
+			feed_frame(sql, delivery->feed, number,
+				   &(struct fed_frame){ number, frame->object, (*inner)->function,
+							(*inner)->file, (*inner)->line, true });
 	}
 	array_each(each, batch->threads, batch->n_threads) {
 		const Wire__Thread *thread = *each;

@@ -16,6 +16,10 @@ enum {
 	ARCH_CODE_BYTES = 8,	 // as much of an instruction as the functions below look at
 	ARCH_ARGUMENT_REGISTERS = 0x3003c, // for perf: cx, dx, si, di, r8, r9
 	ARCH_BREAKPOINT_LENGTH = sizeof(long),
+	ARCH_DWARF_SP = 7,
+	ARCH_DWARF_PC = 16,
+	ARCH_DWARF_REGISTERS = 17,
+	ARCH_UNWIND_REGISTERS = 0xff01ff, // for perf: all of those
 };
 
 struct registers {
@@ -29,6 +33,16 @@ void arch_set_pc(struct registers *registers, uint64_t pc);
 uint64_t arch_argument(const struct registers *registers, size_t index);
 
 void arch_sampled_arguments(const uint64_t sampled[6], int64_t ret[6]);
+// Both give the registers by their DWARF numbers.
+void arch_dwarf_registers(const struct registers *registers, uint64_t ret[ARCH_DWARF_REGISTERS]);
+void arch_sampled_registers(const uint64_t sampled[ARCH_DWARF_REGISTERS],
+			    uint64_t ret[ARCH_DWARF_REGISTERS]);
+// glibc keeps a thread's own data just above its stack.
+uint64_t arch_thread_pointer(const struct registers *registers);
+// Whether a relocation fills its slot with a function's address: by symbol, or by an IFUNC's
+// resolver.
+bool arch_binds_symbol(uint32_t relocation);
+bool arch_binds_resolver(uint32_t relocation);
 // A function's return address lies at the stack pointer of its first instruction. This is the
 // stack pointer after its return.
 uint64_t arch_sp_after_return(uint64_t entry_sp);

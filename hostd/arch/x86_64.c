@@ -1,6 +1,7 @@
 // x86-64: registers, system call numbers and instructions.
 #include "hostd/arch/arch.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -46,6 +47,38 @@ void arch_sampled_arguments(const uint64_t sampled[6], int64_t ret[6])
 	static const int order[] = { 3, 2, 1, 0, 4, 5 };
 	for (size_t i = 0; i < LENGTH(order); i++)
 		ret[i] = (int64_t)sampled[order[i]];
+}
+
+void arch_dwarf_registers(const struct registers *registers, uint64_t ret[ARCH_DWARF_REGISTERS])
+{
+	const struct user_regs_struct *r = &registers->raw;
+	const uint64_t all[] = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+				 r->rbp, r->rsp, r->r8,	 r->r9,	 r->r10, r->r11,
+				 r->r12, r->r13, r->r14, r->r15, r->rip };
+	memcpy(ret, all, sizeof(all));
+}
+
+void arch_sampled_registers(const uint64_t sampled[ARCH_DWARF_REGISTERS],
+			    uint64_t ret[ARCH_DWARF_REGISTERS])
+{
+	static const int order[] = { 0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8 };
+	for (size_t i = 0; i < LENGTH(order); i++)
+		ret[i] = sampled[order[i]];
+}
+
+uint64_t arch_thread_pointer(const struct registers *registers)
+{
+	return registers->raw.fs_base;
+}
+
+bool arch_binds_symbol(uint32_t relocation)
+{
+	return relocation == R_X86_64_JUMP_SLOT || relocation == R_X86_64_GLOB_DAT;
+}
+
+bool arch_binds_resolver(uint32_t relocation)
+{
+	return relocation == R_X86_64_IRELATIVE;
 }
 
 uint64_t arch_sp_after_return(uint64_t entry_sp)

@@ -55,6 +55,19 @@ static int every(struct expsh_run *run, double seconds, int scope)
 	return 0;
 }
 
+static int sample_wall(struct expsh_run *run, double hertz)
+{
+	if (!wants_of(run) || !(hertz >= 1e-3 && hertz <= 1e3))
+		return -1;
+	wants_of(run)->wall_period = (int64_t)(SECOND / hertz);
+	return 0;
+}
+
+static int want_stacks(struct expsh_run *run)
+{
+	return wants_of(run) ? !(wants_of(run)->stacks = true) : -1;
+}
+
 static int watch_io(struct expsh_run *run)
 {
 	return wants_of(run) ? !(wants_of(run)->io = true) : -1;
@@ -68,11 +81,13 @@ static int watch_syscalls(struct expsh_run *run)
 static int hook_function(struct expsh_run *run, const char *function, int flags)
 {
 	Wire__Wants *wants = wants_of(run);
-	if (!wants || !function || !*function || flags & ~EXPSH_WITH_RETURN ||
+	if (!wants || !function || !*function || flags & ~(EXPSH_WITH_RETURN | EXPSH_WITH_STACK) ||
 	    wants->n_hooks == MOST_HOOKS)
 		return -1;
 	array_push(wants->hooks, wants->n_hooks,
-		   NEW_BODY(Hook, hook, .function = xstrdup(function), .returns = flags));
+		   NEW_BODY(Hook, hook, .function = xstrdup(function),
+			    .returns = !!(flags & EXPSH_WITH_RETURN),
+			    .with_stack = !!(flags & EXPSH_WITH_STACK)));
 	return 0;
 }
 
@@ -113,21 +128,25 @@ static int emit(struct expsh_run *run, const struct expsh_event *event,
 	return 0;
 }
 
-static const struct expsh_agent agent = { sizeof(agent), param,	     number,   sample,
-					  emit,		 every,	     watch_io, watch_syscalls,
-					  hook_function, copy_memory };
+static const struct expsh_agent agent = { sizeof(agent), param,	      number,	   sample,
+					  emit,		 every,	      watch_io,	   watch_syscalls,
+					  hook_function, copy_memory, sample_wall, want_stacks };
 
 struct error *driver_start(const struct expsh_collector *collector, const Wire__Start *start,
 			   driver_sink *sink, void *context, Wire__Wants **wants,
 			   struct driver **ret)
 {
-	struct driver *driver = NEW(struct driver, .public = { .agent = &agent, .pid = start->pid },
-				    .collector = collector, .wants = NEW_BODY(Wants, wants),
-				    .sink = sink, .context = context);
+	struct driver *driver =
+		NEW(struct driver, .public = { .agent = &agent, .pid = start->pid },
+		    .collector = collector,
+		    .wants = NEW_BODY(Wants, wants, .stacks = !!collector->keeps_stacks),
+		    .sink = sink, .context = context);
 	array_each(each, start->params, start->n_params)
 		strings_add(&driver->params, *each);
 	int failed = collector->start && collector->start(&driver->public);
 	*wants = take_ptr(driver->wants);
+	array_each(hook, (*wants)->hooks, (*wants)->n_hooks)
+		(*hook)->with_stack |= (*wants)->stacks;
 	if (failed) {
 		strings_clear(&driver->params);
 		free(driver);
@@ -166,6 +185,7 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 		.file = from->file ?: "",
 		.count = MAX(from->count, 1),
 		.bytes = from->bytes,
+		.state = from->state ?: "",
 	};
 	for (size_t i = 0; i < MIN(from->n_args, LENGTH(event.args)); i++)
 		event.args[i] = from->args[i];

@@ -57,8 +57,11 @@ struct error *hooks_start(struct run *run)
 	size_t sites = 0;
 	for (size_t i = 0; i < wants->n_hooks; i++) {
 		TRY(locate_hook(run, i, &(bool){ false }));
+		locate_mention_copies(&run->process->space, wants->hooks[i]->function,
+				      run->hooks[i].located, &run->process->warnings);
 		sites += MAX(run->hooks[i].located->n_sites, 1);
-		run->hooks_stop |= wants->hooks[i]->returns || wants->hooks[i]->copies;
+		run->hooks_stop |= wants->hooks[i]->returns || wants->hooks[i]->copies ||
+				   wants->hooks[i]->with_stack;
 		if (!run->hooks[i].located->n_sites)
 			strings_addf(&run->process->warnings,
 				     "%s: no code that is loaded has %s; it is hooked if a library "

@@ -1,8 +1,8 @@
 // Gets runs the calls of functions, by the cheapest means that gives what they ask for.
 //
 // Entries with their arguments need no stop: a uprobe with root, and otherwise a hardware
-// breakpoint event. Returns and memory need the tracer's breakpoints. The kernel's return probes
-// are not used, since they change return addresses, which crashes C++ exceptions.
+// breakpoint event. Returns, memory and stacks need the tracer's breakpoints. The kernel's return
+// probes are not used, since they change return addresses, which crashes C++ exceptions.
 #pragma once
 
 #include "hostd/collect/run.h"

@@ -12,6 +12,7 @@ struct frame {
 #define OTHERS "[others]"
 
 enum {
+	MOST_FRAMES = 100000,
 	MOST_LABELS = 200000,
 	LONGEST_LABEL = 4096
 };
@@ -48,16 +49,18 @@ Wire__Batch *journal_batch(struct journal *journal)
 	return journal->batch;
 }
 
-uint32_t journal_frame(struct journal *journal, struct object *object, uint64_t offset)
+uint32_t journal_frame(struct journal *journal, const struct new_frame *key)
 {
-	struct new_frame key = { object, offset };
 	struct frame *frame;
-	HASH_FIND(hh, journal->frames, &key, sizeof(key), frame);
-	if (!frame) {
-		frame = NEW(struct frame, .key = key, .id = HASH_COUNT(journal->frames) + 1);
-		HASH_ADD(hh, journal->frames, key, sizeof(key), frame);
-		array_push(journal->new_frames.items, journal->new_frames.count, key);
-	}
+	HASH_FIND(hh, journal->frames, key, sizeof(*key), frame);
+	if (frame)
+		return frame->id;
+	// An interpreter's stacks never run out. One that is forgotten is merely sent again.
+	if (HASH_COUNT(journal->frames) == MOST_FRAMES)
+		hash_free(journal->frames, free);
+	frame = NEW(struct frame, .key = *key, .id = ++journal->frame_count);
+	HASH_ADD(hh, journal->frames, key, sizeof(*key), frame);
+	array_push(journal->new_frames.items, journal->new_frames.count, *key);
 	return frame->id;
 }
 
@@ -83,7 +86,7 @@ int64_t journal_label(struct journal *journal, const char *text)
 bool journal_has(const struct journal *journal, const Wire__Stamp *stamp)
 {
 	return stamp && stamp->thread - 1 < journal->thread_count &&
-	       stamp->frame <= HASH_COUNT(journal->frames) && stamp->time >= 0 &&
+	       stamp->frame <= journal->frame_count && stamp->time >= 0 &&
 	       stamp->time <= clock_now();
 }
 

@@ -12,8 +12,16 @@
 
 // A place in the code that the shell has yet to hear of.
 struct new_frame {
-	struct object *object; // NULL for an address that was in no mapping
+	struct object *object; // NULL for a stand-in, which the offset then names
 	uint64_t offset;
+	uint32_t caller;
+	uint16_t version;  // of the object's names
+	uint16_t in_stack; // so that inlined functions get frames of their own
+};
+
+enum stand_in {
+	FRAME_UNKNOWN,
+	FRAME_TRUNCATED
 };
 
 struct new_frames {
@@ -29,7 +37,7 @@ struct journal {
 	struct new_frames new_frames;
 	struct row *rows;
 	struct label *labels;
-	uint32_t thread_count;
+	uint32_t thread_count, frame_count;
 	bool congested; // the link is behind, so all goes into one slice until it has caught up
 	int64_t congested_slice;
 };
@@ -38,7 +46,7 @@ struct journal {
 int64_t journal_time(const struct journal *journal, int64_t time);
 // The batch in the making, for news of threads and coverage.
 Wire__Batch *journal_batch(struct journal *journal);
-uint32_t journal_frame(struct journal *journal, struct object *object, uint64_t offset);
+uint32_t journal_frame(struct journal *journal, const struct new_frame *key);
 
 // The number of a text field's value. Past a limit, new ones are all "[others]".
 int64_t journal_label(struct journal *journal, const char *text);

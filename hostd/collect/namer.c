@@ -1,5 +1,6 @@
 // The way of data to the shell.
 #include "hostd/collect/namer.h"
+#include "hostd/collect/dictionary.h"
 
 #include <sys/eventfd.h>
 #include <utlist.h>
@@ -16,22 +17,15 @@ struct job {
 	struct job *prev, *next;
 };
 
-struct text {
-	char *text;
-	uint32_t id;
-	UT_hash_handle hh;
-};
-
-// The texts that one experiment has been sent.
-struct dictionary {
+struct listener {
 	uint32_t experiment;
-	struct text *texts;
+	struct dictionary dictionary;
 	UT_hash_handle hh;
 };
 
 struct namer {
 	pthread_t thread;
-	struct dictionary *dictionaries; // the thread's alone
+	struct listener *listeners; // the thread's alone
 	int ready;
 
 	pthread_mutex_t lock;
@@ -42,62 +36,28 @@ struct namer {
 	bool stopping;
 };
 
-static uint32_t intern(struct dictionary *dictionary, Wire__Batch *batch, const char *string)
+static void listener_free(struct listener *listener)
 {
-	if (!string)
-		return 0;
-	struct text *text;
-	HASH_FIND_STR(dictionary->texts, string, text);
-	if (!text) {
-		text = NEW(struct text, .text = xstrdup(string),
-			   .id = HASH_COUNT(dictionary->texts) + 1);
-		HASH_ADD_STR(dictionary->texts, text, text);
-		array_push(batch->texts, batch->n_texts, xstrdup(string));
-	}
-	return text->id;
-}
-
-static void name_frame(struct dictionary *dictionary, Wire__Batch *batch,
-		       const struct new_frame *new)
-{
-	struct place place = { 0 };
-	if (new->object)
-		object_describe(new->object, new->offset, &place);
-	Wire__Frame *frame = NEW_BODY(Frame, frame, .line = place.line);
-	frame->object = intern(dictionary, batch, new->object ? new->object->path : "[unknown]");
-	frame->function = intern(dictionary, batch, place.function ?: "[unknown]");
-	frame->file = intern(dictionary, batch, place.file);
-	array_push(batch->frames, batch->n_frames, frame);
-	place_clear(&place);
-}
-
-static void text_free(struct text *text)
-{
-	free(text->text);
-	free(text);
-}
-
-static void dictionary_free(struct dictionary *dictionary)
-{
-	hash_free(dictionary->texts, text_free);
-	free(dictionary);
+	dictionary_clear(&listener->dictionary);
+	free(listener);
 }
 
 static void do_job(struct namer *namer, struct job *job)
 {
-	struct dictionary *dictionary;
-	HASH_FIND_INT(namer->dictionaries, &job->experiment, dictionary);
-	if (!dictionary) {
-		dictionary = NEW(struct dictionary, .experiment = job->experiment);
-		HASH_ADD_INT(namer->dictionaries, experiment, dictionary);
+	struct listener *listener;
+	HASH_FIND_INT(namer->listeners, &job->experiment, listener);
+	if (!listener) {
+		listener = NEW(struct listener, .experiment = job->experiment);
+		HASH_ADD_INT(namer->listeners, experiment, listener);
 	}
 	if (!job->message) {
-		HASH_DEL(namer->dictionaries, dictionary);
-		dictionary_free(dictionary);
-		return;
+		HASH_DEL(namer->listeners, listener);
+		listener_free(listener);
+	} else if (job->frames.count) {
+		bool is_reply = job->message->body_case == WIRE__MESSAGE__BODY_REPLY;
+		dictionary_name(&listener->dictionary, &job->frames,
+				is_reply ? job->message->reply->names : job->message->batch);
 	}
-	array_each(frame, job->frames.items, job->frames.count)
-		name_frame(dictionary, job->message->batch, frame);
 }
 
 static void *work(void *argument)
@@ -161,6 +121,12 @@ void namer_send(struct namer *namer, const Wire__Message *message)
 	submit(namer, NEW(struct job, .message = message_copy(message)));
 }
 
+void namer_send_stacks(struct namer *namer, const Wire__Message *reply, struct new_frames frames)
+{
+	submit(namer, NEW(struct job, .message = message_copy(reply), .frames = frames));
+	namer_forget(namer, 0);
+}
+
 void namer_forget(struct namer *namer, uint32_t experiment)
 {
 	submit(namer, NEW(struct job, .experiment = experiment));
@@ -197,6 +163,6 @@ void namer_stop(struct namer *namer, struct buffer *out)
 	pthread_join(namer->thread, NULL);
 	namer_take(namer, out);
 	close(namer->ready);
-	hash_free(namer->dictionaries, dictionary_free);
+	hash_free(namer->listeners, listener_free);
 	free(namer);
 }

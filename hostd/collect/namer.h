@@ -13,6 +13,8 @@ void namer_send_batch(struct namer *namer, uint32_t experiment, Wire__Batch *bat
 		      struct new_frames frames);
 // Sends a copy of a message that must not overtake the data.
 void namer_send(struct namer *namer, const Wire__Message *message);
+// A copy of a reply, whose `names` the frames go into. Takes the frames.
+void namer_send_stacks(struct namer *namer, const Wire__Message *reply, struct new_frames frames);
 // Drops the names that an experiment has been told.
 void namer_forget(struct namer *namer, uint32_t experiment);
 // Readable when namer_take has something to give.

@@ -7,7 +7,6 @@
 
 // A thread that waits for a CPU stops only when it gets one.
 #define ANSWER_TIMEOUT (5 * SECOND)
-#define MAPS_LIFETIME (50 * MILLISECOND)
 
 enum {
 	TICKS_A_SHARE = 20,
@@ -42,7 +41,8 @@ static void consider(struct cover *cover, const struct thread *thread, int64_t n
 	polled->asked_at = now;
 	channel_send(process->facilities->tracer,
 		     MESSAGE(INTERRUPT, interrupt,
-			     BODY(Interrupt, interrupt, .pid = process->pid, .tid = thread->tid)));
+			     BODY(Interrupt, interrupt, .pid = process->pid, .tid = thread->tid,
+				  .with_stack = cover->run->wants->stacks)));
 }
 
 int64_t polling_tick(struct run *run)
@@ -61,17 +61,16 @@ int64_t polling_tick(struct run *run)
 	return run->next_poll = MAX(run->next_poll + step, now + step / 2);
 }
 
-static void take(struct cover *cover, struct thread *thread, uint64_t address)
+static void take(struct cover *cover, struct thread *thread, const Wire__Sample *sample)
 {
-	struct space *space = &cover->run->process->space;
 	int64_t now = clock_now();
-	if (now - space->read_at > MAPS_LIFETIME)
-		space_refresh(space);
+	space_keep_fresh(&cover->run->process->space);
 	int64_t used = MIN(thread->runtime - cover->polled.runtime,
 			   MAX(MOST_PERIODS * cover->run->period, 4 * SLICE));
 	cover->polled.runtime = thread->runtime;
 	int64_t user_time = (int64_t)((double)used * cover->polled.user_share);
-	sampling_take(cover, thread, now, address, user_time / MICROSECOND * MICROSECOND);
+	sampling_take(cover, thread, now, sample->address, sample->snapshot,
+		      user_time / MICROSECOND * MICROSECOND);
 }
 
 void polling_on_sample(struct process *process, const Wire__Sample *sample)
@@ -83,7 +82,7 @@ void polling_on_sample(struct process *process, const Wire__Sample *sample)
 		cover->polled.asked_at = 0;
 		if (*sample->refusal)
 			sampling_refuse(cover, thread, sample->refusal);
-		else if (sample->address)
-			take(cover, thread, sample->address);
+		else if (sample->address && (sample->snapshot || !cover->run->wants->stacks))
+			take(cover, thread, sample);
 	}
 }

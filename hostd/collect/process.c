@@ -176,7 +176,7 @@ void process_update(struct process *process, bool exact)
 		int64_t rest = sampling_share_departed(run, departed);
 
 		if (rest)
-			run_deliver_sample(run, &process->departed, clock_now(), 0, rest);
+			run_deliver_unsampled(run, &process->departed, clock_now(), rest);
 	}
 }
 

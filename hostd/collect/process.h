@@ -57,8 +57,9 @@ struct process {
 	} cputime;
 	struct strings warnings; // for the user, taken by whoever can tell them
 
-	int exit_status;  // -1 until the tracer has said
-	Wire__Plan *plan; // as last sent to the tracer
+	int exit_status;	  // -1 until the tracer has said
+	Wire__Plan *plan;	  // as last sent to the tracer
+	uint32_t last_breakpoint; // that has been placed
 	struct process *next;
 };
 

@@ -7,7 +7,9 @@
 #include "hostd/collect/hooks.h"
 #include "hostd/collect/recording.h"
 #include "hostd/collect/sampling.h"
+#include "hostd/collect/stacks.h"
 #include "hostd/collect/syscalls.h"
+#include "hostd/collect/wall.h"
 #include "hostd/collect/worker.h"
 #include "protocol/describe.h"
 
@@ -19,15 +21,20 @@ Wire__Loss *run_note_loss(struct run *run, const char *reason, int64_t count)
 				 count);
 }
 
-static uint32_t frame_at(struct process *process, uint64_t address)
+static uint32_t find_frame(struct run *run, const Wire__Event *event)
 {
-	const struct region *region = space_find(&process->space, address);
-	if (!region && address && clock_now() - process->space.read_at > MILLISECOND) {
-		space_refresh(&process->space);
-		region = space_find(&process->space, address);
-	}
-	return journal_frame(process->journal, region ? region->object : NULL,
-			     region ? region_offset(region, address) : 0);
+	struct process *process = run->process;
+	bool is_call = event->kind == WIRE__EVENT__KIND__SYSCALL;
+	if (event->kind == WIRE__EVENT__KIND__UNSAMPLED)
+		return 0;
+	if (!event->snapshot || (!run->wants->stacks && !event->hook))
+		return stacks_place(&process->space, process->journal, 0, event->address, false);
+	uint32_t frame = stacks_unwind(&process->space, process->journal, event->snapshot,
+				       is_call ? STACKS_CALLER : 0);
+	return event->kind == WIRE__EVENT__KIND__RETURN
+		       ? stacks_place(&process->space, process->journal, frame, event->address,
+				      true)
+		       : frame;
 }
 
 void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
@@ -38,24 +45,23 @@ void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
 	event->tid = thread->tid;
 	event->thread = thread->number;
 	event->stamp->thread = thread->serial;
-	event->stamp->frame = event->kind == WIRE__EVENT__KIND__UNSAMPLED
-				      ? 0
-				      : frame_at(run->process, event->address);
+	Wire__Stamp stamp = *event->stamp;
+	stamp.frame = stamp.frame ?: find_frame(run, event);
+	Wire__Event plain = *event;
+	plain.stamp = &stamp;
+	plain.snapshot = NULL;
 	if (run->driver)
-		driver_deliver(run->driver, event);
-	else if (run->worker && !worker_deliver(run->worker, event))
+		driver_deliver(run->driver, &plain);
+	else if (run->worker && !worker_deliver(run->worker, &plain))
 		run_note_loss(run, "events were dropped, as the plugin could not keep up",
 			      MAX(event->count, 1));
 }
 
-void run_deliver_sample(struct run *run, struct thread *thread, int64_t time, uint64_t address,
-			int64_t cpu_time)
+void run_deliver_unsampled(struct run *run, struct thread *thread, int64_t time, int64_t cpu_time)
 {
 	run_deliver(run, thread,
-		    BODY(Event, event,
-			 .kind = address ? WIRE__EVENT__KIND__SAMPLE : WIRE__EVENT__KIND__UNSAMPLED,
-			 .stamp = BODY(Stamp, stamp, .time = time), .address = address,
-			 .cpu_time = cpu_time));
+		    BODY(Event, event, .kind = WIRE__EVENT__KIND__UNSAMPLED,
+			 .stamp = BODY(Stamp, stamp, .time = time), .cpu_time = cpu_time));
 }
 
 static struct error *start_collector(struct run *run)
@@ -88,6 +94,7 @@ static struct error *start_sources(struct run *run)
 {
 	run->period = run->wants->period;
 	run->mechanism = "a timer";
+	TRY(wall_start(run));
 	TRY(syscalls_start(run));
 	return hooks_start(run);
 }
@@ -250,7 +257,7 @@ static void stop_sources(struct run *run)
 	sampling_close(run);
 	syscalls_stop(run);
 	hooks_stop(run);
-	run->period = run->next_poll = 0;
+	run->period = run->next_poll = run->next_wall = 0;
 }
 
 static void fail(struct run *run, const char *why)
@@ -283,12 +290,13 @@ int64_t run_work(struct run *run, bool exact)
 	bool has_timer = run->wants->interval && !run->failure;
 	if (has_timer && clock_now() >= run->next_timer)
 		fire_timer(run);
+	wall_tick(run);
 	// The loop may turn far more often than a worker needs it.
 	if (run->worker && (exact || clock_now() >= run->next_exchange)) {
 		run->next_exchange = clock_now() + WORKER_INTERVAL;
 		serve_worker(run, exact);
 	}
-	return MIN(has_timer ? run->next_timer : NEVER,
+	return MIN(MIN(has_timer ? run->next_timer : NEVER, run->next_wall ?: NEVER),
 		   run->worker && worker_is_busy(run->worker) ? run->next_exchange : NEVER);
 }
 

@@ -40,6 +40,17 @@ struct cover {
 	bool followed;	       // by the tracer, for its system calls
 	struct probe *probes;
 	size_t probe_count;
+
+	struct walled {
+		struct sign {
+			unsigned line; // a hash of its call and registers; 0 while it runs
+			uint64_t runs; // how often it has been given a CPU
+		} sign;		       // at its last sample
+		uint32_t frame;
+		const char *state, *call;
+		int64_t owed; // time for which a sample has been asked for
+		int64_t asked_at;
+	} walled;
 	struct cover *next;
 };
 
@@ -56,6 +67,7 @@ struct run {
 	struct recording *recording;
 
 	int64_t next_timer, next_exchange;
+	int64_t next_wall, last_wall;
 	bool uses_bpf;
 	struct hook *hooks;
 	bool hooks_stop; // the tracer does them, with breakpoints
@@ -64,6 +76,8 @@ struct run {
 
 	int64_t period; // of sampling, or 0
 	struct percpu *percpu;
+	int64_t rings_last; // before the smallest could overflow
+	bool samples_kernel;
 	int64_t next_poll;
 	int64_t departed_sampled; // what ended threads' samples stood for beyond their last reading
 	struct idset refused;	  // threads without samples, of which the user has yet to hear
@@ -88,11 +102,9 @@ void run_forget_thread(struct run *run, struct thread *thread);
 // Tells the journal if the thread's coverage or its mechanism has changed.
 void run_report_coverage(struct cover *cover, const struct thread *thread, int64_t time);
 
-// Hands an event to the collector. Its stamp needs no more than the time.
+// Hands an event to the collector. Its stamp needs the time, and gets a frame unless it has one.
 void run_deliver(struct run *run, struct thread *thread, Wire__Event *event);
-// A sample, or with no address, unsampled time.
-void run_deliver_sample(struct run *run, struct thread *thread, int64_t time, uint64_t address,
-			int64_t cpu_time);
+void run_deliver_unsampled(struct run *run, struct thread *thread, int64_t time, int64_t cpu_time);
 // Serves the timer and the worker, and gives the time at which they next need it. With `exact`,
 // what has happened up to now is in the journal afterwards.
 int64_t run_work(struct run *run, bool exact);

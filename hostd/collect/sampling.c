@@ -7,12 +7,8 @@
 
 #define HOOK_DRAIN_INTERVAL (5 * MILLISECOND)
 #define LONGEST_CARRY (500 * MILLISECOND)
-// How long the agent may be kept from the CPU before per-CPU rings overflow.
-#define RING_TIME (2 * SECOND)
-
-// A thread's ring is a page, so that 700 fit in the locked memory of a user. It holds 100 samples.
 enum {
-	SAMPLES_A_DRAIN = 25
+	DRAINS_A_RING = 4
 };
 
 static const char *const mechanisms[] = {
@@ -31,7 +27,18 @@ int64_t sampling_drain_interval(const struct run *run)
 {
 	if (run->hooks && !run->hooks_stop)
 		return HOOK_DRAIN_INTERVAL;
-	return run->percpu || !run->period ? SLICE : MIN(SLICE, run->period * SAMPLES_A_DRAIN);
+	return run->rings_last ? MAX(MIN(SLICE, run->rings_last / DRAINS_A_RING), MILLISECOND)
+			       : SLICE;
+}
+
+static struct sampling how_to_sample(const struct run *run)
+{
+	return (struct sampling){ run->period, run->wants->stacks, run->samples_kernel };
+}
+
+static void note_ring(struct run *run, int64_t lasts)
+{
+	run->rings_last = MIN(run->rings_last ?: NEVER, lasts);
 }
 
 static void drop_source(struct cover *cover)
@@ -49,11 +56,22 @@ void sampling_close(struct run *run)
 
 void sampling_choose_sources(struct run *run)
 {
-	// Inheritance needs events on every thread, since any of them may create a covered one.
-	// Rules for threads that exist already can leave the others in peace.
-	if (run->percpu || !run->period || !run_is_open(run))
+	if (run->percpu || !run->period)
 		return;
-	run->percpu = percpu_open(HASH_COUNT(run->process->threads), run->period, RING_TIME);
+	cleanup_close int trial =
+		run->wants->stacks
+			? perf_open_sampling(0, -1, &(struct sampling){ SECOND, true, true })
+			: -1;
+	run->samples_kernel = trial >= 0 && listed_kernel_is_readable();
+	// Inheritance needs events on every thread, since any of them may create a covered one.
+	// Rules for threads that exist already can leave the others in peace, but stacks are too
+	// large for a ring a thread.
+	if (!run_is_open(run) && !run->wants->stacks)
+		return;
+	struct sampling how = how_to_sample(run);
+	run->percpu = percpu_open(HASH_COUNT(run->process->threads), &how);
+	if (run->percpu)
+		note_ring(run, percpu_lasts(run->percpu));
 	if (run->percpu)
 		hash_each(thread, run->process->threads)
 			drop_source(run_cover(run, thread));
@@ -97,14 +115,21 @@ static void fall_back(struct cover *cover, const struct thread *thread, int code
 static void give_source(struct cover *cover, const struct thread *thread)
 {
 	struct run *run = cover->run;
-	if (run->percpu && !percpu_add_thread(run->percpu, thread->tid)) {
+	if (run->percpu && (cover->on || run_is_open(run)) &&
+	    !percpu_add_thread(run->percpu, thread->tid)) {
 		cover->source = SOURCE_PERCPU;
 		return;
 	}
 	if (!cover->on)
 		return;
-	cleanup_close int fd = perf_open_sampling(thread->tid, -1, run->period);
-	int code = fd < 0 ? errno : ring_map(&cover->ring, fd, 1);
+	struct sampling how = how_to_sample(run);
+	cleanup_close int fd = perf_open_sampling(thread->tid, -1, &how);
+	// Without stacks a ring is a page, so that 700 fit in the locked memory of a user.
+	int code = fd < 0	? errno
+		   : how.stacks ? ring_map_samples(&cover->ring, fd, &how,
+						   HASH_COUNT(run->process->threads))
+				: ring_map(&cover->ring, fd, 1);
+	note_ring(run, ring_lasts(&cover->ring, run->period));
 	if (!code || code == ESRCH)
 		cover->source = SOURCE_OWN_RING;
 	else
@@ -161,10 +186,13 @@ void sampling_drain(struct run *run, struct records *ret)
 }
 
 void sampling_take(struct cover *cover, struct thread *thread, int64_t time, uint64_t address,
-		   int64_t cpu_time)
+		   Wire__Snapshot *snapshot, int64_t cpu_time)
 {
 	cover->sampled += cpu_time;
-	run_deliver_sample(cover->run, thread, time, address, cpu_time);
+	run_deliver(cover->run, thread,
+		    BODY(Event, event, .kind = WIRE__EVENT__KIND__SAMPLE,
+			 .stamp = BODY(Stamp, stamp, .time = time), .address = address,
+			 .snapshot = snapshot, .cpu_time = cpu_time));
 }
 
 // A thread that was born while events were being opened can have its own and inherited ones.
@@ -201,7 +229,7 @@ void sampling_on_record(struct run *run, struct thread *thread, const struct rec
 	    time < cover->since)
 		return;
 	thread->active_at = MAX(thread->active_at, time);
-	sampling_take(cover, thread, time, record->address, run->period);
+	sampling_take(cover, thread, time, record->address, record->snapshot, run->period);
 }
 
 void sampling_begin(struct cover *cover, const struct thread *thread, int64_t time)
@@ -219,7 +247,7 @@ static void settle_thread(struct cover *cover, struct thread *thread, bool exact
 	    now - cover->settled_at < LONGEST_CARRY)
 		return;
 	if (rest)
-		run_deliver_sample(cover->run, thread, now - !exact * SLICE / 2, 0, rest);
+		run_deliver_unsampled(cover->run, thread, now - !exact * SLICE / 2, rest);
 	cover->settled += cover->sampled + rest;
 	cover->sampled = 0;
 	cover->settled_at = now;

@@ -27,7 +27,7 @@ void sampling_on_record(struct run *run, struct thread *thread, const struct rec
 			int64_t time);
 // Counts a sample, from any source.
 void sampling_take(struct cover *cover, struct thread *thread, int64_t time, uint64_t address,
-		   int64_t cpu_time);
+		   Wire__Snapshot *snapshot, int64_t cpu_time);
 // The thread gets no samples. sampling_name_refused tells the user of all such, and why.
 void sampling_refuse(struct cover *cover, const struct thread *thread, const char *why);
 void sampling_name_refused(struct run *run);

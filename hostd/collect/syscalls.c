@@ -19,9 +19,10 @@ struct error *syscalls_start(struct run *run)
 	struct facilities *facilities = run->process->facilities;
 	if (!is_wanted(run))
 		return NULL;
-	if (!run->wants->syscalls && !facilities->iosums && !facilities->lacks_bpf)
+	bool may_sum = !run->wants->syscalls && !run->wants->stacks;
+	if (may_sum && !facilities->iosums && !facilities->lacks_bpf)
 		facilities->lacks_bpf = !(facilities->iosums = iosums_open());
-	run->uses_bpf = !run->wants->syscalls && facilities->iosums &&
+	run->uses_bpf = may_sum && facilities->iosums &&
 			iosums_watch(facilities->iosums, run->process->pid, true);
 	run->mechanism = run->uses_bpf ? "BPF" : "ptrace stops at system calls";
 	if (run->uses_bpf)
@@ -31,9 +32,8 @@ struct error *syscalls_start(struct run *run)
 			"here it would stop threads at each system call, which -v nostop forbids");
 	strings_addf(&run->process->warnings,
 		     "%s stops its threads at each system call, with ptrace: that adds tens of "
-		     "microseconds to a call, and to its duration\n  With root, io uses BPF. -v "
-		     "nostop refuses this.",
-		     run->description->name);
+		     "microseconds to a call, and to its duration\n  %s-v nostop refuses this.",
+		     run->description->name, may_sum ? "With root, it uses BPF. " : "");
 	return NULL;
 }
 
@@ -82,7 +82,8 @@ void syscalls_review(struct cover *cover, const struct thread *thread)
 		channel_send(facilities->tracer,
 			     MESSAGE(FOLLOW, follow,
 				     BODY(Follow, follow, .pid = process->pid, .tid = thread->tid,
-					  .on = follow, .all = run->wants->syscalls)));
+					  .on = follow, .all = run->wants->syscalls,
+					  .with_stacks = run->wants->stacks)));
 	cover->followed = follow;
 }
 

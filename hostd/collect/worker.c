@@ -219,7 +219,8 @@ void worker_stop(struct worker *worker, bool is_healthy)
 static struct error *check_wants(const Wire__Wants *wants)
 {
 	bool fits = wants && (!wants->period || wants->period >= MICROSECOND) &&
-		    (!wants->interval || wants->interval >= MILLISECOND);
+		    (!wants->interval || wants->interval >= MILLISECOND) &&
+		    (!wants->wall_period || wants->wall_period >= MILLISECOND);
 	array_each(hook, wants ? wants->hooks : NULL, wants->n_hooks)
 		fits &= (*hook)->argument >= EXPSH_RESULT && (*hook)->argument < 6 &&
 			(*hook)->length <= EXPSH_MAX_MEMORY;

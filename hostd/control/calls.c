@@ -4,6 +4,7 @@
 #include <expsh/collector.h>
 
 #include "hostd/proc/maps.h"
+#include "hostd/proc/memory.h"
 
 enum {
 	MOST_OPEN_CALLS = 4096
@@ -24,11 +25,16 @@ static void report(const struct tracee *tracee, struct open_call *call, Wire__Ev
 		uint64_t address =
 			hook->argument == EXPSH_RESULT ? result : call->args[hook->argument];
 		size_t size =
-			tracee_read_some(tracee, address, memory, hook->length ?: sizeof(memory));
+			memory_read(tracee->tid, address, memory, hook->length ?: sizeof(memory));
 		event->memory = (ProtobufCBinaryData){
 			hook->length ? size : strnlen((const char *)memory, size), memory
 		};
 	}
+	struct registers registers;
+	cleanup_message Wire__Snapshot *snapshot = event->snapshot =
+		hook && hook->with_stack && tracee_get_registers(tracee, &registers)
+			? tracee_snapshot(tracee, &registers)
+			: NULL;
 	follow_send(tracee, call->experiment, event);
 }
 

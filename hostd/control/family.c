@@ -118,7 +118,8 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 	struct target *target = before->target;
 	bool was_guest = before->guest;
 	struct following following = { .watchers = before->following.watchers,
-				       .of_all = before->following.of_all };
+				       .of_all = before->following.of_all,
+				       .of_stacks = before->following.of_stacks };
 	tracee_free(tracer, before);
 	struct tracee *tracee = tracee_new(tracer, pid, TRACEE_STOPPING);
 	if ((pid_t)former == pid)

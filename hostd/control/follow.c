@@ -2,6 +2,7 @@
 #include "hostd/control/follow.h"
 
 #include "hostd/control/target.h"
+#include "hostd/proc/memory.h"
 #include "hostd/proc/socket.h"
 
 void follow_send(const struct tracee *tracee, uint32_t experiment, Wire__Event *event)
@@ -29,6 +30,7 @@ void follow_request(struct tracer *tracer, const Wire__Follow *request)
 	struct following *following = &tracee->following;
 	following->watchers += request->on ? 1 : -1;
 	following->of_all += request->all ? (request->on ? 1 : -1) : 0;
+	following->of_stacks += request->with_stacks ? (request->on ? 1 : -1) : 0;
 	if (following->watchers == (unsigned)request->on) {
 		following->entered = 0;
 		tracee_interrupt(tracee); // how it is resumed can only change at a stop
@@ -59,7 +61,7 @@ static char *name_afterwards(const struct tracee *tracee, struct io_call call, u
 	if (call.kind != IO_OPENS)
 		return name_descriptor(tracee, (int)argument);
 	char path[PATH_MAX];
-	return xstrndup(path, tracee_read_some(tracee, argument, path, sizeof(path)));
+	return xstrndup(path, memory_read(tracee->tid, argument, path, sizeof(path)));
 }
 
 static int64_t count_bytes(const struct tracee *tracee, struct io_call call, const int64_t *args,
@@ -101,13 +103,15 @@ void follow_on_call(struct tracee *tracee, const struct registers *registers)
 		call.kind >= IO_CONNECTS
 			? name_afterwards(tracee, call, args[call.argument], result)
 			: take_ptr(following->file);
+	cleanup_message Wire__Snapshot *snapshot =
+		following->of_stacks ? tracee_snapshot(tracee, registers) : NULL;
 	follow_send(tracee, 0,
 		    BODY(Event, event, .kind = WIRE__EVENT__KIND__SYSCALL,
 			 .stamp = BODY(Stamp, stamp, .time = now),
 			 .name = (char *)arch_call_name(number), .args = args,
 			 .n_args = LENGTH(args), .result = result,
 			 .duration = now - following->entered, .file = file, .count = 1,
-			 .is_io = call.kind != IO_NONE,
+			 .snapshot = snapshot, .is_io = call.kind != IO_NONE,
 			 .bytes = count_bytes(tracee, call, args, result)));
 	following->entered = 0;
 }

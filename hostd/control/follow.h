@@ -8,8 +8,9 @@ struct tracer;
 struct tracee;
 
 struct following {
-	unsigned watchers, of_all; // collectors, and those that want more than I/O
-	int64_t entered;	   // or 0 between calls
+	unsigned watchers, of_all,
+		of_stacks; // collectors; those that want more than I/O; and stacks
+	int64_t entered;   // or 0 between calls
 	long number;
 	char *file;
 };

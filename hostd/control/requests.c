@@ -143,8 +143,15 @@ static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 	struct tracee *tracee = NULL;
 	cleanup_error struct error *err =
 		target ? tracee_seize(target, request->tid, &tracee) : NULL;
-	if (tracee && tracee->state != TRACEE_STOPPED) {
+	struct registers registers;
+	if (tracee) {
 		tracee->sample_wanted = true;
+		tracee->stack_wanted |= request->with_stack;
+		if (tracee->state == TRACEE_STOPPED)
+			tracee_send_sample(tracee,
+					   tracee_get_registers(tracee, &registers) ? &registers
+										    : NULL,
+					   false);
 		tracee_interrupt(tracee);
 		return;
 	}

@@ -112,16 +112,6 @@ static bool has_trap_queued(const struct tracee *tracee)
 	return false;
 }
 
-static void send_sample(struct tracee *tracee, const struct registers *registers)
-{
-	tracee->sample_wanted = false;
-	bool in_user_code = registers && arch_call_number(registers) < 0;
-	channel_send(&tracee->target->tracer->agent,
-		     MESSAGE(SAMPLE, sample,
-			     BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
-				  .address = in_user_code ? arch_pc(registers) : 0)));
-}
-
 static void on_interrupt(struct tracee *tracee, bool by_owner)
 {
 	if (tracee->target->sites && has_trap_queued(tracee)) {
@@ -136,7 +126,7 @@ static void on_interrupt(struct tracee *tracee, bool by_owner)
 	if (known)
 		waits_mend(tracee, &registers);
 	if (tracee->sample_wanted)
-		send_sample(tracee, known && !by_owner ? &registers : NULL);
+		tracee_send_sample(tracee, known ? &registers : NULL, !by_owner);
 	tracee_set_state(tracee, TRACEE_STOPPED);
 	if (tracee->group_stopped != by_owner) {
 		tracee->group_stopped = by_owner;

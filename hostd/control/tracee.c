@@ -9,9 +9,11 @@
 #include "hostd/control/software.h"
 #include "hostd/control/target.h"
 #include "hostd/proc/access.h"
+#include "hostd/proc/memory.h"
 #include "hostd/proc/task.h"
 
 enum {
+	BACKLOG_LIMIT = 64 << 20, // past which stacks are left out
 	OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
 		  PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
 		  PTRACE_O_TRACESYSGOOD,
@@ -48,19 +50,18 @@ int tracee_borrow_fd(const struct tracee *tracee, int fd)
 	return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
 }
 
-size_t tracee_read_some(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
+Wire__Snapshot *tracee_snapshot(const struct tracee *tracee, const struct registers *registers)
 {
-	size_t first = MIN(size, getpagesize() - address % getpagesize());
-	struct iovec local = { bytes, size };
-	struct iovec remote[] = { { (void *)address, first },
-				  { (void *)(address + first), size - first } };
-	ssize_t got = process_vm_readv(tracee->tid, &local, 1, remote, LENGTH(remote), 0);
-	return MAX(got, 0);
+	uint64_t numbered[ARCH_DWARF_REGISTERS];
+	arch_dwarf_registers(registers, numbered);
+	return tracee->target->tracer->agent.out.size > BACKLOG_LIMIT
+		       ? NEW_BODY(Snapshot, snapshot)
+		       : memory_snapshot(tracee->tid, numbered, arch_thread_pointer(registers));
 }
 
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
 {
-	return tracee_read_some(tracee, address, bytes, size) == size;
+	return memory_read(tracee->tid, address, bytes, size) == size;
 }
 
 struct tracee *tracee_find(const struct tracer *tracer, pid_t tid)
@@ -148,6 +149,24 @@ void tracee_interrupt(struct tracee *tracee)
 		return;
 	trace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
 	tracee_set_state(tracee, TRACEE_STOPPING);
+}
+
+void tracee_send_sample(struct tracee *tracee, const struct registers *registers, bool ran)
+{
+	long call = registers ? arch_call_number(registers) : -1;
+	cleanup_message Wire__Snapshot *snapshot =
+		registers && tracee->stack_wanted ? tracee_snapshot(tracee, registers) : NULL;
+	char schedule[96] = "";
+	if (snapshot && call >= 0)
+		task_read(tracee->target->pid, tracee->tid, "schedstat", schedule,
+			  sizeof(schedule));
+	tracee->sample_wanted = tracee->stack_wanted = false;
+	channel_send(
+		&tracee->target->tracer->agent,
+		MESSAGE(SAMPLE, sample,
+			BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
+			     .address = registers && ran && call < 0 ? arch_pc(registers) : 0,
+			     .snapshot = snapshot, .call = call, .runs = task_runs_in(schedule))));
 }
 
 static bool stops_at_calls(const struct tracee *tracee)

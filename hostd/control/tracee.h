@@ -13,6 +13,7 @@
 #include "hostd/control/follow.h"
 #include "hostd/control/hardware.h"
 #include "hostd/control/waits.h"
+#include "protocol/frame.h"
 
 struct tracer;
 struct target;
@@ -46,7 +47,7 @@ struct tracee {
 	bool stuck;	    // did not stop in time
 	bool group_stopped; // by its owner's SIGSTOP
 	bool exiting;
-	bool sample_wanted;
+	bool sample_wanted, stack_wanted;
 	unsigned consults; // answers that it waits for
 	int64_t since;
 	struct passage passage;
@@ -68,6 +69,8 @@ void tracee_set_state(struct tracee *tracee, enum tracee_state state);
 // *ret is NULL, with no error, if the thread is dying or gone.
 struct error *tracee_seize(struct target *target, pid_t tid, struct tracee **ret);
 void tracee_interrupt(struct tracee *tracee);
+// Answers an Interrupt. The registers may be NULL; the thread ran up to this stop, or it did not.
+void tracee_send_sample(struct tracee *tracee, const struct registers *registers, bool ran);
 // Whether there is still a reason to trace it.
 bool tracee_is_needed(const struct tracee *tracee);
 // Ends a stop in which the thread may not be held, asking for one in which it may if need be.
@@ -81,6 +84,5 @@ bool tracee_get_registers(const struct tracee *tracee, struct registers *ret);
 bool tracee_set_registers(const struct tracee *tracee, const struct registers *registers);
 // A copy of one of its descriptors, or -1.
 int tracee_borrow_fd(const struct tracee *tracee, int fd);
-// How many bytes could be read: a string, or memory, may end with a page.
-size_t tracee_read_some(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);
+Wire__Snapshot *tracee_snapshot(const struct tracee *tracee, const struct registers *registers);
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);

@@ -7,8 +7,7 @@
 #include "hostd/events/perf.h"
 
 enum {
-	SAMPLE_SIZE = 40,
-	FEWEST_PAGES = 16, // bursts of births and mappings need room too
+
 	SPARE_DESCRIPTORS = 128,
 	MOST_EVENTS = 32768, // opening more takes longer than it is worth
 };
@@ -19,7 +18,7 @@ struct cpu {
 };
 
 struct percpu {
-	int64_t period;
+	struct sampling how;
 	struct cpu *cpus;
 	size_t cpu_count;
 	int *fds; // kept after a thread's end, as its heirs' events would end with them
@@ -33,12 +32,9 @@ static bool has_room(int last_fd, size_t more)
 	       last_fd + more + SPARE_DESCRIPTORS <= (size_t)sysconf(_SC_OPEN_MAX);
 }
 
-struct percpu *percpu_open(size_t threads, int64_t period, int64_t lasting)
+struct percpu *percpu_open(size_t threads, const struct sampling *how)
 {
-	size_t pages = FEWEST_PAGES;
-	while (pages * getpagesize() < (size_t)(lasting / period) * SAMPLE_SIZE)
-		pages *= 2;
-	struct percpu *events = NEW(struct percpu, .period = period);
+	struct percpu *events = NEW(struct percpu, .how = *how);
 	long cpus = sysconf(_SC_NPROCESSORS_CONF);
 	for (int number = 0; number < cpus; number++) {
 		int owner = perf_open_ring_owner(number);
@@ -47,7 +43,7 @@ struct percpu *percpu_open(size_t threads, int64_t period, int64_t lasting)
 		struct cpu *cpu = array_push(events->cpus, events->cpu_count,
 					     { .number = number, .owner = owner });
 		if (owner < 0 || !has_room(owner, threads * cpus) ||
-		    ring_map(&cpu->ring, owner, pages)) {
+		    ring_map_samples(&cpu->ring, owner, how, cpus)) {
 			percpu_close(events);
 			return NULL;
 		}
@@ -60,7 +56,7 @@ int percpu_add_thread(struct percpu *events, pid_t tid)
 	if (events->fd_count && !has_room(events->fds[events->fd_count - 1], events->cpu_count))
 		return EMFILE;
 	array_each(cpu, events->cpus, events->cpu_count) {
-		cleanup_close int fd = perf_open_sampling(tid, cpu->number, events->period);
+		cleanup_close int fd = perf_open_sampling(tid, cpu->number, &events->how);
 		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->owner))
 			return errno == ESRCH ? 0 : errno;
 		array_push(events->fds, events->fd_count, take_fd(&fd));
@@ -72,6 +68,14 @@ void percpu_drain(struct percpu *events, void *owner, struct records *ret)
 {
 	for (size_t i = 0; i < events->cpu_count; i++)
 		ring_drain(&events->cpus[i].ring, owner, (int)i, ret);
+}
+
+int64_t percpu_lasts(const struct percpu *events)
+{
+	int64_t least = INT64_MAX;
+	array_each(cpu, events->cpus, events->cpu_count)
+		least = MIN(least, ring_lasts(&cpu->ring, events->how.period));
+	return least;
 }
 
 size_t percpu_ring_count(const struct percpu *events)

@@ -7,8 +7,9 @@
 
 struct percpu;
 
-// NULL if it cannot be had for that many threads. The rings hold what comes in during `lasting`.
-struct percpu *percpu_open(size_t threads, int64_t period, int64_t lasting);
+// NULL if it cannot be had for that many threads.
+struct percpu *percpu_open(size_t threads, const struct sampling *how);
+int64_t percpu_lasts(const struct percpu *events);
 // 0, or an errno. A thread that has died is no failure.
 int percpu_add_thread(struct percpu *events, pid_t tid);
 // A record's ring is its CPU's index.

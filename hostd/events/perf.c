@@ -17,18 +17,19 @@ enum {
 static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
 	attributes->size = sizeof(*attributes);
-	attributes->exclude_kernel = attributes->exclude_hv = true;
+	attributes->exclude_kernel = !(attributes->sample_type & PERF_SAMPLE_CALLCHAIN);
+	attributes->exclude_hv = true;
 	attributes->use_clockid = true;
 	attributes->clockid = CLOCK_MONOTONIC;
 	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-int perf_open_sampling(pid_t tid, int cpu, int64_t period)
+int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = period,
+		.sample_period = how->period,
 		.sample_type = SAMPLE_TYPE,
 		.sample_id_all = true,
 		.inherit = cpu >= 0,
@@ -38,6 +39,13 @@ int perf_open_sampling(pid_t tid, int cpu, int64_t period)
 		.comm = true,
 		.task = true,
 	};
+	if (how->stacks) {
+		attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+					  (how->kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+		attributes.sample_regs_user = ARCH_UNWIND_REGISTERS;
+		attributes.sample_stack_user = PERF_STACK_SAMPLE_SIZE - 8;
+		attributes.exclude_callchain_user = true;
+	}
 	int fd = open_event(&attributes, tid, cpu);
 	if (fd >= 0 || errno != EINVAL)
 		return fd;

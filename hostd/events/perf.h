@@ -1,13 +1,25 @@
 // The perf events that expsh opens. Each function gives a descriptor, or -1 and errno.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+// The largest record that there can be. The kernel fills it with as much of the stack as fits.
+enum {
+	PERF_STACK_SAMPLE_SIZE = 65536
+};
+
+struct sampling {
+	int64_t period;
+	bool stacks;
+	bool kernel; // with stacks: in the kernel too
+};
 
 // Samples a thread's user-mode code every period of its CPU time, and reports its mappings, its
 // names and the threads that it creates. On one CPU, those threads inherit the event; on all
 // (cpu is -1), the kernel cannot offer that.
-int perf_open_sampling(pid_t tid, int cpu, int64_t period);
+int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how);
 // An event that does nothing but own the ring that a CPU's sampling events write to.
 int perf_open_ring_owner(int cpu);
 int perf_open_breakpoint(pid_t tid, uint64_t address);

@@ -4,7 +4,21 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "hostd/arch/arch.h"
+
+// How long the agent may be kept from the CPU before a ring overflows, if memory allows.
+#define SAMPLES_TIME (2 * SECOND)
+#define STACKS_TIME (250 * MILLISECOND)
+
+enum {
+	PLAIN_SAMPLE_SIZE = 40,
+	SPARE_SAMPLES = 8,
+	FEWEST_STACKS = 4,
+	SMALLEST_WANTED = 64 << 10, // bursts of births and mappings need room too
+	ROOTS_BUDGET = 64 << 20,    // for one process's rings
+	USERS_BUDGET = 4 << 20,	    // half of the locked memory that a user commonly has
+};
 
 // The layouts follow from the sample_type in perf.c. Every record but a sample ends with this.
 struct identity {
@@ -44,8 +58,38 @@ int ring_map(struct ring *ring, int fd, size_t pages)
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED)
 		return errno == EPERM ? ENOMEM : errno;
-	*ring = (struct ring){ memory, size };
+	*ring = (struct ring){ .header = memory, .size = size };
 	return 0;
+}
+
+static size_t sample_size(bool has_stacks)
+{
+	return has_stacks ? PERF_STACK_SAMPLE_SIZE : PLAIN_SAMPLE_SIZE;
+}
+
+int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size_t rings)
+{
+	size_t page = getpagesize(),
+	       least = how->stacks ? FEWEST_STACKS * PERF_STACK_SAMPLE_SIZE / page : 1;
+	size_t wanted =
+		(size_t)((how->stacks ? STACKS_TIME : SAMPLES_TIME) / how->period + SPARE_SAMPLES) *
+		sample_size(how->stacks);
+	size_t budget = (geteuid() ? USERS_BUDGET : ROOTS_BUDGET) / rings, pages = least;
+	while (pages * page < MAX(wanted, SMALLEST_WANTED) && 2 * pages * page <= budget)
+		pages *= 2;
+	int code = ENOMEM;
+	for (; code == ENOMEM && pages >= least; pages /= 2)
+		code = ring_map(ring, fd, pages);
+	ring->has_stacks = how->stacks;
+	ring->has_kernel = how->kernel;
+	return code;
+}
+
+int64_t ring_lasts(const struct ring *ring, int64_t period)
+{
+	return ring->header
+		       ? (int64_t)(ring->header->data_size / sample_size(ring->has_stacks)) * period
+		       : NEVER;
 }
 
 void ring_unmap(struct ring *ring)
@@ -63,13 +107,47 @@ static void copy_out(const struct ring *ring, uint64_t position, void *to, size_
 	memcpy((char *)to + first, data, size - first);
 }
 
+static uint64_t take_words(const struct ring *ring, uint64_t *position, void *words, size_t count)
+{
+	uint64_t first;
+	copy_out(ring, *position, &first, sizeof(first));
+	copy_out(ring, *position, words ?: &first, count * sizeof(first));
+	*position += count * sizeof(first);
+	return first;
+}
+
+// The kernel's chain, the registers, and the stack, whose true size comes after it.
+static Wire__Snapshot *decode_snapshot(const struct ring *ring, uint64_t position)
+{
+	Wire__Snapshot *snapshot = NEW_BODY(Snapshot, snapshot);
+	for (uint64_t left = ring->has_kernel ? take_words(ring, &position, NULL, 1) : 0; left;
+	     left--) {
+		uint64_t address = take_words(ring, &position, NULL, 1);
+		if (address < PERF_CONTEXT_MAX)
+			array_push(snapshot->kernel, snapshot->n_kernel, address);
+	}
+	if (take_words(ring, &position, NULL, 1) != PERF_SAMPLE_REGS_ABI_64)
+		return snapshot;
+	uint64_t sampled[ARCH_DWARF_REGISTERS];
+	take_words(ring, &position, sampled, LENGTH(sampled));
+	snapshot->registers = xcalloc(snapshot->n_registers = LENGTH(sampled), sizeof(*sampled));
+	arch_sampled_registers(sampled, snapshot->registers);
+	uint64_t room = take_words(ring, &position, NULL, 1), end = position + room;
+	snapshot->stack.len = room ? take_words(ring, &end, NULL, 1) : 0;
+	snapshot->stack.data = xrealloc(NULL, snapshot->stack.len + 1);
+	copy_out(ring, position, snapshot->stack.data, snapshot->stack.len);
+	return snapshot;
+}
+
 static bool decode(const struct perf_event_header *header, const union body *body,
 		   struct record *record)
 {
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		record->kind = header->size < sizeof(*header) + sizeof(body->sample) ? RECORD_SAMPLE
-										     : RECORD_CALL;
+		record->kind =
+			record->snapshot || header->size < sizeof(*header) + sizeof(body->sample)
+				? RECORD_SAMPLE
+				: RECORD_CALL;
 		record->address = body->sample.address;
 		if (record->kind == RECORD_CALL)
 			arch_sampled_arguments(body->sample.registers, record->args);
@@ -127,6 +205,8 @@ void ring_drain(struct ring *ring, void *owner, int index, struct records *ret)
 					 .event = identity.event,
 					 .ring = index,
 					 .owner = owner };
+		if (header.type == PERF_RECORD_SAMPLE && ring->has_stacks)
+			record.snapshot = decode_snapshot(ring, tail + PLAIN_SAMPLE_SIZE);
 		if (decode(&header, &body, &record))
 			array_push(ret->items, ret->count, record);
 	}
@@ -145,9 +225,11 @@ void records_sort(struct records *records)
 
 void records_clear(struct records *records)
 {
-	array_each(record, records->items, records->count)
+	array_each(record, records->items, records->count) {
 		if (record->kind == RECORD_MAPPING)
 			free(record->mapping.path);
+		message_free(record->snapshot);
+	}
 	free(records->items);
 	*records = (struct records){ 0 };
 }

@@ -1,11 +1,14 @@
 // The buffer that the kernel writes a perf event's records to, and those records, decoded.
 #pragma once
 
+#include "hostd/events/perf.h"
 #include "hostd/proc/maps.h"
+#include "protocol/frame.h"
 
 struct ring {
 	struct perf_event_mmap_page *header; // NULL if there is no ring
 	size_t size;
+	bool has_stacks, has_kernel;
 };
 
 enum record_kind {
@@ -25,6 +28,7 @@ struct record {
 	uint64_t event; // the id of the event that was opened, also for an heir of it
 	int ring;	// as given to ring_drain
 	void *owner;	// likewise
+	Wire__Snapshot *snapshot;
 	union {
 		uint64_t address;
 		uint64_t lost;
@@ -42,6 +46,10 @@ struct records {
 // Pages must be a power of two. The ring keeps the event alive, so its descriptor may be closed.
 // 0, or an errno: ENOMEM when over the limit of locked memory.
 int ring_map(struct ring *ring, int fd, size_t pages);
+// For one of that many rings of samples: as large as is wanted and can be had.
+int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size_t rings);
+// How long it takes at least to fill with samples.
+int64_t ring_lasts(const struct ring *ring, int64_t period);
 void ring_drain(struct ring *ring, void *owner, int index, struct records *ret);
 void ring_unmap(struct ring *ring);
 

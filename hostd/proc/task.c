@@ -84,6 +84,11 @@ int64_t task_runtime(pid_t pid, pid_t tid)
 	return task_read(pid, tid, "schedstat", text, sizeof(text)) ? strtoll(text, NULL, 10) : -1;
 }
 
+uint64_t task_runs_in(const char *schedule)
+{
+	return strtoull(strrchr(schedule, ' ') ?: "", NULL, 10);
+}
+
 static uint64_t status_field(const char *text, const char *key, int base)
 {
 	const char *line = strstr(text, key);
@@ -95,9 +100,12 @@ bool task_status(pid_t pid, pid_t tid, struct task_status *ret)
 	char text[16384]; // the list of groups comes before the signals, and can be long
 	if (!task_read(pid, tid, "status", text, sizeof(text)))
 		return false;
+	const char *ids = strstr(text, "\nNStgid:");
+	const char *inner = ids ? memrchr(ids, '\t', strchrnul(ids + 1, '\n') - ids) : NULL;
 	*ret = (struct task_status){
 		.uid = status_field(text, "\nUid:", 10),
 		.tracer = (pid_t)status_field(text, "\nTracerPid:", 10),
+		.inner_pid = inner ? (pid_t)strtol(inner, NULL, 10) : pid,
 		.pending = status_field(text, "\nSigPnd:", 16),
 		.blocked = status_field(text, "\nSigBlk:", 16),
 		.caught = status_field(text, "\nSigCgt:", 16),

@@ -22,10 +22,13 @@ bool task_is_alive(pid_t pid, pid_t tid);
 bool task_name(pid_t pid, pid_t tid, char ret[16]);
 // CPU time so far, or -1.
 int64_t task_runtime(pid_t pid, pid_t tid);
+// How often it has been given a CPU, by the text of its schedstat.
+uint64_t task_runs_in(const char *schedule);
 
 struct task_status {
 	uid_t uid;
 	pid_t tracer;
+	pid_t inner_pid;		   // as the process itself knows it
 	uint64_t pending, blocked, caught; // signals, from bit 0
 };
 

@@ -3,44 +3,91 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/strings.h"
+#include "base/debugplaces.h"
+#include "base/file.h"
 #include "hostd/symbols/image.h"
 
-static bool belongs(Elf *debug, const char *build_id, GElf_Word checksum)
+enum {
+	LARGEST_MINI = 256 << 20
+};
+
+// By build id; or else by the debuglink's checksum; or else by the place and size of the code.
+static bool belongs(Elf *debug, Elf *elf)
 {
-	if (build_id) {
-		cleanup_free char *its_id = image_build_id(debug);
-		return its_id && !strcmp(its_id, build_id);
-	}
+	cleanup_free char *id = image_build_id(elf), *its_id = image_build_id(debug);
+	if (id)
+		return its_id && !strcmp(its_id, id);
+	GElf_Word checksum;
 	size_t size = 0;
 	const char *bytes = elf_rawfile(debug, &size);
-	return crc32_z(0, (const Bytef *)bytes, size) == checksum;
+	if (dwelf_elf_gnu_debuglink(elf, &checksum))
+		return crc32_z(0, (const Bytef *)bytes, size) == checksum;
+	GElf_Shdr ours, theirs;
+	return image_section(elf, ".text", &ours) && image_section(debug, ".text", &theirs) &&
+	       ours.sh_addr == theirs.sh_addr && ours.sh_size == theirs.sh_size;
 }
 
-Elf *debugfile_find(Elf *elf, const char *root, const char *path)
+static Elf *try_file(Elf *elf, const char *path, struct strings *stale)
 {
-	cleanup_strings struct strings places = { 0 };
-	cleanup_free char *id = image_build_id(elf);
-	if (id) {
-		strings_addf(&places, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
-		strings_addf(&places, "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
-	}
-	GElf_Word checksum = 0;
-	const char *link = dwelf_elf_gnu_debuglink(elf, &checksum);
-	int folder = (int)(path_base(path) - path);
-	if (link) {
-		strings_addf(&places, "%s%.*s.debug/%s", root, folder, path, link);
-		strings_addf(&places, "%s/usr/lib/debug%.*s%s", root, folder, path, link);
-		strings_addf(&places, "%s%.*s%s", root, folder, path, link);
-	}
-	array_each(place, places.items, places.count) {
-		cleanup_close int fd = open(*place, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-		Elf *debug = fd < 0 ? NULL : image_open(fd);
-		if (debug && belongs(debug, id, checksum))
-			return debug;
-		elf_end(debug);
-	}
+	struct stat status;
+	cleanup_close int fd = stat(path, &status) || !S_ISREG(status.st_mode)
+				       ? -1
+				       : open(path, O_RDONLY | O_CLOEXEC);
+	Elf *debug = fd < 0 ? NULL : image_open(fd);
+	bool adds = image_has_dwarf(debug) || (image_has_symtab(debug) && !image_has_symtab(elf));
+	if (adds && belongs(debug, elf))
+		return debug;
+	if (adds && stale)
+		strings_add(stale, path);
+	elf_end(debug);
 	return NULL;
+}
+
+Elf *debugfile_find(Elf *elf, const struct debug_search *search)
+{
+	const char *root = search->root, *path = search->path;
+	int folder = (int)(path_base(path) - path) - 1;
+	cleanup_strings struct strings folders = { 0 }, places = { 0 };
+	array_each(more, search->more->items, search->more->count)
+		strings_add(&folders, *more);
+	strings_addf(&folders, "%s%.*s", root, folder, path);
+	strings_addf(&folders, "%s%.*s/.debug", root, folder, path);
+	strings_addf(&folders, "%s/usr/lib/debug%.*s", root, folder, path);
+	strings_addf(&folders, "%s/usr/lib/debug", root);
+	strings_add(&folders, "/usr/lib/debug");
+	array_push(folders.items, folders.count, file_expand_home("~/.cache/debuginfod_client"));
+
+	cleanup_free char *id = image_build_id(elf);
+	array_each(each, folders.items, folders.count)
+		debugplaces_list(*each, path, id ?: "",
+				 dwelf_elf_gnu_debuglink(elf, &(GElf_Word){ 0 }) ?: "", &places);
+	Elf *debug = NULL;
+	array_each(file, search->more->items, search->more->count)
+		debug = debug
+				?: try_file(elf, *file,
+					    starts_with(path_base(*file), path_base(path))
+						    ? search->stale
+						    : NULL);
+	array_each(place, places.items, places.count)
+		debug = debug ?: try_file(elf, *place, search->stale);
+	return debug;
+}
+
+Elf *debugfile_unpack_mini(Elf *elf, void **memory)
+{
+	Elf_Data *data = elf_rawdata(image_section(elf, ".gnu_debugdata", &(GElf_Shdr){ 0 }), NULL);
+	lzma_ret result = data && data->d_buf ? LZMA_BUF_ERROR : LZMA_DATA_ERROR;
+	size_t size = 0;
+	for (size_t room = 1 << 20; result == LZMA_BUF_ERROR && room <= LARGEST_MINI; room *= 4) {
+		*memory = xrealloc(*memory, room);
+		size = 0;
+		result = lzma_stream_buffer_decode(&(uint64_t){ LARGEST_MINI }, 0, NULL,
+						   data->d_buf, &(size_t){ 0 }, data->d_size,
+						   *memory, &size, room);
+	}
+	return result == LZMA_OK ? elf_memory(*memory, size) : NULL;
 }

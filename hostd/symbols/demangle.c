@@ -2,9 +2,19 @@
 #include "hostd/symbols/demangle.h"
 
 #include <libiberty/demangle.h>
+#include <stdio.h>
+#include <string.h>
 
 char *demangle(const char *name, bool with_parameters)
 {
+	const char *in_module =
+		strncmp(name, "__", 2) ? NULL : strstr(name + 2, "_MOD_"); // gfortran
+	char *joined;
+	if (in_module)
+		return asprintf(&joined, "%.*s::%s", (int)(in_module - name - 2), name + 2,
+				in_module + strlen("_MOD_")) < 0
+			       ? NULL
+			       : joined;
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return NULL;
 	return rust_demangle(name, 0)

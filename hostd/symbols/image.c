@@ -1,7 +1,6 @@
 // One ELF file, mapped for reading.
 #include "hostd/symbols/image.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <sys/auxv.h>
 
@@ -61,58 +60,28 @@ char *image_build_id(Elf *elf)
 	return size > 1 ? buffer_take(&text) : (buffer_clear(&text), NULL);
 }
 
-static bool read_word(Elf *elf, uint64_t offset, int32_t *ret)
+Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
-	size_t size;
-	const char *file = elf_rawfile(elf, &size);
-	if (!file || offset > size || size - offset < sizeof(*ret))
-		return false;
-	memcpy(ret, file + offset, sizeof(*ret));
-	return true;
+	size_t names;
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, header) &&
+		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
+			return section;
+	return NULL;
 }
 
-// .eh_frame_hdr as every linker writes it: four encodings, a pointer, a count, and then sorted
-// pairs of a function's start and its entry, both relative to the header.
-static bool search_unwind_table(Elf *elf, const GElf_Phdr *header, uint64_t address, uint64_t *ret)
+bool image_has_dwarf(Elf *elf)
 {
-	enum {
-		COUNT = 8,
-		TABLE = 12,
-		PAIR = 8,
-		LENGTH_IN_ENTRY = 12
-	};
-	int32_t encodings, count, start = 0, entry, length;
-	if (!read_word(elf, header->p_offset, &encodings) ||
-	    (uint32_t)encodings >> 24 != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-	    !read_word(elf, header->p_offset + COUNT, &count))
-		return false;
-	uint64_t table = header->p_offset + TABLE;
-	int64_t low = 0, high = count, wanted = (int64_t)(address - header->p_vaddr);
-	while (low < high) {
-		int64_t middle = (low + high) / 2;
-		if (!read_word(elf, table + middle * PAIR, &start))
-			return false;
-		if (start <= wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || !read_word(elf, table + (low - 1) * PAIR, &start) ||
-	    !read_word(elf, table + (low - 1) * PAIR + sizeof(start), &entry) ||
-	    !read_word(elf, header->p_offset + entry + LENGTH_IN_ENTRY, &length) ||
-	    wanted - start >= length)
-		return false;
-	*ret = header->p_vaddr + start;
-	return true;
+	GElf_Shdr header;
+	return image_section(elf, ".debug_info", &header) ||
+	       image_section(elf, ".zdebug_info", &header);
 }
 
-bool image_function_start(Elf *elf, uint64_t address, uint64_t *ret)
+bool image_has_symtab(Elf *elf)
 {
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_GNU_EH_FRAME)
-			return search_unwind_table(elf, &segment, address, ret);
-	return false;
+	return image_section(elf, ".symtab", &(GElf_Shdr){ 0 });
 }
 
 const char *image_section_at(Elf *elf, uint64_t address)

@@ -1,4 +1,4 @@
-// One ELF file, mapped for reading: its segments, build id and table of unwind entries.
+// One ELF file, mapped for reading: its segments, sections and build id.
 #pragma once
 
 #include <gelf.h>
@@ -14,7 +14,8 @@ bool image_address_of(Elf *elf, uint64_t offset, uint64_t *ret);
 bool image_offset_of(Elf *elf, uint64_t address, uint64_t *ret);
 // In hexadecimal, or NULL.
 char *image_build_id(Elf *elf);
-// Where the function around an address begins, by the unwind tables, which stripping leaves.
-bool image_function_start(Elf *elf, uint64_t address, uint64_t *ret);
+Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header);
+bool image_has_dwarf(Elf *elf);
+bool image_has_symtab(Elf *elf);
 // The name of the section that holds an address, or "".
 const char *image_section_at(Elf *elf, uint64_t address);

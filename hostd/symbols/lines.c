@@ -35,7 +35,7 @@ void lines_load(struct lines *lines, Elf *elf, Elf *debug)
 	array_sort(lines->ranges, lines->count, sizeof(*lines->ranges), compare_ranges);
 }
 
-static char *full_path(Dwarf_Die *unit, const char *file)
+char *lines_full_path(Dwarf_Die *unit, const char *file)
 {
 	Dwarf_Attribute attribute;
 	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
@@ -51,17 +51,23 @@ static int compare_address(const void *address, const void *item)
 	       (*(const uint64_t *)address < range->begin);
 }
 
-bool lines_at(const struct lines *lines, uint64_t address, char **file, int *line, bool *is_start)
+Dwarf_Die *lines_unit_at(const struct lines *lines, uint64_t address)
 {
 	struct unit_range *range = lines->count ? bsearch(&address, lines->ranges, lines->count,
 							  sizeof(*range), compare_address)
 						: NULL;
-	Dwarf_Line *row = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
+	return range ? &range->unit : NULL;
+}
+
+bool lines_at(const struct lines *lines, uint64_t address, char **file, int *line, bool *is_start)
+{
+	Dwarf_Die *unit = lines_unit_at(lines, address);
+	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address) : NULL;
 	const char *source = dwarf_linesrc(row, NULL, NULL);
 	Dwarf_Addr start;
 	if (!source || dwarf_lineno(row, line) || dwarf_lineaddr(row, &start))
 		return false;
-	*file = full_path(&range->unit, source);
+	*file = lines_full_path(unit, source);
 	*is_start = start == address;
 	return true;
 }
@@ -70,7 +76,7 @@ static bool is_file(Dwarf_Die *unit, const char *source, const char *wanted)
 {
 	if (!source || strcmp(path_base(source), path_base(wanted)) != 0)
 		return false;
-	cleanup_free char *path = full_path(unit, source);
+	cleanup_free char *path = lines_full_path(unit, source);
 	size_t lead = strlen(path) - strlen(wanted);
 	return ends_with(path, wanted) && (!lead || path[lead - 1] == '/');
 }
@@ -146,11 +152,13 @@ void lines_list_files(const struct lines *lines, struct strings *ret)
 	Dwarf_Die unit;
 	for (Dwarf_CU *position = NULL; next_unit(lines, &position, &unit);)
 		if (dwarf_tag(&unit) == DW_TAG_compile_unit && dwarf_diename(&unit))
-			array_push(ret->items, ret->count, full_path(&unit, dwarf_diename(&unit)));
+			array_push(ret->items, ret->count,
+				   lines_full_path(&unit, dwarf_diename(&unit)));
 }
 
 void lines_clear(struct lines *lines)
 {
 	dwarf_end(lines->dwarf);
 	free(lines->ranges);
+	*lines = (struct lines){ 0 };
 }

@@ -17,6 +17,8 @@ struct addresses {
 };
 
 void lines_load(struct lines *lines, Elf *elf, Elf *debug);
+Dwarf_Die *lines_unit_at(const struct lines *lines, uint64_t address);
+char *lines_full_path(Dwarf_Die *unit, const char *file);
 // The file is the caller's to free. is_start says whether a line's code begins right there.
 bool lines_at(const struct lines *lines, uint64_t address, char **file, int *line, bool *is_start);
 // Where each copy of a line begins; of the next line with code, if it has none.

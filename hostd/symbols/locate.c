@@ -6,11 +6,13 @@
 #include <inttypes.h>
 
 #include "base/idset.h"
+#include "hostd/symbols/ifunc.h"
 #include "hostd/symbols/image.h"
 
 #define LOADER_HOOK "_dl_debug_state"
 
 struct query {
+	const struct space *space;
 	const char *library, *function;
 	const char *file;
 	uint32_t line;
@@ -57,13 +59,15 @@ static struct error *search_functions(const struct region *region, const struct 
 	array_each(symbol, table->items, table->count) {
 		if (!symbol_is_called(symbol, query->function))
 			continue;
-		if (symbol->is_indirect)
-			return error_new(
-				"%s in %s is an indirect function, whose code depends on the "
-				"processor\n  Name the variant in use: expView shows it, and so "
-				"does list -v functions '*%s*'.",
-				query->function, path_base(region->object->path), query->function);
-		add_in_region(ret, region, symbol->address);
+		uint64_t chosen = symbol->is_indirect ? ifunc_resolve(query->space, region, symbol)
+						      : region->bias + symbol->address;
+		if (!chosen)
+			return error_new("%s in %s is an indirect function, and the process has "
+					 "yet to choose its code\n  Try again once it has been "
+					 "called, or name a variant from list -v functions '*%s*'.",
+					 query->function, path_base(region->object->path),
+					 query->function);
+		add_in_region(ret, region, chosen - region->bias);
 	}
 	return NULL;
 }
@@ -131,7 +135,7 @@ struct error *locate(const struct space *space, const char *location, struct sit
 {
 	location += *location == '*'; // as in gdb
 	cleanup_free char *text = xstrdup(location);
-	struct query query = { .function = text };
+	struct query query = { .space = space, .function = text };
 	char *colon = find_separator(text);
 	if (!colon && isdigit((unsigned char)*text))
 		return locate_address(space, text, ret);
@@ -144,6 +148,26 @@ struct error *locate(const struct space *space, const char *location, struct sit
 		return error_new("'%s' is not a function, library:function, file:line or address",
 				 location);
 	return search(space, &query, ret);
+}
+
+void locate_mention_copies(const struct space *space, const char *location,
+			   const Wire__Breakpoint *located, struct strings *warnings)
+{
+	size_t copies = 0;
+	const char *last = strrchr(location, ':');
+	array_each(site, located->sites,
+		   isdigit((unsigned char)(last ? last[1] : *location)) ? 0 : located->n_sites) {
+		const struct region *region = space_find(space, (*site)->address);
+		pthread_mutex_lock(&region->object->lock);
+		copies += inlines_count_copies(object_lines(region->object),
+					       (*site)->address - region->bias);
+		pthread_mutex_unlock(&region->object->lock);
+	}
+	if (copies)
+		strings_addf(warnings,
+			     "%s is also inlined in %zu place%s, where it is missed\n  Its "
+			     "file:line catches those too.",
+			     location, copies, plural(copies));
 }
 
 void locate_loader(const struct space *space, struct sites *ret)

@@ -13,6 +13,9 @@ struct sites {
 // function, library:function, file.c:120 or 0x401000. Finding nothing is no error: a library that
 // has it may yet be loaded.
 struct error *locate(const struct space *space, const char *location, struct sites *ret);
+// Warns if the function that was found has copies within its callers too.
+void locate_mention_copies(const struct space *space, const char *location,
+			   const Wire__Breakpoint *located, struct strings *warnings);
 // What the dynamic loader calls whenever it has loaded or unloaded something.
 void locate_loader(const struct space *space, struct sites *ret);
 void locate_list(const struct space *space, const Wire__Symbols *request, Wire__Reply *reply);

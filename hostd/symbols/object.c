@@ -45,32 +45,81 @@ static int open_mapped(pid_t tid, const struct mapping *mapping, struct stat *st
 	return -1;
 }
 
+bool object_find_debug(struct objects *objects, struct object *object, pid_t tid)
+{
+	if (image_has_dwarf(object->elf) || image_has_dwarf(object->debug))
+		return true;
+	cleanup_free char *root = xasprintf("/proc/%d/root", tid);
+	cleanup_strings struct strings stale = { 0 };
+	Elf *found =
+		object->debug
+			? NULL
+			: debugfile_find(object->elf,
+					 &(struct debug_search){ root, object->path,
+								 &objects->debug_paths, &stale });
+	array_each(path, stale.items, found ? 0 : stale.count) {
+		cleanup_free char *text = xasprintf(
+			"%s is not used: it is of another build than %s",
+			*path + (starts_with(*path, root) ? strlen(root) : 0), object->path);
+		strings_add_once(&objects->stale, text);
+	}
+	if (found) {
+		object->debug = found;
+		object->has_symtab = object->has_lines = false;
+		lines_clear(&object->lines);
+		object->version++;
+	}
+	return object->debug;
+}
+
+void objects_take_warnings(struct objects *objects, struct strings *ret)
+{
+	while (objects->stale_told < objects->stale.count)
+		strings_add(ret, objects->stale.items[objects->stale_told++]);
+}
+
+static struct object *add_object(struct objects *objects, const char *key, const char *path)
+{
+	struct object *object = NEW(struct object, .key = xstrdup(key), .path = xstrdup(path),
+				    .lock = PTHREAD_MUTEX_INITIALIZER);
+	HASH_ADD_STR(objects->table, key, object);
+	return object;
+}
+
+struct object *objects_kernel(struct objects *objects)
+{
+	if (!objects->kernel) {
+		objects->kernel = add_object(objects, "", "[kernel]");
+		objects->kernel->listed = listed_of_kernel();
+	}
+	return objects->kernel;
+}
+
 struct object *objects_get(struct objects *objects, pid_t pid, const struct mapping *mapping)
 {
 	pid_t tid = task_find_alive(pid);
 	struct stat status = { 0 };
 	cleanup_close int fd = mapping->inode ? open_mapped(tid, mapping, &status) : -1;
-	cleanup_free char *path =
-		xstrdup(mapping->inode || mapping->path[0] == '[' ? mapping->path : "[anonymous]");
+	bool is_generated = !mapping->inode && !starts_with(mapping->path, "[v");
+	cleanup_free char *path = xstrdup(is_generated ? "[anonymous]" : mapping->path);
 	if (ends_with(path, DELETED))
 		path[strlen(path) - strlen(DELETED)] = '\0';
 	cleanup_free char *key =
-		xasprintf("%ju %ju %jd.%ld %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
-			  (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, path);
+		xasprintf("%ju %ju %jd.%ld %d %s", (uintmax_t)status.st_dev,
+			  (uintmax_t)status.st_ino, (intmax_t)status.st_mtim.tv_sec,
+			  status.st_mtim.tv_nsec, is_generated ? pid : 0, path);
 	struct object *object;
 	HASH_FIND_STR(objects->table, key, object);
 	if (object)
 		return object;
 
-	object = NEW(struct object, .key = take_ptr(key), .path = take_ptr(path),
-		     .lock = PTHREAD_MUTEX_INITIALIZER);
-	HASH_ADD_STR(objects->table, key, object);
-	if (!strcmp(object->path, "[vdso]"))
-		object->elf = image_of_vdso();
-	if (fd >= 0 && (object->elf = image_open(fd))) {
-		cleanup_free char *root = xasprintf("/proc/%d/root", tid);
-		object->debug = debugfile_find(object->elf, root, object->path);
-	}
+	object = add_object(objects, key, path);
+	object->listed = is_generated ? listed_of_process(pid) : NULL;
+	object->elf = !strcmp(path, "[vdso]") ? image_of_vdso() : fd >= 0 ? image_open(fd) : NULL;
+	if (object->elf)
+		ehframe_load(&object->frames, object->elf);
+	if (object->elf && fd >= 0)
+		object_find_debug(objects, object, tid);
 	return object;
 }
 
@@ -80,6 +129,11 @@ static void object_free(struct object *object)
 	free(object->symtab.items);
 	elf_end(object->elf);
 	elf_end(object->debug);
+	elf_end(object->mini);
+	free(object->mini_bytes);
+	ehframe_clear(&object->frames);
+	if (object->listed)
+		listed_free(object->listed);
 	free(object->key);
 	free(object->path);
 	free(object);
@@ -88,12 +142,19 @@ static void object_free(struct object *object)
 void objects_clear(struct objects *objects)
 {
 	hash_free(objects->table, object_free);
+	strings_clear(&objects->debug_paths);
+	strings_clear(&objects->stale);
 }
 
 const struct symtab *object_symtab(struct object *object)
 {
-	if (!object->has_symtab)
-		symtab_load(&object->symtab, object->elf, object->debug);
+	if (object->listed) {
+		listed_update(object->listed, &object->symtab);
+	} else if (!object->has_symtab) {
+		object->mini =
+			object->mini ?: debugfile_unpack_mini(object->elf, &object->mini_bytes);
+		symtab_load(&object->symtab, object->elf, object->debug, object->mini);
+	}
 	object->has_symtab = true;
 	return &object->symtab;
 }
@@ -109,7 +170,7 @@ const struct lines *object_lines(struct object *object)
 static void describe_address(struct object *object, uint64_t address, struct place *ret)
 {
 	lines_at(object_lines(object), address, &ret->file, &ret->line, &ret->is_boundary);
-	const struct symbol *symbol = symtab_at(object_symtab(object), object->elf, address);
+	const struct symbol *symbol = symtab_at(object_symtab(object), &object->frames, address);
 	uint64_t start = address;
 	if (symbol) {
 		ret->function = symbol_display_name(symbol, true);
@@ -117,26 +178,49 @@ static void describe_address(struct object *object, uint64_t address, struct pla
 	} else if (starts_with(image_section_at(object->elf, address), ".plt")) {
 		ret->function = xstrdup("[plt]");
 	} else {
-		ret->is_boundary |=
-			image_function_start(object->elf, address, &start) && start == address;
+		ret->is_boundary |= ehframe_function_start(&object->frames, address, &start) &&
+				    start == address;
 		ret->function = xasprintf("%s+0x%" PRIx64, path_base(object->path), start);
 	}
 }
 
-void object_describe(struct object *object, uint64_t offset, struct place *ret)
+void object_describe_all(struct object *object, uint64_t offset, bool with_inlined,
+			 struct places *ret)
 {
-	*ret = (struct place){ 0 };
+	struct place *place = array_push(ret->items, ret->count, { 0 });
 	uint64_t address;
 	pthread_mutex_lock(&object->lock);
-	if (image_address_of(object->elf, offset, &address))
-		describe_address(object, address, ret);
-	else
-		ret->function = xasprintf("%s+0x%" PRIx64, path_base(object->path), offset);
+	if (object->listed) {
+		const struct symbol *symbol =
+			symtab_at(object_symtab(object), &object->frames, offset);
+		place->function = symbol ? xstrdup(symbol->name)
+					 : xasprintf("%s+0x%" PRIx64, object->path, offset);
+	} else if (image_address_of(object->elf, offset, &address)) {
+		describe_address(object, address, place);
+		if (with_inlined)
+			inlines_expand(&object->lines, address, ret);
+	} else {
+		place->function = xasprintf("%s+0x%" PRIx64, path_base(object->path), offset);
+	}
 	pthread_mutex_unlock(&object->lock);
 }
 
-void place_clear(struct place *place)
+void object_describe(struct object *object, uint64_t offset, struct place *ret)
 {
-	free(place->function);
-	free(place->file);
+	struct places places = { 0 };
+	object_describe_all(object, offset, false, &places);
+	*ret = places.items[0];
+	free(places.items);
+}
+
+uint64_t object_find_listed(struct object *object, const char *name)
+{
+	pthread_mutex_lock(&object->lock);
+	const struct symtab *table = object_symtab(object);
+	const struct symbol *symbol = table->items, *end = symbol + table->count;
+	while (symbol < end && strcmp(symbol->name, name) != 0)
+		symbol++;
+	uint64_t address = symbol < end ? symbol->address : 0;
+	pthread_mutex_unlock(&object->lock);
+	return address;
 }

@@ -2,6 +2,9 @@
 #include "hostd/symbols/space.h"
 
 #include "base/clock.h"
+#include "hostd/symbols/unwind.h"
+
+#define FRESH_TIME (50 * MILLISECOND)
 
 static int compare_address(const void *address, const void *item)
 {
@@ -19,19 +22,36 @@ const struct region *space_find(const struct space *space, uint64_t address)
 
 static struct region make_region(const struct space *space, const struct mapping *mapping)
 {
-	// Anonymous memory has no offset to speak of.
-	struct region region = { mapping->begin, mapping->end, mapping->inode ? mapping->offset : 0,
-				 mapping->inode, NULL };
+	// Generated code is known by its address.
+	bool is_generated = !mapping->inode && strcmp(mapping->path, "[vdso]") != 0;
+	struct region region = {
+		mapping->begin,
+		mapping->end,
+		is_generated ? mapping->begin : mapping->inode ? mapping->offset : 0,
+		mapping->inode,
+		NULL,
+		0
+	};
 	const struct region *known = space_find(space, region.begin);
 	bool is_same = known && known->inode == region.inode &&
 		       region_offset(known, region.begin) == region.offset &&
-		       starts_with(mapping->path, known->object->path);
+		       (is_generated || starts_with(mapping->path, known->object->path));
 	region.object = is_same ? known->object : objects_get(space->objects, space->pid, mapping);
+	const struct ehframe *frames = &region.object->frames;
+	array_each(segment, frames->segments, frames->segment_count)
+		if (segment->p_flags & PF_X &&
+		    segment->p_offset < region.offset + (region.end - region.begin) &&
+		    region.offset < segment->p_offset + segment->p_filesz)
+			region.bias =
+				region.begin - region.offset + segment->p_offset - segment->p_vaddr;
 	return region;
 }
 
 static void replace_regions(struct space *space, struct region *regions, size_t count)
 {
+	if (count != space->count ||
+	    (count && memcmp(regions, space->regions, count * sizeof(*regions)) != 0))
+		unwind_forget(space);
 	free(space->regions);
 	space->regions = regions;
 	space->count = count;
@@ -48,6 +68,14 @@ void space_refresh(struct space *space)
 	for (size_t i = 0; i < maps.count; i++)
 		regions[i] = make_region(space, &maps.items[i]);
 	replace_regions(space, regions, maps.count);
+}
+
+bool space_keep_fresh(struct space *space)
+{
+	if (clock_now() - space->read_at < FRESH_TIME)
+		return false;
+	space_refresh(space);
+	return true;
 }
 
 void space_map(struct space *space, const struct mapping *mapping)
@@ -76,4 +104,5 @@ void space_map(struct space *space, const struct mapping *mapping)
 void space_clear(struct space *space)
 {
 	replace_regions(space, NULL, 0);
+	unwind_end(space);
 }

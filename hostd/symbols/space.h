@@ -6,6 +6,7 @@
 struct region {
 	uint64_t begin, end, offset, inode;
 	struct object *object;
+	uint64_t bias; // from the addresses of its symbols to those in the process
 };
 
 struct space {
@@ -14,10 +15,14 @@ struct space {
 	struct region *regions; // sorted, and apart
 	size_t count;
 	int64_t read_at;
+	struct unw_addr_space *unwinder;
 };
 
 // Reads the mappings anew. Those of a process that has ended are kept, for its last samples.
 void space_refresh(struct space *space);
+// The same, unless they have just been read: for those who get no news of them. Gives whether it
+// did.
+bool space_keep_fresh(struct space *space);
 // Adds a mapping, over whatever was there.
 void space_map(struct space *space, const struct mapping *mapping);
 const struct region *space_find(const struct space *space, uint64_t address);

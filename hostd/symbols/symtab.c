@@ -5,7 +5,6 @@
 
 #include "base/strings.h"
 #include "hostd/symbols/demangle.h"
-#include "hostd/symbols/image.h"
 
 static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
@@ -42,14 +41,23 @@ static int compare_symbols(const void *first, const void *second)
 	       COMPARE(b->rank, a->rank) ?: strcmp(b->name, a->name);
 }
 
-void symtab_load(struct symtab *table, Elf *elf, Elf *debug)
+void symtab_sort(struct symtab *table)
 {
-	if (!load_kind(table, elf, SHT_SYMTAB) && !load_kind(table, debug, SHT_SYMTAB))
-		load_kind(table, elf, SHT_DYNSYM);
 	array_sort(table->items, table->count, sizeof(*table->items), compare_symbols);
 }
 
-const struct symbol *symtab_at(const struct symtab *table, Elf *elf, uint64_t address)
+void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini)
+{
+	table->count = 0;
+	if (!load_kind(table, elf, SHT_SYMTAB) && !load_kind(table, debug, SHT_SYMTAB)) {
+		load_kind(table, elf, SHT_DYNSYM);
+		load_kind(table, mini, SHT_SYMTAB);
+	}
+	symtab_sort(table);
+}
+
+const struct symbol *symtab_at(const struct symtab *table, const struct ehframe *frames,
+			       uint64_t address)
 {
 	size_t low = 0, high = table->count;
 	while (low < high) {
@@ -66,8 +74,8 @@ const struct symbol *symtab_at(const struct symtab *table, Elf *elf, uint64_t ad
 		return symbol;
 	// Assembly code often gives no size.
 	uint64_t start;
-	return image_function_start(elf, address, &start) && start == symbol->address ? symbol
-										      : NULL;
+	return ehframe_function_start(frames, address, &start) && start == symbol->address ? symbol
+											   : NULL;
 }
 
 char *symbol_display_name(const struct symbol *symbol, bool with_parameters)
@@ -115,14 +123,14 @@ bool symbol_is_called(const struct symbol *symbol, const char *name)
 		return true;
 	// The compiler's whole copies of a function are entered like it; its split-off parts are
 	// not.
-	if (strstr(symbol->name, ".cold") || strstr(symbol->name, ".part."))
+	if (strstr(symbol->name, ".cold") || strstr(symbol->name, ".part.") ||
+	    strstr(symbol->name, "._omp_fn."))
 		return false;
 	cleanup_free char *plain = xstrndup(symbol->name, strcspn(symbol->name, "@."));
 	cleanup_free char *spelling = demangle(plain, strchr(name, '('));
 	if (!spelling) {
-		const char *module = strstr(plain, "_MOD_"); // Fortran
+		// Fortran adds an underscore.
 		return !strcmp(plain, name) ||
-		       (module && !strcmp(module + strlen("_MOD_"), name)) ||
 		       (starts_with(plain, name) && !strcmp(plain + strlen(name), "_"));
 	}
 	if (strstr(spelling, "thunk to "))

@@ -4,6 +4,7 @@
 #include <gelf.h>
 
 #include "base/alloc.h"
+#include "hostd/symbols/ehframe.h"
 
 struct symbol {
 	uint64_t address, size;
@@ -17,10 +18,12 @@ struct symtab {
 	size_t count;
 };
 
-// Either file may be NULL.
-void symtab_load(struct symtab *table, Elf *elf, Elf *debug);
+// Any of the files may be NULL.
+void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini);
+void symtab_sort(struct symtab *table);
 // The function that holds an address: never one that merely lies before it.
-const struct symbol *symtab_at(const struct symtab *table, Elf *elf, uint64_t address);
+const struct symbol *symtab_at(const struct symtab *table, const struct ehframe *frames,
+			       uint64_t address);
 char *symbol_display_name(const struct symbol *symbol, bool with_parameters);
 // Whether a name as the user would write it in the source means this symbol.
 bool symbol_is_called(const struct symbol *symbol, const char *name);

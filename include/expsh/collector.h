@@ -93,6 +93,10 @@ struct expsh_event {
 	const char *file; /* a path or a peer */
 	int64_t count;
 	int64_t bytes; /* -1 for a call that moves none */
+
+	/* sample_wall, where name is the system call that it waits in and duration what it stands
+	 * for. */
+	const char *state; /* "running", "sleeping", "uninterruptible" or "stopped" */
 };
 
 /* For every. */
@@ -101,6 +105,7 @@ struct expsh_event {
 
 /* For hook_function. */
 #define EXPSH_WITH_RETURN 1
+#define EXPSH_WITH_STACK 2
 
 /* For copy_memory: in place of an argument's index, and of a length. */
 #define EXPSH_RESULT (-1)
@@ -131,6 +136,11 @@ struct expsh_agent {
 	/* For the function hooked last: what an argument points to at entry, or the result at
 	 * return. */
 	int (*copy_memory)(struct expsh_run *run, int argument, size_t length);
+	/* Asks for on_sample at this rate for each second that passes, whether a thread runs or
+	 * not. */
+	int (*sample_wall)(struct expsh_run *run, double hertz);
+	/* Asks that samples, system calls and hooks be recorded at their whole call stacks. */
+	int (*want_stacks)(struct expsh_run *run);
 };
 
 /* One collector at work on one process. A change of parameters ends it and starts another. */
@@ -163,7 +173,7 @@ struct expsh_collector {
 	int (*on_entry)(struct expsh_run *run, const struct expsh_event *event);
 	int (*on_return)(struct expsh_run *run, const struct expsh_event *event);
 	int keeps_events; /* also singly, for -v trace: up to EXPSH_TRACE_RATE a second */
-	int keeps_stacks; /* records are at whole call stacks, not just at places */
+	int keeps_stacks; /* always, as after want_stacks */
 };
 
 #ifdef __cplusplus

@@ -1,5 +1,4 @@
-// pcsamp: where threads spend CPU time, from samples of the program counter.
-#define EXPSH_COLLECTOR_SYMBOL collector_pcsamp
+// pcsamp and usertime: where threads spend CPU time, without call stacks and with them.
 #include <expsh/collector.h>
 
 static const struct expsh_param params[] = {
@@ -40,6 +39,25 @@ static int on_unsampled(struct expsh_run *run, const struct expsh_event *event)
 	return record(run, event, 0);
 }
 
+#undef EXPSH_COLLECTOR_SYMBOL
+#define EXPSH_COLLECTOR_SYMBOL collector_pcsamp
 EXPSH_COLLECTOR(.name = "pcsamp", .summary = "where threads spend CPU time", .params = params,
 		.fields = fields, .views = views, .start = start, .on_sample = on_sample,
 		.on_unsampled = on_unsampled);
+
+static const struct expsh_param stack_params[] = {
+	{ "sampling_rate", "35", "samples for each second of a thread's CPU time", 0.1, 10000 },
+	{ 0 },
+};
+
+static const struct expsh_view stack_views[] = {
+	{ "vInclusive", "CPU time in each function, and in all that it calls", "functions",
+	  "seconds" },
+	{ 0 },
+};
+
+#undef EXPSH_COLLECTOR_SYMBOL
+#define EXPSH_COLLECTOR_SYMBOL collector_usertime
+EXPSH_COLLECTOR(.name = "usertime", .summary = "where threads spend CPU time, with call stacks",
+		.params = stack_params, .fields = fields, .views = stack_views, .start = start,
+		.on_sample = on_sample, .on_unsampled = on_unsampled, .keeps_stacks = 1);

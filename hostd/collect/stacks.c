@@ -1,0 +1,105 @@
+// From addresses and snapshots to a journal's frames.
+#include "hostd/collect/stacks.h"
+
+#include "base/clock.h"
+#include "hostd/proc/memory.h"
+#include "hostd/proc/task.h"
+#include "hostd/symbols/unwind.h"
+
+// Gives whether the mappings were read anew.
+static bool look_for(struct space *space, uint64_t address)
+{
+	if (!address || space_find(space, address) || clock_now() - space->read_at < MILLISECOND)
+		return false;
+	space_refresh(space);
+	return space_find(space, address);
+}
+
+static uint32_t add_frame(struct journal *journal, uint32_t caller, struct object *object,
+			  uint64_t offset, bool in_stack)
+{
+	return journal_frame(journal,
+			     &(struct new_frame){ object, offset, caller,
+						  object ? object->version : 0, in_stack });
+}
+
+uint32_t stacks_place(struct space *space, struct journal *journal, uint32_t caller,
+		      uint64_t address, bool in_stack)
+{
+	look_for(space, address);
+	const struct region *region = space_find(space, address);
+	return add_frame(journal, caller, region ? region->object : NULL,
+			 region ? region_offset(region, address) : FRAME_UNKNOWN, in_stack);
+}
+
+static bool is_in_runtime(const struct space *space, uint64_t address)
+{
+	const struct region *region = space_find(space, address);
+	const char *name = region ? path_base(region->object->path) : "";
+	return starts_with(name, "libc.so") || starts_with(name, "libc-") ||
+	       starts_with(name, "libpthread") || starts_with(name, "libstdc++");
+}
+
+uint32_t stacks_unwind(struct space *space, struct journal *journal, const Wire__Snapshot *snapshot,
+		       unsigned flags)
+{
+	struct unwound stack;
+	unwind(space, snapshot, &stack);
+	if (!stack.is_whole && space_keep_fresh(space))
+		unwind(space, snapshot, &stack);
+	if (!stack.is_whole && flags & STACKS_ONLY_WHOLE)
+		return 0;
+
+	size_t inner = 0;
+	while (flags & STACKS_CALLER && inner < stack.count &&
+	       is_in_runtime(space, stack.addresses[inner]))
+		inner++;
+	uint32_t frame = stack.is_whole ? 0 : add_frame(journal, 0, NULL, FRAME_TRUNCATED, true);
+	for (size_t i = stack.count; i > (inner < stack.count ? inner : 0); i--)
+		frame = stacks_place(space, journal, frame, stack.addresses[i - 1], true);
+	for (size_t i = snapshot->n_kernel; i--;)
+		frame = add_frame(journal, frame, objects_kernel(space->objects),
+				  snapshot->kernel[i] - (i > 0), true);
+	return frame;
+}
+
+bool stacks_glimpse(pid_t pid, pid_t tid, struct glimpse *ret)
+{
+	*ret = (struct glimpse){ 0 };
+	task_read(pid, tid, "schedstat", ret->schedule, sizeof(ret->schedule));
+	return task_read(pid, tid, "syscall", ret->line, sizeof(ret->line));
+}
+
+const char *stacks_call_name(long number)
+{
+	return arch_call_name(number) ?: "";
+}
+
+static const char *name_state(char state)
+{
+	return state == 'R'   ? "running"
+	       : state == 'D' ? "uninterruptible"
+	       : state == 'T' ? "stopped"
+	       : state == 't' ? NULL
+			      : "sleeping";
+}
+
+struct sighting stacks_sight(pid_t pid, pid_t tid, const struct glimpse *glimpse)
+{
+	// The line is the call's number, any arguments, the stack pointer and the program counter.
+	const char *pc = strrchr(glimpse->line, ' '),
+		   *sp = pc ? memrchr(glimpse->line, ' ', pc - glimpse->line) : NULL;
+	uint64_t registers[ARCH_DWARF_REGISTERS] = { [ARCH_DWARF_SP] = strtoull(sp ?: "", NULL, 16),
+						     [ARCH_DWARF_PC] =
+							     strtoull(pc ?: "", NULL, 16) };
+	cleanup_message Wire__Snapshot *snapshot = sp ? memory_snapshot(tid, registers, 0) : NULL;
+	struct task_stat stat;
+	struct glimpse after;
+	if (!sp || !task_stat(pid, tid, &stat) || !stacks_glimpse(pid, tid, &after) ||
+	    memcmp(glimpse, &after, sizeof(after)) != 0)
+		return (struct sighting){ "running", "", NEW_BODY(Snapshot, snapshot) };
+	snapshot->unknown = ~(UINT64_C(1) << ARCH_DWARF_SP | UINT64_C(1) << ARCH_DWARF_PC);
+	return (struct sighting){ name_state(stat.state),
+				  stacks_call_name(strtol(glimpse->line, NULL, 10)),
+				  take_ptr(snapshot) };
+}
