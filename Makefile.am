@@ -17,6 +17,9 @@ EXTRA_DIST = README.md docs scripts examples
 expshincludedir = $(includedir)/expsh
 expshinclude_HEADERS = include/expsh/collector.h
 
+%.pb-c.c %.pb-c.h: %.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=$(builddir) $(srcdir)/$*.proto
+
 include base/module.am
 include protocol/module.am
 include collectors/module.am

@@ -1,43 +1,12 @@
-// The expression language: a precedence-climbing parser and a tree walker.
+// The expression language: a precedence-climbing parser, which also checks types.
 #include "base/expr.h"
 
 #include <ctype.h>
 
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/expr_tree.h"
 #include "base/strings.h"
-
-enum operation {
-	NUMBER,
-	VARIABLE,
-	CAST,
-	NEGATE,
-	NOT,
-	INVERT,
-	CHOOSE,
-	OR,
-	AND,
-	BIT_OR,
-	BIT_XOR,
-	BIT_AND,
-	EQUAL,
-	UNEQUAL,
-	LESS,
-	AT_MOST,
-	GREATER,
-	AT_LEAST,
-	LEFT,
-	RIGHT,
-	ADD,
-	SUBTRACT,
-	MULTIPLY,
-	DIVIDE,
-	REMAINDER,
-};
-
-struct expr {
-	enum operation operation;
-	int64_t value; // the number, the variable's index, or the cast's index
-	struct expr *operands[3];
-};
 
 // Longer spellings come before their prefixes.
 static const struct binary {
@@ -45,27 +14,25 @@ static const struct binary {
 	int precedence;
 	enum operation operation;
 } binaries[] = {
-	{ "||", 1, OR },     { "&&", 2, AND },	     { "==", 6, EQUAL },   { "!=", 6, UNEQUAL },
-	{ "<<", 8, LEFT },   { ">>", 8, RIGHT },     { "<=", 7, AT_MOST }, { ">=", 7, AT_LEAST },
-	{ "<", 7, LESS },    { ">", 7, GREATER },    { "|", 3, BIT_OR },   { "^", 4, BIT_XOR },
-	{ "&", 5, BIT_AND }, { "+", 9, ADD },	     { "-", 9, SUBTRACT }, { "*", 10, MULTIPLY },
-	{ "/", 10, DIVIDE }, { "%", 10, REMAINDER },
+	{ "||", 1, OR },     { "&&", 2, AND },	     { "==", 6, EQUAL },    { "!=", 6, UNEQUAL },
+	{ "<<", 8, LEFT },   { ">>", 8, RIGHT },     { "<=", 7, AT_MOST },  { ">=", 7, AT_LEAST },
+	{ "<", 7, LESS },    { ">", 7, GREATER },    { "|", 3, BIT_OR },    { "^", 4, BIT_XOR },
+	{ "&", 5, BIT_AND }, { "+", 9, ADD },	     { "-", 9, SUBTRACT },  { "*", 10, MULTIPLY },
+	{ "/", 10, DIVIDE }, { "%", 10, REMAINDER }, { "!~", 6, MISMATCH }, { "~", 6, MATCH },
 };
 
 static const struct cast {
 	const char *spelling;
-	int bits;
-	bool is_signed;
+	int bits; // negative if signed
 } casts[] = {
-	{ "(char)", 8, true },		 { "(short)", 16, true },
-	{ "(int)", 32, true },		 { "(long)", 64, true },
-	{ "(unsigned char)", 8, false }, { "(unsigned short)", 16, false },
-	{ "(unsigned)", 32, false },	 { "(unsigned int)", 32, false },
+	{ "(char)", -8 },     { "(short)", -16 },	{ "(int)", -32 },
+	{ "(long)", -64 },    { "(unsigned char)", 8 }, { "(unsigned short)", 16 },
+	{ "(unsigned)", 32 }, { "(unsigned int)", 32 },
 };
 
 struct parser {
 	const char *text, *next;
-	const char *const *names;
+	const struct expr_variable *variables;
 	int depth, terms;
 };
 
@@ -76,7 +43,7 @@ static struct error *fault(const struct parser *parser, struct error *err)
 
 static bool skip(struct parser *parser, const char *spelling)
 {
-	parser->next += strspn(parser->next, " \t");
+	parser->next += strspn(parser->next, " \t\r\n");
 	if (!starts_with(parser->next, spelling))
 		return false;
 	parser->next += strlen(spelling);
@@ -95,43 +62,41 @@ static struct error *expected(const struct parser *parser, const char *what)
 // Makes *slot the first operand of a new node, which takes its place.
 static struct expr *wrap(struct expr **slot, enum operation operation, int64_t value)
 {
-	*slot = NEW(struct expr, operation, value, { *slot });
+	*slot = NEW(struct expr, operation, EXPR_INT, { value }, { *slot });
 	return *slot;
 }
 
-static struct error *parse_name(struct parser *parser, struct expr **slot)
+static bool has_type(const struct parser *parser, enum expr_type type)
 {
-	size_t length = 0;
-	while (isalnum((unsigned char)parser->next[length]) || parser->next[length] == '_')
-		length++;
-	cleanup_free char *name = xstrndup(parser->next, length);
-	cleanup_strings struct strings known = { 0 };
-	for (int64_t i = 0; parser->names[i]; i++) {
-		if (!strcmp(name, parser->names[i])) {
-			parser->next += length;
-			wrap(slot, VARIABLE, i);
-			return NULL;
-		}
-		strings_add(&known, parser->names[i]);
-	}
-	cleanup_free char *hint = strings_suggest(&known, name);
-	cleanup_free char *all = strings_join(&known, ", ");
-	return fault(parser,
-		     error_new("unknown variable '%s'%s\n  There are: %s.", name, hint, all));
+	const struct expr_variable *variable = parser->variables;
+	while (variable->name && variable->type != type)
+		variable++;
+	return variable->name;
 }
 
-static struct error *parse_number(struct parser *parser, struct expr **slot)
+// Works out a node's type from those of its operands. The fault lies at the operator.
+static struct error *check_types(const struct parser *parser, struct expr *node, const char *place)
 {
-	char *end;
-	errno = 0;
-	uint64_t value = strtoull(parser->next, &end, 0);
-	if (errno)
-		return fault(parser, error_new("the number does not fit in 64 bits"));
-	if (isalnum((unsigned char)*end) || *end == '.')
-		return expected(parser, "a whole number");
-	parser->next = end;
-	wrap(slot, NUMBER, (int64_t)value);
-	return NULL;
+	enum operation operation = node->operation;
+	struct expr *const *sides = node->operands + (operation == CHOOSE);
+	enum expr_type a = sides[0]->type, b = (sides[1] ?: sides[0])->type;
+	bool compares = operation >= EQUAL && operation <= MISMATCH;
+	const char *wrong = NULL;
+	if (compares || operation == CHOOSE)
+		wrong = (a == EXPR_TEXT) != (b == EXPR_TEXT)
+				? "this has a text on one side and a number on the other"
+			: operation >= MATCH && a != EXPR_TEXT ? "~ matches a text against a glob"
+							       : NULL;
+	else if (MAX(a, b) == EXPR_TEXT)
+		wrong = "this needs a number, not a text";
+	else if (MAX(a, b) == EXPR_REAL &&
+		 (operation >= REMAINDER || operation == INVERT || operation == VARIABLE))
+		wrong = "this needs a whole number";
+	if (operation == CHOOSE && node->operands[0]->type == EXPR_TEXT)
+		wrong = "a text is no condition";
+	if (operation == CHOOSE || operation == NEGATE || operation >= ADD)
+		node->type = MAX(a, b);
+	return wrong ? error_at(error_new("%s", wrong), place - parser->text) : NULL;
 }
 
 static struct error *parse_choice(struct parser *parser, struct expr **slot);
@@ -148,22 +113,123 @@ static struct error *parse_nested(struct parser *parser, struct expr **slot,
 	return NULL;
 }
 
+static struct error *parse_operand(struct parser *parser, struct expr *node)
+{
+	const char *place = parser->next - 1;
+	return parse_nested(parser, node->operands, parse_term) ?: check_types(parser, node, place);
+}
+
+// A name may have a -> in it, as self->began has.
+static size_t name_length(const char *text)
+{
+	size_t length = 0;
+	while (isalnum((unsigned char)text[length]) || text[length] == '_' ||
+	       starts_with(text + length, "->"))
+		length += 1 + (text[length] == '-');
+	return length;
+}
+
+static const struct expr_variable *find_variable(const struct parser *parser, size_t length)
+{
+	for (const struct expr_variable *variable = parser->variables; variable->name; variable++)
+		if (!strncmp(variable->name, parser->next, length) && !variable->name[length])
+			return variable;
+	return NULL;
+}
+
+static struct error *parse_name(struct parser *parser, struct expr **slot)
+{
+	size_t length = name_length(parser->next);
+	const struct expr_variable *variable = find_variable(parser, length);
+	if (variable) {
+		parser->next += length;
+		wrap(slot, VARIABLE, variable - parser->variables)->type = variable->type;
+		if (!variable->is_function)
+			return NULL;
+		return *parser->next == '(' ? parse_operand(parser, *slot)
+					    : expected(parser, "'('");
+	}
+	cleanup_free char *name = xstrndup(parser->next, length);
+	cleanup_strings struct strings known = { 0 };
+	for (variable = parser->variables; variable->name; variable++)
+		strings_add_once(&known, variable->name);
+	cleanup_free char *hint = strings_suggest(&known, name), *all = strings_join(&known, ", ");
+	return fault(parser, error_new("unknown %s '%s'%s\n  There are: %s.",
+				       parser->next[length] == '(' ? "function" : "variable", name,
+				       hint, all));
+}
+
+// 0.25, 1e6, or a duration such as 10ms, which is in seconds.
+static struct error *parse_real(struct parser *parser, struct expr **slot)
+{
+	char *end;
+	double value = strtod(parser->next, &end);
+	cleanup_free char *one = xasprintf("1%.*s", (int)name_length(end), end);
+	int64_t unit;
+	TRY(fault(parser, duration_parse(one, SECOND, &unit)));
+	parser->next = end + name_length(end);
+	wrap(slot, LITERAL, 0)->type = EXPR_REAL;
+	(*slot)->value.real = unit == SECOND ? value : value * (double)unit / SECOND;
+	return NULL;
+}
+
+static struct error *parse_number(struct parser *parser, struct expr **slot)
+{
+	char *end;
+	errno = 0;
+	uint64_t value = strtoull(parser->next, &end, 0);
+	if (errno)
+		return fault(parser, error_new("the number does not fit in 64 bits"));
+	if (isalnum((unsigned char)*end) || *end == '.')
+		return has_type(parser, EXPR_REAL) ? parse_real(parser, slot)
+						   : expected(parser, "a whole number");
+	parser->next = end;
+	wrap(slot, LITERAL, (int64_t)value);
+	return NULL;
+}
+
+static void set_text(struct expr **slot, const char *text, size_t length)
+{
+	wrap(slot, LITERAL, 0)->type = EXPR_TEXT;
+	(*slot)->value.text = xstrndup(text, length);
+}
+
+static struct error *parse_quoted(struct parser *parser, struct expr **slot)
+{
+	cleanup_buffer struct buffer text = { 0 };
+	const char *next = parser->next + 1;
+	for (; *next != *parser->next; next++) {
+		bool is_escape = *next == '\\' && next[1] && strchr("\"'\\nt", next[1]);
+		next += is_escape;
+		if (!*next)
+			return fault(parser, error_new("this quote is never closed"));
+		buffer_append(&text,
+			      is_escape && *next == 'n'	  ? "\n"
+			      : is_escape && *next == 't' ? "\t"
+							  : next,
+			      1);
+	}
+	parser->next = next + 1;
+	set_text(slot, buffer_text(&text), text.size);
+	return NULL;
+}
+
 static struct error *parse_term(struct parser *parser, struct expr **slot)
 {
 	if (++parser->terms > EXPR_MAX_TERMS)
 		return fault(parser, error_new("the expression has more than the limit of %d terms",
 					       EXPR_MAX_TERMS));
-	for (int64_t i = 0; i < (int64_t)LENGTH(casts); i++)
-		if (skip(parser, casts[i].spelling))
-			return parse_nested(parser, wrap(slot, CAST, i)->operands, parse_term);
+	array_each(cast, casts, LENGTH(casts))
+		if (skip(parser, cast->spelling))
+			return parse_operand(parser, wrap(slot, CAST, cast->bits));
 	if (skip(parser, "+"))
 		return parse_nested(parser, slot, parse_term);
 	if (skip(parser, "-"))
-		return parse_nested(parser, wrap(slot, NEGATE, 0)->operands, parse_term);
+		return parse_operand(parser, wrap(slot, NEGATE, 0));
 	if (skip(parser, "!"))
-		return parse_nested(parser, wrap(slot, NOT, 0)->operands, parse_term);
+		return parse_operand(parser, wrap(slot, NOT, 0));
 	if (skip(parser, "~"))
-		return parse_nested(parser, wrap(slot, INVERT, 0)->operands, parse_term);
+		return parse_operand(parser, wrap(slot, INVERT, 0));
 	if (skip(parser, "(")) {
 		TRY(parse_nested(parser, slot, parse_choice));
 		return skip(parser, ")") ? NULL : expected(parser, "')'");
@@ -171,9 +237,11 @@ static struct error *parse_term(struct parser *parser, struct expr **slot)
 	const unsigned char *next = (const unsigned char *)parser->next;
 	if (next[0] == '\'' && next[1] && next[2] == '\'') {
 		parser->next += 3;
-		wrap(slot, NUMBER, next[1]);
+		wrap(slot, LITERAL, next[1]);
 		return NULL;
 	}
+	if ((*next == '"' || *next == '\'') && has_type(parser, EXPR_TEXT))
+		return parse_quoted(parser, slot);
 	if (isdigit(*next))
 		return parse_number(parser, slot);
 	if (isalpha(*next) || *next == '_')
@@ -190,14 +258,34 @@ static const struct binary *peek_binary(struct parser *parser)
 	return NULL;
 }
 
+static struct error *parse_binary(struct parser *parser, int precedence, struct expr **slot);
+
+// What a text is compared with needs no quotes: class == SCHED, host ~ node1*.
+static struct error *parse_right(struct parser *parser, const struct binary *binary,
+				 struct expr *node)
+{
+	skip(parser, "");
+	size_t length = strcspn(parser->next, " \t\r\n()&|\"'");
+	const struct expr_variable *variable = find_variable(parser, length);
+	bool is_text = node->operands[0]->type == EXPR_TEXT;
+	if (is_text && *parser->next == '\'')
+		return parse_quoted(parser, &node->operands[1]);
+	if (!is_text || !length || (variable && variable->type == EXPR_TEXT))
+		return parse_binary(parser, binary->precedence + 1, &node->operands[1]);
+	set_text(&node->operands[1], parser->next, length);
+	parser->next += length;
+	return NULL;
+}
+
 static struct error *parse_binary(struct parser *parser, int precedence, struct expr **slot)
 {
 	TRY(parse_term(parser, slot));
 	const struct binary *binary;
 	while ((binary = peek_binary(parser)) && binary->precedence >= precedence) {
+		const char *place = parser->next;
 		skip(parser, binary->spelling);
 		struct expr *node = wrap(slot, binary->operation, 0);
-		TRY(parse_binary(parser, binary->precedence + 1, &node->operands[1]));
+		TRY(parse_right(parser, binary, node) ?: check_types(parser, node, place));
 	}
 	return NULL;
 }
@@ -205,18 +293,20 @@ static struct error *parse_binary(struct parser *parser, int precedence, struct 
 static struct error *parse_choice(struct parser *parser, struct expr **slot)
 {
 	TRY(parse_binary(parser, 1, slot));
+	const char *place = parser->next;
 	if (!skip(parser, "?"))
 		return NULL;
 	struct expr *node = wrap(slot, CHOOSE, 0);
 	TRY(parse_nested(parser, &node->operands[1], parse_choice));
 	if (!skip(parser, ":"))
 		return expected(parser, "':'");
-	return parse_nested(parser, &node->operands[2], parse_choice);
+	return parse_nested(parser, &node->operands[2], parse_choice)
+		       ?: check_types(parser, node, place);
 }
 
-struct error *expr_parse(const char *text, const char *const *names, struct expr **ret)
+struct error *expr_parse(const char *text, const struct expr_variable *variables, struct expr **ret)
 {
-	struct parser parser = { .text = text, .next = text, .names = names };
+	struct parser parser = { .text = text, .next = text, .variables = variables };
 	cleanup_expr struct expr *expr = NULL;
 	TRY(parse_choice(&parser, &expr));
 	if (*parser.next)
@@ -225,93 +315,34 @@ struct error *expr_parse(const char *text, const char *const *names, struct expr
 	return NULL;
 }
 
-struct evaluation {
-	expr_lookup *lookup;
-	void *context;
-	bool failed;
-};
-
-static int64_t apply_cast(const struct cast *cast, int64_t value)
+struct error *expr_parse_condition(const char *text, const struct expr_variable *variables,
+				   struct expr **ret)
 {
-	int unused = 64 - cast->bits;
-	uint64_t top = (uint64_t)value << unused;
-	return cast->is_signed ? (int64_t)top >> unused : (int64_t)(top >> unused);
+	TRY(expr_parse(text, variables, ret));
+	if ((*ret)->type != EXPR_TEXT)
+		return NULL;
+	expr_free(take_ptr(*ret));
+	return error_at(error_new("a text is no condition: compare it with =="), 0);
 }
 
-static int64_t apply_binary(enum operation operation, int64_t a, int64_t b, bool *failed)
+enum expr_type expr_type(const struct expr *expr)
 {
-	uint64_t x = a, y = b;
-	switch (operation) {
-	case BIT_OR:
-		return a | b;
-	case BIT_XOR:
-		return a ^ b;
-	case BIT_AND:
-		return a & b;
-	case EQUAL:
-		return a == b;
-	case UNEQUAL:
-		return a != b;
-	case LESS:
-		return a < b;
-	case AT_MOST:
-		return a <= b;
-	case GREATER:
-		return a > b;
-	case AT_LEAST:
-		return a >= b;
-	case LEFT:
-		return y > 63 ? 0 : (int64_t)(x << y);
-	case RIGHT:
-		return a >> MIN(y, 63);
-	case ADD:
-		return (int64_t)(x + y);
-	case SUBTRACT:
-		return (int64_t)(x - y);
-	case MULTIPLY:
-		return (int64_t)(x * y);
-	default:
-		break;
-	}
-	*failed |= !b;
-	if (!b || b == -1) // INT64_MIN / -1 traps
-		return operation == DIVIDE ? (int64_t)(x * y) : 0;
-	return operation == DIVIDE ? a / b : a % b;
+	return expr->type;
 }
 
-static int64_t evaluate(const struct expr *expr, struct evaluation *run)
+bool expr_uses(const struct expr *expr, size_t variable)
 {
-	if (expr->operation == NUMBER)
-		return expr->value;
-	if (expr->operation == VARIABLE)
-		return run->lookup(run->context, expr->value);
-	int64_t first = evaluate(expr->operands[0], run);
-	switch (expr->operation) {
-	case CAST:
-		return apply_cast(&casts[expr->value], first);
-	case NEGATE:
-		return (int64_t)(0 - (uint64_t)first);
-	case NOT:
-		return !first;
-	case INVERT:
-		return ~first;
-	case CHOOSE:
-		return evaluate(expr->operands[first ? 1 : 2], run);
-	case OR:
-		return first || evaluate(expr->operands[1], run);
-	case AND:
-		return first && evaluate(expr->operands[1], run);
-	default:
-		return apply_binary(expr->operation, first, evaluate(expr->operands[1], run),
-				    &run->failed);
-	}
+	array_each(operand, expr->operands, LENGTH(expr->operands))
+		if (*operand && expr_uses(*operand, variable))
+			return true;
+	return expr->operation == VARIABLE && (size_t)expr->value.integer == variable;
 }
 
-bool expr_evaluate(const struct expr *expr, expr_lookup *lookup, void *context, int64_t *ret)
+bool expr_split(const struct expr *expr, const struct expr **left, const struct expr **right)
 {
-	struct evaluation run = { lookup, context, false };
-	*ret = evaluate(expr, &run);
-	return !run.failed;
+	*left = expr->operands[0];
+	*right = expr->operands[1];
+	return expr->operation == AND;
 }
 
 void expr_free(struct expr *expr)
@@ -320,5 +351,7 @@ void expr_free(struct expr *expr)
 		return;
 	array_each(operand, expr->operands, LENGTH(expr->operands))
 		expr_free(*operand);
+	if (expr->operation == LITERAL && expr->type == EXPR_TEXT)
+		free((char *)expr->value.text);
 	free(expr);
 }

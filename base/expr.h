@@ -1,6 +1,12 @@
 // The expression language: C's operators and casts over 64-bit integers and named variables.
-// Whoever uses it says which variables exist, and supplies their values.
+//
+// Whoever uses it says which variables exist, and supplies their values. Where one of them is a
+// real number, there are fractions and durations too; where one is a text, there are texts, which
+// ==, != and the glob operators ~ and !~ compare.
 #pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -9,16 +15,46 @@ enum {
 	EXPR_MAX_TERMS = 1024,
 };
 
+enum expr_type {
+	EXPR_INT,
+	EXPR_REAL,
+	EXPR_TEXT,
+};
+
+union expr_value {
+	int64_t integer;
+	double real;
+	const char *text;
+};
+
+struct expr_variable {
+	const char *name;
+	enum expr_type type;
+	bool is_function; // of one integer
+};
+
 struct expr;
 
-// Gives the value of the variable with this index among the names passed to expr_parse.
-typedef int64_t expr_lookup(void *context, size_t variable);
+// Gives the value of the variable with this index. A text must outlast the evaluation.
+typedef union expr_value expr_lookup(void *context, size_t variable, int64_t argument);
 
-// The names end with NULL. An error carries its column.
-struct error *expr_parse(const char *text, const char *const *names, struct expr **ret);
-// Arithmetic wraps. The one failure is a division by zero.
-bool expr_evaluate(const struct expr *expr, expr_lookup *lookup, void *context, int64_t *ret);
+// The variables end with one that has no name. An error carries its column.
+struct error *expr_parse(const char *text, const struct expr_variable *variables,
+			 struct expr **ret);
+// The same, and refuses a text.
+struct error *expr_parse_condition(const char *text, const struct expr_variable *variables,
+				   struct expr **ret);
+enum expr_type expr_type(const struct expr *expr);
+bool expr_uses(const struct expr *expr, size_t variable);
+// Finds the two sides of an outermost &&.
+bool expr_split(const struct expr *expr, const struct expr **left, const struct expr **right);
+
+// Arithmetic wraps. The one failure is a division of integers by zero.
+bool expr_evaluate(const struct expr *expr, expr_lookup *lookup, void *context,
+		   union expr_value *ret);
+// The same, for a condition.
+bool expr_test(const struct expr *expr, expr_lookup *lookup, void *context, bool *ret);
+
 void expr_free(struct expr *expr);
-
 DEFINE_CLEANUP(struct expr *, expr_free)
 #define cleanup_expr CLEANUP(expr_free)

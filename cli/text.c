@@ -16,12 +16,11 @@ struct character {
 	int width;   // -1 for a control character
 };
 
+// Views are made in other threads too.
 static locale_t utf8(void)
 {
-	static locale_t locale;
-	if (!locale)
-		locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-	return locale;
+	static _Atomic(locale_t) locale;
+	return locale ?: (locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0));
 }
 
 static struct character next_character(const char *text)
@@ -62,6 +61,14 @@ json_t *text_to_json(const char *text)
 {
 	cleanup_free char *valid = text ? escape(text, true, true) : NULL;
 	return valid ? json_string(valid) : json_null();
+}
+
+json_t *texts_to_json(const struct strings *texts)
+{
+	json_t *array = json_array();
+	array_each(text, texts->items, texts->count)
+		json_array_append_new(array, text_to_json(*text));
+	return array;
 }
 
 static size_t measure(const char *text, size_t most_columns, size_t *bytes)

@@ -4,11 +4,14 @@
 #include <jansson.h>
 
 #include "base/alloc.h"
+#include "base/strings.h"
 
 // Control characters, and bytes that are no UTF-8, become escapes such as \x1b.
 char *text_for_terminal(const char *text, bool keep_newlines);
 // Bytes that are no UTF-8 become escapes. NULL gives null.
 json_t *text_to_json(const char *text);
+json_t *texts_to_json(const struct strings *texts);
+#define TEXT_JSON_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(12))
 // In columns, of text that is fit for a terminal.
 size_t text_width(const char *text);
 // How many bytes of such text fit in that many columns.

@@ -16,7 +16,7 @@ static const struct expsh_field fields[] = {
 };
 
 static const struct expsh_view views[] = {
-	{ "vWall", "where threads are, in what state and system call", "functions,state,call",
+	{ "vWall", "where threads are, in what state and system call", "functions,~state,~call",
 	  "seconds" },
 	{ "vWaits", "time by state and system call", "state,call", "seconds" },
 	{ 0 },

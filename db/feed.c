@@ -71,17 +71,22 @@ void feed_label(struct sql *sql, struct feed *feed, uint32_t number, const char 
 
 void feed_frame(struct sql *sql, struct feed *feed, uint32_t number, const struct fed_frame *frame)
 {
+	int64_t caller = ids_get(&feed->frames, frame->caller);
+	int64_t physical =
+		!frame->inlined
+			? 0
+			: sql_run(sql, "SELECT iif(inlined, inlined, id) FROM frames WHERE id = ?",
+				  WITH(INT(caller)));
 	ids_set(&feed->frames, number,
 		find_or_add(
 			sql,
 			"SELECT id FROM frames WHERE caller = ? AND object = ? AND function = ? "
 			"AND file = ? AND line = ? AND inlined = ?",
 			"INSERT INTO frames VALUES(NULL, ?, ?, ?, ?, ?, ?)",
-			WITH(INT(ids_get(&feed->frames, frame->caller)),
-			     INT(ids_get(&feed->texts, frame->object)),
+			WITH(INT(caller), INT(ids_get(&feed->texts, frame->object)),
 			     INT(ids_get(&feed->texts, frame->function)),
 			     INT(ids_get(&feed->texts, frame->file)), INT(frame->line),
-			     INT(frame->inlined))));
+			     INT(physical))));
 }
 
 void feed_thread(struct sql *sql, struct feed *feed, uint32_t serial,

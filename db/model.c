@@ -10,6 +10,11 @@ double field_units_a_second(const struct field *field)
 					    : 0;
 }
 
+bool field_is_whole(const struct field *field)
+{
+	return field->aggregate != EXPSH_GAUGE && !field_units_a_second(field);
+}
+
 double collector_value(const struct collector *collector, const int64_t *values, size_t field)
 {
 	double value =

@@ -14,6 +14,8 @@ struct field {
 
 // How many of its unit make a second; 0 for a field that is no time.
 double field_units_a_second(const struct field *field);
+// Whether it is shown as it is stored.
+bool field_is_whole(const struct field *field);
 
 struct view {
 	char *name, *summary, *modifier;

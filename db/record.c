@@ -4,6 +4,7 @@
 #include "base/aggregate.h"
 #include "config.h"
 #include "db/data.h"
+#include "db/sqlviews.h"
 
 static const char *const aggregates[] = {
 	[EXPSH_SUM] = "sum",	 [EXPSH_MIN] = "min",	    [EXPSH_MAX] = "max",
@@ -84,6 +85,11 @@ void record_collector(struct store *store, const struct collector *collector)
 	     table <= (collector->keeps_events ? TABLE_SINGLES : TABLE_BY_THREAD); table++) {
 		cleanup_free char *create = data_create(collector, table);
 		store_queue_sql(store, create, ALONE);
+		cleanup_free char *view = table == TABLE_RECORDS || table == TABLE_SINGLES
+						  ? sqlviews_create(collector, table)
+						  : NULL;
+		if (view)
+			store_queue_sql(store, view, ALONE);
 	}
 }
 
@@ -101,6 +107,17 @@ void record_event(struct store *store, const struct event *event)
 			     INT_IF(event->process, event->process),
 			     INT_IF(event->has_thread, event->thread),
 			     INT_IF(event->breakpoint, event->breakpoint), TEXT(event->detail)));
+}
+
+void record_saved_view(struct store *store, const char *name, const char *arguments)
+{
+	store_queue_sql(store, "INSERT INTO saved_views VALUES(NULL, ?, ?)",
+			WITH(TEXT(name), TEXT(arguments)));
+}
+
+void record_saved_view_gone(struct store *store, int64_t id)
+{
+	store_queue_sql(store, "DELETE FROM saved_views WHERE id = ?", WITH(INT(id)));
 }
 
 static char *copy_column(sqlite3_stmt *row, int column)

@@ -22,6 +22,9 @@ void record_collector(struct store *store, const struct collector *collector);
 void record_breakpoint(struct store *store, uint32_t id, const char *location,
 		       const char *condition);
 
+void record_saved_view(struct store *store, const char *name, const char *arguments);
+void record_saved_view_gone(struct store *store, int64_t id);
+
 // An id of 0 is none.
 struct event {
 	int64_t time;

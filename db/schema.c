@@ -2,9 +2,13 @@
 #include "db/schema.h"
 
 #include <endian.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "db/sqlviews.h"
+
+#define MAGIC "SQLite format 3"
 
 // A larger file's records are checked as they are read, so that opening stays quick.
 enum {
@@ -43,6 +47,7 @@ static const char tables[] =
 	"  mechanism INTEGER, PRIMARY KEY(thread, collector, began)) WITHOUT ROWID;\n"
 	"CREATE TABLE losses(collector INTEGER, process INTEGER, reason TEXT, count INTEGER,\n"
 	"  singly INTEGER, PRIMARY KEY(collector, process, reason)) WITHOUT ROWID;\n"
+	"CREATE TABLE saved_views(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, arguments TEXT);\n"
 	"CREATE TABLE breakpoints(id INTEGER PRIMARY KEY, location TEXT, condition TEXT);\n"
 	"CREATE TABLE events(id INTEGER PRIMARY KEY, time INTEGER, kind TEXT, host INTEGER,\n"
 	"  process INTEGER, thread INTEGER, breakpoint INTEGER, detail TEXT);\n";
@@ -55,7 +60,19 @@ void schema_create(struct sql *sql)
 	sql_script(sql, "BEGIN");
 	sql_script(sql, stamp);
 	sql_script(sql, tables);
+	sql_script(sql, sqlviews_common);
 	sql_script(sql, "COMMIT");
+}
+
+bool schema_is_database(const char *path)
+{
+	struct stat status;
+	char magic[sizeof(MAGIC)];
+	cleanup_close int fd = stat(path, &status) || !S_ISREG(status.st_mode)
+				       ? -1
+				       : open(path, O_RDONLY | O_CLOEXEC);
+	return read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+	       !memcmp(magic, MAGIC, sizeof(magic));
 }
 
 struct error *schema_check_header(int fd)
@@ -68,7 +85,7 @@ struct error *schema_check_header(int fd)
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
 		return error_new("not an experiment: it is not a regular file");
 	ssize_t got = pread(fd, &header, sizeof(header), 0);
-	if (memcmp(header.magic, "SQLite format 3", sizeof(header.magic)) != 0)
+	if (memcmp(header.magic, MAGIC, sizeof(header.magic)) != 0)
 		return error_new("not an experiment: it is %s",
 				 got ? "not an SQLite file" : "empty");
 	if (got != sizeof(header))

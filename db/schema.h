@@ -11,4 +11,6 @@ enum {
 void schema_create(struct sql *sql);
 // Reads only the header, and so cannot change the file.
 struct error *schema_check_header(int fd);
+// Whether it is any SQLite file. Not for one that is open here, whose locks this would drop.
+bool schema_is_database(const char *path);
 struct error *schema_check(struct sql *sql);

@@ -1,6 +1,7 @@
 // A connection to an experiment's file.
 #include "db/sql.h"
 
+#include "base/buffer.h"
 #include "base/hash.h"
 
 enum {
@@ -32,13 +33,10 @@ struct error *sql_error(struct sql *sql)
 	return take_ptr(sql->error);
 }
 
-struct error *sql_open(const char *path, struct sql **ret)
+static struct error *open_as(const char *name, int flags, struct sql **ret)
 {
-	// SQLite would take "file:x" or ":memory:" for more than a name.
-	cleanup_free char *plain = xasprintf("%s%s", *path == '/' ? "" : "./", path);
 	cleanup_sql struct sql *sql = NEW(struct sql, 0);
-	int code = sqlite3_open_v2(plain, &sql->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-				   NULL);
+	int code = sqlite3_open_v2(name, &sql->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
 	if (code) {
 		fail(sql, code);
 		return sql_error(sql);
@@ -50,6 +48,23 @@ struct error *sql_open(const char *path, struct sql **ret)
 	sqlite3_busy_timeout(sql->handle, BUSY_MILLISECONDS);
 	*ret = take_ptr(sql);
 	return NULL;
+}
+
+struct error *sql_open(const char *path, struct sql **ret)
+{
+	// SQLite would take "file:x" or ":memory:" for more than a name.
+	cleanup_free char *plain = xasprintf("%s%s", *path == '/' ? "" : "./", path);
+	return open_as(plain, SQLITE_OPEN_READWRITE, ret);
+}
+
+struct error *sql_open_untouched(const char *path, struct sql **ret)
+{
+	cleanup_buffer struct buffer uri = { 0 };
+	buffer_printf(&uri, "file:%s", *path == '/' ? "" : "./");
+	for (; *path; path++)
+		buffer_printf(&uri, "%%%02x", (unsigned char)*path);
+	buffer_printf(&uri, "?immutable=1");
+	return open_as(buffer_text(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, ret);
 }
 
 static void statement_free(struct statement *statement)

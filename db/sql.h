@@ -16,6 +16,8 @@ struct sql {
 };
 
 struct error *sql_open(const char *path, struct sql **ret);
+// Another program's file, which is neither written nor locked.
+struct error *sql_open_untouched(const char *path, struct sql **ret);
 void sql_close(struct sql *sql);
 struct error *sql_error(struct sql *sql);
 

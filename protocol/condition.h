@@ -15,8 +15,18 @@ enum condition_variable {
 
 static inline struct error *condition_parse(const char *text, struct expr **ret)
 {
-	static const char *const names[] = { "arg0", "arg1", "arg2",   "arg3", "arg4",
-					     "arg5", "hits", "thread", "tid",  "pid",
-					     "rank", "pcpu", NULL };
-	return expr_parse(text, names, ret);
+	static const struct expr_variable variables[] = { { .name = "arg0" },
+							  { .name = "arg1" },
+							  { .name = "arg2" },
+							  { .name = "arg3" },
+							  { .name = "arg4" },
+							  { .name = "arg5" },
+							  { .name = "hits" },
+							  { .name = "thread" },
+							  { .name = "tid" },
+							  { .name = "pid" },
+							  { .name = "rank" },
+							  { .name = "pcpu" },
+							  { 0 } };
+	return expr_parse(text, variables, ret);
 }

@@ -45,7 +45,8 @@ const struct command cmd_exp_restore = {
 	.summary = "open a saved experiment, and focus it",
 	.details = "It needs no hosts or binaries, and the file is not changed by looking at it. "
 		   "With -h, a copy "
-		   "is fetched from that host.",
+		   "is fetched from that host. Open|SpeedShop's .openss files with pcsamp or "
+		   "usertime open too.",
 	.example = "expRestore redis.expdb",
 	.options = "fh",
 	.most_operands = 1,

@@ -25,6 +25,22 @@ static const struct topic {
 	  "\n"
 	  "Each further -h starts another target: -h host1 -p 812, -h host2 -p 77.\n"
 	  "A host, pid or name that matches nothing is an error." },
+	{ "views",
+	  "-v says what a row stands for. These combine:\n"
+	  "  functions, statements, linkedobjects, files or fullstack;\n"
+	  "  hosts, processes, ranks or threads; time; a collector's keys, as io's files.\n"
+	  "-v also chooses a shape: calltrees, tracebacks, butterfly, source or trace.\n"
+	  "  timeline alone shows when collectors were on; with more, it adds a chart to each "
+	  "row.\n"
+	  "  summary adds a total, and live refreshes the view until you press a key.\n"
+	  "-m METRICS  the figures, of which the first sorts: a collector's own, time, count,\n"
+	  "            percent, inclusive_time, loadbalance, ThreadMin, ThreadMax, ThreadAverage\n"
+	  "-f FUNCTION only what is in these functions (globs)\n"
+	  "-I a:b      time since the first data, in ms or with units: 2s:5s, % 50:100,\n"
+	  "            -10s: for the last ten seconds, b1:b2 between breakpoints' hits\n"
+	  "where EXPR  C, over the figures and host, pid, rank, thread, tid, name, time, "
+	  "function,\n"
+	  "            object, file and line: where object ~ \"libc*\" && seconds > 10ms" },
 	{ "words",
 	  "One command a line; \\ continues it, and # starts a comment. Names ignore case.\n"
 	  "Quotes work as in a shell. In scripts, $1 and $NAME expand outside single quotes.\n"
@@ -127,13 +143,13 @@ static struct error *run(struct invocation *call)
 	for (size_t i = 0; commands[i]; i++)
 		add_row(call, commands[i]);
 	call->table.footer = xstrdup(
-		"help COMMAND has an example. See also: help targets, help words, help pcsamp.");
+		"help COMMAND has an example. See also: help targets, views, words, pcsamp.");
 	return NULL;
 }
 
 const struct command cmd_help = {
 	.name = "help",
-	.usage = "[COMMAND | COLLECTOR | targets | words]",
+	.usage = "[COMMAND | COLLECTOR | targets | views | words]",
 	.summary = "explain a command, or list them all",
 	.example = "help expCreate",
 	.most_operands = 1,

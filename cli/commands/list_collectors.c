@@ -61,15 +61,28 @@ static void describe_params(struct table *table, const struct collector *collect
 	}
 }
 
+static void add_paths(struct table *table, const char *name, const char *summary,
+		      const struct strings *paths)
+{
+	cleanup_free char *value = strings_join(paths, ":");
+	table_add_row(table, json_pack("{sn ss ss so}", "collector", "name", name, "summary",
+				       summary, "value", text_to_json(value)));
+}
+
 struct error *list_params(struct invocation *call)
 {
+	const struct experiment *experiment = call->experiment;
 	TRY(describe_each(call, "collector name #value summary", describe_params));
-	if (call->experiment && !call->operands.count)
-		table_add_row(
-			&call->table,
-			json_pack("{sn ss ss sf}", "collector", "name", "max_pause", "summary",
-				  "seconds after which a pause ends by itself; 0 for never",
-				  "value", (double)call->experiment->settings.max_pause / SECOND));
+	if (!experiment || call->operands.count)
+		return NULL;
+	table_add_row(&call->table,
+		      json_pack("{sn ss ss sf}", "collector", "name", "max_pause", "summary",
+				"seconds after which a pause ends by itself; 0 for never", "value",
+				(double)experiment->settings.max_pause / SECOND));
+	add_paths(&call->table, "debug_path", "folders or files of separate debug information",
+		  &experiment->debug_paths);
+	add_paths(&call->table, "source_path", "folders of source on this machine",
+		  &experiment->source_paths);
 	return NULL;
 }
 

@@ -5,22 +5,31 @@
 #include <strings.h>
 
 #include "base/aggregate.h"
+#include "cli/commands/spans.h"
+#include "cli/export/export.h"
 #include "cli/shell/shell.h"
+#include "cli/views/figures.h"
+#include "db/query/filter.h"
 
 enum {
 	ROWS_FOR_PEOPLE = 20,
-	STEPS_FOR_PROGRAMS = 10000
+	STEPS_FOR_PROGRAMS = 10000,
+	STEPS_A_SPARK = 30,
+	STEPS_A_TIMELINE = 50
 };
 
-const char *const viewing_modifiers[] = { "functions", "statements", "linkedobjects",
-					  "files",     "hosts",	     "processes",
-					  "ranks",     "threads",    "time",
-					  "trace",     NULL };
+const char *const viewing_modifiers[] = {
+	"functions", "statements", "linkedobjects", "files",	 "hosts",
+	"processes", "ranks",	   "threads",	    "time",	 "trace",
+	"calltrees", "tracebacks", "fullstack",	    "butterfly", "source",
+	"timeline",  "summary",	   "live",	    NULL
+};
 
 static const struct level {
 	const char *modifier;
 	enum code_level code;
 	enum who_level who;
+	enum shape shape;
 } levels[] = {
 	{ "functions", .code = CODE_FUNCTION },
 	{ "statements", .code = CODE_STATEMENT },
@@ -30,6 +39,10 @@ static const struct level {
 	{ "processes", .who = WHO_PROCESS },
 	{ "ranks", .who = WHO_RANK },
 	{ "threads", .who = WHO_THREAD },
+	{ "calltrees", .shape = SHAPE_CALLTREE },
+	{ "tracebacks", .shape = SHAPE_TRACEBACK },
+	{ "butterfly", .shape = SHAPE_BUTTERFLY },
+	{ "source", .shape = SHAPE_SOURCE },
 };
 
 static void view_names(const struct experiment *experiment, struct strings *ret)
@@ -57,7 +70,7 @@ void viewing_list_keys(const struct collector *collector, struct strings *ret)
 
 static bool find_view(const char *name, struct profile *profile)
 {
-	array_each(each, profile->experiment->collectors, profile->experiment->collector_count) {
+	array_each(each, profile->collectors, profile->query.collector_count) {
 		const struct collector *collector = profile->query.collector = *each;
 		profile->view = collector->views;
 		if (!strcasecmp(name, collector->name) || !strcasecmp(name, "stats"))
@@ -70,9 +83,9 @@ static bool find_view(const char *name, struct profile *profile)
 }
 
 // An exact name wins over a shorter one with a number of rows after it.
-static struct error *choose_view(const char *typed, struct profile *profile)
+static struct error *choose_view(const struct experiment *experiment, const char *typed,
+				 struct profile *profile)
 {
-	const struct experiment *experiment = profile->experiment;
 	if (!experiment->collector_count)
 		return error_new("experiment %u has no collector, and so no data\n  Add one: "
 				 "expAttach pcsamp.",
@@ -89,8 +102,11 @@ static struct error *choose_view(const char *typed, struct profile *profile)
 		return error_new("experiment %u has no view '%s'%s\n  It has: %s.", experiment->id,
 				 typed, hint, all);
 	}
-	if (typed[length])
-		profile->limit = strtoull(typed + length, NULL, 10);
+	profile->is_named = strcasecmp(name, "stats") != 0;
+	profile->is_brief &= !typed[length];
+	profile->limit = typed[length]	     ? strtoull(typed + length, NULL, 10)
+			 : profile->is_brief ? ROWS_FOR_PEOPLE
+					     : 0;
 	profile->query.order = profile->view->order;
 	return NULL;
 }
@@ -131,6 +147,10 @@ static struct error *apply_modifier(const char *word, struct profile *profile)
 {
 	struct query *query = &profile->query;
 	struct grouping *grouping = &query->grouping;
+	if (*word == '~') {
+		grouping->typical |= key_fields(query->collector, word + 1);
+		return NULL;
+	}
 	if (key_fields(query->collector, word)) {
 		grouping->fields |= key_fields(query->collector, word);
 		return NULL;
@@ -147,6 +167,9 @@ static struct error *apply_modifier(const char *word, struct profile *profile)
 			return error_new("a view is by one kind of place in the code, so -v %s is "
 					 "one too many",
 					 word);
+		if (level->shape && profile->shape)
+			return error_new("a view has one shape, so -v %s is one too many", word);
+		profile->shape = level->shape ?: profile->shape;
 		grouping->code = level->code ?: grouping->code;
 		grouping->who = MAX(grouping->who, level->who);
 		return NULL;
@@ -162,67 +185,121 @@ static struct error *apply_modifier(const char *word, struct profile *profile)
 			 all);
 }
 
+static struct error *fit_shape(const struct invocation *call, struct profile *profile)
+{
+	struct query *query = &profile->query;
+	struct grouping *grouping = &query->grouping;
+	enum shape shape = profile->shape;
+	if (shape == SHAPE_SOURCE) {
+		grouping->code = CODE_STATEMENT;
+	} else if (shape != SHAPE_TIMELINE && (shape || call_has(call, "fullstack"))) {
+		if (grouping->code == CODE_OBJECT || grouping->code == CODE_FILE)
+			return error_new("stacks are made of functions or statements");
+		grouping->code = grouping->code == CODE_STATEMENT ? CODE_FRAME : CODE_STACK;
+	}
+	if (shape == SHAPE_BUTTERFLY && !query->functions.count)
+		return error_new("-v butterfly needs -f FUNCTION");
+	if ((shape == SHAPE_BUTTERFLY || shape == SHAPE_SOURCE) &&
+	    (grouping->who || grouping->fields || grouping->steps))
+		return error_new(
+			"-v %s takes no other grouping\n  Narrow it with targets, -I or where.",
+			shape == SHAPE_SOURCE ? "source" : "butterfly");
+	// Open|SpeedShop's calltrees,fullstack lists whole stacks.
+	if (call_has(call, "fullstack") && shape <= SHAPE_TRACEBACK)
+		profile->shape = SHAPE_ROWS;
+	return NULL;
+}
+
+static struct error *choose_steps(const struct invocation *call, struct profile *profile)
+{
+	const struct operand *typed = &call->options[(size_t)*OPTION_STEPS];
+	struct grouping *grouping = &profile->query.grouping;
+	uint32_t steps = profile->shape == SHAPE_TIMELINE ? STEPS_A_TIMELINE : STEPS_A_SPARK;
+	if (typed->text && (!id_parse(typed->text, &steps) || !steps || steps > STEPS_FOR_PROGRAMS))
+		return error_at(error_new("--steps is a number from 1 to %d", STEPS_FOR_PROGRAMS),
+				typed->offset);
+	if (call_has(call, "timeline") && (grouping->steps || grouping->singly))
+		return error_new("-v timeline cannot go with time or trace");
+	grouping->series = call_has(call, "timeline") ? steps : 0;
+	grouping->steps = grouping->steps && typed->text ? steps : grouping->steps;
+	return NULL;
+}
+
 static struct error *choose_grouping(const struct invocation *call, struct profile *profile)
 {
 	array_each(word, call->modifiers.items, call->modifiers.count)
 		TRY(apply_modifier(*word, profile));
 	array_each(word, call->own_modifiers.items, call->own_modifiers.count)
 		TRY(error_at(apply_modifier(word->text, profile), word->offset));
+
 	const struct grouping *grouping = &profile->query.grouping;
 	bool is_trace = call_has(call, "trace");
-	bool is_given =
-		grouping->code || grouping->who || grouping->fields || grouping->steps || is_trace;
-	cleanup_free char *defaults = xstrdup(is_given			 ? ""
+	bool has_subject = grouping->code || grouping->fields || profile->shape || is_trace ||
+			   call_has(call, "fullstack");
+	bool is_given = has_subject || grouping->who || grouping->steps;
+	if (!is_given && call_has(call, "timeline"))
+		profile->shape = SHAPE_TIMELINE;
+	cleanup_free char *defaults = xstrdup(is_given || profile->shape ? ""
 					      : *profile->view->modifier ? profile->view->modifier
 									 : "functions");
 	for (char *rest = defaults, *word; (word = strsep(&rest, ",")) && *word;) {
 		is_trace |= !strcmp(word, "trace");
 		TRY(apply_modifier(word, profile));
 	}
+	if (is_trace && profile->shape)
+		return error_new("-v trace shows single events, as rows");
+	TRY(fit_shape(call, profile));
 	if (is_trace)
 		group_as_trace(&profile->query);
-	return NULL;
+	return choose_steps(call, profile);
 }
 
-static struct error *parse_bound(char *text, int64_t unit, struct span *span, int64_t *ret)
+static struct error *choose_filter(const struct operand *condition, struct query *query)
 {
-	if (ends_with(text, "%")) {
-		text[strlen(text) - 1] = '\0';
-		span->is_share = true;
-	}
-	return *text ? duration_parse(text, span->is_share ? SECOND / 100 : unit, ret) : NULL;
+	struct error *err =
+		condition->text ? filter_parse(condition->text, query, &query->filter) : NULL;
+	if (err)
+		err->column += (int)condition->offset;
+	return err;
 }
 
-// "[%|s|ms|us] a:b", where either end may be left out.
-static struct error *parse_span(const char *text, struct span *span)
-{
-	*span = (struct span){ .given = true, .is_share = strchr(text, '%'), .to = NEVER };
-	int64_t unit = MILLISECOND;
-	size_t prefix = strspn(text, "%smun");
-	cleanup_free char *one = xasprintf("1%.*s", (int)prefix, text);
-	if (prefix && !span->is_share)
-		TRY(duration_parse(one, 0, &unit));
-	cleanup_free char *from = xstrdup(text + prefix + strspn(text + prefix, " "));
-	char *to = strchr(from, ':');
-	if (!to)
-		return error_new("a span of time looks like 2s:5s, or %% 50:100");
-	*to++ = '\0';
-	TRY(parse_bound(from, unit, span, &span->from));
-	TRY(parse_bound(to, unit, span, &span->to));
-	return span->from < span->to ? NULL : error_new("the span ends before it begins");
-}
-
-struct error *viewing_parse(const struct invocation *call, struct experiment *experiment,
+struct error *viewing_parse(const struct invocation *call, const struct experiment *experiment,
 			    struct profile *ret)
 {
-	const struct operand *name = call->operands.items, *interval = &call->options['I'];
-	ret->experiment = experiment;
-	if (shell_is_interactive(call->shell) && !call->output_path && !call->shell->console.json)
-		ret->limit = ROWS_FOR_PEOPLE;
-	TRY(error_at(choose_view(name ? name->text : "stats", ret), name ? name->offset : 0));
+	const struct operand *name = call->operands.items;
+	const struct operands *spans = &call->lists['I'];
+	TRY(profile_begin(ret, experiment, &call->targets));
+	ret->has_summary = call_has(call, "summary");
+	ret->is_live = call_has(call, "live");
+	TRY(error_at(choose_view(experiment, name ? name->text : "stats", ret),
+		     name ? name->offset : 0));
+	array_each(function, call->lists['f'].items, call->lists['f'].count)
+		strings_add(&ret->query.functions, function->text);
 	TRY(choose_grouping(call, ret));
-	if (interval->text)
-		TRY(error_at(parse_span(interval->text, &ret->query.span), interval->offset));
-	TRY(experiment_flush(experiment));
-	return profile_choose(ret, &call->targets);
+	array_each(metric, call->lists['m'].items, call->lists['m'].count)
+		TRY(error_at(figures_choose(ret, metric->text), metric->offset));
+	if (spans->count > 1 && !(call->command->takes & TAKES_SIDES))
+		return error_at(error_new("%s takes one span of time\n  expCompare sets several "
+					  "side by side.",
+					  call->command->name),
+				spans->items[1].offset);
+	if (spans->count)
+		TRY(error_at(span_parse(spans->items->text, &ret->query.span),
+			     spans->items->offset));
+	return choose_filter(&call->rest, &ret->query);
+}
+
+void viewing_complete_value(struct shell *shell, char option, struct strings *ret)
+{
+	struct experiment *experiment = shell_focused(shell);
+	if (option == 'F')
+		export_list_formats(ret);
+	if (experiment && option == 'm')
+		array_each(collector, experiment->collectors, experiment->collector_count)
+			figures_list(*collector, ret);
+	cleanup_listing struct listing functions = { 0 };
+	if (experiment && option == 'f')
+		error_free(experiment_list(experiment, catalog_functions, &functions));
+	array_each(function, functions.items, functions.count)
+		strings_add(ret, function->text[0]);
 }

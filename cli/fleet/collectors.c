@@ -74,6 +74,30 @@ static struct error *set_max_pause(struct experiment *experiment, const char *va
 	return NULL;
 }
 
+static void add_paths(struct strings *paths, const char *value)
+{
+	cleanup_free char *list = xstrdup(value);
+	for (char *rest = list, *path; (path = strsep(&rest, ":,"));)
+		if (*path)
+			strings_add_once(paths, path);
+}
+
+bool collectors_set_view_param(struct experiment *experiment, const char *assignment)
+{
+	cleanup_free char *name = xstrndup(assignment, strcspn(assignment, "="));
+	bool is_meant = is_same_name(name, "source_path");
+	if (is_meant)
+		add_paths(&experiment->source_paths, assignment + strlen(name) + 1);
+	return is_meant;
+}
+
+void collectors_list_common_params(struct strings *ret)
+{
+	strings_add(ret, "max_pause");
+	strings_add(ret, "debug_path");
+	strings_add(ret, "source_path");
+}
+
 static struct error *set_among(struct experiment *experiment, const char *name, const char *value,
 			       struct collector *const *among, size_t count)
 {
@@ -93,7 +117,7 @@ static struct error *set_among(struct experiment *experiment, const char *name, 
 		members_mark_changed(experiment);
 		return NULL;
 	}
-	strings_add(&known, "max_pause");
+	collectors_list_common_params(&known);
 	cleanup_free char *hint = strings_suggest(&known, name), *all = strings_join(&known, ", ");
 	return error_new("unknown parameter '%s'%s\n  There are: %s.", name, hint, all);
 }
@@ -106,6 +130,11 @@ struct error *collectors_set_param(struct experiment *experiment, const char *as
 	char *scope = strstr(left, "::");
 	if (is_same_name(left, "max_pause")) {
 		TRY(set_max_pause(experiment, value));
+	} else if (is_same_name(scope ? scope + 2 : left, "debug_path")) {
+		add_paths(&experiment->debug_paths, value);
+		members_mark_changed(experiment);
+	} else if (collectors_set_view_param(experiment, assignment)) {
+		return NULL;
 	} else if (scope) {
 		*scope = '\0';
 		struct collector *collector;

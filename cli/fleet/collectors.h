@@ -13,6 +13,10 @@ struct error *collectors_get(struct experiment *experiment, const char *name,
 struct error *collectors_set_param(struct experiment *experiment, const char *assignment,
 				   struct collector *const *among, size_t count);
 
+// The same for a parameter that only views use, which changes no file. False if it is none.
+bool collectors_set_view_param(struct experiment *experiment, const char *assignment);
+// Those of the experiment itself.
+void collectors_list_common_params(struct strings *ret);
 // Switches a collector on or off for what was picked. With no picks, for processes yet to join.
 struct error *collectors_switch(struct experiment *experiment, struct collector *collector,
 				const struct picks *picks, bool on);

@@ -4,7 +4,10 @@
 #include "cli/fleet/breakpoints.h"
 #include "cli/fleet/members.h"
 #include "cli/fleet/runstate.h"
+#include "cli/fleet/types.h"
 #include "db/feed.h"
+#include "db/openss/openss.h"
+#include "db/schema.h"
 
 #define COMMIT_INTERVAL (250 * MILLISECOND)
 #define RETRY_INTERVAL (2 * SECOND)
@@ -52,7 +55,8 @@ static struct station *add_station(struct experiment *experiment, const char *na
 }
 
 struct loading {
-	const char *path;
+	struct openss_import original;
+	bool temporary;
 	struct store *store;
 	struct definition definition;
 };
@@ -60,7 +64,20 @@ struct loading {
 static struct error *load(void *argument)
 {
 	struct loading *loading = argument;
-	TRY(store_open(loading->path, &loading->store));
+	const char *path = loading->original.path;
+	cleanup_error struct error *refusal = store_open(path, &loading->store);
+	cleanup_free char *converted = NULL;
+	if (refusal && schema_is_database(path))
+		TRY(openss_import(&loading->original, &converted));
+	if (refusal && !converted)
+		return take_ptr(refusal);
+	if (converted && loading->temporary)
+		unlink(path);
+	if (converted)
+		TRY(store_open(converted, &loading->store));
+	if (converted || loading->temporary)
+		store_mark_temporary(loading->store);
+
 	struct error *err = record_load(loading->store, &loading->definition);
 	if (err) {
 		error_free(store_close(loading->store, false));
@@ -72,11 +89,14 @@ static struct error *load(void *argument)
 struct error *experiment_restore(struct fleet *fleet, const char *path, bool temporary,
 				 struct experiment **ret)
 {
-	struct loading loading = { .path = path };
+	const struct type *pcsamp, *usertime;
+	TRY(types_find(fleet, "pcsamp", &pcsamp) ?: types_find(fleet, "usertime", &usertime));
+	struct loading loading = { { path, pcsamp->model, usertime->model,
+				     &fleet->loop->cancelled },
+				   .temporary = temporary };
 	TRY(loop_work(fleet->loop, "reading the experiment", load, &loading));
 	struct definition *definition = &loading.definition;
-	if (temporary)
-		store_mark_temporary(loading.store);
+
 	struct experiment *experiment = *ret =
 		experiment_new(fleet, loading.store, &definition->settings);
 	experiment->restored = true;
@@ -126,6 +146,7 @@ struct error *experiment_close(struct experiment *experiment, bool discard_unsav
 
 	array_each(station, experiment->stations, experiment->station_count) {
 		free((*station)->name);
+		strings_clear(&(*station)->sought);
 		free(*station);
 	}
 	array_each(member, experiment->members, experiment->member_count)
@@ -136,6 +157,8 @@ struct error *experiment_close(struct experiment *experiment, bool discard_unsav
 		breakpoint_free(*breakpoint);
 	array_each(feed, experiment->feeds, experiment->feed_count)
 		feed_free(*feed);
+	strings_clear(&experiment->debug_paths);
+	strings_clear(&experiment->source_paths);
 	free(experiment->stations);
 	free(experiment->members);
 	free(experiment->collectors);
@@ -318,6 +341,7 @@ static void take_connection(struct experiment *experiment, struct host *host)
 		return;
 	station->host = host;
 	station->texts = station->labels = station->frames = station->threads = 0;
+	strings_clear(&station->sought);
 	station->feed = feed_new(station->id);
 	array_push(experiment->feeds, experiment->feed_count, station->feed);
 	record_host(experiment->store, station->id,

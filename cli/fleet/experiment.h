@@ -15,6 +15,7 @@ struct station {
 	uint32_t texts, labels, frames, threads; // how many the agent has numbered
 	uint64_t singles;
 	int64_t clock_recorded;
+	struct strings sought; // debug information
 };
 
 enum member_state {
@@ -52,6 +53,8 @@ struct experiment {
 	struct settings settings;
 	bool restored; // and not written since
 	bool disabled;
+
+	struct strings debug_paths, source_paths;
 
 	// An id is the place in its array, from 1.
 	struct station **stations;

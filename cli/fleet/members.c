@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "cli/fleet/breakpoints.h"
+#include "cli/fleet/debuginfo.h"
 #include "cli/fleet/runstate.h"
 #include "cli/fleet/types.h"
 
@@ -211,6 +212,7 @@ static void check_types(struct experiment *experiment)
 
 struct error *members_sync(struct experiment *experiment)
 {
+	TRY(debuginfo_supply(experiment));
 	TRY(recall_threads(experiment));
 	check_types(experiment);
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);

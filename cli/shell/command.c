@@ -42,16 +42,31 @@ void command_names(struct strings *ret)
 	}
 }
 
+static const char *const long_options[128] = {
+	['B'] = "--by", ['N'] = "--name", ['S'] = "--steps"
+};
+
+char command_long_option(const char *word, size_t *length)
+{
+	for (size_t letter = 0; letter < LENGTH(long_options); letter++) {
+		if (long_options[letter] && starts_with(word, long_options[letter])) {
+			*length = strlen(long_options[letter]);
+			return (char)letter;
+		}
+	}
+	return 0;
+}
+
 void command_options(const struct command *command, struct strings *ret)
 {
 	unsigned takes = command->takes;
 	cleanup_free char *letters = xasprintf(
-		"%s%s%s%s%s", takes & (TAKES_EXPERIMENT | TAKES_ANY_EXPERIMENT) ? "x" : "",
+		"%s%s%s%s%s%s", takes & (TAKES_EXPERIMENT | TAKES_ANY_EXPERIMENT) ? "x" : "",
 		command->modifiers || takes & TAKES_ALL ? "v" : "",
 		takes & TAKES_TARGETS ? "hpntrj" : "", takes & TAKES_PROGRAM ? "f" : "",
-		command->options ?: "");
+		command->options ?: "", command->lists ?: "");
 	for (const char *letter = letters; *letter; letter++)
-		strings_addf(ret, "-%c", *letter);
+		strings_add(ret, long_options[(size_t)*letter] ?: (char[]){ '-', *letter, 0 });
 	if (takes & TAKES_TARGETS)
 		strings_add(ret, "--tid");
 	if (takes & TAKES_VIEW)
@@ -96,6 +111,8 @@ void call_clear(struct invocation *call)
 	operands_clear(&call->own_modifiers);
 	array_each(option, call->options, LENGTH(call->options))
 		free(option->text);
+	array_each(list, call->lists, LENGTH(call->lists))
+		operands_clear(list);
 	free(call->rest.text);
 	free(call->output_path);
 	free(call->experiments);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/fleet/target.h"
+#include "cli/shell/words.h"
 #include "cli/views/table.h"
 
 struct shell;
@@ -19,7 +20,13 @@ enum takes {
 	TAKES_TEXT = 1 << 8,	       // no word is an option
 	TAKES_VIEW = 1 << 9,	       // -gui, and a collector's own modifiers
 	TAKES_ARGUMENTS = 1 << 10,     // no word after the file is an option
+	TAKES_SIDES = 1 << 11,	       // several experiments after -x
 };
+
+// Options with long names, by the letters that stand for them in descriptors.
+#define OPTION_BY "B"
+#define OPTION_NAME "N"
+#define OPTION_STEPS "S"
 
 struct operand {
 	char *text;
@@ -38,12 +45,16 @@ void operands_clear(struct operands *operands);
 struct invocation {
 	struct shell *shell;
 	const struct command *command;
+	const struct words *words;
+	bool is_stored; // in an experiment's file, and so may name no other
+
 	uint32_t experiment_id; // of -x, or 0
 	bool all, background, gui;
 	struct targets targets;
 	struct strings modifiers; // spelled as in the descriptor
 	struct operands operands, params, own_modifiers;
 	struct operand options[128]; // by letter: those in the descriptor
+	struct operands lists[128];  // likewise; and what was typed for targets and -x
 	struct operand rest;
 	char *output_path;
 	bool appends;
@@ -64,6 +75,7 @@ struct command {
 	const char *usage, *summary, *details, *example;
 	unsigned takes;
 	const char *options;	      // further letters, each with one value
+	const char *lists;	      // and those with a list
 	const char *const *modifiers; // for -v; ends with NULL
 	const char *keyword;	      // after which the rest of the line is one operand
 	size_t most_operands;
@@ -82,6 +94,8 @@ const struct command *command_find(const char *name, const char **modifier);
 void command_names(struct strings *ret);
 // The options that it takes, as they are typed.
 void command_options(const struct command *command, struct strings *ret);
+// The letter of an option with a long name that the word begins with, or 0.
+char command_long_option(const char *word, size_t *length);
 // The descriptor's spelling of a modifier, or NULL.
 const char *command_modifier(const struct command *command, const char *typed);
 

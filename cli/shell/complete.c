@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "cli/commands/viewing.h"
+#include "cli/fleet/collectors.h"
 #include "cli/fleet/types.h"
 
 void complete_params(struct shell *shell, const char *prefix, struct strings *ret)
@@ -12,7 +13,10 @@ void complete_params(struct shell *shell, const char *prefix, struct strings *re
 	(void)prefix;
 	struct fleet *fleet = &shell->fleet;
 	types_discover(fleet);
-	strings_add(ret, "max_pause=");
+	cleanup_strings struct strings common = { 0 };
+	collectors_list_common_params(&common);
+	array_each(name, common.items, common.count)
+		strings_addf(ret, "%s=", *name);
 	array_each(type, fleet->types, fleet->type_count)
 		array_each(param, type->model->params, type->model->param_count)
 			strings_addf(ret, "%s=", param->name);
@@ -66,7 +70,8 @@ static bool gather(struct shell *shell, const struct words *words, const char *w
 	const struct command *command = command_find(words->items->text, &(const char *){ NULL });
 	enum word_kind last = words->items[words->count - 1].kind;
 	char option = option_before(words);
-	if (!command || last == WORD_WRITE || last == WORD_APPEND || option == 'f')
+	if (!command || last == WORD_WRITE || last == WORD_APPEND || option == 'o' ||
+	    (option == 'f' && !(command->takes & TAKES_VIEW)))
 		return false;
 	if (*word == '-') {
 		command_options(command, ret);
@@ -79,6 +84,8 @@ static bool gather(struct shell *shell, const struct words *words, const char *w
 		if (focused && command->takes & TAKES_VIEW)
 			array_each(collector, focused->collectors, focused->collector_count)
 				viewing_list_keys(*collector, ret);
+	} else if (option && command->takes & TAKES_VIEW && strchr("mfF", option)) {
+		viewing_complete_value(shell, option, ret);
 	} else if (option == 'x') {
 		array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
 			strings_addf(ret, "%u", (*experiment)->id);

@@ -3,27 +3,32 @@
 
 #include <sys/ioctl.h>
 
+#include "cli/shell/local.h"
 #include "cli/shell/prompt.h"
+#include "cli/shell/shell.h"
+#include "cli/views/csv.h"
 
 #define RED "\033[1;31m"
 #define YELLOW "\033[33m"
 #define PLAIN "\033[0m"
 #define CLEAR_LINE "\r\033[K"
+#define NO_WRAP "\033[?7l"
+#define WRAP "\033[?7h"
 #define PROGRESS_DELAY (500 * MILLISECOND)
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
 enum {
-	DIGITS = 12,
-	LONGEST_ECHO = 400
+	LONGEST_ECHO = 400,
+	MOST_HELD = 16 << 20
 };
 
-static struct style style_of(FILE *stream)
+struct style console_style(FILE *stream)
 {
 	struct winsize size = { 0 };
 	if (!isatty(fileno(stream)))
 		return (struct style){ 0 };
 	ioctl(fileno(stream), TIOCGWINSZ, &size);
-	return (struct style){ size.ws_col ?: 80,
+	return (struct style){ size.ws_col ?: 80, size.ws_row ?: 24,
 			       !*(getenv("NO_COLOR") ?: "") &&
 				       strcmp(getenv("TERM") ?: "dumb", "dumb") != 0 };
 }
@@ -33,6 +38,11 @@ void console_end_progress(struct console *console)
 	if (console->progress_at)
 		fputs(CLEAR_LINE, stderr);
 	console->progress_at = 0;
+	if (console->frame_lines) {
+		printf("\033[%zuA\033[J", console->frame_lines);
+		fflush(stdout);
+	}
+	console->frame_lines = 0;
 }
 
 // Without our colours.
@@ -64,6 +74,10 @@ static void put(struct console *console, FILE *stream, const char *bytes, size_t
 		return;
 	if (console->log)
 		put_in_log(console->log, bytes, size);
+	if (console->held && console->held->size < MOST_HELD && isatty(fileno(stream))) {
+		buffer_append(console->held, bytes, size);
+		return;
+	}
 	console_end_progress(console);
 	if (console->prompt)
 		prompt_hide(console->prompt);
@@ -82,7 +96,7 @@ static void put_line(struct console *console, FILE *stream, const char *label, c
 		     const char *text)
 {
 	cleanup_free char *safe = text_for_terminal(text, true);
-	bool coloured = *colour && style_of(stream).colour;
+	bool coloured = *colour && console_style(stream).colour;
 	cleanup_free char *line =
 		xasprintf("%s%s%s%s\n", coloured ? colour : "", label, coloured ? PLAIN : "", safe);
 	put(console, stream, line, strlen(line));
@@ -90,17 +104,9 @@ static void put_line(struct console *console, FILE *stream, const char *label, c
 
 static void put_json(struct console *console, const json_t *object)
 {
-	cleanup_free char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS));
+	cleanup_free char *text = json_dumps(object, TEXT_JSON_FLAGS);
 	cleanup_free char *line = xasprintf("%s\n", text);
 	put(console, stdout, line, strlen(line));
-}
-
-static json_t *to_array(const struct strings *texts)
-{
-	json_t *array = json_array();
-	array_each(text, texts->items, texts->count)
-		json_array_append_new(array, text_to_json(*text));
-	return array;
 }
 
 static void put_warnings(struct console *console, const struct strings *warnings)
@@ -120,12 +126,69 @@ static void put_reply(struct console *console, json_t *reply)
 	put_json(console, reply);
 }
 
+// Whatever happens meanwhile is printed when the pager has ended.
+static void page(struct console *console, struct shell *shell, const struct buffer *text)
+{
+	cleanup_buffer struct buffer held = { 0 };
+	console->held = &held;
+	bool was_shown = local_page(shell, text);
+	console->held = NULL;
+	fwrite(buffer_text(&held), 1, held.size, stdout);
+	fflush(stdout);
+	if (!was_shown)
+		put(console, stdout, buffer_text(text), text->size);
+	else if (console->log)
+		put_in_log(console->log, buffer_text(text), text->size);
+}
+
+static size_t count_lines(const struct buffer *text)
+{
+	size_t lines = 0;
+	for (const char *next = buffer_text(text); (next = strchr(next, '\n')); next++)
+		lines++;
+	return lines;
+}
+
+// Long lines are cut by the terminal, so that the frame's height is known.
+void console_frame(struct console *console, const struct table *table,
+		   const struct strings *warnings)
+{
+	struct style style = console_style(stdout);
+	cleanup_buffer struct buffer text = { 0 };
+	array_each(warning, warnings->items, warnings->count) {
+		cleanup_free char *safe = text_for_terminal(*warning, true);
+		buffer_printf(&text, "warning: %s\n", safe);
+	}
+	layout_table(table, &style, &text);
+	size_t before = console->frame_lines;
+	console->frame_lines = 0;
+	console_end_progress(console);
+	if (before)
+		printf("\033[%zuA", before);
+	fputs(NO_WRAP, stdout);
+	for (const char *line = buffer_text(&text);
+	     *line && console->frame_lines + 1 < style.height; console->frame_lines++) {
+		int length = (int)strcspn(line, "\n");
+		printf(CLEAR_LINE "%.*s\n", length, line);
+		line += length + 1;
+	}
+	fputs(WRAP "\033[J", stdout);
+	fflush(stdout);
+}
+
 void console_text(struct console *console, const struct invocation *call)
 {
 	cleanup_buffer struct buffer text = { 0 };
-	struct style style = console->diverted ? (struct style){ 0 } : style_of(stdout);
-	table_render(&call->table, &style, console->diverted ?: &text);
-	put(console, stdout, buffer_text(&text), text.size);
+	struct style style = console->diverted ? (struct style){ 0 } : console_style(stdout);
+	if (call->table.as_csv)
+		csv_table(&call->table, console->diverted ?: &text);
+	else
+		layout_table(&call->table, &style, console->diverted ?: &text);
+	if (call->table.pages && style.height && shell_is_interactive(call->shell) &&
+	    count_lines(&text) >= style.height)
+		page(console, call->shell, &text);
+	else
+		put(console, stdout, buffer_text(&text), text.size);
 	array_each(message, call->messages.items, call->messages.count) {
 		cleanup_free char *safe = text_for_terminal(*message, true);
 		if (console->diverted)
@@ -145,11 +208,11 @@ void console_reply(struct console *console, const struct invocation *call,
 		put_warnings(console, warnings);
 		return;
 	}
-	cleanup_json json_t *reply =
-		json_pack("{sb so so}", "ok", true, "rows", table_to_json(&call->table), "warnings",
-			  to_array(warnings));
+	cleanup_json json_t *reply = json_pack("{sb}", "ok", true);
+	table_to_json(&call->table, reply);
+	json_object_set_new(reply, "warnings", texts_to_json(warnings));
 	if (call->messages.count)
-		json_object_set_new(reply, "messages", to_array(&call->messages));
+		json_object_set_new(reply, "messages", texts_to_json(&call->messages));
 	put_reply(console, reply);
 }
 
@@ -176,7 +239,7 @@ void console_error(struct console *console, const struct origin *origin, const s
 			json_object_set_new(reply, "line", json_integer((json_int_t)origin->line));
 		if (has_column)
 			json_object_set_new(reply, "column", json_integer(err->column));
-		json_object_set_new(reply, "warnings", to_array(warnings));
+		json_object_set_new(reply, "warnings", texts_to_json(warnings));
 		put_reply(console, reply);
 		if (!origin->stops)
 			return;
@@ -221,11 +284,11 @@ void console_on_progress(void *context, const char *text)
 {
 	struct console *console = context;
 	int64_t now = clock_now();
-	if (!console->busy_since || console->mid_line || *console->terminal_taken ||
-	    now - console->busy_since < PROGRESS_DELAY ||
+	if (!console->busy_since || console->mid_line || console->frame_lines ||
+	    *console->terminal_taken || now - console->busy_since < PROGRESS_DELAY ||
 	    now - console->progress_at < PROGRESS_INTERVAL)
 		return;
-	size_t width = style_of(stderr).width;
+	size_t width = console_style(stderr).width;
 	if (!width || !strcmp(getenv("TERM") ?: "dumb", "dumb"))
 		return;
 	cleanup_free char *line =

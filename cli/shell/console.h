@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/shell/command.h"
+#include "cli/views/layout.h"
 
 // Where a command came from.
 struct origin {
@@ -21,10 +22,16 @@ struct console {
 	struct prompt *prompt;		   // while it shows a line, which must make way
 	int64_t busy_since;		   // or 0 between commands
 	int64_t progress_at;		   // or 0 while none shows
+	size_t frame_lines;		   // of a live view, which also makes way
+	struct buffer *held;		   // while a pager has the terminal
 	bool mid_line;			   // a program's output has not ended its line
 	const atomic_bool *terminal_taken; // by ssh, for a question
 };
 
+struct style console_style(FILE *stream);
+// Draws a live view over its last frame.
+void console_frame(struct console *console, const struct table *table,
+		   const struct strings *warnings);
 // A reply as people read it.
 void console_text(struct console *console, const struct invocation *call);
 void console_reply(struct console *console, const struct invocation *call,

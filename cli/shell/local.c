@@ -1,5 +1,7 @@
 // !command.
 #include "cli/shell/local.h"
+#include "base/file.h"
+#include <sys/mman.h>
 
 struct child {
 	uv_process_t process;
@@ -21,7 +23,8 @@ static void on_ended(uv_process_t *process, int64_t status, int signal)
 	uv_close((uv_handle_t *)process, on_closed);
 }
 
-struct error *local_run(struct shell *shell, const char *command, const struct strings *arguments)
+static struct error *run(struct shell *shell, const char *command, const struct strings *arguments,
+			 int input)
 {
 	cleanup_strings struct strings words = { 0 };
 	strings_add(&words, "/bin/sh");
@@ -33,7 +36,7 @@ struct error *local_run(struct shell *shell, const char *command, const struct s
 	cleanup_free char **argv = strings_vector(&words);
 	// It must not eat the rest of a script, or print among JSON.
 	uv_stdio_container_t streams[] = {
-		{ shell->prompt ? UV_INHERIT_FD : UV_IGNORE, .data.fd = STDIN_FILENO },
+		{ shell->prompt ? UV_INHERIT_FD : UV_IGNORE, .data.fd = input },
 		{ UV_INHERIT_FD, .data.fd = shell->console.json ? STDERR_FILENO : STDOUT_FILENO },
 		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
 	};
@@ -56,4 +59,21 @@ struct error *local_run(struct shell *shell, const char *command, const struct s
 	if (child.signal)
 		return error_new("the command was ended by signal %d", child.signal);
 	return child.status ? error_new("the command exited with status %jd", child.status) : NULL;
+}
+
+struct error *local_run(struct shell *shell, const char *command, const struct strings *arguments)
+{
+	return run(shell, command, arguments, STDIN_FILENO);
+}
+
+bool local_page(struct shell *shell, const struct buffer *text)
+{
+	cleanup_close int fd = memfd_create("view", MFD_CLOEXEC);
+	cleanup_error struct error *err = file_write_all(fd, buffer_text(text), text->size);
+	lseek(fd, 0, SEEK_SET);
+	err = err
+		      ?: run(shell,
+			     "export LESS=${LESS-RFX}; { eval \"${PAGER:-less}\"; } 2>/dev/null",
+			     NULL, fd);
+	return !err;
 }

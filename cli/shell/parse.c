@@ -59,26 +59,46 @@ static struct error *lacks_value(const struct word *option, size_t length)
 static struct error *take_list(struct parser *parser, const struct word *option, size_t length,
 			       struct operands *items)
 {
+	size_t before = items->count;
 	bool wants_more = !option->text[length] || split_at_commas(option, length, items);
 	while (has_value(parser) && (wants_more || is_bare(parser->next, 0, ',')))
 		wants_more = split_at_commas(parser->next++, 0, items);
-	return items->count ? NULL : lacks_value(option, length);
+	return items->count > before ? NULL : lacks_value(option, length);
 }
 
-static struct error *take_value(struct parser *parser, const struct word *option,
+static struct error *take_value(struct parser *parser, const struct word *option, size_t length,
 				struct operand *ret)
 {
 	if (ret->text)
-		return error_at(error_new("%.2s is given twice", option->text), option->offset);
-	if (option->text[2]) {
-		*ret = (struct operand){ xstrdup(option->text + 2), option->offset + 2 };
+		return error_at(error_new("%.*s is given twice", (int)length, option->text),
+				option->offset);
+	if (option->text[length]) {
+		*ret = (struct operand){ xstrdup(option->text + length), option->offset + length };
 		return NULL;
 	}
 	if (parser->next == parser->end || parser->next->kind != WORD_PLAIN ||
 	    (!*parser->next->text && option->text[1] != 'a'))
-		return lacks_value(option, 2);
+		return lacks_value(option, length);
 	*ret = (struct operand){ xstrdup(parser->next->text), parser->next->offset };
 	parser->next++;
+	return NULL;
+}
+
+// The unit of spans of time may come as a word before them.
+static struct error *take_spans(struct parser *parser, const struct word *option,
+				struct operands *items)
+{
+	size_t first = items->count;
+	TRY(take_list(parser, option, 2, items));
+	if (items->count != first + 1 || strchr(items->items[first].text, ':') ||
+	    !has_value(parser))
+		return NULL;
+	cleanup_free char *unit = items->items[--items->count].text;
+	TRY(take_list(parser, option, strlen(option->text), items));
+	array_each(item, items->items + first, items->count - first) {
+		cleanup_free char *span = item->text;
+		item->text = xasprintf("%s %s", unit, span);
+	}
 	return NULL;
 }
 
@@ -97,7 +117,7 @@ static struct target *current_target(struct parser *parser, char letter)
 	return array_push(targets->items, targets->count, next);
 }
 
-static struct error *add_to_target(struct target *target, char letter, const char *item)
+struct error *parse_target_item(struct target *target, char letter, const char *item)
 {
 	cleanup_idset struct idset pids = { 0 };
 	switch (letter) {
@@ -131,7 +151,7 @@ static struct error *add_to_target(struct target *target, char letter, const cha
 static struct error *take_program(struct parser *parser, const struct word *option)
 {
 	struct operand value = { 0 };
-	TRY(take_value(parser, option, &value));
+	TRY(take_value(parser, option, 2, &value));
 	cleanup_free char *text = value.text;
 	// A comma before the next target is not the program's.
 	const struct word *word = parser->next - 1;
@@ -177,7 +197,7 @@ static struct error *set_experiment(struct invocation *call, const struct operan
 		call->all = true;
 		return NULL;
 	}
-	if (call->experiment_id)
+	if (call->experiment_id && !(call->command->takes & TAKES_SIDES))
 		return error_new("%s takes one experiment", call->command->name);
 	return id_parse(item->text, &call->experiment_id) && call->experiment_id
 		       ? NULL
@@ -206,30 +226,30 @@ static struct error *take_option(struct parser *parser, const struct word *word)
 	}
 	bool is_tid = starts_with(word->text, "--tid");
 	size_t length = is_tid ? strlen("--tid") : 2;
+	char letter = (char)(is_tid ? OPTION_TID : command_long_option(word->text, &length) ?: word->text[1]);
 	TRY(check_option(call->command, word, length));
-	char letter = (char)(is_tid ? OPTION_TID : word->text[1]);
-	if (strchr(call->command->options ?: "", letter)) {
-		struct operand *value = &call->options[(size_t)letter];
-		TRY(take_value(parser, word, value));
-		if (letter == 'I' && !strchr(value->text, ':') &&
-		    has_value(parser)) { // a unit comes first
-			cleanup_free char *unit = value->text;
-			value->text = xasprintf("%s %s", unit, parser->next++->text);
-		}
-		return NULL;
-	}
+	length += length > 2 && word->text[length] == '=';
+	if (strchr(call->command->options ?: "", letter))
+		return take_value(parser, word, length, &call->options[(size_t)letter]);
+	struct operands *items = &call->lists[(size_t)letter];
+	if (strchr(call->command->lists ?: "", letter))
+		return letter == 'I' ? take_spans(parser, word, items)
+				     : take_list(parser, word, length, items);
 	if (letter == 'f')
 		return take_program(parser, word);
 
-	cleanup_operands struct operands items = { 0 };
-	TRY(take_list(parser, word, length + (is_tid && word->text[length] == '='), &items));
+	size_t first = items->count;
+	TRY(take_list(parser, word, length, items));
 	struct target *target =
 		letter == 'v' || letter == 'x' ? NULL : current_target(parser, letter);
-	array_each(item, items.items, items.count)
-		TRY(error_at(target	     ? add_to_target(target, letter, item->text)
+	array_each(item, items->items + first, items->count - first) {
+		if (call->is_stored && letter == 'h' && *item->text == '@')
+			return error_new("a kept view cannot take its hosts from a file");
+		TRY(error_at(target	     ? parse_target_item(target, letter, item->text)
 			     : letter == 'v' ? add_modifier(call, item)
 					     : set_experiment(call, item),
 			     item->offset));
+	}
 	if (letter == 'h')
 		hostlist_drop_repeats(&target->hosts);
 	return NULL;
@@ -318,6 +338,7 @@ struct error *parse_command(const struct words *words, struct invocation *ret)
 	}
 	if (modifier)
 		strings_add(&ret->modifiers, modifier);
+	ret->words = words;
 	struct parser parser = { words->items + 1, words->items + words->count, ret, false };
 	while (parser.next < parser.end)
 		TRY(take_next(&parser));

@@ -8,6 +8,7 @@
 #include "cli/shell/local.h"
 #include "cli/shell/parse.h"
 #include "cli/shell/prompt.h"
+#include "db/schema.h"
 
 // Above those that a launched program's streams are moved to.
 enum {
@@ -77,13 +78,21 @@ bool shell_is_interactive(const struct shell *shell)
 	return shell->prompt && !shell->depth;
 }
 
-struct error *shell_open_output(const struct shell *shell, const char *typed, FILE **ret)
+struct error *shell_check_output(const struct shell *shell, const char *path)
 {
-	cleanup_free char *path = file_expand_home(typed);
 	array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
 		if (store_is_file((*experiment)->store, path))
 			return error_new("%s is the file of experiment %u", path,
 					 (*experiment)->id);
+	return schema_is_database(path)
+		       ? error_new("%s is a database, and is not written over", path)
+		       : NULL;
+}
+
+struct error *shell_open_output(const struct shell *shell, const char *typed, FILE **ret)
+{
+	cleanup_free char *path = file_expand_home(typed);
+	TRY(shell_check_output(shell, path));
 	return (*ret = fopen(path, "ae")) ? NULL : error_os(errno, "cannot write %s", path);
 }
 

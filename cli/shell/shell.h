@@ -40,7 +40,9 @@ struct error *shell_call(struct shell *shell, const struct words *words, struct 
 bool shell_report(struct shell *shell, const struct origin *origin, struct error *err);
 // Whether a person is typing the commands, who does not want to be kept waiting.
 bool shell_is_interactive(const struct shell *shell);
-// For appending. It refuses the file of an open experiment.
+// Refuses an experiment's file as a place for output.
+struct error *shell_check_output(const struct shell *shell, const char *path);
+// For appending, after that check.
 struct error *shell_open_output(const struct shell *shell, const char *path, FILE **ret);
 // Asks at a terminal. Anywhere else the answer is yes.
 bool shell_confirm(struct shell *shell, const char *question);

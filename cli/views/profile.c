@@ -1,104 +1,156 @@
-// A request for a collector's data, and the running of it.
+// A request for a view of a collector's data, and the running of its query.
 #include "cli/views/profile.h"
 
 #include "base/aggregate.h"
+#include "base/clock.h"
+#include "cli/fleet/experiment.h"
 #include "cli/fleet/hostlist.h"
+#include "cli/text.h"
+#include "cli/views/rows.h"
 #include "cli/views/units.h"
+#include "db/query/filter.h"
 
-struct error *profile_choose(struct profile *profile, const struct targets *targets)
+struct error *profile_begin(struct profile *profile, const struct experiment *experiment,
+			    const struct targets *targets)
 {
+	struct query *query = &profile->query;
+	profile->store = experiment->store;
+	profile->targets = targets_copy(targets);
+	query->cancelled = &experiment->fleet->loop->cancelled;
+	array_each(station, experiment->stations, experiment->station_count)
+		strings_add(&profile->hosts, (*station)->name);
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		array_push(profile->collectors, query->collector_count, *collector);
+
+	cleanup_free size_t *sharing = xcalloc(experiment->station_count + 1, sizeof(*sharing));
+	array_each(member, experiment->members, experiment->member_count)
+		sharing[(*member)->process.host]++;
 	cleanup_picks struct picks picks = { 0 };
-	TRY(targets_pick(profile->experiment, targets, false, &picks));
-	struct choice *choices = NULL;
-	size_t count = 0;
-	array_each(pick, picks.items, picks.count)
-		array_push(choices, count,
-			   { &pick->member->process, pick->member->station->name,
-			     &pick->target->threads });
-	free((void *)profile->query.choices);
-	profile->query.choices = choices;
-	profile->query.choice_count = count;
+	TRY(targets_pick(experiment, &profile->targets, false, &picks));
+	array_each(pick, picks.items, picks.count) {
+		const struct process *process = &pick->member->process;
+		array_push(profile->choices, query->choice_count,
+			   { { .id = process->id,
+			       .host = process->host,
+			       .pid = process->pid,
+			       .rank = process->rank,
+			       .name = xstrdup(process->name),
+			       .command = xstrdup(process->command) },
+			     profile->hosts.items[process->host - 1],
+			     &pick->target->threads,
+			     sharing[process->host] == 1 });
+	}
+	query->choices = profile->choices;
 	return NULL;
+}
+
+void profile_drop_choice(struct profile *profile, size_t index)
+{
+	process_clear(&profile->choices[index].process);
+	profile->choices[index] = profile->choices[--profile->query.choice_count];
 }
 
 void profile_clear(struct profile *profile)
 {
-	free((void *)profile->query.choices);
+	array_each(choice, profile->choices, profile->query.choice_count)
+		process_clear(&choice->process);
+	array_each(metric, profile->metrics, profile->metric_count)
+		free(metric->key);
+	free(profile->choices);
+	free(profile->metrics);
+	free(profile->collectors);
+	targets_clear(&profile->targets);
+	strings_clear(&profile->hosts);
+	strings_clear(&profile->warnings);
 	strings_clear(&profile->query.functions);
+	filter_free(profile->query.filter);
 }
 
-static struct error *warn_of_gaps(const struct profile *profile)
+enum who_level profile_peers(const struct profile *profile)
 {
-	struct experiment *experiment = profile->experiment;
+	size_t ranked = 0;
+	array_each(choice, profile->choices, profile->query.choice_count)
+		ranked += choice->process.rank >= 0;
+	return ranked > 1 ? WHO_RANK : WHO_THREAD;
+}
+
+static struct error *warn_of_gaps(struct profile *profile)
+{
 	const struct query *query = &profile->query;
 	cleanup_idset struct idset processes = { 0 }, hosts = { 0 };
 	array_each(choice, query->choices, query->choice_count) {
-		idset_add(&processes, choice->process->id, choice->process->id);
-		idset_add(&hosts, choice->process->host, choice->process->host);
+		idset_add(&processes, choice->process.id, choice->process.id);
+		idset_add(&hosts, choice->process.host, choice->process.host);
 	}
 	cleanup_listing struct listing gaps = { 0 };
-	TRY(experiment_list(experiment, catalog_gaps, &gaps));
+	TRY(catalog_gaps(profile->store, &gaps));
+
+	// Some gaps concern only the finest that a collector has: single records, or else time.
+	const struct grouping *grouping = &query->grouping;
+	bool is_fine = query->collector->keeps_events
+			       ? grouping->singly
+			       : query->span.given || grouping->steps || grouping->series;
 	struct folded folded = { 0 };
 	array_each(gap, gaps.items, gaps.count) {
 		int64_t collector = gap->number[0], host = gap->number[1], process = gap->number[2];
 		if ((collector > 0 && collector != query->collector->id) ||
 		    (process > 0 && !idset_contains(&processes, process)) ||
-		    (gap->number[3] > 0 && !query->grouping.singly))
+		    (gap->number[3] > 0 && !is_fine))
 			continue;
 		if (host <= 0)
-			strings_add(&experiment->fleet->warnings, gap->text[0]);
+			strings_add(&profile->warnings, gap->text[0]);
 		else if (idset_contains(&hosts, host))
-			folded_add(&folded, experiment->stations[host - 1]->name, gap->text[0]);
+			folded_add(&folded, profile->hosts.items[host - 1], gap->text[0]);
 	}
-	folded_take(&folded, &experiment->fleet->warnings);
+	folded_take(&folded, &profile->warnings);
 	return NULL;
 }
 
-static void warn_of_result(const struct profile *profile, const struct result *result)
+static bool is_rounded(const struct query *query)
 {
-	struct strings *warnings = &profile->experiment->fleet->warnings;
-	const struct query *query = &profile->query;
 	const struct span *span = &query->span;
+	return span->given && !span->is_share && !query->grouping.singly &&
+	       (span->from.time % SLICE || (span->to.time != NEVER && span->to.time % SLICE));
+}
+
+static void warn_of_result(struct profile *profile, const struct result *result)
+{
+	struct strings *warnings = &profile->warnings;
+	const struct query *query = &profile->query;
+	const char *name = query->collector->name;
 	if (!result->chosen && result->threads.count)
 		strings_add(warnings, "no thread matches the selection");
 	else if (!result->count)
-		strings_addf(warnings, "%s has no data for these threads%s%s",
-			     query->collector->name,
+		strings_addf(warnings, "%s has no data for these threads%s%s%s", name,
 			     query->functions.count ? " in that function" : "",
-			     span->given ? " in this span" : "");
-	else if (span->given && !span->is_share &&
-		 (span->from > result->from || span->to < result->to))
+			     query->span.given ? " in this span" : "",
+			     query->filter ? " where that holds" : "");
+	else if (is_rounded(query))
 		strings_addf(warnings,
 			     "data is kept in slices of 100ms, so this shows %.1fs to %.1fs",
 			     (double)result->from / SECOND, (double)result->to / SECOND);
+	if (result->count && !result->has_stacks && profile->shape > SHAPE_ROWS &&
+	    profile->shape <= SHAPE_BUTTERFLY)
+		strings_addf(warnings,
+			     "%s has recorded no call stacks\n  usertime and wallclock do, and io "
+			     "with stacks=1.",
+			     name);
+	if (result->truncated > 0)
+		strings_addf(warnings,
+			     "%.2f%% of this has stacks that were cut short, under " TRUNCATED
+			     "; their callers are missing",
+			     result->truncated);
 }
 
-struct job {
-	struct store *store;
-	struct query query;
-	struct result *result;
-};
-
-static struct error *run_query(void *argument)
+struct error *profile_run(struct profile *profile, struct result *ret)
 {
-	const struct job *job = argument;
-	return query_run(job->store, &job->query, job->result);
-}
-
-struct error *profile_run(const struct profile *profile, struct result *ret)
-{
-	struct experiment *experiment = profile->experiment;
-	struct loop *loop = experiment->fleet->loop;
-	struct job job = { experiment->store, profile->query, ret };
-	job.query.collector_count = experiment->collector_count;
-	job.query.most_singles = job.query.grouping.singly ? profile->limit : 0;
-	job.query.cancelled = &loop->cancelled;
-	TRY(loop_work(loop, "summing", run_query, &job));
+	profile->query.most_singles = profile->query.grouping.singly ? profile->limit : 0;
+	TRY(query_run(profile->store, &profile->query, ret));
 	warn_of_result(profile, ret);
 	return warn_of_gaps(profile);
 }
 
-char *profile_title(const struct profile *profile, const struct result *result)
+static char *make_title(const struct profile *profile, const struct result *result)
 {
 	const struct collector *collector = profile->query.collector;
 	struct buffer title = { 0 };
@@ -120,4 +172,26 @@ char *profile_title(const struct profile *profile, const struct result *result)
 	buffer_printf(&title, " %.1f s to %.1f s", (double)result->from / SECOND,
 		      (double)result->to / SECOND);
 	return buffer_take(&title);
+}
+
+void profile_describe(const struct profile *profile, const struct result *result,
+		      struct table *table)
+{
+	const struct collector *collector = profile->query.collector;
+	json_t *totals = json_object();
+	for (size_t i = 0; i < collector->field_count; i++)
+		if (!aggregate_is_key(collector->fields[i].aggregate))
+			json_object_set_new(totals, collector->fields[i].name,
+					    rows_value(collector, result->totals, i));
+	table->title = make_title(profile, result);
+	table->about =
+		json_pack("{so so sf sf sI so}", "collector", text_to_json(collector->name),
+			  "metric", text_to_json(collector->fields[profile->query.order].name),
+			  "from", (double)result->from / SECOND, "to", (double)result->to / SECOND,
+			  "threads", (json_int_t)result->threads_with_data, "totals", totals);
+	if (result->step)
+		json_object_set_new(table->about, "step", json_real((double)result->step / SECOND));
+	if (result->has_stacks)
+		json_object_set_new(table->about, "truncated_percent",
+				    rows_percent(result->truncated));
 }

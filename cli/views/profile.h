@@ -1,22 +1,50 @@
-// A request for a collector's data, and the running of it, with a warning for whatever it lacks.
+// A request for a view of a collector's data, and the running of its query, with a warning for
+// whatever the data lacks. It holds copies of all that could change, so any thread may run it.
 #pragma once
 
 #include "cli/fleet/target.h"
 #include "cli/views/table.h"
 #include "db/query/query.h"
 
-struct profile {
-	struct experiment *experiment;
-	const struct view *view;
-	struct query query;
-	size_t limit; // of rows, or 0
+enum shape {
+	SHAPE_ROWS,
+	SHAPE_CALLTREE,
+	SHAPE_TRACEBACK,
+	SHAPE_BUTTERFLY,
+	SHAPE_SOURCE,
+	SHAPE_TIMELINE,
 };
 
-// Sets the query's choices, which borrow from the targets.
-struct error *profile_choose(struct profile *profile, const struct targets *targets);
+struct profile {
+	struct store *store;
+	struct strings hosts;		     // the experiment's, by id
+	const struct collector **collectors; // likewise
+	struct targets targets;
+	struct choice *choices;
+
+	const struct view *view;
+	bool is_named; // else it is the first collector's
+	struct query query;
+	enum shape shape;
+	struct column *metrics; // of -m
+	size_t metric_count;
+	bool is_ordered, wants_inclusive; // by those
+	size_t limit;			  // of rows, or 0
+	bool is_brief;			  // the limit is only the prompt's
+	bool has_summary, is_live;
+	struct strings warnings;
+};
+
+// Begins it, with the threads that the targets mean.
+struct error *profile_begin(struct profile *profile, const struct experiment *experiment,
+			    const struct targets *targets);
+void profile_drop_choice(struct profile *profile, size_t index);
 void profile_clear(struct profile *profile);
 #define cleanup_profile __attribute__((cleanup(profile_clear)))
 
-struct error *profile_run(const struct profile *profile, struct result *ret);
-// "pcsamp: 812 samples, 8.12 s of CPU time, 4 threads, 0.0 s to 5.0 s"
-char *profile_title(const struct profile *profile, const struct result *result);
+struct error *profile_run(struct profile *profile, struct result *ret);
+// Ranks if the chosen processes have them, and otherwise threads.
+enum who_level profile_peers(const struct profile *profile);
+// Gives the table its title and what it is about.
+void profile_describe(const struct profile *profile, const struct result *result,
+		      struct table *table);

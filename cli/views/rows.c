@@ -4,6 +4,9 @@
 #include <math.h>
 
 #include "base/aggregate.h"
+#include "base/buffer.h"
+#include "cli/views/crowd.h"
+#include "cli/views/figures.h"
 #include "cli/views/units.h"
 
 const char *rows_unit(const struct field *field)
@@ -21,20 +24,14 @@ enum column_kind rows_kind(const struct field *field)
 
 json_t *rows_value(const struct collector *collector, const int64_t *values, size_t field)
 {
-	bool is_whole = collector->fields[field].aggregate != EXPSH_GAUGE &&
-			!field_units_a_second(&collector->fields[field]);
-	return is_whole ? json_integer(values[field])
-			: json_real(collector_value(collector, values, field));
+	return field_is_whole(&collector->fields[field])
+		       ? json_integer(values[field])
+		       : json_real(collector_value(collector, values, field));
 }
 
 json_t *rows_percent(double percent)
 {
 	return json_real(round(percent * 1e4) / 1e4);
-}
-
-static void set_text(json_t *row, const char *key, const char *text)
-{
-	json_object_set_new(row, key, text_to_json(text));
 }
 
 static void name_stack(json_t *row, const struct code *code)
@@ -52,42 +49,43 @@ void rows_name_code(json_t *row, const struct code *code, enum code_level level)
 {
 	bool is_code = *code->object;
 	if (level == CODE_OBJECT) {
-		set_text(row, "object", is_code ? code->object : code->function);
-		set_text(row, "path", is_code ? code->path : NULL);
+		row_set_text(row, "object", is_code ? code->object : code->function);
+		row_set_text(row, "path", is_code ? code->path : NULL);
 		return;
 	}
 	if (level == CODE_STATEMENT) {
 		cleanup_free char *place = xasprintf("%s:%jd", path_base(code->file), code->line);
-		set_text(row, "file", code->file);
+		row_set_text(row, "file", code->file);
 		json_object_set_new(row, "line", json_integer(code->line));
-		set_text(row, "statement", *code->file ? place : "");
+		row_set_text(row, "statement", *code->file ? place : "");
 	}
 	if (level >= CODE_STACK)
 		name_stack(row, code);
-	set_text(row, level == CODE_FILE ? "file" : "function",
-		 level == CODE_FILE && is_code ? code->file : code->function);
-	set_text(row, "object", code->object);
+	row_set_text(row, level == CODE_FILE ? "file" : "function",
+		     level == CODE_FILE && is_code ? code->file : code->function);
+	row_set_text(row, "object", code->object);
 }
 
 static void name_who(json_t *row, const struct group *group, enum who_level level)
 {
-	const struct process *process = group->choice->process;
+	const struct process *process = &group->choice->process;
 	const struct thread *thread = group->thread;
 	if (process->rank >= 0 ? level > WHO_HOST : level == WHO_RANK)
 		json_object_set_new(row, "rank",
 				    process->rank < 0 ? json_null() : json_integer(process->rank));
-	set_text(row, "host", group->choice->host);
+	row_set_text(row, "host", group->choice->host);
 	if (level > WHO_HOST)
 		json_object_set_new(row, "pid", json_integer(process->pid));
 	if (level == WHO_PROCESS)
-		set_text(row, "command", process->command);
+		row_set_text(row, "command", process->command);
 	if (level != WHO_THREAD)
 		return;
 	json_object_set_new(row, "thread",
 			    thread->number < 0 ? json_null() : json_integer(thread->number));
 	json_object_set_new(row, "tid",
-			    thread->number < 0 ? json_null() : json_integer(thread->tid));
-	set_text(row, "name", thread->name);
+			    thread->number < 0 || !thread->tid ? json_null()
+							       : json_integer(thread->tid));
+	row_set_text(row, "name", thread->name);
 }
 
 static void name_key(json_t *row, const struct query *query, const struct group *group,
@@ -96,17 +94,15 @@ static void name_key(json_t *row, const struct query *query, const struct group 
 	const struct collector *collector = query->collector;
 	const struct field *field = &collector->fields[index];
 	if (field->is_text) {
-		set_text(row, field->name, group_text(collector, group, index));
+		row_set_text(row, field->name, group_text(collector, group, index));
 		return;
 	}
 	json_object_set_new(row, field->name, rows_value(collector, group->values, index));
 	if (field->aggregate != EXPSH_BUCKET || query->grouping.singly)
 		return;
-	cleanup_free char *key = xasprintf("_%s", field->name),
-			  *from = units_format(rows_kind(field),
-					       collector_value(collector, group->values, index));
-	cleanup_free char *label = xasprintf("%s%s", group->values[index] ? ">= " : "", from);
-	set_text(row, key, label);
+	cleanup_free char *from =
+		units_format(rows_kind(field), collector_value(collector, group->values, index));
+	row_show(row, field->name, "%s%s", group->values[index] ? ">= " : "", from);
 }
 
 json_t *rows_name(const struct query *query, const struct group *group)
@@ -119,15 +115,41 @@ json_t *rows_name(const struct query *query, const struct group *group)
 		name_who(row, group, grouping->who);
 	if (grouping->code)
 		rows_name_code(row, group->key.code, grouping->code);
-	for (size_t i = 0; grouping->fields >> i; i++)
-		if (grouping->fields >> i & 1)
+	unsigned keys = grouping->fields | grouping->typical;
+	for (size_t i = 0; keys >> i; i++)
+		if (keys >> i & 1)
 			name_key(row, query, group, i);
 	return row;
 }
 
-static void add_field_column(struct table *table, const struct field *field)
+char *rows_key_label(const struct query *query, const struct group *group, size_t index)
 {
-	table_add_column(table, field->name, rows_kind(field));
+	const struct field *field = &query->collector->fields[index];
+	if (field->is_text)
+		return xstrdup(group_text(query->collector, group, index));
+	cleanup_free char *value = units_format(
+		rows_kind(field), collector_value(query->collector, group->values, index));
+	return xasprintf("%s %s %s", field->name,
+			 field->aggregate == EXPSH_BUCKET && group->values[index] ? ">=" : "=",
+			 value);
+}
+
+char *rows_label(const struct query *query, const struct group *group)
+{
+	const struct code *code = group->key.code;
+	struct buffer text = { 0 };
+	if (code)
+		buffer_printf(&text, "%s",
+			      *code->function ? code->function
+			      : *code->file   ? code->file
+					      : code->object);
+	for (size_t i = 0; query->grouping.fields >> i; i++) {
+		cleanup_free char *key =
+			query->grouping.fields >> i & 1 ? rows_key_label(query, group, i) : NULL;
+		if (key && *key)
+			buffer_join(&text, " ", key);
+	}
+	return buffer_take(&text);
 }
 
 void rows_add_name_columns(const struct query *query, struct table *table)
@@ -144,83 +166,86 @@ void rows_add_name_columns(const struct query *query, struct table *table)
 	const struct grouping *grouping = &query->grouping;
 	bool is_brief = grouping->who == WHO_THREAD && (grouping->code || grouping->fields);
 	table_add_columns(table, is_brief ? "host #pid #thread" : who[grouping->who]);
-	for (size_t i = 0; grouping->fields >> i; i++)
-		if (grouping->fields >> i & 1)
-			add_field_column(table, &query->collector->fields[i]);
+	unsigned keys = grouping->fields | grouping->typical;
+	for (size_t i = 0; keys >> i; i++)
+		if (keys >> i & 1)
+			table_add_column(table, query->collector->fields[i].name,
+					 rows_kind(&query->collector->fields[i]));
 	table_add_columns(table, code[grouping->code]);
 }
 
-static bool has_inclusive(const struct query *query, const struct result *result)
+static void add_spread(json_t *row, const struct query *query, const struct spread *spread)
 {
-	const struct grouping *grouping = &query->grouping;
-	return result->has_stacks && !grouping->singly && grouping->code < CODE_STACK &&
-	       (grouping->code || query->functions.count);
-}
-
-static bool has_shares(const struct query *query)
-{
-	return !query->grouping.singly &&
-	       aggregate_adds_up(query->collector->fields[query->order].aggregate);
-}
-
-static void add_columns(const struct query *query, const struct result *result, struct table *table)
-{
-	const struct collector *collector = query->collector;
-	if (query->grouping.steps || query->grouping.singly)
-		table_add_columns(table, "@time");
-	if (has_shares(query))
-		table_add_columns(table, "%percent");
-	for (size_t i = 0; i < collector->field_count; i++) {
-		const struct field *field =
-			&collector->fields[!i ? query->order
-					      : i - (i <=
-						     query->order)]; // that which sorts comes first
-		if (!aggregate_is_key(field->aggregate))
-			add_field_column(table, field);
-		cleanup_free char *key = xasprintf("inclusive_%s", field->name);
-		if (!i && has_inclusive(query, result))
-			table_add_column(table, key, rows_kind(field));
+	if (!spread->count)
+		return;
+	enum who_level level = query->grouping.across;
+	json_object_update_new(row,
+			       json_pack("{sf sf sf sI}", "min", spread->least, "max", spread->most,
+					 "mean", spread->sum / (double)spread->count, "across",
+					 (json_int_t)spread->count));
+	for (int i = 0; i < 2; i++) {
+		const struct group *holder = i ? spread->highest : spread->lowest;
+		json_t *who = json_object();
+		name_who(who, holder, level);
+		json_object_set_new(row, i ? "max_at" : "min_at", who);
+		cleanup_free char *label = crowd_name(holder, level);
+		row_show(row, i ? "max_at" : "min_at", "%s", label);
 	}
-	rows_add_name_columns(query, table);
 }
 
-static json_t *make_row(const struct query *query, const struct result *result,
-			const struct group *group)
+static void add_summary(const struct query *query, const struct result *result, struct table *table)
 {
-	const struct collector *collector = query->collector;
-	json_t *row = rows_name(query, group);
-	for (size_t i = 0; i < collector->field_count; i++) {
-		const struct field *field = &collector->fields[i];
-		if (aggregate_is_key(field->aggregate))
-			continue;
-		json_object_set_new(row, field->name, rows_value(collector, group->values, i));
-		cleanup_free char *key = xasprintf("inclusive_%s", field->name);
-		if (has_inclusive(query, result))
-			json_object_set_new(row, key, rows_value(collector, group->inclusive, i));
+	int64_t sums[EXPSH_MAX_FIELDS] = { 0 };
+	bool is_first = true;
+	array_each(group, result->groups, result->count) {
+		if ((*group)->has_own)
+			collector_combine(query->collector, sums, is_first, (*group)->values);
+		is_first &= !(*group)->has_own;
 	}
-	if (has_shares(query))
-		json_object_set_new(row, "percent",
-				    rows_percent(result_share(query, result, group->values)));
-	if (has_shares(query) && has_inclusive(query, result))
-		json_object_set_new(row, "inclusive_percent",
-				    rows_percent(result_share(query, result, group->inclusive)));
-	return row;
+	json_t *row = json_pack("{sb}", "summary", true);
+	figures_set(row, query, result, sums, NULL);
+	const char *label = "[total]";
+	array_each(column, table->columns, table->column_count)
+		if (!json_object_get(row, column->key))
+			row_show(row, column->key, "%s",
+				 column->kind == COLUMN_TEXT ? take_ptr(label) ?: "" : "");
+	table_add_row(table, row);
 }
 
 void rows_fill(const struct profile *profile, const struct result *result, struct table *table)
 {
 	const struct query *query = &profile->query;
-	add_columns(query, result, table);
-	table->title = profile_title(profile, result);
+	const struct grouping *grouping = &query->grouping;
+	bool with_inclusive =
+		profile->wants_inclusive ||
+		(result->has_stacks && !grouping->singly && grouping->code < CODE_STACK &&
+		 (grouping->code || query->functions.count));
+	if (grouping->steps || grouping->singly)
+		table_add_columns(table, "@time");
+	figures_add_columns(profile, with_inclusive ? FIGURES_BOTH : FIGURES_OWN, result, table);
+	rows_add_name_columns(query, table);
+
 	size_t shown = profile->limit ? MIN(profile->limit, result->count) : result->count;
-	array_each(group, result->groups, shown)
-		table_add_row(table, make_row(query, result, *group));
+	for (size_t i = 0; i < shown && !*query->cancelled; i++) {
+		const struct group *group = result->groups[i];
+		json_t *row = rows_name(query, group);
+		figures_set(row, query, result, group->values,
+			    !with_inclusive	   ? NULL
+			    : group->has_inclusive ? group->inclusive
+						   : group->values);
+		figures_set_series(row, query, result, group->series);
+		if (grouping->across)
+			add_spread(row, query, group->spread);
+		table_add_row(table, row);
+	}
+	if (profile->has_summary)
+		add_summary(query, result, table);
 
 	double rest = 0;
 	for (size_t i = shown; i < result->count; i++)
 		rest += result_share(query, result, result->groups[i]->values);
 	cleanup_free char *share =
-		has_shares(query) ? xasprintf(" with %.1f%%", rest) : xstrdup("");
+		figures_have_shares(query) ? xasprintf(" with %.1f%%", rest) : xstrdup("");
 	if (shown < result->count)
 		table->footer =
 			xasprintf("%zu more row%s%s; %s0 shows all", result->count - shown,

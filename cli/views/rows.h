@@ -12,6 +12,9 @@ json_t *rows_percent(double percent);
 // The columns that tell groups apart, and a row that has them.
 void rows_add_name_columns(const struct query *query, struct table *table);
 json_t *rows_name(const struct query *query, const struct group *group);
+// Its code and keys, in a few words.
+char *rows_label(const struct query *query, const struct group *group);
+char *rows_key_label(const struct query *query, const struct group *group, size_t field);
 void rows_name_code(json_t *row, const struct code *code, enum code_level level);
 
 // The plain view: a row for each group.

@@ -1,5 +1,6 @@
 // Figures with their units, for people.
 #include "cli/views/units.h"
+#include "base/cleanup.h"
 
 #include <math.h>
 
@@ -34,10 +35,19 @@ char *units_format(enum column_kind kind, double value)
 		return format_seconds(value);
 	case COLUMN_BYTES:
 		return format_bytes(value);
+	case COLUMN_EXACT:
+		return xasprintf("%.12g", value);
 	case COLUMN_PERCENT:
+	case COLUMN_SHARE:
 		return xasprintf("%.1f%%", value);
 	default:
 		return xasprintf(value == floor(value) || fabs(value) >= 1000 ? "%.0f" : "%.4g",
 				 value);
 	}
+}
+
+char *units_format_change(enum column_kind kind, double value)
+{
+	cleanup_free char *text = units_format(kind, value);
+	return xasprintf("%s%s", value > 0 ? "+" : "", text);
 }

@@ -5,3 +5,5 @@
 
 // "12.3 ms", "4 KiB", "1500"
 char *units_format(enum column_kind kind, double value);
+// The same with a sign.
+char *units_format_change(enum column_kind kind, double value);

@@ -130,3 +130,17 @@ struct error *catalog_sources(struct store *store, struct listing *ret)
 {
 	return list(store, 2, CODE_BY("file"), ret);
 }
+
+struct error *catalog_coverage(struct store *store, struct listing *ret)
+{
+	return list(store, 0,
+		    "SELECT collector, thread, began, ifnull(coverage.ended, heard) FROM coverage "
+		    "JOIN threads ON threads.id = thread JOIN processes ON processes.id = process "
+		    "JOIN hosts ON hosts.id = host ORDER BY began",
+		    ret);
+}
+
+struct error *catalog_saved_views(struct store *store, struct listing *ret)
+{
+	return list(store, 2, "SELECT name, arguments, id FROM saved_views ORDER BY id", ret);
+}

@@ -54,3 +54,8 @@ struct error *catalog_gaps(struct store *store, struct listing *ret);
 struct error *catalog_objects(struct store *store, struct listing *ret);
 struct error *catalog_functions(struct store *store, struct listing *ret);
 struct error *catalog_sources(struct store *store, struct listing *ret);
+
+// collector, thread, began, ended
+struct error *catalog_coverage(struct store *store, struct listing *ret);
+// name, arguments; id
+struct error *catalog_saved_views(struct store *store, struct listing *ret);

@@ -69,6 +69,15 @@ static const struct code *intern_code(struct codebook *book, const struct code *
 	return &known->code;
 }
 
+const struct code *codebook_add(struct codebook *book, const struct code *code)
+{
+	return intern_code(book,
+			   &(struct code){ code->caller, intern_name(book, code->function),
+					   intern_name(book, code->file),
+					   intern_name(book, path_base(code->path)), code->line,
+					   code->inlined, intern_name(book, code->path) });
+}
+
 static const struct code *load_frame(struct codebook *book, struct sql *sql, int64_t id, int depth)
 {
 	struct known_frame *known;
@@ -89,8 +98,8 @@ static const struct code *load_frame(struct codebook *book, struct sql *sql, int
 		.caller = columns[0] > 0 && columns[0] < id && depth < DEEPEST
 				  ? load_frame(book, sql, columns[0], depth + 1)
 				  : NULL,
-		.function =
-			id ? codebook_text(book, sql, columns[1]) : intern_name(book, UNSAMPLED),
+		.function = id ? codebook_text(book, sql, columns[1])
+			       : intern_name(book, book->is_sampled ? UNSAMPLED : NOWHERE),
 		.file = codebook_text(book, sql, columns[2]),
 		.object = intern_name(book, path_base(path)),
 		.line = columns[2] ? columns[4] : 0,

@@ -5,6 +5,8 @@
 #include "db/sql.h"
 
 #define UNSAMPLED "[kernel or unsampled]"
+#define NOWHERE "[no code recorded]" // the same frame, of a collector that does not sample
+#define TRUNCATED "[truncated]"	     // stands for the callers that could not be found
 
 // How far places in the code are told apart.
 enum code_level {
@@ -31,11 +33,15 @@ struct codebook {
 	struct known_text *texts, *names;
 	struct known_frame *frames;
 	struct known_code *codes;
+	bool is_sampled;
 };
 
 const char *codebook_text(struct codebook *book, struct sql *sql, int64_t id);
-// Frame 0 is UNSAMPLED.
+// Frame 0 is UNSAMPLED or NOWHERE.
 const struct code *codebook_frame(struct codebook *book, struct sql *sql, int64_t id);
+// A frame from elsewhere than the file, whose caller is in the book. Its object comes from its
+// path.
+const struct code *codebook_add(struct codebook *book, const struct code *code);
 const struct code *codebook_reduce(struct codebook *book, const struct code *code,
 				   enum code_level level);
 void codebook_clear(struct codebook *book);

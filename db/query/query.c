@@ -2,25 +2,37 @@
 #include "db/query/query.h"
 
 #include "base/aggregate.h"
+#include "db/query/filter.h"
+#include "db/query/group.h"
 #include "db/query/scan.h"
+#include "db/query/spread.h"
 
 static bool is_unsampled(const struct group *sum)
 {
 	return sum->key.code && !strcmp(sum->key.code->function, UNSAMPLED);
 }
 
+static bool is_truncated(const struct group *sum)
+{
+	const struct code *code = sum->key.code;
+	while (code && code->caller)
+		code = code->caller;
+	return code && !strcmp(code->function, TRUNCATED);
+}
+
 // Samples can stand for a little more time than the kernel charged. Then nothing is unsampled, and
 // they are scaled to fit: apart for each thread, time or whatever else the groups are by.
 static void fit_to_total(const struct query *query, struct result *result, struct group *sums)
 {
-	size_t field = query->order;
+	size_t field = query_share_field(query);
 	struct group *wholes = NULL;
 	for (int scaling = 0; scaling < 2; scaling++) {
 		hash_each(sum, sums) {
 			struct group like = { .key = sum->key };
 			like.key.code = NULL;
+			like.key.is_hidden = false;
 			struct group *whole =
-				scan_group(&wholes, query->collector, &like, sum->values);
+				group_get(&wholes, query->collector, &like, sum->values);
 			int64_t *value = &sum->values[field], *total = &whole->values[field],
 				*sampled = &whole->inclusive[field];
 			if (!scaling) {
@@ -47,13 +59,16 @@ static struct group *group_at(const struct query *query, struct result *result,
 {
 	struct group like = *sum;
 	like.key.code = codebook_reduce(&result->book, code, query->grouping.code);
-	return scan_group(groups, query->collector, &like, sum->values);
+	return group_get(groups, query->collector, &like, sum->values);
 }
 
-static void add_own(const struct collector *collector, struct group *group, const struct group *sum)
+static void add_own(const struct query *query, const struct result *result, struct group *group,
+		    const struct group *sum)
 {
-	collector_combine(collector, group->values, !group->has_own, sum->values);
+	collector_combine(query->collector, group->values, !group->has_own, sum->values);
 	group->has_own = true;
+	if (!query->by_inclusive || !query->grouping.code || query->grouping.code >= CODE_STACK)
+		series_add(query, result, &group->series, sum->series);
 }
 
 static bool passes_through(const struct code *code, const struct strings *functions)
@@ -73,13 +88,13 @@ static void distribute(const struct query *query, struct result *result, struct 
 	result->has_stacks |= innermost && innermost->caller;
 	if (!innermost || level >= CODE_STACK || query->grouping.singly) {
 		if (!innermost || passes_through(innermost, &query->functions))
-			add_own(query->collector, group_at(query, result, groups, sum, innermost),
+			add_own(query, result, group_at(query, result, groups, sum, innermost),
 				sum);
 		return;
 	}
 	const struct code *physical = code_physical(innermost);
 	if (code_is_named(physical, &query->functions))
-		add_own(query->collector,
+		add_own(query, result,
 			group_at(query, result, groups, sum,
 				 level == CODE_FUNCTION ? physical : innermost),
 			sum);
@@ -87,9 +102,12 @@ static void distribute(const struct query *query, struct result *result, struct 
 		if (!code_is_named(code, &query->functions))
 			continue;
 		struct group *group = group_at(query, result, groups, sum, code);
-		if (group->visitor != sum)
-			collector_combine(query->collector, group->inclusive, !group->has_inclusive,
-					  sum->values);
+		if (group->visitor == sum)
+			continue;
+		collector_combine(query->collector, group->inclusive, !group->has_inclusive,
+				  sum->values);
+		if (query->by_inclusive && level)
+			series_add(query, result, &group->series, sum->series);
 		group->has_inclusive = true;
 		group->visitor = sum;
 	}
@@ -113,26 +131,49 @@ static int compare_groups(const void *first, const void *second, void *context)
 		if (query->grouping.fields >> i & 1 &&
 		    collector->fields[i].aggregate == EXPSH_BUCKET)
 			order = COMPARE(a->values[i], b->values[i]);
-	return order ?: COMPARE(collector_value(collector, b->values, query->order), collector_value(collector, a->values, query->order)) ?:
+	return order ?: COMPARE(group_figure(query, b), group_figure(query, a)) ?:
 COMPARE(b->inclusive[query->order], a->inclusive[query->order]) ?: COMPARE(a->key.who, b->key.who) ?: compare_code(a->key.code, b->key.code) ?: memcmp(a->key.fields, b->key.fields, sizeof(a->key.fields));
+}
+
+static struct group *make_groups(const struct query *query, struct result *result,
+				 struct group *sums)
+{
+	const struct collector *collector = query->collector;
+	const struct grouping *grouping = &query->grouping;
+	size_t share = query_share_field(query);
+	if (collector->is_sampled && !grouping->singly &&
+	    aggregate_adds_up(collector->fields[share].aggregate))
+		fit_to_total(query, result, sums);
+	result->has_stacks = collector->keeps_stacks;
+
+	struct group *groups = NULL;
+	hash_each(sum, sums) {
+		if (grouping->across)
+			group_get(&result->members, collector,
+				  &(struct group){ .key.who = sum->key.who, .choice = sum->choice },
+				  sum->values);
+		if (is_truncated(sum))
+			result->truncated += result_share(query, result, sum->values);
+		if (!*query->cancelled && !sum->key.is_hidden &&
+		    (!is_unsampled(sum) || sum->values[share]))
+			distribute(query, result, &groups, sum);
+	}
+	return grouping->across || grouping->typical ? spread_join(query, result, groups) : groups;
 }
 
 struct error *query_run(struct store *store, const struct query *query, struct result *ret)
 {
-	struct group *sums = NULL, *groups = NULL;
+	struct group *sums = NULL;
 	struct error *err = scan_run(store, query, ret, &sums);
-	if (query->collector->is_sampled && !query->grouping.singly &&
-	    aggregate_adds_up(query->collector->fields[query->order].aggregate))
-		fit_to_total(query, ret, sums);
-	ret->has_stacks = query->collector->keeps_stacks;
-	hash_each(sum, sums)
-		if (!*query->cancelled && (!is_unsampled(sum) || sum->values[query->order]))
-			distribute(query, ret, &groups, sum);
-	hash_free(sums, free);
-
-	hash_each(group, groups)
-		array_push(ret->groups, ret->count, group);
+	struct group *groups = make_groups(query, ret, sums), *first = groups;
+	hash_free(sums, group_free);
 	HASH_CLEAR(hh, groups);
+	hash_each(group, first) {
+		if (filter_passes(query, STAGE_GROUPS, ret, group, group->values))
+			array_push(ret->groups, ret->count, group);
+		else
+			group_free(group);
+	}
 	if (*query->cancelled)
 		return error_first(err, error_new("interrupted"));
 	if (ret->count)
@@ -144,8 +185,10 @@ struct error *query_run(struct store *store, const struct query *query, struct r
 void result_clear(struct result *result)
 {
 	array_each(group, result->groups, result->count)
-		free(*group);
+		group_free(*group);
 	free(result->groups);
+	hash_free(result->parts, group_free);
+	hash_free(result->members, group_free);
 	hash_free(result->chosen, free);
 	threads_clear(&result->threads);
 	codebook_clear(&result->book);
@@ -159,8 +202,22 @@ const char *group_text(const struct collector *collector, const struct group *gr
 	return group->texts[key] ?: "";
 }
 
+size_t query_share_field(const struct query *query)
+{
+	return query->collector->is_sampled ? query->collector->views->order : query->order;
+}
+
+double group_figure(const struct query *query, const struct group *group)
+{
+	return collector_value(query->collector,
+			       query->by_inclusive && group->has_inclusive ? group->inclusive
+									   : group->values,
+			       query->order);
+}
+
 double result_share(const struct query *query, const struct result *result, const int64_t *values)
 {
-	int64_t total = result->totals[query->order];
-	return total ? 100 * (double)values[query->order] / (double)total : 0;
+	size_t field = query_share_field(query);
+	return result->totals[field] ? 100 * (double)values[field] / (double)result->totals[field]
+				     : 0;
 }

@@ -25,25 +25,41 @@ struct grouping {
 	unsigned fields; // keys, a bit for each by its index
 	size_t steps;	 // of time: at most this many, of a round length
 	bool singly;	 // no sums, but the single records
+
+	// These set nothing apart, but say more about each group.
+	enum who_level across; // how it is spread over these
+	unsigned typical;      // keys, which are those of its largest part
+	size_t series;	       // how it is spread over at most this many steps of time
 };
 
 // A process, and which of its threads.
 struct choice {
-	const struct process *process;
+	struct process process; // a copy, with no boot id and no rules
+
 	const char *host;
 	const struct selection *threads;
+	bool is_alone; // on its host, of the experiment's processes
 };
 
-// Since the experiment's first data: in nanoseconds, or in billionths of all of it.
+// One end of a span.
+struct bound {
+	int64_t time;	     // since the experiment's first data; if negative, before its last
+	uint32_t breakpoint; // or else a hit of this,
+	uint32_t hit;	     // counted from 1. With 0, the first that makes sense.
+};
+
 struct span {
-	bool given, is_share;
-	int64_t from, to;
+	bool given;
+	bool is_share; // times are in billionths of the whole
+	struct bound from, to;
 };
 
 struct query {
 	const struct collector *collector;
 	size_t collector_count; // of the experiment, whose first data may be another's
 	size_t order;		// the field that sorts the groups
+	bool by_inclusive;	// with what their code called
+	struct filter *filter;	// or NULL
 	struct grouping grouping;
 	const struct choice *choices;
 	size_t choice_count;
@@ -53,11 +69,23 @@ struct query {
 	const atomic_bool *cancelled;
 };
 
+struct step {
+	int64_t value, readings; // with no readings, there is no value
+};
+
+// How a group's figure divides among its parts.
+struct spread {
+	const struct group *lowest, *highest;
+	double least, most, sum;
+	size_t count;
+};
+
 struct group {
 	// As far as the grouping goes.
 	struct group_key {
 		const struct code *code;
 		int64_t who, time, fields[EXPSH_MAX_KEYS];
+		int64_t is_hidden; // by the filter, but still part of the totals
 	} key;
 	const struct choice *choice; // one that stands for its host or rank
 	const struct thread *thread;
@@ -65,7 +93,9 @@ struct group {
 
 	bool has_own, has_inclusive;
 	const void *visitor;
-	int64_t *inclusive; // with what its code called
+	int64_t *inclusive;  // with what its code called
+	struct step *series; // of the field that sorts
+	struct spread *spread;
 	UT_hash_handle hh;
 	int64_t values[];
 };
@@ -75,12 +105,16 @@ struct result {
 	size_t count;
 	bool has_more; // singles
 	bool has_stacks;
+	double truncated;		  // the share whose stacks are cut short
 	int64_t totals[EXPSH_MAX_FIELDS]; // also of what the functions leave out
 	struct threads threads;
 	struct chosen *chosen; // of those threads, by id
 	size_t threads_chosen, threads_with_data;
-	int64_t first;		// the experiment's first data, since its origin
-	int64_t from, to, step; // since that first data
+	int64_t first;		       // the experiment's first data, since its origin
+	int64_t from, to, step;	       // since that first data
+	int64_t length;		       // of all the data
+	size_t step_count;	       // of each series
+	struct group *parts, *members; // what spreads point to
 	struct codebook book;
 };
 
@@ -97,5 +131,9 @@ void result_clear(struct result *result);
 
 // The text of one of a group's key fields.
 const char *group_text(const struct collector *collector, const struct group *group, size_t field);
-// Its part of the total of the field that sorts, in percent.
+// The field whose total is the whole.
+size_t query_share_field(const struct query *query);
+// The figure that sorts.
+double group_figure(const struct query *query, const struct group *group);
+// A part of the whole, in percent.
 double result_share(const struct query *query, const struct result *result, const int64_t *values);

@@ -4,6 +4,9 @@
 #include "base/aggregate.h"
 #include "base/clock.h"
 #include "db/data.h"
+#include "db/query/filter.h"
+#include "db/query/group.h"
+#include "db/query/span.h"
 
 // Rows are read in pieces of about this many, so that commits get in between.
 enum {
@@ -11,41 +14,20 @@ enum {
 	ROWS_A_GLANCE = 4096
 };
 
-#define LAST_SLICE (INT64_MAX / SLICE / 4)
-
 struct scan {
 	const struct query *query;
 	struct result *result;
 	struct choice const **by_process; // sorted
-	bool needs_frames, has_totals;
+	unsigned keys;			  // that set sums apart
+	bool needs_frames, tests_records, has_totals;
 	struct chosen *recent;
 	struct group *sums;
 };
 
-struct group *scan_group(struct group **table, const struct collector *collector,
-			 const struct group *like, const int64_t *values)
-{
-	struct group *group;
-	HASH_FIND(hh, *table, &like->key, sizeof(like->key), group);
-	if (group)
-		return group;
-	group = xcalloc(1, sizeof(*group) + 2 * collector->field_count * sizeof(*values));
-	*group = (struct group){ .key = like->key,
-				 .choice = like->choice,
-				 .thread = like->thread,
-				 .inclusive = group->values + collector->field_count };
-	memcpy(group->texts, like->texts, sizeof(group->texts));
-	for (size_t i = 0; i < collector->field_count; i++)
-		if (aggregate_is_key(collector->fields[i].aggregate))
-			group->values[i] = values[i];
-	HASH_ADD(hh, *table, key, sizeof(group->key), group);
-	return group;
-}
-
 static int compare_choices(const void *a, const void *b)
 {
-	return COMPARE((*(const struct choice *const *)a)->process->id,
-		       (*(const struct choice *const *)b)->process->id);
+	return COMPARE((*(const struct choice *const *)a)->process.id,
+		       (*(const struct choice *const *)b)->process.id);
 }
 
 // Both lists are in order of process.
@@ -54,10 +36,10 @@ static void choose_threads(struct scan *scan)
 	struct result *result = scan->result;
 	const struct choice **first = scan->by_process, **end = first + scan->query->choice_count;
 	array_each(thread, result->threads.items, result->threads.count) {
-		while (first < end && (*first)->process->id < thread->process)
+		while (first < end && (*first)->process.id < thread->process)
 			first++;
 		for (const struct choice **choice = first;
-		     choice < end && (*choice)->process->id == thread->process; choice++) {
+		     choice < end && (*choice)->process.id == thread->process; choice++) {
 			if (!selection_matches((*choice)->threads, thread->number, thread->tid,
 					       thread->name))
 				continue;
@@ -71,72 +53,13 @@ static void choose_threads(struct scan *scan)
 	}
 }
 
-static int64_t to_time(const struct span *span, int64_t value, int64_t length)
-{
-	__int128 time = span->is_share ? (__int128)value * length / SECOND : value;
-	return (int64_t)MIN(time, length);
-}
-
-// 100 ms times 1, 2, 5, 10 and so on.
-static int64_t round_step(int64_t length, size_t most)
-{
-	int64_t step = SLICE;
-	for (int i = 0; (size_t)((length + step - 1) / step) > most; i++)
-		step = i % 3 == 1 ? step / 2 * 5 : step * 2;
-	return step;
-}
-
-static void find_span(struct sql *sql, const struct query *query, struct result *result)
-{
-	int64_t first = LAST_SLICE, end = 0;
-	for (size_t id = 1; id <= query->collector_count; id++) {
-		cleanup_free char *text =
-			xasprintf("SELECT (SELECT min(slice) FROM records_%1$zu), "
-				  "(SELECT max(slice) FROM records_%1$zu)",
-				  id);
-		sqlite3_stmt *row = sql_query(sql, text, ALONE);
-		while (sql_next(sql, row)) {
-			if (sql_is_null(row, 0))
-				continue;
-			first = MIN(first, MAX(sql_int(row, 0), 0));
-			end = MAX(end, MIN(sql_int(row, 1), LAST_SLICE) + 1);
-		}
-	}
-	result->first = MIN(first, end) * SLICE;
-	const struct span *span = &query->span;
-	int64_t length = MAX(end - first, 0) * SLICE, grain = query->grouping.singly ? 1 : SLICE;
-	result->from = span->given ? to_time(span, span->from, length) / grain * grain : 0;
-	result->to = span->given ? (to_time(span, span->to, length) + grain - 1) / grain * grain
-				 : length;
-	if (query->grouping.steps)
-		result->step = round_step(result->to - result->from, query->grouping.steps);
-}
-
-static int64_t who_of(enum who_level level, const struct group *like)
-{
-	const struct process *process = like->choice->process;
-	switch (level) {
-	case WHO_HOST:
-		return process->host;
-	case WHO_PROCESS:
-		return process->id;
-	case WHO_RANK:
-		return process->rank >= 0 ? process->rank : (int64_t)ID_MAX + process->id;
-	case WHO_THREAD:
-		return like->thread ? like->thread->id : 0;
-	default:
-		return 0;
-	}
-}
-
 // Whose row it is. False if that was not chosen.
 static bool find_owner(struct scan *scan, enum data_table table, sqlite3_stmt *row,
 		       struct group *like)
 {
 	int64_t id = sql_int(row, table == TABLE_RECORDS || table == TABLE_SINGLES);
 	if (table == TABLE_BY_FRAME) {
-		const struct choice *wanted =
-			&(struct choice){ .process = &(struct process){ .id = id } };
+		const struct choice *wanted = &(struct choice){ .process.id = id };
 		const struct choice **found =
 			bsearch(&wanted, scan->by_process, scan->query->choice_count,
 				sizeof(wanted), compare_choices);
@@ -156,17 +79,17 @@ static bool find_owner(struct scan *scan, enum data_table table, sqlite3_stmt *r
 static bool take_keys(struct scan *scan, struct sql *sql, const int64_t *values, struct group *like)
 {
 	const struct collector *collector = scan->query->collector;
-	const struct grouping *grouping = &scan->query->grouping;
-	for (size_t i = 0, key = 0; grouping->fields >> i;
+	unsigned needed = scan->tests_records ? (1U << collector->field_count) - 1 : scan->keys;
+	for (size_t i = 0, key = 0; needed >> i;
 	     key += aggregate_is_key(collector->fields[i++].aggregate)) {
-		if (!(grouping->fields >> i & 1))
+		if (needed >> i & 1 && collector->fields[i].is_text)
+			like->texts[key] = codebook_text(&scan->result->book, sql, values[i]);
+		if (!(scan->keys >> i & 1))
 			continue;
 		if (collector->fields[i].aggregate == EXPSH_BUCKET && values[i] < 0 &&
-		    !grouping->singly)
+		    !scan->query->grouping.singly)
 			return false;
 		like->key.fields[key] = values[i];
-		if (collector->fields[i].is_text)
-			like->texts[key] = codebook_text(&scan->result->book, sql, values[i]);
 	}
 	return true;
 }
@@ -193,17 +116,28 @@ static void take_row(struct scan *scan, struct sql *sql, enum data_table table, 
 	if (scan->needs_frames)
 		like.key.code = codebook_frame(&result->book, sql,
 					       sql_int(row, table == TABLE_BY_FRAME ? 1 : 2));
-	like.key.who = who_of(query->grouping.who, &like);
-	if (table == TABLE_SINGLES) {
-		like.key.time = sql_int(row, 0) - result->first;
-		like.key.who = HASH_COUNT(scan->sums);
-	} else if (result->step) {
-		like.key.time =
-			result->from + (sql_int(row, 0) * SLICE - result->first - result->from) /
-					       result->step * result->step;
-	}
+	const struct grouping *grouping = &query->grouping;
+	like.key.time =
+		table == TABLE_RECORDS || table == TABLE_SINGLES
+			? sql_int(row, 0) * (table == TABLE_RECORDS ? SLICE : 1) - result->first
+			: 0;
+	if (!filter_passes(query, STAGE_RECORDS, result, &like, values))
+		return;
+	like.key.is_hidden = !filter_passes(query, STAGE_CODE, result, &like, values);
+	if (!grouping->code && !query->functions.count)
+		like.key.code = NULL;
 
-	struct group *group = scan_group(&scan->sums, collector, &like, values);
+	int64_t step = result->step ? (like.key.time - result->from) / result->step : 0;
+	like.key.who = grouping->singly ? HASH_COUNT(scan->sums)
+					: group_who(grouping->across ?: grouping->who, &like);
+	if (!grouping->singly)
+		like.key.time = grouping->steps ? result->from + step * result->step : 0;
+	struct group *group = group_get(&scan->sums, collector, &like, values);
+	bool is_gauge = collector->fields[query->order].aggregate == EXPSH_GAUGE;
+	if (grouping->series)
+		series_add_step(query, result, &group->series, step,
+				(struct step){ values[query->order],
+					       is_gauge ? values[collector->field_count - 1] : 1 });
 	collector_combine(collector, group->values, !group->has_own, values);
 	collector_combine(collector, result->totals, !scan->has_totals, values);
 	group->has_own = scan->has_totals = true;
@@ -252,14 +186,14 @@ static enum data_table choose_table(const struct scan *scan)
 	const struct grouping *grouping = &query->grouping;
 	if (grouping->singly)
 		return TABLE_SINGLES;
-	if (query->span.given || grouping->steps)
+	if (query->span.given || grouping->steps || grouping->series || scan->tests_records)
 		return TABLE_RECORDS;
-	if (!scan->needs_frames && !grouping->fields)
+	if (!scan->needs_frames && !scan->keys)
 		return TABLE_BY_THREAD;
 	array_each(choice, query->choices, query->choice_count)
 		if (!selection_is_all(choice->threads))
 			return TABLE_RECORDS;
-	return grouping->who == WHO_THREAD ? TABLE_RECORDS : TABLE_BY_FRAME;
+	return MAX(grouping->who, grouping->across) == WHO_THREAD ? TABLE_RECORDS : TABLE_BY_FRAME;
 }
 
 static struct error *read_all(struct scan *scan, struct store *store)
@@ -268,10 +202,10 @@ static struct error *read_all(struct scan *scan, struct store *store)
 	struct result *result = scan->result;
 	enum data_table table = choose_table(scan);
 	struct sql *sql = store_lock(store);
-	find_span(sql, query, result);
+	struct error *err = span_find(sql, query, result);
 	if (table == TABLE_BY_FRAME)
 		count_threads(scan, sql);
-	TRY(store_unlock(store));
+	TRY(error_first(store_unlock(store), err));
 
 	int64_t unit = table == TABLE_SINGLES ? 1 : SLICE;
 	for (int64_t from = (result->first + result->from) / unit,
@@ -296,7 +230,11 @@ struct error *scan_run(struct store *store, const struct query *query, struct re
 	struct scan scan = { .query = query,
 			     .result = result,
 			     .by_process = sorted,
-			     .needs_frames = query->grouping.code || query->functions.count };
+			     .keys = query->grouping.fields | query->grouping.typical,
+			     .tests_records = filter_has(query->filter, STAGE_RECORDS) ||
+					      filter_has(query->filter, STAGE_CODE) };
+	scan.needs_frames = query->grouping.code || query->functions.count || scan.tests_records;
+	result->book.is_sampled = query->collector->is_sampled;
 	choose_threads(&scan);
 	struct error *err = read_all(&scan, store);
 	*ret = scan.sums;

@@ -15,9 +15,8 @@ struct arrival {
 	int64_t hits;
 };
 
-static int64_t look_up(void *context, size_t variable)
+static int64_t value_of(const struct arrival *arrival, size_t variable)
 {
-	const struct arrival *arrival = context;
 	const struct tracee *tracee = arrival->tracee;
 	struct task_stat stat;
 	switch (variable) {
@@ -38,13 +37,19 @@ static int64_t look_up(void *context, size_t variable)
 	}
 }
 
+static union expr_value look_up(void *arrival, size_t variable, int64_t argument)
+{
+	(void)argument;
+	return (union expr_value){ value_of(arrival, variable) };
+}
+
 static bool stops_at(const struct interest *interest, struct trap *trap, struct arrival *arrival)
 {
 	const struct tracee *tracee = arrival->tracee;
 
 	arrival->hits = ++trap->arrivals;
-	int64_t holds = 1;
-	bool valid = !trap->condition || expr_evaluate(trap->condition, look_up, arrival, &holds);
+	bool holds = true;
+	bool valid = !trap->condition || expr_test(trap->condition, look_up, arrival, &holds);
 	if (valid && !holds)
 		return false;
 	struct tracer *tracer = tracee->target->tracer;

@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "hostd/symbols/demangle.h"
+#include "base/demangle.h"
 
 enum {
 	DEEPEST_SCOPE = 200

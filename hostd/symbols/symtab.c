@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 
+#include "base/demangle.h"
 #include "base/strings.h"
-#include "hostd/symbols/demangle.h"
 
 static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {

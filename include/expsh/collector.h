@@ -62,7 +62,8 @@ struct expsh_field {
 struct expsh_view {
 	const char *name;
 	const char *summary;
-	const char *modifier; /* what a row stands for unless -v says otherwise: "functions" */
+	const char *modifier; /* what a row stands for unless -v says otherwise, as "threads,KEY".
+				 ~KEY only shows a row's most common value. */
 	const char *order;    /* the field that orders the rows, and whose shares are shown */
 };
 

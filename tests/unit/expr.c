@@ -2,20 +2,29 @@
 #include "base/expr.h"
 #include "tests/unit/unit.h"
 
-static const char *const names[] = { "a", "b", "c", NULL };
+static const struct expr_variable names[] = {
+	{ .name = "a" }, { .name = "b" }, { .name = "c" }, { 0 }
+};
+static const struct expr_variable typed[] = { { "n", EXPR_INT, false },
+					      { "share", EXPR_REAL, false },
+					      { "host", EXPR_TEXT, false },
+					      { "twice", EXPR_INT, true },
+					      { 0 } };
 
-static int64_t look_up(void *values, size_t index)
+static union expr_value look_up(void *values, size_t index, int64_t argument)
 {
-	return ((const int64_t *)values)[index];
+	return index == 3 ? (union expr_value){ (int64_t)(2 * (uint64_t)argument) }
+			  : ((const union expr_value *)values)[index];
 }
 
 static int64_t value_of(const char *text, int64_t a, int64_t b, int64_t c)
 {
 	cleanup_expr struct expr *expr = NULL;
-	int64_t value;
+	union expr_value value;
 	assert_fine(expr_parse(text, names, &expr));
-	assert_true(expr_evaluate(expr, look_up, (int64_t[]){ a, b, c }, &value));
-	return value;
+	assert_true(
+		expr_evaluate(expr, look_up, (union expr_value[]){ { a }, { b }, { c } }, &value));
+	return value.integer;
 }
 
 #define AS_IN_C(text) assert_int_equal(value_of(#text, a, b, c), (int64_t)(text))
@@ -52,10 +61,50 @@ TEST(nonsense_gets_a_column)
 		if (err)
 			assert_in_range(err->column, 1, strlen(text) + 1);
 		else
-			accepted += expr_evaluate(expr, look_up, (int64_t[]){ INT64_MIN },
-						  &(int64_t){ 0 });
+			accepted +=
+				expr_evaluate(expr, look_up, (union expr_value[]){ { INT64_MIN } },
+					      &(union expr_value){ 0 });
 	}
 	assert_true(accepted > 100);
+}
+
+static struct error *test_typed(const char *text, bool *ret)
+{
+	cleanup_expr struct expr *expr = NULL;
+	TRY(expr_parse_condition(text, typed, &expr));
+	expr_test(expr, look_up,
+		  (union expr_value[]){ { 3 }, { .real = 0.25 }, { .text = "db-1" } }, ret);
+	return NULL;
+}
+
+TEST(fractions_and_texts)
+{
+	static const char *const truths[] = { "share > 0.2 && share * n == 0.75",
+					      "share == 250ms",
+					      "n / 2 == 1 && n / 2.0 == 1.5",
+					      "host == db-1",
+					      "host != 'd'",
+					      "host ~ db-* && host !~ \"*2\"",
+					      "(n ? host : \"x\") == host",
+					      "twice(n + 1) == 8",
+					      "!(share / 0 * 0 < 1)",
+					      "(int)(share * 10) == 2" };
+	bool holds = false;
+	array_each(truth, truths, LENGTH(truths)) {
+		assert_fine(test_typed(*truth, &holds));
+		assert_true(holds);
+	}
+	assert_refused(test_typed("n == \"3\"", &holds), "a text on one side");
+	assert_refused(test_typed("share % 2", &holds), "whole number");
+	assert_refused(test_typed("host", &holds), "no condition");
+	for (int round = 0; round < 10 * ROUNDS; round++) {
+		cleanup_free char *text =
+			JUMBLE(7, "n", "share", "host", "twice", "(", ")", "1.5", "\"", "'", "\\",
+			       "~", "==", "<", "+", "?", ":", " ", "!", "(int)", "&&", "%");
+		cleanup_error struct error *err = test_typed(text, &holds);
+		if (err)
+			assert_in_range(err->column, 1, strlen(text) + 1);
+	}
 }
 
 TEST(limits)
@@ -71,4 +120,5 @@ TEST(limits)
 }
 
 GROUP(expr_tests, cmocka_unit_test(operators_bind_as_in_c),
-      cmocka_unit_test(nonsense_gets_a_column), cmocka_unit_test(limits))
+      cmocka_unit_test(nonsense_gets_a_column), cmocka_unit_test(fractions_and_texts),
+      cmocka_unit_test(limits))

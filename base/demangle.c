@@ -1,5 +1,5 @@
 // The source spelling of a symbol. libiberty's header clashes with base/alloc.h, so it stays here.
-#include "hostd/symbols/demangle.h"
+#include "base/demangle.h"
 
 #include <libiberty/demangle.h>
 #include <stdio.h>

@@ -1,0 +1,57 @@
+// cView: show kept views.
+#include "cli/commands/kept.h"
+#include "cli/commands/showing.h"
+
+static struct error *show(struct invocation *call, const struct listed *view,
+			  struct comparison *comparison)
+{
+	cleanup_words struct words words = { 0 };
+	cleanup_call struct invocation arguments = { 0 };
+	struct error *err = kept_parse(call, view->text[1], &words, &arguments);
+	if (!err && comparison) {
+		struct side *side =
+			*view->text[0] ? compare_add_side(comparison, "%s", view->text[0])
+				       : compare_add_side(comparison, "view %jd", view->number[0]);
+		side->profile.is_brief = showing_is_brief(call);
+		err = viewing_parse(&arguments, call->experiment, &side->profile);
+	} else if (!err) {
+		err = showing_run(call, &arguments);
+	}
+	if (err)
+		err->column = 0;
+	return error_wrap(err, "view %jd", view->number[0]);
+}
+
+static struct error *run(struct invocation *call)
+{
+	cleanup_kept struct kept kept = { 0 };
+	TRY(kept_choose(call, &kept));
+	if (!kept.count || kept.count > COMPARE_MOST_SIDES)
+		return kept.count ? error_new("more than the limit of %d views at once",
+					      COMPARE_MOST_SIDES)
+				  : error_new("the experiment keeps no view\n  Add one with "
+					      "cViewCreate.");
+	if (kept.count == 1)
+		return show(call, *kept.chosen, NULL);
+
+	cleanup_comparison struct comparison comparison = { .apart = " host pid rank tid " };
+	TRY(experiment_flush(call->experiment));
+	array_each(view, kept.chosen, kept.count)
+		TRY(show(call, *view, &comparison));
+	return showing_compare(call, &comparison);
+}
+
+const struct command cmd_c_view = {
+	.name = "cView",
+	.usage = "[-x ID] [-c] IDS [-F csv]",
+	.summary = "show kept views",
+	.details = "A view is given by its id or name. Several are set side by side, as by "
+		   "expCompare.",
+	.example = "cView -c 1,2",
+	.takes = TAKES_EXPERIMENT | TAKES_LIST,
+	.options = "F",
+	.lists = "c",
+	.most_operands = ANY_NUMBER,
+	.complete = kept_complete,
+	.run = run,
+};

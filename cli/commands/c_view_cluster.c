@@ -1,0 +1,48 @@
+// cViewCluster: group threads or ranks that behave alike.
+#include "cli/commands/kept.h"
+#include "cli/commands/showing.h"
+#include "cli/shell/shell.h"
+#include "cli/views/cluster.h"
+
+static struct error *make(void *making)
+{
+	return cluster_make(((struct making *)making)->request, ((struct making *)making)->table);
+}
+
+static struct error *prepare_kept(const struct invocation *call, struct profile *ret)
+{
+	cleanup_kept struct kept kept = { 0 };
+	cleanup_words struct words words = { 0 };
+	cleanup_call struct invocation arguments = { 0 };
+	TRY(kept_choose(call, &kept));
+	if (kept.count != 1 || call->operands.count || call->targets.count ||
+	    call->modifiers.count || call->rest.text)
+		return error_new("cViewCluster takes one kept view, or else a view's arguments");
+	TRY(kept_parse(call, (*kept.chosen)->text[1], &words, &arguments));
+	return showing_prepare(&arguments, call->experiment, ret);
+}
+
+static struct error *run(struct invocation *call)
+{
+	cleanup_profile struct profile profile = { 0 };
+	TRY(showing_format(call, &call->table));
+	TRY(call->lists['c'].count ? prepare_kept(call, &profile)
+				   : showing_prepare(call, call->experiment, &profile));
+	return showing_work(&call->shell->fleet, &profile, make,
+			    &(struct making){ &profile, &call->table });
+}
+
+const struct command cmd_c_view_cluster = {
+	.name = "cViewCluster",
+	.usage = "[-x ID] [-c ID | " VIEWING_USAGE " [where EXPR]] [-F csv]",
+	.summary = "group threads or ranks that behave alike, and name the outliers",
+	.details = "It groups ranks if there are any, and otherwise threads; -v threads, processes "
+		   "or hosts chooses. Two are alike if their figures, function by function, differ "
+		   "by no more than a tenth of both together, or than sampling explains. An "
+		   "outlier is in a cluster of at most a tenth of all.",
+	.example = "cViewCluster pcsamp -v threads",
+	.takes = VIEWING_TAKES,
+	.options = "F",
+	VIEWING_WITH("c"),
+	.run = run,
+};

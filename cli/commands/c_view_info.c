@@ -1,0 +1,30 @@
+// cViewInfo: list kept views.
+#include "cli/commands/kept.h"
+#include "cli/text.h"
+
+static struct error *run(struct invocation *call)
+{
+	cleanup_kept struct kept kept = { 0 };
+	TRY(kept_choose(call, &kept));
+	table_add_columns(&call->table, "#id name arguments");
+	array_each(view, kept.chosen, kept.count)
+		table_add_row(&call->table,
+			      json_pack("{sI so so}", "id", (json_int_t)(*view)->number[0], "name",
+					text_to_json((*view)->text[0]), "arguments",
+					text_to_json((*view)->text[1])));
+	if (!kept.count)
+		call->table.footer = xstrdup("(none)");
+	return NULL;
+}
+
+const struct command cmd_c_view_info = {
+	.name = "cViewInfo",
+	.usage = "[-x ID] [[-c] IDS]",
+	.summary = "list kept views, with their arguments",
+	.example = "cViewInfo",
+	.takes = TAKES_EXPERIMENT | TAKES_LIST | TAKES_ALL,
+	.lists = "c",
+	.most_operands = ANY_NUMBER,
+	.complete = kept_complete,
+	.run = run,
+};

@@ -1,0 +1,31 @@
+// expCompare: views side by side.
+#include "cli/commands/showing.h"
+#include "cli/commands/sides.h"
+#include "cli/shell/shell.h"
+
+static struct error *run(struct invocation *call)
+{
+	const struct fleet *fleet = &call->shell->fleet;
+	bool needs_others = call->lists['x'].count > 1 || call->options[(size_t)*OPTION_BY].text;
+	array_each(experiment, fleet->experiments, fleet->experiment_count)
+		if (needs_others || *experiment == call->experiment)
+			TRY(experiment_flush(*experiment));
+	cleanup_comparison struct comparison comparison = { 0 };
+	TRY(sides_parse(call, &comparison));
+	return showing_compare(call, &comparison);
+}
+
+const struct command cmd_exp_compare = {
+	.name = "expCompare",
+	.usage = "[-x IDS] " VIEWING_USAGE " [--by x|h|p|t|r|I] [-F csv] [where EXPR]",
+	.summary = "set experiments, hosts, processes, threads, ranks or times side by side",
+	.details = "It compares along the one list among -x, -h, -p, -t, -r and -I; with several, "
+		   "--by names it and the others filter. The first item is the baseline. Rows are "
+		   "matched by name, also across builds, and the largest change comes first. A "
+		   "change of share that lies within sampling noise is marked.",
+	.example = "expCompare pcsamp10 -h host1,host2",
+	.takes = VIEWING_TAKES | TAKES_SIDES,
+	.options = "F" OPTION_BY,
+	VIEWING,
+	.run = run,
+};

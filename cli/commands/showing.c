@@ -1,0 +1,180 @@
+// Makes a view for a command.
+#include "cli/commands/showing.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <termios.h>
+
+#include "cli/fleet/files.h"
+#include "cli/fleet/members.h"
+#include "cli/shell/shell.h"
+#include "cli/views/source.h"
+#include "cli/views/view.h"
+
+#define REFRESH SECOND
+enum {
+	HOSTS_ASKED = 3,
+	LINES_BESIDE_ROWS = 4
+};
+
+bool showing_is_brief(const struct invocation *call)
+{
+	return shell_is_interactive(call->shell) && !call->output_path &&
+	       !call->shell->console.json && !call->options['F'].text;
+}
+
+struct error *showing_format(const struct invocation *call, struct table *table)
+{
+	const struct operand *format = &call->options['F'];
+	table->as_csv = format->text;
+	return !format->text || !strcasecmp(format->text, "csv")
+		       ? NULL
+		       : error_at(error_new("%s has only -F csv\n  expExport writes other formats.",
+					    call->command->name),
+				  format->offset);
+}
+
+struct error *showing_prepare(const struct invocation *arguments, struct experiment *experiment,
+			      struct profile *ret)
+{
+	return experiment_flush(experiment) ?: viewing_parse(arguments, experiment, ret);
+}
+
+struct error *showing_work(struct fleet *fleet, struct profile *profile,
+			   struct error *(*work)(void *), void *argument)
+{
+	struct error *err = loop_work(fleet->loop, "summing", work, argument);
+	array_each(warning, profile->warnings.items, profile->warnings.count)
+		strings_add_once(&fleet->warnings, *warning);
+	return err;
+}
+
+// A host is connected to for this only if the user has named it.
+static char *read_source(const struct invocation *arguments, struct experiment *experiment,
+			 const struct profile *profile, const char *path)
+{
+	char *here = source_read_here(&experiment->source_paths, path);
+	for (size_t i = 0, asked = 0;
+	     !here && i < profile->query.choice_count && asked < HOSTS_ASKED; i++) {
+		const struct member *member =
+			experiment->members[profile->choices[i].process.id - 1];
+		if (!member->station->host &&
+		    (!arguments->lists['h'].count || arguments->is_stored))
+			continue;
+		asked++;
+		cleanup_free char *inside =
+			xasprintf("/proc/%d/root/%s", member->process.pid, path);
+		for (int plain = member->state != MEMBER_ATTACHED; plain < 2; plain++) {
+			cleanup_buffer struct buffer text = { 0 };
+			cleanup_error struct error *err =
+				files_read(experiment->fleet, member->station->name,
+					   plain ? path : inside, &text);
+			if (!err)
+				return buffer_take(&text);
+		}
+	}
+	return here ?: source_read_file(path);
+}
+
+static struct error *make(void *argument)
+{
+	const struct making *making = argument;
+	return view_make(making->request, making->table);
+}
+
+struct error *showing_make(const struct invocation *arguments, struct experiment *experiment,
+			   struct profile *profile, struct table *ret)
+{
+	TRY(showing_work(experiment->fleet, profile, make, &(struct making){ profile, ret }));
+	if (profile->shape != SHAPE_SOURCE)
+		return NULL;
+	cleanup_strings struct strings files = { 0 }, texts = { 0 };
+	source_list_files(ret, &files);
+	array_each(file, files.items, files.count)
+		array_push(texts.items, texts.count,
+			   read_source(arguments, experiment, profile, *file));
+	source_annotate(ret, &files, texts.items, &experiment->fleet->warnings);
+	return loop_check(experiment->fleet->loop);
+}
+
+static struct error *make_frame(struct invocation *call, const struct invocation *arguments,
+				struct table *ret)
+{
+	cleanup_profile struct profile profile = { .is_brief = true };
+	TRY(showing_prepare(arguments, call->experiment, &profile));
+	size_t height = console_style(stdout).height;
+	if (profile.is_brief && profile.limit)
+		profile.limit = MAX(height, LINES_BESIDE_ROWS + 1) - LINES_BESIDE_ROWS;
+	TRY(showing_make(arguments, call->experiment, &profile, ret));
+	ret->pages = false;
+	return NULL;
+}
+
+// The last frame stays, as the reply.
+static struct error *refresh(struct invocation *call, const struct invocation *arguments,
+			     struct watch *keys)
+{
+	struct shell *shell = call->shell;
+	for (bool pressed = false; !pressed && !shell->loop.cancelled;) {
+		int64_t next = clock_now() + REFRESH;
+		cleanup_table struct table table = { 0 };
+		strings_clear(&shell->fleet.warnings);
+		cleanup_error struct error *err = make_frame(call, arguments, &table);
+		if (err)
+			return shell->loop.cancelled ? NULL : take_ptr(err);
+		struct table last = call->table;
+		call->table = table;
+		table = last;
+		if (!members_count(call->experiment, MEMBER_ATTACHED))
+			break;
+		struct table frame = call->table;
+		frame.footer = "Any key ends this.";
+		console_frame(&shell->console, &frame, &shell->fleet.warnings);
+		while (!(pressed = watch_turn(keys)) && clock_now() < next &&
+		       !shell->loop.cancelled)
+			continue;
+	}
+	return NULL;
+}
+
+static struct error *run_live(struct invocation *call, const struct invocation *arguments)
+{
+	struct termios before, raw;
+	tcgetattr(STDIN_FILENO, &before);
+	raw = before;
+	raw.c_lflag &= ~(ICANON | ECHO);
+	tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+	struct watch *keys = watch_start(&call->shell->loop, STDIN_FILENO);
+	struct error *err = refresh(call, arguments, keys);
+	watch_stop(keys);
+	tcsetattr(STDIN_FILENO, TCSAFLUSH, &before);
+	return err;
+}
+
+struct error *showing_run(struct invocation *call, const struct invocation *arguments)
+{
+	TRY(showing_format(call, &call->table));
+	if (call_has(arguments, "live")) {
+		if (console_style(stdout).height && isatty(STDIN_FILENO) &&
+		    !call->shell->console.json && !call->shell->console.diverted &&
+		    !call->table.as_csv)
+			return run_live(call, arguments);
+		call_warn(call, "-v live needs a terminal, so the view is shown once");
+	}
+	cleanup_profile struct profile profile = { .is_brief = showing_is_brief(call) };
+	TRY(showing_prepare(arguments, call->experiment, &profile));
+	return showing_make(arguments, call->experiment, &profile, &call->table);
+}
+
+static struct error *compare(void *argument)
+{
+	const struct making *making = argument;
+	return compare_make(making->request, making->table);
+}
+
+struct error *showing_compare(struct invocation *call, struct comparison *comparison)
+{
+	TRY(showing_format(call, &call->table));
+	return showing_work(&call->shell->fleet, &comparison->sides->profile, compare,
+			    &(struct making){ comparison, &call->table });
+}

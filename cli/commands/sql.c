@@ -1,0 +1,71 @@
+// sql: a user's own query.
+#include "cli/commands/showing.h"
+#include "cli/shell/shell.h"
+#include "cli/text.h"
+#include "db/query/adhoc.h"
+
+static void take(void *context, const struct value *values, size_t count)
+{
+	struct table *table = context;
+	if (!table->column_count) {
+		cleanup_strings struct strings names = { 0 };
+		for (size_t i = 0; i < count; i++) {
+			cleanup_free char *name = text_for_terminal(values[i].text, false);
+			strings_addf(&names, strings_contain(&names, name) ? "%s:%zu" : "%s", name,
+				     i + 1);
+			table_add_column(table, names.items[i], COLUMN_EXACT);
+		}
+		return;
+	}
+	json_t *row = json_object();
+	for (size_t i = 0; i < count; i++) {
+		const struct value *value = &values[i];
+		if (value->kind == VALUE_TEXT)
+			table->columns[i].kind = COLUMN_TEXT;
+		json_object_set_new(row, table->columns[i].key,
+				    value->kind == VALUE_INT ? json_integer(value->integer)
+				    : value->kind == VALUE_REAL
+					    ? json_real(value->real) ?: json_null()
+					    : text_to_json(value->text));
+	}
+	table_add_row(table, row);
+}
+
+static struct error *query(void *argument)
+{
+	struct invocation *call = argument;
+	return adhoc_run(call->experiment->store,
+			 &(struct adhoc){ call->operands.items->text, &call->shell->loop.cancelled,
+					  take, &call->table });
+}
+
+static struct error *run(struct invocation *call)
+{
+	if (call->operands.count != 1)
+		return error_new("sql needs one statement, in quotes\n  For example: %s",
+				 call->command->example);
+	TRY(showing_format(call, &call->table));
+	TRY(experiment_flush(call->experiment));
+	TRY(loop_work(&call->shell->loop, "querying", query, call));
+	call->table.pages = true;
+	if (!call->table.rows)
+		call->table.footer = xstrdup("(no rows)");
+	return NULL;
+}
+
+const struct command cmd_sql = {
+	.name = "sql",
+	.usage = "[-x ID] [-F csv] \"SELECT ...\"",
+	.summary = "query the experiment with SQL",
+	.details = "It can only read. Each collector has a view of its own name, with time, its "
+		   "fields, host, pid, rank, thread, tid, thread_name, frame, function, object, "
+		   "source and line; NAME_trace has its single events. The others are all_threads, "
+		   "all_frames, all_stacks, all_events and all_coverage. The sqlite3 program finds "
+		   "the same views in a saved file.",
+	.example = "sql \"SELECT function, sum(seconds) FROM pcsamp GROUP BY 1 ORDER BY 2 DESC "
+		   "LIMIT 5\"",
+	.takes = TAKES_EXPERIMENT,
+	.options = "F",
+	.most_operands = ANY_NUMBER,
+	.run = run,
+};

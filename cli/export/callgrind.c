@@ -1,0 +1,128 @@
+// Callgrind's profile format, for callgrind_annotate and KCachegrind.
+// A line's own cost, or that of its calls to one function.
+#include <ctype.h>
+#include <string.h>
+
+#include "base/aggregate.h"
+#include "cli/export/export.h"
+#include "cli/text.h"
+
+struct cost {
+	struct {
+		const char *function, *file, *path;
+		int64_t line;
+	} place, callee; // the callee has no line
+	const void *visitor;
+	int64_t values[EXPSH_MAX_FIELDS];
+	UT_hash_handle hh;
+};
+
+struct names {
+	struct numbering objects, files, functions;
+};
+
+// Each name is spelled once, and known by its number from then on.
+static void add_name(struct buffer *out, const char *key, struct numbering *numbering,
+		     const char *name)
+{
+	bool is_new;
+	buffer_printf(out, "%s=(%zu)", key, export_number(numbering, name, strlen(name), &is_new));
+	cleanup_free char *safe = text_for_terminal(*name ? name : "???", false);
+	buffer_printf(out, is_new ? " %s\n" : "\n", safe);
+}
+
+static void count(struct cost **table, const struct collector *collector, const struct code *code,
+		  const struct code *callee, const struct group *group)
+{
+	struct cost like = { .place = { code->function, code->file, code->path, code->line } },
+		    *cost;
+	if (callee)
+		like.callee =
+			(typeof(like.callee)){ callee->function, callee->file, callee->path, 0 };
+	HASH_FIND(hh, *table, &like, offsetof(struct cost, visitor), cost);
+	if (!cost) {
+		cost = xmemdup(&like, sizeof(like));
+		HASH_ADD(hh, *table, place, offsetof(struct cost, visitor), cost);
+	}
+	if (cost->visitor != group)
+		collector_combine(collector, cost->values, !cost->visitor, group->values);
+	cost->visitor = group;
+}
+
+static void add_values(struct buffer *out, const struct collector *collector, const int64_t *values)
+{
+	for (size_t i = 0; i < collector->field_count; i++)
+		if (aggregate_adds_up(collector->fields[i].aggregate))
+			buffer_printf(out, " %jd", MAX(values[i], 0));
+	buffer_printf(out, "\n");
+}
+
+static void add_header(struct buffer *out, const struct collector *collector,
+		       const struct result *result)
+{
+	buffer_printf(out,
+		      "# callgrind format\nversion: 1\ncreator: expsh\npositions: line\nevents:");
+	array_each(field, collector->fields, collector->field_count) {
+		cleanup_free char *name =
+			xstrdup(field_units_a_second(field) > 0 && !strcmp(field->name, "seconds")
+					? "time"
+					: field->name);
+		for (char *next = name; *next; next++)
+			*next = (char)(isalnum((unsigned char)*next) ? *next : '_');
+		if (aggregate_adds_up(field->aggregate))
+			buffer_printf(out, field_units_a_second(field) > 0 ? " %s_%s" : " %s", name,
+				      field->unit);
+	}
+	buffer_printf(out, "\nsummary:");
+	add_values(out, collector, result->totals);
+}
+
+// Sampling does not count calls, so each kind of call stands as one.
+static void add_cost(struct buffer *out, const struct collector *collector, struct names *names,
+		     const struct cost *cost)
+{
+	buffer_printf(out, "\n");
+	add_name(out, "ob", &names->objects, cost->place.path);
+	add_name(out, "fl", &names->files, cost->place.file);
+	add_name(out, "fn", &names->functions, cost->place.function);
+	if (cost->callee.function) {
+		add_name(out, "cob", &names->objects, cost->callee.path);
+		add_name(out, "cfi", &names->files, cost->callee.file);
+		add_name(out, "cfn", &names->functions, cost->callee.function);
+		buffer_printf(out, "calls=1 0\n");
+	}
+	buffer_printf(out, "%jd", MAX(cost->place.line, 0));
+	add_values(out, collector, cost->values);
+}
+
+static struct error *write_stacks(struct profile *profile, struct result *result,
+				  struct buffer *out)
+{
+	const struct query *query = &profile->query;
+	struct cost *table = NULL;
+	for (size_t i = 0; i < result->count && !*query->cancelled; i++) {
+		cleanup_path struct path path = { 0 };
+		export_path(query, result, result->groups[i], &path);
+		const struct code *callee = NULL;
+		for (size_t depth = path.count; depth--;) {
+			if (path.frames[depth]->inlined && depth)
+				continue;
+			count(&table, query->collector, path.frames[depth], callee,
+			      result->groups[i]);
+			callee = path.frames[depth];
+		}
+	}
+	struct names names = { 0 };
+	add_header(out, query->collector, result);
+	hash_each(cost, table)
+		add_cost(out, query->collector, &names, cost);
+	hash_free(table, free);
+	numbering_clear(&names.objects);
+	numbering_clear(&names.files);
+	numbering_clear(&names.functions);
+	return NULL;
+}
+
+const struct format format_callgrind = {
+	"callgrind", { ".callgrind" }, .from_stacks = write_stacks, .code = CODE_FRAME
+};

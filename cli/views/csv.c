@@ -1,0 +1,68 @@
+// Tables as CSV.
+// A spreadsheet would run a text that begins like a formula, unless an apostrophe comes first.
+#include "cli/views/csv.h"
+
+#include <string.h>
+
+#include "base/strings.h"
+#include "cli/text.h"
+
+static void add_text(struct buffer *out, const char *text)
+{
+	cleanup_free char *safe = text_for_terminal(text, true);
+	const char *quote = strpbrk(safe, ",;\"\n") ? "\"" : "";
+	char first = safe[strspn(safe, " \n")];
+	buffer_printf(out, "%s%s", quote, first && strchr("=+-@", first) ? "'" : "");
+	for (const char *next = safe; *next; next++) {
+		buffer_append(out, next, 1);
+		buffer_append(out, next, *next == '"');
+	}
+	buffer_printf(out, "%s", quote);
+}
+
+static void add_value(struct buffer *out, const json_t *value)
+{
+	if (!value || json_is_null(value))
+		return;
+	cleanup_free char *dumped = json_dumps(value, JSON_ENCODE_ANY | TEXT_JSON_FLAGS);
+	cleanup_buffer struct buffer joined = { 0 };
+	for (size_t i = 0; json_is_string(json_array_get(value, i)); i++)
+		buffer_join(&joined, ";", json_string_value(json_array_get(value, i)));
+	if (json_is_number(value) || json_is_boolean(value))
+		buffer_printf(out, "%s", dumped);
+	else
+		add_text(out, json_string_value(value)
+				      ?: joined.size ? buffer_text(&joined)
+						     : dumped);
+}
+
+static void list_keys(const struct table *table, const json_t *rows, struct strings *ret)
+{
+	const char *key;
+	json_t *value;
+	for (size_t i = 0; i < json_array_size(rows) && !table->columns_chosen; i++)
+		json_object_foreach(json_array_get(rows, i), key, value)
+			strings_add_once(ret, key);
+	size_t lacking = ret->count ? 0 : table->column_count;
+	array_each(column, table->columns, lacking)
+		strings_add_once(ret, column->key);
+}
+
+void csv_table(const struct table *table, struct buffer *out)
+{
+	cleanup_json json_t *whole = json_object();
+	table_to_json(table, whole);
+	const json_t *rows = json_object_get(whole, "rows");
+	cleanup_strings struct strings keys = { 0 };
+	list_keys(table, rows, &keys);
+	for (size_t row = 0; row <= json_array_size(rows); row++) {
+		for (size_t i = 0; i < keys.count; i++) {
+			if (row)
+				add_value(out, json_object_get(json_array_get(rows, row - 1),
+							       keys.items[i]));
+			else
+				add_text(out, keys.items[i]);
+			buffer_printf(out, "%c", i + 1 < keys.count ? ',' : '\n');
+		}
+	}
+}

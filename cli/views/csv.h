@@ -1,0 +1,7 @@
+// Tables as CSV, with the figures that programs get.
+#pragma once
+
+#include "base/buffer.h"
+#include "cli/views/table.h"
+
+void csv_table(const struct table *table, struct buffer *out);

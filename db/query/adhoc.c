@@ -1,0 +1,97 @@
+// A user's own SQL.
+#include "db/query/adhoc.h"
+
+#include "base/buffer.h"
+#include "base/strings.h"
+
+enum {
+	STEPS_A_GLANCE = 10000
+};
+
+static int authorize(void *refused, int action, const char *first, const char *second,
+		     const char *database, const char *view)
+{
+	(void)database;
+	(void)view;
+	bool reads = action == SQLITE_SELECT || action == SQLITE_READ ||
+		     action == SQLITE_RECURSIVE ||
+		     (action == SQLITE_FUNCTION && strcasecmp(second, "load_extension") != 0 &&
+		      strcasecmp(second, "fts3_tokenizer") != 0) ||
+		     (action == SQLITE_PRAGMA && !strcasecmp(first, "table_info")) ||
+		     (action == SQLITE_UPDATE &&
+		      !strcmp(first, "sqlite_master")); // asked when a table function is first used
+	*(bool *)refused |= !reads;
+	return reads ? SQLITE_OK : SQLITE_DENY;
+}
+
+static int is_cancelled(void *cancelled)
+{
+	return *(const atomic_bool *)cancelled;
+}
+
+static struct value read_column(sqlite3_stmt *row, int column, struct strings *kept)
+{
+	int type = sqlite3_column_type(row, column);
+	if (type != SQLITE_BLOB)
+		return type == SQLITE_INTEGER ? INT(sql_int(row, column))
+		       : type == SQLITE_FLOAT ? REAL(sqlite3_column_double(row, column))
+		       : type == SQLITE_TEXT  ? TEXT(sql_text(row, column))
+					      : (struct value){ 0 };
+	const unsigned char *bytes = sqlite3_column_blob(row, column);
+	struct buffer text = { 0 };
+	array_each(byte, bytes, sqlite3_column_bytes(row, column))
+		buffer_printf(&text, "%02x", *byte);
+	return TEXT(*array_push(kept->items, kept->count, buffer_take(&text)));
+}
+
+static struct error *read_rows(sqlite3_stmt *row, const struct adhoc *adhoc)
+{
+	int count = sqlite3_column_count(row), code;
+	cleanup_free struct value *values = xcalloc(count, sizeof(*values));
+	for (int i = 0; i < count; i++)
+		values[i] = TEXT(sqlite3_column_name(row, i));
+	adhoc->take(adhoc->context, values, count);
+	for (size_t rows = 1, bytes = 0; (code = sqlite3_step(row)) == SQLITE_ROW; rows++) {
+		cleanup_strings struct strings kept = { 0 };
+		for (int i = 0; i < count; i++) {
+			values[i] = read_column(row, i, &kept);
+			bytes += sizeof(int64_t) + strlen(values[i].text ?: "");
+		}
+		if (rows > ADHOC_MOST_ROWS || bytes > ADHOC_MOST_BYTES)
+			return error_new("the result is larger than the limit of %d rows or %d "
+					 "MiB\n  Narrow it, or run sqlite3 on the saved file.",
+					 ADHOC_MOST_ROWS, ADHOC_MOST_BYTES >> 20);
+		adhoc->take(adhoc->context, values, count);
+	}
+	return code == SQLITE_DONE ? NULL : error_new("%s", sqlite3_errmsg(sqlite3_db_handle(row)));
+}
+
+DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
+
+static struct error *run(sqlite3 *handle, const struct adhoc *adhoc, const bool *refused)
+{
+	CLEANUP(sqlite3_finalize) sqlite3_stmt *row = NULL, *second = NULL;
+	const char *rest;
+	int code = sqlite3_prepare_v2(handle, adhoc->text, -1, &row, &rest);
+	if (*refused || (row && !sqlite3_stmt_readonly(row)))
+		return error_new("sql can only read");
+	if (code)
+		return error_new("%s\n  help sql names the views.", sqlite3_errmsg(handle));
+	if (!row || sqlite3_prepare_v2(handle, rest, -1, &second, NULL) || second)
+		return error_new("sql takes one statement");
+	return read_rows(row, adhoc);
+}
+
+struct error *adhoc_run(struct store *store, const struct adhoc *adhoc)
+{
+	sqlite3 *handle = store_lock(store)->handle;
+	bool refused = false;
+	sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 1, NULL);
+	sqlite3_set_authorizer(handle, authorize, &refused);
+	sqlite3_progress_handler(handle, STEPS_A_GLANCE, is_cancelled, (void *)adhoc->cancelled);
+	struct error *err = run(handle, adhoc, &refused);
+	sqlite3_progress_handler(handle, 0, NULL, NULL);
+	sqlite3_set_authorizer(handle, NULL, NULL);
+	sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	return error_first(err, store_unlock(store));
+}

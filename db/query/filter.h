@@ -1,0 +1,20 @@
+// A view's `where`. Each side of an outermost && is tested as early as its variables allow.
+#pragma once
+
+#include "db/query/query.h"
+
+enum stage {
+	STAGE_RECORDS, // what fails is left out, as if it had never been collected
+	STAGE_CODE,    // what fails still counts for the total
+	STAGE_GROUPS,
+};
+
+// The query's collector and grouping must be set. An error carries its column.
+struct error *filter_parse(const char *text, const struct query *query, struct filter **ret);
+void filter_free(struct filter *filter);
+
+// These take NULL for no filter.
+bool filter_has(const struct filter *filter, enum stage stage);
+// A record comes as a group, with its values apart.
+bool filter_passes(const struct query *query, enum stage stage, const struct result *result,
+		   const struct group *group, const int64_t *values);

@@ -1,0 +1,69 @@
+// Hash tables of groups, and adding to a group.
+#include "db/query/group.h"
+
+#include "base/aggregate.h"
+
+struct group *group_get(struct group **table, const struct collector *collector,
+			const struct group *like, const int64_t *values)
+{
+	struct group *group;
+	HASH_FIND(hh, *table, &like->key, sizeof(like->key), group);
+	if (group)
+		return group;
+	group = xcalloc(1, sizeof(*group) + 2 * collector->field_count * sizeof(*values));
+	*group = (struct group){ .key = like->key,
+				 .choice = like->choice,
+				 .thread = like->thread,
+				 .inclusive = group->values + collector->field_count };
+	memcpy(group->texts, like->texts, sizeof(group->texts));
+	for (size_t i = 0; i < collector->field_count; i++)
+		if (aggregate_is_key(collector->fields[i].aggregate))
+			group->values[i] = values[i];
+	HASH_ADD(hh, *table, key, sizeof(group->key), group);
+	return group;
+}
+
+void group_free(struct group *group)
+{
+	free(group->series);
+	free(group->spread);
+	free(group);
+}
+
+void series_add_step(const struct query *query, const struct result *result, struct step **series,
+		     size_t index, struct step step)
+{
+	if (!*series)
+		*series = xcalloc(result->step_count, sizeof(**series));
+	struct step *into = &(*series)[index];
+	into->value = !into->readings
+			      ? step.value
+			      : aggregate_combine(query->collector->fields[query->order].aggregate,
+						  into->value, step.value);
+	into->readings = aggregate_combine(EXPSH_SUM, into->readings, step.readings);
+}
+
+void series_add(const struct query *query, const struct result *result, struct step **series,
+		const struct step *more)
+{
+	for (size_t i = 0; more && i < result->step_count; i++)
+		if (more[i].readings)
+			series_add_step(query, result, series, i, more[i]);
+}
+
+int64_t group_who(enum who_level level, const struct group *like)
+{
+	const struct process *process = &like->choice->process;
+	switch (level) {
+	case WHO_HOST:
+		return process->host;
+	case WHO_PROCESS:
+		return process->id;
+	case WHO_RANK:
+		return process->rank >= 0 ? process->rank : (int64_t)ID_MAX + process->id;
+	case WHO_THREAD:
+		return like->thread ? like->thread->id : 0;
+	default:
+		return 0;
+	}
+}

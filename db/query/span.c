@@ -1,0 +1,88 @@
+// Finds the stretch of time that a query is about, and its steps.
+#include "db/query/span.h"
+
+#include "base/clock.h"
+
+#define LAST_SLICE (INT64_MAX / SLICE / 4)
+
+static void measure(struct sql *sql, const struct query *query, struct result *result)
+{
+	int64_t first = LAST_SLICE, end = 0;
+	for (size_t id = 1; id <= query->collector_count; id++) {
+		cleanup_free char *text =
+			xasprintf("SELECT (SELECT min(slice) FROM records_%1$zu), (SELECT "
+				  "max(slice) FROM records_%1$zu)",
+				  id);
+		sqlite3_stmt *row = sql_query(sql, text, ALONE);
+		while (sql_next(sql, row)) {
+			if (sql_is_null(row, 0))
+				continue;
+			first = MIN(first, MAX(sql_int(row, 0), 0));
+			end = MAX(end, MIN(sql_int(row, 1), LAST_SLICE) + 1);
+		}
+	}
+	result->first = MIN(first, end) * SLICE;
+	result->length = MAX(end - first, 0) * SLICE;
+}
+
+// *time is since the origin. A hit that is not numbered is the first after its value so far.
+static struct error *find_hit(struct sql *sql, const struct bound *bound, int64_t *time)
+{
+	bool found = false;
+	sqlite3_stmt *row =
+		sql_query(sql,
+			  "SELECT time FROM events WHERE kind = 'breakpoint' AND breakpoint = ? "
+			  "AND time > ? ORDER BY time LIMIT 1 OFFSET ?",
+			  WITH(INT(bound->breakpoint), INT(bound->hit ? INT64_MIN : *time),
+			       INT(MAX(bound->hit, 1) - 1)));
+	for (; sql_next(sql, row); found = true)
+		*time = sql_int(row, 0);
+	return found ? NULL
+		     : error_new("breakpoint #%u has no such hit\n  list -v events shows the hits.",
+				 bound->breakpoint);
+}
+
+static struct error *resolve(struct sql *sql, const struct span *span, const struct bound *bound,
+			     const struct result *result, int64_t *time)
+{
+	if (bound->breakpoint)
+		return find_hit(sql, bound, time);
+	__int128 offset =
+		span->is_share ? (__int128)bound->time * result->length / SECOND : bound->time;
+	*time = result->first + (int64_t)(offset < 0 ? MAX(result->length + offset, 0)
+						     : MIN(offset, result->length));
+	return NULL;
+}
+
+// 100 ms times 1, 2, 5, 10 and so on.
+static int64_t round_step(int64_t length, size_t most)
+{
+	int64_t step = SLICE;
+	for (int i = 0; (size_t)((length + step - 1) / step) > most; i++)
+		step = i % 3 == 1 ? step / 2 * 5 : step * 2;
+	return step;
+}
+
+struct error *span_find(struct sql *sql, const struct query *query, struct result *result)
+{
+	const struct span *span = &query->span;
+	const struct grouping *grouping = &query->grouping;
+	measure(sql, query, result);
+	int64_t end = result->first + result->length, from = INT64_MIN, to = end,
+		grain = grouping->singly ? 1 : SLICE;
+	if (span->given) {
+		TRY(resolve(sql, span, &span->from, result, &from));
+		to = from;
+		TRY(resolve(sql, span, &span->to, result, &to));
+	}
+	from = MIN(MAX(from, result->first), end) - result->first;
+	to = MIN(MAX(to, result->first), end) - result->first;
+	result->from = from / grain * grain;
+	result->to = MAX((to + grain - 1) / grain * grain, result->from);
+	if (grouping->steps || grouping->series)
+		result->step =
+			round_step(result->to - result->from, grouping->steps ?: grouping->series);
+	if (grouping->series)
+		result->step_count = (result->to - result->from + result->step - 1) / result->step;
+	return NULL;
+}

@@ -1,0 +1,7 @@
+// Joins the groups that differ only in what the query spreads them across, or wants typical values
+// of. The result keeps the parts. Gives a hash table, as it takes one.
+#pragma once
+
+#include "db/query/query.h"
+
+struct group *spread_join(const struct query *query, struct result *result, struct group *parts);
