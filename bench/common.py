@@ -1,6 +1,7 @@
 """What the benchmarks share. Each yields figures, measured in turn with a peer's."""
 
 import statistics
+import subprocess
 import sys
 import time
 from contextlib import contextmanager
@@ -15,6 +16,10 @@ WITHOUT_PERF = [PROGRAMS / "refuse", "perf"]
 WITHOUT_BPF = [PROGRAMS / "refuse", "bpf"]
 
 
+def rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+
 class Figure(NamedTuple):
     what: str
     unit: str
@@ -24,11 +29,11 @@ class Figure(NamedTuple):
 
     def row(self) -> str:
         beside = (
-            f"{self.peer}: {self.theirs:.3g} {self.unit} | {self.ours / self.theirs:.3g}"
+            f"{self.peer}: {rounded(self.theirs)} {self.unit} | {self.ours / self.theirs:.3g}"
             if self.peer
             else " | "
         )
-        return f"| {self.what} | {self.ours:.3g} {self.unit} | {beside} |"
+        return f"| {self.what} | {rounded(self.ours)} {self.unit} | {beside} |"
 
 
 @contextmanager
@@ -68,3 +73,35 @@ def duration(action: Callable[[], object]) -> float:
     began = time.monotonic()
     action()
     return time.monotonic() - began
+
+
+def quietly(*command: str) -> None:
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+@contextmanager
+def started(command: Sequence[Any]) -> Iterator[int]:
+    """A real program, which is given two seconds to get going."""
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+        try:
+            time.sleep(2)
+            yield process.pid
+        finally:
+            process.kill()
+
+
+def agent_memory(sh: Any) -> float:
+    """The peak resident sizes of the agent, its tracer and its guardian, added up."""
+
+    def with_children(pid: int) -> list[int]:
+        children = [
+            int(word)
+            for path in Path(f"/proc/{pid}/task").glob("*/children")
+            for word in path.read_text().split()
+        ]
+        return [pid] + [descendant for child in children for descendant in with_children(child)]
+
+    statuses = [
+        Path(f"/proc/{pid}/status").read_text() for pid in with_children(sh.process.pid)[1:]
+    ]
+    return sum(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) / 1000

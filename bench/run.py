@@ -8,7 +8,9 @@ import tempfile
 import common  # noqa: F401: it puts the tests' harness on the path
 import calls
 import control
+import queries
 import sampling
+import stacks
 from harness import build_programs
 
 
@@ -18,7 +20,8 @@ def main(names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(HOME=folder, EXPSH_DB_DIR=folder)
-        for benchmark in sampling.BENCHMARKS + control.BENCHMARKS + calls.BENCHMARKS:
+        modules = [sampling, control, calls, stacks, queries]
+        for benchmark in (each for module in modules for each in module.BENCHMARKS):
             if not names or benchmark.__name__ in names:
                 for figure in benchmark():
                     print(figure.row(), flush=True)

@@ -4,10 +4,19 @@ import os
 import signal
 import subprocess
 import time
-from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
-from common import WITHOUT_PERF, Figure, duration, medians, running, shell, step_time
+from common import (
+    WITHOUT_PERF,
+    Figure,
+    agent_memory,
+    duration,
+    medians,
+    quietly,
+    running,
+    shell,
+    step_time,
+)
 from harness import EXPSH, until
 
 
@@ -46,9 +55,6 @@ def slowdown() -> Iterator[Figure]:
 
 
 def first_answer() -> Iterator[Figure]:
-    def quietly(*command: str) -> None:
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
     with running("crowd", 700) as program:
 
         def with_expsh() -> None:
@@ -75,23 +81,6 @@ def first_answer() -> Iterator[Figure]:
     what = "Attach to 700 threads, sample 1 s, print the top ten; less that second"
     yield Figure(what, "s", ours - 1, "perf record, perf report", theirs - 1)
     yield Figure("The same", "s", ours - 1, "with --no-bpf-event", tuned - 1)
-
-
-def agent_memory(sh: Any) -> float:
-    """The peak resident sizes of the agent, its tracer and its guardian, added up."""
-
-    def with_children(pid: int) -> list[int]:
-        children = [
-            int(word)
-            for path in Path(f"/proc/{pid}/task").glob("*/children")
-            for word in path.read_text().split()
-        ]
-        return [pid] + [descendant for child in children for descendant in with_children(child)]
-
-    statuses = [
-        Path(f"/proc/{pid}/status").read_text() for pid in with_children(sh.process.pid)[1:]
-    ]
-    return sum(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) / 1000
 
 
 def perf_bytes_a_sample(pid: int, rate: int) -> float:

@@ -11,7 +11,7 @@
 struct feed;
 
 struct feed *feed_new(uint32_t host);
-void feed_free(void *feed);
+void feed_free(void *data);
 
 void feed_text(struct sql *sql, struct feed *feed, uint32_t number, const char *text);
 // The value of a text field.

@@ -48,7 +48,7 @@ double collector_value(const struct collector *collector, const int64_t *values,
 // Combines values into a sum that may have none yet.
 void collector_combine(const struct collector *collector, int64_t *into, bool is_first,
 		       const int64_t *values);
-struct collector *collector_copy(const struct collector *collector);
+struct collector *collector_copy(const struct collector *from);
 void collector_free(struct collector *collector);
 
 DEFINE_CLEANUP(struct collector *, collector_free)

@@ -58,4 +58,4 @@ struct save {
 	const atomic_bool *cancelled;
 };
 
-struct error *store_save(struct store *store, const struct save *save);
+struct error *store_save(struct store *store, const struct save *request);

@@ -1,7 +1,7 @@
 // A program to profile: its threads spend three parts of their time in heavy and one in light.
 //
 //   busy [THREADS [SECONDS]]
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -164,7 +164,6 @@ int64_t session_work(struct agent *agent, struct session *session)
 		if (drains && interval < SLICE)
 			process_drain(process);
 	}
-	if (drains)
-		session->next_drain = now + interval;
+	session->next_drain = MIN(drains ? NEVER : session->next_drain, now + interval);
 	return interval < SLICE ? MIN(wake, session->next_drain) : wake;
 }

@@ -8,6 +8,17 @@ from harness import EXPSH, PATIENCE, ROOT, Cluster, Lines, Program, Shell, until
 from terminal import Terminal
 
 
+def pytest_collection_modifyitems(items):
+    """The sanitized build skips what runs no other code than the rest does."""
+
+    def repeats(item):
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        return item.get_closest_marker("once") or params.get("any_host") in ("user", "rootnoperf")
+
+    if "sanitized" in EXPSH:
+        items[:] = [item for item in items if not repeats(item)]
+
+
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("hosts") / "cluster", 3)
@@ -23,7 +34,15 @@ def surroundings(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("EXPSH_AGENT_DIR", str(cluster.folder.parent))
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
         monkeypatch.setenv(name, f"log_path={cluster.reports}/report")
-    for name in ("SSH_AUTH_SOCK", "XDG_STATE_HOME", "NO_COLOR", "EXPSH_PLUGIN_PATH"):
+    for name in (
+        "SSH_AUTH_SOCK",
+        "XDG_STATE_HOME",
+        "NO_COLOR",
+        "EXPSH_PLUGIN_PATH",
+        "DEBUGINFOD_URLS",
+        "PAGER",
+        "LESS",
+    ):
         monkeypatch.delenv(name, raising=False)
     yield
     until(lambda: not any(cluster.host(n).ours() for n in (1, 2, 3)), "the agents to go")
@@ -167,3 +186,10 @@ def terminal(cluster):
 
     yield terminal
     opened[0].tmux("kill-server")
+
+
+@pytest.fixture
+def folder(host):
+    path = host.run("mktemp -d; chmod 777 /tmp/tmp.*").strip()
+    yield path
+    host.run(f"rm -r {path}")

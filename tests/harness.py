@@ -158,12 +158,15 @@ class Shell(Lines):
         self.warnings = " ".join(message.get("warnings", []))
         return message
 
-    def __call__(self, command):
-        """The rows of a command that must succeed."""
+    def ask(self, command):
+        """The reply to a command that must succeed."""
         self.send(command)
         reply = self.reply()
         assert reply["ok"], f"{command}: {reply['error']}"
-        return reply["rows"]
+        return reply
+
+    def __call__(self, command):
+        return self.ask(command)["rows"]
 
     def fails(self, command):
         """The error of a command that must fail."""

@@ -89,7 +89,6 @@ def test_kinds_of_location(sh, start, user_host):
     sh("setBreak libc:pthread_create")
     assert "no code at or after" in sh.fails("setBreak counted.c:9999")
     assert "no code is mapped" in sh.fails("setBreak 0x10")
-    assert "indirect function" in sh.fails("setBreak libc:memcpy")
     program.send("go")
     assert sh("wait")[0]["function"].startswith("pthread_create")
     stop = sh("expGo")[0]

@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import pytest
 from harness import ROOT, Program
 
 
@@ -23,11 +24,13 @@ def test_the_tutorial_and_the_formats_query(expsh, started):
     assert subprocess.check_output(["sqlite3", "busy.expdb", query], text=True).startswith("heavy|")
 
 
+@pytest.mark.once
 def test_the_demo():
     output = subprocess.check_output([ROOT / "scripts/demo"], text=True)
     assert re.search(r"% .* heavy +busy\n.*% .* light +busy\n", output)
 
 
+@pytest.mark.once
 def test_the_readmes_session(expsh, cluster, serve):
     for number in (1, 2):
         serve(cluster.host(number), "redis-server", "--save", "", "--hz", 500, port=6379)

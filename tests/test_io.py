@@ -9,13 +9,6 @@ import pytest
 from harness import by
 
 
-@pytest.fixture
-def folder(either_host):
-    path = either_host.run("mktemp -d; chmod 777 /tmp/tmp.*").strip()
-    yield path
-    either_host.run(f"rm -r {path}")
-
-
 def attach(sh, program, host):
     sh(f"expCreate -v running {program.target} -t 1 io")
     mechanism = sh("expStatus")[0]["collectors"][0]["mechanisms"][0]["mechanism"]

@@ -101,6 +101,7 @@ def test_as_a_script(cluster, undisturbed, started, open_shell, expsh, config, a
 
 
 @pytest.mark.parametrize("account", ["user", "root"])
+@pytest.mark.once
 def test_typed_at_a_terminal(cluster, undisturbed, started, terminal, config, account, tmp_path):
     started.extend(programs := start_application(cluster, account, 600, 8))
     term = terminal(config)
@@ -119,6 +120,7 @@ def test_typed_at_a_terminal(cluster, undisturbed, started, terminal, config, ac
     assert [program.verdict() for program in programs] == undisturbed
 
 
+@pytest.mark.once
 def test_the_command_that_sets_it_all_up(undisturbed):
     output = subprocess.check_output([ROOT / "scripts/scenario"], text=True)
     assert output.endswith(f"host1: {undisturbed[0]}; host2: {undisturbed[1]}\n")

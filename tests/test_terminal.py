@@ -83,3 +83,20 @@ def test_ssh_asks_at_a_terminal(cluster, terminal, host):
     term.type("", "C-c")
     term.run("list -v hosts", "empty]>")
     assert "connected" in term.screen() and Path("known").read_text()
+
+
+def test_live_and_paged_views(terminal, start, host):
+    program = start(host, "deadlock")
+    screen = terminal()
+    screen.run(f"expCreate -v running {program.target} wallclock", "running]>")
+    screen.run("expView -v live,threads", "Any key ends this.")
+    first = screen.screen()
+    until(lambda: (now := screen.screen()) != first and now.endswith("this."), "the next frame")
+    assert screen.screen().count("wallclock:") == 1 and len(screen.screen().splitlines()) <= 50
+    screen.type("q")
+    screen.sees("running]>")
+    screen.run("expView wallclock0 -v threads", ":")
+    screen.type("G")
+    screen.sees("(END)")
+    screen.type("q")
+    screen.sees("running]>")

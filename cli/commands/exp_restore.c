@@ -33,6 +33,8 @@ static struct error *run(struct invocation *call)
 	struct experiment *experiment = NULL;
 	TRY(host ? restore_from(fleet, host, path, &experiment)
 		 : experiment_restore(fleet, path, false, &experiment));
+	if (!store_is_file(experiment->store, path) || host)
+		experiment->copy_of = xasprintf("%s%s%s", host ?: "", host ? ":" : "", path);
 	call->shell->focus = experiment->id;
 	table_add_row(&call->table, json_pack("{sI}", "id", (json_int_t)experiment->id));
 	call_say(call, "Experiment %u: restored from %s", experiment->id, path);

@@ -57,6 +57,8 @@ static struct error *run(struct invocation *call)
 	TRY(experiment_gather(experiment));
 	TRY(host ? save_there(experiment, host, path, replace, &written)
 		 : save_here(experiment, path, replace, !is_copy));
+	if (!is_copy)
+		string_set(&experiment->copy_of, NULL);
 	if (!host)
 		written = realpath(path, NULL);
 	table_add_row(&call->table, json_pack("{so so}", "host", text_to_json(host ?: LOCAL_HOST),

@@ -94,8 +94,11 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 		 experiment->disabled ? ", collection disabled" : "",
 		 settings->nostop ? ", nostop" : "", settings->nopatch ? ", nopatch" : "",
 		 settings->max_pause ? ", max_pause=" : "", settings->max_pause ? limit : "");
-	call_say(call, "  %s %s", is_saved ? "saved in" : "not saved; kept for now in",
-		 store_path(experiment->store));
+	call_say(call, "  %s %s",
+		 experiment->copy_of ? "read from"
+		 : is_saved	     ? "saved in"
+				     : "not saved; kept for now in",
+		 experiment_file(experiment));
 	json_t *hosts = describe_hosts(call, experiment, &threads), *collectors = json_array(),
 	       *lacks = json_array();
 	array_each(collector, experiment->collectors, experiment->collector_count)
@@ -117,7 +120,7 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 		      json_pack("{sI ss sb so sb sb sb sf so so sI so}", "id",
 				(json_int_t)experiment->id, "state", runstate_name(experiment),
 				"enabled", !experiment->disabled, "file",
-				text_to_json(store_path(experiment->store)), "saved", is_saved,
+				text_to_json(experiment_file(experiment)), "saved", is_saved,
 				"nostop", settings->nostop, "nopatch", settings->nopatch,
 				"max_pause", (double)settings->max_pause / SECOND, "hosts", hosts,
 				"collectors", collectors, "breakpoints",

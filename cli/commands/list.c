@@ -25,7 +25,7 @@ static struct error *list_experiments(struct invocation *call)
 					(json_int_t)experiment->member_count, "collectors",
 					collectors, "file",
 					text_to_json(store_is_saved(experiment->store)
-							     ? store_path(experiment->store)
+							     ? experiment_file(experiment)
 							     : NULL)));
 	}
 	return NULL;

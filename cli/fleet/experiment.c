@@ -159,6 +159,7 @@ struct error *experiment_close(struct experiment *experiment, bool discard_unsav
 		feed_free(*feed);
 	strings_clear(&experiment->debug_paths);
 	strings_clear(&experiment->source_paths);
+	free(experiment->copy_of);
 	free(experiment->stations);
 	free(experiment->members);
 	free(experiment->collectors);
@@ -307,6 +308,11 @@ bool experiment_has_unsaved_data(const struct experiment *experiment)
 {
 	return !store_is_saved(experiment->store) && experiment->collector_count &&
 	       experiment->member_count;
+}
+
+const char *experiment_file(const struct experiment *experiment)
+{
+	return experiment->copy_of ?: store_path(experiment->store);
 }
 
 int64_t experiment_now(const struct experiment *experiment)

@@ -52,6 +52,7 @@ struct experiment {
 	struct store *store;
 	struct settings settings;
 	bool restored; // and not written since
+	char *copy_of; // the file, if the store is only a copy of it
 	bool disabled;
 
 	struct strings debug_paths, source_paths;
@@ -104,6 +105,8 @@ struct error *experiment_list(struct experiment *experiment, catalog_function *l
 			      struct listing *ret);
 // Whether closing it would throw something away.
 bool experiment_has_unsaved_data(const struct experiment *experiment);
+// As the user knows it.
+const char *experiment_file(const struct experiment *experiment);
 
 // Since the origin.
 int64_t experiment_now(const struct experiment *experiment);

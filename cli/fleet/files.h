@@ -5,7 +5,7 @@
 #include "cli/fleet/fleet.h"
 
 // *written is the absolute path there.
-struct error *files_put(struct fleet *fleet, const char *host, int fd, const char *path,
+struct error *files_put(struct fleet *fleet, const char *name, int fd, const char *path,
 			bool replace, char **written);
 struct error *files_get(struct fleet *fleet, const char *host, const char *path, int fd);
 

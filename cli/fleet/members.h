@@ -17,7 +17,7 @@ static inline void members_clear(struct members *members)
 
 // The member for a process, new or known, marked to join at the next members_sync.
 struct member *members_add(struct experiment *experiment, struct station *station,
-			   const Wire__Process *process);
+			   const Wire__Process *found);
 void member_free(struct member *member);
 struct member *members_find_attached(const struct experiment *experiment,
 				     const struct station *station, int32_t pid);

@@ -43,7 +43,7 @@ bool shell_is_interactive(const struct shell *shell);
 // Refuses an experiment's file as a place for output.
 struct error *shell_check_output(const struct shell *shell, const char *path);
 // For appending, after that check.
-struct error *shell_open_output(const struct shell *shell, const char *path, FILE **ret);
+struct error *shell_open_output(const struct shell *shell, const char *typed, FILE **ret);
 // Asks at a terminal. Anywhere else the answer is yes.
 bool shell_confirm(struct shell *shell, const char *question);
 // Lets an experiment's processes go, or ends them.

@@ -108,7 +108,7 @@ static void take_row(struct scan *scan, struct sql *sql, enum data_table table, 
 	struct group like = { 0 };
 	if (!find_owner(scan, table, row, &like))
 		return;
-	int64_t values[EXPSH_MAX_FIELDS];
+	int64_t values[EXPSH_MAX_FIELDS] = { 0 };
 	for (size_t i = 0; i < collector->field_count; i++)
 		values[i] = sql_int(row, (int)(data_leading_columns(table) + i));
 	if (!take_keys(scan, sql, values, &like))

@@ -6,7 +6,7 @@
 // The new one sets the pace for both. It goes in cycles until it is traced, or for LEAD seconds.
 // Then come four more cycles, the I/O, and SECONDS of the algorithm. Time is counted in naps, so a
 // pause takes none, and the result depends on none of it.
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <arpa/inet.h>
 #include <pthread.h>
 #include <stdatomic.h>

@@ -13,5 +13,5 @@ typedef void driver_sink(void *context, const Wire__Record *record);
 struct error *driver_start(const struct expsh_collector *collector, const Wire__Start *start,
 			   driver_sink *sink, void *context, Wire__Wants **wants,
 			   struct driver **ret);
-void driver_deliver(struct driver *driver, const Wire__Event *event);
+void driver_deliver(struct driver *driver, const Wire__Event *from);
 void driver_stop(struct driver *driver);

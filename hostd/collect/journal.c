@@ -108,7 +108,7 @@ void journal_add(struct journal *journal, const struct entry *entry)
 	struct row_key key = {
 		slice_of(journal, stamp->time), entry->collector, stamp->thread, stamp->frame, { 0 }
 	};
-	int64_t values[EXPSH_MAX_FIELDS];
+	int64_t values[EXPSH_MAX_FIELDS] = { 0 };
 	for (size_t i = 0, keys = 0; i < count; i++) {
 		values[i] = fields[i]->aggregate == EXPSH_BUCKET ? bucket_of(entry->values[i])
 								 : entry->values[i];

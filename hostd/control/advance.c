@@ -50,12 +50,13 @@ static void interrupt_all(struct target *target)
 
 // Whether a thread has yet to answer its interrupt. Past the deadline it is called stuck instead,
 // which is as good as stopped: it will run none of its own code first.
-static bool is_anyone_stopping(struct target *target)
+static bool is_anyone_stopping(struct target *target, bool even_in_vfork)
 {
 	if (!target->deadline)
 		target->deadline = clock_now() + STOP_TIMEOUT;
 	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
-		if (tracee->state != TRACEE_STOPPING || tracee->stuck || tracee->in_vfork)
+		if (tracee->state != TRACEE_STOPPING || tracee->stuck ||
+		    (tracee->in_vfork && !even_in_vfork))
 			continue;
 		if (!tracer_is_due(target->tracer, target->deadline))
 			return true;
@@ -68,7 +69,7 @@ static bool is_anyone_stopping(struct target *target)
 static bool stop_all(struct target *target)
 {
 	if (target->all_stopped)
-		return !target->count[TRACEE_STOPPING] || !is_anyone_stopping(target);
+		return !target->count[TRACEE_STOPPING] || !is_anyone_stopping(target, false);
 	// A thread that was being created as its creator was seized shows only in a later listing.
 	// While all are watched, the kernel hands over every newborn.
 	bool complete = target->watched;
@@ -81,7 +82,7 @@ static bool stop_all(struct target *target)
 			interrupt_all(target);
 			stops_gather(target);
 		}
-		if (is_anyone_stopping(target))
+		if (is_anyone_stopping(target, false))
 			return false;
 	} while (!complete && (seize_all(target) || target->refusal));
 	return target->all_stopped = true;
@@ -127,7 +128,7 @@ static void settle(struct target *target)
 		if (target->all_stopped && software_start_steps(target))
 			return;
 		let_all_go(target);
-		if (!target->watched && is_anyone_stopping(target))
+		if (!target->watched && is_anyone_stopping(target, target->was_released))
 			return;
 		prune(target);
 	}

@@ -98,6 +98,7 @@ void hits_on_trap(struct tracee *tracee, bool is_software)
 	struct passage here = { arch_pc(&registers), arch_sp(&registers),
 				is_software ? PASS_SOFTWARE : PASS_HARDWARE };
 	const struct site *site = plan_find_site(tracee->target, here.address);
+	tracee->trapped_at = here.address;
 	if (site && (is_software || hardware_count_stop(tracee, here.address))) {
 		struct passage *passage = &tracee->passage;
 		bool is_repeat = passage->stage != PASS_NONE && passage->address == here.address &&

@@ -13,6 +13,7 @@
 #include "hostd/proc/task.h"
 
 enum {
+	LONGEST_INSTRUCTION = 15,
 	BACKLOG_LIMIT = 64 << 20, // past which stacks are left out
 	OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
 		  PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
@@ -154,6 +155,8 @@ void tracee_interrupt(struct tracee *tracee)
 void tracee_send_sample(struct tracee *tracee, const struct registers *registers, bool ran)
 {
 	long call = registers ? arch_call_number(registers) : -1;
+	// A thread that waits for a CPU after a breakpoint has not spent its time there.
+	ran &= registers && arch_pc(registers) - tracee->trapped_at > LONGEST_INSTRUCTION;
 	cleanup_message Wire__Snapshot *snapshot =
 		registers && tracee->stack_wanted ? tracee_snapshot(tracee, registers) : NULL;
 	char schedule[96] = "";
@@ -165,7 +168,7 @@ void tracee_send_sample(struct tracee *tracee, const struct registers *registers
 		&tracee->target->tracer->agent,
 		MESSAGE(SAMPLE, sample,
 			BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
-			     .address = registers && ran && call < 0 ? arch_pc(registers) : 0,
+			     .address = ran && call < 0 ? arch_pc(registers) : 0,
 			     .snapshot = snapshot, .call = call, .runs = task_runs_in(schedule))));
 }
 

@@ -51,6 +51,7 @@ struct tracee {
 	unsigned consults; // answers that it waits for
 	int64_t since;
 	struct passage passage;
+	uint64_t trapped_at; // last
 	struct hardware hardware;
 	struct wait wait;
 	struct following following;

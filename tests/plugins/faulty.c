@@ -28,7 +28,7 @@ static int on_timer(struct expsh_run *run, const struct expsh_event *event)
 #ifdef UNRESOLVED
 	nowhere();
 #endif
-	if (is(run, "crash"))
+	if (is(run, "crash") && signal(SIGSEGV, SIG_DFL) != SIG_ERR) // not a sanitizer's business
 		raise(SIGSEGV);
 	if (is(run, "exit"))
 		exit(3);

@@ -2,7 +2,7 @@
 FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls
 PLAIN = $(filter-out library,$(basename $(wildcard *.c)))
 VARIANTS = split-nopie split-static split-stripped split-lld library.so shapes leaves \
-	files-static
+	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax
 
 all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 
@@ -14,9 +14,17 @@ $(OUT)/%-static: %.c program.h
 	$(CC) $(FLAGS) -static -o $@ $<
 $(OUT)/split-stripped: split.c program.h
 	$(CC) $(FLAGS) -s -o $@ $<
-$(OUT)/split-lld: split.c program.h
+$(OUT)/%-lld: %.c program.h
 	clang $(FLAGS) -fuse-ld=lld -o $@ $<
 $(OUT)/library.so: library.c
 	$(CC) $(FLAGS) -shared -fPIC -o $@ $<
 $(OUT)/%: %.cpp
 	$(CXX) $(FLAGS) -o $@ $<
+$(OUT)/%-dwarf4: %.c program.h
+	$(CC) $(FLAGS) -gdwarf-4 -fno-pie -no-pie -o $@ $<
+$(OUT)/%-split: %.c program.h
+	$(CC) $(FLAGS) -gsplit-dwarf -o $@ $<
+$(OUT)/%: %.rs
+	/usr/bin/rustc -O -g -o $@ $<
+$(OUT)/%: %.f90
+	gfortran -O2 -g -fopenmp -fno-inline -J $(OUT) -o $@ $<

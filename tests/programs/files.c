@@ -98,7 +98,9 @@ static void *chatter(void *unused)
 
 static void obey(const char *order)
 {
-	for (job = order; job;)
+	static char kept[256];
+	snprintf(kept, sizeof(kept), "%s", order);
+	for (job = kept; job;)
 		usleep(1000);
 }
 

@@ -26,7 +26,7 @@ static void obey(const char *order)
 	if (!strcmp(order, "hide")) {
 		CHECK(!prctl(PR_SET_DUMPABLE, 0));
 	} else if (!strcmp(order, "close")) {
-		CHECK(!dlclose(library));
+		CHECK(library && !dlclose(library));
 		library = NULL;
 	} else {
 		CHECK((library = dlopen(order, RTLD_NOW)));

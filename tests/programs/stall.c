@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 {
 	long count = argument(argc, argv, 1, 2);
 	for (long i = 1; i < count; i++)
-		start(i % (count / 3) == 1 || i == count - 1 ? look : doze, 0);
+		start(i % (count / 3 ?: 1) == 1 || i == count - 1 ? look : doze, 0);
 	serve(obey);
 	return finish();
 }

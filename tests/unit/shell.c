@@ -1,7 +1,9 @@
 // Words, commands, host lists and text.
+#include "cli/commands/spans.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/ssh_config.h"
 #include "cli/shell/parse.h"
+#include "db/openss/blob.h"
 #include "tests/unit/unit.h"
 
 #define ODD_TEXT                                                                                   \
@@ -47,10 +49,11 @@ TEST(any_line_parses_or_points_into_itself)
 {
 	int accepted = 0;
 	for (int round = 0; round < 10 * ROUNDS; round++) {
-		cleanup_free char *rest = JUMBLE(
-			9, ODD_TEXT, " -h ", " -t", " -p ", " -f ", " --tid", " -v ", " -x ",
-			" -I ", "1", "2:3", "n[1-2]", "[", "*", " if ", "x=1", "${", " all", "''");
-		cleanup_free char *line = xasprintf("%s %s", commands[below(16)]->name, rest);
+		cleanup_free char *rest =
+			JUMBLE(9, ODD_TEXT, " -h ", " -t", " -p ", " -f ", " --tid", " -v ", " -x ",
+			       " -I ", " -m", " --by", " where ", "1", "2:3", "n[1-2]", "[", "*",
+			       " if ", "x=1", "${", " all", "''");
+		cleanup_free char *line = xasprintf("%s %s", commands[below(25)]->name, rest);
 		cleanup_words struct words words = { 0 };
 		cleanup_call struct invocation call = { 0 };
 		struct syntax syntax = { &(struct strings){ (char *[]){ "", "" }, 2 },
@@ -111,7 +114,42 @@ TEST(ssh_settings_that_libssh2_lacks_are_noticed)
 	}
 }
 
-GROUP(shell_tests, cmocka_unit_test(quoted_text_stays_text),
+TEST(any_span_parses_or_is_refused)
+{
+	int accepted = 0;
+	for (int round = 0; round < 10 * ROUNDS; round++) {
+		cleanup_free char *text = JUMBLE(6, "1", "25", ":", ":", "%", "s", "ms", " ", "-",
+						 "b", ".", "9999999999999");
+		struct span span;
+		cleanup_error struct error *err = span_parse(text, &span);
+		accepted += !err;
+		if (!err && !span.from.breakpoint && !span.to.breakpoint && span.to.time >= 0 &&
+		    span.from.time >= 0)
+			assert_true(span.from.time < span.to.time);
+	}
+	assert_true(accepted > ROUNDS / 2);
+}
+
+TEST(a_block_of_samples_is_read_within_its_bytes)
+{
+	int accepted = 0;
+	for (int round = 0; round < 10 * ROUNDS; round++) {
+		size_t size = below(48);
+		cleanup_free uint8_t *bytes = xcalloc(size, 1);
+		array_each(byte, bytes, size)
+			*byte = below(6) ? 0 : below(2) ? 1 : below(256);
+		struct blob blob;
+		if (!blob_parse(bytes, size, &blob))
+			continue;
+		accepted++;
+		assert_true(blob.counts + 4 * blob.count <= bytes + size);
+	}
+	assert_true(accepted > ROUNDS / 2);
+}
+
+GROUP(shell_tests, cmocka_unit_test(any_span_parses_or_is_refused),
+      cmocka_unit_test(a_block_of_samples_is_read_within_its_bytes),
+      cmocka_unit_test(quoted_text_stays_text),
       cmocka_unit_test(any_line_parses_or_points_into_itself),
       cmocka_unit_test(folded_hosts_expand_to_themselves), cmocka_unit_test(any_text_is_made_safe),
       cmocka_unit_test(ssh_settings_that_libssh2_lacks_are_noticed))

@@ -193,9 +193,9 @@ static bool wait_for_either(const struct pump *pump)
 {
 	bool sends = libssh2_session_block_directions(pump->session->ssh) &
 		     LIBSSH2_SESSION_BLOCK_OUTBOUND;
-	short near = (pump->upward == OPEN && !pump->up.size ? POLLIN : 0) |
-		     (pump->down.size ? POLLOUT : 0);
-	short far = (pump->down.size ? 0 : POLLIN) | (sends ? POLLOUT : 0);
+	short near = (short)((pump->upward == OPEN && !pump->up.size ? POLLIN : 0) |
+			     (pump->down.size ? POLLOUT : 0));
+	short far = (short)((pump->down.size ? 0 : POLLIN) | (sends ? POLLOUT : 0));
 	struct pollfd fds[] = { { pump->carrier->abort, POLLIN, 0 },
 				{ near ? pump->carrier->far_fd : -1, near, 0 },
 				{ far ? pump->session->socket : -1, far, 0 } };
