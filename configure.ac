@@ -27,12 +27,17 @@ EXPSH_MODULE([SQLITE], [sqlite3 >= 3.33], [libsqlite3-dev])
 EXPSH_MODULE([UV], [libuv], [libuv1-dev])
 EXPSH_MODULE([JANSSON], [jansson >= 2.13], [libjansson-dev])
 EXPSH_MODULE([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
+EXPSH_MODULE([HTTP], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 EXPSH_MODULE([DW], [libdw], [libdw-dev])
 AC_CHECK_HEADER([libunwind-x86_64.h], [], [EXPSH_LACKS([libunwind], [libunwind-dev])])
 AC_CHECK_HEADER([uthash.h], [], [EXPSH_LACKS([uthash.h], [uthash-dev])])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [EXPSH_LACKS([libiberty], [libiberty-dev])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [EXPSH_LACKS([protoc-c], [protobuf-c-compiler])])
+
+dnl A release has the page's script already built.
+AC_CHECK_PROG([ESBUILD], [esbuild], [esbuild])
+AS_IF([test -z "$ESBUILD" && test ! -f "$srcdir/cli/gui/page.js"], [EXPSH_LACKS([esbuild], [esbuild])])
 
 AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf], [let io use ptrace even with root])])
 AC_CHECK_PROGS([CLANG], [clang])

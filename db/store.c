@@ -33,7 +33,7 @@ struct store {
 
 	pthread_mutex_t queue_lock;
 	struct changes queued;
-	atomic_size_t pending_size;
+	atomic_size_t pending_size, version;
 };
 
 static void file_close(struct file *file, bool remove)
@@ -157,6 +157,11 @@ bool store_is_pending(struct store *store)
 	return store->pending_size;
 }
 
+size_t store_version(struct store *store)
+{
+	return store->version;
+}
+
 bool store_is_full(struct store *store)
 {
 	return store->pending_size > QUEUE_LIMIT;
@@ -232,6 +237,7 @@ static struct error *commit(struct store *store)
 	}
 	changes_clear(&store->taken);
 	store->pending_size -= size;
+	store->version++;
 	return NULL;
 }
 

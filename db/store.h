@@ -31,6 +31,8 @@ void store_mark_temporary(struct store *store);
 bool store_is_pending(struct store *store);
 // Whether so much is queued that no more records should be.
 bool store_is_full(struct store *store);
+// It grows with each commit.
+size_t store_version(struct store *store);
 
 // A change can be made more than once, if a commit fails.
 struct change {

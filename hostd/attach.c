@@ -98,7 +98,6 @@ static void finish_configure(struct agent *agent, const struct errand *errand, W
 	if (process && !err && send_plan(agent, process, errand))
 		return;
 	if (process) {
-		objects_take_warnings(&agent->facilities.objects, &process->warnings);
 		warnings = process->warnings;
 		process->warnings = (struct strings){ 0 };
 	}

@@ -46,3 +46,12 @@ def test_the_manuals_plugin(sh, start, host, plugin, tmp_path):
     sh(f'expCreate -h {host.login} -f "sort /etc/passwd -o /dev/null" allocs')
     sh("expGo")
     assert sh.total("allocs", "size") > 1000
+
+
+def test_the_questions_of_the_views_page(cluster, sh, start):
+    for number in (1, 2):
+        start(cluster.host(number), "nest", "vdso")
+    sh("expCreate -v running -h host1,host2 -n nest pcsamp sampling_rate=1000")
+    sh.collect(600)
+    commands = re.findall(r"\? \| `(.*)` \|", (ROOT / "docs/views.md").read_text())
+    assert len(commands) > 5 and all(sh(command) for command in commands)

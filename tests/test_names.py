@@ -86,7 +86,7 @@ def test_a_stale_file_is_refused(sh, start, host, stripped, cluster, tmp_path, i
     assert hottest(sh, start(host, "/tmp/app/nest"), f"debug_path={tmp_path}" * is_here).startswith(
         "nest+0x"
     )
-    assert "nest.debug is not used: it is of another build" in sh.warnings
+    assert "nest.debug is not used: it is of another build" in sh.warnings + str(sh.events)
 
 
 def test_debuginfod(open_shell, start, started, host, stripped, tmp_path, monkeypatch):

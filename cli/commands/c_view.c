@@ -7,7 +7,7 @@ static struct error *show(struct invocation *call, const struct listed *view,
 {
 	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation arguments = { 0 };
-	struct error *err = kept_parse(call, view->text[1], &words, &arguments);
+	struct error *err = viewing_parse_text(call->shell, view->text[1], &words, &arguments);
 	if (!err && comparison) {
 		struct side *side =
 			*view->text[0] ? compare_add_side(comparison, "%s", view->text[0])

@@ -18,7 +18,7 @@ static struct error *prepare_kept(const struct invocation *call, struct profile 
 	if (kept.count != 1 || call->operands.count || call->targets.count ||
 	    call->modifiers.count || call->rest.text)
 		return error_new("cViewCluster takes one kept view, or else a view's arguments");
-	TRY(kept_parse(call, (*kept.chosen)->text[1], &words, &arguments));
+	TRY(viewing_parse_text(call->shell, (*kept.chosen)->text[1], &words, &arguments));
 	return showing_prepare(&arguments, call->experiment, ret);
 }
 

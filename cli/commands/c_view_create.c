@@ -49,7 +49,7 @@ static struct error *run(struct invocation *call)
 	cleanup_free char *arguments = join_arguments(call);
 	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation again = { 0 };
-	TRY(kept_parse(call, arguments, &words, &again));
+	TRY(viewing_parse_text(call->shell, arguments, &words, &again));
 
 	TRY(kept_claim(experiment));
 	record_saved_view(experiment->store, name->text ?: "", arguments);

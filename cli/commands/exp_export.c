@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cli/commands/showing.h"
 #include "cli/export/export.h"
+#include "cli/gui/snapshot.h"
 #include "cli/shell/shell.h"
 #include "cli/text.h"
 
@@ -19,7 +20,7 @@ static struct error *make_and_write(void *argument)
 	struct exporting *job = argument;
 	if (job->format->from_table)
 		job->format->from_table(&job->table, job->warnings, &job->bytes);
-	else
+	else if (job->format->from_stacks)
 		TRY(export_stacks(job->format, job->profile, &job->table, &job->bytes));
 	TRY(error_wrap(file_write_all(job->draft->fd, buffer_text(&job->bytes), job->bytes.size),
 		       "%s", job->draft->final_path));
@@ -32,6 +33,8 @@ static struct error *export(struct invocation *call, struct exporting *job)
 	TRY(showing_prepare(call, call->experiment, job->profile));
 	if (job->format->from_table)
 		TRY(showing_make(call, call->experiment, job->profile, &job->table));
+	else if (!job->format->from_stacks)
+		TRY(snapshot_make(call, job->profile, &job->bytes));
 	job->warnings = &job->profile->warnings;
 	TRY(showing_work(fleet, job->profile, make_and_write, job));
 	const char *path = job->draft->final_path;
@@ -39,7 +42,9 @@ static struct error *export(struct invocation *call, struct exporting *job)
 		      json_pack("{so ss sI}", "file", text_to_json(path), "format",
 				job->format->name, "bytes", (json_int_t)job->bytes.size));
 	call->table.about = json_incref(job->table.about);
-	call_say(call, "%s\nWritten to %s, as %s", job->table.title, path, job->format->name);
+	if (job->table.title)
+		call_say(call, "%s", job->table.title);
+	call_say(call, "Written to %s, as %s", path, job->format->name);
 	return NULL;
 }
 
@@ -67,8 +72,9 @@ const struct command cmd_exp_export = {
 	.usage = "[-x ID] -F FORMAT -o FILE " VIEWING_USAGE " [where EXPR]",
 	.summary = "write a view in another tool's format",
 	.details =
-		"FORMAT is pprof, folded, callgrind, perfetto, csv or json; without -F, the file's "
-		"ending decides. The last two have the view's rows, and the others all stacks of "
+		"FORMAT is pprof, folded, callgrind, perfetto, csv, json or html; without -F, the "
+		"file's ending decides. csv and json have the view's rows, html is the page as one "
+		"file, and the others have all stacks of "
 		"its threads and span of time. The file is replaced, unless it is an experiment.",
 	.example = "expExport -F pprof -o cpu.pb.gz usertime -h host2 -I 2s:5s",
 	.takes = VIEWING_TAKES,

@@ -1,23 +1,26 @@
 // expView: look at collected data.
 #include "cli/commands/showing.h"
+#include "cli/gui/gui.h"
 
 static struct error *run(struct invocation *call)
 {
-	if (call->gui)
-		call_warn(call, "this version has no browser page, so the view is shown here");
-	return showing_run(call, call);
+	if (!call->gui)
+		return showing_run(call, call);
+	cleanup_profile struct profile profile = { 0 };
+	return showing_prepare(call, call->experiment, &profile) ?: gui_open(call, &profile);
 }
 
 const struct command cmd_exp_view = {
 	.name = "expView",
-	.usage = "[-x ID] " VIEWING_USAGE " [--steps N] [-F csv] [where EXPR]",
+	.usage = "[-x ID] " VIEWING_USAGE " [--steps N] [-F csv] [-gui] [where EXPR]",
 	.summary = "show collected data",
 	.details = "VIEW is a collector or one of its views; stats is the first collector's. N "
 		   "limits the rows, and 0 shows all; at the prompt the default is 20. help views "
-		   "explains the modifiers, metrics, spans and conditions. Views work at any time: "
+		   "explains the modifiers, metrics, spans and conditions. -gui shows it in the "
+		   "browser, live. Views work at any time: "
 		   "running, paused, detached or restored.",
 	.example = "expView pcsamp10 -v statements -h host1 -I 2s:5s",
-	.takes = VIEWING_TAKES,
+	.takes = VIEWING_TAKES | TAKES_GUI,
 	.options = "F" OPTION_STEPS,
 	VIEWING,
 	.run = run,

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "cli/shell/parse.h"
 #include "cli/shell/shell.h"
 
 static struct error *choose(const struct invocation *call, const struct operands *items,
@@ -41,19 +40,6 @@ void kept_clear(struct kept *kept)
 {
 	listing_clear(&kept->all);
 	free(kept->chosen);
-}
-
-struct error *kept_parse(const struct invocation *call, const char *arguments, struct words *words,
-			 struct invocation *ret)
-{
-	cleanup_free char *line = xasprintf("expView %s", arguments);
-	*ret = (struct invocation){ .shell = call->shell, .is_stored = true };
-	struct error *err =
-		words_split(line, &(struct syntax){ .rest_keyword = parse_rest_keyword }, words)
-			?: parse_command(words, ret);
-	if (err)
-		err->column = 0;
-	return err;
 }
 
 static struct error *claim(void *store)

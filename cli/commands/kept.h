@@ -14,9 +14,7 @@ struct kept {
 struct error *kept_choose(const struct invocation *call, struct kept *ret);
 void kept_clear(struct kept *kept);
 #define cleanup_kept __attribute__((cleanup(kept_clear)))
-// The invocation borrows the words.
-struct error *kept_parse(const struct invocation *call, const char *arguments, struct words *words,
-			 struct invocation *ret);
+
 // Must come before they are changed. It leaves a restored experiment as it is otherwise.
 struct error *kept_claim(struct experiment *experiment);
 // Writes the change, and fails if that does.

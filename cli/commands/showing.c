@@ -5,7 +5,6 @@
 #include <sys/param.h>
 #include <termios.h>
 
-#include "cli/fleet/files.h"
 #include "cli/fleet/members.h"
 #include "cli/shell/shell.h"
 #include "cli/views/source.h"
@@ -13,7 +12,7 @@
 
 #define REFRESH SECOND
 enum {
-	HOSTS_ASKED = 3,
+
 	LINES_BESIDE_ROWS = 4
 };
 
@@ -49,33 +48,6 @@ struct error *showing_work(struct fleet *fleet, struct profile *profile,
 	return err;
 }
 
-// A host is connected to for this only if the user has named it.
-static char *read_source(const struct invocation *arguments, struct experiment *experiment,
-			 const struct profile *profile, const char *path)
-{
-	char *here = source_read_here(&experiment->source_paths, path);
-	for (size_t i = 0, asked = 0;
-	     !here && i < profile->query.choice_count && asked < HOSTS_ASKED; i++) {
-		const struct member *member =
-			experiment->members[profile->choices[i].process.id - 1];
-		if (!member->station->host &&
-		    (!arguments->lists['h'].count || arguments->is_stored))
-			continue;
-		asked++;
-		cleanup_free char *inside =
-			xasprintf("/proc/%d/root/%s", member->process.pid, path);
-		for (int plain = member->state != MEMBER_ATTACHED; plain < 2; plain++) {
-			cleanup_buffer struct buffer text = { 0 };
-			cleanup_error struct error *err =
-				files_read(experiment->fleet, member->station->name,
-					   plain ? path : inside, &text);
-			if (!err)
-				return buffer_take(&text);
-		}
-	}
-	return here ?: source_read_file(path);
-}
-
 static struct error *make(void *argument)
 {
 	const struct making *making = argument;
@@ -85,16 +57,23 @@ static struct error *make(void *argument)
 struct error *showing_make(const struct invocation *arguments, struct experiment *experiment,
 			   struct profile *profile, struct table *ret)
 {
-	TRY(showing_work(experiment->fleet, profile, make, &(struct making){ profile, ret }));
+	struct fleet *fleet = experiment->fleet;
+	TRY(showing_work(fleet, profile, make, &(struct making){ profile, ret }));
 	if (profile->shape != SHAPE_SOURCE)
 		return NULL;
-	cleanup_strings struct strings files = { 0 }, texts = { 0 };
-	source_list_files(ret, &files);
-	array_each(file, files.items, files.count)
-		array_push(texts.items, texts.count,
-			   read_source(arguments, experiment, profile, *file));
-	source_annotate(ret, &files, texts.items, &experiment->fleet->warnings);
-	return loop_check(experiment->fleet->loop);
+	// A host is connected to for this only if the user has named it.
+	if (arguments->lists['h'].count && !arguments->is_stored && profile->query.choice_count)
+		error_free(fleet_connect(
+			fleet,
+			&(struct strings){ (char *[]){ (char *)profile->choices->host }, 1 }));
+	cleanup_sources struct sources sources = { .experiment = experiment };
+	for (source_request(profile, ret, &sources); !sources.is_done;
+	     loop_turn(fleet->loop, NEVER)) {
+		TRY(loop_check(fleet->loop));
+		loop_progress(fleet->loop, "fetching source");
+	}
+	source_annotate(ret, &sources, &fleet->warnings);
+	return NULL;
 }
 
 static struct error *make_frame(struct invocation *call, const struct invocation *arguments,

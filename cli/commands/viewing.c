@@ -7,6 +7,7 @@
 #include "base/aggregate.h"
 #include "cli/commands/spans.h"
 #include "cli/export/export.h"
+#include "cli/shell/parse.h"
 #include "cli/shell/shell.h"
 #include "cli/views/figures.h"
 #include "db/query/filter.h"
@@ -270,7 +271,7 @@ struct error *viewing_parse(const struct invocation *call, const struct experime
 	const struct operands *spans = &call->lists['I'];
 	TRY(profile_begin(ret, experiment, &call->targets));
 	ret->has_summary = call_has(call, "summary");
-	ret->is_live = call_has(call, "live");
+
 	TRY(error_at(choose_view(experiment, name ? name->text : "stats", ret),
 		     name ? name->offset : 0));
 	array_each(function, call->lists['f'].items, call->lists['f'].count)
@@ -302,4 +303,17 @@ void viewing_complete_value(struct shell *shell, char option, struct strings *re
 		error_free(experiment_list(experiment, catalog_functions, &functions));
 	array_each(function, functions.items, functions.count)
 		strings_add(ret, function->text[0]);
+}
+
+struct error *viewing_parse_text(struct shell *shell, const char *arguments, struct words *words,
+				 struct invocation *ret)
+{
+	cleanup_free char *line = xasprintf("expView %s", arguments);
+	*ret = (struct invocation){ .shell = shell, .is_stored = true };
+	struct error *err =
+		words_split(line, &(struct syntax){ .rest_keyword = parse_rest_keyword }, words)
+			?: parse_command(words, ret);
+	if (err)
+		err->column = 0;
+	return err;
 }

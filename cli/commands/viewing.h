@@ -17,6 +17,10 @@ extern const char *const viewing_modifiers[];
 // It does not wait. The profile may come with is_brief set.
 struct error *viewing_parse(const struct invocation *call, const struct experiment *experiment,
 			    struct profile *ret);
+// An expView's arguments that were not typed here, and so may name no file. The invocation borrows
+// the words.
+struct error *viewing_parse_text(struct shell *shell, const char *arguments, struct words *words,
+				 struct invocation *ret);
 void viewing_complete(struct shell *shell, const char *prefix, struct strings *ret);
 // After -m, -f or -F.
 void viewing_complete_value(struct shell *shell, char option, struct strings *ret);

@@ -25,9 +25,11 @@ static void write_json(const struct table *table, const struct strings *warnings
 }
 
 static const struct format csv = { "csv", { ".csv" }, .from_table = write_csv },
-			   json = { "json", { ".json" }, .from_table = write_json };
-static const struct format *const formats[] = { &format_pprof,	  &format_folded, &format_callgrind,
-						&format_perfetto, &csv,		  &json };
+			   json = { "json", { ".json" }, .from_table = write_json },
+			   html = { .name = "html", .endings = { ".html" } };
+static const struct format *const formats[] = {
+	&format_pprof, &format_folded, &format_callgrind, &format_perfetto, &csv, &json, &html
+};
 
 void export_list_formats(struct strings *ret)
 {

@@ -7,7 +7,8 @@
 struct format {
 	const char *name;
 	const char *endings[3]; // of files' names
-	// One of these. The first gets the view's table, and the second its sums by whole stacks.
+	// One of these, or for the page neither. The first gets the view's table, and the second
+	// its sums by whole stacks.
 	void (*from_table)(const struct table *table, const struct strings *warnings,
 			   struct buffer *out);
 	struct error *(*from_stacks)(struct profile *profile, struct result *result,

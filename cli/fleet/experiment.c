@@ -139,7 +139,8 @@ struct error *experiment_close(struct experiment *experiment, bool discard_unsav
 	runstate_clear(experiment);
 	members_abandon_joins(experiment);
 	fanout_free(experiment_broadcast(experiment, MESSAGE(FORGET, forget, EMPTY)));
-	while (experiment->commit)
+	experiment->closing = true;
+	while (experiment->commit || experiment->readers)
 		loop_turn(fleet->loop, NEVER);
 	struct error *err = loop_work(fleet->loop, "closing the experiment", close_store,
 				      &(struct closing){ experiment->store, discard_unsaved });

@@ -80,6 +80,9 @@ struct experiment {
 	struct commit *commit; // under way
 	int64_t next_commit;
 	bool cannot_write;
+
+	size_t readers;	     // queries under way that no command waits for
+	atomic_bool closing; // which ends them
 };
 
 struct error *experiment_create(struct fleet *fleet, const struct settings *settings,

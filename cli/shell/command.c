@@ -43,7 +43,7 @@ void command_names(struct strings *ret)
 }
 
 static const char *const long_options[128] = {
-	['B'] = "--by", ['N'] = "--name", ['S'] = "--steps"
+	['B'] = "--by", ['N'] = "--name", ['P'] = "--port", ['S'] = "--steps"
 };
 
 char command_long_option(const char *word, size_t *length)
@@ -69,7 +69,7 @@ void command_options(const struct command *command, struct strings *ret)
 		strings_add(ret, long_options[(size_t)*letter] ?: (char[]){ '-', *letter, 0 });
 	if (takes & TAKES_TARGETS)
 		strings_add(ret, "--tid");
-	if (takes & TAKES_VIEW)
+	if (takes & TAKES_GUI)
 		strings_add(ret, "-gui");
 }
 

@@ -18,14 +18,16 @@ enum takes {
 	TAKES_LIST = 1 << 6,	       // the operands are a list, with commas or without
 	TAKES_BACKGROUND = 1 << 7,     // &
 	TAKES_TEXT = 1 << 8,	       // no word is an option
-	TAKES_VIEW = 1 << 9,	       // -gui, and a collector's own modifiers
+	TAKES_VIEW = 1 << 9,	       // a collector's own modifiers
 	TAKES_ARGUMENTS = 1 << 10,     // no word after the file is an option
-	TAKES_SIDES = 1 << 11,	       // several experiments after -x
+	TAKES_GUI = 1 << 11,	       // -gui
+	TAKES_SIDES = 1 << 12,	       // several experiments after -x
 };
 
 // Options with long names, by the letters that stand for them in descriptors.
 #define OPTION_BY "B"
 #define OPTION_NAME "N"
+#define OPTION_PORT "P"
 #define OPTION_STEPS "S"
 
 struct operand {
@@ -46,7 +48,7 @@ struct invocation {
 	struct shell *shell;
 	const struct command *command;
 	const struct words *words;
-	bool is_stored; // in an experiment's file, and so may name no other
+	bool is_stored; // in an experiment or a page's address, and so may name no file
 
 	uint32_t experiment_id; // of -x, or 0
 	bool all, background, gui;

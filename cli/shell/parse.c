@@ -220,7 +220,7 @@ static struct error *check_option(const struct command *command, const struct wo
 static struct error *take_option(struct parser *parser, const struct word *word)
 {
 	struct invocation *call = parser->call;
-	if (call->command->takes & TAKES_VIEW && !strcasecmp(word->text, "-gui")) {
+	if (call->command->takes & TAKES_GUI && !strcasecmp(word->text, "-gui")) {
 		call->gui = true;
 		return NULL;
 	}
@@ -244,7 +244,8 @@ static struct error *take_option(struct parser *parser, const struct word *word)
 		letter == 'v' || letter == 'x' ? NULL : current_target(parser, letter);
 	array_each(item, items->items + first, items->count - first) {
 		if (call->is_stored && letter == 'h' && *item->text == '@')
-			return error_new("a kept view cannot take its hosts from a file");
+			return error_new("a view that is kept or in the page cannot take its hosts "
+					 "from a file");
 		TRY(error_at(target	     ? parse_target_item(target, letter, item->text)
 			     : letter == 'v' ? add_modifier(call, item)
 					     : set_experiment(call, item),

@@ -227,6 +227,7 @@ void shell_end(struct shell *shell, enum ending ending)
 	shell->console.busy_since = clock_now();
 	while (shell->fleet.experiment_count)
 		end_experiment(shell, shell->fleet.experiments[0], ending);
+	gui_close(&shell->gui);
 	fleet_close(&shell->fleet);
 	console_end_progress(&shell->console);
 	loop_close(&shell->loop);

@@ -1,6 +1,7 @@
 // The shell: its state, the running of one command, and its end.
 #pragma once
 
+#include "cli/gui/gui.h"
 #include "cli/shell/console.h"
 #include "cli/shell/recorder.h"
 #include "cli/shell/words.h"
@@ -12,6 +13,7 @@ struct shell {
 	struct prompt *prompt; // at a terminal
 	struct strings history;
 	struct recorder recorder;
+	struct gui gui;
 	unsigned depth;		      // of playBack
 	struct error *nested_failure; // that has stopped its script
 	uint32_t focus;		      // an experiment's id, or 0

@@ -259,3 +259,13 @@ char *words_join(const struct words *words, const char *keyword)
 	}
 	return buffer_take(&line);
 }
+
+char *words_quote(const char *text)
+{
+	bool is_plain = isalnum((unsigned char)*text);
+	for (const char *next = text; *next; next++)
+		is_plain &= isalnum((unsigned char)*next) || strchr("_-.@:/*", *next);
+	cleanup_words struct words words = { 0 };
+	words_add(&words, text, !is_plain);
+	return words_join(&words, NULL);
+}

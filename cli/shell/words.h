@@ -42,6 +42,8 @@ struct error *words_split(const char *line, const struct syntax *syntax, struct 
 // A word that is already whole, as from the launch line.
 void words_add(struct words *words, const char *text, bool quoted);
 void words_clear(struct words *words);
+// A text as one word, quoted if need be.
+char *words_quote(const char *text);
 
 #define cleanup_words __attribute__((cleanup(words_clear)))
 

@@ -31,7 +31,8 @@ struct profile {
 	bool is_ordered, wants_inclusive; // by those
 	size_t limit;			  // of rows, or 0
 	bool is_brief;			  // the limit is only the prompt's
-	bool has_summary, is_live;
+	bool has_summary;
+	bool is_for_page; // which draws its own charts
 	struct strings warnings;
 };
 

@@ -1,12 +1,9 @@
 // A function's source, with each line's figures.
 #include "cli/views/source.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
-#include "base/file.h"
 #include "cli/text.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"
@@ -15,8 +12,7 @@ enum {
 	LINES_AROUND = 3,
 	LONGEST_BRIDGE = 24,
 	MOST_FILES = 16,
-	TAB = 4,
-	LARGEST_FILE = 16 << 20
+	TAB = 4
 };
 
 void source_fill(const struct profile *profile, const struct result *result, struct table *table)
@@ -48,36 +44,16 @@ static int64_t line_of(const json_t *row)
 	return json_integer_value(json_object_get(row, "line"));
 }
 
-void source_list_files(const struct table *table, struct strings *ret)
+void source_request(const struct profile *profile, const struct table *table,
+		    struct sources *sources)
 {
-	for (size_t i = 0; i < json_array_size(table->rows) && ret->count < MOST_FILES; i++)
+	for (size_t i = 0; i < json_array_size(table->rows) && sources->files.count < MOST_FILES;
+	     i++)
 		if (*file_of(json_array_get(table->rows, i)))
-			strings_add_once(ret, file_of(json_array_get(table->rows, i)));
-}
-
-char *source_read_file(const char *path)
-{
-	struct stat status;
-	cleanup_buffer struct buffer text = { 0 };
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return NULL;
-	cleanup_error struct error *err = file_read(AT_FDCWD, path, LARGEST_FILE, &text);
-	return err ? NULL : buffer_take(&text);
-}
-
-// The longest end of the path that a folder has.
-char *source_read_here(const struct strings *folders, const char *path)
-{
-	for (const char *tail = path; tail; tail = strchr(tail + 1, '/')) {
-		array_each(folder, folders->items, folders->count) {
-			cleanup_free char *home = file_expand_home(*folder),
-					  *place = xasprintf("%s/%s", home, tail);
-			char *text = source_read_file(place);
-			if (text)
-				return text;
-		}
-	}
-	return NULL;
+			strings_add_once(&sources->files, file_of(json_array_get(table->rows, i)));
+	array_each(choice, profile->choices, profile->query.choice_count)
+		sources_add_member(sources, sources->experiment->members[choice->process.id - 1]);
+	sources_fetch(sources);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -161,8 +137,7 @@ static void add_file(struct table *table, json_t **rows, size_t count, char *tex
 	}
 }
 
-void source_annotate(struct table *table, const struct strings *files, char *const *texts,
-		     struct strings *warnings)
+void source_annotate(struct table *table, const struct sources *sources, struct strings *warnings)
 {
 	cleanup_json json_t *all = take_ptr(table->rows);
 	cleanup_strings struct strings order = { 0 };
@@ -170,7 +145,8 @@ void source_annotate(struct table *table, const struct strings *files, char *con
 		strings_add_once(&order, file_of(json_array_get(all, i)));
 	for (size_t index = 0, known = 0; index < order.count; index++) {
 		const char *file = order.items[index];
-		char *text = *file && known < files->count ? texts[known++] : NULL;
+		char *text = *file && known < sources->texts.count ? sources->texts.items[known++]
+								   : NULL;
 		if (!text)
 			strings_addf(warnings,
 				     *file ? "%s was not found\n  Name its folder with expSetParam "

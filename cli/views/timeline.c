@@ -168,6 +168,7 @@ struct error *timeline_fill(struct profile *profile, struct table *table)
 	cleanup_listing struct listing coverage = { 0 };
 	TRY(catalog_coverage(profile->store, &coverage));
 	query->grouping.who = profile->hosts.count > MOST_LANES ? WHO_NONE : WHO_HOST;
+	query->grouping.series *= !profile->is_for_page;
 	cleanup_result struct result first = { 0 };
 	TRY(profile_run(profile, &first));
 	add_collector(profile, &first, &coverage, table);

@@ -1,0 +1,111 @@
+// What the page is told of an experiment, apart from its views.
+#include "cli/gui/overview.h"
+
+#include "cli/fleet/breakpoints.h"
+#include "cli/fleet/runstate.h"
+#include "cli/gui/menu.h"
+#include "cli/text.h"
+
+static json_t *describe_member(const struct experiment *experiment, const struct member *member)
+{
+	static const char *const states[] = { "running", "released", "lost", "ended" };
+	const struct process *process = &member->process;
+	return json_pack("{sI so si si so so ss}", "id", (json_int_t)process->id, "host",
+			 text_to_json(member->station->name), "pid", process->pid, "rank",
+			 process->rank, "name", text_to_json(process->name), "command",
+			 text_to_json(process->command), "state",
+			 member->state == MEMBER_ATTACHED && experiment->stop
+				 ? "paused"
+				 : states[member->state]);
+}
+
+static json_t *describe(const struct experiment *experiment)
+{
+	json_t *processes = json_array(), *breakpoints = json_object(), *collectors = json_array();
+	array_each(member, experiment->members, experiment->member_count)
+		json_array_append_new(processes, describe_member(experiment, *member));
+	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count) {
+		cleanup_free char *id = xasprintf("%u", (*breakpoint)->id);
+		json_object_set_new(breakpoints, id,
+				    json_string(breakpoint_standing(experiment, *breakpoint).kind));
+	}
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		json_array_append_new(collectors, menu_describe(*collector, NULL));
+	return json_pack("{sI ss sI so so so}", "id", (json_int_t)experiment->id, "state",
+			 runstate_name(experiment), "version",
+			 (json_int_t)store_version(experiment->store), "processes", processes,
+			 "breakpoints", breakpoints, "collectors", collectors);
+}
+
+json_t *overview_state(const struct fleet *fleet, const struct experiment *experiment)
+{
+	json_t *ids = json_array();
+	array_each(each, fleet->experiments, fleet->experiment_count)
+		json_array_append_new(ids, json_integer((*each)->id));
+	return json_pack("{so so}", "experiments", ids, "experiment",
+			 experiment ? describe(experiment) : json_null());
+}
+
+static json_t *take_ranges(struct idset *set)
+{
+	json_t *ranges = json_array();
+	array_each(range, set->ranges, set->count)
+		json_array_append_new(ranges, json_pack("[II]", (json_int_t)range->first,
+							(json_int_t)range->last));
+	idset_clear(set);
+	return ranges;
+}
+
+// The threads are those of one process, and `ever` has for each collector the ids of all that it
+// has been on.
+static void add_process(const struct profile *profile, const struct thread *threads, size_t count,
+			const struct idset *ever, struct table *table)
+{
+	for (size_t i = 0; i < profile->query.collector_count; i++) {
+		struct idset now = { 0 }, before = { 0 };
+		array_each(thread, threads, count) {
+			if (thread->number >= 0 && idset_contains(&ever[i], thread->id))
+				idset_add(idset_contains(&thread->collectors, (int64_t)i + 1)
+						  ? &now
+						  : &before,
+					  thread->number, thread->number);
+		}
+		table_add_row(table,
+			      json_pack("{sI so si so so}", "process", (json_int_t)threads->process,
+					"collector", text_to_json(profile->collectors[i]->name),
+					"threads", threads[count - 1].number + 1, "now",
+					take_ranges(&now), "before", take_ranges(&before)));
+	}
+}
+
+struct error *overview_coverage(const struct profile *profile, struct table *ret)
+{
+	cleanup_threads struct threads threads = { 0 };
+	cleanup_listing struct listing coverage = { 0 }, breakpoints = { 0 };
+	TRY(catalog_threads(profile->store, &threads) ?: catalog_coverage(profile->store, &coverage) ?: catalog_breakpoints(profile->store, &breakpoints));
+	size_t count = profile->query.collector_count;
+	cleanup_free struct idset *ever = xcalloc(count, sizeof(*ever));
+	array_each(item, coverage.items, coverage.count)
+		if ((uint64_t)item->number[0] - 1 < count)
+			idset_add(&ever[item->number[0] - 1], item->number[1] & ID_MAX,
+				  item->number[1] & ID_MAX);
+	for (size_t first = 0, next = 1; next <= threads.count; next++) {
+		if (next < threads.count &&
+		    threads.items[next].process == threads.items[first].process)
+			continue;
+		add_process(profile, threads.items + first, next - first, ever, ret);
+		first = next;
+	}
+	array_each(set, ever, count)
+		idset_clear(set);
+
+	json_t *all = json_array();
+	array_each(item, breakpoints.items, breakpoints.count)
+		json_array_append_new(all,
+				      json_pack("{sI so so sI}", "id", (json_int_t)item->number[0],
+						"location", text_to_json(item->text[0]),
+						"condition", text_to_json(item->text[1]), "hits",
+						(json_int_t)item->number[1]));
+	ret->about = json_pack("{so}", "breakpoints", all);
+	return NULL;
+}
