@@ -51,9 +51,14 @@ def time_to_interrupt() -> float:
         return duration(lambda: (os.kill(sh.process.pid, signal.SIGINT), sh.reply()))
 
 
+def make_experiments() -> None:
+    if not os.path.exists("ten.expdb"):
+        record_a_million()
+        repeat_tenfold()
+
+
 def opening() -> Iterator[Figure]:
-    record_a_million()
-    repeat_tenfold()
+    make_experiments()
     top, half = (EXPSH, "-e", "expView pcsamp10"), (EXPSH, "-e", "expView pcsamp10 -I % 0:50")
     one, ten, span, theirs = medians(
         5,

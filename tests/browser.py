@@ -25,7 +25,9 @@ class Browser(Lines):
         self("await page.waitForSelector('main[aria-busy=false]', {state: 'attached'})")
 
     def click(self, name):
-        self(f"await page.getByRole('button', {{name: {json.dumps(name)}, exact: true}}).first().click()")
+        self(
+            f"await page.getByRole('button', {{name: {json.dumps(name)}, exact: true}}).first().click()"
+        )
         self.settle()
 
     def press(self, *keys):
@@ -40,13 +42,19 @@ class Browser(Lines):
         until(lambda: words in self.text(selector), f"{words!r} in the page")
 
     def rows(self):
-        return [line.split("\t") for line in self.text("main table.data tbody tr").split("\n")]
+        cells = "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent))"
+        return self(f"return page.locator('main table.data tbody tr').evaluateAll({cells})")
 
     def drag(self, selector, begin, end):
         """Between two points, each as shares of the element's width and height."""
         box = self(f"return page.locator('{selector}').first().boundingBox()")
-        a, b = [f"{box['x'] + x * box['width']}, {box['y'] + y * box['height']}" for x, y in (begin, end)]
-        self(f"const m = page.mouse; await m.move({a}); await m.down(); await m.move({b}); await m.up()")
+        a, b = [
+            f"{box['x'] + x * box['width']}, {box['y'] + y * box['height']}"
+            for x, y in (begin, end)
+        ]
+        self(
+            f"const m = page.mouse; await m.move({a}); await m.down(); await m.move({b}); await m.up()"
+        )
         self.settle()
 
     def ink(self, selector="main canvas"):

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from browser import Browser
 from harness import EXPSH, PATIENCE, ROOT, Cluster, Lines, Program, Shell, until
 from terminal import Terminal
 
@@ -32,6 +33,8 @@ def surroundings(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("EXPSH_DB_DIR", str(tmp_path / "unsaved"))
     monkeypatch.setenv("EXPSH_AGENT_DIR", str(cluster.folder.parent))
+    for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
         monkeypatch.setenv(name, f"log_path={cluster.reports}/report")
     for name in (
@@ -193,3 +196,10 @@ def folder(host):
     path = host.run("mktemp -d; chmod 777 /tmp/tmp.*").strip()
     yield path
     host.run(f"rm -r {path}")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    browser = Browser()
+    yield browser
+    browser.close()

@@ -221,6 +221,11 @@ static struct error *choose_steps(const struct invocation *call, struct profile 
 				typed->offset);
 	if (call_has(call, "timeline") && (grouping->steps || grouping->singly))
 		return error_new("-v timeline cannot go with time or trace");
+	// A chart that is finer than the collector's readings would be a comb.
+	array_each(param, profile->query.collector->params, profile->query.collector->param_count)
+		if (!strcmp(param->name, "interval") && profile->shape != SHAPE_TIMELINE)
+			error_free(
+				duration_parse(param->value, SECOND, &profile->query.least_step));
 	grouping->series = call_has(call, "timeline") ? steps : 0;
 	grouping->steps = grouping->steps && typed->text ? steps : grouping->steps;
 	return NULL;

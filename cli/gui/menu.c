@@ -92,8 +92,7 @@ static json_t *describe_view(const struct menu *menu, const struct view *view)
 			  *steps = xasprintf(ACROSS_THE_PAGE "%s", order);
 	return json_pack("{so so sb so so}", "name", text_to_json(view->name), "summary",
 			 text_to_json(view->summary), "is_histogram", is_histogram, "chart",
-			 is_histogram ? ask(menu, 0, rows, order)
-				      : ask(menu, TABLE_ROWS, timed, steps),
+			 is_histogram ? ask(menu, 0, rows, order) : ask(menu, 0, timed, steps),
 			 "table", ask(menu, TABLE_ROWS, rows, ""));
 }
 

@@ -66,6 +66,7 @@ struct query {
 	struct span span;
 	struct strings functions; // globs: only what is in these
 	size_t most_singles;	  // or 0
+	int64_t least_step;	  // of a series
 	const atomic_bool *cancelled;
 };
 

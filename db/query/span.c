@@ -55,10 +55,10 @@ static struct error *resolve(struct sql *sql, const struct span *span, const str
 }
 
 // 100 ms times 1, 2, 5, 10 and so on.
-static int64_t round_step(int64_t length, size_t most)
+static int64_t round_step(int64_t length, size_t most, int64_t least)
 {
 	int64_t step = SLICE;
-	for (int i = 0; (size_t)((length + step - 1) / step) > most; i++)
+	for (int i = 0; (size_t)((length + step - 1) / step) > most || step < least; i++)
 		step = i % 3 == 1 ? step / 2 * 5 : step * 2;
 	return step;
 }
@@ -81,7 +81,8 @@ struct error *span_find(struct sql *sql, const struct query *query, struct resul
 	result->to = MAX((to + grain - 1) / grain * grain, result->from);
 	if (grouping->steps || grouping->series)
 		result->step =
-			round_step(result->to - result->from, grouping->steps ?: grouping->series);
+			round_step(result->to - result->from, grouping->steps ?: grouping->series,
+				   grouping->series ? query->least_step : 0);
 	if (grouping->series)
 		result->step_count = (result->to - result->from + result->step - 1) / result->step;
 	return NULL;

@@ -31,7 +31,7 @@ export class Declared implements Panel {
           make(
             "span.dim",
             {},
-            `Charted: ${meaning ? meaning : metric}, for each ${format("seconds", step)}. ${chart.footer && "Only the largest rows are."}`,
+            `Charted: ${meaning ? meaning : metric}, for each ${format("seconds", step)}.`,
           ),
       );
       this.track.element.hidden = !hasTrack;

@@ -1,5 +1,5 @@
 // The flame graph, from the root down, with zoom, search, inversion and a difference mode.
-import { saved, textAt } from "./api";
+import { numberAt, saved, textAt, type View } from "./api";
 import { type Call, follow, linkCalls, pathOf } from "./calls";
 import { button, hideTip, make, refill, showTip } from "./dom";
 import { format, kindOf } from "./format";
@@ -9,7 +9,7 @@ import { formatPlace, go, here, narrow, parsePlace, type Place, quote } from "./
 
 const ROW = 19;
 const DEEPEST = 400;
-const HUES = [32, 205, 145, 265, 180, 335, 75, 235];
+const HUES = [26, 205, 135, 262, 48, 335, 175, 85];
 
 interface Box {
   call: Call;
@@ -70,18 +70,29 @@ export class Flame implements Panel {
   private marked = ""; // the path that the keys move
   private readonly objects: string[] = []; // each keeps its hue, and the busiest gets the warmest
 
+  private meetObjects({ rows, about }: View): void {
+    const weights = new Map<string, number>();
+    for (const row of rows)
+      weights.set(
+        textAt(row, "object"),
+        (weights.get(textAt(row, "object")) ?? 0) + numberAt(row, about.metric),
+      );
+    for (const [object] of [...weights].sort((a, b) => b[1] - a[1]))
+      if (object && !this.objects.includes(object)) this.objects.push(object);
+  }
+
   private fill(call: Call, change: number | undefined, largest: number): string {
     const object = textAt(call.row, "object");
     if (change !== undefined) {
-      const strength = Math.sqrt(Math.abs(change) / largest);
+      const strength = (Math.abs(change) / largest) ** 0.75;
       return `hsl(${change > 0 ? 4 : 215} ${80 * strength}% ${isDark() ? 24 + 22 * strength : 93 - 27 * strength}%)`;
     }
     if (!object || call.name.startsWith("[")) return colour("line");
-    if (!this.objects.includes(object)) this.objects.push(object);
+
     const [hue, jitter] = [HUES[this.objects.indexOf(object) % HUES.length], hashOf(call.name) % 9];
     return isDark()
       ? `hsl(${hue + jitter} 48% ${29 + jitter}%)`
-      : `hsl(${hue + jitter} 82% ${71 + jitter}%)`;
+      : `hsl(${hue + jitter} ${hue < 60 ? 88 : 52}% ${73 + jitter}%)`;
   }
 
   private drawTools({ place, collector, experiment }: Scene, note: string): void {
@@ -160,6 +171,7 @@ export class Flame implements Panel {
       (most, change) => Math.max(most, Math.abs(change)),
       5,
     );
+    this.meetObjects(view);
     const search = place.search.toLowerCase();
     const figures = (value: number): string =>
       `${format(kindOf(collector, view.about.metric), value)}, ${format("percent", (100 * value) / view.about.totals[view.about.metric])}`;
@@ -194,10 +206,7 @@ export class Flame implements Panel {
         ROW * boxes.reduce((most, box) => Math.max(most, box.depth + 1), 0),
       );
       const ink = colour("text");
-      const leaves = boxes
-        .filter((box) => !box.call.children.length)
-        .sort((a, b) => b.width - a.width);
-      for (const box of [...leaves, ...boxes.filter((box) => box.call.children.length)]) {
+      for (const box of boxes) {
         context.globalAlpha = !search || box.call.name.toLowerCase().includes(search) ? 1 : 0.3;
         context.fillStyle = this.fill(box.call, changes?.get(box.call), largest);
         context.fillRect(box.left, box.depth * ROW, Math.max(box.width - 1, 0.5), ROW - 1);

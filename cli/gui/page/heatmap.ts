@@ -40,25 +40,26 @@ function threadName(row: Row): string {
 
 /** Each thread's if there is room; otherwise each process's, and a thread number now and then. */
 function makeLabels(rows: Row[], rowHeight: number, isInOrder: boolean): HTMLElement[] {
-  const labels: HTMLElement[] = [];
-  const hasSeveral = new Set(rows.map(processName)).size > 1;
-  let free = 0;
-  rows.forEach((row, i) => {
-    const isFirst = isInOrder && (!i || processName(row) !== processName(rows[i - 1]));
-    const isRoomy = rowHeight >= LABELLED_ROW;
-    if (i * rowHeight < free - (isFirst ? 30 : 0.01)) return;
-    const process = isFirst || (!isInOrder && hasSeveral) ? processName(row) : "";
+  const isRoomy = rowHeight >= LABELLED_ROW;
+  const isFirst = (i: number): boolean =>
+    !isInOrder || !i || processName(rows[i]) !== processName(rows[i - 1]);
+  const chosen: number[] = [];
+  const choose = (i: number, distance: number): void => {
+    if (chosen.every((other) => Math.abs(other - i) * rowHeight >= distance)) chosen.push(i);
+  };
+  rows.forEach((_, i) => isFirst(i) && choose(i, LABELLED_ROW));
+  rows.forEach((_, i) => choose(i, isRoomy ? LABELLED_ROW : 3 * LABELLED_ROW));
+  return chosen.map((i) => {
+    const row = rows[i];
     const label = make(
       "div.placed",
       { title: `${processName(row)}: ${threadName(row)}` },
-      make("b", {}, process),
+      make("b", {}, isFirst(i) && processName(row)),
       make("span.dim", {}, isRoomy ? threadName(row) : textAt(row, "thread")),
     );
     label.style.top = `${i * rowHeight + (isRoomy ? (rowHeight - LABELLED_ROW) / 2 : 0)}px`;
-    labels.push(label);
-    free = i * rowHeight + (isRoomy ? rowHeight : 44);
+    return label;
   });
-  return labels;
 }
 
 function paint(

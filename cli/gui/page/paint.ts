@@ -50,6 +50,7 @@ export function begin(
   if (!context) throw new Error("This browser cannot draw on a canvas.");
   context.scale(devicePixelRatio, devicePixelRatio);
   context.font = `11px ${colour("font")}`;
+  context.letterSpacing = "0.01px"; // so that no ligature makes 0x a product
   context.textBaseline = "middle";
   return context;
 }
