@@ -16,7 +16,7 @@ CLEANFILES =
 EXTRA_DIST = README.md docs scripts examples
 
 expshincludedir = $(includedir)/expsh
-expshinclude_HEADERS = include/expsh/collector.h
+expshinclude_HEADERS = include/expsh/collector.h include/expsh/trace.h
 
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=$(builddir) $(srcdir)/$*.proto

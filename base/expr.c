@@ -27,7 +27,11 @@ static const struct cast {
 } casts[] = {
 	{ "(char)", -8 },     { "(short)", -16 },	{ "(int)", -32 },
 	{ "(long)", -64 },    { "(unsigned char)", 8 }, { "(unsigned short)", 16 },
-	{ "(unsigned)", 32 }, { "(unsigned int)", 32 },
+	{ "(unsigned)", 32 }, { "(unsigned int)", 32 }, { "(unsigned long)", 64 },
+	{ "(size_t)", 64 },   { "(uintptr_t)", 64 },	{ "(int8_t)", -8 },
+	{ "(int16_t)", -16 }, { "(int32_t)", -32 },	{ "(int64_t)", -64 },
+	{ "(uint8_t)", 8 },   { "(uint16_t)", 16 },	{ "(uint32_t)", 32 },
+	{ "(uint64_t)", 64 },
 };
 
 struct parser {

@@ -4,10 +4,14 @@
 #include <strings.h>
 
 extern const struct expsh_collector collector_pcsamp, collector_usertime, collector_wallclock,
-	collector_io;
+	collector_io, collector_trace, collector_probe;
 
-const struct expsh_collector *const builtin_collectors[] = { &collector_pcsamp, &collector_usertime,
-							     &collector_wallclock, &collector_io,
+const struct expsh_collector *const builtin_collectors[] = { &collector_pcsamp,
+							     &collector_usertime,
+							     &collector_wallclock,
+							     &collector_io,
+							     &collector_trace,
+							     &collector_probe,
 							     NULL };
 
 const struct expsh_collector *builtin_collector(const char *name)

@@ -197,7 +197,7 @@ void feed_loss(struct sql *sql, const struct fed_loss *loss)
 		"INSERT INTO losses VALUES(?, ?, ?, ?, ?) ON CONFLICT(collector, process, reason) "
 		"DO UPDATE SET count = count + excluded.count",
 		WITH(INT(loss->collector), INT(loss->process), TEXT(loss->reason), INT(loss->count),
-		     INT(loss->singly)));
+		     INT(loss->extent)));
 }
 
 void feed_heard(struct sql *sql, const struct feed *feed, int64_t time)

@@ -57,7 +57,11 @@ struct fed_loss {
 	uint32_t collector, process;
 	const char *reason;
 	int64_t count;
-	bool singly;
+	enum {
+		LOSS_OF_ALL,
+		LOSS_OF_DETAIL,
+		LOSS_NONE_BUT_A_TALLY
+	} extent;
 };
 
 void feed_loss(struct sql *sql, const struct fed_loss *loss);

@@ -34,6 +34,25 @@ void collector_combine(const struct collector *collector, int64_t *into, bool is
 						       values[i]);
 }
 
+bool collector_is_probe(const struct collector *collector)
+{
+	return !strcmp(collector->type, "probe") && starts_with(collector->name, "probe@");
+}
+
+uint32_t collector_probe_id(const struct collector *collector)
+{
+	return collector_is_probe(collector) ? strtoul(collector->name + strlen("probe@"), NULL, 10)
+					     : 0;
+}
+
+const char *collector_param(const struct collector *collector, const char *name)
+{
+	array_each(param, collector->params, collector->param_count)
+		if (!strcmp(param->name, name))
+			return param->value;
+	return "";
+}
+
 struct collector *collector_copy(const struct collector *from)
 {
 	struct collector *made =

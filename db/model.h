@@ -48,6 +48,11 @@ double collector_value(const struct collector *collector, const int64_t *values,
 // Combines values into a sum that may have none yet.
 void collector_combine(const struct collector *collector, int64_t *into, bool is_first,
 		       const int64_t *values);
+// It is called probe@ID.
+bool collector_is_probe(const struct collector *collector);
+uint32_t collector_probe_id(const struct collector *collector);
+// "" if it has no such parameter.
+const char *collector_param(const struct collector *collector, const char *name);
 struct collector *collector_copy(const struct collector *from);
 void collector_free(struct collector *collector);
 

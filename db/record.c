@@ -120,6 +120,28 @@ void record_saved_view_gone(struct store *store, int64_t id)
 	store_queue_sql(store, "DELETE FROM saved_views WHERE id = ?", WITH(INT(id)));
 }
 
+void record_lane(struct store *store, const char *name, const char *condition)
+{
+	store_queue_sql(store, "INSERT INTO lanes VALUES(NULL, ?, ?)",
+			WITH(TEXT(name), TEXT(condition)));
+}
+
+void record_lane_gone(struct store *store, int64_t id)
+{
+	store_queue_sql(store, "DELETE FROM lanes WHERE id = ?", WITH(INT(id)));
+}
+
+void record_style(struct store *store, const char *kind, const char *settings)
+{
+	if (*settings)
+		store_queue_sql(store,
+				"INSERT INTO styles VALUES(?, ?) ON CONFLICT(kind) DO UPDATE SET "
+				"settings = settings || ' ' || excluded.settings",
+				WITH(TEXT(kind), TEXT(settings)));
+	else
+		store_queue_sql(store, "DELETE FROM styles WHERE kind = ?", WITH(TEXT(kind)));
+}
+
 static char *copy_column(sqlite3_stmt *row, int column)
 {
 	return xstrdup(sql_text(row, column));

@@ -24,6 +24,10 @@ void record_breakpoint(struct store *store, uint32_t id, const char *location,
 
 void record_saved_view(struct store *store, const char *name, const char *arguments);
 void record_saved_view_gone(struct store *store, int64_t id);
+void record_lane(struct store *store, const char *name, const char *condition);
+void record_lane_gone(struct store *store, int64_t id);
+// The settings follow those that the kind has; with none, it has none any more.
+void record_style(struct store *store, const char *kind, const char *settings);
 
 // An id of 0 is none.
 struct event {

@@ -48,6 +48,8 @@ static const char tables[] =
 	"CREATE TABLE losses(collector INTEGER, process INTEGER, reason TEXT, count INTEGER,\n"
 	"  singly INTEGER, PRIMARY KEY(collector, process, reason)) WITHOUT ROWID;\n"
 	"CREATE TABLE saved_views(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, arguments TEXT);\n"
+	"CREATE TABLE lanes(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, condition TEXT);\n"
+	"CREATE TABLE styles(kind TEXT PRIMARY KEY, settings TEXT) WITHOUT ROWID;\n"
 	"CREATE TABLE breakpoints(id INTEGER PRIMARY KEY, location TEXT, condition TEXT);\n"
 	"CREATE TABLE events(id INTEGER PRIMARY KEY, time INTEGER, kind TEXT, host INTEGER,\n"
 	"  process INTEGER, thread INTEGER, breakpoint INTEGER, detail TEXT);\n";

@@ -115,7 +115,8 @@ static void from_shell(struct agent *agent, const Wire__Message *message)
 		channel_send(&agent->tracer, message);
 		break;
 	case WIRE__MESSAGE__BODY_FLUSH:
-		session_flush(agent, session_get(agent, message->experiment));
+		session_flush(agent, session_get(agent, message->experiment),
+			      message->flush->kept_too);
 		agent_reply_after_data(agent, message->id, NULL, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_PLUGIN:
@@ -270,7 +271,7 @@ static void wind_up(struct agent *agent)
 	channel_init(&agent->tracer, -1, -1);
 	survey_work(agent, true);
 	while (agent->sessions) {
-		session_flush(agent, agent->sessions);
+		session_flush(agent, agent->sessions, true);
 		session_close(agent, agent->sessions->experiment);
 	}
 	namer_stop(agent->namer, &agent->shell.out);

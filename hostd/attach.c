@@ -12,6 +12,7 @@
 #include "hostd/proc/task.h"
 #include "hostd/session.h"
 #include "hostd/symbols/locate.h"
+#include "hostd/trace/tracing.h"
 
 static Wire__Plan *make_plan(struct process *process)
 {
@@ -20,7 +21,7 @@ static Wire__Plan *make_plan(struct process *process)
 		NEW_BODY(Plan, plan, .follow = wanted->launched, .nopatch = wanted->nopatch);
 	bool has_hooks = false;
 	for (const struct run *run = process->runs; run; run = run->next) {
-		has_hooks |= run->hooks != NULL;
+		has_hooks |= run->hooks || (run->engine == &tracing_engine && wanted->launched);
 		plan->births |= !wanted->nostop && (run->hooks || syscalls_are_traced(run)) &&
 				run_is_open(run);
 	}
@@ -45,11 +46,16 @@ static Wire__Plan *make_plan(struct process *process)
 			MAX(process->last_breakpoint, sites.count ? breakpoint->id : 0);
 		array_push(plan->breakpoints, plan->n_breakpoints, breakpoint);
 	}
-	for (struct run *run = process->runs; run; run = run->next)
+	struct sites loaders = { 0 }, waits = { 0 };
+	for (struct run *run = process->runs; run; run = run->next) {
 		may_change |= hooks_plan(run, plan);
-	struct sites loaders = { 0 };
-	if (may_change && !wanted->nostop)
+		tracing_plan(run, &waits);
+	}
+	if ((may_change || waits.may_change) && !wanted->nostop)
 		locate_loader(&process->space, &loaders);
+	array_each(site, waits.items, waits.count)
+		array_push(loaders.items, loaders.count, *site);
+	free(waits.items);
 	plan->loaders = loaders.items;
 	plan->n_loaders = loaders.count;
 	return plan;
@@ -228,6 +234,9 @@ void attach_on_consult(struct agent *agent, const Wire__Message *report)
 		if (consult->why == WIRE__CONSULT__WHY__BORN)
 			for (struct run *run = process->runs; run; run = run->next)
 				sampling_cover_newcomers(run);
+		if (consult->why == WIRE__CONSULT__WHY__LIBRARIES)
+			for (struct run *run = process->runs; run; run = run->next)
+				tracing_search(run);
 		if (consult->why == WIRE__CONSULT__WHY__EXEC) {
 			process_on_exec(process);
 			cleanup_message Wire__Process *now = find_describe(process->pid);

@@ -8,6 +8,7 @@
 #include "hostd/collect/sampling.h"
 #include "hostd/output.h"
 #include "hostd/proc/task.h"
+#include "hostd/trace/tracing.h"
 
 // With the shell's commits, this keeps what a crash can lose under a second.
 #define BATCH_INTERVAL (2 * SLICE - 10 * MILLISECOND)
@@ -105,8 +106,12 @@ static void update(struct agent *agent, struct session *session, bool exact)
 	output_relay(agent, session, false);
 }
 
-void session_flush(struct agent *agent, struct session *session)
+void session_flush(struct agent *agent, struct session *session, bool kept_too)
 {
+	for (struct process *process = session->processes; process && kept_too;
+	     process = process->next)
+		for (struct run *run = process->runs; run; run = run->next)
+			tracing_take_kept(run);
 	update(agent, session, true);
 	session_send(agent, session, true);
 }

@@ -12,5 +12,5 @@ void session_close(struct agent *agent, uint32_t experiment);
 int64_t session_work(struct agent *agent, struct session *session);
 // Sends what the journal holds. session_flush first brings it up to this moment.
 void session_send(struct agent *agent, struct session *session, bool everything);
-void session_flush(struct agent *agent, struct session *session);
+void session_flush(struct agent *agent, struct session *session, bool kept_too);
 void session_on_ended(struct agent *agent, const Wire__Ended *ended);

@@ -35,7 +35,7 @@ static struct error *run(struct invocation *call)
 		return show(call, *kept.chosen, NULL);
 
 	cleanup_comparison struct comparison comparison = { .apart = " host pid rank tid " };
-	TRY(experiment_flush(call->experiment));
+	TRY(experiment_flush_all(call->experiment));
 	array_each(view, kept.chosen, kept.count)
 		TRY(show(call, *view, &comparison));
 	return showing_compare(call, &comparison);

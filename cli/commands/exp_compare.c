@@ -9,7 +9,7 @@ static struct error *run(struct invocation *call)
 	bool needs_others = call->lists['x'].count > 1 || call->options[(size_t)*OPTION_BY].text;
 	array_each(experiment, fleet->experiments, fleet->experiment_count)
 		if (needs_others || *experiment == call->experiment)
-			TRY(experiment_flush(*experiment));
+			TRY(experiment_flush_all(*experiment));
 	cleanup_comparison struct comparison comparison = { 0 };
 	TRY(sides_parse(call, &comparison));
 	return showing_compare(call, &comparison);

@@ -54,7 +54,7 @@ static struct error *run(struct invocation *call)
 	cleanup_free char *path = NULL, *written = NULL;
 	TRY(file_and_host(call, file, &path, &host));
 	is_copy |= call->options['h'].text != NULL;
-	TRY(experiment_gather(experiment));
+	TRY(experiment_gather(experiment, true));
 	TRY(host ? save_there(experiment, host, path, replace, &written)
 		 : save_here(experiment, path, replace, !is_copy));
 	if (!is_copy)

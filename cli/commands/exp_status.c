@@ -1,8 +1,11 @@
 // expStatus: a summary of an experiment.
+#include "cli/commands/list.h"
 #include "cli/fleet/breakpoints.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/runstate.h"
 #include "cli/shell/shell.h"
+#include "cli/views/units.h"
+#include <string.h>
 
 static json_t *describe_hosts(struct invocation *call, const struct experiment *experiment,
 			      const struct threads *threads)
@@ -78,6 +81,35 @@ static json_t *describe_collector(struct invocation *call, const struct experime
 			 "mechanisms", uses);
 }
 
+static struct error *add_counts(struct invocation *call, struct experiment *experiment,
+				const struct collector *collector, json_t *row)
+{
+	if (collector_is_probe(collector)) {
+		TRY(list_describe_probe(experiment, collector, row));
+		cleanup_free char *cost = units_format(
+			COLUMN_SECONDS, json_number_value(json_object_get(row, "cost")));
+		call_say(
+			call,
+			"    %" JSON_INTEGER_FORMAT
+			" hits have cost about %s: %.1f%% of the time of the thread that paid most",
+			json_integer_value(json_object_get(row, "hits")), cost,
+			json_number_value(json_object_get(row, "cost_percent")));
+	}
+	if (strcmp(collector->type, "trace") != 0)
+		return NULL;
+	cleanup_listing struct listing tallies = { 0 };
+	TRY(experiment_list(experiment, catalog_tallies, &tallies));
+	json_int_t seen = 0, dropped = 0;
+	array_each(tally, tallies.items, tallies.count) {
+		seen = tally->number[0] == collector->id ? tally->number[1] : seen;
+		dropped = tally->number[0] == collector->id ? tally->number[2] : dropped;
+	}
+	json_object_update_new(row, json_pack("{sI sI}", "seen", seen, "dropped", dropped));
+	call_say(call, "    %" JSON_INTEGER_FORMAT " events seen, %" JSON_INTEGER_FORMAT " dropped",
+		 seen, dropped);
+	return NULL;
+}
+
 static struct error *describe(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_threads struct threads threads = { 0 };
@@ -101,9 +133,12 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 		 experiment_file(experiment));
 	json_t *hosts = describe_hosts(call, experiment, &threads), *collectors = json_array(),
 	       *lacks = json_array();
-	array_each(collector, experiment->collectors, experiment->collector_count)
-		json_array_append_new(
-			collectors, describe_collector(call, experiment, *collector, &mechanisms));
+	cleanup_error struct error *err = NULL;
+	array_each(collector, experiment->collectors, experiment->collector_count) {
+		json_t *row = describe_collector(call, experiment, *collector, &mechanisms);
+		json_array_append_new(collectors, row);
+		err = err ?: add_counts(call, experiment, *collector, row);
+	}
 	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
 		call_say(call, "  breakpoint #%u at %s: %s, %ju hit%s", (*breakpoint)->id,
 			 (*breakpoint)->location, breakpoint_standing(experiment, *breakpoint).kind,
@@ -125,7 +160,7 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 				"max_pause", (double)settings->max_pause / SECOND, "hosts", hosts,
 				"collectors", collectors, "breakpoints",
 				(json_int_t)experiment->breakpoint_count, "gaps", lacks));
-	return NULL;
+	return take_ptr(err);
 }
 
 static struct error *run(struct invocation *call)

@@ -4,7 +4,8 @@
 #include "cli/fleet/runstate.h"
 
 #define KEYS                                                                                       \
-	"pids, hosts, threads, ranks, exp, status, breaks, events, exptypes, params, metrics, "    \
+	"pids, hosts, threads, ranks, exp, status, breaks, probes, lanes, styles, events, "        \
+	"exptypes, params, metrics, "                                                              \
 	"views, obj, src or functions"
 
 static struct error *list_experiments(struct invocation *call)
@@ -45,6 +46,9 @@ static const struct key {
 	{ "exp", .list = list_experiments },
 	{ "status", .list = list_experiments },
 	{ "breaks", .list_in = list_breaks, "#id location kind #hits #missed threads condition" },
+	{ "probes", .list_in = list_probes, "#id state #hits ~cost #cost_percent program" },
+	{ "lanes", .list_in = list_lanes, "#id name condition" },
+	{ "styles", .list_in = list_styles, "kind style" },
 	{ "events", .list_in = list_events, "@time kind host #pid #thread #breakpoint detail" },
 	{ "exptypes", .list = list_types },
 	{ "types", .list = list_types },
@@ -111,9 +115,10 @@ const struct command cmd_list = {
 	.example = "list -v pids -h host1,host2 -n redis-server",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_TARGETS,
 	.options = "f",
-	.modifiers = (const char *const[]){ "pids", "hosts", "threads", "ranks", "exp", "status",
-					    "breaks", "events", "exptypes", "types", "params",
-					    "metrics", "views", "obj", "src", "functions", NULL },
+	.modifiers = (const char *const[]){ "pids",   "hosts",	  "threads", "ranks",	  "exp",
+					    "status", "breaks",	  "probes",  "lanes",	  "styles",
+					    "events", "exptypes", "types",   "params",	  "metrics",
+					    "views",  "obj",	  "src",     "functions", NULL },
 	.most_operands = 2,
 	.run = run,
 };

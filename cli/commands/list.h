@@ -15,6 +15,12 @@ struct error *list_threads(struct invocation *call, struct experiment *experimen
 struct error *list_ranks(struct invocation *call, struct experiment *experiment);
 struct error *list_breaks(struct invocation *call, struct experiment *experiment);
 struct error *list_events(struct invocation *call, struct experiment *experiment);
+struct error *list_probes(struct invocation *call, struct experiment *experiment);
+struct error *list_lanes(struct invocation *call, struct experiment *experiment);
+struct error *list_styles(struct invocation *call, struct experiment *experiment);
+// Adds state, hits, cost and cost_percent to a row.
+struct error *list_describe_probe(struct experiment *experiment, const struct collector *probe,
+				  json_t *row);
 
 // What collectors offer: the experiment's, or with none, those that there are.
 struct error *list_types(struct invocation *call);

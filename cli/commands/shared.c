@@ -15,8 +15,10 @@ struct error *attaching_check(const struct invocation *call)
 	const struct type *type;
 	array_each(operand, call->operands.items, call->operands.count)
 		if (!call->experiment || !collectors_find(call->experiment, operand->text))
-			TRY(error_at(types_find(&call->shell->fleet, operand->text, &type),
-				     operand->offset));
+			TRY(error_at(
+				collectors_check_not_probe(call->experiment, operand->text)
+					?: types_find(&call->shell->fleet, operand->text, &type),
+				operand->offset));
 	return NULL;
 }
 
@@ -205,4 +207,26 @@ struct error *ask_symbols(struct experiment *experiment, const struct picks *pic
 			    member);
 	}
 	return fanout_wait(fanout, "reading symbols");
+}
+
+struct error *choose_numbers(const struct invocation *call, const char *noun,
+			     const struct idset *existing, struct idset *ret)
+{
+	if (!call->operands.count)
+		return error_new("%s needs the %ss' numbers, or *\n  list -v %ss shows them.",
+				 call->command->name, noun, noun);
+	array_each(operand, call->operands.items, call->operands.count) {
+		cleanup_idset struct idset these = { 0 };
+		TRY(error_at(idset_parse(&these, operand->text + (*operand->text == '#')),
+			     operand->offset));
+		bool exists = idset_is_all(&these);
+		array_each(range, existing->ranges, existing->count)
+			exists |= range->first <= these.ranges->last &&
+				  these.ranges->first <= range->last;
+		if (!exists)
+			return error_at(error_new("there is no %s #%s", noun, operand->text),
+					operand->offset);
+		idset_add_all(ret, &these);
+	}
+	return NULL;
 }

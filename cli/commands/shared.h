@@ -23,3 +23,6 @@ struct error *file_and_host(const struct invocation *call, const char *operand, 
 // Asks the agents for names in the processes that were picked. Each reply's call has its member.
 struct error *ask_symbols(struct experiment *experiment, const struct picks *picks,
 			  Wire__Symbols__Kind kind, const char *pattern, struct fanout **ret);
+// The numbers among the operands, of which each must match one that exists.
+struct error *choose_numbers(const struct invocation *call, const char *noun,
+			     const struct idset *existing, struct idset *ret);

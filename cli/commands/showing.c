@@ -36,7 +36,7 @@ struct error *showing_format(const struct invocation *call, struct table *table)
 struct error *showing_prepare(const struct invocation *arguments, struct experiment *experiment,
 			      struct profile *ret)
 {
-	return experiment_flush(experiment) ?: viewing_parse(arguments, experiment, ret);
+	return experiment_flush_all(experiment) ?: viewing_parse(arguments, experiment, ret);
 }
 
 struct error *showing_work(struct fleet *fleet, struct profile *profile,

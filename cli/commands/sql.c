@@ -45,7 +45,7 @@ static struct error *run(struct invocation *call)
 		return error_new("sql needs one statement, in quotes\n  For example: %s",
 				 call->command->example);
 	TRY(showing_format(call, &call->table));
-	TRY(experiment_flush(call->experiment));
+	TRY(experiment_flush_all(call->experiment));
 	TRY(loop_work(&call->shell->loop, "querying", query, call));
 	call->table.pages = true;
 	if (!call->table.rows)

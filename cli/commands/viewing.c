@@ -16,7 +16,8 @@ enum {
 	ROWS_FOR_PEOPLE = 20,
 	STEPS_FOR_PROGRAMS = 10000,
 	STEPS_A_SPARK = 30,
-	STEPS_A_TIMELINE = 50
+	STEPS_A_TIMELINE = 50,
+	STEPS_A_LANE = 76
 };
 
 const char *const viewing_modifiers[] = {
@@ -50,6 +51,8 @@ static void view_names(const struct experiment *experiment, struct strings *ret)
 {
 	array_each(collector, experiment->collectors, experiment->collector_count) {
 		strings_add(ret, (*collector)->name);
+		if (collector_is_probe(*collector))
+			strings_add_once(ret, (*collector)->type);
 		array_each(view, (*collector)->views, (*collector)->view_count)
 			strings_add_once(ret, view->name);
 	}
@@ -74,7 +77,10 @@ static bool find_view(const char *name, struct profile *profile)
 	array_each(each, profile->collectors, profile->query.collector_count) {
 		const struct collector *collector = profile->query.collector = *each;
 		profile->view = collector->views;
-		if (!strcasecmp(name, collector->name) || !strcasecmp(name, "stats"))
+		profile->is_every_probe =
+			collector_is_probe(collector) && !strcasecmp(name, collector->type);
+		if (!strcasecmp(name, collector->name) || !strcasecmp(name, "stats") ||
+		    profile->is_every_probe)
 			return true;
 		array_each(view, collector->views, collector->view_count)
 			if (!strcasecmp(name, (profile->view = view)->name))
@@ -148,6 +154,10 @@ static struct error *apply_modifier(const char *word, struct profile *profile)
 {
 	struct query *query = &profile->query;
 	struct grouping *grouping = &query->grouping;
+	if (collector_is_probe(query->collector) && !strcasecmp(word, "aggregations")) {
+		profile->shape = SHAPE_AGGREGATIONS;
+		return NULL;
+	}
 	if (*word == '~') {
 		grouping->typical |= key_fields(query->collector, word + 1);
 		return NULL;
@@ -193,6 +203,8 @@ static struct error *fit_shape(const struct invocation *call, struct profile *pr
 	enum shape shape = profile->shape;
 	if (shape == SHAPE_SOURCE) {
 		grouping->code = CODE_STATEMENT;
+	} else if (shape == SHAPE_LANES) {
+		group_as_trace(query);
 	} else if (shape != SHAPE_TIMELINE && (shape || call_has(call, "fullstack"))) {
 		if (grouping->code == CODE_OBJECT || grouping->code == CODE_FILE)
 			return error_new("stacks are made of functions or statements");
@@ -215,17 +227,22 @@ static struct error *choose_steps(const struct invocation *call, struct profile 
 {
 	const struct operand *typed = &call->options[(size_t)*OPTION_STEPS];
 	struct grouping *grouping = &profile->query.grouping;
-	uint32_t steps = profile->shape == SHAPE_TIMELINE ? STEPS_A_TIMELINE : STEPS_A_SPARK;
+	uint32_t steps = profile->shape == SHAPE_LANES	    ? STEPS_A_LANE
+			 : profile->shape == SHAPE_TIMELINE ? STEPS_A_TIMELINE
+							    : STEPS_A_SPARK;
 	if (typed->text && (!id_parse(typed->text, &steps) || !steps || steps > STEPS_FOR_PROGRAMS))
 		return error_at(error_new("--steps is a number from 1 to %d", STEPS_FOR_PROGRAMS),
 				typed->offset);
+	if (profile->shape == SHAPE_LANES) {
+		profile->lane_steps = steps;
+		return NULL;
+	}
 	if (call_has(call, "timeline") && (grouping->steps || grouping->singly))
 		return error_new("-v timeline cannot go with time or trace");
 	// A chart that is finer than the collector's readings would be a comb.
-	array_each(param, profile->query.collector->params, profile->query.collector->param_count)
-		if (!strcmp(param->name, "interval") && profile->shape != SHAPE_TIMELINE)
-			error_free(
-				duration_parse(param->value, SECOND, &profile->query.least_step));
+	if (profile->shape != SHAPE_TIMELINE)
+		error_free(duration_parse(collector_param(profile->query.collector, "interval"),
+					  SECOND, &profile->query.least_step));
 	grouping->series = call_has(call, "timeline") ? steps : 0;
 	grouping->steps = grouping->steps && typed->text ? steps : grouping->steps;
 	return NULL;
@@ -244,7 +261,15 @@ static struct error *choose_grouping(const struct invocation *call, struct profi
 			   call_has(call, "fullstack");
 	bool is_given = has_subject || grouping->who || grouping->steps;
 	if (!is_given && call_has(call, "timeline"))
-		profile->shape = SHAPE_TIMELINE;
+		profile->shape =
+			profile->is_named && !strcmp(profile->query.collector->type, "trace")
+				? SHAPE_LANES
+				: SHAPE_TIMELINE;
+	// A probe's aggregations can be had for each host or thread.
+	if (collector_is_probe(profile->query.collector) &&
+	    profile->view == profile->query.collector->views && profile->is_every_probe &&
+	    !has_subject && !grouping->steps && !call_has(call, "timeline"))
+		is_given = false;
 	cleanup_free char *defaults = xstrdup(is_given || profile->shape ? ""
 					      : *profile->view->modifier ? profile->view->modifier
 									 : "functions");
@@ -269,6 +294,15 @@ static struct error *choose_filter(const struct operand *condition, struct query
 	return err;
 }
 
+static struct error *check_one_probe(const struct profile *profile)
+{
+	array_each(other, profile->collectors, profile->query.collector_count)
+		if (collector_is_probe(*other) && *other != profile->query.collector)
+			return error_new("this view is of one probe\n  Name it, as in %s.",
+					 (*other)->name);
+	return NULL;
+}
+
 struct error *viewing_parse(const struct invocation *call, const struct experiment *experiment,
 			    struct profile *ret)
 {
@@ -279,6 +313,12 @@ struct error *viewing_parse(const struct invocation *call, const struct experime
 
 	TRY(error_at(choose_view(experiment, name ? name->text : "stats", ret),
 		     name ? name->offset : 0));
+	const struct operand *rows = &call->options[(size_t)*OPTION_ROWS];
+	uint32_t limit = ret->limit;
+	if (rows->text && !id_parse(rows->text, &limit))
+		return error_at(error_new("--rows takes a number"), rows->offset);
+	ret->limit = rows->text ? limit : ret->limit;
+	ret->is_brief &= !rows->text;
 	array_each(function, call->lists['f'].items, call->lists['f'].count)
 		strings_add(&ret->query.functions, function->text);
 	TRY(choose_grouping(call, ret));
@@ -292,6 +332,9 @@ struct error *viewing_parse(const struct invocation *call, const struct experime
 	if (spans->count)
 		TRY(error_at(span_parse(spans->items->text, &ret->query.span),
 			     spans->items->offset));
+	if (ret->is_every_probe && ret->shape != SHAPE_AGGREGATIONS)
+		TRY(check_one_probe(ret));
+	string_set(&ret->condition, call->rest.text);
 	return choose_filter(&call->rest, &ret->query);
 }
 

@@ -6,6 +6,7 @@
 #include "base/aggregate.h"
 #include "cli/export/export.h"
 #include "cli/text.h"
+#include "protocol/probe.h"
 
 struct cost {
 	struct {
@@ -13,6 +14,7 @@ struct cost {
 		int64_t line;
 	} place, callee; // the callee has no line
 	const void *visitor;
+	int64_t calls, counting; // by the probe that has counted most, and by the one at hand
 	int64_t values[EXPSH_MAX_FIELDS];
 	UT_hash_handle hh;
 };
@@ -31,8 +33,8 @@ static void add_name(struct buffer *out, const char *key, struct numbering *numb
 	buffer_printf(out, is_new ? " %s\n" : "\n", safe);
 }
 
-static void count(struct cost **table, const struct collector *collector, const struct code *code,
-		  const struct code *callee, const struct group *group)
+static struct cost *get_cost(struct cost **table, const struct code *code,
+			     const struct code *callee)
 {
 	struct cost like = { .place = { code->function, code->file, code->path, code->line } },
 		    *cost;
@@ -44,6 +46,13 @@ static void count(struct cost **table, const struct collector *collector, const 
 		cost = xmemdup(&like, sizeof(like));
 		HASH_ADD(hh, *table, place, offsetof(struct cost, visitor), cost);
 	}
+	return cost;
+}
+
+static void count(struct cost **table, const struct collector *collector, const struct code *code,
+		  const struct code *callee, const struct group *group)
+{
+	struct cost *cost = get_cost(table, code, callee);
 	if (cost->visitor != group)
 		collector_combine(collector, cost->values, !cost->visitor, group->values);
 	cost->visitor = group;
@@ -77,7 +86,7 @@ static void add_header(struct buffer *out, const struct collector *collector,
 	add_values(out, collector, result->totals);
 }
 
-// Sampling does not count calls, so each kind of call stands as one.
+// Sampling does not count calls, so those that no probe has counted stand as one.
 static void add_cost(struct buffer *out, const struct collector *collector, struct names *names,
 		     const struct cost *cost)
 {
@@ -89,10 +98,46 @@ static void add_cost(struct buffer *out, const struct collector *collector, stru
 		add_name(out, "cob", &names->objects, cost->callee.path);
 		add_name(out, "cfi", &names->files, cost->callee.file);
 		add_name(out, "cfn", &names->functions, cost->callee.function);
-		buffer_printf(out, "calls=1 0\n");
+		buffer_printf(out, "calls=%jd 0\n", MAX(cost->calls, 1));
 	}
 	buffer_printf(out, "%jd", MAX(cost->place.line, 0));
 	add_values(out, collector, cost->values);
+}
+
+static const struct code *in_book(struct result *result, const struct code *code)
+{
+	struct code alone = *code;
+	alone.caller = NULL;
+	return codebook_add(&result->book, &alone);
+}
+
+static struct error *count_calls(const struct profile *profile, const struct collector *probe,
+				 struct result *result, struct cost **table)
+{
+	const struct query *given = &profile->query;
+	struct query query = { probe,
+			       given->collector_count,
+			       .grouping.code = CODE_FRAME,
+			       .choices = given->choices,
+			       .choice_count = given->choice_count,
+			       .span = given->span,
+			       .cancelled = given->cancelled };
+	cleanup_result struct result hits = { 0 };
+	TRY(query_run(profile->store, &query, &hits));
+	array_each(group, hits.groups, hits.count) {
+		const struct code *callee = code_physical((*group)->key.code);
+		if (!callee->caller)
+			continue;
+		struct cost *cost = get_cost(table, in_book(result, code_physical(callee->caller)),
+					     in_book(result, callee));
+		cost->counting =
+			aggregate_combine(EXPSH_SUM, cost->counting, (*group)->values[PROBE_HITS]);
+	}
+	hash_each(cost, *table) {
+		cost->calls = MAX(cost->calls, cost->counting);
+		cost->counting = 0;
+	}
+	return NULL;
 }
 
 static struct error *write_stacks(struct profile *profile, struct result *result,
@@ -112,6 +157,10 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 			callee = path.frames[depth];
 		}
 	}
+	struct error *err = NULL;
+	array_each(collector, profile->collectors, query->collector_count)
+		if (collector_is_probe(*collector))
+			err = err ?: count_calls(profile, *collector, result, &table);
 	struct names names = { 0 };
 	add_header(out, query->collector, result);
 	hash_each(cost, table)
@@ -120,7 +169,7 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 	numbering_clear(&names.objects);
 	numbering_clear(&names.files);
 	numbering_clear(&names.functions);
-	return NULL;
+	return err;
 }
 
 const struct format format_callgrind = {

@@ -38,6 +38,15 @@ struct error *collectors_get(struct experiment *experiment, const char *name,
 	return NULL;
 }
 
+struct error *collectors_check_not_probe(const struct experiment *experiment, const char *name)
+{
+	bool is_new = !experiment || !collectors_find(experiment, name);
+	return is_new && strcspn(name, "@") == strlen("probe") &&
+			       !strncasecmp(name, "probe", strlen("probe"))
+		       ? error_new("probes are made with setProbe, and removed with clearProbe")
+		       : NULL;
+}
+
 // sampling_rate is samplingRate.
 static bool is_same_name(const char *a, const char *b)
 {
@@ -108,6 +117,9 @@ static struct error *set_among(struct experiment *experiment, const char *name, 
 			strings_add_once(&known, param->name);
 			if (!is_same_name(param->name, name))
 				continue;
+			if (collector_is_probe(*collector) && !strcmp(param->name, "program"))
+				return error_new(
+					"a probe's program is fixed\n  Set another probe.");
 			TRY(check_value(param, value));
 			string_set(&param->value, value);
 			is_known = true;
@@ -138,7 +150,8 @@ struct error *collectors_set_param(struct experiment *experiment, const char *as
 	} else if (scope) {
 		*scope = '\0';
 		struct collector *collector;
-		TRY(collectors_get(experiment, left, &collector));
+		TRY(collectors_check_not_probe(experiment, left)
+			    ?: collectors_get(experiment, left, &collector));
 		TRY(set_among(experiment, scope + 2, value, &collector, 1));
 	} else {
 		TRY(set_among(experiment, left, value, count ? among : experiment->collectors,
@@ -154,6 +167,14 @@ static size_t count_rules(const struct member *member, uint32_t collector)
 	array_each(rule, member->process.rules.items, member->process.rules.count)
 		count += rule->collector == collector;
 	return count;
+}
+
+bool collectors_is_wanted(const struct experiment *experiment, const struct collector *collector)
+{
+	array_each(member, experiment->members, experiment->member_count)
+		if ((*member)->state != MEMBER_ENDED && count_rules(*member, collector->id))
+			return true;
+	return false;
 }
 
 bool collectors_cover_whole(const struct member *member, uint32_t collector)

@@ -9,6 +9,8 @@ struct collector *collectors_find(const struct experiment *experiment, const cha
 struct error *collectors_get(struct experiment *experiment, const char *name,
 			     struct collector **ret);
 
+// Only setProbe may add one of those. The experiment may be NULL.
+struct error *collectors_check_not_probe(const struct experiment *experiment, const char *name);
 // "[collector::]name=value", for those of `among` that have such a parameter; with none, for all.
 struct error *collectors_set_param(struct experiment *experiment, const char *assignment,
 				   struct collector *const *among, size_t count);
@@ -20,6 +22,8 @@ void collectors_list_common_params(struct strings *ret);
 // Switches a collector on or off for what was picked. With no picks, for processes yet to join.
 struct error *collectors_switch(struct experiment *experiment, struct collector *collector,
 				const struct picks *picks, bool on);
+// Whether any process that has not ended has a rule for it.
+bool collectors_is_wanted(const struct experiment *experiment, const struct collector *collector);
 bool collectors_cover_whole(const struct member *member, uint32_t collector);
 void collectors_give_to_newcomer(const struct experiment *experiment, struct member *member);
 void collectors_give_to_child(const struct experiment *experiment, const struct member *parent,

@@ -113,6 +113,8 @@ struct error *experiment_restore(struct fleet *fleet, const char *path, bool tem
 	experiment->collectors = take_ptr(definition->collectors);
 	experiment->collector_count = definition->collector_count;
 	fleet->last_breakpoint = MAX(fleet->last_breakpoint, definition->last_breakpoint);
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		fleet->last_probe = MAX(fleet->last_probe, collector_probe_id(*collector) & ID_MAX);
 	definition->process_count = definition->collector_count = 0;
 	definition_clear(definition);
 	return NULL;
@@ -265,16 +267,21 @@ struct error *experiment_commit(struct experiment *experiment)
 			  loop_work(fleet->loop, "writing", commit_store, experiment->store));
 }
 
-struct error *experiment_gather(struct experiment *experiment)
+struct error *experiment_gather(struct experiment *experiment, bool kept_too)
 {
-	cleanup_fanout struct fanout *fanout =
-		experiment_broadcast(experiment, MESSAGE(FLUSH, flush, EMPTY));
+	cleanup_fanout struct fanout *fanout = experiment_broadcast(
+		experiment, MESSAGE(FLUSH, flush, BODY(Flush, flush, .kept_too = kept_too)));
 	return as_warning(experiment->fleet, fanout_wait(fanout, "gathering data"));
 }
 
 struct error *experiment_flush(struct experiment *experiment)
 {
-	return experiment_gather(experiment) ?: experiment_commit(experiment);
+	return experiment_gather(experiment, false) ?: experiment_commit(experiment);
+}
+
+struct error *experiment_flush_all(struct experiment *experiment)
+{
+	return experiment_gather(experiment, true) ?: experiment_commit(experiment);
 }
 
 struct reading {

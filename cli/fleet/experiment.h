@@ -99,9 +99,11 @@ struct error *experiment_claim(struct experiment *experiment);
 void experiment_tick(struct experiment *experiment);
 // Has the agents send all they have; writes what has arrived; and both. These fail only on Ctrl-C:
 // whatever else stands in the way is a warning.
-struct error *experiment_gather(struct experiment *experiment);
+struct error *experiment_gather(struct experiment *experiment, bool kept_too);
 struct error *experiment_commit(struct experiment *experiment);
 struct error *experiment_flush(struct experiment *experiment);
+// The same, with what circular buffers hold: for when the user asks for the data.
+struct error *experiment_flush_all(struct experiment *experiment);
 // These read the file as it is.
 struct error *experiment_threads(struct experiment *experiment, struct threads *ret);
 struct error *experiment_list(struct experiment *experiment, catalog_function *list,

@@ -29,7 +29,7 @@ struct fleet {
 	size_t type_count;
 	struct strings broken_plugins; // why each could not be loaded
 	bool has_discovered;
-	uint32_t last_experiment, last_wire_id, last_breakpoint, last_plugin;
+	uint32_t last_experiment, last_wire_id, last_breakpoint, last_probe, last_plugin;
 
 	int64_t epoch; // from clock_now to the axis
 	uv_timer_t tick;

@@ -125,9 +125,10 @@ static void write_batch(struct sql *sql, void *data)
 		serial += rows->singly ? (int64_t)count_rows(rows) : 0;
 	}
 	array_each(loss, batch->losses, batch->n_losses)
-		feed_loss(sql,
-			  &(struct fed_loss){ (*loss)->collector, (*loss)->process, (*loss)->reason,
-					      (*loss)->count, (*loss)->singly });
+		feed_loss(sql, &(struct fed_loss){ (*loss)->collector, (*loss)->process,
+						   (*loss)->reason, (*loss)->count,
+						   (*loss)->is_tally ? LOSS_NONE_BUT_A_TALLY
+								     : (*loss)->singly });
 	feed_heard(sql, delivery->feed, since_origin(delivery, batch->time));
 }
 

@@ -123,9 +123,10 @@ static void add_collections(const struct experiment *experiment, const struct me
 	array_each(each, experiment->collectors,
 		   experiment->disabled ? 0 : experiment->collector_count) {
 		const struct collector *collector = *each;
-		cleanup_message Wire__Collection *collection = NEW_BODY(
-			Collection, collection, .id = collector->id,
-			.type = xstrdup(collector->type), .fields = collector->field_count);
+		cleanup_message Wire__Collection *collection =
+			NEW_BODY(Collection, collection, .id = collector->id,
+				 .type = xstrdup(collector->type), .name = xstrdup(collector->name),
+				 .fields = collector->field_count);
 		array_each(rule, member->process.rules.items, member->process.rules.count)
 			if (rule->collector == collector->id)
 				array_push(collection->rules, collection->n_rules,

@@ -62,6 +62,9 @@ static void finish_pause(struct fanout *fanout)
 	if (members_count(experiment, MEMBER_ATTACHED))
 		experiment_note(experiment, "pause", NULL,
 				experiment->stop == STOP_BREAKPOINT ? "breakpoint" : NULL);
+	if (experiment->stop == STOP_BREAKPOINT)
+		fanout_free(experiment_broadcast(
+			experiment, MESSAGE(FLUSH, flush, BODY(Flush, flush, .kept_too = true))));
 	announce_hits(experiment);
 	if (experiment->stop == STOP_PAUSED) {
 		experiment->pause_failure = error_first(experiment->pause_failure, err);

@@ -22,9 +22,9 @@ struct menu {
 
 static json_t *ask(const struct menu *menu, int rows, const char *modifiers, const char *more)
 {
-	cleanup_free char *view = xasprintf("%s%d", menu->collector->name, rows),
-			  *quoted = words_quote(view);
-	cleanup_free char *arguments = xasprintf("%s -v %s%s", quoted, modifiers, more);
+	cleanup_free char *quoted = words_quote(menu->collector->name);
+	cleanup_free char *arguments =
+		xasprintf("%s -v %s --rows %d%s", quoted, modifiers, rows, more);
 	if (menu->all)
 		strings_add_once(menu->all, arguments);
 	return text_to_json(arguments);
@@ -32,10 +32,8 @@ static json_t *ask(const struct menu *menu, int rows, const char *modifiers, con
 
 static bool has_stacks(const struct collector *collector)
 {
-	bool has = collector->keeps_stacks;
-	array_each(param, collector->params, collector->param_count)
-		has |= !strcmp(param->name, "stacks") && strtod(param->value, NULL) > 0;
-	return has;
+	return collector->keeps_stacks || collector_is_probe(collector) ||
+	       strtod(collector_param(collector, "stacks"), NULL) > 0;
 }
 
 static const struct field *find_key(const struct collector *collector, const char *name)
@@ -53,7 +51,8 @@ static json_t *list_tables(const struct menu *menu, bool has_code)
 				 *const who[] = { "threads", "processes", "hosts" };
 	array_each(name, code, has_code ? LENGTH(code) : 0)
 		strings_add(&groupings, *name);
-	viewing_list_keys(menu->collector, &groupings);
+	if (!collector_is_probe(menu->collector))
+		viewing_list_keys(menu->collector, &groupings);
 	array_each(name, who, LENGTH(who))
 		strings_add(&groupings, *name);
 	if (menu->collector->keeps_events)
@@ -110,7 +109,8 @@ json_t *menu_describe(const struct collector *collector, struct strings *all)
 							text_to_json(rows_unit(field)), "adds_up",
 							aggregate_adds_up(field->aggregate)));
 	array_each(view, collector->views, collector->view_count)
-		json_array_append_new(views, describe_view(&menu, view));
+		if (strcmp(view->modifier, "aggregations") != 0)
+			json_array_append_new(views, describe_view(&menu, view));
 
 	json_t *made = json_pack("{so so so so so so so}", "name", text_to_json(collector->name),
 				 "summary", text_to_json(collector->summary), "metrics", metrics,
@@ -126,6 +126,11 @@ json_t *menu_describe(const struct collector *collector, struct strings *all)
 				  "tree",
 				  ask(&menu, TREE_NODES, "calltrees,timeline", " --steps 60"),
 				  "source", ask(&menu, 0, "source", "")));
+	if (collector_is_probe(collector))
+		json_object_set_new(made, "aggregations",
+				    ask(&menu, TABLE_ROWS, "aggregations", ""));
+	if (!strcmp(collector->type, "trace"))
+		json_object_set_new(made, "lanes", ask(&menu, 0, "timeline", " --steps 1200"));
 	if (find_key(collector, "file"))
 		json_object_set_new(made, "files", ask(&menu, TABLE_ROWS, "file", ""));
 	return made;

@@ -72,6 +72,10 @@ static const char *choose_tab(const struct invocation *call, const struct profil
 		return "flame";
 	case SHAPE_SOURCE:
 		return "source";
+	case SHAPE_LANES:
+		return "lanes";
+	case SHAPE_AGGREGATIONS:
+		return "aggregations";
 	case SHAPE_TIMELINE:
 		return "threads";
 	default:

@@ -43,7 +43,7 @@ void command_names(struct strings *ret)
 }
 
 static const char *const long_options[128] = {
-	['B'] = "--by", ['N'] = "--name", ['P'] = "--port", ['S'] = "--steps"
+	['B'] = "--by", ['N'] = "--name", ['P'] = "--port", ['R'] = "--rows", ['S'] = "--steps"
 };
 
 char command_long_option(const char *word, size_t *length)

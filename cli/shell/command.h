@@ -28,6 +28,7 @@ enum takes {
 #define OPTION_BY "B"
 #define OPTION_NAME "N"
 #define OPTION_PORT "P"
+#define OPTION_ROWS "R"
 #define OPTION_STEPS "S"
 
 struct operand {

@@ -261,8 +261,8 @@ static struct error *take_operand(struct parser *parser, const struct word *word
 	struct invocation *call = parser->call;
 	const struct command *command = call->command;
 	struct operands *operands = &call->operands;
-	size_t equals = strcspn(word->text, "=");
-	if (command->takes & TAKES_PARAMS && equals && word->text[equals])
+	size_t equals = strcspn(word->text, "={/"); // a probe has one of the others first
+	if (command->takes & TAKES_PARAMS && equals && word->text[equals] == '=')
 		array_push(call->params.items, call->params.count,
 			   { xstrdup(word->text), word->offset });
 	else if (command->takes & TAKES_ALL && !strcasecmp(word->text, "all"))

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "cli/commands/ticks.h"
 #include "cli/shell/local.h"
 #include "cli/shell/parse.h"
 #include "cli/shell/prompt.h"
@@ -227,6 +228,7 @@ void shell_end(struct shell *shell, enum ending ending)
 	shell->console.busy_since = clock_now();
 	while (shell->fleet.experiment_count)
 		end_experiment(shell, shell->fleet.experiments[0], ending);
+	ticks_stop_all(shell);
 	gui_close(&shell->gui);
 	fleet_close(&shell->fleet);
 	console_end_progress(&shell->console);

@@ -14,6 +14,7 @@ struct shell {
 	struct strings history;
 	struct recorder recorder;
 	struct gui gui;
+	struct ticker *tickers;
 	unsigned depth;		      // of playBack
 	struct error *nested_failure; // that has stopped its script
 	uint32_t focus;		      // an experiment's id, or 0

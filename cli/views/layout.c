@@ -182,13 +182,24 @@ static void add_row(struct buffer *out, const struct table *table, const json_t 
 	buffer_printf(out, "%s\n", *manner ? PLAIN : "");
 }
 
+static void add_picture(struct buffer *out, const char *picture, const struct style *style)
+{
+	while (*picture) {
+		size_t plain = strcspn(picture, "\033"),
+		       escape = picture[plain] ? strcspn(picture + plain, "m") + 1 : 0;
+		buffer_append(out, picture, plain + (style->colour ? escape : 0));
+		picture += plain + escape;
+	}
+}
+
 void layout_table(const struct table *table, const struct style *style, struct buffer *out)
 {
 	const json_t *rows = table->shown ?: table->rows;
 	add_line(out, table->title, BOLD, style);
+	add_picture(out, table->picture ?: "", style);
 	array_each(column, table->columns, table->column_count)
 		column->decimals = count_decimals(rows, column);
-	size_t count = table->column_count ? json_array_size(rows) : 0;
+	size_t count = table->column_count && !table->picture ? json_array_size(rows) : 0;
 	cleanup_free size_t *widths = xcalloc(table->column_count, sizeof(*widths));
 	for (size_t row = 0; row <= count; row++) { // the one past the end is NULL
 		for (size_t i = 0; i < table->column_count; i++) {

@@ -13,6 +13,8 @@ enum shape {
 	SHAPE_BUTTERFLY,
 	SHAPE_SOURCE,
 	SHAPE_TIMELINE,
+	SHAPE_LANES,
+	SHAPE_AGGREGATIONS,
 };
 
 struct profile {
@@ -24,13 +26,16 @@ struct profile {
 
 	const struct view *view;
 	bool is_named; // else it is the first collector's
+	bool is_every_probe;
 	struct query query;
 	enum shape shape;
 	struct column *metrics; // of -m
 	size_t metric_count;
 	bool is_ordered, wants_inclusive; // by those
 	size_t limit;			  // of rows, or 0
-	bool is_brief;			  // the limit is only the prompt's
+	size_t lane_steps;
+	char *condition; // of the filter
+	bool is_brief;	 // the limit is only the prompt's
 	bool has_summary;
 	bool is_for_page; // which draws its own charts
 	struct strings warnings;
@@ -44,6 +49,8 @@ void profile_clear(struct profile *profile);
 #define cleanup_profile __attribute__((cleanup(profile_clear)))
 
 struct error *profile_run(struct profile *profile, struct result *ret);
+// For views that know a built-in collector's fields by their places.
+struct error *profile_check_fields(const struct profile *profile, const char *type);
 // Ranks if the chosen processes have them, and otherwise threads.
 enum who_level profile_peers(const struct profile *profile);
 // Gives the table its title and what it is about.

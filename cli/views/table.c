@@ -49,6 +49,7 @@ void table_clear(struct table *table)
 		free(column->label);
 	}
 	free(table->columns);
+	free(table->picture);
 	free(table->title);
 	free(table->footer);
 	*table = (struct table){ 0 };

@@ -32,6 +32,8 @@ struct table {
 	struct column *columns; // none: the rows are for programs only
 	size_t column_count;
 	char *title, *footer;
+	char *picture; // in place of the columns: lines that are fit for a terminal, but for
+		       // colours
 	bool pages; // when it is long
 	bool as_csv;
 	bool columns_chosen; // by the user, so that CSV has no others

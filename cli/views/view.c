@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "cli/views/aggregations.h"
+#include "cli/views/lanes.h"
 #include "cli/views/rows.h"
 #include "cli/views/source.h"
 #include "cli/views/timeline.h"
@@ -38,6 +40,10 @@ struct error *view_make(struct profile *profile, struct table *ret)
 	ret->pages = true;
 	if (profile->shape == SHAPE_TIMELINE)
 		return timeline_fill(profile, ret);
+	if (profile->shape == SHAPE_LANES)
+		return lanes_fill(profile, ret);
+	if (profile->shape == SHAPE_AGGREGATIONS)
+		return aggregations_fill(profile, ret);
 	if (profile->shape == SHAPE_SOURCE && !profile->query.functions.count)
 		TRY(choose_function(profile));
 

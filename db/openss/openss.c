@@ -110,14 +110,14 @@ static void write_samples(struct conversion *work, const struct contents *conten
 			xasprintf("Open|SpeedShop kept samples in blocks of up to %s, and they are "
 				  "spread evenly over those",
 				  longest);
-		feed_loss(work->to, &(struct fed_loss){ id, 0, spread, 0, true });
+		feed_loss(work->to, &(struct fed_loss){ id, 0, spread, 0, LOSS_OF_DETAIL });
 		if (work->damaged)
 			feed_loss(work->to,
 				  &(struct fed_loss){
 					  id, 0, "blocks of samples were damaged, and are left out",
-					  (int64_t)work->damaged, false });
+					  (int64_t)work->damaged, LOSS_OF_ALL });
 		if (*others)
-			feed_loss(work->to, &(struct fed_loss){ id, 0, unread, 0, false });
+			feed_loss(work->to, &(struct fed_loss){ id, 0, unread, 0, LOSS_OF_ALL });
 	}
 	samples_end(work);
 }

@@ -106,7 +106,8 @@ struct error *catalog_gaps(struct store *store, struct listing *ret)
 		"SELECT ifnull('pid ' || pid || ': ', '') || ifnull(nullif(count, 0) || ' ', '') "
 		"|| reason, "
 		"collector, host, process, singly FROM losses LEFT JOIN processes ON id = process "
-		"UNION ALL SELECT 'the connection was lost (' || detail || '), and with it the "
+		"WHERE singly < 2 UNION ALL SELECT 'the connection was lost (' || detail || '), "
+		"and with it the "
 		"data from then on', "
 		"NULL, host, NULL, 0 FROM events WHERE kind = 'lost'",
 		ret);
@@ -143,4 +144,22 @@ struct error *catalog_coverage(struct store *store, struct listing *ret)
 struct error *catalog_saved_views(struct store *store, struct listing *ret)
 {
 	return list(store, 2, "SELECT name, arguments, id FROM saved_views ORDER BY id", ret);
+}
+
+struct error *catalog_lanes(struct store *store, struct listing *ret)
+{
+	return list(store, 2, "SELECT name, condition, id FROM lanes ORDER BY id", ret);
+}
+
+struct error *catalog_styles(struct store *store, struct listing *ret)
+{
+	return list(store, 2, "SELECT kind, settings FROM styles ORDER BY kind", ret);
+}
+
+struct error *catalog_tallies(struct store *store, struct listing *ret)
+{
+	return list(store, 0,
+		    "SELECT collector, sum(count * (singly = 2)), sum(count * (singly = 0)) FROM "
+		    "losses GROUP BY 1",
+		    ret);
 }

@@ -59,3 +59,9 @@ struct error *catalog_sources(struct store *store, struct listing *ret);
 struct error *catalog_coverage(struct store *store, struct listing *ret);
 // name, arguments; id
 struct error *catalog_saved_views(struct store *store, struct listing *ret);
+// name, condition; id
+struct error *catalog_lanes(struct store *store, struct listing *ret);
+// kind, settings
+struct error *catalog_styles(struct store *store, struct listing *ret);
+// collector, events seen, events lost
+struct error *catalog_tallies(struct store *store, struct listing *ret);

@@ -10,6 +10,8 @@
 #include "db/query/catalog.h"
 #include "db/query/codebook.h"
 
+struct group;
+
 enum who_level {
 	WHO_NONE,
 	WHO_HOST,
@@ -50,7 +52,8 @@ struct bound {
 
 struct span {
 	bool given;
-	bool is_share; // times are in billionths of the whole
+	bool is_share;	  // times are in billionths of the whole
+	bool is_absolute; // or since the origin
 	struct bound from, to;
 };
 
@@ -66,7 +69,10 @@ struct query {
 	struct span span;
 	struct strings functions; // globs: only what is in these
 	size_t most_singles;	  // or 0
-	int64_t least_step;	  // of a series
+	// Gets each single record in order of time, in place of the result.
+	void (*visit)(void *context, const struct group *record, const int64_t *values);
+	void *context;
+	int64_t least_step; // of a series
 	const atomic_bool *cancelled;
 };
 
@@ -127,6 +133,8 @@ struct chosen {
 };
 
 struct error *query_run(struct store *store, const struct query *query, struct result *ret);
+// Fills in only its times.
+struct error *query_find_span(struct store *store, const struct query *query, struct result *ret);
 void result_clear(struct result *result);
 #define cleanup_result __attribute__((cleanup(result_clear)))
 

@@ -123,6 +123,10 @@ static void take_row(struct scan *scan, struct sql *sql, enum data_table table, 
 			: 0;
 	if (!filter_passes(query, STAGE_RECORDS, result, &like, values))
 		return;
+	if (query->visit) {
+		query->visit(query->context, &like, values);
+		return;
+	}
 	like.key.is_hidden = !filter_passes(query, STAGE_CODE, result, &like, values);
 	if (!grouping->code && !query->functions.count)
 		like.key.code = NULL;

@@ -47,6 +47,10 @@ static struct error *resolve(struct sql *sql, const struct span *span, const str
 {
 	if (bound->breakpoint)
 		return find_hit(sql, bound, time);
+	if (span->is_absolute) {
+		*time = bound->time;
+		return NULL;
+	}
 	__int128 offset =
 		span->is_share ? (__int128)bound->time * result->length / SECOND : bound->time;
 	*time = result->first + (int64_t)(offset < 0 ? MAX(result->length + offset, 0)
@@ -86,4 +90,10 @@ struct error *span_find(struct sql *sql, const struct query *query, struct resul
 	if (grouping->series)
 		result->step_count = (result->to - result->from + result->step - 1) / result->step;
 	return NULL;
+}
+
+struct error *query_find_span(struct store *store, const struct query *query, struct result *ret)
+{
+	struct error *err = span_find(store_lock(store), query, ret);
+	return error_first(store_unlock(store), err);
 }

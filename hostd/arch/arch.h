@@ -82,6 +82,10 @@ const struct fragile_call *arch_fragile_call(long number);
 // *address is where, and otherwise 0.
 uint64_t arch_clone_flags(const struct registers *registers, uint64_t *address);
 
+// Whether the kernel emulates it under a uprobe, which then costs a fraction.
+bool arch_kernel_emulates(const uint8_t code[ARCH_CODE_BYTES]);
+// A register's DWARF number, by any of its names in assembly; or -1.
+int arch_register_number(const char *name, size_t length);
 // Whether an instruction can be executed by itself while all other threads are stopped.
 bool arch_can_step(const uint8_t code[ARCH_CODE_BYTES]);
 

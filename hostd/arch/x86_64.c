@@ -4,6 +4,9 @@
 #include <elf.h>
 #include <errno.h>
 #include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
@@ -268,4 +271,28 @@ bool arch_emulate(const uint8_t code[ARCH_CODE_BYTES], struct registers *registe
 		registers->raw.cs == CODE_SEGMENT_64 ? emulate(code, &registers->raw, ret) : 0;
 	registers->raw.rip += length;
 	return length;
+}
+
+bool arch_kernel_emulates(const uint8_t code[ARCH_CODE_BYTES])
+{
+	uint8_t opcode = code[code[0] == 0x41];
+	return (opcode & 0xf8) == 0x50 || (opcode & 0xf0) == 0x70 || opcode == 0x90 ||
+	       opcode == 0xe8 || opcode == 0xe9 || opcode == 0xeb;
+}
+
+int arch_register_number(const char *name, size_t length)
+{
+	static const char *const stems[] = { "ax", "dx", "cx", "bx", "si", "di", "bp", "sp" };
+	char text[8];
+	snprintf(text, sizeof(text), "%.*s", (int)length, name);
+	for (int i = 0; i < (int)LENGTH(stems); i++) {
+		char low[] = { stems[i][0], (char)(i < 4 ? 'l' : stems[i][1]),
+			       (char)(i < 4 ? 0 : 'l'), 0 };
+		if (!strcmp(text + (*text == 'r' || *text == 'e'), stems[i]) || !strcmp(text, low))
+			return i;
+	}
+	long number = *text == 'r' ? strtol(text + 1, NULL, 10) : 0;
+	return !strcmp(text, "rip")	     ? ARCH_DWARF_PC
+	       : number >= 8 && number <= 15 ? (int)number
+					     : -1;
 }

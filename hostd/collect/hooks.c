@@ -4,6 +4,9 @@
 #include <inttypes.h>
 
 #include "hostd/arch/arch.h"
+#include "hostd/arch/operand.h"
+#include "hostd/collect/hookcost.h"
+#include "hostd/collect/semaphores.h"
 #include "hostd/events/perf.h"
 #include "hostd/proc/access.h"
 #include "hostd/symbols/locate.h"
@@ -12,14 +15,15 @@ enum {
 	// The kernel takes tens of milliseconds to remove each uprobe.
 	MOST_UPROBES = 8,
 	MOST_RING_PAGES = 128,
-	HOOK_BIT = 1U << 30, // sets their ids apart from the user's breakpoints
-	HOOKS_A_COLLECTOR = 256,
+	UPROBE_RING_PAGES = 2048, // they can come a million a second
+	HOOK_BIT = 1U << 30,	  // sets their ids apart from the user's breakpoints
 };
 
 struct hook {
 	Wire__Breakpoint *located;
 	uint64_t missed;
 	bool warned;
+	struct addresses raised; // semaphores
 };
 
 // One thread's event at one site.
@@ -28,6 +32,7 @@ struct probe {
 	size_t hook;
 	uint64_t address;
 	bool is_uprobe;
+	int64_t cost;
 };
 
 static uint32_t id_of(const struct run *run, size_t index)
@@ -35,16 +40,49 @@ static uint32_t id_of(const struct run *run, size_t index)
 	return HOOK_BIT | (run->wanted->id * HOOKS_A_COLLECTOR + index);
 }
 
-static struct error *locate_hook(struct run *run, size_t index, bool *may_change)
+static struct error *relocate(struct run *run, size_t index, bool *may_change)
 {
 	struct sites sites = { 0 };
-	struct error *err =
-		locate(&run->process->space, run->wants->hooks[index]->function, &sites);
+	struct error *err = locate_hook(&run->process->space, run->wants->hooks[index], &sites);
 	message_free(run->hooks[index].located);
 	run->hooks[index].located = NEW_BODY(Breakpoint, breakpoint, .id = id_of(run, index),
 					     .sites = sites.items, .n_sites = sites.count);
 	*may_change |= sites.may_change;
 	return err;
+}
+
+static struct error *review_new(struct run *run, size_t index)
+{
+	const Wire__Hook *hook = run->wants->hooks[index];
+	const Wire__Breakpoint *located = run->hooks[index].located;
+	struct process *process = run->process;
+	bool is_marker = hook->is_probe && *hook->marker;
+	if (!is_marker)
+		locate_mention_copies(&process->space, hook->function, located, &process->warnings);
+	if (!located->n_sites)
+		strings_addf(&process->warnings,
+			     "%s: no code that is loaded has %s%s; it is hooked if a library "
+			     "brings it%s",
+			     run->description->name, is_marker ? "the marker " : "",
+			     is_marker ? hook->marker : hook->function,
+			     is_marker ? "\n  A function's probes end in :entry or :return." : "");
+	run->hooks_stop |= hook->returns || hook->copies || hook->with_stack || hook->strings ||
+			   (is_marker && !located->n_sites);
+	array_each(site, located->sites, located->n_sites) {
+		if ((*site)->semaphore && process->wanted->nopatch)
+			return error_new("the marker %s is switched on by writing to the program, "
+					 "which -v nopatch forbids",
+					 (*site)->marker);
+		for (size_t i = 0; i < (*site)->n_operands; i++) {
+			cleanup_free char *lack =
+				xasprintf("arg%zu of the marker %s cannot be read, and is 0", i,
+					  (*site)->marker);
+			run->hooks_stop |= (*site)->operands[i]->is_memory;
+			if (!(*site)->operands[i]->size)
+				strings_add_once(&process->warnings, lack);
+		}
+	}
+	return NULL;
 }
 
 struct error *hooks_start(struct run *run)
@@ -56,19 +94,11 @@ struct error *hooks_start(struct run *run)
 	space_refresh(&run->process->space);
 	size_t sites = 0;
 	for (size_t i = 0; i < wants->n_hooks; i++) {
-		TRY(locate_hook(run, i, &(bool){ false }));
-		locate_mention_copies(&run->process->space, wants->hooks[i]->function,
-				      run->hooks[i].located, &run->process->warnings);
+		TRY(relocate(run, i, &(bool){ false }));
+		TRY(review_new(run, i));
 		sites += MAX(run->hooks[i].located->n_sites, 1);
-		run->hooks_stop |= wants->hooks[i]->returns || wants->hooks[i]->copies ||
-				   wants->hooks[i]->with_stack;
-		if (!run->hooks[i].located->n_sites)
-			strings_addf(&run->process->warnings,
-				     "%s: no code that is loaded has %s; it is hooked if a library "
-				     "brings it",
-				     run->description->name, wants->hooks[i]->function);
 	}
-	cleanup_close int trial = perf_open_call_breakpoint(0, (uintptr_t)abort);
+	cleanup_close int trial = perf_open_call_breakpoint(0, (uintptr_t)abort, false);
 	// One slot is left for the dynamic loader.
 	run->hooks_stop |= trial < 0 || sites >= ARCH_HARDWARE_SLOTS;
 	run->mechanism = run->hooks_stop ? "breakpoint stops" : "hardware breakpoint events";
@@ -87,11 +117,17 @@ static int open_probe(struct run *run, struct probe *probe, pid_t tid, const Wir
 	    !site->unaligned) {
 		cleanup_free char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
 						    region->begin, region->end);
-		int fd = perf_open_uprobe(tid, path, site->offset);
+		int fd = perf_open_uprobe(tid, path, site->offset, site->n_operands);
+		uint8_t code[ARCH_CODE_BYTES];
+		probe->cost = hookcost_of_event(ehframe_read(&region->object->frames,
+							     site->address - region->bias, code,
+							     sizeof(code)) &&
+						arch_kernel_emulates(code));
 		if ((probe->is_uprobe = fd >= 0))
 			return fd;
 	}
-	return perf_open_call_breakpoint(tid, site->address);
+	probe->cost = hookcost_of_event(false);
+	return perf_open_call_breakpoint(tid, site->address, site->n_operands);
 }
 
 static void add_probe(struct cover *cover, const struct thread *thread, size_t hook,
@@ -105,9 +141,12 @@ static void add_probe(struct cover *cover, const struct thread *thread, size_t h
 	size_t pages = MOST_RING_PAGES;
 	while (pages > 1 && pages * HASH_COUNT(run->process->threads) > 8 * MOST_RING_PAGES)
 		pages /= 2;
-	for (; fd >= 0 && pages && code == ENOMEM; pages /= 2)
+	for (pages = probe.is_uprobe ? UPROBE_RING_PAGES : pages;
+	     fd >= 0 && pages && code == ENOMEM; pages /= 2)
 		code = ring_map(&probe.ring, fd, pages);
 	if (!code) {
+		probe.ring.has_calls = true;
+		probe.ring.has_stacks = site->n_operands;
 		run->uprobes += probe.is_uprobe;
 		cover->mechanism = probe.is_uprobe ? "uprobes" : NULL;
 		array_push(cover->probes, cover->probe_count, probe);
@@ -139,8 +178,15 @@ bool hooks_plan(struct run *run, Wire__Plan *plan)
 	bool may_change = false, has_changed = false;
 	for (size_t i = 0; run->hooks && i < run->wants->n_hooks; i++) {
 		cleanup_message Wire__Breakpoint *before = take_ptr(run->hooks[i].located);
-		cleanup_error struct error *err = locate_hook(run, i, &may_change);
+		cleanup_error struct error *err = relocate(run, i, &may_change);
 		has_changed |= !message_equal(before, run->hooks[i].located);
+		cleanup_error struct error *off =
+			run->process->wanted->nopatch
+				? NULL
+				: semaphores_raise(run->process->pid, run->hooks[i].located,
+						   &run->hooks[i].raised);
+		if (off)
+			run_note_loss(run, off->message, 0);
 		Wire__Breakpoint breakpoint = *run->hooks[i].located;
 		breakpoint.hook = run->wants->hooks[i];
 		breakpoint.rules = run->wanted->rules;
@@ -170,8 +216,15 @@ static void note_unmatched(struct run *run, int64_t count)
 
 void hooks_stop(struct run *run)
 {
-	array_each(hook, run->hooks, run->wants->n_hooks)
+	array_each(hook, run->hooks, run->wants->n_hooks) {
+		if (hook->raised.count) {
+			space_refresh(&run->process->space);
+			error_free(relocate(run, hook - run->hooks, &(bool){ false }));
+			semaphores_lower(run->process->pid, hook->located, &hook->raised);
+		}
 		message_free(hook->located);
+		free(hook->raised.items);
+	}
 	free(take_ptr(run->hooks));
 	if (run->open_calls > 0)
 		note_unmatched(run, run->open_calls);
@@ -188,6 +241,28 @@ void hooks_drain(struct run *run, struct records *ret)
 	}
 }
 
+// A probe's event gets its site's names, and the number of its hook.
+static void deliver(struct run *run, struct thread *thread, size_t index, Wire__Event *event,
+		    const Wire__Snapshot *registers)
+{
+	const Wire__Breakpoint *located = run->hooks[index].located;
+	event->name = run->wants->hooks[index]->function;
+	array_each(site, located->sites,
+		   run->wants->hooks[index]->is_probe ? located->n_sites : 0) {
+		if ((*site)->address != event->address)
+			continue;
+		event->name = (*site)->function;
+		event->file = (*site)->marker;
+		if (registers && registers->n_registers)
+			operand_values(*site, registers->registers, thread->tid, event->args);
+	}
+	event->hook = index + 1;
+	event->caller = run->wants->hooks[index]->is_probe && !*run->wants->hooks[index]->marker
+				? event->caller
+				: 0;
+	run_deliver(run, thread, event);
+}
+
 void hooks_on_record(struct run *run, struct thread *thread, const struct record *record,
 		     int64_t time)
 {
@@ -195,12 +270,13 @@ void hooks_on_record(struct run *run, struct thread *thread, const struct record
 	if ((size_t)record->ring >= cover->probe_count)
 		return;
 	const struct probe *probe = &cover->probes[record->ring];
-	run_deliver(run, thread,
-		    BODY(Event, event, .kind = WIRE__EVENT__KIND__ENTRY,
-			 .stamp = BODY(Stamp, stamp, .time = time),
-			 .name = run->wants->hooks[probe->hook]->function,
-			 .address = probe->address, .args = (int64_t *)record->args,
-			 .n_args = LENGTH(record->args)));
+	struct record copy = *record;
+	deliver(run, thread, probe->hook,
+		BODY(Event, event, .kind = WIRE__EVENT__KIND__ENTRY,
+		     .stamp = BODY(Stamp, stamp, .time = time), .address = probe->address,
+		     .caller = record->caller, .cpu_time = probe->cost, .args = copy.args,
+		     .n_args = LENGTH(copy.args)),
+		record->snapshot);
 }
 
 static struct run *find_run(const struct process *process, uint32_t id, size_t *index)
@@ -227,8 +303,8 @@ void hooks_on_event(struct process *process, const Wire__Event *event)
 	if (hook->returns)
 		run->open_calls += event->kind == WIRE__EVENT__KIND__ENTRY ? 1 : -1;
 	Wire__Event named = *event;
-	named.name = hook->function;
-	run_deliver(run, thread, &named);
+	named.cpu_time = hookcost_of_stop();
+	deliver(run, thread, index, &named, NULL);
 }
 
 void hooks_on_placed(struct process *process, const Wire__Placed *placed)

@@ -7,6 +7,10 @@
 
 #include "hostd/collect/run.h"
 
+enum {
+	HOOKS_A_COLLECTOR = 256
+};
+
 struct error *hooks_start(struct run *run);
 void hooks_stop(struct run *run);
 // Finds the functions in the code that is mapped now, and adds to the plan what the tracer is to

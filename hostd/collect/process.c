@@ -9,6 +9,7 @@
 #include "hostd/collect/syscalls.h"
 #include "hostd/events/perf.h"
 #include "hostd/proc/task.h"
+#include "hostd/trace/tracing.h"
 
 // Threads name themselves soon after birth, and seldom later.
 #define YOUTH SECOND
@@ -89,6 +90,8 @@ static void take_record(struct process *process, const struct record *record)
 	struct thread *thread = process_meet_thread(process, record->tid, time);
 	if (record->kind == RECORD_NAME)
 		rename_thread(process, thread, record->name, time);
+	else if (record->kind == RECORD_SWITCH)
+		tracing_on_switch(record->owner, thread, record, time);
 	else if (record->kind == RECORD_CALL)
 		hooks_on_record(record->owner, thread, record, time);
 	else
@@ -101,6 +104,7 @@ void process_drain(struct process *process)
 	for (struct run *run = process->runs; run; run = run->next) {
 		sampling_drain(run, &records);
 		hooks_drain(run, &records);
+		tracing_drain(run, &records);
 	}
 	records_sort(&records);
 	array_each(record, records.items, records.count)
@@ -221,7 +225,7 @@ struct process *process_new(const Wire__Configure *wanted, struct journal *journ
 		struct process, .id = wanted->process, .pid = wanted->pid, .start = wanted->start,
 		.wanted = message_copy(wanted), .journal = journal, .facilities = facilities,
 		.space = { .objects = &facilities->objects, .pid = wanted->pid },
-		.perf_offset = perf_clock_offset(),
+		.perf_offset = task_clock_offset(0),
 		.departed = { .number = -1, .name = "[ended threads]", .seen = clock_now() },
 		.host = { .number = -2, .name = "[host]", .seen = clock_now() }, .exit_status = -1);
 	array_push(facilities->processes, facilities->process_count, process);
@@ -283,6 +287,8 @@ struct error *process_apply(struct process *process)
 void process_free(struct process *process, bool has_ended)
 {
 	process_update(process, true);
+	for (struct run *run = process->runs; run; run = run->next)
+		run_stop_engine(run);
 	hash_each(thread, process->threads) {
 		thread->ended = has_ended;
 		remove_thread(process, thread);

@@ -5,15 +5,27 @@
 
 #include "collectors/builtin.h"
 #include "hostd/collect/hooks.h"
+#include "hostd/collect/probing.h"
 #include "hostd/collect/recording.h"
 #include "hostd/collect/sampling.h"
 #include "hostd/collect/stacks.h"
 #include "hostd/collect/syscalls.h"
 #include "hostd/collect/wall.h"
 #include "hostd/collect/worker.h"
+#include "hostd/trace/tracing.h"
 #include "protocol/describe.h"
 
 #define WORKER_INTERVAL (5 * MILLISECOND)
+
+static const struct engine *const engines[] = { &probing_engine, &tracing_engine };
+
+const char *run_param(const struct run *run, const char *name)
+{
+	array_each(each, run->wanted->params, run->wanted->n_params)
+		if (starts_with(*each, name) && (*each)[strlen(name)] == '=')
+			return *each + strlen(name) + 1;
+	return "";
+}
 
 Wire__Loss *run_note_loss(struct run *run, const char *reason, int64_t count)
 {
@@ -28,7 +40,11 @@ static uint32_t find_frame(struct run *run, const Wire__Event *event)
 	if (event->kind == WIRE__EVENT__KIND__UNSAMPLED)
 		return 0;
 	if (!event->snapshot || (!run->wants->stacks && !event->hook))
-		return stacks_place(&process->space, process->journal, 0, event->address, false);
+		return stacks_place(&process->space, process->journal,
+				    event->caller ? stacks_place(&process->space, process->journal,
+								 0, event->caller - 1, true)
+						  : 0,
+				    event->address, false);
 	uint32_t frame = stacks_unwind(&process->space, process->journal, event->snapshot,
 				       is_call ? STACKS_CALLER : 0);
 	return event->kind == WIRE__EVENT__KIND__RETURN
@@ -50,7 +66,9 @@ void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
 	Wire__Event plain = *event;
 	plain.stamp = &stamp;
 	plain.snapshot = NULL;
-	if (run->driver)
+	if (run->engine && run->engine->deliver && run->state)
+		run->engine->deliver(run, thread, &plain);
+	else if (run->driver)
 		driver_deliver(run->driver, &plain);
 	else if (run->worker && !worker_deliver(run->worker, &plain))
 		run_note_loss(run, "events were dropped, as the plugin could not keep up",
@@ -73,6 +91,12 @@ static struct error *start_collector(struct run *run)
 	const struct expsh_collector *builtin = builtin_collector(wanted->type);
 	if (builtin) {
 		run->description = describe_collector(builtin);
+		array_each(engine, engines, LENGTH(engines)) {
+			if (strcmp((*engine)->type, builtin->name) != 0)
+				continue;
+			run->wants = NEW_BODY(Wants, wants);
+			return (run->engine = *engine)->start(run);
+		}
 		return driver_start(builtin, start, recording_take, run, &run->wants, &run->driver);
 	}
 	for (size_t i = facilities->plugin_count; i--;) {
@@ -93,7 +117,7 @@ static struct error *start_collector(struct run *run)
 static struct error *start_sources(struct run *run)
 {
 	run->period = run->wants->period;
-	run->mechanism = "a timer";
+	run->mechanism = run->mechanism ?: "a timer";
 	TRY(wall_start(run));
 	TRY(syscalls_start(run));
 	return hooks_start(run);
@@ -202,6 +226,8 @@ static void switch_thread(struct cover *cover, struct thread *thread, bool on, i
 	cover->on = on;
 	cover->since = time;
 	hooks_switch(cover, thread);
+	if (run->engine && run->engine->on_switch && run->state)
+		run->engine->on_switch(cover, thread);
 	run_report_coverage(cover, thread, time);
 }
 
@@ -249,8 +275,16 @@ static void fire_timer(struct run *run)
 			deliver_timer(run, thread, false, false);
 }
 
+void run_stop_engine(struct run *run)
+{
+	if (run->engine && run->state)
+		run->engine->stop(run);
+	run->state = NULL;
+}
+
 static void stop_sources(struct run *run)
 {
+	run_stop_engine(run);
 	ruleset_clear(&run->rules);
 	hash_each(thread, run->process->threads)
 		run_forget_thread(run, thread);
@@ -260,14 +294,16 @@ static void stop_sources(struct run *run)
 	run->period = run->next_poll = run->next_wall = 0;
 }
 
-static void fail(struct run *run, const char *why)
+void run_fail(struct run *run, const char *why)
 {
-	run->failure = xasprintf("%s has stopped collecting: %s", run->description->name, why);
-	worker_stop(take_ptr(run->worker), false);
+	run->failure = xasprintf("%s has stopped collecting: %s", run->wanted->name, why);
+	if (run->worker)
+		worker_stop(take_ptr(run->worker), false);
 	stop_sources(run);
 	run_note_loss(run, run->failure, 0);
 	strings_addf(&run->process->warnings,
-		     "pid %d: %s\n  Its data so far is kept. To try again, detach and attach it.",
+		     "pid %d: %s\n  Its data so far is kept. To try again, detach and attach it, "
+		     "or change a parameter.",
 		     run->process->pid, run->failure);
 }
 
@@ -280,9 +316,9 @@ static void serve_worker(struct run *run, bool exact)
 			     "%s prints, and its output is thrown away: %s", run->description->name,
 			     printed);
 	if (recording_is_flooded(run))
-		fail(run, "it floods: too many different records at a time");
+		run_fail(run, "it floods: too many different records at a time");
 	else if (err)
-		fail(run, err->message);
+		run_fail(run, err->message);
 }
 
 int64_t run_work(struct run *run, bool exact)
@@ -296,7 +332,11 @@ int64_t run_work(struct run *run, bool exact)
 		run->next_exchange = clock_now() + WORKER_INTERVAL;
 		serve_worker(run, exact);
 	}
-	return MIN(MIN(has_timer ? run->next_timer : NEVER, run->next_wall ?: NEVER),
+	int64_t next = run->engine && run->engine->work && run->state
+			       ? run->engine->work(run, exact)
+			       : NEVER;
+	next = MIN(next, has_timer ? run->next_timer : NEVER);
+	return MIN(MIN(next, run->next_wall ?: NEVER),
 		   run->worker && worker_is_busy(run->worker) ? run->next_exchange : NEVER);
 }
 

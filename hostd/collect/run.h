@@ -54,12 +54,25 @@ struct cover {
 	struct cover *next;
 };
 
+// A collector that needs more of the agent than expsh/collector.h offers. Only `start` must be set.
+struct engine {
+	const char *type;
+	struct error *(*start)(struct run *run); // fills in the run's wants
+	void (*deliver)(struct run *run, struct thread *thread, const Wire__Event *event);
+	void (*on_switch)(struct cover *cover, const struct thread *thread);
+	// Gives the time at which it is next needed. It may call run_fail.
+	int64_t (*work)(struct run *run, bool exact);
+	void (*stop)(struct run *run); // if it has a state
+};
+
 struct run {
 	struct process *process;
 	Wire__Collection *wanted;
 	struct ruleset rules;
-	struct driver *driver; // a built-in collector runs in the agent,
-	struct worker *worker; // and a plugin in a process of its own
+	struct driver *driver;	     // a built-in collector runs in the agent,
+	struct worker *worker;	     // and a plugin in a process of its own
+	const struct engine *engine; // or else this,
+	void *state;		     // with this of its own
 	Wire__Description *description;
 	Wire__Wants *wants;
 	const char *mechanism; // of all but sampling
@@ -110,3 +123,8 @@ void run_deliver_unsampled(struct run *run, struct thread *thread, int64_t time,
 int64_t run_work(struct run *run, bool exact);
 
 Wire__Loss *run_note_loss(struct run *run, const char *reason, int64_t count);
+const char *run_param(const struct run *run, const char *name);
+// Ends its collection in this process, and tells the user.
+void run_fail(struct run *run, const char *why);
+// While its threads are still known.
+void run_stop_engine(struct run *run);

@@ -33,7 +33,7 @@ int64_t sampling_drain_interval(const struct run *run)
 
 static struct sampling how_to_sample(const struct run *run)
 {
-	return (struct sampling){ run->period, run->wants->stacks, run->samples_kernel };
+	return (struct sampling){ run->period, run->wants->stacks, run->samples_kernel, false };
 }
 
 static void note_ring(struct run *run, int64_t lasts)
@@ -60,7 +60,7 @@ void sampling_choose_sources(struct run *run)
 		return;
 	cleanup_close int trial =
 		run->wants->stacks
-			? perf_open_sampling(0, -1, &(struct sampling){ SECOND, true, true })
+			? perf_open_sampling(0, -1, &(struct sampling){ SECOND, true, true, false })
 			: -1;
 	run->samples_kernel = trial >= 0 && listed_kernel_is_readable();
 	// Inheritance needs events on every thread, since any of them may create a covered one.

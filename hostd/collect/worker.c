@@ -101,7 +101,7 @@ bool worker_deliver(struct worker *worker, const Wire__Event *event)
 		return false;
 	frame_pack(&worker->channel.out, MESSAGE(EVENT, event, (Wire__Event *)event));
 	if (++worker->unasked == EVENTS_A_RECEIPT)
-		ask(worker, MESSAGE(FLUSH, flush, EMPTY));
+		ask(worker, MESSAGE(FLUSH, flush, BODY(Flush, flush)));
 	return true;
 }
 
@@ -171,7 +171,7 @@ static struct error *weigh(struct worker *worker)
 static struct error *exchange(struct worker *worker, int64_t deadline)
 {
 	if (worker->unasked)
-		ask(worker, MESSAGE(FLUSH, flush, EMPTY));
+		ask(worker, MESSAGE(FLUSH, flush, BODY(Flush, flush)));
 	for (int left = READS_AN_EXCHANGE; left > 0 || clock_now() < deadline; left--) {
 		struct pollfd fds[2];
 		channel_poll_on(&worker->channel, fds);

@@ -2,13 +2,36 @@
 #include "hostd/control/calls.h"
 
 #include <expsh/collector.h>
+#include <sys/param.h>
 
+#include "hostd/arch/operand.h"
 #include "hostd/proc/maps.h"
 #include "hostd/proc/memory.h"
 
 enum {
-	MOST_OPEN_CALLS = 4096
+	MOST_OPEN_CALLS = 4096,
+	STRINGS = 7,
+	LONGEST_STRING = 256
 };
+
+static void copy_strings(const struct tracee *tracee, const Wire__Hook *hook, Wire__Event *event,
+			 ProtobufCBinaryData *ret)
+{
+	static uint8_t bytes[STRINGS][LONGEST_STRING];
+	event->strings = ret;
+	event->n_strings = STRINGS;
+	for (size_t i = 0; i < STRINGS; i++) {
+		size_t size =
+			hook->strings >> i & 1
+				? memory_read(tracee->tid,
+					      i < event->n_args ? event->args[i] : event->result,
+					      bytes[i], LONGEST_STRING)
+				: 0;
+		ret[i] =
+			(ProtobufCBinaryData){ MIN(strnlen((const char *)bytes[i], size) + 1, size),
+					       bytes[i] };
+	}
+}
 
 static void report(const struct tracee *tracee, struct open_call *call, Wire__Event__Kind kind,
 		   const Wire__Hook *hook, int64_t result)
@@ -17,7 +40,7 @@ static void report(const struct tracee *tracee, struct open_call *call, Wire__Ev
 	Wire__Event *event =
 		BODY(Event, event, .kind = kind, .stamp = BODY(Stamp, stamp, .time = now),
 		     .hook = call->hook, .address = call->entry, .args = call->args,
-		     .n_args = LENGTH(call->args), .result = result,
+		     .n_args = LENGTH(call->args), .result = result, .caller = call->return_address,
 		     .duration = kind == WIRE__EVENT__KIND__RETURN ? now - call->time : 0);
 	uint8_t memory[EXPSH_MAX_MEMORY];
 	if (hook && hook->copies &&
@@ -30,6 +53,9 @@ static void report(const struct tracee *tracee, struct open_call *call, Wire__Ev
 			hook->length ? size : strnlen((const char *)memory, size), memory
 		};
 	}
+	ProtobufCBinaryData strings[STRINGS];
+	if (hook && hook->strings)
+		copy_strings(tracee, hook, event, strings);
 	struct registers registers;
 	cleanup_message Wire__Snapshot *snapshot = event->snapshot =
 		hook && hook->with_stack && tracee_get_registers(tracee, &registers)
@@ -77,9 +103,16 @@ bool calls_on_entry(struct tracee *tracee, struct interest *interest, size_t ind
 				  .sp = arch_sp(registers) };
 	for (size_t i = 0; i < LENGTH(call.args); i++)
 		call.args[i] = (int64_t)arch_argument(registers, i);
+	uint64_t numbered[ARCH_DWARF_REGISTERS];
+	arch_dwarf_registers(registers, numbered);
+	array_each(site, breakpoint->sites, *breakpoint->hook->marker ? breakpoint->n_sites : 0)
+		if ((*site)->address == call.entry)
+			operand_values(*site, numbered, tracee->tid, call.args);
+	bool has_caller =
+		!*breakpoint->hook->marker &&
+		tracee_read(tracee, call.sp, &call.return_address, sizeof(call.return_address));
 	report(tracee, &call, WIRE__EVENT__KIND__ENTRY, breakpoint->hook, 0);
-	if (!breakpoint->hook->returns ||
-	    !tracee_read(tracee, call.sp, &call.return_address, sizeof(call.return_address)))
+	if (!breakpoint->hook->returns || !has_caller)
 		return false;
 	// A call whose frame is being used again has been left some other way.
 	for (size_t i = tracee->call_count; i--;)

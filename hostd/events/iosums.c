@@ -16,6 +16,7 @@
 #include "hostd/events/iosums_maps.h"
 #include "hostd/events/perf.h"
 #include "hostd/proc/socket.h"
+#include "hostd/proc/task.h"
 
 #define EPOCH_TIME (SLICE - 10 * MILLISECOND)
 
@@ -232,7 +233,7 @@ struct iosums *iosums_open(void)
 {
 	if (!getenv("EXPSH_DEBUG_BPF"))
 		libbpf_set_print(NULL);
-	struct iosums *sums = NEW(struct iosums, .clock_offset = perf_clock_offset());
+	struct iosums *sums = NEW(struct iosums, .clock_offset = task_clock_offset(0));
 	if (load(sums))
 		return sums;
 	iosums_close(sums);

@@ -83,6 +83,11 @@ size_t percpu_ring_count(const struct percpu *events)
 	return events->cpu_count;
 }
 
+int percpu_cpu(const struct percpu *events, size_t ring)
+{
+	return events->cpus[ring].number;
+}
+
 void percpu_close(struct percpu *events)
 {
 	array_each(fd, events->fds, events->fd_count)

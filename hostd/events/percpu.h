@@ -15,4 +15,5 @@ int percpu_add_thread(struct percpu *events, pid_t tid);
 // A record's ring is its CPU's index.
 void percpu_drain(struct percpu *events, void *owner, struct records *ret);
 size_t percpu_ring_count(const struct percpu *events);
+int percpu_cpu(const struct percpu *events, size_t ring);
 void percpu_close(struct percpu *events);

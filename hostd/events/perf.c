@@ -39,6 +39,10 @@ int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how)
 		.comm = true,
 		.task = true,
 	};
+	if (how->switches) {
+		attributes.config = PERF_COUNT_SW_DUMMY;
+		attributes.context_switch = true;
+	}
 	if (how->stacks) {
 		attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
 					  (how->kernel ? PERF_SAMPLE_CALLCHAIN : 0);
@@ -79,20 +83,22 @@ int perf_open_breakpoint(pid_t tid, uint64_t address)
 
 // Never inherited: a uprobe's heir would look for the path in the application's memory, and make
 // the creation of the thread fail.
-static int open_for_calls(struct perf_event_attr attributes, pid_t tid)
+static int open_for_calls(struct perf_event_attr attributes, pid_t tid, bool all_registers)
 {
-	attributes.sample_type = SAMPLE_TYPE | PERF_SAMPLE_REGS_USER;
-	attributes.sample_regs_user = ARCH_ARGUMENT_REGISTERS;
+	attributes.sample_type = SAMPLE_TYPE | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attributes.sample_regs_user =
+		all_registers ? ARCH_UNWIND_REGISTERS : ARCH_ARGUMENT_REGISTERS;
+	attributes.sample_stack_user = sizeof(uint64_t); // the return address
 	attributes.sample_id_all = true;
 	return open_event(&attributes, tid, -1);
 }
 
-int perf_open_call_breakpoint(pid_t tid, uint64_t address)
+int perf_open_call_breakpoint(pid_t tid, uint64_t address, bool all_registers)
 {
-	return open_for_calls(breakpoint_at(address), tid);
+	return open_for_calls(breakpoint_at(address), tid, all_registers);
 }
 
-int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset)
+int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset, bool all_registers)
 {
 	cleanup_buffer struct buffer type = { 0 };
 	cleanup_error struct error *err =
@@ -104,16 +110,5 @@ int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset)
 							      .uprobe_path = (uintptr_t)path,
 							      .probe_offset = offset,
 							      .sample_period = 1 },
-				    tid);
-}
-
-int64_t perf_clock_offset(void)
-{
-	cleanup_buffer struct buffer text = { 0 };
-	error_free(file_read(AT_FDCWD, "/proc/self/timens_offsets", BUFSIZ, &text));
-	char *next = strstr(buffer_text(&text), "monotonic");
-	if (!next)
-		return 0;
-	int64_t seconds = strtoll(next + strlen("monotonic"), &next, 10);
-	return seconds * SECOND + strtoll(next, NULL, 10);
+				    tid, all_registers);
 }

@@ -13,7 +13,8 @@ enum {
 struct sampling {
 	int64_t period;
 	bool stacks;
-	bool kernel; // with stacks: in the kernel too
+	bool kernel;   // with stacks: in the kernel too
+	bool switches; // no samples, but the scheduler's switches; the period only sizes the rings
 };
 
 // Samples a thread's user-mode code every period of its CPU time, and reports its mappings, its
@@ -26,8 +27,5 @@ int perf_open_breakpoint(pid_t tid, uint64_t address);
 
 // Records each call of a function by one thread, with its arguments: by a uprobe at an offset in a
 // file, or by a hardware breakpoint.
-int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset);
-int perf_open_call_breakpoint(pid_t tid, uint64_t address);
-
-// What to add to a record's time to get clock_now: perf events know no time namespaces.
-int64_t perf_clock_offset(void);
+int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset, bool all_registers);
+int perf_open_call_breakpoint(pid_t tid, uint64_t address, bool all_registers);

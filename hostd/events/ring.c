@@ -13,6 +13,7 @@
 
 enum {
 	PLAIN_SAMPLE_SIZE = 40,
+	LARGEST_CALL = 208,
 	SPARE_SAMPLES = 8,
 	FEWEST_STACKS = 4,
 	SMALLEST_WANTED = 64 << 10, // bursts of births and mappings need room too
@@ -30,7 +31,7 @@ union body {
 	struct {
 		uint64_t address;
 		struct identity identity;
-		uint64_t abi, registers[6]; // of a call
+		uint64_t abi, registers[6], stack_size, caller; // of a call
 	} sample;
 	struct {
 		uint64_t event, count;
@@ -144,13 +145,16 @@ static bool decode(const struct perf_event_header *header, const union body *bod
 {
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		record->kind =
-			record->snapshot || header->size < sizeof(*header) + sizeof(body->sample)
-				? RECORD_SAMPLE
-				: RECORD_CALL;
 		record->address = body->sample.address;
-		if (record->kind == RECORD_CALL)
+		if (record->kind == RECORD_CALL &&
+		    header->size >= sizeof(*header) + sizeof(body->sample)) {
 			arch_sampled_arguments(body->sample.registers, record->args);
+			record->caller = body->sample.caller;
+		}
+		return true;
+	case PERF_RECORD_SWITCH:
+		record->kind = RECORD_SWITCH;
+		record->flags = header->misc;
 		return true;
 	case PERF_RECORD_MMAP2:
 		record->kind = RECORD_MAPPING;
@@ -187,6 +191,10 @@ void ring_drain(struct ring *ring, void *owner, int index, struct records *ret)
 	if (!ring->header)
 		return;
 	uint64_t head = __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
+	// The kernel tells of a loss only with the next record that fits, which may never come.
+	if (ring->has_calls &&
+	    head - ring->header->data_tail > ring->header->data_size - LARGEST_CALL)
+		array_push(ret->items, ret->count, { .kind = RECORD_LOST, .owner = owner });
 	struct perf_event_header header;
 	for (uint64_t tail = ring->header->data_tail; tail < head; tail += header.size) {
 		struct identity identity;
@@ -199,7 +207,8 @@ void ring_drain(struct ring *ring, void *owner, int index, struct records *ret)
 		copy_out(ring, tail + header.size - sizeof(identity), &identity, sizeof(identity));
 		if (header.type == PERF_RECORD_SAMPLE)
 			identity = body.sample.identity;
-		struct record record = { .time = (int64_t)identity.time,
+		struct record record = { .kind = ring->has_calls ? RECORD_CALL : RECORD_SAMPLE,
+					 .time = (int64_t)identity.time,
 					 .pid = (pid_t)identity.pid,
 					 .tid = (pid_t)identity.tid,
 					 .event = identity.event,
@@ -218,9 +227,16 @@ static int compare_records(const void *a, const void *b)
 	return COMPARE(((const struct record *)a)->time, ((const struct record *)b)->time);
 }
 
+// Those of one ring are in order already.
 void records_sort(struct records *records)
 {
-	array_sort(records->items, records->count, sizeof(*records->items), compare_records);
+	size_t sorted = 1;
+	while (sorted < records->count &&
+	       records->items[sorted - 1].time <= records->items[sorted].time)
+		sorted++;
+	if (sorted < records->count)
+		array_sort(records->items, records->count, sizeof(*records->items),
+			   compare_records);
 }
 
 void records_clear(struct records *records)

@@ -9,6 +9,7 @@ struct ring {
 	struct perf_event_mmap_page *header; // NULL if there is no ring
 	size_t size;
 	bool has_stacks, has_kernel;
+	bool has_calls; // in place of samples
 };
 
 enum record_kind {
@@ -17,6 +18,7 @@ enum record_kind {
 	RECORD_MAPPING,
 	RECORD_NAME,
 	RECORD_BIRTH,
+	RECORD_SWITCH,
 	RECORD_LOST,
 	RECORD_THROTTLED,
 };
@@ -32,7 +34,11 @@ struct record {
 	union {
 		uint64_t address;
 		uint64_t lost;
-		int64_t args[6];
+		struct {
+			int64_t args[6];
+			uint64_t caller;
+		};
+		uint16_t flags; // of a switch
 		char name[16];
 		struct mapping mapping;
 	};

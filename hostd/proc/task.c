@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "base/file.h"
 #include "base/idset.h"
 
 enum {
@@ -159,4 +160,16 @@ long sysctl_number(const char *name, long fallback)
 	char text[32];
 	cleanup_free char *path = xasprintf("/proc/sys/%s", name);
 	return read_small(path, text, sizeof(text)) ? strtol(text, NULL, 10) : fallback;
+}
+
+int64_t task_clock_offset(pid_t tid)
+{
+	cleanup_free char *path = xasprintf("/proc/%d/timens_offsets", tid ?: getpid());
+	cleanup_buffer struct buffer text = { 0 };
+	error_free(file_read(AT_FDCWD, path, BUFSIZ, &text));
+	char *next = strstr(buffer_text(&text), "monotonic");
+	if (!next)
+		return 0;
+	int64_t seconds = strtoll(next + strlen("monotonic"), &next, 10);
+	return seconds * SECOND + strtoll(next, NULL, 10);
 }

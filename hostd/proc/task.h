@@ -42,5 +42,8 @@ pid_t task_find_alive(pid_t pid);
 bool task_process_runs(pid_t pid, uint64_t start);
 // The present, on the scale of task_stat.start.
 uint64_t task_ticks_now(void);
+// How far its time namespace, or with 0 ours, sets the monotonic clock ahead of the kernel's own,
+// which perf events and BPF keep to.
+int64_t task_clock_offset(pid_t tid);
 // A number under /proc/sys, or the fallback where the kernel has no such setting.
 long sysctl_number(const char *name, long fallback);

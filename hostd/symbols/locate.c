@@ -6,16 +6,23 @@
 #include <inttypes.h>
 
 #include "base/idset.h"
+#include "hostd/arch/operand.h"
 #include "hostd/symbols/ifunc.h"
 #include "hostd/symbols/image.h"
+#include "hostd/symbols/markers.h"
 
 #define LOADER_HOOK "_dl_debug_state"
+enum {
+	MOST_SITES = 1024
+};
 
 struct query {
 	const struct space *space;
 	const char *library, *function;
 	const char *file;
 	uint32_t line;
+	const Wire__Hook *probe; // whose names are globs
+	bool everywhere;
 };
 
 static bool is_library(const struct object *object)
@@ -24,50 +31,103 @@ static bool is_library(const struct object *object)
 	return ends_with(name, ".so") || strstr(name, ".so.");
 }
 
-static void add_site(struct sites *sites, const struct region *region, uint64_t address,
-		     bool unaligned)
+// NULL if it is known.
+static Wire__Site *add_site(struct sites *sites, const struct region *region, uint64_t address,
+			    bool unaligned)
 {
 	array_each(known, sites->items, sites->count)
 		if ((*known)->address == address)
-			return;
+			return NULL;
 	array_push(sites->items, sites->count,
 		   NEW_BODY(Site, site, .address = address, .inode = region->inode,
 			    .offset = region_offset(region, address), .unaligned = unaligned));
 	sites->may_change |= is_library(region->object);
+	return sites->items[sites->count - 1];
 }
 
-static void add_in_region(struct sites *sites, const struct region *region, uint64_t in_file)
+static Wire__Site *add_in_region(struct sites *sites, const struct region *region, uint64_t in_file)
 {
 	uint64_t offset;
-	if (image_offset_of(region->object->elf, in_file, &offset) &&
-	    offset - region->offset < region->end - region->begin)
-		add_site(sites, region, region->begin + (offset - region->offset), false);
+	return image_offset_of(region->object->elf, in_file, &offset) &&
+			       offset - region->offset < region->end - region->begin
+		       ? add_site(sites, region, region->begin + (offset - region->offset), false)
+		       : NULL;
 }
 
-// "libc", "libc.so.6", "libm*" or a path.
+// "libc", "libc.so.6", "libm*" or a path; and as in DTrace, "a.out" for any program.
 static bool is_named(const struct object *object, const char *library)
 {
 	const char *name = strchr(library, '/') ? object->path : path_base(object->path);
-	return !fnmatch(library, name, 0) ||
+	return (!strcmp(library, "a.out") && !is_library(object)) || !fnmatch(library, name, 0) ||
 	       (starts_with(name, library) && strchr(".-", name[strlen(library)]));
+}
+
+static bool is_glob(const struct query *query)
+{
+	return query->probe && strpbrk(query->function, "*?[") &&
+	       !strstr(query->function, "operator");
 }
 
 static struct error *search_functions(const struct region *region, const struct query *query,
 				      struct sites *ret)
 {
 	const struct symtab *table = object_symtab(region->object);
-	array_each(symbol, table->items, table->count) {
-		if (!symbol_is_called(symbol, query->function))
+	for (size_t i = table->count; i-- && ret->count <= MOST_SITES;) { // the best alias first
+		const struct symbol *symbol = &table->items[i];
+		if (!(is_glob(query) ? symbol_matches : symbol_is_called)(symbol, query->function))
 			continue;
 		uint64_t chosen = symbol->is_indirect ? ifunc_resolve(query->space, region, symbol)
 						      : region->bias + symbol->address;
-		if (!chosen)
+		if (!chosen && !is_glob(query))
 			return error_new("%s in %s is an indirect function, and the process has "
 					 "yet to choose its code\n  Try again once it has been "
 					 "called, or name a variant from list -v functions '*%s*'.",
 					 query->function, path_base(region->object->path),
 					 query->function);
-		add_in_region(ret, region, chosen - region->bias);
+		Wire__Site *site =
+			chosen ? add_in_region(ret, region, chosen - region->bias) : NULL;
+		if (site && query->probe)
+			site->function = symbol_display_name(symbol, false);
+	}
+	return NULL;
+}
+
+// A marker's name has a dash where its source has two underscores. Its provider may end in the pid.
+static bool is_marker_meant(const struct query *query, const struct marker *marker, char **name)
+{
+	const Wire__Hook *probe = query->probe;
+	char *dashed = *name = xstrdup(marker->name);
+	for (char *pair; (pair = strstr(dashed, "__")); *pair = '-')
+		memmove(pair, pair + 1, strlen(pair));
+	cleanup_free char *numbered = xasprintf("%s%d", marker->provider, query->space->pid);
+	return (!*probe->provider || !fnmatch(probe->provider, marker->provider, 0) ||
+		!strcmp(probe->provider, numbered)) &&
+	       (!fnmatch(probe->marker, dashed, 0) || !fnmatch(probe->marker, marker->name, 0));
+}
+
+static struct error *search_markers(const struct region *region, const struct query *query,
+				    struct sites *ret)
+{
+	cleanup_free struct marker *markers = NULL;
+	size_t count = markers_read(region->object->elf, &markers);
+	array_each(marker, markers, count) {
+		cleanup_free char *name = NULL, *arguments = xstrdup(marker->arguments);
+		if (!is_marker_meant(query, marker, &name))
+			continue;
+		const struct symbol *symbol = symtab_at(object_symtab(region->object),
+							&region->object->frames, marker->address);
+		cleanup_free char *function =
+			symbol ? symbol_display_name(symbol, false) : xstrdup("");
+		Wire__Site *site = *query->function && fnmatch(query->function, function, 0)
+					   ? NULL
+					   : add_in_region(ret, region, marker->address);
+		if (!site)
+			continue;
+		site->function = take_ptr(function);
+		site->marker = take_ptr(name);
+		site->semaphore = marker->semaphore ? region->bias + marker->semaphore : 0;
+		for (char *rest = arguments, *word; (word = strsep(&rest, " ")) && *word;)
+			array_push(site->operands, site->n_operands, operand_parse(word));
 	}
 	return NULL;
 }
@@ -90,19 +150,26 @@ static struct error *search(const struct space *space, const struct query *query
 {
 	cleanup_error struct error *err = NULL;
 	// What the program itself has comes first, and spares the reading of its libraries.
-	for (int libraries = 0; libraries < 2 && !ret->count && !err; libraries++) {
+	for (int libraries = 0; libraries < 2 && (!ret->count || query->everywhere) && !err;
+	     libraries++) {
 		array_each(region, space->regions, space->count) {
 			struct object *object = region->object;
 			if (is_library(object) != libraries || !region->inode ||
 			    (query->library && !is_named(object, query->library)))
 				continue;
 			pthread_mutex_lock(&object->lock);
-			err = error_first(err, (query->file ? search_lines : search_functions)(
-						       region, query, ret));
+			err = error_first(err, (query->file ? search_lines
+						: query->probe && *query->probe->marker
+							? search_markers
+							: search_functions)(region, query, ret));
 			pthread_mutex_unlock(&object->lock);
 		}
 	}
-	ret->may_change |= !ret->count && !err;
+	ret->may_change |= (!ret->count || query->everywhere) && !err;
+	if (ret->count > MOST_SITES)
+		return error_first(take_ptr(err),
+				   error_new("%s is in more than the limit of %d places",
+					     query->function, MOST_SITES));
 	return query->file && ret->count ? NULL : take_ptr(err);
 }
 
@@ -148,6 +215,22 @@ struct error *locate(const struct space *space, const char *location, struct sit
 		return error_new("'%s' is not a function, library:function, file:line or address",
 				 location);
 	return search(space, &query, ret);
+}
+
+struct error *locate_hook(const struct space *space, const Wire__Hook *hook, struct sites *ret)
+{
+	if (!hook->is_probe)
+		return locate(space, hook->function, ret);
+	return search(space,
+		      &(struct query){ space, *hook->library ? hook->library : NULL, hook->function,
+				       .probe = hook },
+		      ret);
+}
+
+void locate_everywhere(const struct space *space, const char *function, struct sites *ret)
+{
+	error_free(search(space, &(struct query){ space, .function = function, .everywhere = true },
+			  ret));
 }
 
 void locate_mention_copies(const struct space *space, const char *location,

@@ -13,6 +13,10 @@ struct sites {
 // function, library:function, file.c:120 or 0x401000. Finding nothing is no error: a library that
 // has it may yet be loaded.
 struct error *locate(const struct space *space, const char *location, struct sites *ret);
+// The same; but a probe's sites get their names.
+struct error *locate_hook(const struct space *space, const Wire__Hook *hook, struct sites *ret);
+// In the program and also in its libraries.
+void locate_everywhere(const struct space *space, const char *function, struct sites *ret);
 // Warns if the function that was found has copies within its callers too.
 void locate_mention_copies(const struct space *space, const char *location,
 			   const Wire__Breakpoint *located, struct strings *warnings);

@@ -2,6 +2,7 @@
 #include "hostd/symbols/symtab.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "base/demangle.h"
 #include "base/strings.h"
@@ -115,16 +116,27 @@ static bool ends_with_name(const char *spelling, const char *name)
 	       (!lead || spelling[lead - 1] == ':' || spelling[lead - 1] == ' ');
 }
 
+// The compiler's whole copies of a function are entered like it; its split-off parts are not.
+static bool is_part(const struct symbol *symbol)
+{
+	return strstr(symbol->name, ".cold") || strstr(symbol->name, ".part.") ||
+	       strstr(symbol->name, "._omp_fn.");
+}
+
+bool symbol_matches(const struct symbol *symbol, const char *glob)
+{
+	cleanup_free char *name = symbol_display_name(symbol, false);
+	return !is_part(symbol) && !fnmatch(glob, name, 0);
+}
+
 bool symbol_is_called(const struct symbol *symbol, const char *name)
 {
 	if (!may_be_called(symbol, name))
 		return false;
 	if (!strcmp(symbol->name, name))
 		return true;
-	// The compiler's whole copies of a function are entered like it; its split-off parts are
-	// not.
-	if (strstr(symbol->name, ".cold") || strstr(symbol->name, ".part.") ||
-	    strstr(symbol->name, "._omp_fn."))
+
+	if (is_part(symbol))
 		return false;
 	cleanup_free char *plain = xstrndup(symbol->name, strcspn(symbol->name, "@."));
 	cleanup_free char *spelling = demangle(plain, strchr(name, '('));

@@ -27,3 +27,4 @@ const struct symbol *symtab_at(const struct symtab *table, const struct ehframe 
 char *symbol_display_name(const struct symbol *symbol, bool with_parameters);
 // Whether a name as the user would write it in the source means this symbol.
 bool symbol_is_called(const struct symbol *symbol, const char *name);
+bool symbol_matches(const struct symbol *symbol, const char *glob);

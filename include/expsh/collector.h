@@ -79,7 +79,8 @@ struct expsh_event {
 	int32_t pid, tid;
 	int32_t thread; /* expsh's number for it; -1 for threads that have ended, -2 for the host */
 	uint64_t address; /* of the instruction, or 0 */
-	int64_t cpu_time; /* samples: the nanoseconds that it stands for, in whole microseconds */
+	int64_t cpu_time; /* samples: the nanoseconds that it stands for, in whole microseconds.
+			     Hooks: about what this hit has cost. */
 
 	/* Functions and system calls. */
 	const char *name;

@@ -23,6 +23,7 @@ export interface View {
     step: number;
     totals: Record<string, number>;
     breakpoints?: Row[];
+    lanes?: { name: string; events: number; tallest: number }[];
   };
 }
 
@@ -47,6 +48,8 @@ export interface Collector {
   tree?: string;
   source?: string;
   files?: string;
+  aggregations?: string;
+  lanes?: string;
 }
 
 export interface Process {

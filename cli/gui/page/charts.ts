@@ -1,5 +1,5 @@
 // Charts that any collector's views can be drawn as: rows over time, and histograms.
-import { type Collector, numberAt, type Row, seriesOf, textAt, type View } from "./api";
+import { type Collector, type Kind, numberAt, type Row, seriesOf, type View } from "./api";
 import { make, refill } from "./dom";
 import { format, kindOf, roundStep } from "./format";
 import { colour, SERIES_COUNT, seriesColour } from "./paint";
@@ -110,7 +110,6 @@ export function drawOverTime(
 export function makeHistogram(view: View, collector: Collector, heading: string): HTMLElement {
   const key = view.columns[view.columns.length - 1];
   const { metric } = view.about;
-  const highest = Math.max(...view.rows.map((row) => numberAt(row, metric)));
   const rows = view.rows.flatMap((row, i) => {
     const before = i ? numberAt(view.rows[i - 1], key.key) : 0;
     const skipped = before
@@ -121,22 +120,34 @@ export function makeHistogram(view: View, collector: Collector, heading: string)
       row,
     ];
   });
-  const lines = rows.map((row) => {
+  const bars = rows.map((row) => ({
+    label: `≥ ${format(key.kind, numberAt(row, key.key))}`,
+    value: numberAt(row, metric),
+  }));
+  return makeBars(`${heading} (${metric})`, bars, kindOf(collector, metric));
+}
+
+export function makeBars(
+  heading: string,
+  bars: { label: string; value: number }[],
+  kind: Kind,
+): HTMLElement {
+  const highest = Math.max(...bars.map(({ value }) => value));
+  const lines = bars.map(({ label, value }) => {
     const filled = make("i");
-    filled.style.width = `${(100 * numberAt(row, metric)) / highest}%`;
-    const figure = textAt(row, metric) && format(kindOf(collector, metric), numberAt(row, metric));
+    filled.style.width = `${(100 * value) / highest}%`;
     return make(
       "div",
       {},
-      make("span.dim", {}, `≥ ${format(key.kind, numberAt(row, key.key))}`),
-      make("span.bar", {}, figure && filled),
-      make("span", {}, figure),
+      make("span.dim", { title: label }, label),
+      make("span.bar", {}, value > 0 && filled),
+      make("span", {}, format(kind, value)),
     );
   });
   return make(
     "section.card.histogram",
     {},
-    make("h2", {}, `${heading} (${metric})`),
+    make("h2", {}, heading),
     ...lines,
     !lines.length && make("p.dim", {}, "There is no data for this selection."),
   );

@@ -13,6 +13,8 @@ interface Tab {
 export function tabsOf(collector: Collector | undefined): Tab[] {
   const general: [string, string, unknown][] = [
     ["Overview", "overview", true],
+    ["Aggregations", "aggregations", collector?.aggregations],
+    ["Lanes", "lanes", collector?.lanes],
     ["Threads", "threads", collector],
     ["Flame graph", "flame", collector?.flame],
     ["Call tree", "tree", collector?.inverted],
@@ -111,7 +113,7 @@ export class Frame {
     if (tab) this.open(tab);
     else if (event.key === "/") this.search.focus();
     else if (event.key === "Escape")
-      go(saved ? { focus: "" } : { span: "", targets: "", focus: "" });
+      go(saved ? { focus: "" } : { span: "", targets: "", focus: "", detail: "" });
     else return;
     event.preventDefault();
   }
@@ -173,7 +175,9 @@ export class Frame {
             go({
               ...fresh,
               collector: chosen,
-              tab: place.tab === "view" || place.tab === "files" ? "view" : place.tab,
+              tab: ["view", "files", "lanes", "aggregations"].includes(place.tab)
+                ? "view"
+                : place.tab,
             });
           },
         ),

@@ -1,6 +1,7 @@
 // Follows the experiment: asks for its state, and has the open panel and the axis loaded anew when
 // that or the user's place has changed.
 import { getState, getView, Refusal, saved, type State, Unreachable } from "./api";
+import { Aggregations } from "./aggregations";
 import { Axis } from "./axis";
 import { Declared } from "./declared";
 import { hideTip, make, refill } from "./dom";
@@ -8,6 +9,7 @@ import { Files } from "./files";
 import { Flame } from "./flame";
 import { Frame } from "./frame";
 import { HeatMap } from "./heatmap";
+import { Lanes } from "./lanes";
 import { Overview } from "./overview";
 import type { Panel, Scene } from "./panel";
 import { here, type Place } from "./place";
@@ -26,6 +28,8 @@ const panels = new Map<string, Panel>([
   ["tree", new Tree()],
   ["source", new Source()],
   ["files", new Files()],
+  ["aggregations", new Aggregations()],
+  ["lanes", new Lanes()],
   ["table", new TablePanel()],
   ["view", new Declared()],
 ]);

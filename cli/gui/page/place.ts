@@ -4,7 +4,19 @@ import { saved } from "./api";
 const KEYS = [
   ...["x", "collector", "tab", "view"], // what is shown
   ...["targets", "span", "where", "functions", "metric"], // as in expView
-  ...["zoom", "by", "sort", "search", "source", "file", "inverted", "focus", "baseline", "order"],
+  ...[
+    "zoom",
+    "by",
+    "sort",
+    "search",
+    "source",
+    "file",
+    "inverted",
+    "focus",
+    "baseline",
+    "order",
+    "detail",
+  ],
 ] as const;
 
 export type Key = (typeof KEYS)[number];

@@ -134,7 +134,7 @@ export class TablePanel implements Panel {
     const { tables, name } = scene.collector;
     const by = scene.place.by || tables[0].name;
     const base =
-      tables.find((table) => table.name === by)?.arguments ?? `${quote(`${name}500`)} -v ${by}`;
+      tables.find((table) => table.name === by)?.arguments ?? `${quote(name)} -v ${by} --rows 500`;
     const view = await scene.ask(narrow(base, scene.place));
     return () => {
       refill(

@@ -58,6 +58,9 @@ export class Track {
   readonly element = make("div.track", {}, this.label, this.plot);
   private grip: { time: number; x: number; y: number } | null = null;
 
+  private span: { from: number; to: number } = clock;
+  private zoom?: (from: number, to: number) => void;
+
   /** The lines of the tip for a point. */
   describe: (time: number, y: number) => string[] = () => [];
   /** What a drag between two heights selects beside time. */
@@ -83,11 +86,18 @@ export class Track {
     };
   }
 
+  /** Takes it off the shared axis, onto a span of its own, in which a drag zooms. */
+  detach(from: number, to: number, zoom: (from: number, to: number) => void): void {
+    this.element.classList.add("own");
+    this.span = { from, to };
+    this.zoom = zoom;
+  }
+
   private pointOf(event: MouseEvent): { time: number; x: number; y: number } {
     const box = this.canvas.getBoundingClientRect();
     const x = Math.max(0, Math.min(event.clientX - box.left, box.width));
     return {
-      time: clock.from + (x / box.width) * (clock.to - clock.from),
+      time: this.span.from + (x / box.width) * (this.span.to - this.span.from),
       x,
       y: Math.max(0, Math.min(event.clientY - box.top, box.height - 1)),
     };
@@ -95,11 +105,19 @@ export class Track {
 
   private move(event: MouseEvent): void {
     const point = this.pointOf(event);
-    document.body.classList.add("has-cursor");
+    document.body.classList.toggle("has-cursor", !this.zoom);
     setShare("cursor", point.time);
     const [heading, ...lines] = this.grip ? [] : this.describe(point.time, point.y);
     showTip(event, heading, ...lines);
     if (!this.grip) return;
+    if (this.zoom) {
+      this.band.hidden = false;
+      Object.assign(this.band.style, {
+        left: `${Math.min(point.x, this.grip.x)}px`,
+        width: `${Math.abs(point.x - this.grip.x)}px`,
+      });
+      return;
+    }
     dragged = Math.abs(point.x - this.grip.x) > 4 ? widen(this.grip.time, point.time) : null;
     showSelection();
     this.band.hidden = !this.pick;
@@ -113,6 +131,10 @@ export class Track {
     this.band.hidden = true;
     if (!grip) return;
     const isWide = Math.abs(point.x - grip.x) > 4;
+    if (this.zoom) {
+      if (isWide) this.zoom(Math.min(grip.time, point.time), Math.max(grip.time, point.time));
+      return;
+    }
     const rows =
       !isWide || Math.abs(point.y - grip.y) > 6
         ? this.pick?.(Math.min(grip.y, point.y), Math.max(grip.y, point.y))
@@ -125,10 +147,12 @@ export class Track {
   draw(height: number, content: (surface: Surface) => void): void {
     const context = begin(this.canvas, height);
     const width = this.canvas.clientWidth;
-    const x = (time: number): number => shareOf(time) * width;
+    const x = (time: number): number =>
+      ((time - this.span.from) / (this.span.to - this.span.from)) * width;
     const mark = (state: string, fill: string): void => {
       context.fillStyle = colour(fill);
       for (const row of clock.marks.filter((each) => each.state === state)) {
+        if (numberAt(row, "from") > this.span.to) continue;
         const left = Math.min(x(numberAt(row, "from")), width - 1);
         context.fillRect(left, 0, Math.max(x(numberAt(row, "to")) - left, 1), height);
       }

@@ -1,0 +1,41 @@
+// clearProbe: remove probes by number.
+#include "cli/commands/shared.h"
+#include "cli/fleet/amendment.h"
+#include "cli/fleet/collectors.h"
+
+static struct error *switch_off(struct experiment *experiment, const struct idset *ids)
+{
+	cleanup_picks struct picks picks = { 0 };
+	TRY(targets_pick(experiment, &(struct targets){ 0 }, false, &picks));
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		if (collector_is_probe(*collector) &&
+		    idset_contains(ids, collector_probe_id(*collector)))
+			TRY(collectors_switch(experiment, *collector, &picks, false));
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	struct experiment *experiment = call->experiment;
+	cleanup_idset struct idset existing = { 0 }, ids = { 0 };
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		if (collector_is_probe(*collector))
+			idset_add(&existing, collector_probe_id(*collector) & ID_MAX,
+				  collector_probe_id(*collector) & ID_MAX);
+	TRY(choose_numbers(call, "probe", &existing, &ids));
+	struct amendment *amendment;
+	TRY(amendment_begin(experiment, &amendment));
+	return amendment_finish(amendment, switch_off(experiment, &ids));
+}
+
+const struct command cmd_clear_probe = {
+	.name = "clearProbe",
+	.usage = "[-x ID] N... | *",
+	.summary = "remove probes",
+	.details = "Their data is kept. Probe N is also the collector probe@N, for expAttach and "
+		   "expDetach.",
+	.example = "clearProbe 1",
+	.takes = TAKES_EXPERIMENT | TAKES_LIST,
+	.most_operands = ANY_NUMBER,
+	.run = run,
+};

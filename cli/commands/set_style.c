@@ -1,0 +1,41 @@
+// setStyle: how a kind of trace event is drawn.
+#include <string.h>
+
+#include "base/buffer.h"
+#include "cli/commands/kept.h"
+#include "cli/fleet/experiment.h"
+#include "cli/views/looks.h"
+#include "db/record.h"
+
+static struct error *run(struct invocation *call)
+{
+	const char *kind = call->operands.count ? call->operands.items->text : "",
+		   *id = strchr(kind, ':');
+	if (!*kind || id == kind || (id && (!id[1] || id[1 + strspn(id + 1, "0123456789")])))
+		return error_new("setStyle needs a class, or class:id\n  For example: %s",
+				 call->command->example);
+	cleanup_buffer struct buffer settings = { 0 };
+	array_each(param, call->params.items, call->params.count) {
+		TRY(error_at(look_set(&(struct look){ 0 }, param->text), param->offset));
+		buffer_join(&settings, " ", param->text);
+	}
+	TRY(kept_claim(call->experiment));
+	record_style(call->experiment->store, kind, buffer_text(&settings));
+	return kept_commit(call->experiment);
+}
+
+const struct command cmd_set_style = {
+	.name = "setStyle",
+	.usage = "[-x ID] CLASS[:ID] [height=WHAT] [label=WHAT] [scale=N] [colour=NAME] "
+		 "[pattern=NAME]",
+	.summary = "choose how a kind of trace event is drawn",
+	.details = "WHAT is thread, pcpu, data, id or none. scale multiplies the height, and 0 "
+		   "hides the event. The colours are blue, orange, green, red, purple, cyan, "
+		   "yellow, pink, grey and auto; the patterns solid, stripes, dots and outline. An "
+		   "id's settings go over its class's. With none, the kind gets its defaults back. "
+		   "Styles are saved with the experiment.",
+	.example = "setStyle LOCKS:1 height=data label=thread colour=red",
+	.takes = TAKES_EXPERIMENT | TAKES_PARAMS,
+	.most_operands = 1,
+	.run = run,
+};
