@@ -1,5 +1,6 @@
 # Builds the test programs into $(OUT). They are never built with sanitizers, which use ptrace.
-FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls
+FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls \
+	-I../../include
 PLAIN = $(filter-out library,$(basename $(wildcard *.c)))
 VARIANTS = split-nopie split-static split-stripped split-lld library.so shapes leaves \
 	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax
@@ -8,6 +9,7 @@ all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 
 $(OUT)/%: %.c program.h
 	$(CC) $(FLAGS) -o $@ $< -ldl
+$(OUT)/points: ../../include/expsh/trace.h
 $(OUT)/split-nopie: split.c program.h
 	$(CC) $(FLAGS) -fno-pie -no-pie -o $@ $<
 $(OUT)/%-static: %.c program.h
