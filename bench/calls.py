@@ -7,6 +7,8 @@ from typing import Any, Callable, Iterator
 
 from common import WITHOUT_BPF, Figure, medians, running, shell, step_time
 
+MOUNTED = 'mount -t tracefs none /sys/kernel/tracing; exec "$@"'
+BPFTRACE = ["unshare", "-m", "sh", "-c", MOUNTED, "sh", "bpftrace", "-e"]
 SUMS = """
 tracepoint:syscalls:sys_enter_read /pid == %d/ { @began[tid] = nsecs; @fd[tid] = args->fd; }
 tracepoint:syscalls:sys_exit_read /@began[tid]/ {
@@ -36,14 +38,13 @@ def under_io(program: Any, target: str, prefix: list[Any]) -> Callable[[], float
 
 def io() -> Iterator[Figure]:
     """What a read of /dev/zero takes beyond its own time."""
-    mounted = 'mount -t tracefs none /sys/kernel/tracing; exec "$@"'
-    bpftrace = ["unshare", "-m", "sh", "-c", mounted, "sh", "bpftrace", "-e"]
+    
     with running("reader") as program, running("crowd", 2) as other:
         bare, *costs = medians(
             5,
             lambda: step_time(program),
             under_io(program, program.target, []),
-            lambda: under(program, *bpftrace, SUMS % program.pid),
+            lambda: under(program, *BPFTRACE, SUMS % program.pid),
             under_io(program, program.target, WITHOUT_BPF),
             lambda: under(program, "strace", "-cf", "-p", str(program.pid)),
             under_io(program, f"{program.target} -t 0", WITHOUT_BPF),

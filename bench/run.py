@@ -9,6 +9,7 @@ import common  # noqa: F401: it puts the tests' harness on the path
 import calls
 import control
 import page
+import probes
 import queries
 import sampling
 import stacks
@@ -21,7 +22,7 @@ def main(names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(HOME=folder, EXPSH_DB_DIR=folder)
-        modules = [sampling, control, calls, stacks, queries, page]
+        modules = [sampling, control, calls, probes, stacks, queries, page]
         for benchmark in (each for module in modules for each in module.BENCHMARKS):
             if not names or benchmark.__name__ in names:
                 for figure in benchmark():

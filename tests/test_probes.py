@@ -247,6 +247,16 @@ def test_faults_and_unmatched_entries_are_counted(sh, start, host):
     program.finish()
 
 
+def test_indirect_and_inlined_functions(sh, start, either_host):
+    program = start(either_host, "indirect")
+    sh(f"expCreate -v running {program.target}")
+    sh("setProbe 'libc:memchr:entry /arg2 == 12345/ { @ = count() }'")
+    sh("setProbe 'twice:entry { @ = count() }'")
+    assert "inlined" in sh.warnings
+    until(lambda: values(sh, "probe@1") and values(sh, "probe@2"))
+    program.finish()
+
+
 def test_what_the_subset_lacks_is_refused_where_it_stands(sh, expsh, start, host):
     program = start(host, "sorts")
     sh(f"expCreate -v running {program.target}")
