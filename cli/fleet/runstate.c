@@ -254,10 +254,10 @@ const char *runstate_reason(const struct experiment *experiment)
 {
 	if (experiment->restored || experiment->pausing)
 		return NULL;
-	if (!members_count(experiment, MEMBER_ATTACHED)) {
-		const char *name = runstate_name(experiment);
-		return !strcmp(name, "exited") || !strcmp(name, "lost") ? name : NULL;
-	}
+	if (!members_count(experiment, MEMBER_ATTACHED))
+		return members_count(experiment, MEMBER_LOST)	 ? "lost"
+		       : members_count(experiment, MEMBER_ENDED) ? "exited"
+								 : NULL;
 	if (experiment->stop)
 		return experiment->hit_count ? "breakpoint" : "paused";
 	return is_held_by_others(experiment) ? "paused" : NULL;

@@ -44,6 +44,27 @@ static struct tracing *tracing_of(const struct run *run)
 	return run->engine == &tracing_engine ? run->state : NULL;
 }
 
+static bool holds(const struct tracing *tracing, uint64_t inode)
+{
+	array_each(rings, tracing->rings, tracing->count)
+		if (rings->inode == inode)
+			return true;
+	return false;
+}
+
+// A child has its parent's points until it has made its own, or has run another program.
+static bool is_held(const struct run *run, uint64_t inode)
+{
+	const struct facilities *facilities = run->process->facilities;
+	array_each(process, facilities->processes, facilities->process_count)
+		for (const struct run *other = (*process)->runs; other; other = other->next)
+			if ((*process)->journal == run->process->journal &&
+			    other->wanted->id == run->wanted->id && tracing_of(other) &&
+			    holds(other->state, inode))
+				return true;
+	return holds(run->state, inode);
+}
+
 static struct error *search(struct run *run)
 {
 	struct tracing *tracing = run->state;
@@ -51,19 +72,17 @@ static struct error *search(struct run *run)
 	size_t count = rings_list(run->process->pid, &inodes);
 	tracing->next_search = clock_now() + SEARCH_INTERVAL;
 	array_each(inode, inodes, count) {
-		bool is_known = idset_contains(&tracing->refused, (int64_t)(*inode & ID_MAX));
-		array_each(rings, tracing->rings, tracing->count)
-			is_known |= rings->inode == *inode;
+		if (is_held(run, *inode) ||
+		    idset_contains(&tracing->refused, (int64_t)(*inode & ID_MAX)))
+			continue;
 		struct rings opened;
-		struct error *err = is_known ? NULL
-					     : rings_open(run->process->pid, *inode,
-							  &tracing->settings, &opened);
+		struct error *err =
+			rings_open(run->process->pid, *inode, &tracing->settings, &opened);
 		if (err) {
 			idset_add(&tracing->refused, *inode & ID_MAX, *inode & ID_MAX);
 			return err;
 		}
-		if (!is_known)
-			rings_renew(array_push(tracing->rings, tracing->count, opened));
+		rings_renew(array_push(tracing->rings, tracing->count, opened));
 	}
 	return NULL;
 }
