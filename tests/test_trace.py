@@ -137,7 +137,7 @@ def test_lanes_and_styles_are_saved(sh, expsh, start, host, browser):
     sh("setStyle STEPS height=data colour=red")
     sh("setStyle STEPS:1 label=data scale=2 pattern=stripes")
     browser.sees("<b>tens")
-    assert browser.ink("main .lanes canvas")[1] > 1000
+    assert browser.ink("main canvas >> nth=1")[1] > 1000
     assert "colour" in sh.fails("setStyle STEPS colour=mauve")
     assert "did you mean 'class'" in sh.fails("setLane where clas == 1")
     sh("expDetach")
