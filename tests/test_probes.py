@@ -64,7 +64,7 @@ def test_the_three_qsort_questions(sh, start, any_host):
     sh("setProbe 'qsort:entry /arg2 == 4 && arg1 == 7/ { @[ustack()] = count() }'")
     program.order("sort")
     ((stack,), count), *others = values(sh, "probe@4").items()
-    assert stack[0] == "_start" and stack[-2] == "sort_few" and "qsort" in stack[-1]
+    assert stack[0] == "_start" and stack[-3:-1] == ("sort_few", "sort") and "qsort" in stack[-1]
     assert count == calls.count(("sort_few", 7, 4)) > 0 and not others
     assert by(sh("list -v probes"), "id", "hits") == {1: 600, 2: 600, 3: 600, 4: 300}
     sh("clearProbe *")
@@ -140,7 +140,7 @@ def test_aggregations_merge_across_hosts(cluster, sh, expsh, start):
         "           < -10 |@@@@@@@@@@@@@@@@@@                       54\n"
         "             -10 |@                                        3\n"
     ) in picture and "           >= 10 |@@@@@@@@@@@@@@@@@ " in picture
-    assert "@n,count,,120" in expsh("-e", "expView probe -F csv", "p.expdb").stdout
+    assert "'@n,count,[],120" in expsh("-e", "expView probe -F csv", "p.expdb").stdout
 
 
 def test_returns_strings_and_variables(sh, start, either_host):
@@ -275,7 +275,7 @@ def test_what_the_subset_lacks_is_refused_where_it_stands(sh, expsh, start, host
     assert "absent" in sh.warnings
     command = "setProbe 'target:entry { @ = stddev(arg0) }'"
     error = expsh("-e", "expCreate", "-e", command, status=1).stderr
-    assert f":{command.index('stddev') + 1}: probes have no" in error
+    assert f"^ column {command.index('stddev') + 1}" in error
 
 
 def test_call_counts_go_into_callgrind(sh, start, host, tmp_path):

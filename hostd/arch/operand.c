@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "hostd/proc/memory.h"
+#include "hostd/symbols/image.h"
 
 static int take_register(char **next)
 {
@@ -12,7 +13,21 @@ static int take_register(char **next)
 	return arch_register_number(*next - length, length);
 }
 
-Wire__Operand *operand_parse(const char *text)
+static bool take_variable(char **next, Elf *elf, uint64_t bias, Wire__Operand *operand)
+{
+	uint64_t before = strtoll(*next, next, 0);
+	*next += **next == '+';
+	cleanup_free char *name = xstrndup(*next, strcspn(*next, "+-("));
+	uint64_t address = image_variable(elf, name);
+	operand->offset =
+		(int64_t)(bias + address + before + strtoll(*next + strlen(name), next, 0));
+	operand->is_memory = true;
+	bool is_known = address && !strcmp(*next, "(%rip)");
+	*next += strlen(*next);
+	return is_known;
+}
+
+Wire__Operand *operand_parse(const char *text, Elf *elf, uint64_t bias)
 {
 	char *next;
 	long size = strtol(text, &next, 10);
@@ -23,6 +38,8 @@ Wire__Operand *operand_parse(const char *text)
 		operand->offset = (int64_t)strtoull(next + 1, &next, 0);
 	} else if (*next == '%') {
 		is_known &= (operand->origin = take_register(&next)) >= 0;
+	} else if (strstr(next, "(%rip)")) {
+		is_known &= take_variable(&next, elf, bias, operand);
 	} else {
 		operand->offset = strtoll(next, &next, 0);
 		operand->is_memory = *next == '(';
@@ -32,8 +49,7 @@ Wire__Operand *operand_parse(const char *text)
 			is_known &= (operand->index = take_register(&next)) >= 0;
 		if (*next == ',')
 			operand->scale = strtoul(next + 1, &next, 10);
-		is_known &= operand->is_memory && operand->origin >= 0 &&
-			    operand->origin != ARCH_DWARF_PC && *next == ')' && next++;
+		is_known &= operand->is_memory && operand->origin >= 0 && *next == ')' && next++;
 	}
 	operand->size = is_known && !*next ? (int32_t)size : 0;
 	return operand;

@@ -33,10 +33,10 @@ static int64_t time_trap(void)
 	return least;
 }
 
-int64_t hookcost_of_event(bool is_emulated)
+int64_t hookcost_of_event(bool is_uprobe)
 {
 	static int64_t trap;
-	return is_emulated ? EMULATED : trap ?: (trap = time_trap());
+	return is_uprobe ? EMULATED : trap ?: (trap = time_trap());
 }
 
 int64_t hookcost_of_stop(void)

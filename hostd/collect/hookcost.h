@@ -5,5 +5,5 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-int64_t hookcost_of_event(bool is_emulated);
+int64_t hookcost_of_event(bool is_uprobe);
 int64_t hookcost_of_stop(void);

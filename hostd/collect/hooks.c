@@ -110,24 +110,30 @@ struct error *hooks_start(struct run *run)
 	return NULL;
 }
 
+// A uprobe that the kernel has to step over costs as much as a breakpoint event, and would map a
+// page into the application besides.
+static bool suits_uprobe(const struct run *run, const struct region *region, const Wire__Site *site)
+{
+	uint8_t code[ARCH_CODE_BYTES];
+	return region && !geteuid() && !run->process->wanted->nopatch &&
+	       run->uprobes < MOST_UPROBES && !site->unaligned &&
+	       ehframe_read(&region->object->frames, site->address - region->bias, code,
+			    sizeof(code)) &&
+	       arch_kernel_emulates(code);
+}
+
 static int open_probe(struct run *run, struct probe *probe, pid_t tid, const Wire__Site *site)
 {
 	const struct region *region = space_find(&run->process->space, site->address);
-	if (region && !geteuid() && !run->process->wanted->nopatch && run->uprobes < MOST_UPROBES &&
-	    !site->unaligned) {
+	int fd = -1;
+	if (suits_uprobe(run, region, site)) {
 		cleanup_free char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
 						    region->begin, region->end);
-		int fd = perf_open_uprobe(tid, path, site->offset, site->n_operands);
-		uint8_t code[ARCH_CODE_BYTES];
-		probe->cost = hookcost_of_event(ehframe_read(&region->object->frames,
-							     site->address - region->bias, code,
-							     sizeof(code)) &&
-						arch_kernel_emulates(code));
-		if ((probe->is_uprobe = fd >= 0))
-			return fd;
+		fd = perf_open_uprobe(tid, path, site->offset, site->n_operands);
 	}
-	probe->cost = hookcost_of_event(false);
-	return perf_open_call_breakpoint(tid, site->address, site->n_operands);
+	probe->is_uprobe = fd >= 0;
+	probe->cost = hookcost_of_event(probe->is_uprobe);
+	return fd >= 0 ? fd : perf_open_call_breakpoint(tid, site->address, site->n_operands);
 }
 
 static void add_probe(struct cover *cover, const struct thread *thread, size_t hook,

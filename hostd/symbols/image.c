@@ -96,3 +96,22 @@ const char *image_section_at(Elf *elf, uint64_t address)
 			return elf_strptr(elf, names, header.sh_name) ?: "";
 	return "";
 }
+
+uint64_t image_variable(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(image_section(elf, ".symtab", &header)
+					     ?: image_section(elf, ".dynsym", &header),
+				     NULL);
+	uint64_t address = 0;
+	GElf_Sym entry;
+	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		if (GELF_ST_TYPE(entry.st_info) != STT_OBJECT || entry.st_shndx == SHN_UNDEF ||
+		    strcmp(elf_strptr(elf, header.sh_link, entry.st_name) ?: "", name) != 0)
+			continue;
+		if (address)
+			return 0;
+		address = entry.st_value;
+	}
+	return address;
+}

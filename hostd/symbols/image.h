@@ -19,3 +19,5 @@ bool image_has_dwarf(Elf *elf);
 bool image_has_symtab(Elf *elf);
 // The name of the section that holds an address, or "".
 const char *image_section_at(Elf *elf, uint64_t address);
+// The address of a variable, or 0 unless exactly one has that name.
+uint64_t image_variable(Elf *elf, const char *name);

@@ -127,7 +127,8 @@ static struct error *search_markers(const struct region *region, const struct qu
 		site->marker = take_ptr(name);
 		site->semaphore = marker->semaphore ? region->bias + marker->semaphore : 0;
 		for (char *rest = arguments, *word; (word = strsep(&rest, " ")) && *word;)
-			array_push(site->operands, site->n_operands, operand_parse(word));
+			array_push(site->operands, site->n_operands,
+				   operand_parse(word, region->object->elf, region->bias));
 	}
 	return NULL;
 }
