@@ -61,7 +61,7 @@ static int64_t value_of(const char *text)
 	registers[arch_register_number("rax", 3)] = 0x1fffffffe;
 	registers[arch_register_number("rbp", 3)] = (uintptr_t)&memory[2];
 	registers[arch_register_number("rcx", 3)] = 1;
-	Wire__Operand *operand = operand_parse(text);
+	Wire__Operand *operand = operand_parse(text, NULL, 0);
 	int64_t values[6];
 	operand_values(BODY(Site, site, .n_operands = 1, .operands = &operand), registers, getpid(),
 		       values);
@@ -79,7 +79,7 @@ TEST(operands)
 	for (int round = 0; round < 10 * ROUNDS; round++) {
 		cleanup_free char *text = JUMBLE(7, "8@", "-", "4", "@", "$", "%", "%rax", "%rip",
 						 "(", ")", ",", "x");
-		cleanup_free Wire__Operand *operand = operand_parse(text);
+		cleanup_free Wire__Operand *operand = operand_parse(text, NULL, 0);
 		assert_in_range(operand->size + 8, 0, 16);
 		assert_in_range(operand->origin + 1, 0, ARCH_DWARF_REGISTERS);
 		assert_in_range(operand->index + 1, 0, ARCH_DWARF_REGISTERS);
