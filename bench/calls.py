@@ -38,7 +38,7 @@ def under_io(program: Any, target: str, prefix: list[Any]) -> Callable[[], float
 
 def io() -> Iterator[Figure]:
     """What a read of /dev/zero takes beyond its own time."""
-    
+
     with running("reader") as program, running("crowd", 2) as other:
         bare, *costs = medians(
             5,

@@ -105,7 +105,9 @@ def test_buckets_equal_those_of_bpftrace(sh, start, started):
     program.order("sort")
     assert values(sh, name="@sum") == {(): theirs["@sum"]}
     for name in ("@powers", "@steps"):
-        assert values(sh, name=name)[()] == {b["min"]: b["count"] for b in theirs[name] if b["count"]}
+        assert values(sh, name=name)[()] == {
+            b["min"]: b["count"] for b in theirs[name] if b["count"]
+        }
 
 
 def test_aggregations_merge_across_hosts(cluster, sh, expsh, start):
@@ -237,7 +239,9 @@ def test_a_costly_probe_switches_itself_off(sh, start, host):
 def test_faults_and_unmatched_entries_are_counted(sh, start, host):
     program = start(host, "leaves")
     sh(f"expCreate -v running {program.target}")
-    sh("setProbe 'visit:entry { @in = count(); @bad = sum(1 / (tid - tid)) } visit:return { @out = count() }'")
+    sh(
+        "setProbe 'visit:entry { @in = count(); @bad = sum(1 / (tid - tid)) } visit:return { @out = count() }'"
+    )
     for order in ["throw", "jump", "recurse", "switch", "return"] * 3:
         calls = program.order(order)[0]
     sh("clearProbe 1")

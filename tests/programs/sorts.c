@@ -1,4 +1,5 @@
-// Sorts arrays from two callers, opens names and passes markers when told to, and tells what it did.
+// Sorts arrays from two callers, opens names and passes markers when told to, and tells what it
+// did.
 #include "program.h"
 
 #define _SDT_HAS_SEMAPHORES 1 // NOLINT(bugprone-reserved-identifier): sys/sdt.h asks for it
