@@ -48,7 +48,8 @@ def time_to_interrupt() -> float:
     with shell("expRestore ten.expdb") as sh:
         sh.send("expView -v threads,functions,time")
         time.sleep(0.3)
-        return duration(lambda: (os.kill(sh.process.pid, signal.SIGINT), sh.reply()))
+        sh.process.send_signal(signal.SIGINT)
+        return duration(sh.reply)
 
 
 def make_experiments() -> None:

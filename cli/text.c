@@ -20,7 +20,9 @@ struct character {
 static locale_t utf8(void)
 {
 	static _Atomic(locale_t) locale;
-	return locale ?: (locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0));
+	if (!locale)
+		locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+	return locale;
 }
 
 static struct character next_character(const char *text)

@@ -1,5 +1,4 @@
 // The SQL views in an experiment's file.
-// clang-format off
 #include "db/sqlviews.h"
 
 #include <fnmatch.h>
@@ -7,6 +6,7 @@
 #include "db/query/codebook.h"
 #include "db/sql.h"
 
+// clang-format off
 const char sqlviews_common[] =
 	"CREATE VIEW all_threads AS SELECT threads.id, hosts.name AS host, pid, rank,\n"
 	"  processes.name AS program, iif(number < 0, NULL, number) AS thread,\n"

@@ -1,11 +1,11 @@
 // cViewCreate: keep a view in the experiment.
-// All that was typed, but for what concerns this command alone.
 #include <string.h>
 
 #include "cli/commands/kept.h"
 #include "cli/commands/viewing.h"
 #include "db/record.h"
 
+// All that was typed, but for what concerns this command alone.
 static char *join_arguments(const struct invocation *call)
 {
 	cleanup_free struct word *items = NULL;

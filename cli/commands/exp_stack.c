@@ -1,5 +1,4 @@
 // expStack: every thread's stack, now.
-// A process that several targets choose is asked once, for the threads of them all.
 #include "cli/commands/shared.h"
 #include "cli/fleet/debuginfo.h"
 #include "cli/fleet/members.h"
@@ -7,6 +6,7 @@
 #include "cli/views/profile.h"
 #include "cli/views/stacks.h"
 
+// A process that several targets choose is asked once, for the threads of them all.
 static void ask(const struct invocation *call, const struct profile *profile, struct fanout *fanout)
 {
 	const struct experiment *experiment = call->experiment;

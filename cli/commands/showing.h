@@ -1,10 +1,10 @@
 // Makes a view for a command, while the hosts are still served.
-// Whether a person will read the reply, for whom it is kept short.
 #pragma once
 
 #include "cli/commands/viewing.h"
 #include "cli/views/compare.h"
 
+// Whether a person will read the reply, for whom it is kept short.
 bool showing_is_brief(const struct invocation *call);
 // Applies -F.
 struct error *showing_format(const struct invocation *call, struct table *table);

@@ -1,5 +1,4 @@
 // The tick clauses of probes.
-// By then a slice of time has come from all hosts, and been written.
 #include "cli/commands/ticks.h"
 
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "cli/text.h"
 #include "cli/views/view.h"
 
+// By then a slice of time has come from all hosts, and been written.
 #define SETTLED (700 * MILLISECOND)
 enum {
 	GLANCE_MILLISECONDS = 50

@@ -1,5 +1,4 @@
 // Callgrind's profile format, for callgrind_annotate and KCachegrind.
-// A line's own cost, or that of its calls to one function.
 #include <ctype.h>
 #include <string.h>
 
@@ -8,6 +7,7 @@
 #include "cli/text.h"
 #include "protocol/probe.h"
 
+// A line's own cost, or that of its calls to one function.
 struct cost {
 	struct {
 		const char *function, *file, *path;

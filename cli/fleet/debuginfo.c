@@ -1,5 +1,4 @@
 // Gets separate debug information to the agents.
-// A build id is in a note at the start of its file.
 #include "cli/fleet/debuginfo.h"
 
 #include <dlfcn.h>
@@ -13,6 +12,7 @@
 #include "cli/fleet/fanout.h"
 #include "cli/fleet/files.h"
 
+// A build id is in a note at the start of its file.
 enum {
 	HEAD = 64 << 10
 };

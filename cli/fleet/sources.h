@@ -1,5 +1,4 @@
 // Fetches source files: from the user's folders, then from connected hosts, then from this machine.
-// It does not wait.
 #pragma once
 
 #include "base/buffer.h"

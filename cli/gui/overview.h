@@ -1,10 +1,10 @@
 // What the page is told of an experiment, apart from its views.
-// The experiment may be NULL. It does not wait.
 #pragma once
 
 #include "cli/fleet/experiment.h"
 #include "cli/views/profile.h"
 
+// The experiment may be NULL. It does not wait.
 json_t *overview_state(const struct fleet *fleet, const struct experiment *experiment);
 // A row for each process and collector, with the threads that it is on and has been on; and in
 // "about", the breakpoints. It blocks, and may run in any thread.

@@ -29,7 +29,8 @@ struct feature {
 
 struct member_vector {
 	int64_t who;
-	struct group like;
+	const struct choice *choice;
+	const struct thread *thread;
 	struct term {
 		size_t feature;
 		double value;
@@ -63,7 +64,7 @@ static struct member_vector *get_member(struct clustering *work, const struct ch
 	struct member_vector *member;
 	HASH_FIND(hh, work->members, &who, sizeof(who), member);
 	if (!member) {
-		member = NEW(struct member_vector, .who = who, .like = like);
+		member = NEW(struct member_vector, .who = who, .choice = choice, .thread = thread);
 		HASH_ADD(hh, work->members, who, sizeof(who), member);
 	}
 	return member;
@@ -144,12 +145,12 @@ static void place(struct clustering *work, const struct member_vector *member)
 	best->size++;
 
 	enum who_level level = work->query->grouping.who;
-	crowd_add(&best->crowd, member->like.choice,
-		  level == WHO_THREAD ? member->like.thread->number : -1);
-	json_array_append_new(best->members,
-			      rows_name(&(struct query){ .collector = work->query->collector,
-							 .grouping.who = level },
-					&member->like));
+	crowd_add(&best->crowd, member->choice, level == WHO_THREAD ? member->thread->number : -1);
+	json_array_append_new(
+		best->members,
+		rows_name(&(struct query){ .collector = work->query->collector,
+					   .grouping.who = level },
+			  &(struct group){ .choice = member->choice, .thread = member->thread }));
 }
 
 static int compare_members(const struct member_vector *a, const struct member_vector *b)

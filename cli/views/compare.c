@@ -1,5 +1,4 @@
 // Views side by side.
-// How often equal runs may be said to differ, in any of their rows.
 #include "cli/views/compare.h"
 
 #include <math.h>
@@ -12,6 +11,7 @@
 #include "cli/views/rows.h"
 #include "cli/views/units.h"
 
+// How often equal runs may be said to differ, in any of their rows.
 #define FALSE_ALARMS 0.001
 
 struct figure {

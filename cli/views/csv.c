@@ -1,5 +1,4 @@
 // Tables as CSV.
-// A spreadsheet would run a text that begins like a formula, unless an apostrophe comes first.
 #include "cli/views/csv.h"
 
 #include <string.h>
@@ -7,6 +6,7 @@
 #include "base/strings.h"
 #include "cli/text.h"
 
+// A spreadsheet would run a text that begins like a formula, unless an apostrophe comes first.
 static void add_text(struct buffer *out, const char *text)
 {
 	cleanup_free char *safe = text_for_terminal(text, true);

@@ -1,10 +1,10 @@
 // The figures of a row in any view, and the choice among them with -m.
-// An item of -m. The first one that is a field sorts the rows.
 #pragma once
 
 #include "cli/views/profile.h"
 
-struct error *figures_choose(struct profile *profile, const char *name);
+// An item of -m. The first one that is a field sorts the rows.
+struct error *figures_choose(struct profile *profile, const char *typed);
 void figures_list(const struct collector *collector, struct strings *ret);
 // The field that counts samples, or -1.
 int figures_samples(const struct collector *collector);

@@ -1,5 +1,4 @@
 // Trace events over time, in lanes.
-// An event is looked for this long before the span, as it may last into it.
 #include "cli/views/lanes.h"
 
 #include <math.h>
@@ -12,6 +11,7 @@
 #include "cli/views/looks.h"
 #include "db/query/filter.h"
 
+// An event is looked for this long before the span, as it may last into it.
 #define LOOK_BACK (10 * SECOND)
 enum {
 	CLASS,

@@ -14,7 +14,7 @@ void rows_add_name_columns(const struct query *query, struct table *table);
 json_t *rows_name(const struct query *query, const struct group *group);
 // Its code and keys, in a few words.
 char *rows_label(const struct query *query, const struct group *group);
-char *rows_key_label(const struct query *query, const struct group *group, size_t field);
+char *rows_key_label(const struct query *query, const struct group *group, size_t index);
 void rows_name_code(json_t *row, const struct code *code, enum code_level level);
 
 // The plain view: a row for each group.

@@ -1,11 +1,11 @@
 // A command's result.
-// Keys that are not for programs begin with this.
 #include "cli/views/table.h"
 
 #include <string.h>
 
 #include "cli/text.h"
 
+// Keys that are not for programs begin with this.
 #define ASIDE "\n"
 
 struct column *table_add_column(struct table *table, const char *key, enum column_kind kind)

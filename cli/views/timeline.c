@@ -1,5 +1,4 @@
 // When each collector was on.
-// Beyond this many hosts, people see one lane for each collector.
 #include "cli/views/timeline.h"
 
 #include <string.h>
@@ -10,6 +9,7 @@
 #include "cli/text.h"
 #include "cli/views/figures.h"
 
+// Beyond this many hosts, people see one lane for each collector.
 enum {
 	MOST_LANES = 8
 };

@@ -1,5 +1,4 @@
 // The views that follow calls.
-// At the prompt, a tree leaves out what has less than this share.
 #include "cli/views/trees.h"
 
 #include <string.h>
@@ -10,6 +9,7 @@
 #include "cli/views/outline.h"
 #include "cli/views/rows.h"
 
+// At the prompt, a tree leaves out what has less than this share.
 #define LEAST_PERCENT 1.0
 
 struct drawing {

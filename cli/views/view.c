@@ -1,5 +1,4 @@
 // From a request to its table.
-// With no -f, the source is that of the largest function that has any.
 #include "cli/views/view.h"
 
 #include <string.h>
@@ -11,6 +10,7 @@
 #include "cli/views/timeline.h"
 #include "cli/views/trees.h"
 
+// With no -f, the source is that of the largest function that has any.
 static struct error *choose_function(struct profile *profile)
 {
 	struct query query = profile->query;

@@ -1,11 +1,11 @@
 // A view's `where`.
-// The collector's fields come before these, and so win a name, and their inclusive forms after.
 #include "db/query/filter.h"
 
 #include "base/aggregate.h"
 #include "base/clock.h"
 #include "base/expr.h"
 
+// The collector's fields come before these, and so win a name, and their inclusive forms after.
 enum {
 	HOST,
 	PID,

@@ -1,9 +1,9 @@
 // Hash tables of groups, and adding to a group.
-// The group with this one's key, which is added, with no figures, if it is new.
 #pragma once
 
 #include "db/query/query.h"
 
+// The group with this one's key, which is added, with no figures, if it is new.
 struct group *group_get(struct group **table, const struct collector *collector,
 			const struct group *like, const int64_t *values);
 void group_free(struct group *group);

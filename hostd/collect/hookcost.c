@@ -1,5 +1,4 @@
 // About what one hit of a hook costs its thread.
-// Those that are not timed here are the benchmarks' figures.
 #include "hostd/collect/hookcost.h"
 
 #include <sys/param.h>
@@ -8,6 +7,7 @@
 #include "base/clock.h"
 #include "hostd/events/perf.h"
 
+// Those that are not timed here are the benchmarks' figures.
 enum {
 	EMULATED = 700,
 	UNTIMED_TRAP = 12000,

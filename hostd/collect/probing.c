@@ -1,5 +1,4 @@
 // Runs a probe's program.
-// It switches itself off after this many seconds in a row over its limit of cost.
 #include "hostd/collect/probing.h"
 
 #include <string.h>
@@ -10,6 +9,7 @@
 #include "hostd/proc/task.h"
 #include "protocol/probe.h"
 
+// It switches itself off after this many seconds in a row over its limit of cost.
 enum {
 	PATIENCE = 5
 };

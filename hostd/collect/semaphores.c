@@ -1,5 +1,4 @@
 // The semaphores of markers.
-// Gives 0, or an errno; or -1 if it has another value.
 #include "hostd/collect/semaphores.h"
 
 #include <errno.h>
@@ -7,6 +6,7 @@
 
 #include "hostd/proc/task.h"
 
+// Gives 0, or an errno; or -1 if it has another value.
 static int exchange(pid_t pid, uint64_t address, uint16_t from, uint16_t to)
 {
 	cleanup_free char *path = xasprintf("/proc/%d/mem", task_find_alive(pid));

@@ -99,7 +99,7 @@ const char *image_section_at(Elf *elf, uint64_t address)
 
 uint64_t image_variable(Elf *elf, const char *name)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 	Elf_Data *data = elf_getdata(image_section(elf, ".symtab", &header)
 					     ?: image_section(elf, ".dynsym", &header),
 				     NULL);

@@ -15,5 +15,5 @@ void tracing_take_kept(struct run *run);
 // Where a launched program should wait for tracing_search.
 void tracing_plan(struct run *run, struct sites *ret);
 void tracing_drain(struct run *run, struct records *ret);
-void tracing_on_switch(struct run *run, struct thread *thread, const struct record *record,
+void tracing_on_switch(struct run *run, struct thread *thread, const struct record *made,
 		       int64_t time);
