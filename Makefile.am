@@ -2,7 +2,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir) -iquote $(builddir) -I$(srcdir)/include \
 	-DPLUGIN_FOLDER='"$(plugindir)"' \
 	$(SSH2_CFLAGS) $(SQLITE_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(PROTOBUF_CFLAGS) $(DW_CFLAGS) \
-	$(HTTP_CFLAGS)
+	$(HTTP_CFLAGS) $(PCRE_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	$(WERROR) $(SANITIZERS)
 ARFLAGS = cr

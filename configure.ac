@@ -26,6 +26,7 @@ EXPSH_MODULE([SSH2], [libssh2 >= 1.9], [libssh2-1-dev])
 EXPSH_MODULE([SQLITE], [sqlite3 >= 3.33], [libsqlite3-dev])
 EXPSH_MODULE([UV], [libuv], [libuv1-dev])
 EXPSH_MODULE([JANSSON], [jansson >= 2.13], [libjansson-dev])
+EXPSH_MODULE([PCRE], [libpcre2-8], [libpcre2-dev])
 EXPSH_MODULE([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
 EXPSH_MODULE([HTTP], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 EXPSH_MODULE([DW], [libdw], [libdw-dev])
@@ -48,7 +49,7 @@ AC_SUBST([MULTIARCH], [$($CC -print-multiarch)])
 
 # The agent may count on glibc alone, so all else is linked into it. Debian's static
 # libunwind is not position-independent.
-AGENT_LIBS="-no-pie -Wl,-Bstatic $PROTOBUF_LIBS $BPF_LIBS -lunwind-x86_64 -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
+AGENT_LIBS="-no-pie -Wl,-Bstatic $PROTOBUF_LIBS $JANSSON_LIBS $PCRE_LIBS $BPF_LIBS -lunwind-x86_64 -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
 	sed 's/-l\?pthread//g; s/-ldl//g') -lz -llzma -Wl,-Bdynamic -ldl"
 AC_SUBST([AGENT_LIBS])
 AC_MSG_CHECKING([for static libraries for the agent])

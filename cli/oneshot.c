@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "cli/commands/shared.h"
 #include "cli/shell/parse.h"
+#include "collectors/builtin.h"
 
 enum {
 	SIGNAL_STATUS = 128
@@ -25,7 +26,12 @@ struct error *oneshot_prepare(const struct launchline *line, struct invocation *
 		return error_new("name a collector, such as pcsamp");
 	if (!targets->count)
 		array_push(targets->items, targets->count, { 0 });
-	array_each(target, targets->items, targets->count) {
+	bool needs_process = line->program;
+	array_each(operand, create->operands.items, create->operands.count) {
+		const struct expsh_collector *builtin = builtin_collector(operand->text);
+		needs_process |= builtin && !builtin->for_hosts;
+	}
+	array_each(target, targets->items, needs_process ? targets->count : 0) {
 		bool has_process = target_names_processes(target) || target->program.count;
 		if (has_process == (line->program != NULL))
 			return error_new(
@@ -90,8 +96,10 @@ static struct error *show_and_save(struct shell *shell, const char *path)
 		call(shell, &saving, (const char *[]){ "expSave", "-f", path, NULL });
 	array_each(collector, experiment->collectors, experiment->collector_count) {
 		cleanup_call struct invocation viewing = { 0 };
-		cleanup_free char *view =
-			xasprintf("%s%s", (*collector)->name, shell->console.json ? "" : "20");
+		cleanup_free char *view = xasprintf(
+			"%s%s",
+			strcmp((*collector)->name, "metrics") ? (*collector)->name : "vMetrics",
+			shell->console.json ? "" : "20");
 		TRY(call(shell, &viewing, (const char *[]){ "expView", view, NULL }));
 		console_reply(&shell->console, &viewing, &shell->fleet.warnings);
 		strings_clear(&shell->fleet.warnings);

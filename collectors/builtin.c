@@ -4,15 +4,16 @@
 #include <strings.h>
 
 extern const struct expsh_collector collector_pcsamp, collector_usertime, collector_wallclock,
-	collector_io, collector_trace, collector_probe;
+	collector_io, collector_trace, collector_probe, collector_metrics, collector_status,
+	collector_log;
 
-const struct expsh_collector *const builtin_collectors[] = { &collector_pcsamp,
-							     &collector_usertime,
-							     &collector_wallclock,
-							     &collector_io,
-							     &collector_trace,
-							     &collector_probe,
-							     NULL };
+const struct expsh_collector *const builtin_collectors[] = {
+	&collector_pcsamp,    &collector_usertime,
+	&collector_wallclock, &collector_io,
+	&collector_trace,     &collector_probe,
+	&collector_metrics,   &collector_status,
+	&collector_log,	      NULL
+};
 
 const struct expsh_collector *builtin_collector(const char *name)
 {

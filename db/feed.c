@@ -12,7 +12,7 @@ struct ids {
 
 struct feed {
 	uint32_t host;
-	struct ids texts, labels, frames, threads, processes;
+	struct ids texts, labels, frames, threads, processes, metrics;
 };
 
 static void ids_set(struct ids *ids, uint32_t number, int64_t id)
@@ -40,6 +40,7 @@ void feed_free(void *data)
 	free(feed->frames.items);
 	free(feed->threads.items);
 	free(feed->processes.items);
+	free(feed->metrics.items);
 	free(feed);
 }
 
@@ -189,6 +190,37 @@ void feed_rows(struct sql *sql, const struct feed *feed, const struct fed_rows *
 	for (enum data_table table = 0; table <= TABLE_SINGLES; table++)
 		if (rows->singly == (table == TABLE_SINGLES))
 			add_rows(sql, feed, rows, table);
+}
+
+void feed_metric(struct sql *sql, struct feed *feed, uint32_t number,
+		 const struct fed_metric *metric)
+{
+	ids_set(&feed->metrics, number,
+		find_or_add(sql,
+			    "SELECT id, ?7 FROM metric_names WHERE collector = ?1 AND process = ?2 "
+			    "AND name = ?3 AND instance = ?4 AND unit = ?5 AND is_counter = ?6",
+			    "INSERT INTO metric_names VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)",
+			    WITH(INT(metric->collector), INT(metric->process), TEXT(metric->name),
+				 TEXT(metric->instance), TEXT(metric->unit),
+				 INT(metric->is_counter), TEXT(metric->help))));
+}
+
+// One whose time is taken gets the next nanosecond that is free.
+void feed_reading(struct sql *sql, const struct feed *feed, uint32_t metric, int64_t time,
+		  int64_t span, double value)
+{
+	do
+		sql_run(sql, "INSERT OR IGNORE INTO readings VALUES(?, ?, ?, ?)",
+			WITH(INT(time), INT(ids_get(&feed->metrics, metric)), INT(span),
+			     REAL(value)));
+	while (!sql->error && !sqlite3_changes(sql->handle) && time++ < INT64_MAX - 1);
+}
+
+void feed_line(struct sql *sql, uint32_t collector, uint32_t process, int64_t time,
+	       const char *text)
+{
+	sql_run(sql, "INSERT INTO log_lines VALUES(?, ?, ?, ?)",
+		WITH(INT(time), INT(collector), INT(process), TEXT(text)));
 }
 
 void feed_loss(struct sql *sql, const struct fed_loss *loss)

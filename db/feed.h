@@ -53,6 +53,19 @@ struct fed_rows {
 
 void feed_rows(struct sql *sql, const struct feed *feed, const struct fed_rows *rows);
 
+struct fed_metric {
+	uint32_t collector, process;
+	const char *name, *instance, *unit, *help;
+	bool is_counter;
+};
+
+void feed_metric(struct sql *sql, struct feed *feed, uint32_t number,
+		 const struct fed_metric *metric);
+void feed_reading(struct sql *sql, const struct feed *feed, uint32_t metric, int64_t time,
+		  int64_t span, double value);
+void feed_line(struct sql *sql, uint32_t collector, uint32_t process, int64_t time,
+	       const char *text);
+
 struct fed_loss {
 	uint32_t collector, process;
 	const char *reason;

@@ -59,7 +59,8 @@ struct collector *collector_copy(const struct collector *from)
 		NEW(struct collector, .id = from->id, .name = xstrdup(from->name),
 		    .type = xstrdup(from->type), .summary = xstrdup(from->summary),
 		    .covers_all = from->covers_all, .keeps_events = from->keeps_events,
-		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled);
+		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled,
+		    .for_hosts = from->for_hosts);
 	array_each(field, from->fields, from->field_count)
 		array_push(made->fields, made->field_count,
 			   { xstrdup(field->name), xstrdup(field->unit), xstrdup(field->summary),
@@ -135,4 +136,15 @@ void definition_clear(struct definition *definition)
 	array_each(collector, definition->collectors, definition->collector_count)
 		collector_free(*collector);
 	free(definition->collectors);
+}
+
+bool collector_has_readings(const struct collector *collector)
+{
+	return !strcmp(collector->type, "metrics") || !strcmp(collector->type, "status") ||
+	       !strcmp(collector->type, "log");
+}
+
+bool process_is_host(const struct process *process)
+{
+	return !process->pid && !strcmp(process->name, HOST_PROCESS);
 }

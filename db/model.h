@@ -35,6 +35,7 @@ struct collector {
 	bool covers_all; // so processes that join get it
 	bool keeps_events, keeps_stacks;
 	bool is_sampled; // its frame 0 holds what the samples missed
+	bool for_hosts;	 // it runs once on each, and on no process
 	struct field *fields;
 	size_t field_count;
 	struct view *views;
@@ -48,6 +49,8 @@ double collector_value(const struct collector *collector, const int64_t *values,
 // Combines values into a sum that may have none yet.
 void collector_combine(const struct collector *collector, int64_t *into, bool is_first,
 		       const int64_t *values);
+// It is one of metrics, status and log, whose data are readings and lines.
+bool collector_has_readings(const struct collector *collector);
 // It is called probe@ID.
 bool collector_is_probe(const struct collector *collector);
 uint32_t collector_probe_id(const struct collector *collector);
@@ -85,6 +88,9 @@ struct process {
 	struct rules rules;
 };
 
+#define HOST_PROCESS "[host]"
+// Collectors for hosts have the host itself in the place of a process, with this name and pid 0.
+bool process_is_host(const struct process *process);
 void process_clear(struct process *process);
 
 struct settings {

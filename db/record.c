@@ -62,11 +62,11 @@ void record_process(struct store *store, const struct process *process)
 void record_collector(struct store *store, const struct collector *collector)
 {
 	struct value id = INT(collector->id);
-	store_queue_sql(store, "REPLACE INTO collectors VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
+	store_queue_sql(store, "REPLACE INTO collectors VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
 			WITH(id, TEXT(collector->name), TEXT(collector->type),
 			     TEXT(collector->summary), INT(collector->covers_all),
 			     INT(collector->keeps_events), INT(collector->keeps_stacks),
-			     INT(collector->is_sampled)));
+			     INT(collector->is_sampled), INT(collector->for_hosts)));
 	array_each(field, collector->fields, collector->field_count)
 		store_queue_sql(store, "REPLACE INTO fields VALUES(?, ?, ?, ?, ?, ?, ?)",
 				WITH(id, INT(field - collector->fields), TEXT(field->name),
@@ -199,16 +199,18 @@ static bool load_description(struct sql *sql, struct collector *collector)
 static bool load_collectors(struct sql *sql, struct definition *ret)
 {
 	bool fits = true;
-	sqlite3_stmt *row = sql_query(sql,
-				      "SELECT id, name, type, summary, covers_all, keeps_events, "
-				      "keeps_stacks, is_sampled FROM collectors ORDER BY id",
-				      ALONE);
+	sqlite3_stmt *row =
+		sql_query(sql,
+			  "SELECT id, name, type, summary, covers_all, keeps_events, "
+			  "keeps_stacks, is_sampled, for_hosts FROM collectors ORDER BY id",
+			  ALONE);
 	while (sql_next(sql, row)) {
 		struct collector *collector =
 			NEW(struct collector, .id = sql_int(row, 0), .name = copy_column(row, 1),
 			    .type = copy_column(row, 2), .summary = copy_column(row, 3),
 			    .covers_all = sql_int(row, 4), .keeps_events = sql_int(row, 5),
-			    .keeps_stacks = sql_int(row, 6), .is_sampled = sql_int(row, 7));
+			    .keeps_stacks = sql_int(row, 6), .is_sampled = sql_int(row, 7),
+			    .for_hosts = sql_int(row, 8));
 		array_push(ret->collectors, ret->collector_count, collector);
 		fits &= collector->id == ret->collector_count && load_description(sql, collector);
 	}

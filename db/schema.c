@@ -32,7 +32,8 @@ static const char tables[] =
 	"  function INTEGER, file INTEGER, line INTEGER, inlined INTEGER,\n"
 	"  UNIQUE(caller, function, line, object, file, inlined));\n"
 	"CREATE TABLE collectors(id INTEGER PRIMARY KEY, name TEXT, type TEXT, summary TEXT,\n"
-	"  covers_all INTEGER, keeps_events INTEGER, keeps_stacks INTEGER, is_sampled INTEGER);\n"
+	"  covers_all INTEGER, keeps_events INTEGER, keeps_stacks INTEGER, is_sampled INTEGER,\n"
+	"  for_hosts INTEGER);\n"
 	"CREATE TABLE fields(collector INTEGER, position INTEGER, name TEXT, unit TEXT,\n"
 	"  summary TEXT, aggregate TEXT, is_text INTEGER,\n"
 	"  PRIMARY KEY(collector, position)) WITHOUT ROWID;\n"
@@ -47,6 +48,13 @@ static const char tables[] =
 	"  mechanism INTEGER, PRIMARY KEY(thread, collector, began)) WITHOUT ROWID;\n"
 	"CREATE TABLE losses(collector INTEGER, process INTEGER, reason TEXT, count INTEGER,\n"
 	"  singly INTEGER, PRIMARY KEY(collector, process, reason)) WITHOUT ROWID;\n"
+	"CREATE TABLE metric_names(id INTEGER PRIMARY KEY, collector INTEGER, process INTEGER,\n"
+	"  name TEXT, instance TEXT, unit TEXT, is_counter INTEGER, help TEXT,\n"
+	"  UNIQUE(collector, process, name, instance, unit, is_counter));\n"
+	"CREATE TABLE readings(time INTEGER, metric INTEGER, span INTEGER, value REAL,\n"
+	"  PRIMARY KEY(time, metric)) WITHOUT ROWID;\n"
+	"CREATE TABLE log_lines(time INTEGER, collector INTEGER, process INTEGER, text TEXT);\n"
+	"CREATE INDEX log_lines_by_time ON log_lines(time);\n"
 	"CREATE TABLE saved_views(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, arguments TEXT);\n"
 	"CREATE TABLE lanes(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, condition TEXT);\n"
 	"CREATE TABLE styles(kind TEXT PRIMARY KEY, settings TEXT) WITHOUT ROWID;\n"
@@ -117,8 +125,7 @@ struct error *schema_check(struct sql *sql)
 	if (sql_run(sql, "PRAGMA page_count", ALONE) * sql_run(sql, "PRAGMA page_size", ALONE) <=
 	    CHECKED_WHOLE)
 		return check(sql, "PRAGMA quick_check(1)");
-	return check(
-		sql,
-		"SELECT quick_check FROM sqlite_master, pragma_quick_check(name) "
-		"WHERE type = 'table' AND name NOT GLOB 'records_*' AND name NOT GLOB 'singles_*'");
+	return check(sql, "SELECT quick_check FROM sqlite_master, pragma_quick_check(name) "
+			  "WHERE type = 'table' AND name NOT GLOB 'records_*' AND name NOT GLOB "
+			  "'singles_*' AND name NOT IN ('readings', 'log_lines')");
 }

@@ -26,6 +26,16 @@ const char sqlviews_common[] =
 	"CREATE VIEW all_events AS SELECT time / 1e9 AS time, kind, hosts.name AS host, pid, thread,\n"
 	"  breakpoint, detail FROM events LEFT JOIN hosts ON hosts.id = events.host\n"
 	"  LEFT JOIN processes ON processes.id = process;\n"
+	"CREATE VIEW all_readings AS SELECT time / 1e9 AS time, hosts.name AS host,\n"
+	"  m.name AS metric, instance, value, unit || iif(is_counter, '/s', '') AS unit,\n"
+	"  span / 1e9 AS span, collectors.name AS collector\n"
+	"  FROM readings JOIN metric_names AS m ON m.id = readings.metric\n"
+	"  JOIN collectors ON collectors.id = m.collector JOIN processes ON processes.id = process\n"
+	"  JOIN hosts ON hosts.id = processes.host;\n"
+	"CREATE VIEW all_lines AS SELECT time / 1e9 AS time, hosts.name AS host, text,\n"
+	"  collectors.name AS collector FROM log_lines AS l\n"
+	"  JOIN collectors ON collectors.id = l.collector JOIN processes ON processes.id = process\n"
+	"  JOIN hosts ON hosts.id = processes.host;\n"
 	"CREATE VIEW all_coverage AS SELECT collectors.name AS collector, host, pid, rank,\n"
 	"  all_threads.thread, began / 1e9 AS began,\n"
 	"  ifnull(ended, (SELECT heard FROM hosts WHERE name = host)) / 1e9 AS ended,\n"
@@ -38,10 +48,12 @@ const char sqlviews_common[] =
 static bool is_taken(const char *name)
 {
 	static const char *const globs[] = {
-		"all_*",	 "sqlite_*",  "*_[0-9]*", "*_trace",	 "experiment", "hosts",
-		"clock_offsets", "processes", "threads",  "texts",	 "frames",     "collectors",
-		"fields",	 "views",     "params",	  "rules",	 "coverage",   "losses",
-		"saved_views",	 "lanes",     "styles",	  "breakpoints", "events"
+		"all_*",     "sqlite_*",      "*_[0-9]*",  "*_trace",	   "experiment",
+		"hosts",     "clock_offsets", "processes", "threads",	   "texts",
+		"frames",    "collectors",    "fields",	   "views",	   "params",
+		"rules",     "coverage",      "losses",	   "saved_views",  "lanes",
+		"styles",    "breakpoints",   "events",	   "metric_names", "readings",
+		"log_lines*"
 	};
 	array_each(glob, globs, LENGTH(globs))
 		if (!fnmatch(*glob, name, FNM_CASEFOLD))
@@ -65,13 +77,9 @@ static void add_field(sqlite3_str *text, const struct collector *collector, int 
 }
 
 // A field goes before the columns that all have, and so keeps its name where that is one of theirs.
-char *sqlviews_create(const struct collector *collector, enum data_table table)
+static void add_records(sqlite3_str *text, const struct collector *collector, bool singly)
 {
-	bool singly = table == TABLE_SINGLES;
-	sqlite3_str *text = sqlite3_str_new(NULL);
-	sqlite3_str_appendf(text, "CREATE VIEW IF NOT EXISTS \"%s%w%s\" AS SELECT %s AS time",
-			    is_taken(collector->name) ? "@" : "", collector->name,
-			    singly ? "_trace" : "", singly ? "time / 1e9" : "slice / 10.0");
+	sqlite3_str_appendf(text, "%s AS time", singly ? "time / 1e9" : "slice / 10.0");
 	for (int i = 0; i < (int)collector->field_count; i++)
 		add_field(text, collector, i);
 	sqlite3_str_appendf(
@@ -83,6 +91,21 @@ char *sqlviews_create(const struct collector *collector, enum data_table table)
 		"  LEFT JOIN all_frames AS p ON p.frame = ifnull(f.inlined_into, f.frame)",
 		collector->is_sampled ? UNSAMPLED : NULL, singly ? "singles" : "records",
 		collector->id);
+}
+
+char *sqlviews_create(const struct collector *collector, enum data_table table)
+{
+	bool singly = table == TABLE_SINGLES;
+	sqlite3_str *text = sqlite3_str_new(NULL);
+	sqlite3_str_appendf(text, "CREATE VIEW IF NOT EXISTS \"%s%w%s\" AS SELECT ",
+			    is_taken(collector->name) ? "@" : "", collector->name,
+			    singly ? "_trace" : "");
+	if (collector_has_readings(collector))
+		sqlite3_str_appendf(text, "* FROM all_%s WHERE collector = %Q",
+				    strcmp(collector->type, "log") ? "readings" : "lines",
+				    collector->name);
+	else
+		add_records(text, collector, singly);
 	char *made = xstrdup(sqlite3_str_value(text) ?: "");
 	sqlite3_free(sqlite3_str_finish(text));
 	return made;

@@ -64,6 +64,8 @@ static Wire__Plan *make_plan(struct process *process)
 // Tells the tracer if the plan has changed. The errand is then done when the plan is in force.
 static bool send_plan(struct agent *agent, struct process *process, const struct errand *errand)
 {
+	if (process_is_host(process))
+		return false;
 	cleanup_message Wire__Watch *watch =
 		NEW_BODY(Watch, watch, .pid = process->pid, .start = process->start,
 			 .plan = make_plan(process));
@@ -120,9 +122,9 @@ static void finish_configure(struct agent *agent, const struct errand *errand, W
 static struct error *take_in(struct agent *agent, struct session *session,
 			     const Wire__Configure *wanted, struct process **ret)
 {
-	if (!task_process_runs(wanted->pid, wanted->start))
+	if (wanted->pid && !task_process_runs(wanted->pid, wanted->start))
 		return error_new("no process %d", wanted->pid);
-	TRY(access_check(wanted->pid));
+	TRY(wanted->pid ? access_check(wanted->pid) : NULL);
 	session->journal.origin = wanted->origin;
 	*ret = process_new(wanted, &session->journal, &agent->facilities);
 	LL_APPEND(session->processes, *ret);

@@ -77,7 +77,8 @@ void session_send(struct agent *agent, struct session *session, bool everything)
 // The end of a launched process is taken from the tracer, which knows its status.
 static bool has_ended(const struct process *process)
 {
-	return (!process->wanted->launched || process->exit_status >= 0) &&
+	return !process_is_host(process) &&
+	       (!process->wanted->launched || process->exit_status >= 0) &&
 	       !task_process_runs(process->pid, process->start);
 }
 
@@ -142,8 +143,31 @@ static void tick(struct agent *agent, struct session *session, int64_t now)
 	session->next_tick = now + SLICE - into_slice + MILLISECOND;
 }
 
+// With only the host to watch, the agent sleeps until a collector needs it.
+static int64_t work_for_host(struct agent *agent, struct session *session)
+{
+	struct journal *journal = &session->journal;
+	int64_t wake = NEVER;
+	journal_set_congested(journal, namer_is_behind(agent->namer));
+	for (struct run *run = session->processes->runs; run; run = run->next) {
+		int64_t next = run_work(run, false);
+		wake = MIN(wake, next);
+	}
+	if (!journal->batch && !journal_row_count(journal) && !session->processes->warnings.count)
+		return wake;
+	int64_t now = clock_now();
+	if (journal->congested || now < session->next_batch)
+		return MIN(wake, MAX(session->next_batch, now + SLICE));
+	session_send(agent, session, true);
+	session->next_batch = now + BATCH_INTERVAL;
+	return wake;
+}
+
 int64_t session_work(struct agent *agent, struct session *session)
 {
+	if (session->processes && !session->processes->next &&
+	    process_is_host(session->processes) && !session->outputs)
+		return work_for_host(agent, session);
 	int64_t now = clock_now();
 	if (now >= session->next_tick)
 		tick(agent, session, now);

@@ -42,7 +42,8 @@ Wire__Description *describe_collector(const struct expsh_collector *collector)
 	Wire__Description *made = NEW_BODY(
 		Description, description, .name = copy(collector->name),
 		.summary = copy(collector->summary), .keeps_events = !!collector->keeps_events,
-		.keeps_stacks = !!collector->keeps_stacks, .is_sampled = !!collector->on_unsampled);
+		.keeps_stacks = !!collector->keeps_stacks, .is_sampled = !!collector->on_unsampled,
+		.for_hosts = !!collector->for_hosts);
 	bool has_gauge = false;
 	for (const struct expsh_field *field = collector->fields; field && field->name; field++) {
 		add_field(made, field);
@@ -61,7 +62,9 @@ Wire__Description *describe_collector(const struct expsh_collector *collector)
 		add_view(made, view);
 	if (!made->n_views)
 		add_view(made, &(struct expsh_view){ collector->name, collector->summary,
-						     collector->on_timer ? "threads" : "functions",
+						     collector->for_hosts  ? "hosts"
+						     : collector->on_timer ? "threads"
+									   : "functions",
 						     NULL });
 	return made;
 }

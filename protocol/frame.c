@@ -58,3 +58,12 @@ void message_free(void *message)
 {
 	protobuf_c_message_free_unpacked(message, NULL);
 }
+
+void batch_add_reading(Wire__Batch *batch, uint32_t metric, int64_t time, int64_t span,
+		       double value)
+{
+	array_push(batch->readings, batch->n_readings, metric);
+	array_push(batch->readings, batch->n_readings, time);
+	array_push(batch->readings, batch->n_readings, span);
+	array_push(batch->values, batch->n_values, value);
+}

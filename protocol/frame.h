@@ -46,3 +46,6 @@ static inline void message_free_at_exit(void *variable)
 }
 
 #define cleanup_message CLEANUP(message_free)
+
+void batch_add_reading(Wire__Batch *batch, uint32_t metric, int64_t time, int64_t span,
+		       double value);

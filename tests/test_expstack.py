@@ -50,10 +50,16 @@ def test_hosts_are_merged_and_targets_choose(cluster, sh, start):
 )
 def test_it_agrees_with_eu_stack(sh, start, user_host, command):
     program = start(user_host, *command.split())
-    user_host.kill(program.pid, signal="STOP")
-    until(lambda: program.states() == {"T"})
+    
+    def stop_where_it_can_unwind():
+        """eu-stack fails in a static program's vdso."""
+        user_host.kill(program.pid, signal="CONT")
+        user_host.kill(program.pid, signal="STOP")
+        until(lambda: program.states() == {"T"})
+        return user_host.run(f'all=$(eu-stack -i -s -p {program.pid}) && echo "$all"', check=False)
+
     theirs = {}
-    for line in user_host.run(f"eu-stack -i -s -p {program.pid}").splitlines():
+    for line in until(stop_where_it_can_unwind).splitlines():
         if line.startswith("TID"):
             frames = theirs[int(line[4:-1])] = []
         elif line.startswith("#"):

@@ -35,11 +35,11 @@ def test_classes_switch_while_it_runs(sh, start, user_host):
 
 def test_sets_of_threads(sh, start, host):
     program = start(host, "points")
-    sh(f"expCreate -v running {program.target} -t 1:9 trace classes=FLOOD,STEPS")
-    program.order("step 5")
-    program.order("flood")
-    until(lambda: sh.total("trace", "events") > 0)
-    assert [row["thread"] for row in sh("expView trace -v threads")] == [1]
+    sh(f"expCreate -v running {program.target} -t 1:9 trace classes=STEPS")
+    program.order("step 7")
+    program.order("stay")
+    until(lambda: sh.total("trace", "events") >= 5)
+    assert by(sh("expView trace -v threads"), "thread", "events") == {1: 5}
     program.finish()
 
 

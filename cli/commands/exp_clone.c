@@ -11,8 +11,9 @@ static struct error *copy_members(const struct experiment *source, struct experi
 	cleanup_members struct members shared = { 0 };
 	bool is_over = !members_count(source, MEMBER_ATTACHED);
 	array_each(member, source->members, source->member_count)
-		if ((*member)->state == MEMBER_ATTACHED ||
-		    (is_over && (*member)->state != MEMBER_ENDED))
+		if (!process_is_host(&(*member)->process) &&
+		    ((*member)->state == MEMBER_ATTACHED ||
+		     (is_over && (*member)->state != MEMBER_ENDED)))
 			array_push(shared.items, shared.count, *member);
 	TRY(join_again(clone, &shared));
 	array_each(member, shared.items, shared.count) {
@@ -33,6 +34,22 @@ static struct error *copy_members(const struct experiment *source, struct experi
 	return clone->stop ? runstate_check_may_stop(clone, "pausing") : NULL;
 }
 
+static struct error *copy_hosts(const struct experiment *source, struct experiment *clone)
+{
+	cleanup_members struct members hosts = { 0 };
+	array_each(station, source->stations, source->station_count)
+		if ((*station)->itself && (*station)->itself->process.rules.count)
+			array_push(hosts.items, hosts.count, (*station)->itself);
+	TRY(join_again(clone, &hosts));
+	array_each(host, hosts.items, hosts.count) {
+		const struct station *station =
+			experiment_find_station(clone, (*host)->station->name);
+		if (station && station->itself)
+			station->itself->process.rules = rules_copy(&(*host)->process.rules);
+	}
+	return NULL;
+}
+
 static struct error *copy(const struct experiment *source, struct experiment *clone)
 {
 	array_each(collector, source->collectors, source->collector_count)
@@ -44,7 +61,7 @@ static struct error *copy(const struct experiment *source, struct experiment *cl
 		runstate_begin_pause(clone, STOP_PAUSED);
 	struct amendment *amendment;
 	TRY(amendment_begin(clone, &amendment));
-	TRY(amendment_finish(amendment, copy_members(source, clone)));
+	TRY(amendment_finish(amendment, copy_members(source, clone) ?: copy_hosts(source, clone)));
 	array_each(each, source->breakpoints, source->breakpoint_count) {
 		struct breakpoint *set;
 		cleanup_error struct error *err = breakpoints_set(

@@ -42,16 +42,25 @@ static struct error *release(struct invocation *call, struct experiment *experim
 	struct error *err = members_release(experiment, &members, false);
 	collectors_record(experiment);
 	size_t released = before - MIN(before, members_count(experiment, MEMBER_ATTACHED));
-	call_say(call, "%zu process%s of experiment %u run%s on by %s", released,
-		 released == 1 ? "" : "es", experiment->id, released == 1 ? "s" : "",
-		 released == 1 ? "itself" : "themselves");
+	if (members_count_processes(experiment))
+		call_say(call, "%zu process%s of experiment %u run%s on by %s", released,
+			 released == 1 ? "" : "es", experiment->id, released == 1 ? "s" : "",
+			 released == 1 ? "itself" : "themselves");
 	return err;
 }
 
 static struct error *detach(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_picks struct picks picks = { 0 };
-	TRY(targets_pick(experiment, &call->targets, false, &picks));
+	TRY(targets_pick_with_hosts(experiment, &call->targets, &picks));
+	// A host is meant with some of its processes or threads only where its collector is named.
+	for (size_t i = picks.count; i-- && !call->operands.count;) {
+		const struct pick *pick = &picks.items[i];
+		if (process_is_host(&pick->member->process) &&
+		    (target_names_processes(pick->target) ||
+		     !selection_is_all(&pick->target->threads)))
+			array_remove(picks.items, picks.count, i);
+	}
 	if (experiment->restored && !call->targets.count && !call->operands.count)
 		return NULL;
 	TRY(experiment_claim(experiment));

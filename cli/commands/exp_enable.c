@@ -9,10 +9,12 @@ static struct error *enable(struct experiment *experiment)
 	cleanup_members struct members away = { 0 };
 	array_each(member, experiment->members, experiment->member_count)
 		if ((*member)->state == MEMBER_LOST ||
-		    ((*member)->state == MEMBER_RELEASED && !any_attached))
+		    ((*member)->state == MEMBER_RELEASED && !any_attached &&
+		     ((*member)->process.rules.count || !process_is_host(&(*member)->process))))
 			array_push(away.items, away.count, *member);
 	TRY(join_again(experiment, &away));
-	if (away.count && !members_count(experiment, MEMBER_ATTACHED))
+	if (away.count && !members_count(experiment, MEMBER_ATTACHED) &&
+	    !members_count_hosts(experiment, MEMBER_ATTACHED))
 		return error_new(
 			"none of experiment %u's processes still runs where it can be reached",
 			experiment->id);

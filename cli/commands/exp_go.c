@@ -9,7 +9,9 @@ static struct error *run(struct invocation *call)
 		has_purpose |=
 			members_count(*experiment, MEMBER_ATTACHED) || runstate_reason(*experiment);
 	if (!has_purpose)
-		return require_attached(call->experiments[0]);
+		return members_count_hosts(call->experiments[0], MEMBER_ATTACHED)
+			       ? NULL
+			       : require_attached(call->experiments[0]);
 	TRY(runstate_resume(call->experiments, call->experiment_count));
 	if (!call->background && !shell_is_interactive(call->shell))
 		return await_stop(call, NEVER);

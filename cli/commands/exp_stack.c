@@ -25,7 +25,8 @@ static void ask(const struct invocation *call, const struct profile *profile, st
 	array_each(choice, profile->choices, profile->query.choice_count) {
 		const struct member *member = experiment->members[choice->process.id - 1];
 		cleanup_message Wire__Survey *request = take_ptr(requests[choice->process.id - 1]);
-		if (request && member->state == MEMBER_ATTACHED)
+		if (request && member->state == MEMBER_ATTACHED &&
+		    !process_is_host(&member->process))
 			fanout_send(
 				fanout, member->station->host,
 				MESSAGE(SURVEY, survey, request, .experiment = experiment->wire_id),

@@ -14,7 +14,8 @@ static json_t *describe_hosts(struct invocation *call, const struct experiment *
 	cleanup_free size_t(*counts)[LENGTH(states) + 1] =
 		xcalloc(experiment->station_count, sizeof(*counts));
 	array_each(member, experiment->members, experiment->member_count)
-		counts[(*member)->station->id - 1][(*member)->state]++;
+		counts[(*member)->station->id - 1][(*member)->state] +=
+			!process_is_host(&(*member)->process);
 	array_each(thread, threads->items, threads->count)
 		if (thread->process - 1 < experiment->member_count && !thread->ended &&
 		    thread->number >= 0)
@@ -64,8 +65,10 @@ static json_t *describe_collector(struct invocation *call, const struct experime
 		const char *host = experiment->stations[use->number[1] - 1]->name;
 		int64_t now = experiment->restored ? 0 : use->number[2],
 			shown = now ?: use->number[3];
-		cleanup_free char *text = xasprintf("%s %jd thread%s, by %s", now ? "on" : "was on",
-						    shown, plural(shown), use->text[0]);
+		cleanup_free char *threads = xasprintf(" %jd thread%s", shown, plural(shown)),
+				  *text = xasprintf("%s%s, by %s", now ? "on" : "was on",
+						    collector->for_hosts ? "" : threads,
+						    use->text[0]);
 		folded_add(&folded, host, text);
 		json_array_append_new(uses, json_pack("{so so sI}", "host", text_to_json(host),
 						      "mechanism", text_to_json(use->text[0]),
@@ -110,6 +113,24 @@ static struct error *add_counts(struct invocation *call, struct experiment *expe
 	return NULL;
 }
 
+static struct error *add_clocks(struct invocation *call, struct experiment *experiment,
+				json_t *hosts)
+{
+	cleanup_listing struct listing facts = { 0 };
+	TRY(experiment_list(experiment, catalog_hosts, &facts));
+	double worst = 0;
+	for (size_t i = 0; i < facts.count; i++) {
+		double error = (double)facts.items[i].number[2] / SECOND;
+		json_object_set_new(json_array_get(hosts, i), "clock_error",
+				    error < 0 ? json_null() : json_real(error));
+		worst = MAX(worst, error);
+	}
+	cleanup_free char *text = units_format(COLUMN_SECONDS, worst);
+	if (facts.count > 1 && worst > 0)
+		call_say(call, "  each host's times are within %s of the shell's", text);
+	return NULL;
+}
+
 static struct error *describe(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_threads struct threads threads = { 0 };
@@ -139,6 +160,7 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 		json_array_append_new(collectors, row);
 		err = err ?: add_counts(call, experiment, *collector, row);
 	}
+	err = err ?: add_clocks(call, experiment, hosts);
 	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
 		call_say(call, "  breakpoint #%u at %s: %s, %ju hit%s", (*breakpoint)->id,
 			 (*breakpoint)->location, breakpoint_standing(experiment, *breakpoint).kind,

@@ -23,8 +23,8 @@ static struct error *list_experiments(struct invocation *call)
 			      json_pack("{sI sb ss sI so so}", "id", (json_int_t)experiment->id,
 					"focus", experiment->id == shell->focus, "state",
 					runstate_name(experiment), "processes",
-					(json_int_t)experiment->member_count, "collectors",
-					collectors, "file",
+					(json_int_t)members_count_processes(experiment),
+					"collectors", collectors, "file",
 					text_to_json(store_is_saved(experiment->store)
 							     ? experiment_file(experiment)
 							     : NULL)));
@@ -110,7 +110,7 @@ const struct command cmd_list = {
 	.details = "KEY is " KEYS
 		   ". With -h, -n or -f, pids searches the hosts and needs no experiment. A "
 		   "PATTERN is a glob for obj, src and functions, and a collector for params, "
-		   "metrics and views. "
+		   "metrics and views; for metrics it can also be a prefix, such as disk. "
 		   "listPids, listThreads, expGetMetrics and the like work too.",
 	.example = "list -v pids -h host1,host2 -n redis-server",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_TARGETS,

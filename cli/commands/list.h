@@ -26,4 +26,5 @@ struct error *list_describe_probe(struct experiment *experiment, const struct co
 struct error *list_types(struct invocation *call);
 struct error *list_params(struct invocation *call);
 struct error *list_metrics(struct invocation *call);
+struct error *list_fields(struct invocation *call);
 struct error *list_views(struct invocation *call);

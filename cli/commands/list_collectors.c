@@ -100,7 +100,7 @@ static void describe_metrics(struct table *table, const struct collector *collec
 	}
 }
 
-struct error *list_metrics(struct invocation *call)
+struct error *list_fields(struct invocation *call)
 {
 	return describe_each(call, "collector name unit views summary", describe_metrics);
 }

@@ -31,7 +31,8 @@ struct error *list_hosts(struct invocation *call, struct experiment *experiment)
 				  text_to_json(facts->text[0]), "kernel",
 				  text_to_json(facts->text[1]), "cpus",
 				  (json_int_t)facts->number[1], "clock_error",
-				  (double)(host ? host->offset_error : facts->number[2]) / SECOND));
+				  (double)MAX(host ? host->offset.worst : 0, facts->number[2]) /
+					  SECOND));
 	}
 	return NULL;
 }

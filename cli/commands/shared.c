@@ -22,8 +22,9 @@ struct error *attaching_check(const struct invocation *call)
 	return NULL;
 }
 
-static struct error *check_hosts_have_processes(const struct invocation *call,
-						const struct picks *picks)
+static struct error *check_has_processes(const struct invocation *call,
+					 const struct experiment *experiment,
+					 const struct picks *picks)
 {
 	array_each(target, call->targets.items, call->targets.count) {
 		struct error *err = target_check(target, picks, " is named or attached");
@@ -33,6 +34,11 @@ static struct error *check_hosts_have_processes(const struct invocation *call,
 					 plain->message);
 		}
 	}
+	if (!picks->count && members_count_processes(experiment))
+		return require_attached(experiment);
+	if (!picks->count && call->targets.count)
+		return error_new("there is no process whose threads these could be\n  Name one "
+				 "with -p or -n, or launch one with -f.");
 	return NULL;
 }
 
@@ -48,16 +54,21 @@ static struct error *attach(struct invocation *call, struct experiment *experime
 		TRY(error_at(collectors_set_param(experiment, param->text, collectors,
 						  call->operands.count),
 			     param->offset));
-	TRY(join_targets(experiment, &call->targets, picks));
-	if (call->operands.count)
-		TRY(check_hosts_have_processes(call, picks));
-	if (call->operands.count && !picks->count && experiment->member_count)
-		return require_attached(experiment);
-	if (call->operands.count && !picks->count && call->targets.count)
-		return error_new("there is no process whose threads these could be\n  Name one "
-				 "with -p or -n, or launch one with -f.");
+	bool for_hosts = false, for_processes = false, names_processes = !call->operands.count;
 	array_each(collector, collectors, call->operands.count)
-		TRY(collectors_switch(experiment, *collector, picks, true));
+		*((*collector)->for_hosts ? &for_hosts : &for_processes) = true;
+	array_each(target, call->targets.items, call->targets.count)
+		names_processes |= target_names_processes(target) || target->program.count;
+	if (for_processes || names_processes)
+		TRY(join_targets(experiment, &call->targets, picks));
+	if (for_processes)
+		TRY(check_has_processes(call, experiment, picks));
+	cleanup_picks struct picks hosts = { 0 };
+	if (for_hosts)
+		TRY(join_hosts_themselves(experiment, &call->targets, &hosts));
+	array_each(collector, collectors, call->operands.count)
+		TRY(collectors_switch(experiment, *collector,
+				      (*collector)->for_hosts ? &hosts : picks, true));
 	return NULL;
 }
 
@@ -79,7 +90,12 @@ char *describe_attached(const struct experiment *experiment)
 	cleanup_strings struct strings hosts = { 0 };
 	array_each(member, attached.items, attached.count)
 		strings_add(&hosts, (*member)->station->name);
+	array_each(station, experiment->stations, attached.count ? 0 : experiment->station_count)
+		if ((*station)->itself && (*station)->itself->state == MEMBER_ATTACHED)
+			strings_add(&hosts, (*station)->name);
 	cleanup_free char *where = hostlist_format(&hosts);
+	if (!attached.count && hosts.count)
+		return take_ptr(where);
 	return xasprintf("%zu process%s%s%s", attached.count, attached.count == 1 ? "" : "es",
 			 *where ? " on " : "", where);
 }
@@ -93,6 +109,8 @@ struct error *creating_finish(struct invocation *call, struct experiment *experi
 		return err;
 	}
 	call->shell->focus = experiment->id;
+	if (members_count_hosts(experiment, MEMBER_ATTACHED))
+		runstate_review(experiment);
 	if (experiment->stop && members_count(experiment, MEMBER_ATTACHED)) {
 		experiment_note(experiment, "pause", NULL, NULL);
 		runstate_renew(experiment);
@@ -114,10 +132,10 @@ struct error *require_attached(const struct experiment *experiment)
 	const char *state = runstate_name(experiment);
 	if (!strcmp(state, "exited"))
 		return error_new("the application of experiment %u has exited", experiment->id);
-	return error_new("experiment %u has no process attached: it is %s\n  %s", experiment->id,
-			 state,
-			 experiment->member_count ? "expEnable attaches to those that still run."
-						  : "Add one with expAttach -p, -n or -f.");
+	return error_new(
+		"experiment %u has no process attached: it is %s\n  %s", experiment->id, state,
+		members_count_processes(experiment) ? "expEnable attaches to those that still run."
+						    : "Add one with expAttach -p, -n or -f.");
 }
 
 static json_t *describe_stop(const struct experiment *experiment, const char *reason)

@@ -104,7 +104,8 @@ static struct error *refresh(struct invocation *call, const struct invocation *a
 		struct table last = call->table;
 		call->table = table;
 		table = last;
-		if (!members_count(call->experiment, MEMBER_ATTACHED))
+		if (!members_count(call->experiment, MEMBER_ATTACHED) &&
+		    !members_count_hosts(call->experiment, MEMBER_ATTACHED))
 			break;
 		struct table frame = call->table;
 		frame.footer = "Any key ends this.";

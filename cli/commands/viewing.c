@@ -6,6 +6,7 @@
 
 #include "base/aggregate.h"
 #include "cli/commands/spans.h"
+#include "cli/commands/viewing_metrics.h"
 #include "cli/export/export.h"
 #include "cli/shell/parse.h"
 #include "cli/shell/shell.h"
@@ -20,12 +21,12 @@ enum {
 	STEPS_A_LANE = 76
 };
 
-const char *const viewing_modifiers[] = {
-	"functions", "statements", "linkedobjects", "files",	 "hosts",
-	"processes", "ranks",	   "threads",	    "time",	 "trace",
-	"calltrees", "tracebacks", "fullstack",	    "butterfly", "source",
-	"timeline",  "summary",	   "live",	    NULL
-};
+const char *const viewing_modifiers[] = { "functions", "statements", "linkedobjects", "files",
+					  "hosts",     "processes",  "ranks",	      "threads",
+					  "time",      "trace",	     "calltrees",     "tracebacks",
+					  "fullstack", "butterfly",  "source",	      "timeline",
+					  "summary",   "live",	     "metrics",	      "changes",
+					  NULL };
 
 static const struct level {
 	const char *modifier;
@@ -50,9 +51,10 @@ static const struct level {
 static void view_names(const struct experiment *experiment, struct strings *ret)
 {
 	array_each(collector, experiment->collectors, experiment->collector_count) {
-		strings_add(ret, (*collector)->name);
-		if (collector_is_probe(*collector))
-			strings_add_once(ret, (*collector)->type);
+		strings_add_once(ret, (*collector)->name);
+		strings_add_once(ret, (*collector)->type);
+		if (collector_has_readings(*collector))
+			strings_add_once(ret, "metrics");
 		array_each(view, (*collector)->views, (*collector)->view_count)
 			strings_add_once(ret, view->name);
 	}
@@ -79,12 +81,19 @@ static bool find_view(const char *name, struct profile *profile)
 		profile->view = collector->views;
 		profile->is_every_probe =
 			collector_is_probe(collector) && !strcasecmp(name, collector->type);
+		profile->is_every_metric =
+			collector_has_readings(collector) && !strcasecmp(name, "metrics");
 		if (!strcasecmp(name, collector->name) || !strcasecmp(name, "stats") ||
-		    profile->is_every_probe)
+		    profile->is_every_probe || profile->is_every_metric)
 			return true;
 		array_each(view, collector->views, collector->view_count)
 			if (!strcasecmp(name, (profile->view = view)->name))
 				return true;
+	}
+	array_each(each, profile->collectors, profile->query.collector_count) {
+		profile->view = (profile->query.collector = *each)->views;
+		if (!strcasecmp(name, (*each)->type))
+			return true;
 	}
 	return false;
 }
@@ -223,6 +232,14 @@ static struct error *fit_shape(const struct invocation *call, struct profile *pr
 	return NULL;
 }
 
+static struct error *parse_steps(const struct operand *typed, uint32_t *ret)
+{
+	if (typed->text && (!id_parse(typed->text, ret) || !*ret || *ret > STEPS_FOR_PROGRAMS))
+		return error_at(error_new("--steps is a number from 1 to %d", STEPS_FOR_PROGRAMS),
+				typed->offset);
+	return NULL;
+}
+
 static struct error *choose_steps(const struct invocation *call, struct profile *profile)
 {
 	const struct operand *typed = &call->options[(size_t)*OPTION_STEPS];
@@ -230,9 +247,7 @@ static struct error *choose_steps(const struct invocation *call, struct profile 
 	uint32_t steps = profile->shape == SHAPE_LANES	    ? STEPS_A_LANE
 			 : profile->shape == SHAPE_TIMELINE ? STEPS_A_TIMELINE
 							    : STEPS_A_SPARK;
-	if (typed->text && (!id_parse(typed->text, &steps) || !steps || steps > STEPS_FOR_PROGRAMS))
-		return error_at(error_new("--steps is a number from 1 to %d", STEPS_FOR_PROGRAMS),
-				typed->offset);
+	TRY(parse_steps(typed, &steps));
 	if (profile->shape == SHAPE_LANES) {
 		profile->lane_steps = steps;
 		return NULL;
@@ -321,9 +336,7 @@ struct error *viewing_parse(const struct invocation *call, const struct experime
 	ret->is_brief &= !rows->text;
 	array_each(function, call->lists['f'].items, call->lists['f'].count)
 		strings_add(&ret->query.functions, function->text);
-	TRY(choose_grouping(call, ret));
-	array_each(metric, call->lists['m'].items, call->lists['m'].count)
-		TRY(error_at(figures_choose(ret, metric->text), metric->offset));
+
 	if (spans->count > 1 && !(call->command->takes & TAKES_SIDES))
 		return error_at(error_new("%s takes one span of time\n  expCompare sets several "
 					  "side by side.",
@@ -332,6 +345,13 @@ struct error *viewing_parse(const struct invocation *call, const struct experime
 	if (spans->count)
 		TRY(error_at(span_parse(spans->items->text, &ret->query.span),
 			     spans->items->offset));
+	uint32_t steps = 0;
+	if (viewing_is_of_metrics(call, ret))
+		return parse_steps(&call->options[(size_t)*OPTION_STEPS], &steps)
+			       ?: viewing_parse_metrics(call, steps, ret);
+	TRY(choose_grouping(call, ret));
+	array_each(metric, call->lists['m'].items, call->lists['m'].count)
+		TRY(error_at(figures_choose(ret, metric->text), metric->offset));
 	if (ret->is_every_probe && ret->shape != SHAPE_AGGREGATIONS)
 		TRY(check_one_probe(ret));
 	string_set(&ret->condition, call->rest.text);
@@ -346,11 +366,13 @@ void viewing_complete_value(struct shell *shell, char option, struct strings *re
 	if (experiment && option == 'm')
 		array_each(collector, experiment->collectors, experiment->collector_count)
 			figures_list(*collector, ret);
-	cleanup_listing struct listing functions = { 0 };
+	cleanup_listing struct listing names = { 0 };
 	if (experiment && option == 'f')
-		error_free(experiment_list(experiment, catalog_functions, &functions));
-	array_each(function, functions.items, functions.count)
-		strings_add(ret, function->text[0]);
+		error_free(experiment_list(experiment, catalog_functions, &names));
+	if (experiment && option == 'm')
+		error_free(experiment_list(experiment, catalog_metrics, &names));
+	array_each(name, names.items, names.count)
+		strings_add(ret, name->text[0]);
 }
 
 struct error *viewing_parse_text(struct shell *shell, const char *arguments, struct words *words,

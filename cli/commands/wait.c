@@ -11,7 +11,9 @@ static struct error *run(struct invocation *call)
 		return await_stop(call, clock_now() + duration);
 	}
 	array_each(experiment, call->experiments, call->experiment_count)
-		if (members_count(*experiment, MEMBER_ATTACHED) || runstate_reason(*experiment))
+		if (members_count(*experiment, MEMBER_ATTACHED) ||
+		    members_count_hosts(*experiment, MEMBER_ATTACHED) ||
+		    runstate_reason(*experiment))
 			return await_stop(call, NEVER);
 	return error_new("no process is attached, so there is nothing to wait for\n  Give a "
 			 "duration to wait anyway.");

@@ -61,6 +61,10 @@ struct error *export_stacks(const struct format *format, struct profile *profile
 {
 	struct query *query = &profile->query;
 	struct grouping *grouping = &query->grouping;
+	if (profile->shape >= SHAPE_CHARTS)
+		return error_new(
+			"%s has no place for metrics or lines\n  Use -F csv, json or html.",
+			format->name);
 	profile->shape = SHAPE_ROWS;
 	profile->limit = 0;
 	query->by_inclusive = false;

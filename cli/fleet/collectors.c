@@ -212,8 +212,10 @@ struct error *collectors_switch(struct experiment *experiment, struct collector 
 				const struct picks *picks, bool on)
 {
 	if (!picks->count)
-		collector->covers_all = on;
+		collector->covers_all = on && !collector->for_hosts;
 	array_each(pick, picks->items, picks->count) {
+		if (process_is_host(&pick->member->process) != collector->for_hosts)
+			continue;
 		if (pick->member->process.rules.count >= MOST_RULES)
 			return error_new("pid %d has its limit of %d rules\n  Attach to or detach "
 					 "from all its "
@@ -224,8 +226,9 @@ struct error *collectors_switch(struct experiment *experiment, struct collector 
 		cleanup_free char *threads = selection_encode(&pick->target->threads);
 		cleanup_free char *shown = selection_format(&pick->target->threads);
 		cleanup_free char *detail = xasprintf("%s, threads %s", collector->name, shown);
-		add_rule(pick->member, collector->id, on, threads);
-		experiment_note(experiment, on ? "attach" : "detach", pick->member, detail);
+		add_rule(pick->member, collector->id, on, collector->for_hosts ? "" : threads);
+		experiment_note(experiment, on ? "attach" : "detach", pick->member,
+				collector->for_hosts ? collector->name : detail);
 	}
 	return NULL;
 }

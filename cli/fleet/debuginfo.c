@@ -117,7 +117,8 @@ static void ask(struct experiment *experiment, struct fanout *fanout)
 		struct member *member = *each;
 		cleanup_free char *key =
 			xasprintf("%u %s", member->station->id, member->process.name);
-		if (member->state != MEMBER_ATTACHED || strings_contain(&asked, key))
+		if (member->state != MEMBER_ATTACHED || process_is_host(&member->process) ||
+		    strings_contain(&asked, key))
 			continue;
 		strings_add(&asked, key);
 		Wire__Debug *request = BODY(Debug, debug, .pid = member->process.pid,

@@ -110,6 +110,9 @@ struct error *experiment_restore(struct fleet *fleet, const char *path, bool tem
 			       .station = experiment->stations[process->host - 1],
 			       .state = process->ended ? MEMBER_ENDED : MEMBER_RELEASED,
 			       .has_run = true));
+	array_each(member, experiment->members, experiment->member_count)
+		if (process_is_host(&(*member)->process))
+			(*member)->station->itself = *member;
 	experiment->collectors = take_ptr(definition->collectors);
 	experiment->collector_count = definition->collector_count;
 	fleet->last_breakpoint = MAX(fleet->last_breakpoint, definition->last_breakpoint);
@@ -223,10 +226,21 @@ static void after_commit(uv_work_t *request, int status)
 static void note_clock(struct experiment *experiment, struct station *station)
 {
 	const struct host *host = station->host;
-	station->clock_recorded = host->offset_time;
+	station->clock_recorded = host->offset;
 	record_clock(experiment->store, station->id,
-		     host->offset_time - experiment->settings.origin,
-		     host->offset + experiment->settings.origin, host->offset_error);
+		     host->offset.time - experiment->settings.origin,
+		     host->offset.value + experiment->settings.origin, host->offset.worst);
+}
+
+static void note_clocks(struct experiment *experiment)
+{
+	array_each(station, experiment->stations, experiment->station_count) {
+		const struct host *host = (*station)->host;
+		const struct offset *recorded = &(*station)->clock_recorded;
+		if (host && (host->offset.time > recorded->time + CLOCK_INTERVAL ||
+			     host->offset.worst > recorded->worst))
+			note_clock(experiment, *station);
+	}
 }
 
 void experiment_tick(struct experiment *experiment)
@@ -235,10 +249,7 @@ void experiment_tick(struct experiment *experiment)
 	if (experiment->commit || clock_now() < experiment->next_commit ||
 	    !store_is_pending(experiment->store))
 		return;
-	array_each(station, experiment->stations, experiment->station_count)
-		if ((*station)->host &&
-		    (*station)->host->offset_time > (*station)->clock_recorded + CLOCK_INTERVAL)
-			note_clock(experiment, *station);
+	note_clocks(experiment);
 	experiment->commit = NEW(struct commit, .experiment = experiment);
 	uv_queue_work(&experiment->fleet->loop->uv, &experiment->commit->request, do_commit,
 		      after_commit);
@@ -263,6 +274,7 @@ struct error *experiment_commit(struct experiment *experiment)
 	struct fleet *fleet = experiment->fleet;
 	if (!store_is_pending(experiment->store))
 		return NULL;
+	note_clocks(experiment);
 	return as_warning(fleet,
 			  loop_work(fleet->loop, "writing", commit_store, experiment->store));
 }
@@ -347,6 +359,17 @@ struct station *experiment_find_station(const struct experiment *experiment, con
 	return NULL;
 }
 
+struct station *experiment_get_station(struct experiment *experiment, const char *name)
+{
+	struct station *station = experiment_find_station(experiment, name);
+	if (!station) {
+		station = add_station(experiment, name);
+		record_host(experiment->store, station->id,
+			    &(struct host_facts){ name, name, "", 0 });
+	}
+	return station;
+}
+
 static void take_connection(struct experiment *experiment, struct host *host)
 {
 	struct station *station = experiment_find_station(experiment, host->name)
@@ -354,7 +377,8 @@ static void take_connection(struct experiment *experiment, struct host *host)
 	if (station->host)
 		return;
 	station->host = host;
-	station->texts = station->labels = station->frames = station->threads = 0;
+	station->texts = station->labels = station->frames = station->threads = station->metrics =
+		0;
 	strings_clear(&station->sought);
 	station->feed = feed_new(station->id);
 	array_push(experiment->feeds, experiment->feed_count, station->feed);

@@ -12,9 +12,10 @@ struct station {
 	char *name;
 	struct host *host; // NULL unless it is connected for this experiment
 	struct feed *feed;
-	uint32_t texts, labels, frames, threads; // how many the agent has numbered
+	uint32_t texts, labels, frames, threads, metrics; // how many the agent has numbered
 	uint64_t singles;
-	int64_t clock_recorded;
+	struct offset clock_recorded;
+	struct member *itself; // or NULL
 	struct strings sought; // debug information
 };
 
@@ -25,7 +26,7 @@ enum member_state {
 	MEMBER_ENDED,
 };
 
-// A process in the experiment.
+// A process in the experiment; or a host itself, for the collectors that are for hosts.
 struct member {
 	struct process process;
 	struct station *station;
@@ -120,6 +121,8 @@ void experiment_note(struct experiment *experiment, const char *kind, const stru
 		     const char *detail);
 
 struct station *experiment_find_station(const struct experiment *experiment, const char *name);
+// A new one is not connected.
+struct station *experiment_get_station(struct experiment *experiment, const char *name);
 // Connects, and gives each host a station.
 struct error *experiment_connect(struct experiment *experiment, const struct strings *hosts);
 // Sends a request to every connected station.

@@ -13,7 +13,6 @@ enum {
 	PINGS_A_SILENCE = 20,
 	PINGS_TO_WORRY = 4,
 	READ_SIZE = 65536,
-	DRIFT = 20000, // a clock is taken to stray by up to one part in this many
 };
 
 // The work of a connecting thread.
@@ -86,23 +85,20 @@ static void ping(struct host *host)
 	struct fleet *fleet = host->fleet;
 	host->next_ping = clock_now() + fleet->silence / PINGS_A_SILENCE;
 	host_send(host, MESSAGE(PING, ping,
-				BODY(Ping, ping, .sent = fleet_now(fleet), .offset = host->offset,
-				     .silence = fleet->silence)));
+				BODY(Ping, ping, .sent = fleet_now(fleet),
+				     .offset = host->offset.value, .silence = fleet->silence)));
 }
 
-// The agent read its clock at some time within the round trip. The shortest trip is kept, until
-// drift could have made it worse than a new one.
 static void on_pong(struct host *host, const Wire__Pong *pong)
 {
 	int64_t now = fleet_now(host->fleet);
 	if (pong->sent < 0 || pong->sent > now || pong->agent_time < 0)
 		return;
-	int64_t error = (now - pong->sent + 1) / 2;
-	if (!host->pongs++ || error <= host->offset_error + (now - host->offset_time) / DRIFT) {
-		host->offset = pong->agent_time - (pong->sent + error);
-		host->offset_error = error;
-		host->offset_time = now;
-	}
+	int64_t before = host->offset.value;
+	offset_measure(&host->offset, pong->sent, pong->agent_time, now, host->state == HOST_UP);
+	host->pongs++;
+	if (host->state == HOST_UP && host->offset.value != before)
+		host_send(host, MESSAGE(OFFSET, offset, host->offset.value));
 	if (host->state != HOST_GREETING)
 		return;
 	ping(host);
@@ -223,6 +219,7 @@ void host_take_connection(struct host *host)
 	buffer_clear(&host->in);
 	message_free(take_ptr(host->hello));
 	host->pongs = host->unanswered = 0;
+	host->offset = (struct offset){ 0 };
 	host->state = HOST_GREETING;
 	host->pipe = NEW(uv_pipe_t, .data = host);
 	uv_pipe_init(&host->fleet->loop->uv, host->pipe, false);

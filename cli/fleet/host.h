@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/idset.h"
 #include "cli/fleet/fleet.h"
+#include "cli/fleet/offset.h"
 #include "protocol/frame.h"
 
 enum host_state {
@@ -27,8 +28,7 @@ struct host {
 	struct call *calls;   // that await a reply
 	uint64_t last_call;
 
-	// The agent's clock minus the axis, give or take the error.
-	int64_t offset, offset_error, offset_time;
+	struct offset offset;
 	unsigned pongs;
 	unsigned unanswered; // pings since anything was heard
 	int64_t next_ping;

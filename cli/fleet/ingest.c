@@ -7,7 +7,7 @@ struct delivery {
 	Wire__Batch *batch;
 	struct feed *feed;
 	int64_t origin;
-	uint32_t first_text, first_label, first_frame;
+	uint32_t first_text, first_label, first_frame, first_metric;
 	int64_t first_single;
 	const struct collector **collectors; // of each of the batch's sets of rows
 };
@@ -47,6 +47,22 @@ static bool check_rows(const struct experiment *experiment, struct station *stat
 	return true;
 }
 
+static bool check_readings(const struct experiment *experiment, struct station *station,
+			   const Wire__Batch *batch)
+{
+	bool fits = batch->n_readings == 3 * batch->n_values;
+	station->metrics += batch->n_metrics;
+	array_each(metric, batch->metrics, batch->n_metrics)
+		fits &= has_process(experiment, station, (*metric)->process) &&
+			is_among((*metric)->collector, experiment->collector_count);
+	array_each(line, batch->lines, batch->n_lines)
+		fits &= has_process(experiment, station, (*line)->process) &&
+			is_among((*line)->collector, experiment->collector_count);
+	for (size_t i = 0; i < batch->n_readings; i += 3)
+		fits &= is_among(batch->readings[i], station->metrics);
+	return fits;
+}
+
 // Also counts what the batch numbers.
 static bool check(const struct experiment *experiment, struct station *station,
 		  const Wire__Batch *batch)
@@ -71,7 +87,7 @@ static bool check(const struct experiment *experiment, struct station *station,
 	array_each(loss, batch->losses, batch->n_losses)
 		fits &= has_process(experiment, station, (*loss)->process) &&
 			is_among((*loss)->collector, experiment->collector_count);
-	return fits;
+	return check_readings(experiment, station, batch) && fits;
 }
 
 static int64_t since_origin(const struct delivery *delivery, int64_t time)
@@ -108,11 +124,32 @@ static void write_names(struct sql *sql, const struct delivery *delivery)
 	}
 }
 
+static void write_readings(struct sql *sql, const struct delivery *delivery)
+{
+	const Wire__Batch *batch = delivery->batch;
+	for (size_t i = 0; i < batch->n_metrics; i++) {
+		const Wire__Metric *metric = batch->metrics[i];
+		feed_metric(sql, delivery->feed, delivery->first_metric + i,
+			    &(struct fed_metric){ metric->collector, metric->process, metric->name,
+						  metric->instance, metric->unit, metric->help,
+						  metric->is_counter });
+	}
+	for (size_t i = 0; i < batch->n_values; i++) {
+		const int64_t *cells = batch->readings + 3 * i;
+		feed_reading(sql, delivery->feed, cells[0], since_origin(delivery, cells[1]),
+			     cells[2], batch->values[i]);
+	}
+	array_each(line, batch->lines, batch->n_lines)
+		feed_line(sql, (*line)->collector, (*line)->process,
+			  since_origin(delivery, (*line)->time), (*line)->text);
+}
+
 static void write_batch(struct sql *sql, void *data)
 {
 	const struct delivery *delivery = data;
 	const Wire__Batch *batch = delivery->batch;
 	write_names(sql, delivery);
+	write_readings(sql, delivery);
 	array_each(coverage, batch->coverage, batch->n_coverage)
 		feed_coverage(sql, delivery->feed, (*coverage)->collector, (*coverage)->thread,
 			      since_origin(delivery, (*coverage)->time), (*coverage)->mechanism);
@@ -156,10 +193,25 @@ static void drop_rows(Wire__Batch *batch)
 				 .count = (int64_t)count_rows(*rows)));
 		message_free(*rows);
 	}
+	array_each(line, batch->lines, batch->n_lines)
+		message_free(*line);
+	batch->n_lines = batch->n_readings = batch->n_values = 0;
 	free(batch->losses);
 	batch->losses = losses;
 	batch->n_losses = count;
 	batch->n_rows = 0;
+}
+
+static void queue(struct experiment *experiment, struct delivery *delivery)
+{
+	const Wire__Batch *batch = delivery->batch;
+	size_t count = 0, size = 4 * wire__batch__get_packed_size(batch); // unpacked, roughly
+	array_each(rows, batch->rows, batch->n_rows)
+		array_push(delivery->collectors, count,
+			   experiment->collectors[(*rows)->collector - 1]);
+	store_queue(experiment->store,
+		    &(struct change){ write_batch, free_delivery,
+				      xmemdup(delivery, sizeof(*delivery)), size });
 }
 
 struct error *ingest_batch(struct experiment *experiment, struct station *station,
@@ -171,6 +223,7 @@ struct error *ingest_batch(struct experiment *experiment, struct station *statio
 				     station->texts + 1,
 				     station->labels + 1,
 				     station->frames + 1,
+				     station->metrics + 1,
 				     (int64_t)station->singles,
 				     NULL };
 	if (!check(experiment, station, batch)) {
@@ -179,12 +232,13 @@ struct error *ingest_batch(struct experiment *experiment, struct station *statio
 	}
 	if (store_is_full(experiment->store))
 		drop_rows(batch);
-	size_t count = 0, size = 4 * wire__batch__get_packed_size(batch); // unpacked, roughly
-	array_each(rows, batch->rows, batch->n_rows)
-		array_push(delivery.collectors, count,
-			   experiment->collectors[(*rows)->collector - 1]);
-	store_queue(experiment->store,
-		    &(struct change){ write_batch, free_delivery,
-				      xmemdup(&delivery, sizeof(delivery)), size });
+	queue(experiment, &delivery);
 	return NULL;
+}
+
+void ingest_import(struct experiment *experiment, Wire__Batch *batch)
+{
+	struct feed *feed = *array_push(experiment->feeds, experiment->feed_count, feed_new(0));
+	queue(experiment,
+	      &(struct delivery){ batch, feed, experiment->settings.origin, 1, 1, 1, 1, 0, NULL });
 }

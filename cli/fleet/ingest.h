@@ -6,3 +6,5 @@
 // Takes the batch. An error means that it refers to things that the agent never sent.
 struct error *ingest_batch(struct experiment *experiment, struct station *station,
 			   Wire__Batch *batch);
+// Takes a batch that is whole by itself, and is trusted.
+void ingest_import(struct experiment *experiment, Wire__Batch *batch);

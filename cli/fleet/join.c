@@ -169,6 +169,13 @@ struct error *join_again(struct experiment *experiment, const struct members *me
 	cleanup_fanout struct fanout *fanout = fanout_new(fleet);
 	fanout->bears_losses = true;
 	array_each(member, members->items, members->count) {
+		struct station *station =
+			experiment_find_station(experiment, (*member)->station->name);
+		if (process_is_host(&(*member)->process)) {
+			if (station)
+				members_get_host(experiment, station, true);
+			continue;
+		}
 		cleanup_free char *pid = xasprintf("%d", (*member)->process.pid);
 		join_send_find(fanout, fleet_find_host(fleet, (*member)->station->name),
 			       &(struct target){ .pids = { &pid, 1 } }, *member);
@@ -251,4 +258,22 @@ struct error *join_targets(struct experiment *experiment, const struct targets *
 	array_each(list, hosts, targets->count)
 		strings_clear(list);
 	return err;
+}
+
+struct error *join_hosts_themselves(struct experiment *experiment, const struct targets *targets,
+				    struct picks *ret)
+{
+	static const struct target everything;
+	cleanup_strings struct strings hosts = { 0 };
+	for (size_t i = 0; i < MAX(targets->count, 1); i++)
+		join_hosts_of(experiment, targets->count ? &targets->items[i] : &everything,
+			      &hosts);
+	hostlist_drop_repeats(&hosts);
+	TRY(fleet_connect(experiment->fleet, &hosts) ?: experiment_connect(experiment, &hosts));
+	array_each(name, hosts.items, hosts.count)
+		array_push(ret->items, ret->count,
+			   { members_get_host(experiment, experiment_get_station(experiment, *name),
+					      true),
+			     &everything });
+	return NULL;
 }

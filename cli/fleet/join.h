@@ -18,3 +18,6 @@ void join_hosts_of(const struct experiment *experiment, const struct target *tar
 // Asks hosts, which must be connected, for the processes that a target names.
 void join_send_find(struct fanout *fanout, struct host *host, const struct target *target,
 		    void *subject);
+// For the collectors that are for hosts: the targets' hosts, or the experiment's.
+struct error *join_hosts_themselves(struct experiment *experiment, const struct targets *targets,
+				    struct picks *ret);

@@ -57,6 +57,40 @@ struct member *members_add(struct experiment *experiment, struct station *statio
 	return member;
 }
 
+struct member *members_add_ended(struct experiment *experiment, struct station *station,
+				 int32_t pid, const char *name)
+{
+	struct process process = { experiment->member_count + 1,
+				   station->id,
+				   pid,
+				   .boot_id = xstrdup(""),
+				   xstrdup(name),
+				   xstrdup(name),
+				   .rank = -1,
+				   .ended = true,
+				   .status = -1 };
+	record_process(experiment->store, &process);
+	return *array_push(experiment->members, experiment->member_count,
+			   NEW(struct member, process, station, MEMBER_ENDED, .has_run = true));
+}
+
+struct member *members_get_host(struct experiment *experiment, struct station *station,
+				bool attaches)
+{
+	struct member *member = station->itself;
+	if (!member) {
+		member = station->itself = members_add_ended(experiment, station, 0, HOST_PROCESS);
+		member->process.ended = false;
+		member->state = MEMBER_RELEASED;
+		record_process(experiment->store, &member->process);
+	}
+	if (attaches && station->host && member->state != MEMBER_ATTACHED) {
+		member->state = MEMBER_ATTACHED;
+		member->joining = member->changed = true;
+	}
+	return member;
+}
+
 void member_free(struct member *member)
 {
 	process_clear(&member->process);
@@ -83,7 +117,15 @@ size_t members_count(const struct experiment *experiment, enum member_state stat
 {
 	size_t count = 0;
 	array_each(member, experiment->members, experiment->member_count)
-		count += (*member)->state == state;
+		count += (*member)->state == state && !process_is_host(&(*member)->process);
+	return count;
+}
+
+size_t members_count_hosts(const struct experiment *experiment, enum member_state state)
+{
+	size_t count = 0;
+	array_each(station, experiment->stations, experiment->station_count)
+		count += (*station)->itself && (*station)->itself->state == state;
 	return count;
 }
 
@@ -91,7 +133,7 @@ struct members members_in_state(const struct experiment *experiment, enum member
 {
 	struct members members = { 0 };
 	array_each(member, experiment->members, experiment->member_count)
-		if ((*member)->state == state)
+		if ((*member)->state == state && !process_is_host(&(*member)->process))
 			array_push(members.items, members.count, *member);
 	return members;
 }
@@ -107,8 +149,11 @@ int members_exit_status(const struct experiment *experiment)
 
 struct member *members_twin(const struct experiment *other, const struct member *member)
 {
-	return members_find_attached(other, experiment_find_station(other, member->station->name),
-				     member->process.pid);
+	return process_is_host(&member->process)
+		       ? NULL
+		       : members_find_attached(
+				 other, experiment_find_station(other, member->station->name),
+				 member->process.pid);
 }
 
 void members_mark_changed(struct experiment *experiment)
@@ -289,7 +334,8 @@ struct error *members_release(struct experiment *experiment, const struct member
 	fanout->bears_losses = true;
 	array_each(member, members->items, members->count)
 		if ((*member)->state == MEMBER_ATTACHED)
-			send_release(experiment, *member, kill, fanout);
+			send_release(experiment, *member,
+				     kill && !process_is_host(&(*member)->process), fanout);
 	runstate_review(experiment);
 	return fanout_wait(fanout, "letting go");
 }
@@ -301,4 +347,12 @@ void members_on_ended(struct experiment *experiment, struct member *member, int 
 	member->process.status = status;
 	record_process(experiment->store, &member->process);
 	runstate_review(experiment);
+}
+
+size_t members_count_processes(const struct experiment *experiment)
+{
+	size_t count = experiment->member_count;
+	array_each(station, experiment->stations, experiment->station_count)
+		count -= (*station)->itself != NULL;
+	return count;
 }

@@ -18,6 +18,12 @@ static inline void members_clear(struct members *members)
 // The member for a process, new or known, marked to join at the next members_sync.
 struct member *members_add(struct experiment *experiment, struct station *station,
 			   const Wire__Process *found);
+// One that is known only from a file.
+struct member *members_add_ended(struct experiment *experiment, struct station *station,
+				 int32_t pid, const char *name);
+// The host itself. If it attaches, and is connected, it is marked to join.
+struct member *members_get_host(struct experiment *experiment, struct station *station,
+				bool attaches);
 void member_free(struct member *member);
 struct member *members_find_attached(const struct experiment *experiment,
 				     const struct station *station, int32_t pid);
@@ -38,3 +44,7 @@ void members_abandon_joins(struct experiment *experiment);
 struct error *members_release(struct experiment *experiment, const struct members *members,
 			      bool kill);
 void members_on_ended(struct experiment *experiment, struct member *member, int status);
+// Hosts themselves, which members_count and members_in_state leave out.
+size_t members_count_hosts(const struct experiment *experiment, enum member_state state);
+// In any state.
+size_t members_count_processes(const struct experiment *experiment);

@@ -231,6 +231,10 @@ const char *runstate_name(const struct experiment *experiment)
 		return "restored";
 	if (members_count(experiment, MEMBER_ATTACHED))
 		return experiment->stop ? "paused" : "running";
+	if (!members_count_processes(experiment) && experiment->member_count)
+		return members_count_hosts(experiment, MEMBER_ATTACHED) ? "running"
+		       : members_count_hosts(experiment, MEMBER_LOST)	? "lost"
+									: "detached";
 	if (members_count(experiment, MEMBER_LOST))
 		return "lost";
 	if (members_count(experiment, MEMBER_RELEASED))
@@ -241,7 +245,7 @@ const char *runstate_name(const struct experiment *experiment)
 static bool is_held_by_others(const struct experiment *experiment)
 {
 	array_each(member, experiment->members, experiment->member_count) {
-		if ((*member)->state != MEMBER_ATTACHED)
+		if ((*member)->state != MEMBER_ATTACHED || process_is_host(&(*member)->process))
 			continue;
 		const struct experiment *holder = runstate_holder(experiment->fleet, *member);
 		if (!holder || holder->pausing)
@@ -255,9 +259,9 @@ const char *runstate_reason(const struct experiment *experiment)
 	if (experiment->restored || experiment->pausing)
 		return NULL;
 	if (!members_count(experiment, MEMBER_ATTACHED))
-		return members_count(experiment, MEMBER_LOST)	 ? "lost"
-		       : members_count(experiment, MEMBER_ENDED) ? "exited"
-								 : NULL;
+		return !strcmp(runstate_name(experiment), "lost") ? "lost"
+		       : members_count(experiment, MEMBER_ENDED)  ? "exited"
+								  : NULL;
 	if (experiment->stop)
 		return experiment->hit_count ? "breakpoint" : "paused";
 	return is_held_by_others(experiment) ? "paused" : NULL;

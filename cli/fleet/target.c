@@ -85,7 +85,8 @@ static bool any_matches(const struct strings *items, matcher *matches, const str
 
 bool target_matches(const struct target *target, const struct member *member)
 {
-	return any_matches(&target->hosts, host_matches, member) &&
+	return !process_is_host(&member->process) &&
+	       any_matches(&target->hosts, host_matches, member) &&
 	       any_matches(&target->pids, pid_matches, member) &&
 	       any_matches(&target->names, name_matches, member) &&
 	       (!target->ranks.count || idset_contains(&target->ranks, member->process.rank));
@@ -134,21 +135,55 @@ struct error *target_check(const struct target *target, const struct picks *pick
 		       : NULL;
 }
 
-struct error *targets_pick(const struct experiment *experiment, const struct targets *targets,
-			   bool attached_only, struct picks *ret)
+// The hosts of the processes that it has picked, or if it names none, all that it names.
+static void pick_hosts(const struct experiment *experiment, const struct target *target,
+		       size_t first, struct picks *picks)
+{
+	cleanup_idset struct idset with_picks = { 0 };
+	for (size_t i = first; i < picks->count; i++)
+		idset_add(&with_picks, picks->items[i].member->station->id,
+			  picks->items[i].member->station->id);
+	array_each(station, experiment->stations, experiment->station_count) {
+		struct member *itself = (*station)->itself;
+		if (itself && (target_names_processes(target)
+				       ? idset_contains(&with_picks, (*station)->id)
+				       : any_matches(&target->hosts, host_matches, itself)))
+			array_push(picks->items, picks->count, { itself, target });
+	}
+}
+
+static struct error *choose(const struct experiment *experiment, const struct targets *targets,
+			    bool attached_only, bool with_hosts, struct picks *ret)
 {
 	static const struct target everything;
 	cleanup_free char *absence = xasprintf(
 		" %s experiment %u", attached_only ? "is attached in" : "in", experiment->id);
 	for (size_t i = 0; i < MAX(targets->count, 1); i++) {
 		const struct target *target = targets->count ? &targets->items[i] : &everything;
+		size_t first = ret->count;
 		array_each(member, experiment->members, experiment->member_count)
 			if ((!attached_only || (*member)->state == MEMBER_ATTACHED) &&
 			    target_matches(target, *member))
 				array_push(ret->items, ret->count, { *member, target });
+		if (with_hosts && !target_names_processes(target))
+			pick_hosts(experiment, target, first, ret);
 		TRY(target_check(target, ret, absence));
+		if (with_hosts && target_names_processes(target))
+			pick_hosts(experiment, target, first, ret);
 	}
 	return NULL;
+}
+
+struct error *targets_pick(const struct experiment *experiment, const struct targets *targets,
+			   bool attached_only, struct picks *ret)
+{
+	return choose(experiment, targets, attached_only, false, ret);
+}
+
+struct error *targets_pick_with_hosts(const struct experiment *experiment,
+				      const struct targets *targets, struct picks *ret)
+{
+	return choose(experiment, targets, false, true, ret);
 }
 
 static bool matches_a_thread(const struct target *target, const struct picks *picks,

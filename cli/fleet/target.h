@@ -52,5 +52,8 @@ struct error *target_check(const struct target *target, const struct picks *pick
 // Chooses among the members. No targets choose all.
 struct error *targets_pick(const struct experiment *experiment, const struct targets *targets,
 			   bool attached_only, struct picks *ret);
+// Attached or not; and the hosts themselves, where they are members.
+struct error *targets_pick_with_hosts(const struct experiment *experiment,
+				      const struct targets *targets, struct picks *ret);
 // Warns of thread selections that match nothing yet.
 struct error *targets_warn_of_threads(struct experiment *experiment, const struct picks *picks);

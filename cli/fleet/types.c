@@ -12,12 +12,13 @@ enum {
 	LARGEST_PLUGIN = 32 << 20
 };
 
-static struct collector *make_model(const Wire__Description *from)
+struct collector *types_make_model(const Wire__Description *from)
 {
 	struct collector *made =
 		NEW(struct collector, .name = xstrdup(from->name), .type = xstrdup(from->name),
 		    .summary = xstrdup(from->summary), .keeps_events = from->keeps_events,
-		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled);
+		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled,
+		    .for_hosts = from->for_hosts);
 	array_each(field, from->fields, from->n_fields)
 		array_push(made->fields, made->field_count,
 			   { xstrdup((*field)->name), xstrdup((*field)->unit),
@@ -38,7 +39,8 @@ void types_init(struct fleet *fleet)
 	for (size_t i = 0; builtin_collectors[i]; i++) {
 		cleanup_message Wire__Description *description =
 			describe_collector(builtin_collectors[i]);
-		array_push(fleet->types, fleet->type_count, { .model = make_model(description) });
+		array_push(fleet->types, fleet->type_count,
+			   { .model = types_make_model(description) });
 	}
 }
 
@@ -81,8 +83,8 @@ static struct error *describe(struct fleet *fleet, const char *path, struct type
 	if (builtin_collector(plugin->name))
 		return error_new("%s: its name, %s, is that of a built-in collector", path,
 				 plugin->name);
-	*ret = (struct type){ make_model(reply->description), xstrdup(path), message_copy(plugin),
-			      ++fleet->last_plugin };
+	*ret = (struct type){ types_make_model(reply->description), xstrdup(path),
+			      message_copy(plugin), ++fleet->last_plugin };
 	return NULL;
 }
 
@@ -174,7 +176,8 @@ static bool fits(const struct type *type, const struct collector *collector)
 {
 	const struct collector *model = type->model;
 	bool is_same = model->field_count == collector->field_count &&
-		       model->keeps_events == collector->keeps_events;
+		       model->keeps_events == collector->keeps_events &&
+		       model->for_hosts == collector->for_hosts;
 	for (size_t i = 0; is_same && i < model->field_count; i++) {
 		const struct field *a = &model->fields[i], *b = &collector->fields[i];
 		is_same = !strcmp(a->name, b->name) && !strcmp(a->unit, b->unit) &&

@@ -25,3 +25,4 @@ struct error *types_find(struct fleet *fleet, const char *name, const struct typ
 struct error *types_check(struct fleet *fleet, const struct collector *collector);
 // Copies its plugin to the host, unless that has it. False if there is none that fits.
 bool types_send(struct host *host, const struct collector *collector);
+struct collector *types_make_model(const Wire__Description *from);

@@ -3,6 +3,7 @@
 
 #include "base/aggregate.h"
 #include "base/clock.h"
+#include "base/expr.h"
 #include "cli/fleet/experiment.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/text.h"
@@ -16,6 +17,7 @@ struct error *profile_begin(struct profile *profile, const struct experiment *ex
 {
 	struct query *query = &profile->query;
 	profile->store = experiment->store;
+	profile->origin = experiment->settings.origin;
 	profile->targets = targets_copy(targets);
 	query->cancelled = &experiment->fleet->loop->cancelled;
 	array_each(station, experiment->stations, experiment->station_count)
@@ -25,9 +27,9 @@ struct error *profile_begin(struct profile *profile, const struct experiment *ex
 
 	cleanup_free size_t *sharing = xcalloc(experiment->station_count + 1, sizeof(*sharing));
 	array_each(member, experiment->members, experiment->member_count)
-		sharing[(*member)->process.host]++;
+		sharing[(*member)->process.host] += !process_is_host(&(*member)->process);
 	cleanup_picks struct picks picks = { 0 };
-	TRY(targets_pick(experiment, &profile->targets, false, &picks));
+	TRY(targets_pick_with_hosts(experiment, &profile->targets, &picks));
 	array_each(pick, picks.items, picks.count) {
 		const struct process *process = &pick->member->process;
 		array_push(profile->choices, query->choice_count,
@@ -58,6 +60,8 @@ void profile_clear(struct profile *profile)
 	array_each(metric, profile->metrics, profile->metric_count)
 		free(metric->key);
 	free(profile->condition);
+	free(profile->metric_names);
+	expr_free_at_exit(&profile->reading_filter);
 	free(profile->choices);
 	free(profile->metrics);
 	free(profile->collectors);
@@ -89,7 +93,7 @@ enum who_level profile_peers(const struct profile *profile)
 	return ranked > 1 ? WHO_RANK : WHO_THREAD;
 }
 
-static struct error *warn_of_gaps(struct profile *profile)
+struct error *profile_warn_of_gaps(struct profile *profile, const struct collector *of)
 {
 	const struct query *query = &profile->query;
 	cleanup_idset struct idset processes = { 0 }, hosts = { 0 };
@@ -102,13 +106,12 @@ static struct error *warn_of_gaps(struct profile *profile)
 
 	// Some gaps concern only the finest that a collector has: single records, or else time.
 	const struct grouping *grouping = &query->grouping;
-	bool is_fine = query->collector->keeps_events
-			       ? grouping->singly
-			       : query->span.given || grouping->steps || grouping->series;
+	bool is_fine = of->keeps_events ? grouping->singly
+					: query->span.given || grouping->steps || grouping->series;
 	struct folded folded = { 0 };
 	array_each(gap, gaps.items, gaps.count) {
 		int64_t collector = gap->number[0], host = gap->number[1], process = gap->number[2];
-		if ((collector > 0 && collector != query->collector->id) ||
+		if ((collector > 0 && collector != of->id) ||
 		    (process > 0 && !idset_contains(&processes, process)) ||
 		    (gap->number[3] > 0 && !is_fine))
 			continue;
@@ -162,7 +165,7 @@ struct error *profile_run(struct profile *profile, struct result *ret)
 	profile->query.most_singles = profile->query.grouping.singly ? profile->limit : 0;
 	TRY(query_run(profile->store, &profile->query, ret));
 	warn_of_result(profile, ret);
-	return warn_of_gaps(profile);
+	return profile_warn_of_gaps(profile, profile->query.collector);
 }
 
 static char *make_title(const struct profile *profile, const struct result *result)
@@ -209,4 +212,29 @@ void profile_describe(const struct profile *profile, const struct result *result
 	if (result->has_stacks)
 		json_object_set_new(table->about, "truncated_percent",
 				    rows_percent(result->truncated));
+}
+
+struct error *profile_describe_clocks(const struct profile *profile, struct table *table)
+{
+	cleanup_listing struct listing hosts = { 0 };
+	cleanup_idset struct idset chosen = { 0 };
+	TRY(catalog_hosts(profile->store, &hosts));
+	array_each(choice, profile->choices, profile->query.choice_count)
+		idset_add(&chosen, choice->process.host, choice->process.host);
+	double worst = 0, second = 0;
+	array_each(host, hosts.items, hosts.count) {
+		double error = idset_contains(&chosen, host->number[0])
+				       ? (double)host->number[2] / SECOND
+				       : 0;
+		second = MAX(second, MIN(worst, error));
+		worst = MAX(worst, error);
+	}
+	if (!(second > 0))
+		return NULL;
+	cleanup_free char *error = units_format(COLUMN_SECONDS, worst + second),
+			  *before = table->footer;
+	json_object_set_new(table->about, "clock_error", json_real(worst + second));
+	table->footer = xasprintf("%s%sTimes on two hosts agree within %s.", before ?: "",
+				  before ? " " : "", error);
+	return NULL;
 }

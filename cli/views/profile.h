@@ -15,10 +15,16 @@ enum shape {
 	SHAPE_TIMELINE,
 	SHAPE_LANES,
 	SHAPE_AGGREGATIONS,
+	SHAPE_CHARTS, // from here on, of metrics
+	SHAPE_STEPS,
+	SHAPE_READINGS,
+	SHAPE_LINES,
+	SHAPE_CHANGES,
 };
 
 struct profile {
 	struct store *store;
+	int64_t origin;
 	struct strings hosts;		     // the experiment's, by id
 	const struct collector **collectors; // likewise
 	struct targets targets;
@@ -26,7 +32,7 @@ struct profile {
 
 	const struct view *view;
 	bool is_named; // else it is the first collector's
-	bool is_every_probe;
+	bool is_every_probe, is_every_metric;
 	struct query query;
 	enum shape shape;
 	struct column *metrics; // of -m
@@ -34,6 +40,9 @@ struct profile {
 	bool is_ordered, wants_inclusive; // by those
 	size_t limit;			  // of rows, or 0
 	size_t lane_steps;
+	char *metric_names; // of -m, for metrics
+	struct expr *reading_filter;
+	bool as_rates, is_rolling;
 	char *condition; // of the filter
 	bool is_brief;	 // the limit is only the prompt's
 	bool has_summary;
@@ -49,6 +58,9 @@ void profile_clear(struct profile *profile);
 #define cleanup_profile __attribute__((cleanup(profile_clear)))
 
 struct error *profile_run(struct profile *profile, struct result *ret);
+struct error *profile_warn_of_gaps(struct profile *profile, const struct collector *of);
+// Says how well the clocks agree, if the view has several hosts.
+struct error *profile_describe_clocks(const struct profile *profile, struct table *table);
 // For views that know a built-in collector's fields by their places.
 struct error *profile_check_fields(const struct profile *profile, const char *type);
 // Ranks if the chosen processes have them, and otherwise threads.

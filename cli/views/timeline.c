@@ -26,8 +26,8 @@ struct lane {
 // Stretches come in order of their beginning.
 static void lane_add(struct lane *lane, const struct result *result, int64_t from, int64_t to)
 {
-	from = MAX(MIN(from, INT64_MAX / 2) - result->first, result->from);
-	to = MIN(MAX(to, 0) - result->first, result->to);
+	from = MAX(MAX(MIN(from, INT64_MAX / 2), INT64_MIN / 2) - result->first, result->from);
+	to = MIN(MAX(MIN(to, INT64_MAX / 2), INT64_MIN / 2) - result->first, result->to);
 	struct stretch *last = lane->count ? &lane->items[lane->count - 1] : NULL;
 	if (to < from)
 		return;

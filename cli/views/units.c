@@ -2,6 +2,7 @@
 #include "cli/views/units.h"
 #include "base/cleanup.h"
 
+#include "base/strings.h"
 #include <math.h>
 
 static char *with_three_digits(double value, const char *unit)
@@ -50,4 +51,19 @@ char *units_format_change(enum column_kind kind, double value)
 {
 	cleanup_free char *text = units_format(kind, value);
 	return xasprintf("%s%s", value > 0 ? "+" : "", text);
+}
+
+char *units_describe(const char *unit, double value)
+{
+	bool is_rate = ends_with(unit, "/s");
+	cleanup_free char *plain = xstrndup(unit, strlen(unit) - (is_rate ? strlen("/s") : 0));
+	enum column_kind kind = !strcmp(plain, "bytes")	    ? COLUMN_BYTES
+				: !strcmp(plain, "seconds") ? COLUMN_SECONDS
+							    : COLUMN_NUMBER;
+	if (kind == COLUMN_SECONDS && is_rate)
+		return units_format(COLUMN_PERCENT, 100 * value);
+	cleanup_free char *figure = units_format(kind, value);
+	const char *word = kind == COLUMN_NUMBER && strcmp(plain, "count") != 0 ? plain : "";
+	return xasprintf("%s%s%s%s", figure, *word && *word != '%' ? " " : "", word,
+			 is_rate ? "/s" : "");
 }

@@ -7,3 +7,5 @@
 char *units_format(enum column_kind kind, double value);
 // The same with a sign.
 char *units_format_change(enum column_kind kind, double value);
+// A metric's value in its unit, which may be a rate. Seconds a second are shown in percent.
+char *units_describe(const char *unit, double value);

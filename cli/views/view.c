@@ -4,7 +4,10 @@
 #include <string.h>
 
 #include "cli/views/aggregations.h"
+#include "cli/views/changes.h"
+#include "cli/views/charts.h"
 #include "cli/views/lanes.h"
+#include "cli/views/metrics.h"
 #include "cli/views/rows.h"
 #include "cli/views/source.h"
 #include "cli/views/timeline.h"
@@ -41,7 +44,12 @@ struct error *view_make(struct profile *profile, struct table *ret)
 	if (profile->shape == SHAPE_TIMELINE)
 		return timeline_fill(profile, ret);
 	if (profile->shape == SHAPE_LANES)
-		return lanes_fill(profile, ret);
+		return lanes_fill(profile, ret) ?: profile_describe_clocks(profile, ret);
+	if (profile->shape == SHAPE_CHANGES)
+		return changes_fill(profile, ret);
+	if (profile->shape >= SHAPE_CHARTS)
+		return profile->shape < SHAPE_READINGS ? charts_fill(profile, ret)
+						       : metrics_fill_singly(profile, ret);
 	if (profile->shape == SHAPE_AGGREGATIONS)
 		return aggregations_fill(profile, ret);
 	if (profile->shape == SHAPE_SOURCE && !profile->query.functions.count)
@@ -58,5 +66,6 @@ struct error *view_make(struct profile *profile, struct table *ret)
 		trees_fill_butterfly(profile, &result, ret);
 	else
 		trees_fill(profile, &result, ret);
+	TRY(profile->query.grouping.singly ? profile_describe_clocks(profile, ret) : NULL);
 	return *profile->query.cancelled ? error_new("interrupted") : NULL;
 }

@@ -74,11 +74,12 @@ struct error *catalog_mechanisms(struct store *store, struct listing *ret)
 
 struct error *catalog_hosts(struct store *store, struct listing *ret)
 {
-	return list(store, 2,
-		    "SELECT hostname, kernel, id, cpus, error FROM hosts LEFT JOIN "
-		    "(SELECT host, error, max(time) FROM clock_offsets GROUP BY host) ON host = id "
-		    "ORDER BY id",
-		    ret);
+	return list(
+		store, 2,
+		"SELECT hostname, kernel, id, cpus, error FROM hosts LEFT JOIN "
+		"(SELECT host, max(error) AS error FROM clock_offsets GROUP BY host) ON host = id "
+		"ORDER BY id",
+		ret);
 }
 
 struct error *catalog_events(struct store *store, struct listing *ret)
@@ -103,7 +104,8 @@ struct error *catalog_gaps(struct store *store, struct listing *ret)
 {
 	return list(
 		store, 1,
-		"SELECT ifnull('pid ' || pid || ': ', '') || ifnull(nullif(count, 0) || ' ', '') "
+		"SELECT ifnull('pid ' || nullif(pid, 0) || ': ', '') || ifnull(nullif(count, 0) || "
+		"' ', '') "
 		"|| reason, "
 		"collector, host, process, singly FROM losses LEFT JOIN processes ON id = process "
 		"WHERE singly < 2 UNION ALL SELECT 'the connection was lost (' || detail || '), "
@@ -162,4 +164,13 @@ struct error *catalog_tallies(struct store *store, struct listing *ret)
 		    "SELECT collector, sum(count * (singly = 2)), sum(count * (singly = 0)) FROM "
 		    "losses GROUP BY 1",
 		    ret);
+}
+
+struct error *catalog_metrics(struct store *store, struct listing *ret)
+{
+	return list(
+		store, 3,
+		"SELECT name, unit, help, collector, is_counter, count(DISTINCT instance) FROM "
+		"metric_names GROUP BY collector, name, unit, is_counter ORDER BY collector, name",
+		ret);
 }

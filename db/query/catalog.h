@@ -41,7 +41,7 @@ typedef struct error *catalog_function(struct store *store, struct listing *ret)
 
 // mechanism; collector, host, threads covered now, threads ever covered
 struct error *catalog_mechanisms(struct store *store, struct listing *ret);
-// hostname, kernel; host, CPUs, the clock's error at its last measurement
+// hostname, kernel; host, CPUs, the largest error of its clock
 struct error *catalog_hosts(struct store *store, struct listing *ret);
 // kind, detail; time, host, process, thread, breakpoint
 struct error *catalog_events(struct store *store, struct listing *ret);
@@ -65,3 +65,5 @@ struct error *catalog_lanes(struct store *store, struct listing *ret);
 struct error *catalog_styles(struct store *store, struct listing *ret);
 // collector, events seen, events lost
 struct error *catalog_tallies(struct store *store, struct listing *ret);
+// name, unit, help; collector, whether it is a counter, instances
+struct error *catalog_metrics(struct store *store, struct listing *ret);

@@ -7,7 +7,7 @@
 
 static void measure(struct sql *sql, const struct query *query, struct result *result)
 {
-	int64_t first = LAST_SLICE, end = 0;
+	int64_t first = LAST_SLICE, end = -LAST_SLICE;
 	for (size_t id = 1; id <= query->collector_count; id++) {
 		cleanup_free char *text =
 			xasprintf("SELECT (SELECT min(slice) FROM records_%1$zu), (SELECT "
@@ -17,11 +17,11 @@ static void measure(struct sql *sql, const struct query *query, struct result *r
 		while (sql_next(sql, row)) {
 			if (sql_is_null(row, 0))
 				continue;
-			first = MIN(first, MAX(sql_int(row, 0), 0));
+			first = MIN(first, MAX(sql_int(row, 0), -LAST_SLICE));
 			end = MAX(end, MIN(sql_int(row, 1), LAST_SLICE) + 1);
 		}
 	}
-	result->first = MIN(first, end) * SLICE;
+	result->first = first < end ? first * SLICE : 0;
 	result->length = MAX(end - first, 0) * SLICE;
 }
 

@@ -37,7 +37,7 @@ struct journal {
 	struct new_frames new_frames;
 	struct row *rows;
 	struct label *labels;
-	uint32_t thread_count, frame_count;
+	uint32_t thread_count, frame_count, metric_count;
 	bool congested; // the link is behind, so all goes into one slice until it has caught up
 	int64_t congested_slice;
 };

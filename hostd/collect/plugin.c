@@ -61,9 +61,9 @@ static struct error *start(struct serving *serving, const Wire__Start *request, 
 	TRY(load(&serving->collector));
 	reply->description = describe_collector(&serving->collector);
 	TRY(describe_check(reply->description));
-	return request->pid ? driver_start(&serving->collector, request, send_record, serving,
-					   &reply->wants, &serving->driver)
-			    : NULL;
+	return !request->only_describes ? driver_start(&serving->collector, request, send_record,
+						       serving, &reply->wants, &serving->driver)
+					: NULL;
 }
 
 static void handle(struct serving *serving, const Wire__Message *message)

@@ -131,6 +131,8 @@ static int compare_tids(const void *a, const void *b)
 // removed only after a drain that began when it had already ended.
 static void scan_threads(struct process *process)
 {
+	if (process_is_host(process))
+		return;
 	cleanup_free pid_t *tids = NULL, *sorted = NULL;
 	size_t count = task_list(process->pid, &tids);
 	sorted = xmemdup(tids, count * sizeof(*tids));
@@ -168,6 +170,11 @@ static void refresh_names(struct process *process, bool all)
 
 void process_update(struct process *process, bool exact)
 {
+	if (process_is_host(process)) {
+		for (struct run *run = process->runs; run && exact; run = run->next)
+			run_work(run, true);
+		return;
+	}
 	scan_threads(process);
 	int64_t departed = process->runs ? cputime_update(process, exact) : 0;
 	refresh_names(process, exact);
@@ -229,6 +236,12 @@ struct process *process_new(const Wire__Configure *wanted, struct journal *journ
 		.departed = { .number = -1, .name = "[ended threads]", .seen = clock_now() },
 		.host = { .number = -2, .name = "[host]", .seen = clock_now() }, .exit_status = -1);
 	array_push(facilities->processes, facilities->process_count, process);
+	if (process_is_host(process)) {
+		struct thread *whole = xmemdup(&process->host, sizeof(*whole));
+		HASH_ADD_INT(process->threads, tid, whole);
+		process_announce(process, whole);
+		return process;
+	}
 	space_refresh(&process->space);
 	number_threads(process);
 	return process;
@@ -257,7 +270,7 @@ struct error *process_apply(struct process *process)
 		return NULL;
 	if (process->runs) {
 		process_update(process, true);
-	} else {
+	} else if (!process_is_host(process)) {
 		scan_threads(process);
 		refresh_names(process, !process->wanted->joins);
 		cputime_start(process);
@@ -278,6 +291,8 @@ struct error *process_apply(struct process *process)
 		}
 		TRY(run_set_rules(run, *collection));
 	}
+	if (process_is_host(process))
+		return NULL;
 	// From here on the events report new mappings. Threads born meanwhile are found now.
 	space_refresh(&process->space);
 	process_update(process, false);

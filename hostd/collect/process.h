@@ -63,6 +63,12 @@ struct process {
 	struct process *next;
 };
 
+// The host as a whole stands in a process's place, with one thread that is none.
+static inline bool process_is_host(const struct process *process)
+{
+	return !process->pid;
+}
+
 struct process *process_new(const Wire__Configure *wanted, struct journal *journal,
 			    struct facilities *facilities);
 // Starts, changes and stops collectors to match process->wanted.

@@ -12,12 +12,16 @@
 #include "hostd/collect/syscalls.h"
 #include "hostd/collect/wall.h"
 #include "hostd/collect/worker.h"
+#include "hostd/host/log.h"
+#include "hostd/host/metrics.h"
+#include "hostd/host/status.h"
 #include "hostd/trace/tracing.h"
 #include "protocol/describe.h"
 
 #define WORKER_INTERVAL (5 * MILLISECOND)
 
-static const struct engine *const engines[] = { &probing_engine, &tracing_engine };
+static const struct engine *const engines[] = { &probing_engine, &tracing_engine, &metrics_engine,
+						&status_engine, &log_engine };
 
 const char *run_param(const struct run *run, const char *name)
 {
@@ -116,7 +120,11 @@ static struct error *start_collector(struct run *run)
 
 static struct error *start_sources(struct run *run)
 {
-	run->period = run->wants->period;
+	const Wire__Wants *wants = run->wants;
+	if (process_is_host(run->process) &&
+	    (wants->period || wants->wall_period || wants->io || wants->syscalls || wants->n_hooks))
+		return error_new("a collector for hosts can ask only for a timer");
+	run->period = wants->period;
 	run->mechanism = run->mechanism ?: "a timer";
 	TRY(wall_start(run));
 	TRY(syscalls_start(run));

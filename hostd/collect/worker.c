@@ -192,7 +192,9 @@ struct error *worker_exchange(struct worker *worker, bool wait)
 {
 	TRY(exchange(worker, wait ? clock_now() + CATCH_UP_TIME : 0));
 	if (worker_is_busy(worker) && clock_now() - worker->waiting_since > HANG_TIME)
-		return error_new("it hangs: no answer for %d seconds", (int)(HANG_TIME / SECOND));
+		return error_new("it %s: no answer for %d seconds",
+				 worker->records > RECORDS_AN_EVENT ? "floods" : "hangs",
+				 (int)(HANG_TIME / SECOND));
 	return NULL;
 }
 
@@ -237,7 +239,7 @@ static struct error *await_start(struct worker *worker, const Wire__Start *start
 	if (*worker->started->error)
 		return error_new("%s", worker->started->error);
 	TRY(describe_check(worker->started->description));
-	return start->pid ? check_wants(worker->started->wants) : NULL;
+	return start->only_describes ? NULL : check_wants(worker->started->wants);
 }
 
 struct error *worker_start(const Wire__Plugin *plugin, const Wire__Start *start, driver_sink *sink,
@@ -261,7 +263,8 @@ struct error *worker_describe(const Wire__Plugin *plugin, Wire__Description **re
 {
 	cleanup_message Wire__Reply *reply = NULL;
 	struct worker *worker = NULL;
-	TRY(worker_start(plugin, BODY(Start, start), NULL, NULL, &reply, &worker));
+	TRY(worker_start(plugin, BODY(Start, start, .only_describes = true), NULL, NULL, &reply,
+			 &worker));
 	worker_stop(worker, false);
 	*ret = take_ptr(reply->description);
 	return NULL;

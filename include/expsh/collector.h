@@ -176,6 +176,9 @@ struct expsh_collector {
 	int (*on_return)(struct expsh_run *run, const struct expsh_event *event);
 	int keeps_events; /* also singly, for -v trace: up to EXPSH_TRACE_RATE a second */
 	int keeps_stacks; /* always, as after want_stacks */
+	/* It runs once on each host, with or without a process there. Its pid is 0, and its only
+	 * events are those of every. */
+	int for_hosts;
 };
 
 #ifdef __cplusplus

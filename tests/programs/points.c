@@ -1,4 +1,4 @@
-// Passes trace points when told to: "step N", "flood", "fork" or "abort". With an argument, it
+// Passes trace points when told to: "step N", "flood", "fork" and so on. With an argument, it
 // passes that many at once and ends.
 #include <expsh/trace.h>
 #include <sys/wait.h>
@@ -33,6 +33,14 @@ static void *step_alone(void *count)
 	return NULL;
 }
 
+static void *step_and_stay(void *count)
+{
+	step((long)count);
+	while (!done)
+		usleep(1000);
+	return NULL;
+}
+
 static void obey(const char *order)
 {
 	int status;
@@ -42,6 +50,8 @@ static void obey(const char *order)
 		start(step_alone, 5);
 		CHECK(!pthread_join(started[--started_count], NULL));
 	}
+	if (!strcmp(order, "stay"))
+		start(step_and_stay, 5);
 	if (!strcmp(order, "flood"))
 		start(flood, 0);
 	if (!strcmp(order, "unevaluated"))

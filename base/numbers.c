@@ -1,0 +1,137 @@
+// The named numbers in a program's output.
+#include "base/numbers.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <math.h>
+
+#include "base/strings.h"
+
+#define BLANKS " \t\r"
+
+// Gives what follows it, or NULL.
+static const char *take_number(const char *text, double *ret)
+{
+	char *end;
+	text += strspn(text, BLANKS);
+	*ret = strtod(text, &end);
+	return end > text && isfinite(*ret) &&
+			       strspn(text, "+-.0123456789eE") >= (size_t)(end - text)
+		       ? end + strspn(end, BLANKS)
+		       : NULL;
+}
+
+bool number_parse(const char *text, double *ret)
+{
+	const char *rest = take_number(text, ret);
+	return rest && !*rest;
+}
+
+static char *join(const char *outer, const char *inner)
+{
+	return xasprintf("%s%s%s", outer, *outer && *inner ? "." : "", inner);
+}
+
+static void walk(const json_t *value, const char *name, const char *instance, number_sink *sink,
+		 void *context)
+{
+	struct number number = { *name ? name : "value", instance, "",
+				 json_number_value(value) + json_is_true(value) };
+	if (json_is_number(value) || json_is_boolean(value) ||
+	    number_parse(json_string_value(value) ?: "", &number.value))
+		sink(context, &number);
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		cleanup_free char *index = xasprintf("%zu", i), *inner = join(instance, index);
+		walk(json_array_get(value, i), name, inner, sink, context);
+	}
+	const char *key;
+	json_t *member;
+	json_object_foreach((json_t *)value, key, member) {
+		// MongoDB wraps its numbers: {"$numberLong": "5"}.
+		cleanup_free char *inner = join(name, starts_with(key, "$number") ? "" : key);
+		walk(member, inner, instance, sink, context);
+	}
+}
+
+void numbers_in_json(const json_t *value, number_sink *sink, void *context)
+{
+	walk(value, "", "", sink, context);
+}
+
+static char *trim(char *text)
+{
+	size_t length = strlen(text += strspn(text, BLANKS));
+	while (length && strchr(BLANKS, text[length - 1]))
+		length--;
+	text[length] = '\0';
+	return text;
+}
+
+// A word after the number is its unit, unless it could be a multiplier, as in 1.5M.
+static bool take_value(const char *name, const char *instance, const char *text, number_sink *sink,
+		       void *context)
+{
+	struct number number = { name, instance, "", 0 };
+	const char *unit = number.unit = take_number(text, &number.value);
+	if (!unit || !*name || (*unit && strchr("kKMGTP", *unit) && !unit[1]))
+		return false;
+	for (; *unit; unit++)
+		if (!isalpha((unsigned char)*unit) && !strchr("%/", *unit))
+			return false;
+	sink(context, &number);
+	return true;
+}
+
+static void take_line(char *line, number_sink *sink, void *context)
+{
+	char *labels = strchr(line, '{'), *after = strrchr(line, '}');
+	if (labels && after > labels) { // Prometheus: name{labels} value
+		*labels = *after = '\0';
+		take_value(trim(line), labels + 1, after + 1, sink, context);
+		return;
+	}
+	char *middle = strpbrk(line, ":=|\t") ?: strrchr(line, ' ');
+	if (!middle)
+		return;
+	*middle = '\0';
+	char *name = trim(line), *rest = middle + 1;
+	if (take_value(name, "", rest, sink, context))
+		return;
+	for (char *item; (item = strsep(&rest, ","));) { // Redis: db0:keys=1,expires=0
+		cleanup_free char *inner = join(name, trim(strsep(&item, "=")));
+		if (item)
+			take_value(inner, "", item, sink, context);
+	}
+}
+
+struct error *numbers_in_text(const char *text, number_sink *sink, void *context)
+{
+	text += strspn(text, BLANKS "\n");
+	json_error_t fault;
+	json_t *json = json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL,
+				  &fault);
+	if (!json && *text == '{')
+		return error_new("its JSON is faulty in line %d: %s", fault.line, fault.text);
+	numbers_in_json(json, sink, context);
+	cleanup_free char *lines = xstrdup(json ? "" : text);
+	json_decref(json);
+	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+		if (*(line = trim(line)) != '#')
+			take_line(line, sink, context);
+	return NULL;
+}
+
+size_t number_is_among(const char *list, const char *name)
+{
+	cleanup_free char *items = xstrdup(list);
+	size_t place = 1;
+	for (char *rest = items, *item; (item = strsep(&rest, ",")); place++) {
+		item = trim(item);
+		cleanup_free char *below =
+			xasprintf("%s%s*", item, ends_with(item, ".") ? "" : ".");
+		if (!strcmp(item, name) || !fnmatch(item, name, FNM_CASEFOLD) ||
+		    !fnmatch(below, name, FNM_CASEFOLD))
+			return place;
+	}
+	return 0;
+}

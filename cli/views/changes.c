@@ -1,0 +1,312 @@
+// What changed most in a span of time.
+#include "cli/views/changes.h"
+
+#include <math.h>
+
+#include "base/aggregate.h"
+#include "base/clock.h"
+#include "cli/text.h"
+#include "cli/views/metrics.h"
+#include "cli/views/rows.h"
+
+// A difference is weighed against the two sides' own scatter, plus this share of the larger side:
+// so no score is above 20, and a small change of what is steady does not come first.
+#define FLOOR 0.05
+// And a function's against this share of all functions, so that one stray sample is no change.
+#define SHARE_OF_ALL 0.02
+enum {
+	STEPS = 200
+};
+
+struct moments {
+	double weight, sum, squares;
+};
+
+struct sides {
+	struct moments inside, outside;
+};
+
+struct difference {
+	json_t *row;
+	double score;
+	size_t depth; // of equal functions, the innermost says most
+};
+
+struct ranking {
+	struct profile *profile;
+	struct result span;
+	struct query whole;
+	struct trend *trends;
+	struct difference *items;
+	size_t count;
+};
+
+static void add(struct moments *moments, double weight, double value)
+{
+	moments->weight += weight;
+	moments->sum += weight * value;
+	moments->squares += weight * value * value;
+}
+
+static double mean_of(const struct moments *moments)
+{
+	return moments->sum / moments->weight;
+}
+
+static double scatter_of(const struct moments *moments)
+{
+	return sqrt(fmax(moments->squares / moments->weight - pow(mean_of(moments), 2), 0));
+}
+
+// It takes the row.
+static void propose(struct ranking *ranking, json_t *row, const struct sides *sides,
+		    const char *unit, double floor, size_t depth)
+{
+	double inside = mean_of(&sides->inside), outside = mean_of(&sides->outside);
+	double score =
+		fabs(inside - outside) / (scatter_of(&sides->inside) + scatter_of(&sides->outside) +
+					  FLOOR * fmax(fabs(inside), fabs(outside)) + floor);
+	if (!(score > 0.01)) {
+		json_decref(row);
+		return;
+	}
+	row_set_text(row, "unit", unit);
+	metrics_set_value(row, "inside", unit, inside);
+	metrics_set_value(row, "outside", unit, outside);
+	json_object_set_new(row, "score", json_real(score = round(100 * score) / 100));
+	array_push(ranking->items, ranking->count, { row, score, depth });
+}
+
+// A gauge that only ever grows is a counter that nobody declared, and is compared by its rate.
+struct trend {
+	struct sides level, rate;
+	struct reading last;
+	size_t rises, falls;
+};
+
+static void add_reading(const struct result *span, struct sides *sides,
+			const struct reading *reading)
+{
+	double inside = reading_weight(reading, span->from, span->to);
+	add(&sides->inside, inside, reading->value);
+	add(&sides->outside, reading_weight(reading, 0, span->length) - inside, reading->value);
+}
+
+static void visit(void *context, const struct reading *reading)
+{
+	struct ranking *ranking = context;
+	struct trend *trend = &ranking->trends[reading->metric->index];
+	struct reading rate = { .time = reading->time, .span = reading->time - trend->last.time };
+	add_reading(&ranking->span, &trend->level, reading);
+	if (trend->last.metric && rate.span > 0) {
+		rate.value = (reading->value - trend->last.value) * SECOND / (double)rate.span;
+		trend->rises += rate.value > 0;
+		trend->falls += rate.value < 0;
+		add_reading(&ranking->span, &trend->rate, &rate);
+	}
+	trend->last = *reading;
+}
+
+static struct error *rank_metrics(struct ranking *ranking)
+{
+	const struct profile *profile = ranking->profile;
+	struct readings_request request = metrics_request(profile);
+	request.visit = visit;
+	request.context = ranking;
+	cleanup_metrics struct metrics metrics = { 0 };
+	TRY(readings_choose(profile->store, &request, &metrics));
+	cleanup_free struct trend *trends = ranking->trends =
+		xcalloc(HASH_COUNT(metrics.table), sizeof(*trends));
+	TRY(readings_scan(profile->store, &request, &metrics,
+			  &(struct result){ .first = ranking->span.first,
+					    .to = ranking->span.length,
+					    .length = ranking->span.length }));
+	hash_each(metric, metrics.table) {
+		const struct trend *trend = &trends[metric->index];
+		bool is_rate = !metric->is_counter && trend->rises > 2 && !trend->falls;
+		cleanup_free char *unit = xasprintf("%s%s", metric->unit, is_rate ? "/s" : "");
+		json_t *row = metrics_name(profile, metric);
+		json_object_update_new(row, json_pack("{ss so}", "kind", "metric", "name",
+						      text_to_json(metric->name)));
+		propose(ranking, row, is_rate ? &trend->rate : &trend->level, unit, 0, 0);
+	}
+	return NULL;
+}
+
+// The seconds of each step in which the collector was on.
+static void measure_cover(const struct query *query, const struct result *result,
+			  const struct listing *coverage, double *ret)
+{
+	int64_t reached = result->from;
+	array_each(item, coverage->items, coverage->count) {
+		struct chosen *chosen;
+		HASH_FIND(hh, result->chosen, &item->number[1], sizeof(int64_t), chosen);
+		if (!chosen || item->number[0] != query->collector->id)
+			continue;
+		for (int64_t from = MAX(MAX(item->number[2], result->first) - result->first,
+					reached),
+			     to = MIN(MAX(item->number[3], result->first) - result->first,
+				      result->to);
+		     from < to; from = reached) {
+			int64_t step = (from - result->from) / result->step;
+			reached = MIN(to, result->from + (step + 1) * result->step);
+			ret[step] += (double)(reached - from) / SECOND;
+		}
+	}
+}
+
+struct subject {
+	char *key;
+	json_t *row;
+	struct sides sides;
+	size_t depth;
+	UT_hash_handle hh;
+};
+
+static struct subject *get_subject(struct subject **table, const struct query *query,
+				   const struct group *group)
+{
+	const struct code *code = group->key.code;
+	const char *name = code ? code->function : query->collector->fields[query->order].name,
+		   *object = code ? code->object : "";
+	cleanup_free char *key = xasprintf("%s\n%s\n%jd", name, object, group->key.who);
+	struct subject *subject;
+	HASH_FIND_STR(*table, key, subject);
+	if (subject)
+		return subject;
+	subject = NEW(struct subject, .key = take_ptr(key),
+		      .row = json_pack("{ss so so so so}", "kind", code ? "function" : "events",
+				       "collector", text_to_json(query->collector->name), "host",
+				       text_to_json(group->choice->host), "name",
+				       text_to_json(name), "instance", text_to_json(object)));
+	HASH_ADD_STR(*table, key, subject);
+	return subject;
+}
+
+struct stretch {
+	int64_t from, to;
+	bool is_inside;
+};
+
+// The weights of a side are those of its whole time, also for a function that has no data in part.
+static struct error *add_stretch(struct ranking *ranking, struct query *query,
+				 const struct stretch *stretch, const struct listing *coverage,
+				 struct subject **subjects, struct sides *all)
+{
+	query->span = (struct span){ true, .from.time = stretch->from, .to.time = stretch->to };
+	cleanup_result struct result result = { 0 };
+	TRY(query_run(ranking->profile->store, query, &result));
+	cleanup_free double *seconds = xcalloc(result.step_count, sizeof(*seconds));
+	measure_cover(query, &result, coverage, seconds);
+	double scale = field_units_a_second(&query->collector->fields[query->order]) ?: 1;
+	struct moments *total = stretch->is_inside ? &all->inside : &all->outside;
+	array_each(each, seconds, result.step_count)
+		total->weight += *each;
+	total->sum += (double)result.totals[query->order] / scale;
+	array_each(group, result.groups, result.count) {
+		struct subject *subject = get_subject(subjects, query, *group);
+		subject->depth |= (*group)->has_own;
+		for (size_t i = 0; (*group)->series && i < result.step_count; i++)
+			if (seconds[i] > 0)
+				add(stretch->is_inside ? &subject->sides.inside
+						       : &subject->sides.outside,
+				    seconds[i],
+				    (double)(*group)->series[i].value / scale / seconds[i]);
+	}
+	return NULL;
+}
+
+static struct error *rank_collector(struct ranking *ranking, const struct collector *collector,
+				    const struct listing *coverage)
+{
+	const struct field *field = &collector->fields[collector->views->order];
+	if (!aggregate_adds_up(field->aggregate) ||
+	    (collector_has_readings(collector) && strcmp(collector->type, "log") != 0))
+		return NULL;
+	bool has_code = collector->is_sampled || collector->keeps_stacks;
+	struct query query = ranking->whole;
+	query.collector = collector;
+	query.order = collector->views->order;
+	query.by_inclusive = collector->keeps_stacks;
+	query.grouping = (struct grouping){ .code = has_code ? CODE_FUNCTION : CODE_NONE,
+					    .who = WHO_HOST,
+					    .series = STEPS };
+	query.least_step = MIN(ranking->span.to - ranking->span.from, 5 * SECOND) / 5;
+	const struct result *span = &ranking->span;
+	const struct stretch stretches[] = { { 0, span->from, false },
+					     { span->from, span->to, true },
+					     { span->to, span->length, false } };
+	struct subject *subjects = NULL;
+	struct sides all = { 0 };
+	struct error *err = NULL;
+	array_each(stretch, stretches, LENGTH(stretches))
+		err = err ?: add_stretch(ranking, &query, stretch, coverage, &subjects, &all);
+	cleanup_free char *unit = xasprintf("%s/s", rows_unit(field));
+	double floor = has_code ? SHARE_OF_ALL * fmax(mean_of(&all.inside), mean_of(&all.outside)) /
+					  (double)ranking->profile->hosts.count
+				: 0;
+	hash_each(subject, subjects) {
+		subject->sides.inside.weight = all.inside.weight;
+		subject->sides.outside.weight = all.outside.weight;
+		propose(ranking, subject->row, &subject->sides, unit, floor, subject->depth);
+		free(subject->key);
+	}
+	hash_free(subjects, free);
+	return err ?: profile_warn_of_gaps(ranking->profile, collector);
+}
+
+static int compare_changes(const void *first, const void *second)
+{
+	const struct difference *a = first, *b = second;
+	return COMPARE(b->score, a->score) ?: COMPARE(b->depth, a->depth) ?: strcmp(json_string_value(json_object_get(a->row, "name")), json_string_value(json_object_get(b->row, "name")));
+}
+
+static struct error *rank_all(struct ranking *ranking)
+{
+	struct profile *profile = ranking->profile;
+	cleanup_listing struct listing coverage = { 0 };
+	TRY(query_find_span(profile->store, &profile->query, &ranking->span)
+		    ?: catalog_coverage(profile->store, &coverage));
+	if (ranking->span.from == ranking->span.to ||
+	    ranking->span.to - ranking->span.from == ranking->span.length)
+		return error_new(
+			"-v changes needs a span that is a part of the run, as in -I 2s:5s");
+	if (profile->is_every_metric || collector_has_readings(profile->query.collector))
+		TRY(rank_metrics(ranking));
+	array_each(collector, profile->collectors,
+		   profile->metric_names ? 0 : profile->query.collector_count)
+		if (!profile->is_named || *collector == profile->query.collector)
+			TRY(rank_collector(ranking, *collector, &coverage));
+	return NULL;
+}
+
+struct error *changes_fill(struct profile *profile, struct table *table)
+{
+	struct ranking ranking = { profile, .whole = profile->query };
+	struct error *err = rank_all(&ranking);
+	array_sort(ranking.items, ranking.count, sizeof(*ranking.items), compare_changes);
+	// With a limit, metrics and functions each get half of it, unless the others are too few.
+	size_t limit = profile->limit ?: SIZE_MAX, counts[2] = { 0 }, taken[2] = { 0 };
+	for (int pass = 0; pass < 2; pass++) {
+		array_each(change, ranking.items, ranking.count) {
+			bool is_code =
+				!strcmp(json_string_value(json_object_get(change->row, "kind")),
+					"function");
+			if (!pass)
+				counts[is_code]++;
+			else if (taken[is_code]++ <
+				 limit - MIN(counts[!is_code], limit / 2 + (limit % 2 && is_code)))
+				table_add_row(table, change->row);
+			else
+				json_decref(change->row);
+		}
+	}
+	free(ranking.items);
+	table_add_columns(table, "#score name instance host collector #inside #outside");
+	TRY(err ?: metrics_describe(profile, &ranking.span, table));
+	free(table->title);
+	table->title =
+		xasprintf("What changed from %.1f s to %.1f s, against the rest of the run",
+			  (double)ranking.span.from / SECOND, (double)ranking.span.to / SECOND);
+	return NULL;
+}
