@@ -90,18 +90,13 @@ def started(command: Sequence[Any]) -> Iterator[int]:
             process.kill()
 
 
+def descendants(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(word) for path in lists for word in path.read_text().split()]
+    return children + [descendant for child in children for descendant in descendants(child)]
+
+
 def agent_memory(sh: Any) -> float:
     """The peak resident sizes of the agent, its tracer and its guardian, added up."""
-
-    def with_children(pid: int) -> list[int]:
-        children = [
-            int(word)
-            for path in Path(f"/proc/{pid}/task").glob("*/children")
-            for word in path.read_text().split()
-        ]
-        return [pid] + [descendant for child in children for descendant in with_children(child)]
-
-    statuses = [
-        Path(f"/proc/{pid}/status").read_text() for pid in with_children(sh.process.pid)[1:]
-    ]
+    statuses = [Path(f"/proc/{pid}/status").read_text() for pid in descendants(sh.process.pid)]
     return sum(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) / 1000

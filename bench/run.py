@@ -8,6 +8,7 @@ import tempfile
 import common  # noqa: F401: it puts the tests' harness on the path
 import calls
 import control
+import hosts
 import page
 import probes
 import queries
@@ -22,7 +23,7 @@ def main(names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(HOME=folder, EXPSH_DB_DIR=folder)
-        modules = [sampling, control, calls, probes, stacks, queries, page]
+        modules = [sampling, control, calls, probes, stacks, queries, page, hosts]
         for benchmark in (each for module in modules for each in module.BENCHMARKS):
             if not names or benchmark.__name__ in names:
                 for figure in benchmark():

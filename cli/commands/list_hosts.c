@@ -17,6 +17,8 @@ static struct error *list_members(struct invocation *call)
 					 runstate_holder(&call->shell->fleet, member);
 			if (member->state == MEMBER_ENDED && !member->has_run)
 				continue; // replaced by expSetArgs
+			if (process_is_host(&member->process))
+				continue;
 			table_add_row(&call->table,
 				      json_pack("{so si ss so so}", "host",
 						text_to_json(member->station->name), "pid",

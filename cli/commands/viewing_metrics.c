@@ -56,7 +56,8 @@ static enum shape choose_shape(const struct invocation *call, const struct profi
 						       : SHAPE_CHARTS;
 }
 
-// A chart that is finer than the readings would be a comb.
+// A chart that is finer than the readings would be a comb. The page joins its points, and so can
+// have the finest of all collectors.
 static int64_t find_interval(const struct profile *profile)
 {
 	int64_t least = NEVER, interval;
@@ -64,7 +65,8 @@ static int64_t find_interval(const struct profile *profile)
 		cleanup_error struct error *none =
 			duration_parse(collector_param(*each, "interval"), SECOND, &interval);
 		if (!none && collector_has_readings(*each) &&
-		    (profile->is_every_metric || *each == profile->query.collector))
+		    (*each == profile->query.collector ||
+		     (profile->is_every_metric && (profile->is_for_page || least == NEVER))))
 			least = MIN(least, interval);
 	}
 	return least == NEVER ? SLICE : least;

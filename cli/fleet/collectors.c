@@ -20,22 +20,28 @@ struct collector *collectors_find(const struct experiment *experiment, const cha
 	return NULL;
 }
 
-struct error *collectors_get(struct experiment *experiment, const char *name,
-			     struct collector **ret)
+struct error *collectors_add(struct experiment *experiment, const struct collector *model,
+			     const char *name, struct collector **ret)
 {
-	if ((*ret = collectors_find(experiment, name)))
-		return NULL;
-	const struct type *type;
-	TRY(types_find(experiment->fleet, name, &type));
 	if (experiment->collector_count == MOST_COLLECTORS)
 		return error_new("the experiment has its limit of %d collectors", MOST_COLLECTORS);
-	struct collector *collector = *ret = collector_copy(type->model);
+	struct collector *collector = *ret = collector_copy(model);
 	free(collector->name);
 	collector->name = xasprintf("%s%s", collector->type, strchrnul(name, '@'));
 	collector->id = experiment->collector_count + 1;
 	array_push(experiment->collectors, experiment->collector_count, collector);
 	record_collector(experiment->store, collector);
 	return NULL;
+}
+
+struct error *collectors_get(struct experiment *experiment, const char *name,
+			     struct collector **ret)
+{
+	if ((*ret = collectors_find(experiment, name)))
+		return NULL;
+	const struct type *type;
+	return types_find(experiment->fleet, name, &type)
+		       ?: collectors_add(experiment, type->model, name, ret);
 }
 
 struct error *collectors_check_not_probe(const struct experiment *experiment, const char *name)

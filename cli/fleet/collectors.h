@@ -30,3 +30,6 @@ void collectors_give_to_child(const struct experiment *experiment, const struct 
 			      struct member *child);
 // Notes which collectors now cover all of the experiment, and writes them all down.
 void collectors_record(struct experiment *experiment);
+// A copy of the model, with what follows the @ in that name.
+struct error *collectors_add(struct experiment *experiment, const struct collector *model,
+			     const char *name, struct collector **ret);

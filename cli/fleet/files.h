@@ -13,6 +13,6 @@ enum {
 	FILES_LARGEST_TEXT = 64 << 20
 };
 
-// A script or a source file. With no host, one of this machine's.
+// A script, a source file or an import. With no host, one of this machine's.
 struct error *files_read(struct fleet *fleet, const char *host, const char *path,
 			 struct buffer *ret);

@@ -95,9 +95,31 @@ static json_t *describe_view(const struct menu *menu, const struct view *view)
 			 "table", ask(menu, TABLE_ROWS, rows, ""));
 }
 
+static json_t *describe_readings(const struct menu *menu)
+{
+	static const char charts[] = "metrics -v timeline --rows 400" ACROSS_THE_PAGE;
+	const struct collector *collector = menu->collector;
+	bool is_log = !strcmp(collector->type, "log");
+	json_t *tables = json_array(),
+	       *lines = is_log ? ask(menu, TABLE_ROWS, "trace", "") : json_null();
+	if (is_log)
+		json_array_append_new(tables,
+				      json_pack("{ss sO}", "name", "lines", "arguments", lines));
+	json_array_append_new(tables, json_pack("{ss so}", "name", "metrics", "arguments",
+						ask(menu, TABLE_ROWS, "metrics", "")));
+	if (menu->all)
+		strings_add_once(menu->all, charts);
+	return json_pack("{so so s[] s[] so so ss so}", "name", text_to_json(collector->name),
+			 "summary", text_to_json(collector->summary), "metrics", "views", "tables",
+			 tables, "activity", ask(menu, 0, "hosts,timeline", ACROSS_THE_PAGE),
+			 "charts", charts, "lines", lines);
+}
+
 json_t *menu_describe(const struct collector *collector, struct strings *all)
 {
 	struct menu menu = { collector, all };
+	if (collector_has_readings(collector))
+		return describe_readings(&menu);
 	bool stacks = has_stacks(collector), has_code = stacks || collector->is_sampled;
 	json_t *metrics = json_array(), *views = json_array();
 	array_each(field, collector->fields, collector->field_count)

@@ -76,6 +76,13 @@ static const char *choose_tab(const struct invocation *call, const struct profil
 		return "lanes";
 	case SHAPE_AGGREGATIONS:
 		return "aggregations";
+	case SHAPE_CHARTS:
+	case SHAPE_STEPS:
+	case SHAPE_READINGS:
+	case SHAPE_CHANGES:
+		return "metrics";
+	case SHAPE_LINES:
+		return "table";
 	case SHAPE_TIMELINE:
 		return "threads";
 	default:
@@ -98,7 +105,7 @@ char *place_format(const struct invocation *call, const struct profile *profile)
 	add(&place, "tab", tab);
 	add(&place, "view", strcmp(tab, "view") ? NULL : profile->view->name);
 	add(&place, "inverted", profile->shape == SHAPE_TRACEBACK ? "1" : NULL);
-	if (!strcmp(tab, "table"))
+	if (!strcmp(tab, "table") && profile->shape != SHAPE_LINES)
 		add_list(&place, "by", &call->modifiers, &call->own_modifiers);
 	add_list(&place, "metric", NULL, &call->lists['m']);
 	add_list(&place, profile->shape == SHAPE_SOURCE ? "source" : "functions", NULL,

@@ -3,5 +3,7 @@
 
 int main(void)
 {
-	return base_tests() + expr_tests() + shell_tests() + agent_tests() + probe_tests() != 0;
+	return base_tests() + expr_tests() + shell_tests() + agent_tests() + probe_tests() +
+		       metrics_tests() !=
+	       0;
 }

@@ -24,7 +24,8 @@ enum {
 	ROUNDS = 5000
 };
 
-int base_tests(void), expr_tests(void), shell_tests(void), agent_tests(void), probe_tests(void);
+int base_tests(void), expr_tests(void), shell_tests(void), agent_tests(void), probe_tests(void),
+	metrics_tests(void);
 
 static inline size_t below(size_t limit)
 {

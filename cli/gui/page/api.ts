@@ -42,7 +42,9 @@ export interface Collector {
   views: { name: string; summary: string; is_histogram: boolean; chart: string; table: string }[];
   tables: { name: string; arguments: string }[];
   activity: string;
-  heat: string;
+  heat?: string;
+  charts?: string;
+  lines?: string | null;
   flame?: string;
   inverted?: string | null;
   tree?: string;

@@ -177,7 +177,7 @@ export class Axis implements Panel {
         selected: selected && [selected.from, selected.to],
       });
       showSelection();
-      const lanes = lanesOf(activity);
+      const lanes = collector.charts && !collector.lines ? [] : lanesOf(activity);
       const names = experiment.collectors.map((each) => each.name);
       const [ruler, ...tracks] = this.tracks.arrange([
         "Time",

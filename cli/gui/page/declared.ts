@@ -1,4 +1,5 @@
 // A view that a collector declares: a live chart, and its table.
+import { Refusal } from "./api";
 import { drawOverTime, makeHistogram } from "./charts";
 import { make, refill } from "./dom";
 import { format } from "./format";
@@ -17,6 +18,7 @@ export class Declared implements Panel {
   async load(scene: Scene): Promise<() => void> {
     const { place, collector, ask } = scene;
     const view = collector.views.find((each) => each.name === place.view) ?? collector.views[0];
+    if (!collector.views.length) throw new Refusal(`${collector.name} declares no views.`);
     const table = await ask(narrow(view.table, place));
     const chart = await ask(narrow(view.chart, view.is_histogram ? place : onAxis(place)));
 

@@ -50,3 +50,12 @@ export function roundStep(length: number, parts: number): number {
   const power = 10 ** Math.floor(Math.log10(length / parts));
   return power * ([1, 2, 5].find((factor) => length / (power * factor) <= parts) ?? 10);
 }
+
+/** A metric's value in its unit, which may be a rate. Seconds a second are shown in percent. */
+export function describe(unit: string, value: number): string {
+  if (unit === "seconds/s") return format("percent", 100 * value);
+  const plain = unit.replace(/\/s$/, "");
+  const kind = plain === "bytes" || plain === "seconds" ? plain : "number";
+  const word = kind === "number" && plain !== "count" ? plain : "";
+  return `${format(kind, value)}${word && word !== "%" ? " " : ""}${word}${unit.slice(plain.length)}`;
+}

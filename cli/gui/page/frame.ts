@@ -10,17 +10,18 @@ interface Tab {
   view?: string;
 }
 
-export function tabsOf(collector: Collector | undefined): Tab[] {
+function tabsOf(collector: Collector | undefined, all: Collector[]): Tab[] {
   const general: [string, string, unknown][] = [
     ["Overview", "overview", true],
     ["Aggregations", "aggregations", collector?.aggregations],
     ["Lanes", "lanes", collector?.lanes],
-    ["Threads", "threads", collector],
+    ["Threads", "threads", collector?.heat],
     ["Flame graph", "flame", collector?.flame],
     ["Call tree", "tree", collector?.inverted],
     ["Source", "source", collector?.source],
     ["Files", "files", collector?.files],
     ["Table", "table", collector],
+    ["Metrics", "metrics", all.some((each) => each.charts)],
   ];
   const declared = (collector?.views ?? []).map(({ name }) => ({
     title: name,
@@ -31,6 +32,12 @@ export function tabsOf(collector: Collector | undefined): Tab[] {
     ...general.filter((each) => each[2]).map(([title, tab]) => ({ title, tab })),
     ...declared,
   ];
+}
+
+/** After a change of collector. */
+function tabFor(collector: Collector | undefined, tab: string): string {
+  if (collector?.charts) return ["", "overview", "table"].includes(tab) ? tab : "metrics";
+  return ["view", "files", "lanes", "aggregations"].includes(tab) ? "view" : tab;
 }
 
 function setTheme(theme: string | null): void {
@@ -175,9 +182,10 @@ export class Frame {
             go({
               ...fresh,
               collector: chosen,
-              tab: ["view", "files", "lanes", "aggregations"].includes(place.tab)
-                ? "view"
-                : place.tab,
+              tab: tabFor(
+                experiment?.collectors.find((each) => each.name === chosen),
+                place.tab,
+              ),
             });
           },
         ),
@@ -201,10 +209,10 @@ export class Frame {
         setTheme(isDark() ? "light" : "dark");
       }),
     );
-    this.shown = tabsOf(collector);
+    this.shown = tabsOf(collector, experiment?.collectors ?? []);
     const isOpen = ({ tab, view }: Tab): boolean =>
       tab === (place.tab || "overview") &&
-      (!view || view === (place.view || collector?.views[0].name));
+      (!view || view === (place.view || collector?.views.find(Boolean)?.name));
     refill(
       this.tabs,
       ...this.shown.map((tab, i) =>

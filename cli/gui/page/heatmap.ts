@@ -110,7 +110,9 @@ export class HeatMap implements Panel {
   readonly element = make("div", {}, this.tools, this.track.element);
 
   async load({ place, collector, ask }: Scene): Promise<() => void> {
-    const { rows: busiest, about } = await ask(narrow(collector.heat, onAxis(place)));
+    const { rows: busiest, about } = await ask(
+      narrow(collector.heat ?? collector.activity, onAxis(place)),
+    );
     const isInOrder = place.order !== "busiest first";
     const search = place.search.toLowerCase();
     const rows = (isInOrder ? [...busiest].sort(compareThreads) : busiest).filter((row) =>

@@ -10,6 +10,7 @@ import { Flame } from "./flame";
 import { Frame } from "./frame";
 import { HeatMap } from "./heatmap";
 import { Lanes } from "./lanes";
+import { Metrics } from "./metrics";
 import { Overview } from "./overview";
 import type { Panel, Scene } from "./panel";
 import { here, type Place } from "./place";
@@ -30,6 +31,7 @@ const panels = new Map<string, Panel>([
   ["files", new Files()],
   ["aggregations", new Aggregations()],
   ["lanes", new Lanes()],
+  ["metrics", new Metrics()],
   ["table", new TablePanel()],
   ["view", new Declared()],
 ]);
@@ -101,7 +103,9 @@ async function show(state: State, place: Place): Promise<void> {
   };
   const showPanel = await loadPanel((collector && panels.get(place.tab)) ?? overview, scene);
   // The axis reads all records, so a panel that is not on it does not wait for it.
-  const isOnAxis = place.tab === "threads" || place.tab === "view";
+  const isOnAxis =
+    ["threads", "view"].includes(place.tab) ||
+    (["metrics", "tree"].includes(place.tab) && experiment.collectors.some((each) => each.charts));
   if (!isOnAxis) showPanel();
   drawAxis = collector
     ? await axis

@@ -88,10 +88,14 @@ export class Overview implements Panel {
     const { experiment, place } = scene;
     const coverage = await getCoverage(String(experiment.id));
     const collector = experiment.collectors.length ? scene.collector : null;
-    const top = collector && (await scene.ask(narrow(collector.views[0].table, place)));
+    const top =
+      collector &&
+      (await scene.ask(
+        narrow(collector.views.find(Boolean)?.table ?? collector.tables[0].arguments, place),
+      ));
 
     return () => {
-      const { processes } = experiment;
+      const processes = experiment.processes.filter((process) => process.name !== "[host]");
       const rows = processes.slice(0, MOST_PROCESSES).map((process) =>
         describeProcess(
           scene,
@@ -113,7 +117,7 @@ export class Overview implements Panel {
       refill(
         this.element,
         card(
-          `${plural(processes.length, "process", "es")} on ${plural(new Set(processes.map((process) => process.host)).size, "host")}`,
+          `${plural(processes.length, "process", "es")} on ${plural(new Set(experiment.processes.map((process) => process.host)).size, "host")}`,
           rows.length
             ? grid(["process", "program", "state", "threads", "collectors, by thread number"], rows)
             : make("p.dim", {}, "expAttach adds some."),

@@ -2,6 +2,7 @@
 import { textAt } from "./api";
 import { type Call, linkCalls, pathOf } from "./calls";
 import { button, make, refill } from "./dom";
+import { Metrics } from "./metrics";
 import type { Panel, Scene } from "./panel";
 import { go, narrow, quote } from "./place";
 import { makeCell } from "./table";
@@ -12,7 +13,8 @@ const OPEN_SHARE = 0.05;
 export class Tree implements Panel {
   private readonly tools = make("div.tools");
   private readonly content = make("div");
-  readonly element = make("div", {}, this.tools, this.content);
+  private readonly metrics = new Metrics(true);
+  readonly element = make("div", {}, this.tools, this.content, this.metrics.element);
   private readonly toggled = new Map<string, boolean>();
 
   private onKey(event: KeyboardEvent, call: Call, draw: () => void): void {
@@ -29,10 +31,13 @@ export class Tree implements Panel {
     draw();
   }
 
-  async load({ place, collector, ask }: Scene): Promise<() => void> {
+  async load(scene: Scene): Promise<() => void> {
+    const { place, experiment, collector, ask } = scene;
     const view = await ask(
       narrow(collector.tree ?? `${quote(collector.name)} -v calltrees,timeline`, place),
     );
+    const drawMetrics = await this.metrics.load(scene);
+    const hasMetrics = experiment.collectors.some((each) => each.charts);
     const root = linkCalls(view);
     const search = place.search.toLowerCase();
     const isMatch = (call: Call): boolean =>
@@ -120,6 +125,11 @@ export class Tree implements Panel {
           : make("p.empty", {}, "There is no data for this selection."),
       );
     };
-    return draw;
+    return () => {
+      this.metrics.element.hidden = !hasMetrics;
+      this.content.classList.toggle("upper", hasMetrics);
+      draw();
+      drawMetrics();
+    };
   }
 }

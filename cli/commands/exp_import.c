@@ -1,0 +1,184 @@
+// expImport: add what was gathered elsewhere.
+#include <ctype.h>
+
+#include <sys/stat.h>
+
+#include "cli/commands/shared.h"
+#include "cli/fleet/files.h"
+#include "cli/import/landing.h"
+
+#define PARAMS "host, time, match, counters, zone, dates, decimal and start"
+
+static struct error *set_option(struct import *import, const char *name, const char *value,
+				const char **start)
+{
+	struct import_options *options = &import->options;
+	const struct {
+		const char *name, **place;
+	} texts[] = { { "host", &options->host },
+		      { "time", &options->time_column },
+		      { "match", &options->match },
+		      { "counters", &options->counters },
+		      { "start", start } };
+	options->overrides_host |= !strcasecmp(name, "host");
+	array_each(text, texts, LENGTH(texts))
+		if (!strcasecmp(name, text->name))
+			return *(*text->place = value) ? NULL : error_new("%s needs a value", name);
+	if (!strcasecmp(name, "zone")) {
+		options->dates.has_zone = true;
+		return *(dates_take_zone(value, &options->dates.zone) ?: "?")
+			       ? error_new("zone is like UTC or +02:00, not '%s'\n  For a zone "
+					   "with summer time, start expsh with TZ set.",
+					   value)
+			       : NULL;
+	}
+	if (!strcasecmp(name, "dates")) {
+		import->knows_order = true;
+		options->dates.order =
+			strcasecmp(value, "dmy") ? ORDER_MONTH_FIRST : ORDER_DAY_FIRST;
+		return options->dates.order || !strcasecmp(value, "mdy")
+			       ? NULL
+			       : error_new("dates is dmy or mdy, not '%s'", value);
+	}
+	if (strcasecmp(name, "decimal") != 0)
+		return error_new("unknown parameter '%s'\n  There are " PARAMS ".", name);
+	options->decimal = (char)(!strcasecmp(value, "point") || !strcmp(value, ".")   ? '.'
+				  : !strcasecmp(value, "comma") || !strcmp(value, ",") ? ','
+										       : 0);
+	return options->decimal ? NULL : error_new("decimal is point or comma, not '%s'", value);
+}
+
+static struct error *set_options(const struct invocation *call, struct import *import)
+{
+	const char *start = NULL;
+	array_each(param, call->params.items, call->params.count) {
+		cleanup_free char *name = xstrndup(param->text, strcspn(param->text, "="));
+		TRY(error_at(set_option(import, name, param->text + strlen(name) + 1, &start),
+			     param->offset));
+	}
+	struct import_options *options = &import->options;
+	struct dates dates = options->dates;
+	if (start)
+		TRY(error_wrap(dates_parse(&dates, start, &options->has_start, &options->start),
+			       "start"));
+	return !start || (options->has_start && (!dates.used_order || import->knows_order))
+		       ? NULL
+		       : error_new("start is like 2026-12-26T09:30:00, not '%s'", start);
+}
+
+static struct error *fetch(struct fleet *fleet, const char *host, const char *path,
+			   struct import *import, struct buffer *ret)
+{
+	struct stat status;
+	if (!host && !stat(path, &status)) {
+		if (!S_ISREG(status.st_mode))
+			return error_new("%s is not a regular file", path);
+		import->options.dates.written = MIN(status.st_mtime, UINT32_MAX) * SECOND;
+	}
+	return files_read(fleet, host, path, ret);
+}
+
+static struct error *read_text(void *import)
+{
+	return import_read(import);
+}
+
+static char *name_after(const char *path)
+{
+	const char *base = path_base(path);
+	char *name = xstrndup(base, strcspn(base, ".") ?: strlen(base));
+	for (char *next = name; *next; next++)
+		*next = isalnum((unsigned char)*next) ? *next : '_';
+	return name;
+}
+
+static void format_time(int64_t time, char ret[32])
+{
+	strftime(ret, 32, "%Y-%m-%d %H:%M:%S UTC",
+		 gmtime_r(&(time_t){ time / SECOND }, &(struct tm){ 0 }));
+}
+
+static void report(struct invocation *call, const struct experiment *experiment,
+		   const struct import *import, const struct collector *collector)
+{
+	static const char *const nouns[] = {
+		[YIELDS_METRICS] = "reading", [YIELDS_LINES] = "line", [YIELDS_STACKS] = "sample"
+	};
+	const struct haul *haul = &import->haul;
+	char first[32], last[32];
+	format_time(haul->first, first);
+	format_time(haul->last, last);
+	table_add_row(&call->table,
+		      json_pack("{sI so ss sI sf sf}", "id", (json_int_t)experiment->id,
+				"collector", text_to_json(collector->name), "format",
+				import->format->name, "count", (json_int_t)haul->count, "from",
+				(double)haul->first / SECOND, "to", (double)haul->last / SECOND));
+	call_say(call, "Experiment %u: %s has %zu %s%s, read as %s, from %s to %s", experiment->id,
+		 collector->name, haul->count, nouns[import->format->yield], plural(haul->count),
+		 import->format->name, first, last);
+	if (haul->options.dates.used_local_time)
+		call_say(call, "  its times name no zone, and are taken for this machine's; "
+			       "zone=+02:00 says otherwise");
+	if (haul->options.dates.used_year)
+		call_say(call, "  its dates have no year, and are taken for the last before the "
+			       "file was written");
+	array_each(remark, haul->remarks.items, haul->remarks.count)
+		call_say(call, "  %s", *remark);
+	array_each(gap, haul->gaps.items, haul->gaps.count)
+		call_warn(call, "%s", *gap);
+}
+
+static struct error *add(struct invocation *call, struct import *import, const char *path)
+{
+	struct fleet *fleet = &call->shell->fleet;
+	struct experiment *experiment = call->experiment;
+	TRY(error_wrap(loop_work(fleet->loop, "importing", read_text, import), "%s", path));
+	if (!experiment) {
+		TRY(experiment_create(fleet, &(struct settings){ 0 }, &experiment));
+		call->shell->focus = experiment->id;
+	}
+	const char *wanted = call->options[(size_t)*OPTION_NAME].text;
+	cleanup_free char *name = name_after(wanted ?: path);
+	const struct collector *collector;
+	TRY(landing_add(experiment, import, name, wanted, &collector));
+	report(call, experiment, import, collector);
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	struct fleet *fleet = &call->shell->fleet;
+	const char *host;
+	cleanup_free char *path = NULL;
+	TRY(file_and_host(call, call->operands.count ? call->operands.items->text : NULL, &path,
+			  &host));
+	struct import import = { .format_name = call->options['F'].text,
+				 .options = { host ?: LOCAL_HOST, host, .counters = "",
+					      .start = call->experiment
+							       ? call->experiment->settings.origin
+							       : fleet_now(fleet),
+					      .dates.written = fleet_now(fleet),
+					      .cancelled = &fleet->loop->cancelled } };
+	cleanup_buffer struct buffer text = { 0 };
+	TRY(set_options(call, &import) ?: fetch(fleet, host, path, &import, &text));
+	import.text = buffer_text(&text);
+	import.size = text.size;
+	struct error *err = add(call, &import, path);
+	haul_clear(&import.haul);
+	return err;
+}
+
+const struct command cmd_exp_import = {
+	.name = "expImport",
+	.usage = "[-x ID] [-h HOST] [-F FORMAT] [--name NAME] [-f] FILE [name=value...]",
+	.summary = "add metrics, a log or stacks that were gathered elsewhere",
+	.details = "FORMAT is csv, jsonl, iostat, log, folded or backtraces, and is otherwise told "
+		   "from the content. The data becomes a collector of its own, in a new experiment "
+		   "if there is none. With -h, the file is read from that host, and is about it. "
+		   "The parameters are " PARAMS ".",
+	.example = "expImport -f app.log match='took (\\d+)ms' host=db1 zone=UTC",
+	.takes = TAKES_ANY_EXPERIMENT | TAKES_PARAMS,
+	.options = "fhF" OPTION_NAME,
+	.most_operands = 1,
+	.run = run,
+};

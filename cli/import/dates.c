@@ -1,0 +1,302 @@
+// Dates and times as programs and people write them.
+#include "cli/import/dates.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/clock.h"
+
+#define DIGITS "0123456789"
+enum {
+	HOUR = 3600,
+	DAY = 24 * HOUR,
+	FIRST_YEAR = 1971,
+	LAST_YEAR = 2099
+};
+
+struct part {
+	int value, digits; // a month's name has none
+};
+
+struct moment {
+	struct part parts[3];
+	size_t count;
+	char separator;
+	struct tm civil;
+	int64_t fraction;
+	bool has_time, has_zone;
+	int zone;
+};
+
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+	while (isalpha((unsigned char)text[length]))
+		length++;
+	return length;
+}
+
+// The place of the word, or of its first letters, among the names.
+static int take_name(const char **text, const char *const *names, int count)
+{
+	size_t length = word_length(*text);
+	for (int i = 0; i < count && length >= 3; i++) {
+		if (!strncasecmp(*text, names[i], length)) {
+			*text += length + ((*text)[length] == '.');
+			return i + 1;
+		}
+	}
+	return 0;
+}
+
+static int take_digits(const char **text, int most, int *ret)
+{
+	int digits = (int)strspn(*text, DIGITS);
+	if (!digits || digits > most)
+		return 0;
+	for (*ret = 0; isdigit((unsigned char)**text); ++*text)
+		*ret = 10 * *ret + **text - '0';
+	return digits;
+}
+
+static bool take_parts(const char **text, struct moment *moment)
+{
+	static const char *const days[] = { "monday", "tuesday",  "wednesday", "thursday",
+					    "friday", "saturday", "sunday" };
+	static const char *const months[] = { "january",   "february", "march",	   "april",
+					      "may",	   "june",     "july",	   "august",
+					      "september", "october",  "november", "december" };
+	if (take_name(text, days, LENGTH(days)))
+		*text += strspn(*text, ", ");
+	bool has_name = false, is_even = false;
+	for (const char *next = *text; moment->count < LENGTH(moment->parts);
+	     *text = next, next += strspn(next, "-/., ")) {
+		struct part part = { take_name(&next, months, LENGTH(months)), 0 };
+		has_name |= part.value;
+		if (!part.value &&
+		    !(part.digits = take_digits(&next, moment->count ? 4 : 8, &part.value)))
+			break;
+		if (part.digits == 8) { // 20261226
+			moment->parts[0] = (struct part){ part.value / 10000, 4 };
+			moment->parts[1] = (struct part){ part.value / 100 % 100, 2 };
+			moment->parts[2] = (struct part){ part.value % 100, 2 };
+			moment->count = 3;
+			*text = next;
+			return strchr("T _-", *next) && *next;
+		}
+		if (*next == ':' && part.digits <= 2 && has_name) // the hour
+			break;
+		if (part.digits && word_length(next) == 2 && strchr("stnr", *next)) // 3rd
+			next += 2;
+		if (!moment->count)
+			moment->separator = *next;
+		is_even = moment->count == 1 ? *next == moment->separator : is_even;
+		moment->parts[moment->count++] = part;
+	}
+	return has_name ? moment->count >= 2
+			: moment->count == 3 && is_even && strchr("-/.", moment->separator) &&
+				  moment->parts[0].digits + moment->parts[2].digits > 2;
+}
+
+const char *dates_take_zone(const char *text, int *ret)
+{
+	// Names that mean more than one zone, such as CST and IST, are left out.
+	static const struct {
+		const char *name;
+		int hours;
+	} zones[] = { { "Z", 0 },    { "UTC", 0 },  { "GMT", 0 },  { "WET", 0 },  { "WEST", 1 },
+		      { "CET", 1 },  { "CEST", 2 }, { "EET", 2 },  { "EEST", 3 }, { "MSK", 3 },
+		      { "JST", 9 },  { "EST", -5 }, { "EDT", -4 }, { "CDT", -5 }, { "MST", -7 },
+		      { "MDT", -6 }, { "PST", -8 }, { "PDT", -7 } };
+	const char *end = NULL;
+	array_each(zone, zones, LENGTH(zones)) {
+		if (word_length(text) == strlen(zone->name) &&
+		    !strncasecmp(text, zone->name, strlen(zone->name))) {
+			*ret = zone->hours * HOUR;
+			end = text + strlen(zone->name);
+		}
+	}
+	const char *sign = end && !*ret ? end : text, *next = sign + 1;
+	int hours, minutes = 0,
+		   digits = *sign == '+' || *sign == '-' ? take_digits(&next, 4, &hours) : 0;
+	if (digits == 4) {
+		minutes = hours % 100;
+		hours /= 100;
+	} else if (digits && *next == ':') {
+		next++;
+		digits = take_digits(&next, 2, &minutes);
+	}
+	if (!digits || hours > 14 || minutes > 59)
+		return end;
+	*ret = (*sign == '-' ? -1 : 1) * (hours * HOUR + minutes * 60);
+	return next;
+}
+
+static int64_t take_fraction(const char **text)
+{
+	int64_t fraction = 0;
+	for (int64_t unit = SECOND / 10; isdigit((unsigned char)**text); unit /= 10)
+		fraction += unit * (*(*text)++ - '0');
+	return fraction;
+}
+
+static bool take_clock(const char **text, struct moment *moment)
+{
+	struct tm *civil = &moment->civil;
+	int first, digits = take_digits(text, 6, &first);
+	if (digits == 6 && moment->parts->digits == 4) { // 063058
+		*civil = (struct tm){ .tm_hour = first / 10000,
+				      .tm_min = first / 100 % 100,
+				      .tm_sec = first % 100 };
+		return true;
+	}
+	char separator = **text;
+	if (!digits || digits > 2 || !separator || !strchr(":.", separator))
+		return false;
+	civil->tm_hour = first;
+	++*text;
+	if (take_digits(text, 2, &civil->tm_min) != 2)
+		return false;
+	if (**text != separator || !isdigit((unsigned char)(*text)[1]))
+		return separator == ':';
+	++*text;
+	return take_digits(text, 2, &civil->tm_sec) == 2;
+}
+
+static void take_time(const char **text, struct moment *moment)
+{
+	const char *next = *text + strspn(*text, "Tt _:,-");
+	next += strncasecmp(next, "at ", 3) ? 0 : 3;
+	if (!(moment->has_time = take_clock(&next, moment))) {
+		moment->civil = (struct tm){ 0 };
+		return;
+	}
+	if ((*next == '.' || *next == ',') && isdigit((unsigned char)next[1])) {
+		next++;
+		moment->fraction = take_fraction(&next);
+	}
+	*text = next;
+	next += strncmp(next, "\u202f", 3) ? *next == ' ' : 3;
+	size_t half = !*next || !strchr("AaPp", *next)			  ? 0
+		      : !strncasecmp(next + 1, ".m.", 3)		  ? 4
+		      : word_length(next) == 2 && tolower(next[1]) == 'm' ? 2
+									  : 0;
+	if (half && moment->civil.tm_hour <= 12) {
+		moment->civil.tm_hour =
+			moment->civil.tm_hour % 12 + (tolower(*next) == 'p' ? 12 : 0);
+		*text = next + half;
+	}
+	const char *end = dates_take_zone(*text + (**text == ' '), &moment->zone);
+	moment->has_zone = end;
+	*text = next = end ?: *text;
+	// date(1) ends with its zone's name, and the year.
+	next += strspn(next, " ");
+	next += end || word_length(next) > 5 ? 0 : word_length(next);
+	next += strspn(next, " ");
+	struct part year;
+	if (moment->count == 2 && (year.digits = take_digits(&next, 4, &year.value)) == 4 &&
+	    year.value >= FIRST_YEAR && year.value <= LAST_YEAR) {
+		moment->parts[moment->count++] = year;
+		*text = next;
+	}
+}
+
+static void place_parts(struct dates *dates, struct moment *moment)
+{
+	const struct part *parts = moment->parts;
+	bool is_year_first = parts[0].digits == 4, is_open = !is_year_first && parts[0].digits &&
+							     parts[1].digits &&
+							     moment->separator != '.';
+	bool is_month_first = !parts[0].digits || (is_open && dates->order == ORDER_MONTH_FIRST);
+	dates->used_order |= is_open && parts[0].value != parts[1].value;
+	const struct part *year = &parts[is_year_first ? 0 : 2];
+	moment->civil.tm_mon = parts[!is_month_first].value - 1;
+	moment->civil.tm_mday = parts[is_year_first ? 2 : is_month_first].value;
+	moment->civil.tm_year =
+		year->digits == 2 ? year->value + (year->value < 70 ? 100 : 0) : year->value - 1900;
+	if (moment->count == 3)
+		return;
+	// The last such day that is not after the file.
+	struct tm written;
+	gmtime_r(&(time_t){ dates->written / SECOND + DAY }, &written);
+	moment->civil.tm_year =
+		written.tm_year - (32 * moment->civil.tm_mon + moment->civil.tm_mday >
+				   32 * written.tm_mon + written.tm_mday);
+	dates->used_year = true;
+}
+
+// A wall clock's time is a local time if that comes back from it.
+static struct error *find_local_zone(struct dates *dates, time_t wall, int *ret)
+{
+	dates->used_local_time = true;
+	size_t found = dates->last.hour == wall / HOUR;
+	for (int side = -1; dates->last.hour != wall / HOUR && side <= 1; side += 2) {
+		struct tm near, back;
+		localtime_r(&(time_t){ wall + side * DAY }, &near);
+		localtime_r(&(time_t){ wall - near.tm_gmtoff }, &back);
+		if (back.tm_gmtoff == near.tm_gmtoff &&
+		    (!found || dates->last.zone != near.tm_gmtoff)) {
+			dates->last.zone = near.tm_gmtoff;
+			found++;
+		}
+	}
+	if (found != 1)
+		return error_new("it %s in local time, as the clocks change\n  Give its zone, as "
+				 "in zone=+01:00.",
+				 found ? "occurs twice" : "does not occur");
+	dates->last.hour = wall / HOUR;
+	*ret = (int)dates->last.zone;
+	return NULL;
+}
+
+struct error *dates_take(struct dates *dates, const char **text, bool needs_time, int64_t *ret)
+{
+	struct moment moment = { 0 };
+	const char *end = *text;
+	if (!take_parts(&end, &moment))
+		return NULL;
+	take_time(&end, &moment);
+	if (!moment.has_time && (needs_time || moment.count < 3))
+		return NULL;
+	place_parts(dates, &moment);
+	struct tm given = moment.civil;
+	time_t wall = timegm(&moment.civil);
+	const char *begin = *text;
+	*text = end;
+	int length = (int)(end - begin), zone = moment.has_zone ? moment.zone : dates->zone;
+	if (given.tm_year + 1900 < FIRST_YEAR || given.tm_year + 1900 > LAST_YEAR ||
+	    given.tm_mon != moment.civil.tm_mon || given.tm_mday != moment.civil.tm_mday ||
+	    given.tm_min > 59 || given.tm_sec > 60)
+		return error_new("'%.*s' is no time in the years %d to %d", length, begin,
+				 FIRST_YEAR, LAST_YEAR);
+	if (!moment.has_zone && !dates->has_zone)
+		TRY(error_wrap(find_local_zone(dates, wall, &zone), "'%.*s'", length, begin));
+	*ret = (wall - zone) * SECOND + moment.fraction;
+	return NULL;
+}
+
+bool dates_take_epoch(const char **text, int64_t *ret)
+{
+	size_t digits = strspn(*text, DIGITS);
+	if (digits < 10 || digits > 19 || digits % 3 != 1 || **text < '1' || **text > '3')
+		return false;
+	int64_t unit = SECOND;
+	for (size_t i = 10; i < digits; i++)
+		unit /= 10;
+	*ret = strtoll(*text, NULL, 10) * unit;
+	*text += digits;
+	if ((**text == '.' || **text == ',') && isdigit((unsigned char)(*text)[1])) {
+		++*text;
+		*ret += take_fraction(text) / (SECOND / unit);
+	}
+	return true;
+}
+
+struct error *dates_parse(struct dates *dates, const char *text, bool *is_one, int64_t *ret)
+{
+	const char *end = text += strspn(text, " \t");
+	cleanup_error struct error *err =
+		dates_take_epoch(&end, ret) ? NULL : dates_take(dates, &end, false, ret);
+	*is_one = end > text && !end[strspn(end, " \t")];
+	return *is_one ? take_ptr(err) : NULL;
+}

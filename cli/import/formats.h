@@ -1,0 +1,35 @@
+// The kinds of file that can be imported.
+#pragma once
+
+#include "cli/import/haul.h"
+
+enum yield {
+	YIELDS_METRICS,
+	YIELDS_LINES,
+	YIELDS_STACKS
+};
+
+struct import_format {
+	const char *name;
+	enum yield yield;
+	// Whether the text's first lines look like it. It may change them.
+	bool (*recognises)(struct haul *haul);
+	struct error *(*read)(struct haul *haul);
+};
+
+extern const struct import_format import_csv, import_jsonl, import_iostat, import_log,
+	import_folded, import_backtraces;
+
+struct import {
+	const char *text;
+	size_t size;
+	const char *format_name; // or NULL
+	struct import_options options;
+	bool knows_order; // of day and month
+
+	const struct import_format *format;
+	struct haul haul;
+};
+
+// It blocks, and may run in any thread.
+struct error *import_read(struct import *import);

@@ -1,0 +1,69 @@
+// What has been read from a file that was gathered elsewhere. It is not yet in an experiment: its
+// batch has times since 1970, and the numbers of its own subjects in the place of processes.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/hash.h"
+#include "base/numbers.h"
+#include "base/strings.h"
+#include "cli/import/dates.h"
+#include "protocol/frame.h"
+
+struct import_options {
+	const char *host; // for what names none
+	bool overrides_host;
+	const char *time_column, *match, *counters;
+	char decimal;	// or 0
+	int64_t start;	// of what has no dates
+	bool has_start; // from the user
+	struct dates dates;
+	const atomic_bool *cancelled;
+};
+
+// A process, or with pid -1 a host itself.
+struct subject {
+	char *host;
+	int32_t pid;
+};
+
+struct haul {
+	struct import_options options;
+	char *rest;  // of the text, whose lines end in \n
+	size_t line; // the number of the last that was taken
+
+	Wire__Batch *batch;
+	struct subject *subjects;
+	size_t subject_count;
+	struct numbered *numbers; // of subjects, threads, metrics, texts and frames
+	int64_t first, last;
+	int64_t interval; // the shortest between a metric's readings
+	size_t count;	  // of readings, lines or samples
+	size_t resets;
+	struct strings remarks; // what was assumed
+	struct strings gaps;	// and what was left out
+};
+
+void haul_begin(struct haul *haul, const struct import_options *options, char *text);
+void haul_clear(struct haul *haul);
+#define cleanup_haul __attribute__((cleanup(haul_clear)))
+
+// The next line, without blanks at its end. NULL at the end, and after Ctrl-C.
+char *haul_line(struct haul *haul);
+// Puts the last line's number in front.
+struct error *haul_fault(const struct haul *haul, struct error *err);
+
+// A host of NULL is the options'. With a span, the value is a rate over that time before.
+struct error *haul_reading(struct haul *haul, const char *host, int64_t time, int64_t span,
+			   const struct number *number);
+// Gives the line's time, which is later than that of the last with the same.
+int64_t haul_log_line(struct haul *haul, int64_t time, const char *text);
+
+struct place_in_code {
+	const char *function, *object, *file;
+	uint32_t line;
+};
+
+uint32_t haul_frame(struct haul *haul, uint32_t caller, const struct place_in_code *place);
+void haul_sample(struct haul *haul, int32_t pid, int32_t tid, const char *thread, int64_t time,
+		 uint32_t frame, int64_t amount);

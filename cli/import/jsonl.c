@@ -1,0 +1,96 @@
+// JSON Lines: an object on each line. Objects over several lines, or in one array, do as well.
+#include "cli/import/formats.h"
+#include "cli/import/sheet.h"
+#include "cli/text.h"
+
+#define BLANKS " \t\n"
+
+struct reader {
+	struct sheet sheet;
+	json_t *columns; // their places, by name
+};
+
+// Past an array's marks, and comments.
+static const char *find_object(const char *text)
+{
+	while (*(text += strspn(text, BLANKS "[,]")) && strchr("#/`", *text))
+		text = strchrnul(text, '\n');
+	return text;
+}
+
+static bool recognises(struct haul *haul)
+{
+	return *find_object(haul->rest) == '{';
+}
+
+static void flatten(struct reader *reader, struct sheet_row *row, const char *name,
+		    const json_t *value)
+{
+	const char *key;
+	json_t *member;
+	json_object_foreach((json_t *)value, key, member) {
+		// MongoDB wraps its values: {"$date": "..."}.
+		cleanup_free char *inner = xasprintf(
+			"%s%s%s", name, *name && *key != '$' ? "." : "", *key == '$' ? "" : key);
+		flatten(reader, row, inner, member);
+	}
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		cleanup_free char *inner = xasprintf("%s.%zu", name, i);
+		flatten(reader, row, inner, json_array_get(value, i));
+	}
+	if (json_is_object(value) || json_is_array(value) || json_is_null(value))
+		return;
+	if (!json_object_get(reader->columns, name)) {
+		json_object_set_new(reader->columns, name,
+				    json_integer((json_int_t)reader->sheet.names.count));
+		strings_add(&reader->sheet.names, name);
+	}
+	// A real has more than three decimals or an exponent, and so leaves no doubt about its
+	// point.
+	cleanup_free char *text =
+		json_is_string(value) ? xstrdup(json_string_value(value))
+		: json_is_real(value)
+			? xasprintf(json_real_value(value) >= 1e9 && json_real_value(value) < 1e19
+					    ? "%.6f"
+					    : "%.17e",
+				    json_real_value(value))
+			: xasprintf("%" JSON_INTEGER_FORMAT,
+				    json_integer_value(value) + json_is_true(value));
+	sheet_add_cell(row, json_integer_value(json_object_get(reader->columns, name)), text);
+}
+
+static struct error *take_objects(struct reader *reader, struct haul *haul)
+{
+	const char *text = haul->rest, *end = strchr(text, '\0'), *counted = text;
+	haul->line = 1;
+	for (json_error_t fault; *(text = find_object(text)) && !*haul->options.cancelled;
+	     text += fault.position) {
+		for (; counted < text; counted++)
+			haul->line += *counted == '\n';
+		cleanup_json json_t *object = json_loadb(
+			text, end - text, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &fault);
+		if (!json_is_object(object))
+			return error_new("line %zu: its JSON is faulty: %s", haul->line,
+					 fault.text);
+		flatten(reader,
+			array_push(reader->sheet.rows, reader->sheet.row_count,
+				   { .line = haul->line }),
+			"", object);
+		if (reader->sheet.names.count > SHEET_MOST_COLUMNS)
+			return haul_fault(haul,
+					  error_new("there are more than the limit of %d keys",
+						    SHEET_MOST_COLUMNS));
+	}
+	return NULL;
+}
+
+static struct error *read_jsonl(struct haul *haul)
+{
+	struct reader reader = { .columns = json_object() };
+	struct error *err = take_objects(&reader, haul) ?: sheet_read(&reader.sheet, haul);
+	sheet_clear(&reader.sheet);
+	json_decref(reader.columns);
+	return err;
+}
+
+const struct import_format import_jsonl = { "jsonl", YIELDS_METRICS, recognises, read_jsonl };

@@ -1,0 +1,98 @@
+// A log whose lines have their times near their beginning.
+#include <ctype.h>
+
+#include "base/pattern.h"
+#include "cli/import/formats.h"
+
+enum {
+	BEGINNING = 80,
+	MOST_NUMBERS = 32
+};
+
+// *ret stays where there is none. Times since 1970 count only at the very beginning.
+static struct error *find_time(struct dates *dates, const char *line, int64_t *ret)
+{
+	if (dates_take_epoch((const char *[]){ line + (*line == '[') }, ret))
+		return NULL;
+	for (const char *next = line; *next && next < line + BEGINNING; next++) {
+		const char *end = next;
+		if (next == line || !isalnum((unsigned char)next[-1]))
+			TRY(dates_take(dates, &end, true, ret));
+		if (end > next)
+			break;
+	}
+	return NULL;
+}
+
+static bool recognises(struct haul *haul)
+{
+	int64_t time = 0;
+	cleanup_error struct error *err = NULL;
+	for (const char *line; !time && !err && (line = haul_line(haul));)
+		err = find_time(&haul->options.dates, line, &time);
+	return time || err;
+}
+
+struct captured {
+	struct number numbers[MOST_NUMBERS];
+	size_t count;
+};
+
+static void capture(void *context, const struct number *number)
+{
+	struct captured *captured = context;
+	captured->numbers[captured->count++] = *number;
+}
+
+static struct error *take_line(struct haul *haul, struct pattern *pattern, const char *line,
+			       int64_t time)
+{
+	struct captured captured = { 0 };
+	enum verdict verdict = pattern_match(pattern, line, capture, &captured);
+	if (verdict == PATTERN_GAVE_UP)
+		return error_new("the match takes too long on it");
+	if (verdict == PATTERN_MATCHES)
+		time = haul_log_line(haul, time, line);
+	array_each(number, captured.numbers, captured.count)
+		TRY(haul_reading(haul, NULL, time, 0, number));
+	return NULL;
+}
+
+static struct error *read_log(struct haul *haul)
+{
+	cleanup_pattern struct pattern *pattern = NULL;
+	TRY(pattern_new(haul->options.match ?: "", &pattern));
+	int64_t time = 0;
+	size_t untimed = 0, cut = 0, continued = 0;
+	for (char *line; (line = haul_line(haul));) {
+		int64_t own = 0;
+		if (!*line)
+			continue;
+		if (strlen(line) > PATTERN_LONGEST_LINE) {
+			line[PATTERN_LONGEST_LINE] = '\0';
+			cut++;
+		}
+		TRY(haul_fault(haul, find_time(&haul->options.dates, line, &own)));
+		continued += time && !own;
+		untimed += !(time = own ?: time);
+		if (time)
+			TRY(haul_fault(haul, take_line(haul, pattern, line, time)));
+	}
+	if (untimed)
+		strings_addf(&haul->gaps,
+			     "%zu line%s before the first time had none, and %s left out", untimed,
+			     plural(untimed), untimed == 1 ? "is" : "are");
+	if (cut)
+		strings_addf(&haul->gaps, "%zu lines were cut to 4,096 bytes", cut);
+	if (continued)
+		strings_addf(&haul->remarks,
+			     "%zu line%s without a time got that of the line before", continued,
+			     plural(continued));
+	if (time && !haul->count)
+		return error_new("none of its lines matches");
+	return time ? NULL
+		    : error_new("none of its lines has a date and a time within its first %d bytes",
+				BEGINNING);
+}
+
+const struct import_format import_log = { "log", YIELDS_LINES, recognises, read_log };
