@@ -50,7 +50,7 @@ def test_hosts_are_merged_and_targets_choose(cluster, sh, start):
 )
 def test_it_agrees_with_eu_stack(sh, start, user_host, command):
     program = start(user_host, *command.split())
-    
+
     def stop_where_it_can_unwind():
         """eu-stack fails in a static program's vdso."""
         user_host.kill(program.pid, signal="CONT")

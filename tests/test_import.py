@@ -26,7 +26,9 @@ def load(sh, text, more=""):
 
 def rows_of(sh, view="metrics"):
     reply = sh.ask(f"expView {view} -v trace")
-    return [{**r, "time": round(r["time"] + reply["about"]["epoch"] - NOON, 3)} for r in reply["rows"]]
+    return [
+        {**r, "time": round(r["time"] + reply["about"]["epoch"] - NOON, 3)} for r in reply["rows"]
+    ]
 
 
 def table(times, first="1.5,1234567", second="2.25,2000", header="time,load,bytes"):
@@ -71,7 +73,9 @@ def test_one_table_in_many_forms(sh):
     for text in forms:
         reply = load(sh, text)
         assert reply["ok"], (text, reply)
-        assert sorted((r["time"], r["metric"], r["value"]) for r in rows_of(sh)) == sorted(CLEAN), text
+        assert sorted((r["time"], r["metric"], r["value"]) for r in rows_of(sh)) == sorted(
+            CLEAN
+        ), text
         sh("expClose")
 
 
@@ -109,7 +113,9 @@ def test_hosts_instances_and_counters(sh):
     ]
     text = "time,host,disk,n\n" + "".join(lines).replace(str(2**32 + 50), "50")
     assert load(sh, text, "counters=n --name disks")["rows"][0]["collector"] == "metrics@disks"
-    assert {(r["host"], r["instance"], r["min"], r["max"], r["unit"]) for r in sh("expView metrics")} == {
+    assert {
+        (r["host"], r["instance"], r["min"], r["max"], r["unit"]) for r in sh("expView metrics")
+    } == {
         ("a", "sda", 50, 50, "/s"),
         ("a", "sdb", 50, 50, "/s"),
         ("b", "sda", 50, 50, "/s"),
@@ -119,12 +125,15 @@ def test_hosts_instances_and_counters(sh):
 
 def test_what_is_older_joins_a_live_experiment(sh, expsh, host, folder):
     sh("expCreate -h host1 metrics")
-    host.run(f"echo \"time,old\n$(($(date +%s) - 600)),1\" > {folder}/a.csv")
+    host.run(f'echo "time,old\n$(($(date +%s) - 600)),1" > {folder}/a.csv')
     assert sh(f"expImport -h host1 -f {folder}/a.csv")[0]["collector"] == "metrics@a"
     sh("expSave -f all.expdb")
     rows = sh("expView metrics -v trace -m old,mem.physmem")
     assert rows[0]["time"] < 0.1 and rows[0]["host"] == "host1" and 590 < rows[1]["time"] < 601
-    assert "old" in expsh("-e", "expView metrics -I 0:1s", "-e", "expView -v timeline", "all.expdb").stdout
+    assert (
+        "old"
+        in expsh("-e", "expView metrics -I 0:1s", "-e", "expView -v timeline", "all.expdb").stdout
+    )
 
 
 def test_logs(sh):

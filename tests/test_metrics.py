@@ -32,7 +32,10 @@ def test_hosts_need_no_process(sh, expsh, cluster):
         "host1": memory,
         "host2": memory,
     }
-    assert {row["instance"] for row in sh("expView -m network.interface -h host2")} == {"lo", "eth0"}
+    assert {row["instance"] for row in sh("expView -m network.interface -h host2")} == {
+        "lo",
+        "eth0",
+    }
     sh("expDetach -h host1 metrics")
     stopped = len(sh("expView metrics -v trace -h host1"))
     gather(sh, "mem.physmem", len(readings(sh, "mem.physmem")) + 3)
@@ -204,7 +207,9 @@ def test_a_log_is_followed_through_rotation(sh, host, folder):
     sh(f"expCreate -h host1 log file={folder}/log match='took (\\d+)ms'")
     after("printf 'other\\na took 2ms\\r\\nb to' >> log", "a took 2ms")
     after("echo ok 3ms >> log", "b took 3ms")
-    after("mv log log.1; echo c took 4ms >> log.1; echo d took 5ms > log", "c took 4ms", "d took 5ms")
+    after(
+        "mv log log.1; echo c took 4ms >> log.1; echo d took 5ms > log", "c took 4ms", "d took 5ms"
+    )
     after("echo e took 6ms >> log.1", "e took 6ms")
     after("echo emptied, and longer: took 7ms > log", "emptied, and longer: took 7ms")
     after("rm log log.1; printf 'took 8ms %05000d\\n' 0 > log", "took 8ms " + "0" * 4087)
@@ -216,13 +221,19 @@ def test_a_log_is_followed_through_rotation(sh, host, folder):
     host.run(f"seq -f 'took %gms' 20000 >> {folder}/log")
     until(lambda: sh.total("log -v hosts,timeline", "lines") == 20007)
     kept = len(lines())
-    assert kept + int(re.search(r"(\d+) lines and their numbers were dropped", sh.warnings)[1]) == 20007
+    assert (
+        kept + int(re.search(r"(\d+) lines and their numbers were dropped", sh.warnings)[1])
+        == 20007
+    )
 
 
 def test_a_plugin_for_hosts(sh, serve, host):
     sh(f"loadCollector {EXPSH.removesuffix('expsh')}plugins/sockets.so")
     sh("expCreate -h host1,host2 sockets interval=0.05")
-    until(lambda: {r["host"] for r in sh('expView sockets where protocol == "TCP"')} == {"host1", "host2"})
+    until(
+        lambda: {r["host"] for r in sh('expView sockets where protocol == "TCP"')}
+        == {"host1", "host2"}
+    )
     assert all(row["sockets"] >= 2 for row in sh('expView sockets where protocol == "TCP"'))
 
 

@@ -163,8 +163,8 @@ static struct error *read_csv(struct haul *haul)
 {
 	struct cursor cursor;
 	if (!find_header(haul, &cursor))
-		return error_new("it has no header with a column of times%s%s, above a row with a "
-				 "number\n  Name that column with time=NAME.",
+		return error_new("it has no header with a column of times%s%s\n  Name that column "
+				 "with time=NAME.",
 				 haul->options.time_column ? " called " : "",
 				 haul->options.time_column ?: "");
 	cleanup_sheet struct sheet sheet = { .may_have_commas = cursor.separator == ';' };

@@ -59,7 +59,15 @@ function drawChart(track: Track, { name, rows }: Chart, { about: { from, step } 
   ];
   const y = (value: number): number =>
     HEIGHT - 2 - ((HEIGHT - 16) * (value - low)) / (high - low || 1);
-  refill(track.label, make("div.named", { title: name }, make("div", {}, name), make("div.dim", {}, `up to ${describe(unit, high)}`)));
+  refill(
+    track.label,
+    make(
+      "div.named",
+      { title: name },
+      make("div", {}, name),
+      make("div.dim", {}, `up to ${describe(unit, high)}`),
+    ),
+  );
   track.draw(HEIGHT, ({ context, width, x }) => {
     context.fillStyle = colour("line");
     context.fillRect(0, HEIGHT - 1, width, 1);
