@@ -28,6 +28,7 @@ static Wire__Plan *make_plan(struct process *process)
 	if (!wanted->n_breakpoints && !has_hooks)
 		return plan;
 	process_drain(process);
+	hooks_make_way(process);
 	space_refresh(&process->space);
 	bool may_change = false;
 	array_each(each, wanted->breakpoints, wanted->n_breakpoints) {

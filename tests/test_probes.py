@@ -203,6 +203,19 @@ def test_sets_of_threads_switch_while_it_runs(sh, start, any_host):
     program.finish()
 
 
+def test_uprobes_give_way_to_a_breakpoint(cluster, sh, start):
+    program = start(cluster.host(1, "root"), "sorts")
+    sh(f"expCreate -v running {program.target}")
+    sh("setProbe 'target:entry { @ = count() }'")
+    program.order("values")
+    sh("setBreak target if arg0 == 12345")
+    program.order("values")
+    assert values(sh) == {(): 80} and "uprobes gave way" in sh.warnings
+    uses = by(sh("expStatus")[0]["collectors"][0]["mechanisms"], "mechanism", "threads")
+    assert uses == {"uprobes": 0, "hardware breakpoint events": 1}
+    program.finish()
+
+
 def test_ticks_print_and_clear(sh, start, host):
     program = start(host, "sorts")
     sh(f"expCreate -v running {program.target}")

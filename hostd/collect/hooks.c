@@ -110,13 +110,28 @@ struct error *hooks_start(struct run *run)
 	return NULL;
 }
 
+// The tracer's breakpoints and uprobes are kept apart, as both could want the same byte of code.
+static bool may_have_uprobes(const struct process *process)
+{
+	const struct facilities *facilities = process->facilities;
+	bool has_breakpoints = false;
+	array_each(same, facilities->processes, facilities->process_count) {
+		if ((*same)->pid != process->pid)
+			continue;
+		has_breakpoints |= (*same)->wanted->n_breakpoints;
+		for (const struct run *run = (*same)->runs; run; run = run->next)
+			has_breakpoints |= run->hooks && run->hooks_stop;
+	}
+	return !geteuid() && !process->wanted->nopatch && !has_breakpoints;
+}
+
 // A uprobe that the kernel has to step over costs as much as a breakpoint event, and would map a
 // page into the application besides.
 static bool suits_uprobe(const struct run *run, const struct region *region, const Wire__Site *site)
 {
 	uint8_t code[ARCH_CODE_BYTES];
-	return region && !geteuid() && !run->process->wanted->nopatch &&
-	       run->uprobes < MOST_UPROBES && !site->unaligned &&
+	return region && may_have_uprobes(run->process) && run->uprobes < MOST_UPROBES &&
+	       !site->unaligned &&
 	       ehframe_read(&region->object->frames, site->address - region->bias, code,
 			    sizeof(code)) &&
 	       arch_kernel_emulates(code);
@@ -179,6 +194,31 @@ void hooks_switch(struct cover *cover, const struct thread *thread)
 			add_probe(cover, thread, i, *site);
 }
 
+static void hook_anew(struct run *run)
+{
+	hash_each(thread, run->process->threads) {
+		hooks_switch(run_cover(run, thread), thread);
+		run_report_coverage(run_cover(run, thread), thread, clock_now());
+	}
+}
+
+void hooks_make_way(const struct process *process)
+{
+	const struct facilities *facilities = process->facilities;
+	array_each(each, facilities->processes, facilities->process_count) {
+		for (struct run *run = (*each)->runs; run; run = run->next) {
+			if (!run->uprobes || may_have_uprobes(*each))
+				continue;
+			process_drain(*each);
+			hook_anew(run);
+			run_note_loss(run,
+				      "calls may be missing from the moment in which uprobes gave "
+				      "way to a breakpoint",
+				      0);
+		}
+	}
+}
+
 bool hooks_plan(struct run *run, Wire__Plan *plan)
 {
 	bool may_change = false, has_changed = false;
@@ -202,12 +242,8 @@ bool hooks_plan(struct run *run, Wire__Plan *plan)
 			array_push(plan->breakpoints, plan->n_breakpoints,
 				   message_copy(&breakpoint));
 	}
-	if (has_changed) {
-		hash_each(thread, run->process->threads) {
-			hooks_switch(run_cover(run, thread), thread);
-			run_report_coverage(run_cover(run, thread), thread, clock_now());
-		}
-	}
+	if (has_changed)
+		hook_anew(run);
 	return may_change;
 }
 

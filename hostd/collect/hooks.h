@@ -24,3 +24,5 @@ void hooks_on_record(struct run *run, struct thread *thread, const struct record
 		     int64_t time);
 void hooks_on_event(struct process *process, const Wire__Event *event);
 void hooks_on_placed(struct process *process, const Wire__Placed *placed);
+// Replaces uprobes in a process that is about to get breakpoints.
+void hooks_make_way(const struct process *process);
