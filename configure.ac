@@ -58,6 +58,12 @@ AC_LINK_IFELSE([AC_LANG_CALL([], [dwarf_begin])], [AC_MSG_RESULT([yes])],
 	[EXPSH_LACKS([a static library], [zlib1g-dev, liblzma-dev, libbz2-dev and libzstd-dev])])
 LIBS=
 
+AC_ARG_WITH([agent-sysroot], [AS_HELP_STRING([--with-agent-sysroot=DIR],
+	[link the agent against the glibc 2.28 under DIR, so that it runs on older hosts])],
+	[AS_IF([test -f "$withval/usr/lib64/crt1.o"], [AGENT_SYSROOT=$withval],
+		[AC_MSG_ERROR([$withval has no usr/lib64/crt1.o: see docs/clusters.md])])])
+AC_SUBST([AGENT_SYSROOT])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([only the tests need libcmocka-dev])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])

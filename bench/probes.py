@@ -21,6 +21,12 @@ def under_probe(program: Any, text: str, prefix: list[Any]) -> Callable[[], floa
     return measure
 
 
+def under_ltrace() -> float:
+    """On a program of its own, which may not survive it."""
+    with running("hammer", 1) as program:
+        return under(program, "ltrace", "-cfL", "-x", "target", "-p", str(program.pid))
+
+
 def probe() -> Iterator[Figure]:
     """What a call takes beyond its own time. Root without capabilities stands for a user."""
     path = PROGRAMS / "hammer"
@@ -37,7 +43,7 @@ def probe() -> Iterator[Figure]:
         under_probe(program, ours, WITHOUT_ROOT),
         under_probe(program, timing, WITHOUT_ROOT),
         under_probe(program, ours, [*WITHOUT_ROOT, *WITHOUT_PERF]),
-        lambda: under(program, "ltrace", "-cfL", "-x", "target", "-p", pid),
+        under_ltrace,
     )
     program.close()
     root, bpftrace, user, returns, patched, ltrace = ((cost - bare) * 1e6 for cost in costs)

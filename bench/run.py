@@ -13,6 +13,7 @@ import page
 import probes
 import queries
 import sampling
+import scale
 import stacks
 from harness import build_programs
 
@@ -23,7 +24,7 @@ def main(names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(HOME=folder, EXPSH_DB_DIR=folder)
-        modules = [sampling, control, calls, probes, stacks, queries, page, hosts]
+        modules = [sampling, control, calls, probes, stacks, queries, page, hosts, scale]
         for benchmark in (each for module in modules for each in module.BENCHMARKS):
             if not names or benchmark.__name__ in names:
                 for figure in benchmark():

@@ -17,7 +17,7 @@ const char launchline_usage[] =
 	"\n"
 	"Instruments an application that is already running, on any number of hosts.\n"
 	"\n"
-	"Targets: -h HOSTS  -p PIDS  -n NAMES  -t THREADS  --tid TIDS  -r RANKS\n"
+	"Targets: -h HOSTS  -p PIDS  -n NAMES  -t THREADS  --tid TIDS  -r RANKS  -j JOB\n"
 	"\n"
 	"  --json               one JSON object a line on standard output\n"
 	"  --keep-going         carry on after a command has failed\n"

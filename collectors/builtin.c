@@ -5,15 +5,19 @@
 
 extern const struct expsh_collector collector_pcsamp, collector_usertime, collector_wallclock,
 	collector_io, collector_trace, collector_probe, collector_metrics, collector_status,
-	collector_log;
+	collector_log, collector_mpi;
 
-const struct expsh_collector *const builtin_collectors[] = {
-	&collector_pcsamp,    &collector_usertime,
-	&collector_wallclock, &collector_io,
-	&collector_trace,     &collector_probe,
-	&collector_metrics,   &collector_status,
-	&collector_log,	      NULL
-};
+const struct expsh_collector *const builtin_collectors[] = { &collector_pcsamp,
+							     &collector_usertime,
+							     &collector_wallclock,
+							     &collector_io,
+							     &collector_mpi,
+							     &collector_trace,
+							     &collector_probe,
+							     &collector_metrics,
+							     &collector_status,
+							     &collector_log,
+							     NULL };
 
 const struct expsh_collector *builtin_collector(const char *name)
 {

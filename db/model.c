@@ -124,6 +124,7 @@ void process_clear(struct process *process)
 	free(process->boot_id);
 	free(process->name);
 	free(process->command);
+	free(process->job);
 	rules_clear(&process->rules);
 }
 

@@ -82,6 +82,7 @@ struct process {
 	uint64_t start;
 	char *boot_id; // with pid and start, this names one process for all time
 	char *name, *command;
+	char *job;    // Slurm's, as 4711.0; or ""
 	int32_t rank; // or -1
 	bool ended;
 	int status; // as from wait(2), or -1

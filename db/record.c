@@ -45,11 +45,12 @@ void record_silence(struct store *store, uint32_t host)
 
 void record_process(struct store *store, const struct process *process)
 {
-	store_queue_sql(store, "REPLACE INTO processes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	store_queue_sql(store, "REPLACE INTO processes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 			WITH(INT(process->id), INT(process->host), INT(process->pid),
 			     INT(process->start), TEXT(process->boot_id), TEXT(process->name),
 			     TEXT(process->command), INT_IF(process->rank >= 0, process->rank),
-			     INT(process->ended), INT_IF(process->status >= 0, process->status)));
+			     INT(process->ended), INT_IF(process->status >= 0, process->status),
+			     TEXT(process->job ?: "")));
 	store_queue_sql(store, "DELETE FROM rules WHERE process = ?", WITH(INT(process->id)));
 	for (size_t i = 0; i < process->rules.count; i++) {
 		const struct rule *rule = &process->rules.items[i];
@@ -223,20 +224,15 @@ static bool load_processes(struct sql *sql, struct definition *ret)
 	sqlite3_stmt *row =
 		sql_query(sql,
 			  "SELECT id, host, pid, start, boot_id, name, command, ifnull(rank, -1), "
-			  "ended, ifnull(status, -1) FROM processes ORDER BY id",
+			  "ended, ifnull(status, -1), job FROM processes ORDER BY id",
 			  ALONE);
 	while (sql_next(sql, row)) {
-		struct process process = { sql_int(row, 0),
-					   sql_int(row, 1),
-					   (int32_t)sql_int(row, 2),
-					   sql_int(row, 3),
-					   copy_column(row, 4),
-					   copy_column(row, 5),
-					   copy_column(row, 6),
-					   (int32_t)sql_int(row, 7),
-					   sql_int(row, 8),
-					   (int)sql_int(row, 9),
-					   { 0 } };
+		struct process process = { sql_int(row, 0),	     sql_int(row, 1),
+					   (int32_t)sql_int(row, 2), sql_int(row, 3),
+					   copy_column(row, 4),	     copy_column(row, 5),
+					   copy_column(row, 6),	     copy_column(row, 10),
+					   (int32_t)sql_int(row, 7), sql_int(row, 8),
+					   (int)sql_int(row, 9),     { 0 } };
 		sqlite3_stmt *rule =
 			sql_query(sql,
 				  "SELECT collector, is_on, threads FROM rules WHERE process = ? "

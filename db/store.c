@@ -162,6 +162,11 @@ size_t store_version(struct store *store)
 	return store->version;
 }
 
+size_t store_backlog(struct store *store)
+{
+	return store->pending_size;
+}
+
 bool store_is_full(struct store *store)
 {
 	return store->pending_size > QUEUE_LIMIT;

@@ -29,6 +29,8 @@ bool store_is_saved(const struct store *store);
 // The file is a copy of one that is saved elsewhere: it goes with the shell, and is not written.
 void store_mark_temporary(struct store *store);
 bool store_is_pending(struct store *store);
+// In bytes, roughly.
+size_t store_backlog(struct store *store);
 // Whether so much is queued that no more records should be.
 bool store_is_full(struct store *store);
 // It grows with each commit.

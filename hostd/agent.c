@@ -94,6 +94,9 @@ static void from_shell(struct agent *agent, const Wire__Message *message)
 	case WIRE__MESSAGE__BODY_PING:
 		on_ping(agent, message);
 		break;
+	case WIRE__MESSAGE__BODY_COARSENESS:
+		session_get(agent, message->experiment)->journal.coarseness = message->coarseness;
+		break;
 	case WIRE__MESSAGE__BODY_OFFSET:
 		agent->clock_offset = message->offset;
 		break;

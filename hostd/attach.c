@@ -6,9 +6,11 @@
 #include "hostd/collect/hooks.h"
 #include "hostd/collect/sampling.h"
 #include "hostd/collect/syscalls.h"
+#include "hostd/gate.h"
 #include "hostd/output.h"
 #include "hostd/proc/access.h"
 #include "hostd/proc/find.h"
+#include "hostd/proc/ranks.h"
 #include "hostd/proc/task.h"
 #include "hostd/session.h"
 #include "hostd/symbols/locate.h"
@@ -18,7 +20,8 @@ static Wire__Plan *make_plan(struct process *process)
 {
 	const Wire__Configure *wanted = process->wanted;
 	Wire__Plan *plan =
-		NEW_BODY(Plan, plan, .follow = wanted->launched, .nopatch = wanted->nopatch);
+		NEW_BODY(Plan, plan, .follow = wanted->launched, .nopatch = wanted->nopatch,
+			 .stands_aside = wanted->is_launcher || process->is_at_gate);
 	bool has_hooks = false;
 	for (const struct run *run = process->runs; run; run = run->next) {
 		has_hooks |= run->hooks || (run->engine == &tracing_engine && wanted->launched);
@@ -73,7 +76,7 @@ static bool send_plan(struct agent *agent, struct process *process, const struct
 	if (message_equal(watch->plan, process->plan))
 		return false;
 	if (watch->plan->n_breakpoints) {
-		watch->rank = find_rank(process->pid);
+		watch->rank = ranks_look_up(process->pid).rank;
 		hash_each(thread, process->threads)
 			array_push(watch->threads, watch->n_threads,
 				   NEW_BODY(Thread, thread, .tid = thread->tid,
@@ -114,6 +117,8 @@ static void finish_configure(struct agent *agent, const struct errand *errand, W
 		array_each(warning, reply->warnings, reply->n_warnings)
 			strings_add(&warnings, *warning);
 	proceed(agent, errand, 0);
+	if (process && !err && process->is_at_gate)
+		gate_open(process->pid, process->wanted->gate);
 	session_send(agent, session_get(agent, errand->experiment), true);
 	agent_reply_after_data(
 		agent, errand->for_request,
@@ -128,6 +133,7 @@ static struct error *take_in(struct agent *agent, struct session *session,
 	TRY(wanted->pid ? access_check(wanted->pid) : NULL);
 	session->journal.origin = wanted->origin;
 	*ret = process_new(wanted, &session->journal, &agent->facilities);
+	(*ret)->is_at_gate = wanted->gate;
 	LL_APPEND(session->processes, *ret);
 	return NULL;
 }
@@ -176,6 +182,12 @@ void attach_launch(struct agent *agent, const Wire__Message *request)
 	Wire__Launch launch = *request->launch;
 	char *paths[2];
 	struct error *err = launch.n_argv ? NULL : error_new("no program is named");
+	cleanup_strings struct strings gated = { 0 };
+	if (!err && *launch.gate_mark) {
+		err = gate_insert(&launch, &gated);
+		launch.argv = gated.items;
+		launch.n_argv = gated.count;
+	}
 	if (!err && !launch.direct_output) {
 		err = output_open(agent, session_get(agent, request->experiment), paths);
 		launch.output_paths = paths;
@@ -241,6 +253,7 @@ void attach_on_consult(struct agent *agent, const Wire__Message *report)
 			for (struct run *run = process->runs; run; run = run->next)
 				tracing_search(run);
 		if (consult->why == WIRE__CONSULT__WHY__EXEC) {
+			process->is_at_gate = false;
 			process_on_exec(process);
 			cleanup_message Wire__Process *now = find_describe(process->pid);
 			if (now)

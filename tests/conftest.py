@@ -176,7 +176,7 @@ def either_host(cluster, request):
 def terminal(cluster):
     opened = []
 
-    def terminal(config=cluster.config):
+    def terminal(*arguments, config=cluster.config):
         if opened:
             opened.pop().tmux("kill-server")
             until(
@@ -184,7 +184,7 @@ def terminal(cluster):
                     ["tmux", "-S", "tmux", "ls"], capture_output=True
                 ).stderr.startswith(b"no server")
             )
-        opened.append(Terminal("--ssh-config", config))
+        opened.append(Terminal("--ssh-config", config, *arguments))
         return opened[0]
 
     yield terminal

@@ -140,8 +140,8 @@ class Program(Lines):
 class Shell(Lines):
     """expsh, driven through --json."""
 
-    def __init__(self, *arguments, prefix=(), **options):
-        super().__init__([*prefix, EXPSH, "--json", "--keep-going", *arguments], **options)
+    def __init__(self, *arguments, prefix=(), program=EXPSH, **options):
+        super().__init__([*prefix, program, "--json", "--keep-going", *arguments], **options)
         self.events = []
 
     def read(self):

@@ -104,7 +104,7 @@ def test_as_a_script(cluster, undisturbed, started, open_shell, expsh, config, a
 @pytest.mark.once
 def test_typed_at_a_terminal(cluster, undisturbed, started, terminal, config, account, tmp_path):
     started.extend(programs := start_application(cluster, account, 600, 8))
-    term = terminal(config)
+    term = terminal(config=config)
     term.run("log -f log", "expsh>")
     hits = 0
     for line in (EXAMPLE / "scenario.expsh").read_text().splitlines()[2:-1]:

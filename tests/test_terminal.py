@@ -73,7 +73,7 @@ def test_ssh_asks_at_a_terminal(cluster, terminal, host):
         .replace(f"{cluster.folder}/id_ed25519", f"{Path.cwd()}/locked")
         .replace(f"{cluster.folder}/known_hosts", f"{Path.cwd()}/known")
     )
-    term = terminal("config")
+    term = terminal(config="config")
     term.run("expCreate -h host1", "[fingerprint])?")
     term.type("yes", "Enter")
     until(lambda: "passphrase" in term.screen())

@@ -11,7 +11,7 @@ static struct error *copy_members(const struct experiment *source, struct experi
 	cleanup_members struct members shared = { 0 };
 	bool is_over = !members_count(source, MEMBER_ATTACHED);
 	array_each(member, source->members, source->member_count)
-		if (!process_is_host(&(*member)->process) &&
+		if (member_is_application(*member) &&
 		    ((*member)->state == MEMBER_ATTACHED ||
 		     (is_over && (*member)->state != MEMBER_ENDED)))
 			array_push(shared.items, shared.count, *member);

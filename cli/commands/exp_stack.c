@@ -46,6 +46,7 @@ static struct error *run(struct invocation *call)
 
 	// One process that refuses, or one host that hangs, must not hide the others.
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	fanout->skips_silent = true;
 	ask(call, &profile, fanout);
 	cleanup_error struct error *missing = fanout_wait(fanout, "reading stacks");
 	TRY(loop_check(experiment->fleet->loop));

@@ -131,6 +131,25 @@ static struct error *add_clocks(struct invocation *call, struct experiment *expe
 	return NULL;
 }
 
+static void add_gaps(struct invocation *call, const struct experiment *experiment,
+		     const struct listing *gaps, json_t *ret)
+{
+	struct folded folded = { 0 };
+	cleanup_strings struct strings lines = { 0 };
+	array_each(gap, gaps->items, gaps->count) {
+		if ((uint64_t)gap->number[1] - 1 < experiment->station_count)
+			folded_add(&folded, experiment->stations[gap->number[1] - 1]->name,
+				   gap->text[0]);
+		else
+			strings_add(&lines, gap->text[0]);
+	}
+	folded_take(&folded, &lines);
+	array_each(line, lines.items, lines.count) {
+		call_say(call, "  %s", *line);
+		json_array_append_new(ret, text_to_json(*line));
+	}
+}
+
 static struct error *describe(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_threads struct threads threads = { 0 };
@@ -165,14 +184,7 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 		call_say(call, "  breakpoint #%u at %s: %s, %ju hit%s", (*breakpoint)->id,
 			 (*breakpoint)->location, breakpoint_standing(experiment, *breakpoint).kind,
 			 (uintmax_t)(*breakpoint)->hits, plural((*breakpoint)->hits));
-	array_each(gap, gaps.items, gaps.count) {
-		bool has_host = (uint64_t)gap->number[1] - 1 < experiment->station_count;
-		cleanup_free char *text = xasprintf(
-			"%s%s%s", has_host ? experiment->stations[gap->number[1] - 1]->name : "",
-			has_host ? ": " : "", gap->text[0]);
-		call_say(call, "  %s", text);
-		json_array_append_new(lacks, text_to_json(text));
-	}
+	add_gaps(call, experiment, &gaps, lacks);
 	table_add_row(&call->table,
 		      json_pack("{sI ss sb so sb sb sb sf so so sI so}", "id",
 				(json_int_t)experiment->id, "state", runstate_name(experiment),

@@ -20,6 +20,7 @@ static const struct topic {
 	  "-p PIDS     processes by pid\n"
 	  "-n NAMES    processes by the name of their program (a glob)\n"
 	  "-r RANKS    processes by MPI rank\n"
+	  "-j JOB      the tasks of a Slurm job or step, on all its nodes\n"
 	  "-t THREADS  by number, from 0 in order of creation, or by name (a glob)\n"
 	  "--tid TIDS  threads by kernel tid\n"
 	  "\n"

@@ -1,12 +1,18 @@
 // list: what there is, by key.
 #include "cli/commands/list.h"
 
+#include "cli/commands/showing.h"
 #include "cli/fleet/runstate.h"
+#include "cli/views/fold.h"
 
 #define KEYS                                                                                       \
 	"pids, hosts, threads, ranks, exp, status, breaks, probes, lanes, styles, events, "        \
 	"exptypes, params, metrics, "                                                              \
 	"views, obj, src or functions"
+
+enum {
+	ONE_SCREEN = 40
+};
 
 static struct error *list_experiments(struct invocation *call)
 {
@@ -37,12 +43,14 @@ static const struct key {
 	struct error *(*list)(struct invocation *call);
 	struct error *(*list_in)(struct invocation *call, struct experiment *experiment);
 	const char *columns; // for list_in
+	bool folds;
 } keys[] = {
-	{ "pids", .list = list_pids },
-	{ "hosts", .list_in = list_hosts,
-	  "host state transport hostname kernel #cpus #clock_error" },
-	{ "threads", .list_in = list_threads, "host #pid #thread #tid name state collectors" },
-	{ "ranks", .list_in = list_ranks, "#rank host #pid command" },
+	{ "pids", .list = list_pids, .folds = true },
+	{ "hosts", .list_in = list_hosts, "host state transport hostname kernel #cpus ~clock_error",
+	  true },
+	{ "threads", .list_in = list_threads, "host #pid #thread #tid name state collectors",
+	  true },
+	{ "ranks", .list_in = list_ranks, "#rank host #pid command", true },
 	{ "exp", .list = list_experiments },
 	{ "status", .list = list_experiments },
 	{ "breaks", .list_in = list_breaks, "#id location kind #hits #missed threads condition" },
@@ -96,6 +104,9 @@ static struct error *run(struct invocation *call)
 		if (!call_has(call, key->name))
 			continue;
 		TRY(list_key(call, key));
+		if (key->folds && showing_is_brief(call) &&
+		    json_array_size(call->table.rows) > ONE_SCREEN)
+			fold_rows(&call->table);
 		if (!json_array_size(call->table.rows))
 			call->table.footer = xstrdup("(none)");
 		return NULL;

@@ -5,6 +5,7 @@
 #include "cli/commands/shared.h"
 #include "cli/fleet/join.h"
 #include "cli/fleet/runstate.h"
+#include "cli/fleet/slurm.h"
 
 static struct error *list_members(struct invocation *call)
 {
@@ -17,7 +18,7 @@ static struct error *list_members(struct invocation *call)
 					 runstate_holder(&call->shell->fleet, member);
 			if (member->state == MEMBER_ENDED && !member->has_run)
 				continue; // replaced by expSetArgs
-			if (process_is_host(&member->process))
+			if (!member_is_application(member))
 				continue;
 			table_add_row(&call->table,
 				      json_pack("{so si ss so so}", "host",
@@ -38,12 +39,14 @@ static void add_found(struct invocation *call, const struct call *answer)
 		const Wire__Process *process = *each;
 		if (target->ranks.count && !idset_contains(&target->ranks, process->rank))
 			continue;
-		table_add_row(&call->table,
-			      json_pack("{so si so si so so}", "host",
-					text_to_json(answer->host->name), "pid", process->pid,
-					"user", text_to_json(process->user), "threads",
-					(int)process->threads, "name", text_to_json(process->name),
-					"command", text_to_json(process->command)));
+		table_add_row(
+			&call->table,
+			json_pack("{so si so si so so so}", "host",
+				  text_to_json(answer->host->name), "pid", process->pid, "user",
+				  text_to_json(process->user), "threads", (int)process->threads,
+				  "name", text_to_json(process->name), "command",
+				  text_to_json(process->command), "rank",
+				  process->rank < 0 ? json_null() : json_integer(process->rank)));
 	}
 }
 
@@ -58,20 +61,23 @@ struct error *list_pids(struct invocation *call)
 		return list_members(call);
 	if (!targets->count)
 		array_push(targets->items, targets->count, { 0 });
+	TRY(slurm_resolve(fleet, targets));
 	cleanup_fanout struct fanout *fanout = fanout_new(fleet);
+	fanout->bears_losses = true;
 	array_each(target, targets->items, targets->count) {
 		cleanup_strings struct strings hosts = { 0 };
 		if (name)
 			strings_add(&target->names, name);
 		join_hosts_of(call->experiment, target, &hosts);
-		TRY(fleet_connect(fleet, &hosts));
+		TRY(fleet_reach(fleet, &hosts));
 		array_each(host, hosts.items, hosts.count)
 			join_send_find(fanout, fleet_find_host(fleet, *host), target, target);
 	}
 	TRY(fanout_wait(fanout, "finding processes"));
 	table_add_columns(&call->table, "host #pid user #threads command");
 	array_each(answer, fanout->calls, fanout->count)
-		add_found(call, *answer);
+		if ((*answer)->reply)
+			add_found(call, *answer);
 	if (!call->table.rows && target_names_processes(targets->items))
 		return target_check(targets->items, &(struct picks){ 0 }, "");
 	return NULL;

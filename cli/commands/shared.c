@@ -8,6 +8,7 @@
 #include "cli/fleet/join.h"
 #include "cli/fleet/reports.h"
 #include "cli/fleet/runstate.h"
+#include "cli/fleet/slurm.h"
 #include "cli/fleet/types.h"
 
 struct error *attaching_check(const struct invocation *call)
@@ -27,7 +28,10 @@ static struct error *check_has_processes(const struct invocation *call,
 					 const struct picks *picks)
 {
 	array_each(target, call->targets.items, call->targets.count) {
-		struct error *err = target_check(target, picks, " is named or attached");
+		struct error *err = target->program.count
+					    ? NULL
+					    : join_check(experiment->fleet, target, picks,
+							 " is named or attached");
 		if (err) {
 			cleanup_error struct error *plain = err;
 			return error_new("%s\n  Name one with -p or -n, or launch one with -f.",
@@ -76,6 +80,7 @@ struct error *attaching_apply(struct invocation *call, struct experiment *experi
 {
 	struct amendment *amendment;
 	cleanup_picks struct picks picks = { 0 };
+	TRY(slurm_resolve(experiment->fleet, &call->targets));
 	TRY(amendment_begin(experiment, &amendment));
 	TRY(amendment_finish(amendment, attach(call, experiment, &picks)));
 	if (experiment->disabled && call->operands.count)

@@ -2,6 +2,7 @@
 #include "cli/fleet/amendment.h"
 
 #include "cli/fleet/collectors.h"
+#include "cli/fleet/muster.h"
 
 struct before {
 	bool attached;
@@ -54,7 +55,7 @@ static void undo(const struct amendment *amendment)
 		struct member *member = experiment->members[i];
 		const struct before *before =
 			i < amendment->member_count ? &amendment->members[i] : NULL;
-		if (!before && member->launched && !member->program.count)
+		if (!before && member->launched && !member->program.count && !member->gate)
 			continue; // it was forked meanwhile
 		rules_clear(&member->process.rules);
 		if (before)
@@ -76,7 +77,7 @@ static void undo(const struct amendment *amendment)
 
 struct error *amendment_finish(struct amendment *amendment, struct error *err)
 {
-	err = err ?: members_sync(amendment->experiment);
+	err = err ?: members_sync(amendment->experiment) ?: muster_await_programs(amendment->experiment);
 	if (err)
 		undo(amendment);
 	collectors_record(amendment->experiment);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "cli/fleet/fanout.h"
 #include "cli/fleet/files.h"
+#include "cli/fleet/members.h"
 
 // A build id is in a note at the start of its file.
 enum {
@@ -117,7 +118,7 @@ static void ask(struct experiment *experiment, struct fanout *fanout)
 		struct member *member = *each;
 		cleanup_free char *key =
 			xasprintf("%u %s", member->station->id, member->process.name);
-		if (member->state != MEMBER_ATTACHED || process_is_host(&member->process) ||
+		if (member->state != MEMBER_ATTACHED || !member_is_application(member) ||
 		    strings_contain(&asked, key))
 			continue;
 		strings_add(&asked, key);

@@ -2,6 +2,7 @@
 #include "cli/fleet/experiment.h"
 
 #include "cli/fleet/breakpoints.h"
+#include "cli/fleet/hostlist.h"
 #include "cli/fleet/members.h"
 #include "cli/fleet/runstate.h"
 #include "cli/fleet/types.h"
@@ -51,6 +52,7 @@ static struct station *add_station(struct experiment *experiment, const char *na
 	struct station *station =
 		NEW(struct station, .id = experiment->station_count + 1, .name = xstrdup(name));
 	array_push(experiment->stations, experiment->station_count, station);
+	HASH_ADD_STR(experiment->by_name, name, station);
 	return station;
 }
 
@@ -150,6 +152,7 @@ struct error *experiment_close(struct experiment *experiment, bool discard_unsav
 	struct error *err = loop_work(fleet->loop, "closing the experiment", close_store,
 				      &(struct closing){ experiment->store, discard_unsaved });
 
+	HASH_CLEAR(hh, experiment->by_name);
 	array_each(station, experiment->stations, experiment->station_count) {
 		free((*station)->name);
 		strings_clear(&(*station)->sought);
@@ -246,6 +249,7 @@ static void note_clocks(struct experiment *experiment)
 void experiment_tick(struct experiment *experiment)
 {
 	runstate_tick(experiment);
+	pace_review(experiment);
 	if (experiment->commit || clock_now() < experiment->next_commit ||
 	    !store_is_pending(experiment->store))
 		return;
@@ -283,6 +287,7 @@ struct error *experiment_gather(struct experiment *experiment, bool kept_too)
 {
 	cleanup_fanout struct fanout *fanout = experiment_broadcast(
 		experiment, MESSAGE(FLUSH, flush, BODY(Flush, flush, .kept_too = kept_too)));
+	fanout->skips_silent = true;
 	return as_warning(experiment->fleet, fanout_wait(fanout, "gathering data"));
 }
 
@@ -353,10 +358,9 @@ void experiment_note(struct experiment *experiment, const char *kind, const stru
 
 struct station *experiment_find_station(const struct experiment *experiment, const char *name)
 {
-	array_each(station, experiment->stations, experiment->station_count)
-		if (!strcmp((*station)->name, name))
-			return *station;
-	return NULL;
+	struct station *station;
+	HASH_FIND_STR(experiment->by_name, name, station);
+	return station;
 }
 
 struct station *experiment_get_station(struct experiment *experiment, const char *name)
@@ -388,15 +392,36 @@ static void take_connection(struct experiment *experiment, struct host *host)
 	note_clock(experiment, station);
 }
 
-struct error *experiment_connect(struct experiment *experiment, const struct strings *hosts)
+static void take_connections(struct experiment *experiment, const struct strings *hosts)
 {
-	struct error *err = fleet_connect(experiment->fleet, hosts);
 	array_each(name, hosts->items, hosts->count) {
 		struct host *host = fleet_find_host(experiment->fleet, *name);
 		if (host->state == HOST_UP)
 			take_connection(experiment, host);
 	}
+}
+
+struct error *experiment_connect(struct experiment *experiment, const struct strings *hosts)
+{
+	struct error *err = fleet_connect(experiment->fleet, hosts);
+	take_connections(experiment, hosts);
 	return err;
+}
+
+struct error *experiment_reach(struct experiment *experiment, const struct strings *hosts)
+{
+	TRY(fleet_reach(experiment->fleet, hosts));
+	take_connections(experiment, hosts);
+	array_each(name, hosts->items, hosts->count) {
+		const struct host *host = fleet_find_host(experiment->fleet, *name);
+		if (host->state != HOST_UP && !experiment_find_station(experiment, *name))
+			record_event(experiment->store,
+				     &(struct event){ experiment_now(experiment), "unreached",
+						      host->failure,
+						      experiment_get_station(experiment, *name)->id,
+						      .process = 0 });
+	}
+	return NULL;
 }
 
 struct fanout *experiment_broadcast(struct experiment *experiment, const Wire__Message *request)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/fleet/fanout.h"
+#include "cli/fleet/pace.h"
 #include "db/query/catalog.h"
 #include "db/record.h"
 
@@ -17,6 +18,7 @@ struct station {
 	struct offset clock_recorded;
 	struct member *itself; // or NULL
 	struct strings sought; // debug information
+	UT_hash_handle hh;
 };
 
 enum member_state {
@@ -32,6 +34,8 @@ struct member {
 	struct station *station;
 	enum member_state state;
 	bool launched;		 // by expsh, or forked by one that was
+	bool is_launcher;	 // of ranks, and no part of the application
+	int32_t gate;		 // the sleep that a launched rank still waits for
 	bool has_run;		 // else it is still before its first instruction
 	struct strings program;	 // its arguments, if expsh started it itself
 	struct strings found_as; // the names given to -n that its host knew it by
@@ -63,7 +67,9 @@ struct experiment {
 	size_t station_count;
 	struct member **members;
 	size_t member_count;
+	struct station *by_name;
 	struct join *joins;
+	struct muster *muster; // while a launcher's ranks are awaited
 	struct collector **collectors;
 	size_t collector_count;
 	struct breakpoint **breakpoints;
@@ -81,6 +87,7 @@ struct experiment {
 	struct commit *commit; // under way
 	int64_t next_commit;
 	bool cannot_write;
+	struct pace pace;
 
 	size_t readers;	     // queries under way that no command waits for
 	atomic_bool closing; // which ends them
@@ -125,5 +132,7 @@ struct station *experiment_find_station(const struct experiment *experiment, con
 struct station *experiment_get_station(struct experiment *experiment, const char *name);
 // Connects, and gives each host a station.
 struct error *experiment_connect(struct experiment *experiment, const struct strings *hosts);
+// The same, but hosts that are down are only warned of and noted, if there are others.
+struct error *experiment_reach(struct experiment *experiment, const struct strings *hosts);
 // Sends a request to every connected station.
 struct fanout *experiment_broadcast(struct experiment *experiment, const Wire__Message *request);

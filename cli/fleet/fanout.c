@@ -104,7 +104,8 @@ struct error *fanout_wait(struct fanout *fanout, const char *label)
 	struct loop *loop = fanout->fleet->loop;
 	int64_t deadline = clock_now() + REPLY_TIMEOUT;
 	for (size_t i = 0; i < fanout->count; i++) {
-		while (fanout->calls[i]->pending && clock_now() < deadline) {
+		while (fanout->calls[i]->pending && clock_now() < deadline &&
+		       !(fanout->skips_silent && host_is_silent(fanout->calls[i]->host))) {
 			TRY(loop_check(loop));
 			loop_progress(loop, "%s: waiting for %s", label,
 				      fanout->calls[i]->host->name);

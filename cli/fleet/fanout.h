@@ -19,6 +19,7 @@ struct fanout {
 	size_t count, pending;
 	// The loss of a host has been reported already, and need not fail what the others did.
 	bool bears_losses;
+	bool skips_silent; // hosts that have stopped answering are not waited for
 	void (*then)(struct fanout *fanout);
 	void *context;
 };

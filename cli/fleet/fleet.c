@@ -15,9 +15,21 @@ enum {
 	DESCRIPTORS_A_HOST = 8
 };
 
+static void tell_digest(void *fleet, const char *text, bool is_warning)
+{
+	const struct listener *listener = &((struct fleet *)fleet)->listener;
+	listener->on_event(listener->context, NULL, text, is_warning);
+}
+
+void fleet_sum_up(struct fleet *fleet)
+{
+	digest_flush(&fleet->digest, true, tell_digest, fleet);
+}
+
 static void on_tick(uv_timer_t *timer)
 {
 	struct fleet *fleet = timer->data;
+	digest_flush(&fleet->digest, false, tell_digest, fleet);
 	hash_each(host, fleet->hosts)
 		host_tick(host);
 	array_each(experiment, fleet->experiments, fleet->experiment_count)
@@ -51,6 +63,7 @@ void fleet_close(struct fleet *fleet)
 	hash_each(host, fleet->hosts)
 		while (host_is_leaving(host) && clock_now() < deadline)
 			loop_turn(fleet->loop, deadline);
+	fleet_sum_up(fleet);
 	hash_free(fleet->hosts, host_free);
 	uv_close((uv_handle_t *)&fleet->connected, NULL);
 	free(fleet->experiments);
@@ -71,6 +84,23 @@ struct host *fleet_find_host(const struct fleet *fleet, const char *name)
 	return host;
 }
 
+static struct host *get_host(struct fleet *fleet, const char *name)
+{
+	struct host *host = fleet_find_host(fleet, name);
+	if (!host) {
+		host = host_new(fleet, name);
+		HASH_ADD_STR(fleet->hosts, name, host);
+	}
+	return host;
+}
+
+void fleet_note_job(struct fleet *fleet, const char *name, const char *job)
+{
+	cleanup_free char *whole = xstrndup(job, strspn(job, "0123456789"));
+	if (*whole)
+		string_set(&get_host(fleet, name)->job, whole);
+}
+
 // Only as far as needed, since programs that are launched here inherit the limit.
 static void make_room_for(size_t hosts)
 {
@@ -89,14 +119,8 @@ static bool is_on_its_way(const struct host *host)
 struct error *fleet_connect(struct fleet *fleet, const struct strings *names)
 {
 	make_room_for(HASH_COUNT(fleet->hosts) + names->count);
-	array_each(name, names->items, names->count) {
-		struct host *host = fleet_find_host(fleet, *name);
-		if (!host) {
-			host = host_new(fleet, *name);
-			HASH_ADD_STR(fleet->hosts, name, host);
-		}
-		host_connect(host);
-	}
+	array_each(name, names->items, names->count)
+		host_connect(get_host(fleet, *name));
 	struct folded failures = { 0 };
 	for (size_t i = 0; i < names->count; i++) {
 		struct host *host = fleet_find_host(fleet, names->items[i]);
@@ -113,10 +137,38 @@ struct error *fleet_connect(struct fleet *fleet, const struct strings *names)
 	return error_first(loop_check(fleet->loop), folded_error(&failures));
 }
 
+struct error *fleet_reach(struct fleet *fleet, const struct strings *names)
+{
+	cleanup_error struct error *err = fleet_connect(fleet, names);
+	bool is_any_up = false, is_any_refused = false;
+	array_each(name, names->items, names->count) {
+		const struct host *host = fleet_find_host(fleet, *name);
+		is_any_up |= host->state == HOST_UP;
+		is_any_refused |= host->state != HOST_UP && host->is_refused;
+	}
+	if (!err || err->code == ECANCELED || !is_any_up || is_any_refused)
+		return take_ptr(err);
+	strings_addf(&fleet->warnings, "%s\n  The other hosts go on.", err->message);
+	return NULL;
+}
+
+static void tell(struct fleet *fleet, json_t *event, const char *text, bool is_warning)
+{
+	bool is_told = text && digest_admits(&fleet->digest,
+					     json_string_value(json_object_get(event, "host")),
+					     text, is_warning);
+	fleet->listener.on_event(fleet->listener.context, event, is_told ? text : NULL, is_warning);
+	json_decref(event);
+}
+
 void fleet_event(struct fleet *fleet, json_t *event, const char *text)
 {
-	fleet->listener.on_event(fleet->listener.context, event, text, false);
-	json_decref(event);
+	tell(fleet, event, text, false);
+}
+
+void fleet_warning_event(struct fleet *fleet, json_t *event, const char *text)
+{
+	tell(fleet, event, text, true);
 }
 
 void fleet_warn_now(struct fleet *fleet, const char *format, ...)
@@ -125,7 +177,15 @@ void fleet_warn_now(struct fleet *fleet, const char *format, ...)
 	va_start(args, format);
 	cleanup_free char *text = xvasprintf(format, args);
 	va_end(args);
-	cleanup_json json_t *event =
-		json_pack("{ss so}", "event", "warning", "message", text_to_json(text));
-	fleet->listener.on_event(fleet->listener.context, event, text, true);
+	tell(fleet, json_pack("{ss so}", "event", "warning", "message", text_to_json(text)), text,
+	     true);
+}
+
+void fleet_warn_of(struct fleet *fleet, const char *host, const char *text)
+{
+	cleanup_free char *whole = xasprintf("%s%s", host, text);
+	tell(fleet,
+	     json_pack("{ss so so}", "event", "warning", "message", text_to_json(whole), "host",
+		       text_to_json(host)),
+	     whole, true);
 }

@@ -19,6 +19,7 @@ enum {
 struct attempt {
 	pthread_t thread;
 	struct host *host;
+	char job[32];
 	int cancel;
 	bool cancelled, wanted_again;
 	struct carrier *carrier;
@@ -156,8 +157,8 @@ static void *run_attempt(void *argument)
 {
 	struct attempt *attempt = argument;
 	struct host *host = attempt->host;
-	attempt->error = transport_connect(&host->fleet->transport, host->name, attempt->cancel,
-					   &attempt->carrier);
+	attempt->error = transport_connect(&host->fleet->transport, host->name, attempt->job,
+					   attempt->cancel, &attempt->carrier);
 	attempt->done = true;
 	uv_async_send(&host->fleet->connected);
 	return NULL;
@@ -171,6 +172,7 @@ void host_connect(struct host *host)
 		return;
 	struct attempt *attempt =
 		NEW(struct attempt, .host = host, .cancel = eventfd(0, EFD_CLOEXEC));
+	snprintf(attempt->job, sizeof(attempt->job), "%s", host->job ?: "");
 	int code = attempt->cancel < 0
 			   ? errno
 			   : carrier_start_thread(&attempt->thread, run_attempt, attempt);
@@ -202,6 +204,7 @@ static bool finish_attempt(struct host *host)
 	host->carrier = attempt->carrier;
 	host->state = HOST_DOWN;
 	string_set(&host->failure, attempt->error ? attempt->error->message : NULL);
+	host->is_refused = attempt->error && !*attempt->job && transport_is_refusal(attempt->error);
 	error_free(attempt->error);
 	return attempt->wanted_again;
 }
@@ -241,7 +244,7 @@ void host_tick(struct host *host)
 		return;
 	}
 	if (host->unanswered == PINGS_TO_WORRY && host->state == HOST_UP)
-		fleet_warn_now(host->fleet, "%s is not answering", host->name);
+		fleet_warn_of(host->fleet, host->name, " is not answering");
 	ping(host);
 }
 
@@ -262,7 +265,12 @@ void host_say_goodbye(struct host *host)
 
 bool host_is_leaving(const struct host *host)
 {
-	return host->pipe && host->unanswered < PINGS_TO_WORRY;
+	return host->pipe && !host_is_silent(host);
+}
+
+bool host_is_silent(const struct host *host)
+{
+	return host->unanswered >= PINGS_TO_WORRY;
 }
 
 void host_free(struct host *host)
@@ -273,6 +281,7 @@ void host_free(struct host *host)
 	buffer_clear(&host->in);
 	message_free(host->hello);
 	free(host->failure);
+	free(host->job);
 	free(host->name);
 	free(host);
 }

@@ -18,7 +18,9 @@ struct host {
 	char *name; // as the user typed it
 	struct fleet *fleet;
 	enum host_state state;
-	char *failure; // why it is down
+	char *failure;	 // why it is down
+	bool is_refused; // and not merely down: its name, key or login is at fault
+	char *job;	 // through which Slurm can reach it, or NULL
 	struct attempt *attempt;
 	struct carrier *carrier;
 	uv_pipe_t *pipe;
@@ -51,3 +53,5 @@ void host_send(struct host *host, const Wire__Message *message);
 void host_lose(struct host *host, const char *why);
 void host_say_goodbye(struct host *host);
 bool host_is_leaving(const struct host *host);
+// It has let several heartbeats go by.
+bool host_is_silent(const struct host *host);

@@ -13,7 +13,8 @@
 enum {
 	LONGEST_NAME = 255,
 	LARGEST_FILE = 16 << 20,
-	SHORTEST_RUN = 3
+	SHORTEST_RUN = 3,
+	LIKE_MESSAGES = 4 // that are told one by one
 };
 
 static struct error *expand(const char *name, struct strings *ret);
@@ -176,12 +177,51 @@ char *hostlist_format(const struct strings *hosts)
 	return buffer_take(&text);
 }
 
+char *folded_likeness(const char *message, const char *host)
+{
+	static const char *const words[] = { "pid ", "tid ", "thread ", "rank ", "process " };
+	struct buffer key = { 0 };
+	const char *name = host && *host ? strstr(message, host) : NULL;
+	for (const char *next = message; *next;) {
+		size_t length = next == name ? strlen(host) : 0;
+		array_each(word, words, length ? 0 : LENGTH(words))
+			length =
+				starts_with(next, *word)
+					? strlen(*word) + strspn(next + strlen(*word), "0123456789")
+					: length;
+		buffer_append(&key, next, 1 - (next == name));
+		next += length ?: 1;
+	}
+	return buffer_take(&key);
+}
+
+// Many that differ only in their pids become the first of them, with all their hosts.
 void folded_take(struct folded *folded, struct strings *ret)
 {
+	struct folded kinds = { 0 };
 	hash_each(fold, folded->table) {
-		cleanup_free char *hosts = hostlist_format(&fold->hosts);
-		strings_addf(ret, "%s: %s", hosts, fold->key);
+		cleanup_free char *likeness = folded_likeness(fold->key, NULL);
+		folded_add(&kinds, fold->key, likeness);
 	}
+	hash_each(kind, kinds.table) {
+		cleanup_strings struct strings all = { 0 };
+		bool is_many = kind->hosts.count > LIKE_MESSAGES;
+		array_each(message, kind->hosts.items, kind->hosts.count) {
+			struct fold *fold;
+			HASH_FIND_STR(folded->table, *message, fold);
+			array_each(host, fold->hosts.items, fold->hosts.count)
+				strings_add(&all, *host);
+			cleanup_free char *hosts = is_many ? NULL : hostlist_format(&fold->hosts);
+			if (hosts)
+				strings_addf(ret, "%s: %s", hosts, fold->key);
+		}
+		const char *first = kind->hosts.items[0], *rest = strchrnul(first, '\n');
+		cleanup_free char *hosts = is_many ? hostlist_format(&all) : NULL;
+		if (hosts)
+			strings_addf(ret, "%s: %.*s (%zu like this)%s", hosts, (int)(rest - first),
+				     first, all.count, rest);
+	}
+	hash_free(kinds.table, fold_free);
 	hash_free(folded->table, fold_free);
 }
 

@@ -24,3 +24,5 @@ void folded_add(struct folded *folded, const char *host, const char *message);
 void folded_take(struct folded *folded, struct strings *ret);
 // The same as one error, or NULL.
 struct error *folded_error(struct folded *folded);
+// A message without that host's name, and without the numbers of pids, threads and ranks.
+char *folded_likeness(const char *message, const char *host);

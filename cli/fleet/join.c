@@ -3,14 +3,18 @@
 
 #include "cli/fleet/collectors.h"
 #include "cli/fleet/hostlist.h"
+#include "cli/fleet/muster.h"
 #include "cli/fleet/runstate.h"
+#include "protocol/launchers.h"
 
 void join_send_find(struct fanout *fanout, struct host *host, const struct target *target,
 		    void *subject)
 {
-	cleanup_free char *pids = target_pids(target);
+	cleanup_free char *pids = target_pids(target), *jobs = strings_join(&target->jobs, ",");
 	Wire__Find *find = BODY(Find, find, .names = target->names.items,
-				.n_names = target->names.count, .pids = pids);
+				.n_names = target->names.count, .pids = pids, .jobs = jobs,
+				.only_tasks = target_names_processes(target) &&
+					      !target->pids.count && !target->names.count);
 	fanout_send(fanout, host, MESSAGE(FIND, find, find), subject);
 }
 
@@ -31,8 +35,8 @@ void join_hosts_of(const struct experiment *experiment, const struct target *tar
 		strings_add(ret, LOCAL_HOST);
 }
 
-static struct member *add(struct experiment *experiment, struct station *station,
-			  const Wire__Process *process)
+struct member *join_add(struct experiment *experiment, struct station *station,
+			const Wire__Process *process)
 {
 	size_t before = experiment->member_count;
 	struct member *member = members_add(experiment, station, process);
@@ -48,6 +52,8 @@ static void take_found(struct experiment *experiment, const struct target *targe
 	struct station *station = experiment_find_station(experiment, call->host->name);
 	struct folded skipped = { 0 };
 	size_t before = picks->count;
+	if (!call->reply)
+		return;
 	array_each(each, call->reply->processes, station->host ? call->reply->n_processes : 0) {
 		const Wire__Process *process = *each;
 		if (target->ranks.count && !idset_contains(&target->ranks, process->rank))
@@ -58,7 +64,7 @@ static void take_found(struct experiment *experiment, const struct target *targe
 				   station->name, process->refusal);
 			continue;
 		}
-		struct member *member = add(experiment, station, process);
+		struct member *member = join_add(experiment, station, process);
 		array_each(name, process->matched, process->n_matched)
 			strings_add_once(&member->found_as, *name);
 		array_push(picks->items, picks->count, { member, target });
@@ -73,13 +79,45 @@ static void take_found(struct experiment *experiment, const struct target *targe
 			   err->message + strlen(station->name) + strlen(": "));
 }
 
+struct error *join_check(const struct fleet *fleet, const struct target *target,
+			 const struct picks *picks, const char *absence)
+{
+	struct target reached = *target;
+	cleanup_strings struct strings up = { 0 };
+	array_each(name, target->hosts.items, target->hosts.count) {
+		const struct host *host = fleet_find_host(fleet, *name);
+		if (!host || host->state == HOST_UP)
+			strings_add(&up, *name);
+	}
+	if (target->hosts.count && !up.count)
+		return NULL;
+	reached.hosts = up;
+	cleanup_picks struct picks its = { 0 };
+	array_each(pick, picks->items, picks->count)
+		if (pick->target == target)
+			array_push(its.items, its.count, { pick->member, &reached });
+	return target_check(&reached, &its, absence);
+}
+
+// Ranks alone mean the experiment's own, where it has some, and not those of another job.
+static bool is_sought(const struct experiment *experiment, const struct target *target)
+{
+	if (!target->ranks.count || target->pids.count || target->names.count || target->jobs.count)
+		return target_names_processes(target);
+	array_each(member, experiment->members, experiment->member_count)
+		if (!(*member)->joining && target_matches(target, *member))
+			return false;
+	return true;
+}
+
 static struct error *find_all(struct experiment *experiment, const struct targets *targets,
 			      const struct strings *hosts, struct picks *picks)
 {
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	fanout->bears_losses = true;
 	for (size_t i = 0; i < targets->count; i++)
 		array_each(name, hosts[i].items,
-			   target_names_processes(&targets->items[i]) ? hosts[i].count : 0)
+			   is_sought(experiment, &targets->items[i]) ? hosts[i].count : 0)
 			join_send_find(fanout, fleet_find_host(experiment->fleet, *name),
 				       &targets->items[i], &targets->items[i]);
 	TRY(fanout_wait(fanout, "finding processes"));
@@ -88,8 +126,8 @@ static struct error *find_all(struct experiment *experiment, const struct target
 		take_found(experiment, (*call)->subject, *call, picks, &refusals);
 	TRY(folded_error(&refusals));
 	array_each(target, targets->items, targets->count)
-		if (target_names_processes(target))
-			TRY(target_check(target, picks, ""));
+		if (is_sought(experiment, target))
+			TRY(join_check(experiment->fleet, target, picks, ""));
 	return NULL;
 }
 
@@ -101,7 +139,8 @@ static void send_launch(struct experiment *experiment, struct station *station,
 	Wire__Launch *launch =
 		BODY(Launch, launch, .argv = program->items, .n_argv = program->count,
 		     .direct_input = is_local && fleet->direct_input,
-		     .direct_output = is_local && fleet->direct_output);
+		     .direct_output = is_local && fleet->direct_output && !experiment->muster,
+		     .gate_mark = experiment->muster ? experiment->muster->mark : NULL);
 	fanout_send(fanout, fleet_find_host(fleet, station->name),
 		    MESSAGE(LAUNCH, launch, launch, .experiment = experiment->wire_id), station);
 }
@@ -116,7 +155,7 @@ static struct error *await_launches(struct experiment *experiment, const struct 
 		struct station *station = (*call)->subject;
 		if (!(*call)->reply || !(*call)->reply->n_processes || !station->host)
 			continue;
-		struct member *member = add(experiment, station, (*call)->reply->processes[0]);
+		struct member *member = join_add(experiment, station, (*call)->reply->processes[0]);
 		member->launched = true;
 		member->has_run = !experiment->stop;
 		array_each(word, program->items, program->count)
@@ -126,13 +165,9 @@ static struct error *await_launches(struct experiment *experiment, const struct 
 	return err;
 }
 
-struct error *join_launch(struct experiment *experiment, const char *host,
-			  const struct strings *program, struct member **ret)
+static struct error *launch_one(struct experiment *experiment, struct station *station,
+				const struct strings *program, struct member **ret)
 {
-	cleanup_strings struct strings hosts = { 0 };
-	strings_add(&hosts, host);
-	TRY(experiment_connect(experiment, &hosts));
-	struct station *station = experiment_find_station(experiment, host);
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
 	cleanup_picks struct picks picks = { 0 };
 	send_launch(experiment, station, program, fanout);
@@ -143,10 +178,49 @@ struct error *join_launch(struct experiment *experiment, const char *host,
 	return NULL;
 }
 
+// The launcher runs at once, and gets no collectors. Its ranks are the application.
+static struct error *launch_ranks(struct experiment *experiment, struct station *station,
+				  const struct strings *program, struct member **launcher,
+				  struct members *ranks)
+{
+	struct muster muster;
+	muster_begin(&muster, experiment);
+	struct error *err = launch_one(experiment, station, program, launcher);
+	if (!err) {
+		(*launcher)->is_launcher = (*launcher)->has_run = true;
+		rules_clear(&(*launcher)->process.rules);
+		err = muster_gather(experiment, *launcher, ranks);
+	}
+	muster_end(experiment);
+	return err;
+}
+
+struct error *join_launch(struct experiment *experiment, const char *host,
+			  const struct strings *program, struct member **ret)
+{
+	cleanup_strings struct strings hosts = { 0 };
+	strings_add(&hosts, host);
+	TRY(experiment_connect(experiment, &hosts));
+	struct station *station = experiment_find_station(experiment, host);
+	cleanup_members struct members ranks = { 0 };
+	return launcher_starts_ranks(program->items[0])
+		       ? launch_ranks(experiment, station, program, ret, &ranks)
+		       : launch_one(experiment, station, program, ret);
+}
+
 static struct error *launch_all(struct experiment *experiment, const struct target *target,
 				const struct strings *hosts, struct picks *picks)
 {
 	TRY(runstate_check_may_stop(experiment, "launching and following a program"));
+	if (launcher_starts_ranks(target->program.items[0])) {
+		cleanup_members struct members ranks = { 0 };
+		array_each(name, hosts->items, hosts->count)
+			TRY(launch_ranks(experiment, experiment_find_station(experiment, *name),
+					 &target->program, &(struct member *){ NULL }, &ranks));
+		array_each(rank, ranks.items, ranks.count)
+			array_push(picks->items, picks->count, { *rank, target });
+		return NULL;
+	}
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
 	array_each(name, hosts->items, hosts->count)
 		send_launch(experiment, experiment_find_station(experiment, *name),
@@ -158,8 +232,10 @@ struct error *join_again(struct experiment *experiment, const struct members *me
 {
 	struct fleet *fleet = experiment->fleet;
 	cleanup_strings struct strings hosts = { 0 };
-	array_each(member, members->items, members->count)
+	array_each(member, members->items, members->count) {
 		strings_add(&hosts, (*member)->station->name);
+		fleet_note_job(fleet, (*member)->station->name, (*member)->process.job);
+	}
 	hostlist_drop_repeats(&hosts);
 	cleanup_error struct error *unreached = experiment_connect(experiment, &hosts);
 	TRY(loop_check(fleet->loop));
@@ -226,22 +302,25 @@ static struct error *join_on_hosts(struct experiment *experiment, const struct t
 				   struct strings *hosts, struct picks *picks)
 {
 	cleanup_strings struct strings all = { 0 };
+	bool launches = false;
 	for (size_t i = 0; i < targets->count; i++) {
 		const struct target *target = &targets->items[i];
+		launches |= target->program.count;
 		if (target->hosts.count || target->program.count || target_names_processes(target))
 			join_hosts_of(experiment, target, &hosts[i]);
 		array_each(name, hosts[i].items, hosts[i].count)
 			strings_add(&all, *name);
 	}
 	hostlist_drop_repeats(&all);
-	TRY(fleet_connect(experiment->fleet, &all));
-	TRY(experiment_connect(experiment, &all));
+	// A program is not launched on only some of its hosts.
+	TRY(launches ? fleet_connect(experiment->fleet, &all) : NULL);
+	TRY(experiment_reach(experiment, &all));
 	TRY(find_all(experiment, targets, hosts, picks));
 	for (size_t i = 0; i < targets->count; i++) {
 		const struct target *target = &targets->items[i];
 		if (target->program.count)
 			TRY(launch_all(experiment, target, &hosts[i], picks));
-		else if (!target_names_processes(target))
+		else if (!is_sought(experiment, target))
 			TRY(pick_members(experiment, target, picks));
 	}
 	return experiment->stop ? runstate_check_may_stop(experiment, "pausing") : NULL;
@@ -269,7 +348,7 @@ struct error *join_hosts_themselves(struct experiment *experiment, const struct 
 		join_hosts_of(experiment, targets->count ? &targets->items[i] : &everything,
 			      &hosts);
 	hostlist_drop_repeats(&hosts);
-	TRY(fleet_connect(experiment->fleet, &hosts) ?: experiment_connect(experiment, &hosts));
+	TRY(experiment_reach(experiment, &hosts));
 	array_each(name, hosts.items, hosts.count)
 		array_push(ret->items, ret->count,
 			   { members_get_host(experiment, experiment_get_station(experiment, *name),

@@ -21,3 +21,9 @@ void join_send_find(struct fanout *fanout, struct host *host, const struct targe
 // For the collectors that are for hosts: the targets' hosts, or the experiment's.
 struct error *join_hosts_themselves(struct experiment *experiment, const struct targets *targets,
 				    struct picks *ret);
+// A new one gets the collectors that cover all.
+struct member *join_add(struct experiment *experiment, struct station *station,
+			const Wire__Process *process);
+// As target_check, but hosts that are down have been reported already.
+struct error *join_check(const struct fleet *fleet, const struct target *target,
+			 const struct picks *picks, const char *absence);

@@ -44,6 +44,7 @@ struct member *members_add(struct experiment *experiment, struct station *statio
 					   .boot_id = xstrdup(station->host->hello->boot_id),
 					   .name = xstrdup(found->name),
 					   .command = xstrdup(found->command),
+					   .job = xstrdup(found->job),
 					   .rank = found->rank,
 					   .status = -1 };
 		member =
@@ -66,6 +67,7 @@ struct member *members_add_ended(struct experiment *experiment, struct station *
 				   .boot_id = xstrdup(""),
 				   xstrdup(name),
 				   xstrdup(name),
+				   xstrdup(""),
 				   .rank = -1,
 				   .ended = true,
 				   .status = -1 };
@@ -89,6 +91,11 @@ struct member *members_get_host(struct experiment *experiment, struct station *s
 		member->joining = member->changed = true;
 	}
 	return member;
+}
+
+bool member_is_application(const struct member *member)
+{
+	return !member->is_launcher && !process_is_host(&member->process);
 }
 
 void member_free(struct member *member)
@@ -133,7 +140,7 @@ struct members members_in_state(const struct experiment *experiment, enum member
 {
 	struct members members = { 0 };
 	array_each(member, experiment->members, experiment->member_count)
-		if ((*member)->state == state && !process_is_host(&(*member)->process))
+		if ((*member)->state == state && member_is_application(*member))
 			array_push(members.items, members.count, *member);
 	return members;
 }
@@ -198,6 +205,8 @@ static void configure(struct experiment *experiment, struct member *member, stru
 	wanted->nopatch = experiment->settings.nopatch;
 	wanted->launched = member->launched;
 	wanted->joins = member->joining;
+	wanted->is_launcher = member->is_launcher;
+	wanted->gate = member->gate;
 	add_collections(experiment, member, wanted);
 	breakpoints_add_to(experiment, member, wanted);
 	if (member->joining) {
@@ -273,6 +282,14 @@ struct error *members_sync(struct experiment *experiment)
 		if (member->state == MEMBER_ATTACHED)
 			configure(experiment, member, fanout);
 	}
+	return fanout_wait(fanout, "attaching");
+}
+
+struct error *members_sync_one(struct experiment *experiment, struct member *member)
+{
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	member->changed = false;
+	configure(experiment, member, fanout);
 	return fanout_wait(fanout, "attaching");
 }
 

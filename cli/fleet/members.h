@@ -24,10 +24,13 @@ struct member *members_add_ended(struct experiment *experiment, struct station *
 // The host itself. If it attaches, and is connected, it is marked to join.
 struct member *members_get_host(struct experiment *experiment, struct station *station,
 				bool attaches);
+// It is neither a host nor a launcher of ranks.
+bool member_is_application(const struct member *member);
 void member_free(struct member *member);
 struct member *members_find_attached(const struct experiment *experiment,
 				     const struct station *station, int32_t pid);
 size_t members_count(const struct experiment *experiment, enum member_state state);
+// Of the application.
 struct members members_in_state(const struct experiment *experiment, enum member_state state);
 // As from wait(2): of the first launched program that failed, else of any; -1 if none has ended.
 int members_exit_status(const struct experiment *experiment);
@@ -37,6 +40,7 @@ void members_mark_changed(struct experiment *experiment);
 
 // Tells the agents about every member that has changed, and waits for them.
 struct error *members_sync(struct experiment *experiment);
+struct error *members_sync_one(struct experiment *experiment, struct member *member);
 // The same for a forked child, from a callback.
 void members_sync_child(struct experiment *experiment, struct member *child);
 void members_abandon_joins(struct experiment *experiment);

@@ -6,6 +6,7 @@
 #include "cli/fleet/breakpoints.h"
 #include "cli/fleet/collectors.h"
 #include "cli/fleet/ingest.h"
+#include "cli/fleet/muster.h"
 #include "cli/fleet/runstate.h"
 
 char *reports_describe_status(int status)
@@ -76,6 +77,7 @@ static void on_replaced(struct experiment *experiment, struct member *member,
 	string_set(&member->process.name, now->name);
 	string_set(&member->process.command, now->command);
 	member->process.rank = now->rank;
+	member->gate = 0;
 	record_process(experiment->store, &member->process);
 	experiment_note(experiment, "exec", member, now->command);
 }
@@ -84,6 +86,7 @@ static void handle(struct experiment *experiment, struct station *station, Wire_
 {
 	struct fleet *fleet = experiment->fleet;
 	cleanup_error struct error *err = NULL;
+	cleanup_free char *notice = NULL;
 	struct member *member;
 	switch (message->body_case) {
 	case WIRE__MESSAGE__BODY_BATCH:
@@ -117,11 +120,17 @@ static void handle(struct experiment *experiment, struct station *station, Wire_
 			on_ended(experiment, member, message->ended->status);
 		break;
 	case WIRE__MESSAGE__BODY_OUTPUT:
-		fleet->listener.on_output(fleet->listener.context, message->output->is_error,
-					  message->output->data.data, message->output->data.len);
+		if (experiment->muster)
+			muster_take_output(experiment, message->output->is_error,
+					   message->output->data.data, message->output->data.len);
+		else
+			fleet->listener.on_output(
+				fleet->listener.context, message->output->is_error,
+				message->output->data.data, message->output->data.len);
 		break;
 	case WIRE__MESSAGE__BODY_NOTICE:
-		fleet_warn_now(fleet, "%s: %s", station->name, message->notice->text);
+		fleet_warn_of(fleet, station->name,
+			      notice = xasprintf(": %s", message->notice->text));
 		break;
 	default:
 		break;
@@ -177,8 +186,9 @@ void reports_host_lost(struct host *host)
 		processes ? "\n  Its processes run on by themselves, and its data so far is kept. "
 			    "expEnable attaches to them again."
 			  : "");
-	cleanup_json json_t *event =
-		json_pack("{ss so so}", "event", "host_lost", "host", text_to_json(host->name),
-			  "message", text_to_json(host->failure));
-	fleet->listener.on_event(fleet->listener.context, event, text, true);
+	fleet_warning_event(fleet,
+			    json_pack("{ss so so}", "event", "host_lost", "host",
+				      text_to_json(host->name), "message",
+				      text_to_json(host->failure)),
+			    text);
 }

@@ -244,14 +244,16 @@ const char *runstate_name(const struct experiment *experiment)
 
 static bool is_held_by_others(const struct experiment *experiment)
 {
+	bool is_any = false;
 	array_each(member, experiment->members, experiment->member_count) {
-		if ((*member)->state != MEMBER_ATTACHED || process_is_host(&(*member)->process))
+		if ((*member)->state != MEMBER_ATTACHED || !member_is_application(*member))
 			continue;
 		const struct experiment *holder = runstate_holder(experiment->fleet, *member);
 		if (!holder || holder->pausing)
 			return false;
+		is_any = true;
 	}
-	return true;
+	return is_any;
 }
 
 const char *runstate_reason(const struct experiment *experiment)

@@ -5,6 +5,7 @@
 
 #include "cli/fleet/hostlist.h"
 #include "db/query/catalog.h"
+#include "protocol/launchers.h"
 
 static void add_all(struct strings *to, const struct strings *from)
 {
@@ -20,6 +21,7 @@ struct targets targets_copy(const struct targets *targets)
 		add_all(&copy->hosts, &target->hosts);
 		add_all(&copy->pids, &target->pids);
 		add_all(&copy->names, &target->names);
+		add_all(&copy->jobs, &target->jobs);
 		add_all(&copy->threads.names, &target->threads.names);
 		idset_add_all(&copy->ranks, &target->ranks);
 		idset_add_all(&copy->threads.numbers, &target->threads.numbers);
@@ -34,6 +36,7 @@ void targets_clear(struct targets *targets)
 		strings_clear(&target->hosts);
 		strings_clear(&target->pids);
 		strings_clear(&target->names);
+		strings_clear(&target->jobs);
 		strings_clear(&target->program);
 		idset_clear(&target->ranks);
 		selection_clear(&target->threads);
@@ -44,7 +47,8 @@ void targets_clear(struct targets *targets)
 
 bool target_names_processes(const struct target *target)
 {
-	return target->pids.count || target->names.count || target->ranks.count;
+	return target->pids.count || target->names.count || target->ranks.count ||
+	       target->jobs.count;
 }
 
 char *target_pids(const struct target *target)
@@ -73,6 +77,11 @@ static bool host_matches(const char *name, const struct member *member)
 	return !strcmp(name, "*") || !strcmp(name, member->station->name);
 }
 
+static bool job_matches(const char *job, const struct member *member)
+{
+	return launcher_job_is_among(job, member->process.job);
+}
+
 typedef bool matcher(const char *item, const struct member *member);
 
 static bool any_matches(const struct strings *items, matcher *matches, const struct member *member)
@@ -85,7 +94,7 @@ static bool any_matches(const struct strings *items, matcher *matches, const str
 
 bool target_matches(const struct target *target, const struct member *member)
 {
-	return !process_is_host(&member->process) &&
+	return member_is_application(member) && any_matches(&target->jobs, job_matches, member) &&
 	       any_matches(&target->hosts, host_matches, member) &&
 	       any_matches(&target->pids, pid_matches, member) &&
 	       any_matches(&target->names, name_matches, member) &&
@@ -105,10 +114,11 @@ static char *describe_processes(const struct target *target)
 {
 	cleanup_free char *pids = target_pids(target),
 			  *names = strings_join(&target->names, "' or '");
-	cleanup_free char *ranks = idset_format(&target->ranks);
-	return xasprintf("no process%s%s%s%s%s%s%s", *pids ? " " : "", pids,
+	cleanup_free char *ranks = idset_format(&target->ranks),
+			  *jobs = strings_join(&target->jobs, ",");
+	return xasprintf("no process%s%s%s%s%s%s%s%s%s", *pids ? " " : "", pids,
 			 *names ? " named '" : "", names, *names ? "'" : "",
-			 *ranks ? " of rank " : "", ranks);
+			 *ranks ? " of rank " : "", ranks, *jobs ? " in job " : "", jobs);
 }
 
 struct error *target_check(const struct target *target, const struct picks *picks,
@@ -117,8 +127,16 @@ struct error *target_check(const struct target *target, const struct picks *pick
 	struct folded faults = { 0 };
 	cleanup_free char *nothing = describe_processes(target),
 			  *fault = xasprintf("%s%s", nothing, absence);
-	array_each(host, target->hosts.items, target->hosts.count)
-		if (!is_picked(target, picks, host_matches, *host))
+	// A job or a set of ranks need not be on each of its hosts.
+	cleanup_json json_t *picked = json_object();
+	array_each(pick, picks->items, picks->count)
+		if (pick->target == target) {
+			json_object_set_nocheck(picked, pick->member->station->name, json_true());
+			json_object_set(picked, "*", json_true());
+		}
+	array_each(host, target->hosts.items,
+		   target->jobs.count || target->ranks.count ? 0 : target->hosts.count)
+		if (!json_object_get(picked, *host))
 			folded_add(&faults, *host, fault);
 	TRY(folded_error(&faults));
 	cleanup_free char *hosts = hostlist_format(&target->hosts);
@@ -130,8 +148,8 @@ struct error *target_check(const struct target *target, const struct picks *pick
 		if (!is_picked(target, picks, name_matches, *name))
 			return error_new("%s%sno process named '%s'%s", hosts, colon, *name,
 					 absence);
-	return target->ranks.count && !is_picked(target, picks, host_matches, "*")
-		       ? error_new("%s", fault)
+	return (target->ranks.count || target->jobs.count) && !json_object_size(picked)
+		       ? error_new("%s%s%s", hosts, colon, fault)
 		       : NULL;
 }
 

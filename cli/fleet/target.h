@@ -8,6 +8,7 @@ struct target {
 	struct strings hosts; // none: the experiment's
 	struct strings pids;  // each as typed, since each must match something
 	struct strings names;
+	struct strings jobs;
 	struct idset ranks;
 	struct strings program;
 	struct selection threads;

@@ -40,6 +40,7 @@ static void add_targets(struct buffer *place, const struct targets *targets)
 		add_option(&text, "-h", NULL, &target->hosts);
 		add_option(&text, "-p", NULL, &target->pids);
 		add_option(&text, "-n", NULL, &target->names);
+		add_option(&text, "-j", NULL, &target->jobs);
 		add_option(&text, "-r", idset_format(&target->ranks), NULL);
 		add_option(&text, "-t", idset_format(&target->threads.numbers),
 			   &target->threads.names);

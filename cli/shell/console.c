@@ -266,9 +266,11 @@ void console_note(struct console *console, const char *format, ...)
 void console_on_event(void *context, const json_t *event, const char *text, bool is_warning)
 {
 	struct console *console = context;
-	if (console->json)
+	if (console->json && event)
 		put_json(console, event);
-	else if (text && is_warning)
+	if (console->json)
+		return;
+	if (text && is_warning)
 		put_line(console, stderr, "warning: ", YELLOW, text);
 	else if (text)
 		put_line(console, console->chatter_aside ? stderr : stdout, "", "", text);

@@ -132,8 +132,10 @@ struct error *parse_target_item(struct target *target, char letter, const char *
 	case 'r':
 		return idset_parse(&target->ranks, item);
 	case 'j':
-		return error_new("this version cannot look up Slurm jobs\n  Name the job's hosts "
-				 "with -h and its program with -n.");
+		strings_add(&target->jobs, item);
+		return isdigit((unsigned char)*item) && !item[strspn(item, "0123456789_+.batch")]
+			       ? NULL
+			       : error_new("a job is like 4711, 4711_3 or, for a step, 4711.0");
 	case OPTION_TID:
 		return idset_parse(&target->threads.tids, item);
 	default:
@@ -345,9 +347,10 @@ struct error *parse_command(const struct words *words, struct invocation *ret)
 		TRY(take_next(&parser));
 	array_each(target, ret->targets.items, ret->targets.count)
 		if (target->program.count && target_names_processes(target))
-			return error_new("-f launches a program, and cannot go with -p, -n or -r "
-					 "in one target\n"
-					 "  Start another target with -h or a semicolon.");
+			return error_new(
+				"-f launches a program, and cannot go with -p, -n, -r or -j "
+				"in one target\n"
+				"  Start another target with -h or a semicolon.");
 	return NULL;
 }
 

@@ -64,6 +64,7 @@ static struct error *run_body(struct shell *shell, struct invocation *call)
 	struct error *err = call->command->run(call);
 	shell->console.busy_since = 0;
 	console_end_progress(&shell->console);
+	fleet_sum_up(&shell->fleet);
 	return err;
 }
 

@@ -117,7 +117,9 @@ struct error *profile_warn_of_gaps(struct profile *profile, const struct collect
 			continue;
 		if (host <= 0)
 			strings_add(&profile->warnings, gap->text[0]);
-		else if (idset_contains(&hosts, host))
+		else if (idset_contains(&hosts, host) ||
+			 (!process && (size_t)host <= profile->hosts.count &&
+			  (!profile->targets.count || !profile->targets.items->hosts.count)))
 			folded_add(&folded, profile->hosts.items[host - 1], gap->text[0]);
 	}
 	folded_take(&folded, &profile->warnings);

@@ -105,13 +105,15 @@ struct error *catalog_gaps(struct store *store, struct listing *ret)
 	return list(
 		store, 1,
 		"SELECT ifnull('pid ' || nullif(pid, 0) || ': ', '') || ifnull(nullif(count, 0) || "
-		"' ', '') "
-		"|| reason, "
-		"collector, host, process, singly FROM losses LEFT JOIN processes ON id = process "
-		"WHERE singly < 2 UNION ALL SELECT 'the connection was lost (' || detail || '), "
-		"and with it the "
-		"data from then on', "
-		"NULL, host, NULL, 0 FROM events WHERE kind = 'lost'",
+		"' ', '') || reason, collector, host, process, singly FROM losses LEFT JOIN "
+		"processes ON id = process WHERE singly < 2 "
+		"UNION ALL SELECT iif(kind = 'lost', 'the connection was lost (' || detail || '), "
+		"and with it the data ' || iif(back IS NULL, 'from then on', printf('of about %.0f "
+		"s, until it was back', (back - time) / 1e9)), 'it could not be reached (' || "
+		"detail || '), and has no data'), NULL, host, iif(kind = 'lost', NULL, 0), 0 "
+		"FROM (SELECT *, (SELECT min(time) FROM events WHERE kind = 'join' AND host = "
+		"e.host AND id > e.id) AS back FROM events AS e WHERE kind IN ('lost', "
+		"'unreached')) WHERE kind = 'lost' OR back IS NULL",
 		ret);
 }
 

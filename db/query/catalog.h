@@ -48,7 +48,7 @@ struct error *catalog_events(struct store *store, struct listing *ret);
 // location, condition; id, hits
 struct error *catalog_breakpoints(struct store *store, struct listing *ret);
 // a sentence on what the data lacks; collector, host, process, each where it is about just one, and
-// whether it concerns only single records
+// whether it concerns only single records. A host that was never reached has the process 0.
 struct error *catalog_gaps(struct store *store, struct listing *ret);
 // name, object: of the code that has been sampled
 struct error *catalog_objects(struct store *store, struct listing *ret);

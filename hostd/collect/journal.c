@@ -121,6 +121,13 @@ void journal_add(struct journal *journal, const struct entry *entry)
 			journal, entry->collector, entry->process,
 			"records were given an earlier time, as the link could not keep up", 1);
 	}
+	if (journal->coarseness > 1 && key.slice % journal->coarseness) {
+		key.slice -= key.slice % journal->coarseness;
+		journal_note_loss(journal, entry->collector, entry->process,
+				  "records were summed over coarser time slices, as the shell "
+				  "could not keep up",
+				  1);
+	}
 	struct row *row;
 	HASH_FIND(hh, journal->rows, &key, sizeof(key), row);
 	if (row) {
@@ -191,11 +198,17 @@ void journal_set_congested(struct journal *journal, bool congested)
 	journal->congested = congested;
 }
 
+bool journal_is_strained(const struct journal *journal)
+{
+	return journal->congested || journal->coarseness > 1;
+}
+
 Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_frames *frames)
 {
 	int64_t now = clock_now();
 	hash_each(row, journal->rows) {
-		if (!everything && row->key.slice >= slice_of(journal, now))
+		if (!everything &&
+		    row->key.slice + MAX(journal->coarseness, 1) > slice_of(journal, now))
 			continue;
 		put_in_batch(journal_batch(journal), false, &row->key, row->values, row->count);
 		HASH_DEL(journal->rows, row);

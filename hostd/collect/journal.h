@@ -40,6 +40,7 @@ struct journal {
 	uint32_t thread_count, frame_count, metric_count;
 	bool congested; // the link is behind, so all goes into one slice until it has caught up
 	int64_t congested_slice;
+	uint32_t coarseness; // the shell is behind, so this many slices go into one
 };
 
 // From this host's clock to the shell's axis.
@@ -67,6 +68,8 @@ size_t journal_row_count(const struct journal *journal);
 Wire__Loss *journal_note_loss(struct journal *journal, uint32_t collector, uint32_t process,
 			      const char *reason, int64_t count);
 void journal_set_congested(struct journal *journal, bool congested);
+// Whether single records are to be dropped.
+bool journal_is_strained(const struct journal *journal);
 // Takes all that is there, or all but the slice that is still filling. NULL if that is nothing.
 Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_frames *frames);
 void journal_clear(struct journal *journal);

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "hostd/collect/hooks.h"
-#include "hostd/proc/find.h"
+#include "hostd/proc/ranks.h"
 #include "hostd/proc/task.h"
 #include "protocol/probe.h"
 
@@ -87,8 +87,9 @@ static struct error *start(struct run *run)
 	struct probing *probing = run->state =
 		NEW(struct probing, .program = program,
 		    .labels = xcalloc(program->aggregation_count, sizeof(*probing->labels)),
-		    .none = journal_label(process->journal, ""), .rank = find_rank(process->pid),
-		    .shortest_gap = NEVER, .second_began = clock_now());
+		    .none = journal_label(process->journal, ""),
+		    .rank = ranks_look_up(process->pid).rank, .shortest_gap = NEVER,
+		    .second_began = clock_now());
 	task_name(process->pid, process->pid, probing->execname);
 	for (size_t i = 0; i < program->aggregation_count; i++) {
 		cleanup_free char *kind = aggregation_kind_format(&program->aggregations[i].kind);

@@ -57,6 +57,7 @@ struct process {
 	} cputime;
 	struct strings warnings; // for the user, taken by whoever can tell them
 
+	bool is_at_gate;	  // a launched rank, before its program
 	int exit_status;	  // -1 until the tracer has said
 	Wire__Plan *plan;	  // as last sent to the tracer
 	uint32_t last_breakpoint; // that has been placed

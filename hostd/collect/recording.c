@@ -64,8 +64,8 @@ static bool take_growth(struct recording *recording, const Wire__Description *de
 void recording_note_dropped(struct run *run, int64_t count)
 {
 	run_note_loss(run,
-		      "single events were dropped, past the limit of 10,000 a second; the totals "
-		      "count them",
+		      "single events were dropped, past the limit of 10,000 a second or of what "
+		      "could be written; the totals count them",
 		      count)
 		->singly = true;
 }
@@ -78,7 +78,7 @@ static void keep_singly(struct run *run, const struct entry *entry)
 		recording->second = second;
 		recording->singles = 0;
 	}
-	if (recording->singles++ < EXPSH_TRACE_RATE && !run->process->journal->congested)
+	if (recording->singles++ < EXPSH_TRACE_RATE && !journal_is_strained(run->process->journal))
 		journal_add_singly(run->process->journal, entry);
 	else
 		recording_note_dropped(run, 1);

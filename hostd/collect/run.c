@@ -5,6 +5,7 @@
 
 #include "collectors/builtin.h"
 #include "hostd/collect/hooks.h"
+#include "hostd/collect/mpi.h"
 #include "hostd/collect/probing.h"
 #include "hostd/collect/recording.h"
 #include "hostd/collect/sampling.h"
@@ -21,7 +22,7 @@
 #define WORKER_INTERVAL (5 * MILLISECOND)
 
 static const struct engine *const engines[] = { &probing_engine, &tracing_engine, &metrics_engine,
-						&status_engine, &log_engine };
+						&status_engine,	 &log_engine,	  &mpi_engine };
 
 const char *run_param(const struct run *run, const char *name)
 {
@@ -285,7 +286,7 @@ static void fire_timer(struct run *run)
 
 void run_stop_engine(struct run *run)
 {
-	if (run->engine && run->state)
+	if (run->engine && run->engine->stop && run->state)
 		run->engine->stop(run);
 	run->state = NULL;
 }

@@ -47,6 +47,7 @@ struct cover {
 			uint64_t runs; // how often it has been given a CPU
 		} sign;		       // at its last sample
 		uint32_t frame;
+		int64_t caller; // for mpi
 		const char *state, *call;
 		int64_t owed; // time for which a sample has been asked for
 		int64_t asked_at;

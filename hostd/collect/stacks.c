@@ -32,7 +32,7 @@ uint32_t stacks_place(struct space *space, struct journal *journal, uint32_t cal
 			 region ? region_offset(region, address) : FRAME_UNKNOWN, in_stack);
 }
 
-static bool is_in_runtime(const struct space *space, uint64_t address)
+bool stacks_is_in_runtime(const struct space *space, uint64_t address)
 {
 	const struct region *region = space_find(space, address);
 	const char *name = region ? path_base(region->object->path) : "";
@@ -40,23 +40,35 @@ static bool is_in_runtime(const struct space *space, uint64_t address)
 	       starts_with(name, "libpthread") || starts_with(name, "libstdc++");
 }
 
+void stacks_walk(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret)
+{
+	unwind(space, snapshot, ret);
+	if (!ret->is_whole && space_keep_fresh(space))
+		unwind(space, snapshot, ret);
+}
+
+uint32_t stacks_record(struct space *space, struct journal *journal, const struct unwound *stack,
+		       size_t inner)
+{
+	uint32_t frame = stack->is_whole ? 0 : add_frame(journal, 0, NULL, FRAME_TRUNCATED, true);
+	for (size_t i = stack->count; i > inner; i--)
+		frame = stacks_place(space, journal, frame, stack->addresses[i - 1], true);
+	return frame;
+}
+
 uint32_t stacks_unwind(struct space *space, struct journal *journal, const Wire__Snapshot *snapshot,
 		       unsigned flags)
 {
 	struct unwound stack;
-	unwind(space, snapshot, &stack);
-	if (!stack.is_whole && space_keep_fresh(space))
-		unwind(space, snapshot, &stack);
+	stacks_walk(space, snapshot, &stack);
 	if (!stack.is_whole && flags & STACKS_ONLY_WHOLE)
 		return 0;
 
 	size_t inner = 0;
 	while (flags & STACKS_CALLER && inner < stack.count &&
-	       is_in_runtime(space, stack.addresses[inner]))
+	       stacks_is_in_runtime(space, stack.addresses[inner]))
 		inner++;
-	uint32_t frame = stack.is_whole ? 0 : add_frame(journal, 0, NULL, FRAME_TRUNCATED, true);
-	for (size_t i = stack.count; i > (inner < stack.count ? inner : 0); i--)
-		frame = stacks_place(space, journal, frame, stack.addresses[i - 1], true);
+	uint32_t frame = stacks_record(space, journal, &stack, inner < stack.count ? inner : 0);
 	for (size_t i = snapshot->n_kernel; i--;)
 		frame = add_frame(journal, frame, objects_kernel(space->objects),
 				  snapshot->kernel[i] - (i > 0), true);

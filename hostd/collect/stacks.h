@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hostd/collect/journal.h"
-#include "hostd/symbols/space.h"
+#include "hostd/symbols/unwind.h"
 
 uint32_t stacks_place(struct space *space, struct journal *journal, uint32_t caller,
 		      uint64_t address, bool in_stack);
@@ -15,6 +15,13 @@ enum stacks_flags {
 // A stack that does not reach its thread's entry begins with [truncated].
 uint32_t stacks_unwind(struct space *space, struct journal *journal, const Wire__Snapshot *snapshot,
 		       unsigned flags);
+
+// The two halves of that. The second leaves out so many frames at the inner end.
+void stacks_walk(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret);
+uint32_t stacks_record(struct space *space, struct journal *journal, const struct unwound *stack,
+		       size_t inner);
+// In the C or C++ library.
+bool stacks_is_in_runtime(const struct space *space, uint64_t address);
 
 // What /proc shows of a thread without a stop.
 struct glimpse {

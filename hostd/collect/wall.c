@@ -1,6 +1,7 @@
 // Samples threads by the clock on the wall.
 #include "hostd/collect/wall.h"
 
+#include "hostd/collect/mpi.h"
 #include "hostd/collect/stacks.h"
 #include "hostd/proc/access.h"
 #include "hostd/proc/task.h"
@@ -37,7 +38,26 @@ static void deliver(struct cover *cover, struct thread *thread, int64_t duration
 				 .stamp = BODY(Stamp, stamp, .time = clock_now(),
 					       .frame = walled->frame),
 				 .state = (char *)walled->state, .name = (char *)walled->call,
-				 .duration = duration));
+				 .duration = duration, .result = walled->caller));
+}
+
+// Gives whether it has a frame, which with `only_whole` it may not.
+static bool take_stack(struct cover *cover, const Wire__Snapshot *snapshot, bool only_whole)
+{
+	struct run *run = cover->run;
+	struct process *process = run->process;
+	struct walled *walled = &cover->walled;
+	if (run->engine != &mpi_engine)
+		return (walled->frame = stacks_unwind(&process->space, process->journal, snapshot,
+						      only_whole ? STACKS_ONLY_WHOLE : 0)) != 0;
+	struct unwound stack;
+	stacks_walk(&process->space, snapshot, &stack);
+	if (only_whole && !stack.is_whole)
+		return false;
+	walled->caller = mpi_cut(run, &stack);
+	stack.count *= !!walled->caller;
+	stack.is_whole &= !!walled->caller;
+	return (walled->frame = stacks_record(&process->space, process->journal, &stack, 0)) != 0;
 }
 
 // A call that is restarted may get another number, but keeps its arguments and registers.
@@ -62,10 +82,7 @@ static bool look_anew(struct cover *cover, const struct thread *thread,
 			     sighting.state && strchr("rs", *sighting.state);
 	walled->state = sighting.state;
 	walled->call = sighting.call;
-	walled->frame = sighting.state ? stacks_unwind(&process->space, process->journal, snapshot,
-						       may_interrupt ? STACKS_ONLY_WHOLE : 0)
-				       : 0;
-	return may_interrupt && !walled->frame;
+	return sighting.state && !take_stack(cover, snapshot, may_interrupt);
 }
 
 static void sample(struct cover *cover, struct thread *thread, int64_t now)
@@ -131,8 +148,7 @@ void wall_on_sample(struct process *process, const Wire__Sample *sample)
 				      "missing while they run",
 				      1);
 		}
-		walled->frame = stacks_unwind(&process->space, process->journal,
-					      sample->snapshot ?: BODY(Snapshot, snapshot), 0);
+		take_stack(cover, sample->snapshot ?: BODY(Snapshot, snapshot), false);
 		if (sample->snapshot && !strcmp(walled->state, "running"))
 			walled->call = stacks_call_name(sample->call);
 		deliver(cover, thread, walled->owed);

@@ -14,7 +14,8 @@ static bool is_held(const struct target *target)
 {
 	for (const struct interest *interest = target->interests; interest;
 	     interest = interest->next)
-		if (interest->newborn || requests_is_paused(target->tracer, interest->experiment))
+		if (interest->newborn || (!interest->plan->stands_aside &&
+					  requests_is_paused(target->tracer, interest->experiment)))
 			return true;
 	return false;
 }

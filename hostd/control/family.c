@@ -54,7 +54,7 @@ static void separate(struct target *parent, struct tracee *child)
 {
 	struct tracer *tracer = parent->tracer;
 	for (struct interest *interest = parent->interests; interest; interest = interest->next) {
-		if (!interest->plan->follow)
+		if (!interest->plan->follow || interest->plan->stands_aside)
 			continue;
 		family_adopt(tracer, child, interest->experiment);
 		Wire__Process *process = BODY(Process, process, .pid = child->tid);

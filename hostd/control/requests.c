@@ -77,8 +77,9 @@ static void release(struct tracer *tracer, uint32_t experiment, const Wire__Rele
 		struct interest *interest = target ? target_interest(target, experiment) : NULL;
 		if (!interest)
 			continue;
+		// A launcher needs the time to end its job.
 		if (request->kill && task_process_runs(target->pid, target->start))
-			kill(target->pid, SIGKILL);
+			kill(target->pid, interest->plan->stands_aside ? SIGTERM : SIGKILL);
 		target_drop_interest(target, interest);
 	}
 }

@@ -7,40 +7,19 @@
 #include "base/file.h"
 #include "base/selection.h"
 #include "hostd/proc/access.h"
+#include "hostd/proc/ranks.h"
 #include "hostd/proc/task.h"
+#include "protocol/launchers.h"
 
 enum {
-	COMMAND_LIMIT = 4096,
-	ENVIRONMENT_LIMIT = 8 << 20
+	COMMAND_LIMIT = 4096
 };
-
-// Reads a file of NUL-separated strings. One that cannot be read holds none.
-static void read_strings(pid_t pid, const char *name, size_t limit, struct buffer *ret)
-{
-	cleanup_free char *path = xasprintf("/proc/%d/task/%d/%s", pid, task_find_alive(pid), name);
-	error_free(file_read(AT_FDCWD, path, limit, ret));
-}
-
-int32_t find_rank(pid_t pid)
-{
-	static const char *const names[] = { "OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=",
-					     "SLURM_PROCID=" };
-	cleanup_buffer struct buffer environment = { 0 };
-	read_strings(pid, "environ", ENVIRONMENT_LIMIT, &environment);
-	const char *begin = buffer_text(&environment);
-	uint32_t rank;
-	array_each(name, names, LENGTH(names))
-		for (const char *item = begin; item < begin + environment.size;
-		     item += strlen(item) + 1)
-			if (starts_with(item, *name) && id_parse(item + strlen(*name), &rank))
-				return (int32_t)rank;
-	return -1;
-}
 
 static char *read_command(pid_t pid)
 {
 	cleanup_buffer struct buffer words = { 0 };
-	read_strings(pid, "cmdline", COMMAND_LIMIT, &words);
+	cleanup_free char *path = xasprintf("/proc/%d/task/%d/cmdline", pid, task_find_alive(pid));
+	error_free(file_read(AT_FDCWD, path, COMMAND_LIMIT, &words));
 	size_t length = MIN(words.size, COMMAND_LIMIT);
 	char *command = xmemdup(buffer_text(&words), length + 1);
 	for (size_t i = 0; i < length; i++)
@@ -59,10 +38,12 @@ Wire__Process *find_describe(pid_t pid)
 	if (!task_stat(pid, pid, &stat) || !task_status(pid, pid, &status))
 		return NULL;
 	cleanup_error struct error *err = access_check(pid);
+	struct standing standing = ranks_look_up(pid);
 	return NEW_BODY(Process, process, .pid = pid, .start = stat.start,
 			.name = xstrdup(stat.name), .command = read_command(pid),
 			.user = access_user_name(status.uid), .threads = stat.threads,
-			.rank = find_rank(pid), .refusal = err ? xstrdup(err->message) : NULL);
+			.rank = standing.rank, .job = xstrdup(standing.job),
+			.refusal = err ? xstrdup(err->message) : NULL);
 }
 
 static void match_path(const Wire__Find *request, const char *path, struct strings *matched)
@@ -114,11 +95,26 @@ static bool is_vital(const struct lineage *lineage, pid_t pid, const struct task
 	       (idset_contains(&lineage->shells, stat->parent) && !strcmp(stat->name, "ssh"));
 }
 
+// An agent that Slurm has started is in the job, and so is what it runs.
+static bool is_of_an_agent(pid_t pid)
+{
+	struct task_stat stat;
+	for (; pid && task_stat(pid, pid, &stat); pid = stat.parent)
+		if (!strcmp(stat.name, "expsh-hostd") || !strcmp(stat.name, "expsh-tracer"))
+			return !strcmp(stat.name,
+				       "expsh-hostd"); // what the tracer has launched is the user's
+	return false;
+}
+
 static bool is_wanted(const Wire__Find *request, const struct lineage *lineage, pid_t pid,
 		      const struct task_stat *stat, struct strings *matched)
 {
 	bool ours = is_vital(lineage, pid, stat) || idset_contains(&lineage->all, pid) ||
 		    starts_with(stat->name, "expsh-");
+	if (*request->jobs &&
+	    (ours || !launcher_job_is_among(request->jobs, ranks_look_up(pid).job) ||
+	     is_of_an_agent(pid)))
+		return false;
 	if (request->n_names && !ours)
 		match_names(request, pid, stat, matched);
 	if (request->n_names)
@@ -159,6 +155,8 @@ struct error *find_processes(const Wire__Find *request, Wire__Reply *reply)
 		}
 		array_push(reply->processes, reply->n_processes, process);
 	}
+	if (request->only_tasks)
+		ranks_keep_tasks(reply);
 	idset_clear(&lineage.all);
 	idset_clear(&lineage.vital);
 	idset_clear(&lineage.shells);

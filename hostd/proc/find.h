@@ -6,5 +6,3 @@
 struct error *find_processes(const Wire__Find *request, Wire__Reply *reply);
 // NULL if there is no such process.
 Wire__Process *find_describe(pid_t pid);
-// The MPI rank that the process's launcher gave it, or -1.
-int32_t find_rank(pid_t pid);

@@ -189,7 +189,7 @@ void tracing_on_switch(struct run *run, struct thread *thread, const struct reco
 	if (!tracing || !run_cover(run, thread)->on)
 		return;
 	count_seen(run, 1);
-	if (run->process->journal->congested)
+	if (journal_is_strained(run->process->journal))
 		run_note_loss(
 			run, "events were dropped, as they came faster than they could be kept", 1);
 	else
@@ -314,8 +314,9 @@ static int64_t work(struct run *run, bool exact)
 		tracing->second = now / SECOND;
 		tracing->taken = 0;
 	}
-	bool has_room = exact || mode == MODE_FIXED ||
-			(tracing->taken < EVENTS_A_SECOND && !run->process->journal->congested);
+	bool has_room =
+		exact || mode == MODE_FIXED ||
+		(tracing->taken < EVENTS_A_SECOND && !journal_is_strained(run->process->journal));
 	take_all(run, mode != MODE_CIRCULAR && has_room, false);
 	return tracing->next_read =
 		       now + (tracing->count && mode == MODE_STREAMING ? READ_INTERVAL : SLICE);

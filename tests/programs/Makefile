@@ -1,9 +1,10 @@
 # Builds the test programs into $(OUT). They are never built with sanitizers, which use ptrace.
 FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls \
 	-I../../include
-PLAIN = $(filter-out library,$(basename $(wildcard *.c)))
+PLAIN = $(filter-out library ranks hinder,$(basename $(wildcard *.c)))
 VARIANTS = split-nopie split-static split-stripped split-lld library.so shapes leaves \
-	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax
+	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax \
+	ranks.openmpi ranks.mpich hinder.so
 
 all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 
@@ -18,8 +19,10 @@ $(OUT)/split-stripped: split.c program.h
 	$(CC) $(FLAGS) -s -o $@ $<
 $(OUT)/%-lld: %.c program.h
 	clang $(FLAGS) -fuse-ld=lld -o $@ $<
-$(OUT)/library.so: library.c
+$(OUT)/%.so: %.c
 	$(CC) $(FLAGS) -shared -fPIC -o $@ $<
+$(OUT)/ranks.%: ranks.c program.h
+	mpicc.$* $(FLAGS) -o $@ $<
 $(OUT)/%: %.cpp
 	$(CXX) $(FLAGS) -o $@ $<
 $(OUT)/%-dwarf4: %.c program.h

@@ -89,6 +89,13 @@ struct error *bootstrap_agent(struct carrier *carrier, bool has_streams, bool pa
 		TRY(read_order(&talk, &order));
 		if (!strcmp(order, " ready"))
 			break;
+		if (starts_with(order, " unfit "))
+			return error_new("the agent cannot run on this host: %s\n  %s",
+					 order + strlen(" unfit "),
+					 strstr(order, "GLIBC_")
+						 ? "Build expsh with --with-agent-sysroot, for "
+						   "glibc 2.28: see docs/clusters.md."
+						 : "It needs Linux on x86-64, with glibc.");
 		if (strcmp(order, " send") != 0)
 			return error_new(
 				"%s",

@@ -48,7 +48,7 @@ install_in() {
 		fault='full'
 	elif ! fault=$("./$part" --check 2>&1); then
 		rm -f "$part"
-		echo "$mark fault the agent cannot run on this $(uname -m) host: $fault" | head -n 1
+		echo "$mark unfit $(uname -m), $(getconf GNU_LIBC_VERSION 2>/dev/null || echo libc unknown): ${fault##*"$part": }" | head -n 1
 		exit 1
 	else
 		# Agents of other versions go after a month, as do halves of interrupted copies.
@@ -61,8 +61,9 @@ install_in() {
 
 umask 077
 set -- "$EXPSH_AGENT_DIR" "$TMPDIR" /tmp "$HOME" /var/tmp "$XDG_RUNTIME_DIR" /dev/shm
+# A copy in a shared home may be there because it runs on another host.
 for place; do
-	[ -d "$place" ] && enter "$place" && [ -x "$name" ] && become_agent
+	[ -d "$place" ] && enter "$place" && [ -x "$name" ] && "./$name" --check 2>/dev/null && become_agent
 done
 for place; do
 	part=

@@ -10,7 +10,7 @@
 
 struct carrier {
 	int fd;		 // the command's standard input and output
-	const char *via; // "libssh2", "ssh", "launcher" or "local"
+	const char *via; // "libssh2", "ssh", "srun", "launcher" or "local"
 
 	// For the thread.
 	pthread_t thread;

@@ -15,7 +15,7 @@ enum {
 
 struct attempt {
 	struct transport *transport;
-	const char *host;
+	const char *host, *job;
 	int cancel;
 	struct ssh_config config;
 	bool needs_system_ssh;
@@ -151,27 +151,66 @@ static struct error *connect_by_ssh(struct attempt *attempt, struct carrier **re
 		attempt->needs_system_ssh |= attempt->config.needs_system_ssh;
 		err = err ?: try_once(attempt, ret);
 		sem_post(&transport->handshakes);
-		if (err && could_be_asked(transport, err)) {
+		if (err && !*attempt->job && could_be_asked(transport, err)) {
 			error_free(err);
 			err = ask(attempt, ret);
 		}
-		if (!err || !was_dropped(err) || tries == TRIES)
+		if (!err || !was_dropped(err) || tries == (*attempt->job ? 2 : TRIES))
 			return err ? advise(err) : NULL;
 		error_free(err);
 		TRY(carrier_pause(attempt->cancel, backoff / 2 + random() % backoff));
 	}
 }
 
-struct error *transport_connect(struct transport *transport, const char *host, int cancel,
-				struct carrier **ret)
+// The step takes none of the job's resources. Without --unbuffered, output would wait for a
+// newline.
+static struct error *run_in_job(const struct attempt *attempt, struct carrier **ret)
 {
-	struct attempt attempt = { .transport = transport, .host = host, .cancel = cancel };
+	static const char *const options[] = {
+		"srun",		"--overlap",   "--nodes=1",	  "--ntasks=1",
+		"--mem=0",	"--gres=none", "--cpu-bind=none", "--mpi=none",
+		"--unbuffered", "--quiet",     "--job-name=expsh"
+	};
+	cleanup_strings struct strings command = { 0 };
+	array_each(option, options, LENGTH(options))
+		strings_add(&command, *option);
+	const char *at = strrchr(attempt->host, '@');
+	strings_addf(&command, "--jobid=%s", attempt->job);
+	strings_addf(&command, "--nodelist=%s", at ? at + 1 : attempt->host);
+	sem_t *handshakes = &attempt->transport->handshakes;
+	TEMP_FAILURE_RETRY(sem_wait(handshakes));
+	struct error *err = carrier_pause(attempt->cancel, 0)
+				    ?: start_command(attempt, &command, SPAWN_APART, ret);
+	sem_post(handshakes);
+	if (!err)
+		(*ret)->via = "srun";
+	return err;
+}
+
+struct error *transport_connect(struct transport *transport, const char *host, const char *job,
+				int cancel, struct carrier **ret)
+{
+	struct attempt attempt = { transport, host, job, .cancel = cancel };
 	cleanup_strings struct strings nothing = { 0 };
 	if (!strcmp(host, LOCAL_HOST))
 		return start_command(&attempt, &nothing, SPAWN_WITH_STREAMS, ret);
 	if (transport->launcher.count)
 		return run_launcher(&attempt, ret);
-	struct error *err = connect_by_ssh(&attempt, ret);
+	cleanup_error struct error *err = connect_by_ssh(&attempt, ret);
 	ssh_config_clear(&attempt.config);
-	return err;
+	if (!err || !*job || err->code == ECANCELED)
+		return take_ptr(err);
+	return error_wrap(run_in_job(&attempt, ret), "%.*s; and through Slurm",
+			  (int)strcspn(err->message, "\n"), err->message);
+}
+
+bool transport_is_refusal(const struct error *err)
+{
+	static const char *const signs[] = { "resolve",	     "host key",       "Permission denied",
+					     "cannot run ",  "found no place", "ssh: Bad",
+					     "for an option" };
+	array_each(sign, signs, LENGTH(signs))
+		if (strstr(err->message, *sign))
+			return true;
+	return false;
 }

@@ -30,6 +30,8 @@ void transport_init(struct transport *transport);
 
 struct carrier;
 
-// Gives up when `cancel` becomes readable.
-struct error *transport_connect(struct transport *transport, const char *host, int cancel,
-				struct carrier **ret);
+// Gives up when `cancel` becomes readable. With a job, Slurm starts the agent where SSH cannot.
+struct error *transport_connect(struct transport *transport, const char *host, const char *job,
+				int cancel, struct carrier **ret);
+// Whether the host's name, key or login is at fault, which waiting would not mend.
+bool transport_is_refusal(const struct error *err);

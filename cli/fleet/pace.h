@@ -1,0 +1,13 @@
+// Has the agents send less while the shell cannot write it all.
+#pragma once
+
+#include <stdint.h>
+
+struct experiment;
+
+struct pace {
+	uint32_t level; // 0 at full detail
+	int64_t changed_at, busy_at;
+};
+
+void pace_review(struct experiment *experiment);

@@ -1,0 +1,185 @@
+"""Real Slurm and MPI, with host1 as the login node."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import EXPSH, ROOT, Cluster, Shell, by, until
+
+MPI = ["OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_pml=ob1", "UCX_TLS=tcp"]
+
+
+@pytest.fixture(scope="module")
+def slurm(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("slurm") / "cluster", 4)
+    try:
+        cluster.script("slurm")
+        yield cluster
+    finally:
+        cluster.stop()
+
+
+def as_user(slurm, *words):
+    options = "log_path=/srv/sanitizers/report"
+    variables = [f"ASAN_OPTIONS={options}", f"UBSAN_OPTIONS={options}", *MPI, "HOME=/home/user"]
+    return slurm.host(1).command("env", "-iC/tmp", "PATH=/usr/bin:/bin", *variables, *words)
+
+
+@pytest.fixture
+def login(slurm, started):
+    def login(**options):
+        started.append(Shell(prefix=as_user(slurm), **options))
+        return started[-1]
+
+    yield login
+    for shell in started:
+        if shell.process.poll() is None:
+            shell.end()
+    slurm.host(1).run("scancel -s KILL -f -u user; scancel -u user", check=False)
+    until(lambda: not slurm.host(1).run("squeue -h"), "the jobs to end")
+    until(lambda: not any(slurm.host(n).ours() for n in (1, 2, 3, 4)), "the agents to go")
+    assert not [(path.read_text(), path.unlink())[0] for path in slurm.reports.iterdir()]
+
+
+def submit(slurm, options, script, program, count):
+    command = as_user(slurm, "sbatch", "--parsable", *options.split(), "--wrap", script)
+    job = subprocess.check_output(command, text=True).strip()
+
+    def is_up():
+        maps = f"for p in $(pgrep -x {program}); do grep -q libmpi /proc/$p/maps && echo; done"
+        return sum(len(slurm.host(n).run(maps, check=False)) for n in (1, 2, 3, 4)) == count
+
+    until(is_up, "the job to start")
+    return job
+
+
+def test_lammps(slurm, login):
+    rank = slurm.shared / "rank.sh"
+    rank.write_text(
+        "[ $OMPI_COMM_WORLD_RANK != 2 ] || export LD_PRELOAD=/srv/bin/hinder.so\n"
+        "lmp -in /srv/melt -log none -screen none; exit $?\n"
+    )
+    melt = (ROOT / "tests/programs/melt.lammps").read_text().replace("12", "6")
+    (slurm.shared / "melt").write_text(melt.replace("run", "thermo 1\nrun"))
+    job = submit(slurm, "-N4 -n4", "mpirun sh /srv/rank.sh", "lmp", 4)
+    sh = login()
+    sh(f"expCreate -v running -j {job} usertime mpi")
+    assert by(sh("list -v ranks"), "rank", "host") == {n: f"host{n + 1}" for n in range(4)}
+    assert {row["name"] for row in sh("list -v pids")} == {"lmp"}
+
+    sh("setBreak -r 1 LAMMPS_NS::PairLJCut::compute")
+    assert sh("wait")[0]["host"] == "host2"
+    assert {row["state"] for row in sh("list -v threads")} == {"paused"}
+    sh("clearBreak 1")
+    sh("expGo &")
+
+    until(lambda: sh("wait 200ms") and sh.total("usertime -f planted_delay") > 10)
+    assert sh.collect(300, "mpi")[0]["function"] == "MPI_Allreduce"
+    (row,) = sh("expView usertime -m loadbalance -f planted_delay")
+    assert row["max_at"]["rank"] == 2 and row["min"] == 0
+
+    slurm.host(3).run("touch /tmp/hang")
+
+    def stacks():
+        found = {"planted_hang": set(), "MPI_Allreduce": set()}
+        for row in sh("expStack -t 0"):
+            name = "planted_hang" if "planted_hang" in row["stack"] else "MPI_Allreduce"
+            found[name] |= {each["rank"] for each in row["members"] if name in row["stack"]}
+        return found
+
+    until(lambda: stacks() == {"planted_hang": {2}, "MPI_Allreduce": {0, 1, 3}}, "the hang")
+    slurm.host(3).run("rm /tmp/hang")
+
+
+def test_slurm_starts_the_agents_where_ssh_is_refused(slurm, login):
+    job = submit(slurm, "-N2 -n3 -w host[2-3]", "srun --mpi=pmi2 /srv/bin/ranks.mpich -1", "ranks.mpich", 3)
+    keys = [slurm.host(n).folder / "authorized_keys" for n in (2, 3)]
+    allowed = keys[0].read_text()
+    try:
+        for path in keys:
+            path.write_text("")
+        sh = login()
+        assert "no process in job" in sh.fails(f"expCreate -j {job}.7")
+        assert "job 99999" in sh.fails("expCreate -j 99999")
+        assert sorted(row["rank"] for row in sh(f"list -v pids -j {job}")) == [0, 1, 2]
+        sh(f"expCreate -v running -j {job}.0 mpi")
+        assert by(sh("list -v hosts"), "host", "transport") == {"host2": "srun", "host3": "srun"}
+        top = sh.collect(60, f"mpi -j {job}")[0]
+        assert top["function"].endswith("MPI_Allreduce") and top["caller"] == "agree"
+        sh("expSave -f job.expdb")
+
+        sh.close()
+        slurm.host(1).run("pkill -KILL -u user -x expsh; true")
+        until(lambda: not slurm.host(2).ours() and not slurm.host(3).ours())
+        sh = login()
+        sh("expRestore job.expdb")
+        before = sh.total("mpi")
+        sh("expEnable")
+        sh.collect(before + 20, "mpi")
+        sh("expDetach -r 0:1 mpi")
+        assert [row["thread"] for row in sh("list -v threads -r 2") if row["collectors"]][0] == 0
+    finally:
+        for path in keys:
+            path.write_text(allowed)
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "mpirun.openmpi --mca plm_rsh_agent ssh -H host1,host2:2 -np 3 /srv/bin/ranks.openmpi",
+        "mpirun.mpich -hosts host1,host2:2 -np 2 /srv/bin/ranks.mpich 25 : -np 1 /srv/bin/ranks.mpich",
+        "srun -J sh -N2 -n3 --mpi=pmi2 /srv/bin/ranks.mpich",
+    ],
+    ids=["openmpi", "mpich", "srun"],
+)
+def test_a_launcher_gives_its_ranks(slurm, login, launch, tmp_path):
+    with open(tmp_path / "output", "w") as output:
+        sh = login(stderr=output)
+    sh(f"expCreate -f '{launch} 25' mpi")
+    assert sorted(row["rank"] for row in sh("list -v ranks")) == [0, 1, 2]
+    assert {row["host"] for row in sh("list -v pids")} == {"localhost", "host2"}
+    assert {(row["name"][:6], row["state"]) for row in sh("list -v pids")} == {("ranks.", "paused")}
+    sh("setBreak -r 2 main")
+    assert sh("expGo")[0]["function"] == "main"
+    assert sh("expGo")[0] == {"reason": "exited", "experiment": 1, "status": 0}
+    waits = by(sh('expView mpi -v ranks where caller == "agree"'), "rank", "seconds")
+    assert min(waits[0], waits[1]) > waits.get(2, 0)
+    printed = (tmp_path / "output").read_text()
+    assert "ok\n" in printed and "expsh-rank" not in printed
+
+
+def test_a_launcher_that_fails(slurm, login):
+    sh = login()
+    assert "no word after mpirun is a program" in sh.fails("expCreate -f 'mpirun -np 2 absent'")
+    assert "status 1 before all its ranks" in sh.fails("expCreate -f 'srun -p none true'")
+    assert sh("list -v exp") == []
+
+
+@pytest.mark.once
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="it fetches glibc 2.28")
+def test_an_agent_for_an_older_glibc(open_shell, started, tmp_path):
+    """The host is a root folder with only that glibc and busybox."""
+    fetch = "micromamba create -qy -p ./old -c conda-forge sysroot_linux-64=2.28"
+    subprocess.run(fetch.split(), check=True, env={**os.environ, "HOME": os.path.expanduser("~root")})
+    old = tmp_path / "old/x86_64-conda-linux-gnu/sysroot"
+    subprocess.run(
+        f"""set -e
+        cp -a {os.path.dirname(EXPSH)} build; make -sC build AGENT_SYSROOT={old} -W hostd/main.o expsh
+        mkdir -p root/bin root/proc root/tmp root/dev root/sys; cp -a {old}/lib64 root
+        cp /bin/busybox root/bin; chroot root /bin/busybox --install -s /bin""",
+        shell=True,
+        check=True,
+    )
+    enter = "for d in proc dev sys; do mount --rbind /$d root/$d; done; exec chroot root $0"
+    launcher = ["--launcher", f"unshare -m sh -c '{enter}'"]
+    error = open_shell(*launcher).fails("expCreate -h old metrics")
+    assert re.search("cannot run on this host: x86_64.*GLIBC_2.3.*--with-agent-sysroot", error, re.S)
+
+    started.append(sh := Shell(*launcher, program=tmp_path / "build/expsh"))
+    shutil.copy(ROOT / "build/programs/nest-static", "root")
+    sh("expCreate -h old -f 'sh -c \"sleep 1000 | /nest-static\"' usertime io metrics sockets")
+    sh("expGo &")
+    assert "leaf" in by(sh.collect(20, "usertime"), "function")
+    assert sh("expView metrics") and sh("expView sockets") and sh("expView io")
