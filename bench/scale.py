@@ -51,17 +51,23 @@ def with_agents(count: int) -> list[float]:
         return took
 
     sh("expStack")
-    figures = [*medians(5, pause, lambda: duration(lambda: sh("expStack"))), memory(sh)]
+    sh("wait 2s")
+    figures = [*medians(9, pause, lambda: duration(lambda: sh("expStack"))), memory(sh)]
+    before = shell_time(sh)
+    for command in ["expPause", "expStack", "expGo &"] * 5:
+        sh(command)
+    figures.append((shell_time(sh) - before) / 5)
     sh.end()
     return figures
 
 
-def growth() -> Iterator[Figure]:
+def agents() -> Iterator[Figure]:
     """Real agents, through a launcher on this machine. Linear growth is a ratio of 10."""
     few, many = with_agents(100), with_agents(1000)
     yield Figure("expPause, with 1,000 agents", "s", many[0], "100 agents", few[0])
     yield Figure("expStack", "s", many[1], "100 agents", few[1])
     yield Figure("The shell's memory", "MB", many[2], "100 agents", few[2])
+    yield Figure("Its CPU time for a pause, a stack and a go", "s", many[3], "100 agents", few[3])
 
 
 def shell_time(sh: Any) -> float:
@@ -88,4 +94,4 @@ def intake() -> Iterator[Figure]:
     program.close()
 
 
-BENCHMARKS = [connect, growth, intake]
+BENCHMARKS = [connect, agents, intake]

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "hostd/attach.h"
+#include "hostd/collect/cputime.h"
 #include "hostd/collect/polling.h"
 #include "hostd/collect/sampling.h"
 #include "hostd/output.h"
@@ -99,6 +100,8 @@ static void update(struct agent *agent, struct session *session, bool exact)
 {
 	struct process *process, *next;
 	LL_FOREACH_SAFE(session->processes, process, next) {
+		if (!exact && cputime_is_idle(process))
+			continue;
 		if (has_ended(process))
 			report_end(agent, session, process);
 		else

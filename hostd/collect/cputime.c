@@ -4,6 +4,10 @@
 #include "hostd/proc/task.h"
 
 #define LATELY (50 * MILLISECOND + SLICE)
+enum {
+	SETTLING_TICKS = 3,
+	TICKS_A_LOOK = 20
+};
 
 void cputime_read_thread(struct process *process, struct thread *thread)
 {
@@ -70,4 +74,16 @@ int64_t cputime_update(struct process *process, bool exact)
 	int64_t departed = cputime->unexplained;
 	cputime->unexplained = 0;
 	return departed;
+}
+
+bool cputime_is_idle(struct process *process)
+{
+	struct stillness *still = &process->stillness;
+	if (!still->clock &&
+	    (process_is_host(process) || clock_getcpuclockid(process->pid, &still->clock)))
+		return false;
+	int64_t total = clock_read(still->clock);
+	still->count = total >= 0 && total == still->total ? still->count + 1 : 0;
+	still->total = total;
+	return still->count > SETTLING_TICKS && still->count % TICKS_A_LOOK;
 }

@@ -13,3 +13,5 @@ int64_t cputime_update(struct process *process, bool exact);
 // The same for the threads that ran lately alone.
 void cputime_update_active(struct process *process);
 void cputime_read_thread(struct process *process, struct thread *thread);
+// Whether it has not run for some ticks, so that this one need not look at it.
+bool cputime_is_idle(struct process *process);

@@ -55,6 +55,11 @@ struct process {
 		int64_t unexplained; // by the threads' readings
 		int64_t read_at;
 	} cputime;
+	struct stillness {
+		clockid_t clock;
+		int64_t total;
+		uint32_t count; // of ticks with that total
+	} stillness;
 	struct strings warnings; // for the user, taken by whoever can tell them
 
 	bool is_at_gate;	  // a launched rank, before its program
