@@ -13,7 +13,17 @@ noinst_LIBRARIES =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md docs scripts examples
+EXTRA_DIST = COPYING.MIT bench debian examples scripts tests pytest.ini package.json \
+	package-lock.json tsconfig.json eslint.config.js .clang-format .clang-tidy .prettierrc
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
+
+nobase_dist_doc_DATA = README.md \
+	$(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png))
+dist_man_MANS = docs/man/expsh.1 docs/man/expsh-commands.7
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = cli/completion/expsh
 
 expshincludedir = $(includedir)/expsh
 expshinclude_HEADERS = include/expsh/collector.h include/expsh/trace.h

@@ -14,6 +14,7 @@ const char launchline_usage[] =
 	"ARG...]\n"
 	"                                          attach or launch, collect, print the view, "
 	"save\n"
+	"       expsh doctor [-h HOSTS]            what works on each host, and remedies\n"
 	"\n"
 	"Instruments an application that is already running, on any number of hosts.\n"
 	"\n"
@@ -106,7 +107,7 @@ static bool is_experiment(const char *path)
 
 static bool starts_one_shot(const struct launchline *line, const char *word)
 {
-	if (line->words.count || line->duration || line->output)
+	if (line->words.count || line->duration || line->output || line->mode == MODE_DOCTOR)
 		return true;
 	cleanup_free char *first = xstrndup(word, strcspn(word, ",@"));
 	return builtin_collector(first);
@@ -114,6 +115,9 @@ static bool starts_one_shot(const struct launchline *line, const char *word)
 
 static struct error *choose_mode(struct launchline *line)
 {
+	bool is_doctor = line->mode == MODE_DOCTOR;
+	if (is_doctor && (line->program || line->duration || line->output || line->commands.count))
+		return error_new("doctor takes only -h HOSTS or -j JOB");
 	bool is_one_shot = line->words.count || line->program || line->duration || line->output;
 	if (is_one_shot && (line->commands.count || line->experiment))
 		return error_new("targets, --for and -o belong to the one-shot form, and cannot go "
@@ -123,7 +127,8 @@ static struct error *choose_mode(struct launchline *line)
 	if (line->ssh_config && strcmp(line->ssh_config, "none") != 0 &&
 	    access(line->ssh_config, R_OK))
 		return error_os(errno, "cannot read %s", line->ssh_config);
-	line->mode = is_one_shot	    ? MODE_ONE_SHOT
+	line->mode = is_doctor		    ? MODE_DOCTOR
+		     : is_one_shot	    ? MODE_ONE_SHOT
 		     : line->commands.count ? MODE_COMMANDS
 		     : line->script.count   ? MODE_SCRIPT
 					    : MODE_INPUT;
@@ -143,7 +148,9 @@ static bool leads_to_target(char **next)
 static struct error *take_operand(char ***next, struct launchline *line)
 {
 	const char *word = **next;
-	if (starts_one_shot(line, word) || (access(word, F_OK) && leads_to_target(*next))) {
+	if (!strcmp(word, "doctor") && !line->experiment) {
+		line->mode = MODE_DOCTOR;
+	} else if (starts_one_shot(line, word) || (access(word, F_OK) && leads_to_target(*next))) {
 		strings_add(&line->words, word);
 	} else if (line->experiment) {
 		return error_new("unexpected '%s' after the experiment", word);

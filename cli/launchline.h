@@ -15,6 +15,7 @@ enum mode {
 	MODE_SCRIPT,
 	MODE_COMMANDS, // -e
 	MODE_ONE_SHOT,
+	MODE_DOCTOR,
 };
 
 struct launchline {
@@ -28,7 +29,7 @@ struct launchline {
 	struct strings script;	// its path and arguments
 	struct strings commands;
 
-	// The one-shot form.
+	// The one-shot form, and the doctor's targets.
 	struct strings words; // targets, collectors and parameters
 	char **program;
 	int64_t duration; // or 0

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <locale.h>
 
+#include "cli/fleet/host.h"
 #include "cli/oneshot.h"
 #include "cli/shell/prompt.h"
 #include "cli/shell/script.h"
@@ -9,7 +10,6 @@
 #include "db/unsaved.h"
 
 enum {
-
 	SIGNAL_STATUS = 128,
 	LEFTOVERS_NAMED = 5
 };
@@ -40,10 +40,28 @@ static bool restore(struct shell *shell, const char *path)
 			    shell_call(shell, &words, &call));
 }
 
+static bool examine(struct shell *shell, const struct strings *targets)
+{
+	cleanup_words struct words words = { 0 };
+	cleanup_call struct invocation call = { 0 };
+	words_add(&words, "doctor", false);
+	array_each(word, targets->items, targets->count)
+		words_add(&words, *word, false);
+	if (!shell_report(shell, &(struct origin){ .stops = true },
+			  shell_call(shell, &words, &call)))
+		return false;
+	console_reply(&shell->console, &call, &shell->fleet.warnings);
+	hash_each(host, shell->fleet.hosts)
+		shell->failures += host->state != HOST_UP;
+	return true;
+}
+
 static bool run_commands(struct shell *shell, const struct launchline *line, int script)
 {
 	if (line->experiment && !restore(shell, line->experiment))
 		return false;
+	if (line->mode == MODE_DOCTOR)
+		return examine(shell, &line->words);
 	if (line->mode == MODE_COMMANDS)
 		return script_run_texts(shell, &line->commands);
 	if (line->mode == MODE_SCRIPT)
@@ -68,7 +86,8 @@ static int run(struct launchline *line, struct invocation *create, int script)
 		.ssh_config = line->ssh_config,
 		.launcher = line->launcher,
 		.may_ask_secrets = at_terminal,
-		.may_ask_trust = at_terminal && (is_one_shot || line->mode == MODE_INPUT),
+		.may_ask_trust =
+			at_terminal && line->mode != MODE_SCRIPT && line->mode != MODE_COMMANDS,
 	};
 	line->launcher = (struct strings){ 0 };
 	shell_init(&shell);

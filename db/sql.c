@@ -1,6 +1,8 @@
 // A connection to an experiment's file.
 #include "db/sql.h"
 
+#include <fcntl.h>
+
 #include "base/buffer.h"
 #include "base/hash.h"
 
@@ -50,11 +52,26 @@ static struct error *open_as(const char *name, int flags, struct sql **ret)
 	return NULL;
 }
 
+// A journal that ends with this mark names a super-journal, which SQLite would delete whatever it
+// is.
+static struct error *check_journal(const char *path)
+{
+	static const char mark[8] = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
+	char end[sizeof(mark)] = "";
+	cleanup_free char *journal = xasprintf("%s-journal", path);
+	cleanup_close int fd = open(journal, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (lseek(fd, -(off_t)sizeof(end), SEEK_END) < 0 || read(fd, end, sizeof(end)) < 0 ||
+	    memcmp(end, mark, sizeof(mark)) != 0)
+		return NULL;
+	return error_new("%s is not a journal of expsh's: it names another file\n  Move it away.",
+			 journal);
+}
+
 struct error *sql_open(const char *path, struct sql **ret)
 {
 	// SQLite would take "file:x" or ":memory:" for more than a name.
 	cleanup_free char *plain = xasprintf("%s%s", *path == '/' ? "" : "./", path);
-	return open_as(plain, SQLITE_OPEN_READWRITE, ret);
+	return check_journal(path) ?: open_as(plain, SQLITE_OPEN_READWRITE, ret);
 }
 
 struct error *sql_open_untouched(const char *path, struct sql **ret)

@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "hostd/attach.h"
+#include "hostd/checkup.h"
 #include "hostd/collect/hooks.h"
 #include "hostd/collect/polling.h"
 #include "hostd/collect/syscalls.h"
@@ -138,6 +139,10 @@ static void from_shell(struct agent *agent, const Wire__Message *message)
 		break;
 	case WIRE__MESSAGE__BODY_DEBUG:
 		debuginfo_search(&agent->facilities.objects, message->debug, reply);
+		agent_reply(agent, message->id, reply, NULL);
+		break;
+	case WIRE__MESSAGE__BODY_CHECKUP:
+		checkup_run(reply);
 		agent_reply(agent, message->id, reply, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_FIND:

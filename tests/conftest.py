@@ -35,7 +35,7 @@ def surroundings(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("EXPSH_AGENT_DIR", str(cluster.folder.parent))
     for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
         monkeypatch.setenv(name, f"log_path={cluster.reports}/report")
     for name in (
         "SSH_AUTH_SOCK",

@@ -279,7 +279,7 @@ class Cluster:
         shell = self.shared / f"{name}-shell"
         options = "log_path=/srv/sanitizers/report"
         shell.write_text(
-            f"#!/bin/sh\nexport ASAN_OPTIONS={options} UBSAN_OPTIONS={options}\n{script}\n"
+            f"#!/bin/sh\nexport ASAN_OPTIONS={options} UBSAN_OPTIONS={options} TSAN_OPTIONS={options}\n{script}\n"
         )
         shell.chmod(0o755)
 

@@ -55,6 +55,8 @@ def test_yama(cluster, sh, start, host):
         "mount -t tmpfs tmpfs /proc/sys/kernel; cd /proc/sys/kernel; mkdir yama; echo 1 >yama/ptrace_scope"
     )
     try:
+        pauses = {row["check"]: row for row in sh("doctor -h yama@host1")}["pauses"]
+        assert pauses["state"] == "no" and "sysctl kernel.yama.ptrace_scope=0" in pauses["remedy"]
         sampling_still_works(
             sh,
             start(cluster.host(1, "yama"), "split"),

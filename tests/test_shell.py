@@ -46,10 +46,9 @@ def test_every_example_parses(sh):
 
 
 def test_the_reference_is_up_to_date():
-    made = subprocess.check_output([ROOT / "scripts/reference", EXPSH], text=True)
-    assert (
-        made == (ROOT / "docs/commands.md").read_text()
-    ), "run scripts/reference >docs/commands.md"
+    subprocess.run([ROOT / "scripts/reference", "."], env={**os.environ, "EXPSH_BUILD": str(Path(EXPSH).parent)}, check=True)
+    for name in ("commands.md", "man/expsh-commands.7"):
+        assert Path(name).read_text() == (ROOT / "docs" / name).read_text(), "run scripts/reference"
 
 
 def test_words(expsh, monkeypatch):

@@ -56,6 +56,18 @@ def test_where(sh, odd):
     assert "is a sum over a row" in sh.fails("expView where samples > thread")
 
 
+def test_where_chooses_a_trees_nodes_and_leaves_their_sums(sh, start, host):
+    sh(f"expCreate -v running {start(host, 'blend').target} usertime sampling_rate=1000")
+    sh.collect(600, "usertime")
+    sh("expDetach")
+    for view in ("calltrees", "tracebacks", "butterfly -f parse"):
+        whole = [(row["function"], row["inclusive_percent"]) for row in sh(f"expView -v {view}")]
+        part = sh(f"expView -v {view} where inclusive_percent > 25")
+        assert [(row["function"], row["inclusive_percent"]) for row in part] == [row for row in whole if row[1] > 25]
+    rows = sh("expView -v calltrees where percent > 3 && percent < 15")
+    assert rows[-1]["function"] == "audit" and rows[0]["inclusive_percent"] > 50
+
+
 def test_spans_between_hits_and_the_timeline(sh, start, host):
     program = start(host, "nest")
     sh(f"expCreate -v running {program.target} pcsamp usertime sampling_rate=1000")

@@ -8,8 +8,8 @@ extern const struct command cmd_exp_create, cmd_exp_attach, cmd_exp_detach, cmd_
 	cmd_c_view_create, cmd_c_view, cmd_c_view_info, cmd_c_view_delete, cmd_c_view_cluster,
 	cmd_sql, cmd_exp_export, cmd_open_gui, cmd_list, cmd_exp_status, cmd_exp_save,
 	cmd_exp_restore, cmd_exp_import, cmd_exp_focus, cmd_exp_clone, cmd_exp_close,
-	cmd_load_collector, cmd_play_back, cmd_record, cmd_log, cmd_echo, cmd_history, cmd_help,
-	cmd_exit;
+	cmd_load_collector, cmd_doctor, cmd_play_back, cmd_record, cmd_log, cmd_echo, cmd_history,
+	cmd_help, cmd_exit;
 
 const struct command *const commands[] = {
 	&cmd_exp_create,
@@ -49,6 +49,7 @@ const struct command *const commands[] = {
 	&cmd_exp_clone,
 	&cmd_exp_close,
 	&cmd_load_collector,
+	&cmd_doctor,
 	&cmd_play_back,
 	&cmd_record,
 	&cmd_log,

@@ -28,7 +28,8 @@ const struct command cmd_exp_attach = {
 		   "takes the "
 		   "experiment's run state, and the collectors that cover all of it. pcsamp@NAME "
 		   "is a second "
-		   "instance of a collector. If any host fails, nothing is changed.",
+		   "instance of a collector. A host that is down is a warning; after any other "
+		   "failure, nothing is changed.",
 	.example = "expAttach -h host2 -t 12:96 pcsamp sampling_rate=500",
 	.takes = TAKES_EXPERIMENT | TAKES_TARGETS | TAKES_PROGRAM | TAKES_PARAMS | TAKES_LIST,
 	.most_operands = ANY_NUMBER,

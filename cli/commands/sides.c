@@ -223,7 +223,9 @@ struct error *sides_parse(const struct invocation *call, struct comparison *ret)
 	list_typed(call, axis, &items);
 	TRY(spell_out(call, axis, &items));
 	if (items.count < 2)
-		return error_new("there are not two of -%c to compare", axis);
+		return error_new(
+			"a comparison needs two sides or more\n  List them after -%c, with commas.",
+			axis);
 	return axis == 'x'   ? by_experiment(call, &items, ret)
 	       : axis == 'I' ? by_span(call, ret)
 	       : axis == 't' ? by_thread(call, &items, ret)

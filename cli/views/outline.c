@@ -6,12 +6,13 @@
 static void walk(struct outline *outline, const struct node *node, const char *indent, ssize_t line)
 {
 	size_t shown = 0;
-	while (shown < node->child_count &&
-	       outline->is_shown(outline->context, node->children[shown]))
-		shown++;
+	for (size_t i = 0; i < node->child_count; i++)
+		shown += outline->is_shown(outline->context, node->children[i]);
 	bool branches = shown > 1;
-	for (size_t i = 0; i < shown; i++) {
-		bool is_last = i + 1 == shown;
+	for (size_t i = 0; shown; i++) {
+		if (!outline->is_shown(outline->context, node->children[i]))
+			continue;
+		bool is_last = !--shown;
 		cleanup_free char *first = xasprintf("%s%s", indent,
 						     !branches ? ""
 						     : is_last ? "└ "

@@ -8,6 +8,7 @@
 #include "cli/views/figures.h"
 #include "cli/views/outline.h"
 #include "cli/views/rows.h"
+#include "db/query/filter.h"
 
 // At the prompt, a tree leaves out what has less than this share.
 #define LEAST_PERCENT 1.0
@@ -25,23 +26,40 @@ static int compare_weights(const void *first, const void *second)
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->depth, b->depth) ?: strcmp(a->key.code->function, b->key.code->function);
 }
 
-// Marks the largest nodes, through their data.
+static bool passes(const struct query *query, const struct result *result, const struct node *node)
+{
+	if (!filter_has(query->filter, STAGE_SUMS))
+		return true;
+	const struct node *root = node;
+	while (root->key.parent)
+		root = root->key.parent;
+	struct group like = *(root->part ?: *result->groups);
+	like.key.code = node->key.code;
+	like.has_inclusive = true;
+	like.inclusive = node->total;
+	return filter_passes(query, STAGE_SUMS, result, &like, node->own);
+}
+
+// Marks the largest nodes that pass, and the way to them, through their data.
 static void choose_nodes(const struct profile *profile, const struct result *result,
 			 struct tree *tree)
 {
 	cleanup_free struct node **nodes = NULL;
 	size_t count = 0;
-	bool by_share = profile->is_brief && figures_have_shares(&profile->query);
+	bool by_share = profile->is_brief && figures_have_shares(&profile->query) &&
+			!filter_has(profile->query.filter, STAGE_SUMS);
 	hash_each(node, tree->nodes)
-		if (!by_share || node->depth == 1 ||
-		    result_share(&profile->query, result, node->total) >= LEAST_PERCENT)
+		if (by_share ? node->depth == 1 || result_share(&profile->query, result,
+								node->total) >= LEAST_PERCENT
+			     : passes(&profile->query, result, node))
 			array_push(nodes, count, node);
 	if (profile->limit && !by_share && count > profile->limit) {
 		array_sort(nodes, count, sizeof(*nodes), compare_weights);
 		count = profile->limit;
 	}
-	array_each(node, nodes, count)
-		(*node)->data = tree;
+	array_each(chosen, nodes, count)
+		for (struct node *node = *chosen; node && !node->data; node = node->key.parent)
+			node->data = tree;
 }
 
 static bool is_chosen(void *context, const struct node *node)
@@ -106,7 +124,7 @@ void trees_fill(const struct profile *profile, struct result *result, struct tab
 		outline_walk(&outline, tree.roots[i]);
 	}
 	size_t left = HASH_COUNT(tree.nodes) - outline.count;
-	if (left)
+	if (left && !filter_has(query->filter, STAGE_SUMS))
 		table->footer = xasprintf("%zu smaller node%s; %s0 shows all", left, plural(left),
 					  query->collector->name);
 }
@@ -160,12 +178,18 @@ void trees_fill_butterfly(const struct profile *profile, struct result *result, 
 	tree_sort(&tree);
 	size_t left = 0;
 	for (size_t wing = 0; wing < WINGS; wing++) {
-		size_t shown = MIN(wings[wing]->child_count, profile->limit ?: SIZE_MAX);
-		left += wings[wing]->child_count - shown;
-		array_each(node, wings[wing]->children, shown)
-			table_add_row(table,
-				      make_row(profile, result, *node, wing == SELF ? "" : "  ",
-					       json_pack("{ss}", "role", roles[wing])));
+		size_t count = 0;
+		array_each(node, wings[wing]->children, wings[wing]->child_count) {
+			if (wing != SELF && !passes(query, result, *node))
+				continue;
+			if (count++ >= (profile->limit ?: SIZE_MAX))
+				left++;
+			else
+				table_add_row(table,
+					      make_row(profile, result, *node,
+						       wing == SELF ? "" : "  ",
+						       json_pack("{ss}", "role", roles[wing])));
+		}
 	}
 	if (left)
 		table->footer = xasprintf("%zu more row%s; %s0 shows all", left, plural(left),

@@ -55,6 +55,8 @@ struct error *view_make(struct profile *profile, struct table *ret)
 	if (profile->shape == SHAPE_SOURCE && !profile->query.functions.count)
 		TRY(choose_function(profile));
 
+	profile->query.for_tree =
+		profile->shape >= SHAPE_CALLTREE && profile->shape <= SHAPE_BUTTERFLY;
 	cleanup_result struct result result = { 0 };
 	TRY(profile_run(profile, &result));
 	profile_describe(profile, &result, ret);

@@ -44,7 +44,7 @@ struct filter {
 	struct {
 		const struct expr **items;
 		size_t count;
-	} stages[STAGE_GROUPS + 1];
+	} stages[STAGE_SUMS + 1];
 };
 
 static bool groups_have(const struct query *query, size_t variable)
@@ -102,10 +102,11 @@ static struct error *add_part(struct filter *filter, const struct query *query,
 					  "one %s\n  Test the two apart, with && between them.",
 					  sum, lacking),
 				0);
-	enum stage stage = singly					  ? STAGE_RECORDS
-			   : sum || (has_code && !has_others && !lacking) ? STAGE_GROUPS
-			   : has_code					  ? STAGE_CODE
-									  : STAGE_RECORDS;
+	enum stage stage = singly				 ? STAGE_RECORDS
+			   : sum				 ? STAGE_SUMS
+			   : has_code && !has_others && !lacking ? STAGE_GROUPS
+			   : has_code				 ? STAGE_CODE
+								 : STAGE_RECORDS;
 	array_push(filter->stages[stage].items, filter->stages[stage].count, part);
 	return NULL;
 }

@@ -7,6 +7,7 @@ enum stage {
 	STAGE_RECORDS, // what fails is left out, as if it had never been collected
 	STAGE_CODE,    // what fails still counts for the total
 	STAGE_GROUPS,
+	STAGE_SUMS, // of groups, or of a tree's nodes
 };
 
 // The query's collector and grouping must be set. An error carries its column.

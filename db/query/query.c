@@ -169,7 +169,9 @@ struct error *query_run(struct store *store, const struct query *query, struct r
 	hash_free(sums, group_free);
 	HASH_CLEAR(hh, groups);
 	hash_each(group, first) {
-		if (filter_passes(query, STAGE_GROUPS, ret, group, group->values))
+		if (filter_passes(query, STAGE_GROUPS, ret, group, group->values) &&
+		    (query->for_tree ||
+		     filter_passes(query, STAGE_SUMS, ret, group, group->values)))
 			array_push(ret->groups, ret->count, group);
 		else
 			group_free(group);

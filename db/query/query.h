@@ -63,6 +63,7 @@ struct query {
 	size_t order;		// the field that sorts the groups
 	bool by_inclusive;	// with what their code called
 	struct filter *filter;	// or NULL
+	bool for_tree;		// whose nodes the filter's sums are then about
 	struct grouping grouping;
 	const struct choice *choices;
 	size_t choice_count;

@@ -229,6 +229,8 @@ static bool load(struct iosums *sums)
 			bpf_program__attach(bpf_object__find_program_by_name(object, "on_enter")));
 }
 
+const bool iosums_are_built = true;
+
 struct iosums *iosums_open(void)
 {
 	if (!getenv("EXPSH_DEBUG_BPF"))

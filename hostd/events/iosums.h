@@ -5,6 +5,8 @@
 
 struct iosums;
 
+extern const bool iosums_are_built;
+
 // NULL where BPF is not to be had: no root, an old kernel, or a build without it.
 struct iosums *iosums_open(void);
 void iosums_close(struct iosums *sums);

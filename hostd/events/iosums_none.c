@@ -1,6 +1,8 @@
 // In place of iosums.c, in a build without BPF: as on a host that refuses it.
 #include "hostd/events/iosums.h"
 
+const bool iosums_are_built = false;
+
 struct iosums *iosums_open(void)
 {
 	return NULL;

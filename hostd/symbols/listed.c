@@ -15,16 +15,16 @@ enum {
 	LARGEST_KERNEL_FUNCTION = 1 << 20
 };
 
-struct listed *listed_of_kernel(void)
+struct listed_names *listed_of_kernel(void)
 {
-	return NEW(struct listed, .paths = { xstrdup(KERNEL_SYMBOLS) }, .is_kernel = true);
+	return NEW(struct listed_names, .paths = { xstrdup(KERNEL_SYMBOLS) }, .is_kernel = true);
 }
 
-struct listed *listed_of_process(pid_t pid)
+struct listed_names *listed_of_process(pid_t pid)
 {
 	struct task_status status = { .inner_pid = pid };
 	task_status(pid, pid, &status);
-	return NEW(struct listed, .owner = status.uid,
+	return NEW(struct listed_names, .owner = status.uid,
 		   .paths = { xasprintf("/proc/%d/root/tmp/perf-%d.map", task_find_alive(pid),
 					status.inner_pid),
 			      xasprintf("/tmp/perf-%d.map", pid) });
@@ -59,7 +59,7 @@ bool listed_parse_line(char *line, bool is_kernel, struct symbol *ret)
 }
 
 // A map in /tmp could be anybody's.
-static const char *find_news(struct listed *listed)
+static const char *find_news(struct listed_names *listed)
 {
 	struct stat status;
 	array_each(path, listed->paths, LENGTH(listed->paths)) {
@@ -73,7 +73,7 @@ static const char *find_news(struct listed *listed)
 	return NULL;
 }
 
-void listed_update(struct listed *listed, struct symtab *table)
+void listed_update(struct listed_names *listed, struct symtab *table)
 {
 	const char *path = find_news(listed);
 	if (!path)
@@ -93,7 +93,7 @@ void listed_update(struct listed *listed, struct symtab *table)
 	symtab_sort(table);
 }
 
-void listed_free(struct listed *listed)
+void listed_free(struct listed_names *listed)
 {
 	array_each(path, listed->paths, LENGTH(listed->paths))
 		free(*path);

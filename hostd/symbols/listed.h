@@ -5,7 +5,7 @@
 #include "hostd/symbols/symtab.h"
 #include <sys/types.h>
 
-struct listed {
+struct listed_names {
 	char *paths[2]; // through the process's root, and for when it has gone
 	uid_t owner;
 	bool is_kernel;
@@ -13,11 +13,11 @@ struct listed {
 	off_t size;
 };
 
-struct listed *listed_of_kernel(void);
-struct listed *listed_of_process(pid_t pid);
+struct listed_names *listed_of_kernel(void);
+struct listed_names *listed_of_process(pid_t pid);
 bool listed_kernel_is_readable(void);
 // Reads the file if it is new or has grown.
-void listed_update(struct listed *listed, struct symtab *table);
+void listed_update(struct listed_names *listed, struct symtab *table);
 // False for a line that names no code. The name points into the line.
 bool listed_parse_line(char *line, bool is_kernel, struct symbol *ret);
-void listed_free(struct listed *listed);
+void listed_free(struct listed_names *listed);

@@ -20,7 +20,7 @@ struct object {
 	struct symtab symtab;
 	Elf *mini;
 	void *mini_bytes;
-	struct listed *listed; // in place of a file
+	struct listed_names *listed; // in place of a file
 	struct lines lines;
 	UT_hash_handle hh;
 };

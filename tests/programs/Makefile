@@ -1,10 +1,10 @@
 # Builds the test programs into $(OUT). They are never built with sanitizers, which use ptrace.
 FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls \
 	-I../../include
-PLAIN = $(filter-out library ranks hinder,$(basename $(wildcard *.c)))
+PLAIN = $(filter-out library ranks hinder faults,$(basename $(wildcard *.c)))
 VARIANTS = split-nopie split-static split-stripped split-lld library.so shapes leaves \
 	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax \
-	ranks.openmpi ranks.mpich hinder.so
+	ranks.openmpi ranks.mpich hinder.so faults.so
 
 all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 

@@ -1,0 +1,116 @@
+// doctor: what works on each host, by which mechanism, and the remedy for what does not.
+#include "cli/commands/shared.h"
+#include "cli/fleet/hostlist.h"
+#include "cli/fleet/join.h"
+#include "cli/fleet/slurm.h"
+#include "cli/fleet/transport/carrier.h"
+
+static const char *state_of(const Wire__Check *check)
+{
+	return !*check->mechanism ? "no" : *check->cause ? "limited" : "ok";
+}
+
+static void add_row(struct invocation *call, const struct host *host, const Wire__Check *check)
+{
+	table_add_row(&call->table,
+		      json_pack("{so so ss so so so}", "host", text_to_json(host->name), "check",
+				text_to_json(check->name), "state", state_of(check), "mechanism",
+				text_to_json(check->mechanism), "cause", text_to_json(check->cause),
+				"remedy", text_to_json(check->remedy)));
+}
+
+static void add_failure(struct invocation *call, const struct host *host, struct folded *reports)
+{
+	cleanup_free char *cause = xstrdup(host->failure ?: "it did not answer");
+	char *remedy = strstr(cause, "\n  ");
+	if (remedy)
+		*remedy = '\0';
+	const Wire__Check *check =
+		BODY(Check, check, .name = "connection", .mechanism = "", .cause = cause,
+		     .remedy = remedy ? remedy + strlen("\n  ")
+				      : "See that ssh HOST, or the launcher, gives a shell there.");
+	cleanup_free char *report = xasprintf("%s\n  %s\n", check->cause, check->remedy);
+	add_row(call, host, check);
+	folded_add(reports, host->name, report);
+}
+
+// Several checks may share a remedy, which is then given once.
+static void add_checks(struct invocation *call, const struct call *answer, struct folded *reports)
+{
+	const struct host *host = answer->host;
+	cleanup_buffer struct buffer report = { 0 };
+	cleanup_strings struct strings remedies = { 0 };
+	add_row(call, host,
+		BODY(Check, check, .name = "connection", .mechanism = (char *)host->carrier->via,
+		     .cause = "", .remedy = ""));
+	buffer_printf(&report, "reached by %s as %s; Linux %s\n", host->carrier->via,
+		      host->hello->user, host->hello->kernel);
+	array_each(each, answer->reply->checks, answer->reply->n_checks) {
+		const Wire__Check *check = *each;
+		add_row(call, host, check);
+		buffer_printf(&report, "  %-14s %-8s %s%s%s", check->name, state_of(check),
+			      check->mechanism, *check->mechanism && *check->cause ? "; " : "",
+			      check->cause);
+		if (*check->remedy && !strings_contain(&remedies, check->remedy))
+			strings_add(&remedies, check->remedy);
+		for (size_t i = 0; i < remedies.count; i++)
+			if (!strcmp(remedies.items[i], check->remedy))
+				buffer_printf(&report, " [%zu]", i + 1);
+		buffer_printf(&report, "\n");
+	}
+	for (size_t i = 0; i < remedies.count; i++)
+		buffer_printf(&report, "  [%zu] %s\n", i + 1, remedies.items[i]);
+	folded_add(reports, host->name, buffer_text(&report));
+}
+
+static struct error *choose_hosts(struct invocation *call, struct strings *ret)
+{
+	struct targets *targets = &call->targets;
+	if (!targets->count)
+		array_push(targets->items, targets->count, { 0 });
+	TRY(slurm_resolve(&call->shell->fleet, targets));
+	array_each(target, targets->items, targets->count)
+		join_hosts_of(call->experiment, target, ret);
+	hostlist_drop_repeats(ret);
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	struct fleet *fleet = &call->shell->fleet;
+	cleanup_strings struct strings names = { 0 }, texts = { 0 };
+	TRY(choose_hosts(call, &names));
+	error_free(fleet_connect(fleet, &names)); // each host keeps its failure
+	cleanup_fanout struct fanout *fanout = fanout_new(fleet);
+	fanout->bears_losses = true;
+	array_each(name, names.items, names.count)
+		fanout_send(fanout, fleet_find_host(fleet, *name), MESSAGE(CHECKUP, checkup, EMPTY),
+			    NULL);
+	TRY(fanout_wait(fanout, "trying the mechanisms"));
+
+	struct folded reports = { 0 };
+	array_each(answer, fanout->calls, fanout->count) {
+		if ((*answer)->reply && (*answer)->host->state == HOST_UP)
+			add_checks(call, *answer, &reports);
+		else
+			add_failure(call, (*answer)->host, &reports);
+	}
+	folded_take(&reports, &texts);
+	cleanup_free char *all = strings_join(&texts, "\n");
+	call->table.picture = text_for_terminal(all, true);
+	call->table.pages = true;
+	return NULL;
+}
+
+const struct command cmd_doctor = {
+	.name = "doctor",
+	.usage = "[-h HOSTS] [-j JOB]",
+	.summary = "say what works on each host, and how to mend what does not",
+	.details = "Each mechanism is tried on the agent itself, so no application is touched. "
+		   "Hosts with "
+		   "equal results are shown together. As expsh doctor, it exits with 1 if a host "
+		   "cannot be reached.",
+	.example = "doctor -h host[1-2]",
+	.takes = TAKES_ANY_EXPERIMENT | TAKES_TARGETS,
+	.run = run,
+};

@@ -1,0 +1,7 @@
+// What works on this host, for expsh doctor. Each mechanism is tried on the agent itself, and no
+// application is touched.
+#pragma once
+
+#include "protocol/frame.h"
+
+void checkup_run(Wire__Reply *reply);

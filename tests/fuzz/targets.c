@@ -1,0 +1,182 @@
+// Gives an input to one parser, and checks what must hold of any result.
+#include "tests/fuzz/targets.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "base/expr.h"
+#include "base/pattern.h"
+#include "cli/commands/spans.h"
+#include "cli/fleet/hostlist.h"
+#include "cli/fleet/transport/ssh_config.h"
+#include "cli/import/formats.h"
+#include "cli/shell/parse.h"
+#include "cli/text.h"
+#include "db/openss/blob.h"
+#include "hostd/arch/operand.h"
+#include "hostd/host/proctable.h"
+#include "hostd/proc/maps.h"
+#include "hostd/proc/task.h"
+#include "hostd/symbols/listed.h"
+#include "protocol/probe.h"
+
+// Exactly `size` bytes, so that a read past them is seen; and the same as a string.
+struct input {
+	const uint8_t *bytes;
+	size_t size;
+	char *text;
+};
+
+// Gives whether there was no error.
+static bool points_into(struct error *taken, const char *text)
+{
+	cleanup_error struct error *err = taken;
+	assert(!err || (*err->message && (size_t)err->column <= strlen(text) + 1));
+	return !err;
+}
+
+static void command(const struct input *input)
+{
+	cleanup_words struct words words = { 0 };
+	cleanup_call struct invocation call = { .is_stored =
+							true }; // so that it reads no host file
+	cleanup_strings struct strings program = { 0 };
+	struct syntax syntax = { &(struct strings){ (char *[]){ "", "a,b" }, 2 },
+				 parse_rest_keyword, false };
+	if (points_into(words_split(input->text, &syntax, &words), input->text) && words.count)
+		error_free(parse_command(&words, &call));
+	error_free(words_split_program(input->text, &program));
+}
+
+static union expr_value look_up(void *values, size_t index, int64_t argument)
+{
+	return index == 3 ? (union expr_value){ argument } : ((union expr_value *)values)[index];
+}
+
+static void expression(const struct input *input)
+{
+	static const struct expr_variable names[] = { { "n", EXPR_INT, false },
+						      { "share", EXPR_REAL, false },
+						      { "host", EXPR_TEXT, false },
+						      { "same", EXPR_INT, true },
+						      { 0 } };
+	cleanup_expr struct expr *expr = NULL;
+	if (points_into(expr_parse_condition(input->text, names, &expr), input->text))
+		expr_test(
+			expr, look_up,
+			(union expr_value[]){ { INT64_MIN }, { .real = 1e300 }, { .text = "db" } },
+			&(bool){ false });
+}
+
+static void probe(const struct input *input)
+{
+	cleanup_program struct program *program = NULL;
+	aggregation_kind_parse(input->text, &(struct aggregation_kind){ 0 });
+	if (!points_into(program_parse(input->text, &program), input->text))
+		return;
+	array_each(aggregation, program->aggregations, program->aggregation_count) {
+		cleanup_free char *written = aggregation_kind_format(&aggregation->kind);
+		assert(aggregation_kind_parse(written, &(struct aggregation_kind){ 0 }));
+	}
+}
+
+static void frames(const struct input *input)
+{
+	cleanup_buffer struct buffer in = { 0 };
+	buffer_append(&in, input->bytes, input->size);
+	for (Wire__Message *message; points_into(frame_unpack(&in, &message), "") && message;)
+		message_free(message);
+}
+
+static void file_to_import(const struct input *input)
+{
+	atomic_bool cancelled = false;
+	struct import import = { input->text,
+				 strlen(input->text),
+				 NULL,
+				 { "host", .counters = "a",
+				   .dates = { .has_zone = true, .written = 1773489600 * SECOND },
+				   &cancelled },
+				 .knows_order = false };
+	if (points_into(import_read(&import), input->text))
+		assert(import.haul.count && import.haul.first <= import.haul.last);
+	haul_clear(&import.haul);
+}
+
+static void check_number(void *context, const struct number *number)
+{
+	assert(!context && isfinite(number->value));
+}
+
+static void status_output(const struct input *input)
+{
+	error_free(numbers_in_text(input->text, check_number, NULL));
+}
+
+static void proc_text(const struct input *input)
+{
+	cleanup_free char *map = xstrdup(input->text), *jit = xstrdup(input->text),
+			  *kernel = xstrdup(input->text);
+	task_stat_parse(input->text, &(struct task_stat){ 0 });
+	task_runs_in(input->text);
+	maps_parse_line(map, &(struct mapping){ 0 });
+	listed_parse_line(jit, false, &(struct symbol){ 0 });
+	listed_parse_line(kernel, true, &(struct symbol){ 0 });
+	for (int file = 0; file < METRIC_FILES; file++) {
+		cleanup_free char *line = xstrdup(input->text);
+		double numbers[PROCTABLE_COLUMNS];
+		assert(proctable_numbers(proctable_split(file, line).rest, numbers) <=
+		       PROCTABLE_COLUMNS);
+	}
+}
+
+static void values(const struct input *input)
+{
+	cleanup_selection struct selection selection = { 0 };
+	cleanup_strings struct strings hosts = { 0 };
+	error_free(span_parse(input->text, &(struct span){ 0 }));
+	error_free(duration_parse(input->text, SECOND, &(int64_t){ 0 }));
+	if (points_into(selection_decode(input->text, &selection), input->text))
+		free(selection_format(&selection));
+	if (*input->text != '@' && points_into(hostlist_expand(input->text, &hosts), input->text))
+		free(hostlist_format(&hosts));
+	free(operand_parse(input->text, NULL, 0));
+}
+
+static void ssh_settings(const struct input *input)
+{
+	struct ssh_config config = { 0 };
+	ssh_config_parse(input->text, &config);
+	ssh_config_clear(&config);
+}
+
+static void openss_block(const struct input *input)
+{
+	struct blob blob;
+	for (size_t i = 0; blob_parse(input->bytes, input->size, &blob) && i < blob.count; i++) {
+		blob_address(&blob, i);
+		blob_count(&blob, i);
+	}
+}
+
+static void foreign_text(const struct input *input)
+{
+	cleanup_json json_t *value = text_to_json(input->text);
+	cleanup_free char *safe = text_for_terminal(input->text, false);
+	assert(value && !strpbrk(safe, "\033\n\t") &&
+	       text_fit(safe, text_width(safe)) == strlen(safe));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	static void (*const targets[256])(const struct input *) = {
+		['b'] = openss_block,  ['c'] = command,	       ['e'] = expression, ['f'] = frames,
+		['h'] = ssh_settings,  ['i'] = file_to_import, ['k'] = proc_text,  ['p'] = probe,
+		['s'] = status_output, ['t'] = foreign_text,   ['v'] = values,
+	};
+	if (!size || !targets[*bytes])
+		return -1;
+	cleanup_free char *text = xstrndup((const char *)bytes + 1, size - 1);
+	targets[*bytes](&(struct input){ bytes + 1, size - 1, text });
+	return 0;
+}

@@ -1,0 +1,39 @@
+// bustle N: N threads that give every collector something once a second. The first also starts and
+// joins a short-lived thread each time, and writes /tmp/bustle.log.
+#include <expsh/trace.h>
+#include <fcntl.h>
+
+#include "program.h"
+
+static int sink, log_file;
+
+static void *turn(void *unused)
+{
+	EXPSH_TRACE(TURNS, 1, progress);
+	call_target(progress % 100);
+	spin(40000);
+	CHECK(write(sink, "x", 1) == 1);
+	return unused;
+}
+
+static void *work(void *is_first)
+{
+	for (pthread_t helper; !done; sleep(1)) {
+		turn(NULL);
+		if (!is_first)
+			continue;
+		CHECK(!pthread_create(&helper, NULL, turn, NULL) && !pthread_join(helper, NULL));
+		dprintf(log_file, "%ld turns\n", progress);
+	}
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	sink = open("/dev/null", O_WRONLY);
+	log_file = creat("/tmp/bustle.log", 0644);
+	for (long i = 1; i < argument(argc, argv, 1, 4); i++)
+		start(work, i == 1);
+	serve(NULL);
+	return finish();
+}
