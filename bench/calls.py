@@ -37,8 +37,8 @@ def under_io(program: Any, target: str, prefix: list[Any]) -> Callable[[], float
 
 
 def io() -> Iterator[Figure]:
-    """What a read of /dev/zero takes beyond its own time."""
-
+    """What a read of /dev/zero takes beyond its own time. bpftrace keeps the same sums and
+    histograms."""
     with running("reader") as program, running("crowd", 2) as other:
         bare, *costs = medians(
             5,
@@ -51,8 +51,8 @@ def io() -> Iterator[Figure]:
             under_io(program, other.target, []),
         )
     bpf, traced, ptrace, strace, outside, stranger = ((cost - bare) * 1e6 for cost in costs)
-    yield Figure("io adds to a call, with root", "µs", bpf, "bpftrace", traced)
-    yield Figure("io adds to a call, without root", "µs", ptrace, "strace -c", strace)
+    yield Figure("io adds to a call, with root", "µs", bpf, "bpftrace", traced, goal=0.5)
+    yield Figure("io adds to a call, without root", "µs", ptrace, "strace -c", strace, goal=1)
     yield Figure("and to a call by a thread outside its set", "µs", outside)
     yield Figure("With root, it adds to a read by any other process", "µs", stranger)
 

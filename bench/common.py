@@ -26,14 +26,18 @@ class Figure(NamedTuple):
     ours: float
     peer: str = ""
     theirs: float = 0
+    goal: float = 0  # the most that the ratio should be, or with no peer, the figure
 
     def row(self) -> str:
-        beside = (
-            f"{self.peer}: {rounded(self.theirs)} {self.unit} | {self.ours / self.theirs:.3g}"
-            if self.peer
-            else " | "
-        )
-        return f"| {self.what} | {rounded(self.ours)} {self.unit} | {beside} |"
+        result = self.ours / self.theirs if self.peer else self.ours
+        cells = [
+            self.what,
+            f"{rounded(self.ours)} {self.unit}",
+            f"{self.peer}: {rounded(self.theirs)} {self.unit}" if self.peer else "",
+            rounded(result) if self.peer else "",
+            f"≤ {self.goal:g}{', **missed**' * (result > self.goal)}" if self.goal else "",
+        ]
+        return f"| {' | '.join(cell.strip() for cell in cells)} |"
 
 
 @contextmanager

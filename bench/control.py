@@ -31,6 +31,7 @@ def gdb(pid: int, *commands: str) -> "subprocess.Popen[bytes]":
 
 
 def stall() -> Iterator[Figure]:
+    """The longest gap that a running thread sees between two looks at the clock."""
     with running("stall", 700) as program, shell(f"expCreate -v running {program.target}") as sh:
 
         def longest_gap(disturb: Any) -> float:
@@ -49,11 +50,12 @@ def stall() -> Iterator[Figure]:
         "ms",
         ours,
         "gdb's attach and detach",
-        theirs,
+        theirs, goal=0.25,
     )
 
 
 def false_condition() -> Iterator[Figure]:
+    """The time for a call of a function whose breakpoint has a condition that never holds."""
     def with_expsh(function: str, perf: bool) -> float:
         with running("hammer", 1) as program:
             with shell(
@@ -80,12 +82,13 @@ def false_condition() -> Iterator[Figure]:
         lambda: with_expsh("awkward", False),
         with_gdb,
     )
-    yield Figure("A false condition: hardware breakpoint", "µs", hardware, "gdb", theirs)
-    yield Figure("A false condition: software, instruction emulated", "µs", emulated, "gdb", theirs)
-    yield Figure("A false condition: software, instruction stepped", "µs", stepped, "gdb", theirs)
+    yield Figure("A false condition: hardware breakpoint", "µs", hardware, "gdb", theirs, goal=0.5)
+    yield Figure("A false condition: software, instruction emulated", "µs", emulated, "gdb", theirs, goal=0.5)
+    yield Figure("A false condition: software, instruction stepped", "µs", stepped, "gdb", theirs, goal=0.5)
 
 
 def bystanders() -> Iterator[Figure]:
+    """One thread calls a function in a loop, while another has a breakpoint on it."""
     with running("hammer", 1) as program:
 
         def beside_a_breakpoint() -> float:
@@ -103,7 +106,8 @@ def bystanders() -> Iterator[Figure]:
 
 
 def spread() -> Iterator[Figure]:
-    """Until the shell has heard that all have stopped, which is a little after they have."""
+    """Over SSH, until the shell has heard that all have stopped, which is a little after they
+    have."""
     cluster = Cluster("cluster", 2)
     try:
         with closing(Program(["/srv/bin/crowd", 300], cluster.host(1))) as first:

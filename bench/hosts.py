@@ -23,7 +23,7 @@ def metrics() -> Iterator[Figure]:
         time.sleep(30)
         ours, theirs = ((cpu_time(pids) - was) / 30 * 1e6 for pids, was in zip(groups, before))
         peer.terminate()
-    yield Figure("CPU time of the default metrics, each second", "µs", ours, "sadc", theirs)
+    yield Figure("CPU time of the default metrics, each second", "µs", ours, "sadc", theirs, goal=1)
 
 
 BENCHMARKS = [metrics]

@@ -12,6 +12,7 @@ from queries import make_experiments
 
 
 def first_paint() -> Iterator[Figure]:
+    """Headless Chromium, on the experiments of `opening`."""
     make_experiments()
     with closing(Browser()) as browser, shell("expRestore one.expdb", "expRestore ten.expdb") as sh:
 
@@ -34,13 +35,13 @@ def first_paint() -> Iterator[Figure]:
             lambda: load(2, ".axis canvas"),
         )
     yield Figure(
-        "The page's overview and top ten, of ten million samples", "s", ten, "one million", one
+        "The page's overview and top ten, of ten million samples", "s", ten, "one million", one, goal=2
     )
     yield Figure("Until its time axis is there too", "s", axis_ten, "one million", axis_one)
 
 
 def open_page() -> Iterator[Figure]:
-    """The browser is on the same two cores, which the program leaves half idle."""
+    """The browser is on the same cores, which the program leaves half idle."""
     with closing(Browser()) as browser, running("crowd", 700, 100) as program:
         with shell(f"expCreate -v running {program.target} pcsamp sampling_rate=1000") as sh:
             url = sh("expView -gui -v timeline")[0]["url"]

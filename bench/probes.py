@@ -47,8 +47,8 @@ def probe() -> Iterator[Figure]:
     )
     program.close()
     root, bpftrace, user, returns, patched, ltrace = ((cost - bare) * 1e6 for cost in costs)
-    yield Figure("A probe adds to a call, with root", "µs", root, "bpftrace", bpftrace)
-    yield Figure("without root", "µs", user, "ltrace -c", ltrace)
+    yield Figure("A probe adds to a call, with root", "µs", root, "bpftrace", bpftrace, goal=1)
+    yield Figure("without root", "µs", user, "ltrace -c", ltrace, goal=0.2)
     yield Figure("without root, at its return", "µs", returns, "ltrace -c", ltrace)
     yield Figure("without perf events", "µs", patched, "ltrace -c", ltrace)
 
@@ -64,6 +64,7 @@ def point_time(program: Any) -> float:
 
 
 def trace_point() -> Iterator[Figure]:
+    """Bursts of 20,000 points, between which either tracer can empty its buffer."""
     source = ["cc", "-O2", f"-I{ROOT}/include", f"-I{ROOT}/bench", f"{ROOT}/bench/points.c"]
     quietly(*source, "-o", "ours")
     quietly(*source, "-o", "theirs", "-DLTTNG", "-llttng-ust", "-ldl")
@@ -88,7 +89,7 @@ def trace_point() -> Iterator[Figure]:
                 5, traced, under_lttng, lambda: point_time(ours), lambda: point_time(theirs)
             )
         daemon.terminate()
-    yield Figure("A trace point that is on", "ns", on, "LTTng-UST", their_on)
+    yield Figure("A trace point that is on", "ns", on, "LTTng-UST", their_on, goal=0.5)
     yield Figure("and one that is off, with its loop", "ns", off, "LTTng-UST", their_off)
 
 

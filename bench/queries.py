@@ -59,6 +59,8 @@ def make_experiments() -> None:
 
 
 def opening() -> Iterator[Figure]:
+    """From the start of the tool to its exit. Both recorded the same 700 threads; the ten
+    million are that run ten times over."""
     make_experiments()
     top, half = (EXPSH, "-e", "expView pcsamp10"), (EXPSH, "-e", "expView pcsamp10 -I % 0:50")
     one, ten, span, theirs = medians(
@@ -68,9 +70,9 @@ def opening() -> Iterator[Figure]:
         lambda: duration(lambda: quietly(*half, "ten.expdb")),
         lambda: duration(lambda: quietly(*"perf report -i perf.data --stdio --sort sym".split())),
     )
-    yield Figure("Open a million samples and print the top ten", "s", one, "perf report", theirs)
-    yield Figure("The same with ten million", "s", ten, "one million", one)
-    yield Figure("Its memory", "MB", peak_memory(*top, "ten.expdb"))
+    yield Figure("Open a million samples and print the top ten", "s", one, "perf report", theirs, goal=0.1)
+    yield Figure("The same with ten million", "s", ten, "one million", one, goal=2)
+    yield Figure("Its memory", "MB", peak_memory(*top, "ten.expdb"), goal=200)
     yield Figure("The top ten in half of that time, with -I", "s", span)
     yield Figure(
         "From Ctrl-C to the end of a long query", "ms", 1000 * medians(5, time_to_interrupt)[0]

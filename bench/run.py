@@ -1,9 +1,12 @@
 #!/usr/bin/python3
-"""Runs the benchmarks, or those that are named, and prints a table. It needs root, perf and gdb."""
+"""Runs the benchmarks, or those that are named, and writes their sections of docs/performance.md.
+It needs root, and `scripts/install-packages release`."""
 
 import os
 import sys
 import tempfile
+import textwrap
+from typing import Any
 
 import common  # noqa: F401: it puts the tests' harness on the path
 import calls
@@ -15,20 +18,37 @@ import queries
 import sampling
 import scale
 import stacks
-from harness import build_programs
+from harness import ROOT, build_programs
+
+PAGE = ROOT / "docs/performance.md"
+MODULES = [sampling, control, calls, probes, stacks, queries, page, hosts, scale]
+BENCHMARKS = {each.__name__: each for module in MODULES for each in module.BENCHMARKS}
+
+
+def measure(benchmark: Any) -> str:
+    """A benchmark's docstring is its method."""
+    method = textwrap.fill(" ".join(benchmark.__doc__.split()), 100)
+    rows = "\n".join(figure.row() for figure in benchmark())
+    return f"{method}\n\n| What | expsh | Peer | Ratio | Goal |\n|---|---|---|---|---|\n{rows}\n"
+
+
+def publish(name: str, text: str) -> None:
+    head, *parts = PAGE.read_text().split("\n### ")
+    sections = dict(part.split("\n\n", 1) for part in parts) | {name: text}
+    PAGE.write_text(head + "".join(f"\n### {key}\n\n{sections[key]}" for key in BENCHMARKS if key in sections))
 
 
 def main(names: list[str]) -> None:
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit(f"The benchmarks are: {' '.join(BENCHMARKS)}")
     build_programs()
-    print("| What | expsh | Peer | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(HOME=folder, EXPSH_DB_DIR=folder)
-        modules = [sampling, control, calls, probes, stacks, queries, page, hosts, scale]
-        for benchmark in (each for module in modules for each in module.BENCHMARKS):
-            if not names or benchmark.__name__ in names:
-                for figure in benchmark():
-                    print(figure.row(), flush=True)
+        for name in names or BENCHMARKS:
+            text = measure(BENCHMARKS[name])
+            print(f"{name}: {text}", flush=True)
+            publish(name, text)
 
 
 if __name__ == "__main__":

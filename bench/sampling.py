@@ -25,7 +25,7 @@ def perf_record(pid: int, rate: int) -> list[str]:
 
 
 def slowdown() -> Iterator[Figure]:
-    """Every core is busy, so the tool's own CPU time counts too."""
+    """pcsamp on a program that keeps every core busy, so the tool's own CPU time counts too."""
     with running("split", os.cpu_count()) as program:
 
         def relative(sampled: float) -> float:
@@ -50,11 +50,13 @@ def slowdown() -> Iterator[Figure]:
         ours, theirs, fallback = medians(
             11, lambda: with_expsh(1000, True), with_perf, lambda: with_expsh(100, False)
         )
-    yield Figure("Run time at 1 kHz, against undisturbed", "%", ours, "perf record", theirs)
+    yield Figure("Run time at 1 kHz, against undisturbed", "%", ours, "perf record", theirs, goal=1)
     yield Figure("The same without perf events, at 100 Hz", "%", fallback)
 
 
 def first_answer() -> Iterator[Figure]:
+    """From the start of the tool to its exit, at 100 Hz. perf spends about a second on BPF
+    events unless it is told not to."""
     with running("crowd", 700) as program:
 
         def with_expsh() -> None:
@@ -79,7 +81,7 @@ def first_answer() -> Iterator[Figure]:
             lambda: duration(lambda: with_perf("--no-bpf-event")),
         )
     what = "Attach to 700 threads, sample 1 s, print the top ten; less that second"
-    yield Figure(what, "s", ours - 1, "perf record, perf report", theirs - 1)
+    yield Figure(what, "s", ours - 1, "perf record, perf report", theirs - 1, goal=0.25)
     yield Figure("The same", "s", ours - 1, "with --no-bpf-event", tuned - 1)
 
 
@@ -90,6 +92,8 @@ def perf_bytes_a_sample(pid: int, rate: int) -> float:
 
 
 def size() -> Iterator[Figure]:
+    """Each tool's file, divided by its samples. Memory is the sum of the peaks of the agent's
+    three processes."""
     with running("crowd", 700, 50) as program:
         with shell(f"expCreate -v running {program.target} pcsamp sampling_rate=10000") as sh:
             until(lambda: sh("wait 1s") and sh.total() >= 1000000, patience=600)
@@ -99,11 +103,12 @@ def size() -> Iterator[Figure]:
     yield Figure(
         "A sample on disk: a million, from 700 threads at 10 kHz", "B", ours, "perf.data", theirs
     )
-    yield Figure("The agent's memory meanwhile", "MB", memory)
+    yield Figure("The agent's memory meanwhile", "MB", memory, goal=30)
 
 
 def growth() -> Iterator[Figure]:
-    """At lower rates fewer samples share a row, and threads' unsampled time weighs more."""
+    """Over 20 s. At lower rates fewer samples share a row, and threads' unsampled time weighs
+    more."""
     for what, command, rate in [
         ("700 threads at 1 kHz", "crowd 700 50", 1000),
         ("700 threads at 100 Hz", "crowd 700 50", 100),

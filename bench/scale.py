@@ -33,7 +33,7 @@ def connect() -> Iterator[Figure]:
     finally:
         cluster.stop()
         del programs
-    yield Figure(f"Connecting and attaching on {HOSTS} hosts", "s", later, "pdsh true", pdsh)
+    yield Figure(f"Connecting and attaching on {HOSTS} hosts", "s", later, "pdsh true", pdsh, goal=0.5)
     yield Figure("and the first time", "s", first, "pdsh true", pdsh)
 
 
@@ -64,9 +64,9 @@ def with_agents(count: int) -> list[float]:
 def agents() -> Iterator[Figure]:
     """Real agents, through a launcher on this machine. Linear growth is a ratio of 10."""
     few, many = with_agents(100), with_agents(1000)
-    yield Figure("expPause, with 1,000 agents", "s", many[0], "100 agents", few[0])
-    yield Figure("expStack", "s", many[1], "100 agents", few[1])
-    yield Figure("The shell's memory", "MB", many[2], "100 agents", few[2])
+    yield Figure("expPause, with 1,000 agents", "s", many[0], "100 agents", few[0], goal=10)
+    yield Figure("expStack", "s", many[1], "100 agents", few[1], goal=10)
+    yield Figure("The shell's memory", "MB", many[2], "100 agents", few[2], goal=10)
     yield Figure("Its CPU time for a pause, a stack and a go", "s", many[3], "100 agents", few[3])
 
 

@@ -26,7 +26,7 @@ def perf_dwarf(pid: int) -> list[str]:
 
 
 def snapshot() -> Iterator[Figure]:
-    """The stall is the longest that a running thread sees between two looks at the clock."""
+    """The stall is the longest gap that a running thread sees between two looks at the clock."""
     with running("stall", 700) as program:
         pid = str(program.pid)
 
@@ -44,7 +44,7 @@ def snapshot() -> Iterator[Figure]:
 
         ours, theirs = medians(5, lambda: stall(with_expsh), lambda: stall(with_gdb))
         yield Figure(
-            "expStack on 700 threads: longest stall", "ms", ours, "gdb thread apply all bt", theirs
+            "expStack on 700 threads: longest stall", "ms", ours, "gdb thread apply all bt", theirs, goal=0.1
         )
         with shell(f"expCreate -v running {program.target}") as sh:
             again, whole, plain, inlined = medians(
@@ -54,12 +54,14 @@ def snapshot() -> Iterator[Figure]:
                 lambda: duration(lambda: quietly("eu-stack", "-p", pid)),
                 lambda: duration(lambda: quietly("eu-stack", "-i", "-p", pid)),
             )
-    yield Figure("expStack on 700 threads, at the prompt", "s", again, "eu-stack", plain)
-    yield Figure("The same from expsh's start to its exit", "s", whole, "eu-stack", plain)
+    yield Figure("expStack on 700 threads, at the prompt", "s", again, "eu-stack", plain, goal=0.25)
+    yield Figure("The same from expsh's start to its exit", "s", whole, "eu-stack", plain, goal=0.25)
     yield Figure("The same", "s", whole, "eu-stack -i, with inlined frames too", inlined)
 
 
 def usertime() -> Iterator[Figure]:
+    """Every core is busy, so the tool's own CPU time counts too. perf only copies stacks, and
+    unwinds them later."""
     sizes = {}
     with running("blend", 0, os.cpu_count()) as program:
 
@@ -85,13 +87,14 @@ def usertime() -> Iterator[Figure]:
 
         ours, theirs = medians(5, with_expsh, with_perf)
     peer = "perf record --call-graph dwarf"
-    yield Figure("Run time under usertime at 1 kHz", "%", ours, peer, theirs)
+    yield Figure("Run time under usertime at 1 kHz", "%", ours, peer, theirs, goal=1)
     yield Figure(
-        "Its file after five seconds, for a sample", "B", sizes["ours"], peer, sizes["theirs"]
+        "Its file after five seconds, for a sample", "B", sizes["ours"], peer, sizes["theirs"], goal=0.01
     )
 
 
 def level_memory() -> Iterator[Figure]:
+    """usertime at 10 kHz; the sum of the peaks of the agent's three processes."""
     with running("blend", 0, os.cpu_count()) as program:
         with shell(f"expCreate -v running {program.target} usertime sampling_rate=10000") as sh:
             for samples in (100000, 1000000):
@@ -111,6 +114,8 @@ def perf_whole_share(pid: int) -> float:
 
 
 def whole_stacks() -> Iterator[Figure]:
+    """Debian's own builds, without frame pointers, for three seconds at 1 kHz. Here more is
+    better."""
     python = "import json\nwhile 1: json.loads(json.dumps([{'a': 1}] * 999))"
     loads: dict[str, list[list[Any]]] = {
         "redis-server": [

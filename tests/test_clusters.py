@@ -80,6 +80,9 @@ def test_lammps(slurm, login):
     (row,) = sh("expView usertime -m loadbalance -f planted_delay")
     assert row["max_at"]["rank"] == 2 and row["min"] == 0
 
+    for command in re.findall(r"^    expsh> (expView.*|expStack)", (ROOT / "docs/clusters.md").read_text(), re.M):
+        assert sh(command)
+
     slurm.host(3).run("touch /tmp/hang")
 
     def stacks():

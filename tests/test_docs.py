@@ -1,10 +1,15 @@
 """What the docs show is run."""
 
+import os
 import re
+import shlex
+import shutil
 import subprocess
+from pathlib import Path
+
 
 import pytest
-from harness import ROOT, Program
+from harness import ROOT, Program, until
 
 
 def test_the_tutorial_and_the_formats_query(expsh, started):
@@ -55,3 +60,58 @@ def test_the_questions_of_the_views_page(cluster, sh, start):
     sh.collect(600)
     commands = re.findall(r"\? \| `(.*)` \|", (ROOT / "docs/views.md").read_text())
     assert len(commands) > 5 and all(sh(command) for command in commands)
+
+
+def examples(page, start):
+    return re.findall(rf"^    ((?:{start}).*)", (ROOT / "docs" / page).read_text(), re.M)
+
+
+@pytest.fixture
+def servers(cluster, start):
+    """They have the names, threads and functions that the examples speak of."""
+    shutil.copy(cluster.shared / "bin/bustle", cluster.shared / "bin/redis-server")
+    return [start(cluster.host(number), "redis-server", 300) for number in (1, 2)]
+
+
+@pytest.mark.parametrize("page", ["io.md", "probes.md", "trace.md"])
+def test_a_collectors_page(sh, servers, page):
+    sh(f"expCreate -v running {servers[0].target}")
+    for command in examples(page, "exp|set|list|clear"):
+        if "-v functions" in command:
+            sh("expAttach -t 299 io stacks=1")
+        sh(command.replace("db1", "host1").replace("2s:3s", "%0:100"))
+        if command.startswith("expView") and "errors" not in command and "@" not in command:
+            until(lambda: sh(command.replace("2s:3s", "%0:100")), command)
+
+
+@pytest.mark.once
+def test_the_references_examples(cluster, sh, servers, plugin):
+    """In the reference's order, but that what undoes a command comes last."""
+    shown = {row["command"]: row["example"] for row in sh("help")}
+    plugin("sensors", file="allocs.so")
+    Path("app.log").write_text("2026-03-14 12:00:00 took 5ms\n")
+    cluster.host(3).run("mkdir -p /tmp/reports; echo 'echo $1' >/tmp/reports/nightly.script")
+    shown["playBack"] = shown["playBack"].replace("/reports", "/tmp/reports")
+    shown["expAttach"] += "\nexpAttach usertime trace"
+    shown["setStyle"] += "\nexpDetach trace"
+    shown["expSetArgs"] = f"expCreate -f true\n{shown['expSetArgs']}\nexpClose"
+    shown["cViewCreate"] += "\ncViewCreate pcsamp"
+    shown["expImport"] = f"expFocus -x 1\n{shown['expImport']}"
+    for name in ("expDetach", "expClose", "exit"):
+        shown[name] = shown.pop(name)
+    for command in "\n".join(shown.values()).splitlines():
+        sh(command)
+    assert Path("report.txt").read_text() == "after the warm-up\n" and Path("cpu.pb.gz").exists()
+
+
+@pytest.mark.parametrize("line", examples("clusters.md", "expsh --launcher"))
+def test_the_launchers_of_containers(cluster, expsh, servers, line, monkeypatch):
+    """Stand-ins check the words that kubectl and docker would get, and enter a test host."""
+    hosts = {"web-0": 1, "web-1": 2, "db": 1}
+    cases = "".join(f"{name}) exec {shlex.join(cluster.host(n).command('sh'))};;" for name, n in hosts.items())
+    for name, last in ("kubectl", "-- sh"), ("docker", "sh"):
+        Path(name).write_text(f'#!/bin/sh\n[ "$*" = "exec -i $3 {last}" ] && case $3 in {cases} esac')
+        Path(name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}:{os.environ['PATH']}")
+    words = shlex.split(re.sub("nginx|postgres", "redis-server", line).replace("5s", "200ms"))
+    assert "Saved in" in expsh(*words[1:]).stderr

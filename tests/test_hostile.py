@@ -50,8 +50,9 @@ def test_a_misbehaving_agent(open_shell, start, host, victim, seed):
     program = start(host, "hammer", 2, 1000)
     launcher = shlex.join([str(ROOT / "tests/meddler.py"), str(seed), *host.command()])
     sh = open_shell("--launcher", launcher, "--heartbeat", "4s")
+    answered = 0
     for _ in range(3):
-        survive(
+        answered += survive(
             sh,
             [
                 f"expCreate -v running {program.target} pcsamp usertime io metrics interval=100ms",
@@ -61,7 +62,7 @@ def test_a_misbehaving_agent(open_shell, start, host, victim, seed):
                 "expClose",
             ],
         )
-    assert sh.end() in (0, 1)
+    assert answered and sh.end() in (0, 1)
     program.finish()
 
 

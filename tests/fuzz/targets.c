@@ -2,6 +2,7 @@
 #include "tests/fuzz/targets.h"
 
 #include <assert.h>
+#include <fnmatch.h>
 #include <math.h>
 
 #include "base/expr.h"
@@ -167,6 +168,13 @@ static void foreign_text(const struct input *input)
 	       text_fit(safe, text_width(safe)) == strlen(safe));
 }
 
+// Such a list of hosts is fine, but would take most of the fuzzer's time.
+static bool may_be_vast(const char *text)
+{
+	return !fnmatch("*[[]*[[]*[[]*", text, 0) || !fnmatch("*[[]*-[0-9][0-9][0-9]*", text, 0) ||
+	       !fnmatch("*[[]*[[]*-[1-9][0-9]*", text, 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	static void (*const targets[256])(const struct input *) = {
@@ -177,6 +185,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	if (!size || !targets[*bytes])
 		return -1;
 	cleanup_free char *text = xstrndup((const char *)bytes + 1, size - 1);
+	if (strchr("cv", *bytes) && may_be_vast(text))
+		return -1;
 	targets[*bytes](&(struct input){ bytes + 1, size - 1, text });
 	return 0;
 }

@@ -7,11 +7,13 @@
 
 static int sink, log_file;
 
-static void *turn(void *unused)
+SEPARATE static void *solve(void *unused)
 {
-	EXPSH_TRACE(TURNS, 1, progress);
+	EXPSH_TRACE(LOCKS, 1, progress);
 	call_target(progress % 100);
 	spin(40000);
+	void *volatile scratch = malloc(100);
+	free(scratch);
 	CHECK(write(sink, "x", 1) == 1);
 	return unused;
 }
@@ -19,10 +21,10 @@ static void *turn(void *unused)
 static void *work(void *is_first)
 {
 	for (pthread_t helper; !done; sleep(1)) {
-		turn(NULL);
+		solve(NULL);
 		if (!is_first)
 			continue;
-		CHECK(!pthread_create(&helper, NULL, turn, NULL) && !pthread_join(helper, NULL));
+		CHECK(!pthread_create(&helper, NULL, solve, NULL) && !pthread_join(helper, NULL));
 		dprintf(log_file, "%ld turns\n", progress);
 	}
 	return NULL;
