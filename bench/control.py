@@ -50,12 +50,14 @@ def stall() -> Iterator[Figure]:
         "ms",
         ours,
         "gdb's attach and detach",
-        theirs, goal=0.25,
+        theirs,
+        goal=0.25,
     )
 
 
 def false_condition() -> Iterator[Figure]:
     """The time for a call of a function whose breakpoint has a condition that never holds."""
+
     def with_expsh(function: str, perf: bool) -> float:
         with running("hammer", 1) as program:
             with shell(
@@ -83,8 +85,12 @@ def false_condition() -> Iterator[Figure]:
         with_gdb,
     )
     yield Figure("A false condition: hardware breakpoint", "µs", hardware, "gdb", theirs, goal=0.5)
-    yield Figure("A false condition: software, instruction emulated", "µs", emulated, "gdb", theirs, goal=0.5)
-    yield Figure("A false condition: software, instruction stepped", "µs", stepped, "gdb", theirs, goal=0.5)
+    yield Figure(
+        "A false condition: software, instruction emulated", "µs", emulated, "gdb", theirs, goal=0.5
+    )
+    yield Figure(
+        "A false condition: software, instruction stepped", "µs", stepped, "gdb", theirs, goal=0.5
+    )
 
 
 def bystanders() -> Iterator[Figure]:

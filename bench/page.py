@@ -35,7 +35,12 @@ def first_paint() -> Iterator[Figure]:
             lambda: load(2, ".axis canvas"),
         )
     yield Figure(
-        "The page's overview and top ten, of ten million samples", "s", ten, "one million", one, goal=2
+        "The page's overview and top ten, of ten million samples",
+        "s",
+        ten,
+        "one million",
+        one,
+        goal=2,
     )
     yield Figure("Until its time axis is there too", "s", axis_ten, "one million", axis_one)
 

@@ -70,7 +70,9 @@ def opening() -> Iterator[Figure]:
         lambda: duration(lambda: quietly(*half, "ten.expdb")),
         lambda: duration(lambda: quietly(*"perf report -i perf.data --stdio --sort sym".split())),
     )
-    yield Figure("Open a million samples and print the top ten", "s", one, "perf report", theirs, goal=0.1)
+    yield Figure(
+        "Open a million samples and print the top ten", "s", one, "perf report", theirs, goal=0.1
+    )
     yield Figure("The same with ten million", "s", ten, "one million", one, goal=2)
     yield Figure("Its memory", "MB", peak_memory(*top, "ten.expdb"), goal=200)
     yield Figure("The top ten in half of that time, with -I", "s", span)

@@ -35,7 +35,9 @@ def measure(benchmark: Any) -> str:
 def publish(name: str, text: str) -> None:
     head, *parts = PAGE.read_text().split("\n### ")
     sections = dict(part.split("\n\n", 1) for part in parts) | {name: text}
-    PAGE.write_text(head + "".join(f"\n### {key}\n\n{sections[key]}" for key in BENCHMARKS if key in sections))
+    PAGE.write_text(
+        head + "".join(f"\n### {key}\n\n{sections[key]}" for key in BENCHMARKS if key in sections)
+    )
 
 
 def main(names: list[str]) -> None:

@@ -33,12 +33,16 @@ def connect() -> Iterator[Figure]:
     finally:
         cluster.stop()
         del programs
-    yield Figure(f"Connecting and attaching on {HOSTS} hosts", "s", later, "pdsh true", pdsh, goal=0.5)
+    yield Figure(
+        f"Connecting and attaching on {HOSTS} hosts", "s", later, "pdsh true", pdsh, goal=0.5
+    )
     yield Figure("and the first time", "s", first, "pdsh true", pdsh)
 
 
 def memory(sh: Any) -> float:
-    return int(Path(f"/proc/{sh.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
+    return (
+        int(Path(f"/proc/{sh.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
+    )
 
 
 def with_agents(count: int) -> list[float]:
@@ -83,14 +87,20 @@ def intake() -> Iterator[Figure]:
 
         def rate() -> float:
             def rows() -> int:
-                return sum(sh(f'sql \'SELECT count(*) AS n FROM records_{i + 1}\'')[0]["n"] for i in range(4))
+                return sum(
+                    sh(f"sql 'SELECT count(*) AS n FROM records_{i + 1}'")[0]["n"] for i in range(4)
+                )
 
             before, began = rows(), shell_time(sh)
             sh("wait 5s")
             used = shell_time(sh) - began
             return (rows() - before) / used
 
-        yield Figure("Samples that the shell takes in, for each second of its CPU", "", statistics.median(rate() for _ in range(3)))
+        yield Figure(
+            "Samples that the shell takes in, for each second of its CPU",
+            "",
+            statistics.median(rate() for _ in range(3)),
+        )
     program.close()
 
 

@@ -44,7 +44,12 @@ def snapshot() -> Iterator[Figure]:
 
         ours, theirs = medians(5, lambda: stall(with_expsh), lambda: stall(with_gdb))
         yield Figure(
-            "expStack on 700 threads: longest stall", "ms", ours, "gdb thread apply all bt", theirs, goal=0.1
+            "expStack on 700 threads: longest stall",
+            "ms",
+            ours,
+            "gdb thread apply all bt",
+            theirs,
+            goal=0.1,
         )
         with shell(f"expCreate -v running {program.target}") as sh:
             again, whole, plain, inlined = medians(
@@ -55,7 +60,9 @@ def snapshot() -> Iterator[Figure]:
                 lambda: duration(lambda: quietly("eu-stack", "-i", "-p", pid)),
             )
     yield Figure("expStack on 700 threads, at the prompt", "s", again, "eu-stack", plain, goal=0.25)
-    yield Figure("The same from expsh's start to its exit", "s", whole, "eu-stack", plain, goal=0.25)
+    yield Figure(
+        "The same from expsh's start to its exit", "s", whole, "eu-stack", plain, goal=0.25
+    )
     yield Figure("The same", "s", whole, "eu-stack -i, with inlined frames too", inlined)
 
 
@@ -89,7 +96,12 @@ def usertime() -> Iterator[Figure]:
     peer = "perf record --call-graph dwarf"
     yield Figure("Run time under usertime at 1 kHz", "%", ours, peer, theirs, goal=1)
     yield Figure(
-        "Its file after five seconds, for a sample", "B", sizes["ours"], peer, sizes["theirs"], goal=0.01
+        "Its file after five seconds, for a sample",
+        "B",
+        sizes["ours"],
+        peer,
+        sizes["theirs"],
+        goal=0.01,
     )
 
 

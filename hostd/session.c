@@ -59,6 +59,15 @@ void session_close(struct agent *agent, uint32_t experiment)
 	free(session);
 }
 
+// Its warnings then go with the reply, where the shell folds equal ones.
+static bool owes_reply(const struct agent *agent, const struct process *process)
+{
+	for (const struct errand *errand = agent->errands; errand; errand = errand->next)
+		if (errand->for_request && errand->pid == process->pid)
+			return true;
+	return false;
+}
+
 void session_send(struct agent *agent, struct session *session, bool everything)
 {
 	struct new_frames frames;
@@ -66,6 +75,8 @@ void session_send(struct agent *agent, struct session *session, bool everything)
 	if (batch)
 		namer_send_batch(agent->namer, session->experiment, batch, frames);
 	for (struct process *process = session->processes; process; process = process->next) {
+		if (process->warnings.count && owes_reply(agent, process))
+			continue;
 		objects_take_warnings(&agent->facilities.objects, &process->warnings);
 		array_each(text, process->warnings.items, process->warnings.count)
 			namer_send(agent->namer,

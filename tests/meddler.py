@@ -63,7 +63,11 @@ def spoil(found):
     kind = chance.choice(kinds)
     at = chance.choice([index for index, (tag, _) in enumerate(found) if tag == kind])
     tag, value = found[at]
-    changes = [[], [found[at]] * 2, [found[at], (chance.randrange(1, 13) << 3, chance.choice(NUMBERS))]]
+    changes = [
+        [],
+        [found[at]] * 2,
+        [found[at], (chance.randrange(1, 13) << 3, chance.choice(NUMBERS))],
+    ]
     changes += [[(tag, spoil_bytes(value) if tag & 7 else chance.choice(NUMBERS))]] * 9
     return found[:at] + chance.choice(changes) + found[at + 1 :]
 

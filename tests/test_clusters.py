@@ -80,7 +80,9 @@ def test_lammps(slurm, login):
     (row,) = sh("expView usertime -m loadbalance -f planted_delay")
     assert row["max_at"]["rank"] == 2 and row["min"] == 0
 
-    for command in re.findall(r"^    expsh> (expView.*|expStack)", (ROOT / "docs/clusters.md").read_text(), re.M):
+    for command in re.findall(
+        r"^    expsh> (expView.*|expStack)", (ROOT / "docs/clusters.md").read_text(), re.M
+    ):
         assert sh(command)
 
     slurm.host(3).run("touch /tmp/hang")
@@ -97,7 +99,9 @@ def test_lammps(slurm, login):
 
 
 def test_slurm_starts_the_agents_where_ssh_is_refused(slurm, login):
-    job = submit(slurm, "-N2 -n3 -w host[2-3]", "srun --mpi=pmi2 /srv/bin/ranks.mpich -1", "ranks.mpich", 3)
+    job = submit(
+        slurm, "-N2 -n3 -w host[2-3]", "srun --mpi=pmi2 /srv/bin/ranks.mpich -1", "ranks.mpich", 3
+    )
     keys = [slurm.host(n).folder / "authorized_keys" for n in (2, 3)]
     allowed = keys[0].read_text()
     try:
@@ -166,7 +170,9 @@ def test_a_launcher_that_fails(slurm, login):
 def test_an_agent_for_an_older_glibc(open_shell, started, tmp_path):
     """The host is a root folder with only that glibc and busybox."""
     fetch = "micromamba create -qy -p ./old -c conda-forge sysroot_linux-64=2.28"
-    subprocess.run(fetch.split(), check=True, env={**os.environ, "HOME": os.path.expanduser("~root")})
+    subprocess.run(
+        fetch.split(), check=True, env={**os.environ, "HOME": os.path.expanduser("~root")}
+    )
     old = tmp_path / "old/x86_64-conda-linux-gnu/sysroot"
     subprocess.run(
         f"""set -e
@@ -179,7 +185,9 @@ def test_an_agent_for_an_older_glibc(open_shell, started, tmp_path):
     enter = "for d in proc dev sys; do mount --rbind /$d root/$d; done; exec chroot root $0"
     launcher = ["--launcher", f"unshare -m sh -c '{enter}'"]
     error = open_shell(*launcher).fails("expCreate -h old metrics")
-    assert re.search("cannot run on this host: x86_64.*GLIBC_2.3.*--with-agent-sysroot", error, re.S)
+    assert re.search(
+        "cannot run on this host: x86_64.*GLIBC_2.3.*--with-agent-sysroot", error, re.S
+    )
 
     started.append(sh := Shell(*launcher, program=tmp_path / "build/expsh"))
     shutil.copy(ROOT / "build/programs/nest-static", "root")

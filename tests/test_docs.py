@@ -108,9 +108,13 @@ def test_the_references_examples(cluster, sh, servers, plugin):
 def test_the_launchers_of_containers(cluster, expsh, servers, line, monkeypatch):
     """Stand-ins check the words that kubectl and docker would get, and enter a test host."""
     hosts = {"web-0": 1, "web-1": 2, "db": 1}
-    cases = "".join(f"{name}) exec {shlex.join(cluster.host(n).command('sh'))};;" for name, n in hosts.items())
+    cases = "".join(
+        f"{name}) exec {shlex.join(cluster.host(n).command('sh'))};;" for name, n in hosts.items()
+    )
     for name, last in ("kubectl", "-- sh"), ("docker", "sh"):
-        Path(name).write_text(f'#!/bin/sh\n[ "$*" = "exec -i $3 {last}" ] && case $3 in {cases} esac')
+        Path(name).write_text(
+            f'#!/bin/sh\n[ "$*" = "exec -i $3 {last}" ] && case $3 in {cases} esac'
+        )
         Path(name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path.cwd()}:{os.environ['PATH']}")
     words = shlex.split(re.sub("nginx|postgres", "redis-server", line).replace("5s", "200ms"))

@@ -25,7 +25,9 @@ def test_equal_hosts_fold_and_a_dead_one_fails(expsh):
     text = expsh("doctor", "-h", "host[1-3],root@host1").stdout
     assert text.count("sampling") == 2 and "host[1-3]: reached by libssh2 as user" in text
     assert text.count("Connect as root: -h root@HOST.") == 1
-    rows = json.loads(expsh("--json", "-h", "host1,nobody@host2", "doctor", status=1).stdout)["rows"]
+    rows = json.loads(expsh("--json", "-h", "host1,nobody@host2", "doctor", status=1).stdout)[
+        "rows"
+    ]
     assert (rows[-1]["check"], rows[-1]["state"]) == ("connection", "no") and rows[-1]["remedy"]
     assert "localhost: reached by local" in expsh("doctor").stdout
     assert "takes only" in expsh("doctor", "--for", "1s", status=2).stderr

@@ -27,7 +27,10 @@ READING = [
     "cViewCluster pcsamp",
     "cView 1",
     "sql 'SELECT * FROM pcsamp'",
-    *(f"expExport usertime -v force -F {kind} -f out" for kind in "pprof perfetto callgrind".split()),
+    *(
+        f"expExport usertime -v force -F {kind} -f out"
+        for kind in "pprof perfetto callgrind".split()
+    ),
 ]
 
 
@@ -70,7 +73,21 @@ def spoil_a_column(file, chance):
     tables = [row[0] for row in file.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")]
     table = chance.choice(tables)
     column = chance.choice(file.execute(f"PRAGMA table_info({table})").fetchall())[1]
-    values = [None, -1, 0, 1, 2, 99, 2**31, 2**63 - 1, -(2**63), 1e300, "", "victim", "@victim"]
+    values = [
+        None,
+        -1,
+        0,
+        1,
+        2,
+        99,
+        2**31,
+        2**63 - 1,
+        -(2**63),
+        1e300,
+        "",
+        "victim",
+        "@victim",
+    ]
     values += ["-f victim > victim", "\x1b[2J%n", b"\xff"]
     rows = chance.choice(["1", f'"{column}" = (SELECT max("{column}") FROM {table})'])
     change = f'UPDATE OR IGNORE {table} SET "{column}" = ? WHERE {rows}', [chance.choice(values)]

@@ -74,10 +74,15 @@ def test_from_source(home, origin):
         shutil.copy(max(BUILD.glob("expsh-*.tar.gz")), home)
         get = "tar xf expsh-*.gz && cd expsh-*/ && ./configure --without-bpf ESBUILD=false"
     else:
-        subprocess.run(["git", "clone", "-q", "--bare", "--no-local", ROOT, home / "origin"], check=True)
+        subprocess.run(
+            ["git", "clone", "-q", "--bare", "--no-local", ROOT, home / "origin"], check=True
+        )
         subprocess.run(["chown", "-R", str(USER_ID), home], check=True)
         get = f"git clone file://{home}/origin expsh-git && cd expsh-git && autoreconf -i && ./configure"
-    as_user(home, f"{get} --prefix=$HOME/prefix && make -j$(nproc) && make install && cd && rm -rf expsh-*")
+    as_user(
+        home,
+        f"{get} --prefix=$HOME/prefix && make -j$(nproc) && make install && cd && rm -rf expsh-*",
+    )
     assert_works(home, home / "prefix")
     assert "user1" in as_user(home, "expsh -e 'list -v exptypes'")
     flags = as_user(home, "PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags expsh")
@@ -88,13 +93,18 @@ def test_from_source(home, origin):
 def test_the_debian_package(home):
     subprocess.run(["make", "-sC", BUILD, "dist"], check=True)
     shutil.copy(max(BUILD.glob("expsh-*.tar.gz")), home)
-    as_user(home, "tar xf expsh-*.gz && (cd expsh-*/ && dpkg-buildpackage -b -uc) && rm -r expsh-*/")
+    as_user(
+        home, "tar xf expsh-*.gz && (cd expsh-*/ && dpkg-buildpackage -b -uc) && rm -r expsh-*/"
+    )
     assert "libreadline" in as_user(home, "dpkg -x expsh_*.deb root && dpkg -f expsh_*.deb Depends")
     assert_works(home, home / "root/usr")
 
 
 def test_configure_names_the_package():
     result = subprocess.run(
-        [ROOT / "configure"], env={**os.environ, "PKG_CONFIG_LIBDIR": "."}, capture_output=True, text=True
+        [ROOT / "configure"],
+        env={**os.environ, "PKG_CONFIG_LIBDIR": "."},
+        capture_output=True,
+        text=True,
     )
     assert result.returncode and "install libreadline-dev" in result.stderr

@@ -37,7 +37,9 @@ def run_live(release, cluster, host, started, expsh):
     cc = ["cc", "-O2", "-g", f"-ffile-prefix-map={release}=.", "-I."]
     for name in ("sensors", "witness"):
         output = Path.cwd() / f"{name}.so"
-        subprocess.run([*cc, "-shared", "-fPIC", f"{name}.c", "-o", output], cwd=release, check=True)
+        subprocess.run(
+            [*cc, "-shared", "-fPIC", f"{name}.c", "-o", output], cwd=release, check=True
+        )
     subprocess.run([*cc, "traced.c", "-o", cluster.shared / "traced"], cwd=release, check=True)
     started.append(Program(["/srv/traced"], host))
     return expsh("--json", release / "live.expsh", started[-1].pid).stdout

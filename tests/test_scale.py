@@ -100,8 +100,10 @@ def test_a_host_that_is_down_is_named_and_can_join_later(cluster, open_shell, st
     for number in (1, 2):
         start(cluster.host(number), "split")
     sh = open_shell()
-    cluster.host(2).run("nft 'add table inet cut; add chain inet cut in { type filter hook input "
-                        "priority 0; }; add rule inet cut in tcp dport 22 reject with tcp reset'")
+    cluster.host(2).run(
+        "nft 'add table inet cut; add chain inet cut in { type filter hook input "
+        "priority 0; }; add rule inet cut in tcp dport 22 reject with tcp reset'"
+    )
     try:
         sh("expCreate -v running -h host1,host2 -n split pcsamp")
         assert re.search("host2: .*Connection refused", sh.warnings)

@@ -40,11 +40,14 @@ def test_every_command_has_an_example(sh):
     assert len(commands) > 20
     for command in commands:
         assert sh(f"help {command['command'].upper()}")[0]["example"].startswith(command["command"])
-        
 
 
 def test_the_reference_is_up_to_date():
-    subprocess.run([ROOT / "scripts/reference", "."], env={**os.environ, "EXPSH_BUILD": str(Path(EXPSH).parent)}, check=True)
+    subprocess.run(
+        [ROOT / "scripts/reference", "."],
+        env={**os.environ, "EXPSH_BUILD": str(Path(EXPSH).parent)},
+        check=True,
+    )
     for name in ("commands.md", "man/expsh-commands.7"):
         assert Path(name).read_text() == (ROOT / "docs" / name).read_text(), "run scripts/reference"
 

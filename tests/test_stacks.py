@@ -28,6 +28,15 @@ def whole_share(sh):
     return whole / sum(row["samples"] for row in rows)
 
 
+def test_many_processes_share_a_users_locked_memory_and_one_warning(sh, start, host):
+    pids = [start(host, "crowd", 1).pid for _ in range(12)]
+    reply = sh.ask(f"expCreate -v running -h host1 -p {','.join(map(str, pids))} usertime io")
+    assert len(reply["warnings"]) == 1 and "io stops" in sh.warnings and not sh.seen("warning")
+    ways = sh("sql \"SELECT DISTINCT mechanism FROM all_coverage WHERE collector = 'usertime'\"")
+    assert ways and all(row["mechanism"].startswith("perf events") for row in ways)
+    assert sh("expStack")[0]["who"].count("host1") == 1
+
+
 def test_inclusive_and_exclusive_time(sh, start, any_host):
     program = start(any_host, "nest")
     profile(sh, program, 1000)

@@ -63,7 +63,9 @@ def test_where_chooses_a_trees_nodes_and_leaves_their_sums(sh, start, host):
     for view in ("calltrees", "tracebacks", "butterfly -f parse"):
         whole = [(row["function"], row["inclusive_percent"]) for row in sh(f"expView -v {view}")]
         part = sh(f"expView -v {view} where inclusive_percent > 25")
-        assert [(row["function"], row["inclusive_percent"]) for row in part] == [row for row in whole if row[1] > 25]
+        assert [(row["function"], row["inclusive_percent"]) for row in part] == [
+            row for row in whole if row[1] > 25
+        ]
     rows = sh("expView -v calltrees where percent > 3 && percent < 15")
     assert rows[-1]["function"] == "audit" and rows[0]["inclusive_percent"] > 50
 

@@ -13,12 +13,18 @@ struct crowd_part {
 	UT_hash_handle hh;
 };
 
+struct neighbours {
+	const char *host;
+	struct idset pids;
+	UT_hash_handle hh;
+};
+
 // Processes that have the same threads in the crowd.
 struct alike {
 	char *threads;
 	struct idset ranks;
 	struct strings hosts;
-	struct strings others;
+	struct neighbours *others;
 	UT_hash_handle hh;
 };
 
@@ -40,11 +46,28 @@ static void part_free(struct crowd_part *part)
 	free(part);
 }
 
+static void neighbours_free(struct neighbours *neighbours)
+{
+	idset_clear(&neighbours->pids);
+	free(neighbours);
+}
+
+static void add_neighbour(struct neighbours **table, const struct choice *choice)
+{
+	struct neighbours *neighbours;
+	HASH_FIND_STR(*table, choice->host, neighbours);
+	if (!neighbours) {
+		neighbours = NEW(struct neighbours, .host = choice->host);
+		HASH_ADD_KEYPTR(hh, *table, choice->host, strlen(choice->host), neighbours);
+	}
+	idset_add(&neighbours->pids, choice->process.pid & ID_MAX, choice->process.pid & ID_MAX);
+}
+
 static void alike_free(struct alike *alike)
 {
 	idset_clear(&alike->ranks);
 	strings_clear(&alike->hosts);
-	strings_clear(&alike->others);
+	hash_free(alike->others, neighbours_free);
 	free(alike->threads);
 	free(alike);
 }
@@ -64,7 +87,7 @@ static void add_alike(struct alike **table, const struct crowd_part *part)
 	else if (choice->is_alone)
 		strings_add(&alike->hosts, choice->host);
 	else
-		strings_addf(&alike->others, "%s pid %d", choice->host, choice->process.pid);
+		add_neighbour(&alike->others, choice);
 }
 
 char *crowd_take(struct crowd *crowd)
@@ -83,8 +106,11 @@ char *crowd_take(struct crowd *crowd)
 			buffer_printf(&who, "rank%s %s", strpbrk(ranks, ":,") ? "s" : "", ranks);
 		if (*hosts)
 			buffer_join(&who, ", ", hosts);
-		array_each(other, alike->others.items, alike->others.count)
-			buffer_join(&who, ", ", *other);
+		hash_each(other, alike->others) {
+			cleanup_free char *pids = idset_format(&other->pids);
+			buffer_join(&who, ", ", other->host);
+			buffer_printf(&who, " pid%s %s", strpbrk(pids, ":,") ? "s" : "", pids);
+		}
 		buffer_printf(&who, "%s%s", *alike->threads ? ": " : "", alike->threads);
 		buffer_join(&text, "; ", buffer_text(&who));
 	}

@@ -36,6 +36,16 @@ static struct sampling how_to_sample(const struct run *run)
 	return (struct sampling){ run->period, run->wants->stacks, run->samples_kernel, false };
 }
 
+enum {
+	FEW_PROCESSES = 4
+};
+
+// How many processes divide the budget of locked memory. Root has one for each.
+static size_t sharers(const struct run *run)
+{
+	return geteuid() ? run->process->facilities->process_count : 1;
+}
+
 static void note_ring(struct run *run, int64_t lasts)
 {
 	run->rings_last = MIN(run->rings_last ?: NEVER, lasts);
@@ -68,8 +78,13 @@ void sampling_choose_sources(struct run *run)
 	// large for a ring a thread.
 	if (!run_is_open(run) && !run->wants->stacks)
 		return;
+	// A user's locked memory has no room for rings of stacks on every CPU for many processes.
+	size_t threads = HASH_COUNT(run->process->threads);
+	if (run->wants->stacks && sharers(run) > FEW_PROCESSES &&
+	    threads < (size_t)sysconf(_SC_NPROCESSORS_CONF))
+		return;
 	struct sampling how = how_to_sample(run);
-	run->percpu = percpu_open(HASH_COUNT(run->process->threads), &how);
+	run->percpu = percpu_open(threads, sharers(run), &how);
 	if (run->percpu)
 		note_ring(run, percpu_lasts(run->percpu));
 	if (run->percpu)
@@ -127,7 +142,7 @@ static void give_source(struct cover *cover, const struct thread *thread)
 	// Without stacks a ring is a page, so that 700 fit in the locked memory of a user.
 	int code = fd < 0	? errno
 		   : how.stacks ? ring_map_samples(&cover->ring, fd, &how,
-						   HASH_COUNT(run->process->threads))
+						   HASH_COUNT(run->process->threads) * sharers(run))
 				: ring_map(&cover->ring, fd, 1);
 	note_ring(run, ring_lasts(&cover->ring, run->period));
 	if (!code || code == ESRCH)

@@ -7,7 +7,6 @@
 #include "hostd/events/perf.h"
 
 enum {
-
 	SPARE_DESCRIPTORS = 128,
 	MOST_EVENTS = 32768, // opening more takes longer than it is worth
 };
@@ -32,7 +31,7 @@ static bool has_room(int last_fd, size_t more)
 	       last_fd + more + SPARE_DESCRIPTORS <= (size_t)sysconf(_SC_OPEN_MAX);
 }
 
-struct percpu *percpu_open(size_t threads, const struct sampling *how)
+struct percpu *percpu_open(size_t threads, size_t sharers, const struct sampling *how)
 {
 	struct percpu *events = NEW(struct percpu, .how = *how);
 	long cpus = sysconf(_SC_NPROCESSORS_CONF);
@@ -43,7 +42,7 @@ struct percpu *percpu_open(size_t threads, const struct sampling *how)
 		struct cpu *cpu = array_push(events->cpus, events->cpu_count,
 					     { .number = number, .owner = owner });
 		if (owner < 0 || !has_room(owner, threads * cpus) ||
-		    ring_map_samples(&cpu->ring, owner, how, cpus)) {
+		    ring_map_samples(&cpu->ring, owner, how, cpus * sharers)) {
 			percpu_close(events);
 			return NULL;
 		}

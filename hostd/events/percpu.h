@@ -7,8 +7,9 @@
 
 struct percpu;
 
-// NULL if it cannot be had for that many threads.
-struct percpu *percpu_open(size_t threads, const struct sampling *how);
+// NULL if it cannot be had for that many threads. The sharers are the processes that divide the
+// budget for rings.
+struct percpu *percpu_open(size_t threads, size_t sharers, const struct sampling *how);
 int64_t percpu_lasts(const struct percpu *events);
 // 0, or an errno. A thread that has died is no failure.
 int percpu_add_thread(struct percpu *events, pid_t tid);

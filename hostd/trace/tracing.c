@@ -97,7 +97,7 @@ void tracing_search(struct run *run)
 static struct error *follow_scheduler(struct run *run)
 {
 	struct tracing *tracing = run->state;
-	tracing->switches = percpu_open(HASH_COUNT(run->process->threads),
+	tracing->switches = percpu_open(HASH_COUNT(run->process->threads), 1,
 					&(struct sampling){ 20 * MICROSECOND, .switches = true });
 	int code = tracing->switches ? 0 : errno;
 	hash_each(thread, run->process->threads)
