@@ -53,7 +53,8 @@ static void walk(const json_t *value, const char *name, const char *instance, nu
 	}
 }
 
-void numbers_in_json(const json_t *value, number_sink *sink, void *context)
+// Nested names are joined with dots, and an array's indices become the instance.
+static void numbers_in_json(const json_t *value, number_sink *sink, void *context)
 {
 	walk(value, "", "", sink, context);
 }

@@ -15,8 +15,7 @@ typedef void number_sink(void *context, const struct number *number);
 
 // Whether the whole text, but for blanks around it, is a finite decimal number.
 bool number_parse(const char *text, double *ret);
-// Nested names are joined with dots, and an array's indices become the instance.
-void numbers_in_json(const json_t *value, number_sink *sink, void *context);
+
 // JSON, or lines of a name and a number with ':', '=', '|' or blanks between them.
 struct error *numbers_in_text(const char *text, number_sink *sink, void *context);
 

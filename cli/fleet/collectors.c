@@ -183,7 +183,7 @@ bool collectors_is_wanted(const struct experiment *experiment, const struct coll
 	return false;
 }
 
-bool collectors_cover_whole(const struct member *member, uint32_t collector)
+static bool covers_whole(const struct member *member, uint32_t collector)
 {
 	array_each(rule, member->process.rules.items, member->process.rules.count)
 		if (rule->collector == collector && rule->on && !*rule->threads)
@@ -250,7 +250,7 @@ void collectors_give_to_child(const struct experiment *experiment, const struct 
 			      struct member *child)
 {
 	array_each(collector, experiment->collectors, experiment->collector_count)
-		if (collectors_cover_whole(parent, (*collector)->id))
+		if (covers_whole(parent, (*collector)->id))
 			add_rule(child, (*collector)->id, true, "");
 }
 
@@ -261,7 +261,7 @@ void collectors_record(struct experiment *experiment)
 		struct collector *collector = *each;
 		collector->covers_all |= attached.count > 0;
 		array_each(member, attached.items, attached.count)
-			collector->covers_all &= collectors_cover_whole(*member, collector->id);
+			collector->covers_all &= covers_whole(*member, collector->id);
 		record_collector(experiment->store, collector);
 	}
 }

@@ -24,7 +24,7 @@ struct error *collectors_switch(struct experiment *experiment, struct collector 
 				const struct picks *picks, bool on);
 // Whether any process that has not ended has a rule for it.
 bool collectors_is_wanted(const struct experiment *experiment, const struct collector *collector);
-bool collectors_cover_whole(const struct member *member, uint32_t collector);
+
 void collectors_give_to_newcomer(const struct experiment *experiment, struct member *member);
 void collectors_give_to_child(const struct experiment *experiment, const struct member *parent,
 			      struct member *child);

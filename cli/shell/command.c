@@ -95,7 +95,7 @@ void call_warn(struct invocation *call, const char *format, ...)
 	va_end(args);
 }
 
-void operands_clear(struct operands *operands)
+static void operands_clear(struct operands *operands)
 {
 	array_each(operand, operands->items, operands->count)
 		free(operand->text);

@@ -41,10 +41,6 @@ struct operands {
 	size_t count;
 };
 
-void operands_clear(struct operands *operands);
-
-#define cleanup_operands __attribute__((cleanup(operands_clear)))
-
 struct invocation {
 	struct shell *shell;
 	const struct command *command;

@@ -212,6 +212,18 @@ static void add_summary(const struct query *query, const struct result *result, 
 	table_add_row(table, row);
 }
 
+json_t *rows_make(const struct query *query, const struct result *result, const struct group *group,
+		  bool with_inclusive)
+{
+	json_t *row = rows_name(query, group);
+	figures_set(row, query, result, group->values,
+		    !with_inclusive	   ? NULL
+		    : group->has_inclusive ? group->inclusive
+					   : group->values);
+	figures_set_series(row, query, result, group->series);
+	return row;
+}
+
 void rows_fill(const struct profile *profile, const struct result *result, struct table *table)
 {
 	const struct query *query = &profile->query;
@@ -228,12 +240,7 @@ void rows_fill(const struct profile *profile, const struct result *result, struc
 	size_t shown = profile->limit ? MIN(profile->limit, result->count) : result->count;
 	for (size_t i = 0; i < shown && !*query->cancelled; i++) {
 		const struct group *group = result->groups[i];
-		json_t *row = rows_name(query, group);
-		figures_set(row, query, result, group->values,
-			    !with_inclusive	   ? NULL
-			    : group->has_inclusive ? group->inclusive
-						   : group->values);
-		figures_set_series(row, query, result, group->series);
+		json_t *row = rows_make(query, result, group, with_inclusive);
 		if (grouping->across)
 			add_spread(row, query, group->spread);
 		table_add_row(table, row);

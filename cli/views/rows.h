@@ -19,3 +19,6 @@ void rows_name_code(json_t *row, const struct code *code, enum code_level level)
 
 // The plain view: a row for each group.
 void rows_fill(const struct profile *profile, const struct result *result, struct table *table);
+// A group's names and figures.
+json_t *rows_make(const struct query *query, const struct result *result, const struct group *group,
+		  bool with_inclusive);

@@ -22,16 +22,8 @@ void source_fill(const struct profile *profile, const struct result *result, str
 	figures_add_columns(profile, with_inclusive ? FIGURES_TREE : FIGURES_OWN, result, table);
 	table_add_columns(table, "#line text");
 
-	array_each(each, result->groups, result->count) {
-		const struct group *group = *each;
-		json_t *row = rows_name(query, group);
-		figures_set(row, query, result, group->values,
-			    !with_inclusive	   ? NULL
-			    : group->has_inclusive ? group->inclusive
-						   : group->values);
-		figures_set_series(row, query, result, group->series);
-		table_add_row(table, row);
-	}
+	array_each(group, result->groups, result->count)
+		table_add_row(table, rows_make(query, result, *group, with_inclusive));
 }
 
 static const char *file_of(const json_t *row)

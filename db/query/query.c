@@ -20,11 +20,17 @@ static bool is_truncated(const struct group *sum)
 	return code && !strcmp(code->function, TRUNCATED);
 }
 
+// The field whose total is the whole.
+static size_t share_field(const struct query *query)
+{
+	return query->collector->is_sampled ? query->collector->views->order : query->order;
+}
+
 // Samples can stand for a little more time than the kernel charged. Then nothing is unsampled, and
 // they are scaled to fit: apart for each thread, time or whatever else the groups are by.
 static void fit_to_total(const struct query *query, struct result *result, struct group *sums)
 {
-	size_t field = query_share_field(query);
+	size_t field = share_field(query);
 	struct group *wholes = NULL;
 	for (int scaling = 0; scaling < 2; scaling++) {
 		hash_each(sum, sums) {
@@ -140,7 +146,7 @@ static struct group *make_groups(const struct query *query, struct result *resul
 {
 	const struct collector *collector = query->collector;
 	const struct grouping *grouping = &query->grouping;
-	size_t share = query_share_field(query);
+	size_t share = share_field(query);
 	if (collector->is_sampled && !grouping->singly &&
 	    aggregate_adds_up(collector->fields[share].aggregate))
 		fit_to_total(query, result, sums);
@@ -204,11 +210,6 @@ const char *group_text(const struct collector *collector, const struct group *gr
 	return group->texts[key] ?: "";
 }
 
-size_t query_share_field(const struct query *query)
-{
-	return query->collector->is_sampled ? query->collector->views->order : query->order;
-}
-
 double group_figure(const struct query *query, const struct group *group)
 {
 	return collector_value(query->collector,
@@ -219,7 +220,7 @@ double group_figure(const struct query *query, const struct group *group)
 
 double result_share(const struct query *query, const struct result *result, const int64_t *values)
 {
-	size_t field = query_share_field(query);
+	size_t field = share_field(query);
 	return result->totals[field] ? 100 * (double)values[field] / (double)result->totals[field]
 				     : 0;
 }

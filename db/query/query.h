@@ -141,8 +141,7 @@ void result_clear(struct result *result);
 
 // The text of one of a group's key fields.
 const char *group_text(const struct collector *collector, const struct group *group, size_t field);
-// The field whose total is the whole.
-size_t query_share_field(const struct query *query);
+
 // The figure that sorts.
 double group_figure(const struct query *query, const struct group *group);
 // A part of the whole, in percent.

@@ -17,7 +17,8 @@ static int open_stream(const struct inheritance *inheritance, const Wire__Launch
 	return open(launch->output_paths[stream - 1], O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
-// Waits to be traced, then execs. If that fails, its errno goes back over the socket.
+// Says that it is ready, waits to be traced, then execs. If that fails, its errno goes back over
+// the socket.
 static _Noreturn void become_program(const struct inheritance *inheritance,
 				     const Wire__Launch *launch, int socket)
 {
@@ -27,7 +28,7 @@ static _Noreturn void become_program(const struct inheritance *inheritance,
 	char **argv = strings_vector(&(struct strings){ launch->argv, launch->n_argv });
 	setrlimit(RLIMIT_NOFILE, &inheritance->files);
 	char go;
-	if (read(socket, &go, 1) == 1) {
+	if (send(socket, "", 1, MSG_NOSIGNAL) == 1 && read(socket, &go, 1) == 1) {
 		// glibc would refuse its own two signals, which its posix_spawn leaves ignored.
 		for (int number = 1; number < NSIG; number++)
 			syscall(SYS_rt_sigaction, number, (uint64_t[4]){ 0 }, NULL,
@@ -55,8 +56,10 @@ static struct error *start(struct tracer *tracer, uint32_t experiment, const Wir
 	}
 	int code = errno;
 	close(ends[1]);
-	if (pid < 0)
-		return error_os(code, "cannot start %s", launch->argv[0]);
+	// Were it traced while fork's handlers run, it could stop for a tracer that only waits for
+	// it.
+	if (pid < 0 || read(socket, &(char){ 0 }, 1) != 1)
+		return error_os(pid < 0 ? code : ECHILD, "cannot start %s", launch->argv[0]);
 
 	struct target *target = family_new_target(tracer, pid);
 	struct tracee *tracee;

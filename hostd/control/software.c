@@ -33,7 +33,7 @@ struct error *software_prepare(struct target *target, struct site *site)
 	return NULL;
 }
 
-void software_lift(struct target *target, struct site *site)
+static void lift(struct target *target, struct site *site)
 {
 	if (site->planted)
 		patch_lift(target->memory, &site->patch);
@@ -50,7 +50,7 @@ void software_plant_all(struct target *target)
 void software_lift_all(struct target *target)
 {
 	hash_each(site, target->sites)
-		software_lift(target, site);
+		lift(target, site);
 }
 
 void software_clean_copy(const struct target *target, pid_t child)
@@ -133,7 +133,7 @@ bool software_start_steps(struct target *target)
 		    !tracee_get_registers(tracee, &registers) ||
 		    arch_pc(&registers) != site->address)
 			continue;
-		software_lift(target, site);
+		lift(target, site);
 		tracee->passage.stage = PASS_STEPPING;
 		trace(PTRACE_SINGLESTEP, tracee->tid, 0, 0);
 		tracee_set_state(tracee, TRACEE_STOPPING);

@@ -7,7 +7,7 @@
 
 // Gets a site ready to be planted, or says why it cannot be.
 struct error *software_prepare(struct target *target, struct site *site);
-void software_lift(struct target *target, struct site *site);
+
 void software_plant_all(struct target *target);
 void software_lift_all(struct target *target);
 // Lifts the traps that a child inherited.

@@ -30,7 +30,7 @@ static bool has_room(const struct log *log)
 static void take_number(void *context, const struct number *number)
 {
 	struct log *log = context;
-	struct dial *dial = has_room(log) ? meter_find(&log->meter, number, NULL, "") : NULL;
+	struct dial *dial = has_room(log) ? meter_find(&log->meter, number, false, "") : NULL;
 	if (dial)
 		meter_read(&log->meter, dial, number->value);
 }

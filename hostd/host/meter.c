@@ -38,8 +38,8 @@ void meter_begin_round(struct meter *meter)
 	meter->count = 0;
 }
 
-struct dial *meter_find(struct meter *meter, const struct number *names,
-			bool (*is_counter)(const struct run *, const char *name), const char *help)
+struct dial *meter_find(struct meter *meter, const struct number *names, bool is_counter,
+			const char *help)
 {
 	char key[LONGEST_KEY];
 	size_t length =
@@ -61,7 +61,7 @@ struct dial *meter_find(struct meter *meter, const struct number *names,
 	dial = xcalloc(1, sizeof(*dial) + length);
 	dial->number = ++journal->metric_count;
 	dial->scale = 1;
-	dial->is_counter = is_counter && is_counter(run, names->name);
+	dial->is_counter = is_counter;
 	memcpy(dial->key, key, length);
 	HASH_ADD(hh, meter->dials, key, length, dial);
 	Wire__Batch *batch = journal_batch(journal);

@@ -29,8 +29,8 @@ struct error *meter_duration(const struct run *run, const char *param, int64_t *
 bool meter_is_due(struct meter *meter);
 void meter_begin_round(struct meter *meter);
 // Only the number's names count. NULL past the limit of metrics.
-struct dial *meter_find(struct meter *meter, const struct number *names,
-			bool (*is_counter)(const struct run *, const char *name), const char *help);
+struct dial *meter_find(struct meter *meter, const struct number *names, bool is_counter,
+			const char *help);
 // A gauge is recorded as it is. A counter gives its rate since the round before, if it has one.
 // The result is what was recorded, or NAN.
 double meter_read(struct meter *meter, struct dial *dial, double value);

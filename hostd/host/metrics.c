@@ -54,11 +54,6 @@ struct metrics {
 	struct buffer text;
 };
 
-static bool always(const struct run *run, const char *name)
-{
-	return run && name;
-}
-
 static struct error *check_names(const char *names)
 {
 	cleanup_free char *list = xstrdup(names);
@@ -126,7 +121,7 @@ static void take_value(struct meter *meter, struct chosen *chosen, const char *i
 	const struct known_metric *metric = chosen->metric;
 	struct dial *dial =
 		meter_find(meter, &(struct number){ metric->name, instance, metric->unit, 0 },
-			   metric->is_counter ? always : NULL, metric->help);
+			   metric->is_counter, metric->help);
 	if (!dial)
 		return;
 	dial->scale = metric->scale;
@@ -175,7 +170,7 @@ static void record_totals(struct meter *meter, const struct proc_file *source, i
 			chosen->wants_total && !chosen->lacks_part && span
 				? meter_find(meter,
 					     &(struct number){ metric->total, "", metric->unit, 0 },
-					     always, metric->help)
+					     true, metric->help)
 				: NULL;
 		if (dial)
 			meter_record(meter, dial, span, chosen->total);

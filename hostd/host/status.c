@@ -44,7 +44,7 @@ static void take_number(void *context, const struct number *number)
 	struct meter *meter = &status->meter;
 	if (!number_is_among(run_param(meter->run, "names"), number->name))
 		return;
-	struct dial *dial = meter_find(meter, number, is_counter, "");
+	struct dial *dial = meter_find(meter, number, is_counter(meter->run, number->name), "");
 	status->numbers++;
 	if (dial && dial->round == meter->round)
 		run_note_loss(meter->run,
