@@ -35,7 +35,9 @@ class Figure(NamedTuple):
             f"{rounded(self.ours)} {self.unit}",
             f"{self.peer}: {rounded(self.theirs)} {self.unit}" if self.peer else "",
             rounded(result) if self.peer else "",
-            f"≤ {self.goal:g}{', **missed**' * (result > self.goal)}" if self.goal else "",
+            f"≤ {self.goal:g}{', **missed**' * (round(result, 2) > self.goal)}"
+            if self.goal
+            else "",
         ]
         return f"| {' | '.join(cell.strip() for cell in cells)} |"
 

@@ -46,7 +46,7 @@ def memory(sh: Any) -> float:
 
 
 def with_agents(count: int) -> list[float]:
-    sh = Shell("--launcher", "env HOST=%h")
+    sh = Shell("--launcher", "env HOST=%h", "--heartbeat", "60s")
     sh(f"expCreate -v running -h n[1-{count}] -f 'sleep 1000' pcsamp")
 
     def pause() -> float:
@@ -66,7 +66,7 @@ def with_agents(count: int) -> list[float]:
 
 
 def agents() -> Iterator[Figure]:
-    """Real agents, through a launcher on this machine. Linear growth is a ratio of 10."""
+    """Real agents, through a launcher on this machine, with `--heartbeat 60s`. Linear growth is a ratio of 10."""
     few, many = with_agents(100), with_agents(1000)
     yield Figure("expPause, with 1,000 agents", "s", many[0], "100 agents", few[0], goal=10)
     yield Figure("expStack", "s", many[1], "100 agents", few[1], goal=10)

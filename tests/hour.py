@@ -12,8 +12,8 @@ from pathlib import Path
 from harness import Cluster, Program, Shell
 
 COMMANDS = [
-    "expAttach mpi sampling_rate=2",
-    "expAttach pcsamp usertime wallclock io trace user1 user2 sockets metrics function=awkward",
+    "expAttach wallclock mpi sampling_rate=1",
+    "expAttach pcsamp usertime io trace user1 user2 sockets metrics function=awkward",
     "expAttach status command='cat /proc/meminfo'",
     r"expAttach log file=/tmp/bustle.log match='(?<turns>\d+)'",
     "setProbe max_cost=100 'target:entry { @[tid % 7] = quantize(arg0) }'",
@@ -38,7 +38,7 @@ def watch(cluster, minutes):
         for command in f"expCreate -v running {programs[0].target} {programs[1].target}", *COMMANDS:
             sh(command)
         for minute in range(1, minutes + 1):
-            for command in "wait 60s", *EACH_MINUTE:
+            for command in "wait 30s", "wait 30s", *EACH_MINUTE:
                 sh(command)
             groups = [Path(f"/proc/{sh.process.pid}")], *map(agent_of, hosts)
             figures = [figure for group in groups for figure in usage(group)]

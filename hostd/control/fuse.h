@@ -4,6 +4,7 @@
 // tracer is killed would leave the process stopped. A fuse is a pipe whose ends both ask for
 // SIGCONT when the other closes, so it needs no process to survive. A dying process's descriptors
 // close from the highest down: with the breakpoints above the fuses, no hit can follow the SIGCONT.
+// They also close before its tracees run again, but only as the tracer has a single thread.
 #pragma once
 
 #include <stdbool.h>
