@@ -55,6 +55,7 @@ def submit(slurm, options, script, program, count):
     return job
 
 
+@pytest.mark.once
 def test_lammps(slurm, login):
     rank = slurm.shared / "rank.sh"
     rank.write_text(
@@ -165,7 +166,7 @@ def test_a_launcher_that_fails(slurm, login):
     assert sh("list -v exp") == []
 
 
-@pytest.mark.once
+@pytest.mark.release
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="it fetches glibc 2.28")
 def test_an_agent_for_an_older_glibc(open_shell, started, tmp_path):
     """The host is a root folder with only that glibc and busybox."""

@@ -74,6 +74,7 @@ def servers(cluster, start):
 
 
 @pytest.mark.parametrize("page", ["io.md", "probes.md", "trace.md"])
+@pytest.mark.once
 def test_a_collectors_page(sh, servers, page):
     sh(f"expCreate -v running {servers[0].target}")
     for command in examples(page, "exp|set|list|clear"):

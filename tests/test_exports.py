@@ -105,6 +105,7 @@ def test_single_calls_become_slices(sh, host):
     ) == [{"n": 61700}]
 
 
+@pytest.mark.once
 def test_sql(sh, stacks):
     query = "SELECT function, sum(samples) AS samples FROM usertime WHERE host = 'host2' GROUP BY 1 HAVING sum(samples) ORDER BY 1"
     rows = sh(f'sql "{query}"')

@@ -48,6 +48,7 @@ def test_hosts_are_merged_and_targets_choose(cluster, sh, start):
 @pytest.mark.parametrize(
     "command", ["nest", "nest signalled", "nest-static deep 30", "shapes", "relax"]
 )
+@pytest.mark.once
 def test_it_agrees_with_eu_stack(sh, start, user_host, command):
     program = start(user_host, *command.split())
 

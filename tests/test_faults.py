@@ -65,7 +65,13 @@ def run_with_fault(number, kind):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("kind", ["once", "from then on", "death"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "once",
+        *(pytest.param(kind, marks=pytest.mark.release) for kind in ("from then on", "death")),
+    ],
+)
 def test_every_write_fails_in_turn(expsh, memory_folder, kind):
     for name, count in ("first", 1), ("second", 10), ("third", 100), ("old", 1000):
         Path(f"{name}.folded").write_text(f"main;{name} {count}\n")

@@ -66,6 +66,7 @@ def test_pipes_and_sockets_have_their_peers(sh, start, either_host, folder):
     }
 
 
+@pytest.mark.once
 def test_totals_stay_exact_when_single_calls_are_dropped(sh, start, either_host, folder):
     program = start(either_host, "files", folder)
     attach(sh, program, either_host)

@@ -24,7 +24,7 @@ def test_held_until_go_with_output_and_status(expsh, any_host):
         < result.stdout.index("exited with status 3")
     )
     assert "err\n" in result.stderr
-    assert not any_host.run("find /tmp -name 'std*'")
+    assert not any_host.run("find /tmp/.expsh-* -name 'std*'")
 
 
 def test_json_keeps_output_aside_and_gives_the_signal(expsh):

@@ -32,6 +32,7 @@ def nests(cluster, sh, start):
         program.finish()
 
 
+@pytest.mark.once
 def test_a_plugins_chart_follows_the_application(sh, start, host, browser):
     program = start(host, "nest")
     sh(f"expCreate -v running {program.target} user1")

@@ -119,6 +119,7 @@ def test_a_host_that_is_down_is_named_and_can_join_later(cluster, open_shell, st
     assert not sh.warnings
 
 
+@pytest.mark.once
 def test_many_agents_fit_on_one_screen(terminal):
     count = 5 * HOSTS
     screen = terminal("--launcher", "env HOST=%h")
@@ -132,6 +133,7 @@ def test_many_agents_fit_on_one_screen(terminal):
     assert screen.screen().count("\n") < 20
 
 
+@pytest.mark.once
 def test_a_shell_that_cannot_keep_up(sh, start, host):
     programs = [start(host, name) for name in ("split", "points")]
     sh(f"expCreate -v running {programs[0].target} pcsamp")

@@ -73,6 +73,7 @@ def check_spans(path):
 
 
 @pytest.mark.parametrize("account", ["user", "root"])
+@pytest.mark.once
 def test_as_a_script(cluster, undisturbed, started, open_shell, expsh, config, account, tmp_path):
     started.extend(programs := start_application(cluster, account, 600, 8))
     script = (EXAMPLE / "scenario.expsh").read_text().replace("\nexit", "\nexpSave -f all.expdb")

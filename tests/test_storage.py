@@ -203,7 +203,11 @@ def test_bad_files_are_refused_and_left_alone(sh, expsh, saved):
 
 def test_random_damage_never_crashes(sh, saved):
     good, chance, opened = saved.read_bytes(), random.Random(1), 0
-    used = [index for index, byte in enumerate(good) if byte]
+    # Damage to the schema's text, which is most of a small file, is always refused.
+    rows = {
+        page for page in range(len(good) // 4096) if b"CREATE" not in good[page * 4096 :][:4096]
+    }
+    used = [index for index, byte in enumerate(good) if byte and index // 4096 in rows]
     for _ in range(150):
         data = bytearray(good)
         for index in chance.sample(used, 3):

@@ -79,6 +79,7 @@ struct experiment {
 	struct fanout *pausing; // until all hosts have stopped
 	struct error *pause_failure;
 	int64_t paused_at;
+	int64_t resumed;  // in the experiment's time
 	struct hit *hits; // of this stop
 	size_t hit_count, hits_announced;
 

@@ -130,6 +130,7 @@ static struct fanout *begin_resume(struct experiment *experiment, const char *de
 {
 	if (experiment->stop && members_count(experiment, MEMBER_ATTACHED))
 		experiment_note(experiment, "resume", NULL, detail);
+	experiment->resumed = experiment_now(experiment);
 	runstate_clear(experiment);
 	array_each(member, experiment->members, experiment->member_count)
 		(*member)->has_run = true;
@@ -207,11 +208,14 @@ void runstate_on_hit(struct experiment *experiment, const struct member *member,
 	struct breakpoint *breakpoint = breakpoints_find(experiment, report->breakpoint);
 	if (breakpoint)
 		breakpoint->hits++;
-	record_event(
-		experiment->store,
-		&(struct event){ (int64_t)((uint64_t)report->time - experiment->settings.origin),
-				 "breakpoint", report->function, member->station->id,
-				 member->process.id, report->breakpoint, true, report->thread });
+	// The error of the host's clock may not put the hit before its cause, or after its effect.
+	int64_t time = (int64_t)((uint64_t)report->time - experiment->settings.origin),
+		now = experiment_now(experiment);
+	time = MAX(time, experiment->resumed);
+	record_event(experiment->store,
+		     &(struct event){ MIN(time, now), "breakpoint", report->function,
+				      member->station->id, member->process.id, report->breakpoint,
+				      true, report->thread });
 	array_push(experiment->hits, experiment->hit_count, { member, report });
 	if (!experiment->pausing)
 		announce_hits(experiment);

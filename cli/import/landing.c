@@ -80,7 +80,7 @@ struct error *landing_add(struct experiment *experiment, struct import *import, 
 			  bool is_wanted, const struct collector **ret)
 {
 	struct haul *haul = &import->haul;
-	struct collector *collector;
+	struct collector *collector = NULL;
 	TRY(experiment_claim(experiment)
 		    ?: add_collector(experiment, import, name, is_wanted, &collector));
 	*ret = collector;

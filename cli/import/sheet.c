@@ -183,10 +183,10 @@ static struct error *find_decimal(struct reader *reader)
 		}
 	}
 	reader->decimal =
-		reader->haul->options.decimal
-			?: (char)(examples[FIGURE_WITH_COMMA] && !examples[FIGURE_WITH_POINT]
-					  ? ','
-					  : '.');
+		(char)(reader->haul->options.decimal
+			       ?: examples[FIGURE_WITH_COMMA] && !examples[FIGURE_WITH_POINT]
+				  ? ','
+				  : '.');
 	enum figure doubt = examples[FIGURE_POINT_IN_DOUBT] && sheet->may_have_commas
 				    ? FIGURE_POINT_IN_DOUBT
 				    : FIGURE_COMMA_IN_DOUBT;

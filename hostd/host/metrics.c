@@ -141,8 +141,8 @@ static void take_line(struct metrics *metrics, enum metric_file file, char *text
 	int count = -1;
 	array_each(chosen, source->chosen, source->count) {
 		const struct known_metric *metric = chosen->metric;
-		if (chosen->has_instances ? fnmatch(metric->key, line.key, 0)
-					  : strcmp(metric->key, line.key))
+		if (chosen->has_instances ? fnmatch(metric->key, line.key, 0) != 0
+					  : strcmp(metric->key, line.key) != 0)
 			continue;
 		count = count < 0 ? proctable_numbers(line.rest, numbers) : count;
 		if (metric->column >= count)

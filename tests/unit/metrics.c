@@ -56,13 +56,14 @@ TEST(an_import_has_data_or_an_error)
 			       "Linux (", "sda 1.5", "a;b 3", "#0  0x1 in f (x) at a.c:1\n", "#1 ",
 			       "Thread 1 (LWP 5):\n", "TID :", "PID ", "operator<",
 			       "9999999999999999999", "1,234", "\xc2\xa0", "\r");
+		atomic_bool cancelled = false;
 		struct import import = { text,
 					 strlen(text),
 					 names[round % LENGTH(names)],
 					 { "host", .counters = "a",
 					   .dates = { .has_zone = true,
 						      .written = 1773489600 * SECOND },
-					   &(atomic_bool){ false } },
+					   &cancelled },
 					 .knows_order = false };
 		cleanup_error struct error *err = import_read(&import);
 		assert_true(err ? *err->message

@@ -18,9 +18,8 @@ import { Source } from "./source";
 import { TablePanel } from "./table";
 import { Tree } from "./tree";
 
+/** A refresh is followed by a rest that is at least as long, to leave the machine to the collection. */
 const SHORTEST_REST = 400;
-/** A refresh is followed by this many times its length of rest, to leave the machine to the collection. */
-const REST_FACTOR = 5;
 
 const overview = new Overview();
 const panels = new Map<string, Panel>([
@@ -142,10 +141,7 @@ async function follow(): Promise<never> {
     frame.main.ariaBusy = "false";
     if (hash !== location.hash) continue;
     await new Promise<void>((resolve) =>
-      setTimeout(
-        (wake = resolve),
-        Math.max(SHORTEST_REST, REST_FACTOR * (performance.now() - began)),
-      ),
+      setTimeout((wake = resolve), Math.max(SHORTEST_REST, performance.now() - began)),
     );
   }
 }
