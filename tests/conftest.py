@@ -10,11 +10,16 @@ from terminal import Terminal
 
 
 def pytest_collection_modifyitems(items):
-    """The sanitized build skips what runs no other code than the rest does."""
+    """The sanitized build skips what is slow, and with $EXPSH_BRIEF all but a test's first case on
+    each of two accounts."""
+    seen = set()
 
     def repeats(item):
         params = item.callspec.params if hasattr(item, "callspec") else {}
-        return item.get_closest_marker("once") or params.get("any_host") in ("user", "rootnoperf")
+        if item.get_closest_marker("once") or params.get("any_host") in ("user", "rootnoperf"):
+            return True
+        case = item.function, *(params[name] for name in params if name.endswith("_host"))
+        return "EXPSH_BRIEF" in os.environ and (case in seen or seen.add(case))
 
     if "sanitized" in EXPSH:
         items[:] = [item for item in items if not repeats(item)]

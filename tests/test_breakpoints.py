@@ -16,7 +16,7 @@ def run_to_the_end(sh, programs):
 
 
 def test_one_hit_stops_every_thread_on_every_host(cluster, sh, start, any_host):
-    crowd, hammer = start(cluster.host(2), "crowd", 100, 5), start(any_host, "hammer", 3, 1000)
+    crowd, hammer = start(cluster.host(2), "crowd", 100, 50), start(any_host, "hammer", 3, 1000)
     sh(f"expCreate -v running {crowd.target} {hammer.target}")
     set_ = sh(f"setBreak -h {any_host.login} -t 2 target")[0]
     assert (set_["id"], set_["kind"]) == (

@@ -175,8 +175,11 @@ def test_a_stack_that_is_cut_short_says_so(sh, start, user_host, mode):
     profile(sh, start(user_host, "nest", *mode.split()), 50)
     stack = top_stack(sh)
     assert (stack[0], stack[-1]) == ("[truncated]", "leaf")
-    assert (
-        float(re.search(r"([\d.]+)% of this has stacks that were cut short", sh.warnings)[1]) > 30
+    sh("expDisable")
+    rows = sh("expView -v fullstack")
+    said = float(re.search(r"([\d.]+)% of this has stacks that were cut short", sh.warnings)[1])
+    assert said == pytest.approx(
+        sum(row["percent"] for row in rows if row["stack"][0] == "[truncated]"), abs=0.1
     )
 
 
