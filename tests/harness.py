@@ -224,7 +224,8 @@ class Host:
         ).stdout
 
     def kill(self, *pids, signal="KILL", check=True):
-        self.run(f"kill -{signal} {' '.join(map(str, pids))} 2>/dev/null", check)
+        """Of several, some may end by themselves once the first has."""
+        self.run(f"kill -{signal} {' '.join(map(str, pids))} 2>/dev/null", check and len(pids) < 2)
 
     def pids(self, *names):
         """The living processes of these names. All that runs on a test host was started by tests."""
