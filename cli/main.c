@@ -32,23 +32,16 @@ static void mention_leftovers(struct shell *shell, const char *being_opened)
 
 static bool restore(struct shell *shell, const char *path)
 {
-	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation call = { 0 };
-	words_add(&words, "expRestore", false);
-	words_add(&words, path, true);
 	return shell_report(shell, &(struct origin){ .stops = true },
-			    shell_call(shell, &words, &call));
+			    shell_call(shell, "expRestore", NULL, path, &call));
 }
 
 static bool examine(struct shell *shell, const struct strings *targets)
 {
-	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation call = { 0 };
-	words_add(&words, "doctor", false);
-	array_each(word, targets->items, targets->count)
-		words_add(&words, *word, false);
 	if (!shell_report(shell, &(struct origin){ .stops = true },
-			  shell_call(shell, &words, &call)))
+			  shell_call(shell, "doctor", targets, NULL, &call)))
 		return false;
 	console_reply(&shell->console, &call, &shell->fleet.warnings);
 	hash_each(host, shell->fleet.hosts)

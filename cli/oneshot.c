@@ -45,16 +45,6 @@ struct error *oneshot_prepare(const struct launchline *line, struct invocation *
 	return NULL;
 }
 
-// The words end with NULL, and all but options are taken as they are.
-static struct error *call(struct shell *shell, struct invocation *invocation,
-			  const char *const *texts)
-{
-	cleanup_words struct words words = { 0 };
-	for (; *texts; texts++)
-		words_add(&words, *texts, strcmp(*texts, "-f") != 0);
-	return shell_call(shell, &words, invocation);
-}
-
 static char *choose_file(const struct launchline *line)
 {
 	char stamp[32];
@@ -70,7 +60,6 @@ static char *choose_file(const struct launchline *line)
 static struct error *collect(struct shell *shell, const struct launchline *line,
 			     struct invocation *create)
 {
-
 	TRY(create->command->run(create));
 	struct experiment *experiment = shell_focused(shell);
 	array_each(warning, shell->fleet.warnings.items,
@@ -92,15 +81,15 @@ static struct error *show_and_save(struct shell *shell, const char *path)
 {
 	const struct experiment *experiment = shell_focused(shell);
 	cleanup_call struct invocation saving = { 0 };
-	cleanup_error struct error *unsaved =
-		call(shell, &saving, (const char *[]){ "expSave", "-f", path, NULL });
+	cleanup_error struct error *unsaved = shell_call(
+		shell, "expSave", &(struct strings){ (char *[]){ "-f" }, 1 }, path, &saving);
 	array_each(collector, experiment->collectors, experiment->collector_count) {
 		cleanup_call struct invocation viewing = { 0 };
 		cleanup_free char *view = xasprintf(
 			"%s%s",
 			strcmp((*collector)->name, "metrics") ? (*collector)->name : "vMetrics",
 			shell->console.json ? "" : "20");
-		TRY(call(shell, &viewing, (const char *[]){ "expView", view, NULL }));
+		TRY(shell_call(shell, "expView", NULL, view, &viewing));
 		console_reply(&shell->console, &viewing, &shell->fleet.warnings);
 		strings_clear(&shell->fleet.warnings);
 	}

@@ -10,19 +10,20 @@ from terminal import Terminal
 
 
 def pytest_collection_modifyitems(items):
-    """The sanitized build skips what is slow, and with $EXPSH_BRIEF all but a test's first case on
-    each of two accounts."""
+    """The sanitized build skips what is slow. With $EXPSH_SPLIT it has a test's first case on each
+    of two accounts, and the normal build has all other cases."""
     seen = set()
 
-    def repeats(item):
+    def is_sanitized(item):
         params = item.callspec.params if hasattr(item, "callspec") else {}
         if item.get_closest_marker("once") or params.get("any_host") in ("user", "rootnoperf"):
-            return True
+            return False
         case = item.function, *(params[name] for name in params if name.endswith("_host"))
-        return "EXPSH_BRIEF" in os.environ and (case in seen or seen.add(case))
+        return not (splits and (case in seen or seen.add(case)))
 
-    if "sanitized" in EXPSH:
-        items[:] = [item for item in items if not repeats(item)]
+    splits, sanitized = bool(os.environ.get("EXPSH_SPLIT")), "sanitized" in EXPSH
+    if splits or sanitized:
+        items[:] = [item for item in items if is_sanitized(item) == sanitized]
 
 
 @pytest.fixture(scope="session")

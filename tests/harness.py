@@ -225,7 +225,8 @@ class Host:
 
     def kill(self, *pids, signal="KILL", check=True):
         """Of several, some may end by themselves once the first has."""
-        self.run(f"kill -{signal} {' '.join(map(str, pids))} 2>/dev/null", check and len(pids) < 2)
+        first, *others = (f"kill -{signal} {pid} 2>/dev/null" for pid in pids)
+        self.run("; ".join([first, "status=$?", *others, "exit $status"]), check)
 
     def pids(self, *names):
         """The living processes of these names. All that runs on a test host was started by tests."""

@@ -25,11 +25,8 @@ void pace_review(struct experiment *experiment)
 		return;
 	pace->level += tightens ? 1 : -1;
 	pace->changed_at = now;
-	array_each(station, experiment->stations, experiment->station_count)
-		if ((*station)->host)
-			host_send((*station)->host,
-				  MESSAGE(COARSENESS, coarseness, slices[pace->level],
-					  .experiment = experiment->wire_id));
+	fanout_free(experiment_broadcast(experiment,
+					 MESSAGE(COARSENESS, coarseness, slices[pace->level])));
 	cleanup_free char *slice = duration_format(slices[pace->level] * SLICE);
 	experiment_note(experiment, "pace", NULL, slice);
 	if (tightens)

@@ -128,9 +128,11 @@ void runstate_clear(struct experiment *experiment)
 
 static struct fanout *begin_resume(struct experiment *experiment, const char *detail)
 {
-	if (experiment->stop && members_count(experiment, MEMBER_ATTACHED))
-		experiment_note(experiment, "resume", NULL, detail);
 	experiment->resumed = experiment_now(experiment);
+	if (experiment->stop && members_count(experiment, MEMBER_ATTACHED))
+		record_event(experiment->store, &(struct event){ .time = experiment->resumed,
+								 .kind = "resume",
+								 .detail = detail });
 	runstate_clear(experiment);
 	array_each(member, experiment->members, experiment->member_count)
 		(*member)->has_run = true;

@@ -2,6 +2,7 @@
 #include "cli/shell/shell.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -68,10 +69,17 @@ static struct error *run_body(struct shell *shell, struct invocation *call)
 	return err;
 }
 
-struct error *shell_call(struct shell *shell, const struct words *words, struct invocation *call)
+struct error *shell_call(struct shell *shell, const char *name, const struct strings *options,
+			 const char *literal, struct invocation *call)
 {
+	cleanup_words struct words words = { 0 };
+	words_add(&words, name, false);
+	for (size_t i = 0; options && i < options->count; i++)
+		words_add(&words, options->items[i], false);
+	if (literal)
+		words_add(&words, literal, true);
 	call->shell = shell;
-	TRY(parse_command(words, call));
+	TRY(parse_command(&words, call));
 	return run_body(shell, call);
 }
 
@@ -172,6 +180,8 @@ bool shell_run_line(struct shell *shell, const struct origin *origin,
 		shell->nested_failure = error_wrap(err, "%s:%zu", origin->file, origin->line);
 	bool ok = !shell->nested_failure && shell_report(shell, origin, err);
 	shell->console.nested = outer;
+	// Each worker thread's heap would otherwise stay as large as its largest view.
+	malloc_trim(0);
 	return ok;
 }
 

@@ -37,8 +37,10 @@ struct experiment *shell_focused(const struct shell *shell);
 // Runs a line and prints its reply. False if it failed. With arguments, $ expands.
 bool shell_run_line(struct shell *shell, const struct origin *origin,
 		    const struct strings *arguments);
-// Runs a command, and leaves its reply in the invocation.
-struct error *shell_call(struct shell *shell, const struct words *words, struct invocation *call);
+// Runs a command, and leaves its reply in the invocation. Its last word is taken as it is. That and
+// the options may be NULL.
+struct error *shell_call(struct shell *shell, const char *name, const struct strings *options,
+			 const char *literal, struct invocation *call);
 // Prints an error with the warnings so far, and frees it. False if there was one.
 bool shell_report(struct shell *shell, const struct origin *origin, struct error *err);
 // Whether a person is typing the commands, who does not want to be kept waiting.

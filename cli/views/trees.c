@@ -30,10 +30,7 @@ static bool passes(const struct query *query, const struct result *result, const
 {
 	if (!filter_has(query->filter, STAGE_SUMS))
 		return true;
-	const struct node *root = node;
-	while (root->key.parent)
-		root = root->key.parent;
-	struct group like = *(root->part ?: *result->groups);
+	struct group like = *(node->part ?: *result->groups);
 	like.key.code = node->key.code;
 	like.has_inclusive = true;
 	like.inclusive = node->total;

@@ -7,6 +7,7 @@ static struct node *node_new(const struct tree *tree, struct node *parent, const
 {
 	struct node *node = xcalloc(1, sizeof(*node) + 2 * tree->field_count * sizeof(int64_t));
 	*node = (struct node){ .key = { parent, code },
+			       .part = parent ? parent->part : NULL,
 			       .depth = parent ? parent->depth + 1 : 0,
 			       .own = node->values,
 			       .total = node->values + tree->field_count };

@@ -8,7 +8,7 @@ struct node {
 		struct node *parent;
 		const struct code *code; // without callers; NULL in a root
 	} key;
-	const struct group *part; // one of those that a root stands for
+	const struct group *part; // one of those that its root stands for
 	struct node **children;	  // largest first
 	size_t child_count, depth;
 	bool inlined, has_own, has_total;
