@@ -16,8 +16,10 @@ CLEANFILES =
 EXTRA_DIST = COPYING.MIT bench debian examples scripts tests pytest.ini package.json \
 	package-lock.json tsconfig.json eslint.config.js .clang-format .clang-tidy .prettierrc
 
+# A folder is taken whole, with whatever has been built in it.
 dist-hook:
-	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
+	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \
+		-prune -exec rm -r {} +
 
 nobase_dist_doc_DATA = README.md \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png))

@@ -72,6 +72,9 @@ static void on_ping(struct agent *agent, const Wire__Message *message)
 	channel_send(&agent->shell,
 		     MESSAGE(PONG, pong,
 			     BODY(Pong, pong, .sent = message->ping->sent, .agent_time = now)));
+	if (channel_is_drained(&agent->tracer))
+		agent->tracer_heard = now;
+	agent->tracer_hangs = now - agent->tracer_heard > message->ping->silence;
 	channel_send(&agent->tracer, message);
 }
 
@@ -267,6 +270,8 @@ static void turn(struct agent *agent)
 	ppoll(fds, LENGTH(fds), &(struct timespec){ left / SECOND, left % SECOND }, NULL);
 	channel_transfer(&agent->shell, fds);
 	channel_transfer(&agent->tracer, fds + 2);
+	if (fds[2].revents)
+		agent->tracer_heard = clock_now();
 	handle_all(agent, &agent->tracer, from_tracer);
 	handle_all(agent, &agent->shell, from_shell);
 	if (fds[4].revents) {
@@ -321,6 +326,8 @@ struct error *agent_run(int tracer, const char *folder)
 		else if (agent.tracer.closed)
 			err = error_new(
 				"the agent's tracer has ended, and the application runs on");
+		else if (agent.tracer_hangs)
+			err = error_new("the agent's tracer hangs, and the application is let go");
 	}
 	wind_up(&agent);
 	return err;

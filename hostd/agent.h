@@ -29,6 +29,8 @@ struct agent {
 
 	int64_t clock_offset;
 	int64_t heartbeat_due;
+	int64_t tracer_heard;
+	bool tracer_hangs;
 };
 
 // Serves the shell until it goes or falls silent.

@@ -2,6 +2,7 @@
 #include "hostd/channel.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 
 void channel_init(struct channel *channel, int read_fd, int write_fd)
 {
@@ -55,6 +56,13 @@ Wire__Message *channel_next(struct channel *channel)
 		buffer_clear(&channel->in);
 	}
 	return message;
+}
+
+bool channel_is_drained(const struct channel *channel)
+{
+	int unread = 0;
+	ioctl(channel->write_fd, TIOCOUTQ, &unread);
+	return !unread;
 }
 
 void channel_close(struct channel *channel)

@@ -20,4 +20,6 @@ void channel_poll_on(const struct channel *channel, struct pollfd fds[2]);
 void channel_transfer(struct channel *channel, const struct pollfd fds[2]);
 // The next message that has arrived, or NULL.
 Wire__Message *channel_next(struct channel *channel);
+// Whether the other end of a local socket has read all that was written.
+bool channel_is_drained(const struct channel *channel);
 void channel_close(struct channel *channel);

@@ -233,11 +233,34 @@ def test_exec(sh, start, any_host, thread):
     sh("setBreak light if hits == 100")
     sh.collect(20)
     program.send("exec")
-    program.greet()
     assert sh("wait")[0]["function"] == "light"
     objects = {row["function"]: row["object"] for row in sh("expView")}
     assert (objects["before_exec"], objects["heavy"]) == ("execs", "split-nopie")
+    sh("expGo &")  # the hit may have come before the greeting
+    program.greet()
     leave(sh, program)
+
+
+def test_execs_while_threads_are_being_seized(sh, start, user_host):
+    program = start(user_host, "reborn")
+    sh(f"expCreate -v running {program.target} wallclock sampling_rate=1000")
+    for _ in range(40):
+        sh("expPause")
+        assert "R" not in program.states()
+        sh("expGo &")
+        program.assert_runs()
+    leave(sh, program)
+
+
+@pytest.mark.release
+def test_a_tracer_that_hangs_is_ended(open_shell, start, host):
+    program = start(host, "hammer", 2, 1000)
+    sh = open_shell("--heartbeat", "2s")
+    sh(f"expCreate {program.target}")
+    host.kill(*host.pids("expsh-tracer"), signal="STOP")
+    sh.event("host_lost")
+    until(program.is_free)
+    program.finish()
 
 
 def test_a_stuck_thread_is_named(sh, start, host):

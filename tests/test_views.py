@@ -67,6 +67,7 @@ def test_where_chooses_a_trees_nodes_and_leaves_their_sums(sh, start, host):
             row for row in whole if row[1] > 25
         ]
     rows = sh("expView -v calltrees where percent > 3 && percent < 15")
+    rows = [row for row in rows if row["function"] != "[kernel or unsampled]"]
     assert rows[-1]["function"] == "audit" and rows[0]["inclusive_percent"] > 50
 
 

@@ -39,6 +39,10 @@ static size_t seize_all(struct target *target)
 		if ((target->refusal = tracee_seize(target, *tid, &tracee)))
 			break;
 	}
+	if (target->in_exec) {
+		error_free(take_ptr(target->refusal));
+		target->tracer->alarm = 0;
+	}
 	return target->count[TRACEE_RUNNING] - before;
 }
 
@@ -77,7 +81,7 @@ static bool stop_all(struct target *target)
 	if (!complete && !target->deadline)
 		seize_all(target);
 	do {
-		if (target->refusal)
+		if (target->refusal || target->in_exec)
 			return false;
 		if (target->count[TRACEE_RUNNING]) {
 			interrupt_all(target);
@@ -85,7 +89,7 @@ static bool stop_all(struct target *target)
 		}
 		if (is_anyone_stopping(target, false))
 			return false;
-	} while (!complete && (seize_all(target) || target->refusal));
+	} while (!complete && (seize_all(target) || target->refusal || target->in_exec));
 	return target->all_stopped = true;
 }
 
@@ -139,6 +143,7 @@ static void settle(struct target *target)
 
 void target_advance(struct target *target)
 {
+	target->in_exec = false;
 	if (!target->settled)
 		settle(target);
 	if (target->followed_waits)

@@ -9,6 +9,10 @@
 #include "hostd/control/guardian.h"
 #include "hostd/control/tracer.h"
 
+enum {
+	SECONDS_TO_LET_GO = 30
+};
+
 // A session and a name of its own keep a child out of what is aimed at the agent.
 static void stand_apart(char **argv, const char *name)
 {
@@ -54,6 +58,15 @@ struct error *control_start(const struct inheritance *inheritance, char **argv, 
 
 void control_wait(const struct control *control)
 {
-	waitpid(control->tracer, NULL, 0);
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child, NULL);
+	// Turns are counted instead of time, so that being suspended together does not count.
+	for (int turns = 0; !waitpid(control->tracer, NULL, WNOHANG); turns++) {
+		if (turns == SECONDS_TO_LET_GO)
+			kill(control->tracer, SIGKILL);
+		sigtimedwait(&child, NULL, &(struct timespec){ .tv_sec = 1 });
+	}
 	waitpid(control->guardian, NULL, 0);
 }

@@ -23,5 +23,5 @@ struct control {
 // Forks both, so it must come before any thread. argv is overwritten there, to rename them.
 struct error *control_start(const struct inheritance *inheritance, char **argv,
 			    struct control *ret);
-// Waits for both to finish, after the descriptor has been closed.
+// Waits for both to finish, after the descriptor has been closed. A tracer that hangs is killed.
 void control_wait(const struct control *control);

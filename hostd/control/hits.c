@@ -90,11 +90,11 @@ static bool arrive(struct tracee *tracee, const struct site *site,
 	return stays || tracee->consults;
 }
 
-void hits_on_trap(struct tracee *tracee, bool is_software)
+bool hits_on_trap(struct tracee *tracee, bool is_software)
 {
 	struct registers registers;
 	if (!tracee_get_registers(tracee, &registers))
-		return;
+		return false;
 	struct passage here = { arch_pc(&registers), arch_sp(&registers),
 				is_software ? PASS_SOFTWARE : PASS_HARDWARE };
 	const struct site *site = plan_find_site(tracee->target, here.address);
@@ -112,5 +112,5 @@ void hits_on_trap(struct tracee *tracee, bool is_software)
 	} else {
 		waits_mend(tracee, &registers); // a signal that had been blocked may end a wait
 	}
-	tracee_pass(tracee, 0);
+	return true;
 }

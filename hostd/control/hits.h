@@ -3,4 +3,5 @@
 
 #include "hostd/control/tracee.h"
 
-void hits_on_trap(struct tracee *tracee, bool is_software);
+// Leaves the thread stopped. False if it has gone.
+bool hits_on_trap(struct tracee *tracee, bool is_software);

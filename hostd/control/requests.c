@@ -159,7 +159,7 @@ static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 	channel_send(&tracer->agent,
 		     MESSAGE(SAMPLE, sample,
 			     BODY(Sample, sample, .pid = request->pid, .tid = request->tid,
-				  .refusal = err ? err->message : NULL)));
+				  .refusal = err && !target->in_exec ? err->message : NULL)));
 }
 
 void requests_handle(struct tracer *tracer, const Wire__Message *message)

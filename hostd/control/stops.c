@@ -146,6 +146,17 @@ static void on_signal(struct tracee *tracee, int signal)
 	tracee_pass(tracee, signal);
 }
 
+static void on_trap(struct tracee *tracee, bool is_software)
+{
+	if (!hits_on_trap(tracee, is_software))
+		return;
+	// The trap's signal has been consumed, so a step can begin from this very stop.
+	if (tracee->passage.stage == PASS_STEP_WANTED)
+		on_interrupt(tracee, false);
+	else
+		tracee_pass(tracee, 0);
+}
+
 static void on_call(struct tracee *tracee)
 {
 	struct registers registers;
@@ -189,7 +200,7 @@ static void act(struct tracer *tracer, const struct stop *stop)
 		break;
 	case STOP_HARDWARE_HIT:
 	case STOP_SOFTWARE_HIT:
-		hits_on_trap(tracee, stop->kind == STOP_SOFTWARE_HIT);
+		on_trap(tracee, stop->kind == STOP_SOFTWARE_HIT);
 		break;
 	case STOP_STEPPED:
 		software_on_stepped(tracee);

@@ -44,6 +44,7 @@ struct target {
 	bool all_stopped;
 	bool settled; // all that was asked for has been done
 	bool was_released;
+	bool in_exec;	  // which has kept a thread from being seized in this turn
 	int64_t deadline; // of the stop under way, or 0
 	struct error *refusal;
 

@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <utlist.h>
 
+#include "hostd/control/seize.h"
 #include "hostd/control/software.h"
 #include "hostd/control/target.h"
 #include "hostd/proc/access.h"
@@ -14,6 +15,7 @@
 
 enum {
 	LONGEST_INSTRUCTION = 15,
+	SECOND_TRIES = 3,
 	BACKLOG_LIMIT = 64 << 20, // past which stacks are left out
 	OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
 		  PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
@@ -133,8 +135,14 @@ struct error *tracee_seize(struct target *target, pid_t tid, struct tracee **ret
 		*ret = tracee->target == target ? tracee : NULL;
 		return NULL;
 	}
-	if (!trace(PTRACE_SEIZE, tid, 0, OPTIONS))
-		return explain_refusal(target, tid, errno);
+	int code = target->in_exec ? EAGAIN : seize_thread(target->pid, tid, OPTIONS);
+	// An exec may just have passed this id from a thread that has ended to one that lives.
+	for (int i = 0; i < SECOND_TRIES && code == EPERM && tid == target->pid; i++)
+		code = seize_thread(target->pid, tid, OPTIONS);
+	if ((target->in_exec = code == EAGAIN))
+		return error_os(code, "pid %d is in the midst of an exec", target->pid);
+	if (code)
+		return explain_refusal(target, tid, code);
 	if (!tracee || tracee->target != target) {
 		tracee = tracee_new(target->tracer, tid, TRACEE_UNTRACED);
 		tracee_join(tracee, target);

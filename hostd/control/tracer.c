@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 
 #include "hostd/control/requests.h"
+#include "hostd/control/seize.h"
 #include "hostd/control/stops.h"
 #include "hostd/control/target.h"
 
@@ -47,6 +48,7 @@ void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
 				 .heartbeat_due = NEVER,
 				 .alarm = NEVER };
 	channel_init(&tracer.agent, agent, agent);
+	seize_init();
 	sigset_t wanted;
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGCHLD);
