@@ -5,15 +5,11 @@
 // and ours only once the thread could go on without them.
 #include "hostd/control/stops.h"
 
-#include <sched.h>
 #include <sys/wait.h>
 
 #include "hostd/control/family.h"
 #include "hostd/control/hits.h"
 #include "hostd/control/software.h"
-
-#define NEXT_CALL_WAIT (60 * MICROSECOND)
-#define LONGEST_SPELL (2 * MILLISECOND)
 
 // So that a storm of signals leaves time for requests.
 enum {
@@ -165,7 +161,6 @@ static void on_call(struct tracee *tracee)
 		follow_on_call(tracee, &registers);
 	}
 	tracee_pass(tracee, 0);
-	tracee->target->tracer->called_at = clock_now();
 }
 
 static void act(struct tracer *tracer, const struct stop *stop)
@@ -211,6 +206,8 @@ static void act(struct tracer *tracer, const struct stop *stop)
 	default:
 		tracee_pass(tracee, 0);
 	}
+	if (stop->kind >= STOP_CALL && stop->kind <= STOP_STEPPED)
+		tracer->passed_at = clock_now();
 }
 
 // Takes one report, if there is any. All but signals are put off until the end of the round, so
@@ -254,25 +251,18 @@ void stops_gather(struct target *target)
 	finish(target->tracer, &round);
 }
 
-void stops_handle(struct tracer *tracer)
+bool stops_handle(struct tracer *tracer)
 {
 	hash_each(target, tracer->targets)
 		if (target->count[TRACEE_STOPPING] > 1)
 			stops_gather(target);
-	// A thread that makes system calls will stop again within microseconds. Waking from sleep
-	// for each would take longer than all the rest.
-	int64_t began = clock_now(), now;
-	do {
-		struct round round = { 0 };
-		int left = REPORTS_A_ROUND;
-		while (left && take(tracer, P_ALL, 0, &round))
-			left--;
-		if (!left)
-			tracer->alarm = 0;
-		if (!round.count && tracer->called_at > began)
-			sched_yield();
-		finish(tracer, &round);
-		now = clock_now();
-	} while (now - tracer->called_at < NEXT_CALL_WAIT && now - began < LONGEST_SPELL);
+	struct round round = { 0 };
+	int left = REPORTS_A_ROUND;
+	while (left && take(tracer, P_ALL, 0, &round))
+		left--;
+	if (!left)
+		tracer->alarm = 0;
+	finish(tracer, &round);
 	family_release_orphans(tracer);
+	return left < REPORTS_A_ROUND;
 }

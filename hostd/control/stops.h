@@ -3,6 +3,7 @@
 
 #include "hostd/control/target.h"
 
-void stops_handle(struct tracer *tracer);
+// Whether there were any.
+bool stops_handle(struct tracer *tracer);
 // Asks after each thread that is stopping, which is quicker than searching among all of them.
 void stops_gather(struct target *target);

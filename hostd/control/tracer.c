@@ -1,6 +1,7 @@
 // The tracer's loop: requests from the agent, stops from the kernel, and deadlines.
 #include "hostd/control/tracer.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 
@@ -8,6 +9,9 @@
 #include "hostd/control/seize.h"
 #include "hostd/control/stops.h"
 #include "hostd/control/target.h"
+
+#define NEXT_STOP_WAIT (200 * MICROSECOND)
+#define LONGEST_SPELL (2 * MILLISECOND)
 
 bool tracer_is_due(struct tracer *tracer, int64_t time)
 {
@@ -34,11 +38,20 @@ static bool wait_for_work(struct tracer *tracer, int signals)
 
 static void advance(struct tracer *tracer)
 {
-	stops_handle(tracer);
-	requests_expire_pauses(tracer);
-	hash_each(target, tracer->targets)
-		target_advance(target);
-	requests_answer(tracer);
+	// A thread that makes system calls or passes a breakpoint will stop again within
+	// microseconds. Waking from sleep for each would take longer than all the rest.
+	int64_t began = clock_now(), now = began;
+	do {
+		if (stops_handle(tracer) || now == began) {
+			requests_expire_pauses(tracer);
+			hash_each(target, tracer->targets)
+				target_advance(target);
+			requests_answer(tracer);
+		} else {
+			sched_yield();
+		}
+		now = clock_now();
+	} while (now - tracer->passed_at < NEXT_STOP_WAIT && now - began < LONGEST_SPELL);
 }
 
 void tracer_run(int agent, int guardian, const struct inheritance *inheritance)

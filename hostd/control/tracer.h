@@ -23,7 +23,7 @@ struct tracer {
 	size_t pause_count;
 	struct waiter *waiters;
 	size_t waiter_count;
-	int64_t called_at; // when a thread last stopped at a system call
+	int64_t passed_at; // when a thread that is expected back soon was last sent on
 	int64_t heartbeat_due;
 	int64_t alarm; // the earliest time at which something is due
 };
