@@ -155,6 +155,7 @@ def test_a_launcher_gives_its_ranks(slurm, login, launch, tmp_path):
     assert sh("expGo")[0] == {"reason": "exited", "experiment": 1, "status": 0}
     waits = by(sh('expView mpi -v ranks where caller == "agree"'), "rank", "seconds")
     assert min(waits[0], waits[1]) > waits.get(2, 0)
+    assert by(sh("expView vMPI0"), "function", "caller")["_start"] == ""
     printed = (tmp_path / "output").read_text()
     assert "ok\n" in printed and "expsh-rank" not in printed
 

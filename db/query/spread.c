@@ -65,6 +65,17 @@ static void count_absent(const struct result *result, struct group *whole)
 	}
 }
 
+// A function that is only on the way to others has no typical value of its own.
+static void take_typical(const struct query *query, struct group *whole)
+{
+	const struct collector *collector = query->collector;
+	bool has_any = whole->has_own || query->by_inclusive;
+	for (size_t i = 0, key = 0; i < collector->field_count;
+	     key += aggregate_is_key(collector->fields[i++].aggregate))
+		if (query->grouping.typical >> i & 1)
+			whole->texts[key] = has_any ? whole->spread->highest->texts[key] : NULL;
+}
+
 struct group *spread_join(const struct query *query, struct result *result, struct group *parts)
 {
 	const struct collector *collector = query->collector;
@@ -80,9 +91,9 @@ struct group *spread_join(const struct query *query, struct result *result, stru
 			add_to_spread(query, whole->spread, part);
 	}
 	hash_each(whole, wholes) {
-		const struct group *highest = whole->spread->highest;
+
 		if (!across)
-			memcpy(whole->texts, highest->texts, sizeof(whole->texts));
+			take_typical(query, whole);
 		else if (across != WHO_THREAD &&
 			 aggregate_adds_up(collector->fields[query->order].aggregate))
 			count_absent(result, whole);
