@@ -7,9 +7,9 @@
 #include "collectors/builtin.h"
 
 const char launchline_usage[] =
-	"Usage: expsh [FILE.expdb]                 the prompt, with that experiment restored\n"
+	"Usage: expsh [FILE.expdb...]              the prompt, with those experiments restored\n"
 	"       expsh SCRIPT [ARG...]              run a script; also from standard input\n"
-	"       expsh -e COMMAND... [FILE.expdb]   run commands, then exit\n"
+	"       expsh -e COMMAND... [FILE...]      run commands, then exit\n"
 	"       expsh [TARGETS] [--for 10s] [-o FILE] COLLECTOR... [name=value...] [-- PROGRAM "
 	"ARG...]\n"
 	"                                          attach or launch, collect, print the view, "
@@ -119,7 +119,7 @@ static struct error *choose_mode(struct launchline *line)
 	if (is_doctor && (line->program || line->duration || line->output || line->commands.count))
 		return error_new("doctor takes only -h HOSTS or -j JOB");
 	bool is_one_shot = line->words.count || line->program || line->duration || line->output;
-	if (is_one_shot && (line->commands.count || line->experiment))
+	if (is_one_shot && (line->commands.count || line->experiments.count))
 		return error_new("targets, --for and -o belong to the one-shot form, and cannot go "
 				 "with -e or an experiment");
 	if (line->program && !*line->program)
@@ -148,14 +148,14 @@ static bool leads_to_target(char **next)
 static struct error *take_operand(char ***next, struct launchline *line)
 {
 	const char *word = **next;
-	if (!strcmp(word, "doctor") && !line->experiment) {
+	if (!strcmp(word, "doctor") && !line->experiments.count) {
 		line->mode = MODE_DOCTOR;
 	} else if (starts_one_shot(line, word) || (access(word, F_OK) && leads_to_target(*next))) {
 		strings_add(&line->words, word);
-	} else if (line->experiment) {
-		return error_new("unexpected '%s' after the experiment", word);
 	} else if (line->commands.count || is_experiment(word)) {
-		line->experiment = word;
+		strings_add(&line->experiments, word);
+	} else if (line->experiments.count) {
+		return error_new("unexpected '%s' after the experiment", word);
 	} else {
 		for (strings_add(&line->script, word); (*next)[1];)
 			strings_add(&line->script, *++*next);
@@ -190,6 +190,7 @@ void launchline_clear(struct launchline *line)
 {
 	strings_clear(&line->launcher);
 	strings_clear(&line->script);
+	strings_clear(&line->experiments);
 	strings_clear(&line->commands);
 	strings_clear(&line->words);
 }

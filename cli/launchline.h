@@ -25,8 +25,8 @@ struct launchline {
 	struct strings launcher;
 	int64_t silence;
 
-	const char *experiment; // to restore first
-	struct strings script;	// its path and arguments
+	struct strings experiments; // to restore first
+	struct strings script;	    // its path and arguments
 	struct strings commands;
 
 	// The one-shot form, and the doctor's targets.

@@ -14,11 +14,14 @@ enum {
 	LEFTOVERS_NAMED = 5
 };
 
-static void mention_leftovers(struct shell *shell, const char *being_opened)
+static void mention_leftovers(struct shell *shell, const struct strings *being_opened)
 {
+	array_each(path, being_opened->items, being_opened->count)
+		if (unsaved_is_leftover(*path))
+			return;
 	cleanup_strings struct strings paths = { 0 };
 	unsaved_list_leftovers(&paths);
-	if (!paths.count || (being_opened && unsaved_is_leftover(being_opened)))
+	if (!paths.count)
 		return;
 	console_note(&shell->console,
 		     "An earlier expsh left unsaved data. Open it with expsh FILE, or delete it:");
@@ -51,8 +54,9 @@ static bool examine(struct shell *shell, const struct strings *targets)
 
 static bool run_commands(struct shell *shell, const struct launchline *line, int script)
 {
-	if (line->experiment && !restore(shell, line->experiment))
-		return false;
+	array_each(path, line->experiments.items, line->experiments.count)
+		if (!restore(shell, *path))
+			return false;
 	if (line->mode == MODE_DOCTOR)
 		return examine(shell, &line->words);
 	if (line->mode == MODE_COMMANDS)
@@ -84,7 +88,7 @@ static int run(struct launchline *line, struct invocation *create, int script)
 	};
 	line->launcher = (struct strings){ 0 };
 	shell_init(&shell);
-	mention_leftovers(&shell, line->experiment);
+	mention_leftovers(&shell, &line->experiments);
 
 	enum ending ending;
 	int status = 0;

@@ -62,6 +62,15 @@ def test_the_questions_of_the_views_page(cluster, sh, start):
     assert len(commands) > 5 and all(sh(command) for command in commands)
 
 
+def test_the_comparison_of_two_builds(expsh):
+    for name in "old", "new":
+        source = f"void {name}() {{ for (long i = 0; i < 300000000; i++); }} int main() {{ {name}(); }}"
+        subprocess.run(["cc", "-xc", "-", "-o", name], input=source, text=True, check=True)
+    for command in examples("views.md", r"\$ expsh"):
+        output = expsh(*shlex.split(command)[2:]).stdout
+    assert re.search(r" -\d.* old$", output, re.M) and re.search(r" new$", output, re.M), output
+
+
 def examples(page, start):
     return re.findall(rf"^    ((?:{start}).*)", (ROOT / "docs" / page).read_text(), re.M)
 

@@ -202,7 +202,7 @@ static struct error *choose_axis(const struct invocation *call, char *ret)
 			buffer_text(&lists), buffer_text(&lists)[1]);
 	if (!lists.size && !(*ret = range))
 		return error_new("expCompare needs a list after one of -x, -h, -p, -t, -r or -I\n  "
-				 "For example: expCompare -h host1,host2");
+				 "For example: expCompare -h host1,host2 or expCompare -x 1,2");
 	return NULL;
 }
 
