@@ -250,6 +250,14 @@ def test_a_costly_probe_switches_itself_off(sh, start, host):
     program.finish()
 
 
+def test_equal_figures_are_in_the_order_of_their_keys(sh, start, host):
+    program = start(host, "hammer", 12, 1000)
+    sh(f"expCreate -v running {program.target}")
+    sh("setProbe 'target:entry { @[thread] = max(1) }'")
+    until(lambda: len(values(sh)) == 12)
+    assert list(values(sh)) == [(thread,) for thread in range(1, 13)]
+
+
 def test_faults_and_unmatched_entries_are_counted(sh, start, host):
     program = start(host, "leaves")
     sh(f"expCreate -v running {program.target}")

@@ -116,7 +116,7 @@ static double value_of(const struct entry *entry)
 
 static int compare_entries(const struct entry *a, const struct entry *b)
 {
-	return strcmp(a->name, b->name) ?: COMPARE(value_of(b), value_of(a)) ?: strcmp(a->id, b->id);
+	return strcmp(a->name, b->name) ?: COMPARE(value_of(b), value_of(a)) ?: strverscmp(a->id, b->id);
 }
 
 static int compare_buckets(const void *a, const void *b)
