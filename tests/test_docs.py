@@ -64,7 +64,9 @@ def test_the_questions_of_the_views_page(cluster, sh, start):
 
 def test_the_comparison_of_two_builds(expsh):
     for name in "old", "new":
-        source = f"void {name}() {{ for (long i = 0; i < 300000000; i++); }} int main() {{ {name}(); }}"
+        source = (
+            f"void {name}() {{ for (long i = 0; i < 300000000; i++); }} int main() {{ {name}(); }}"
+        )
         subprocess.run(["cc", "-xc", "-", "-o", name], input=source, text=True, check=True)
     for command in examples("views.md", r"\$ expsh"):
         output = expsh(*shlex.split(command)[2:]).stdout
