@@ -91,7 +91,7 @@ static struct error *list_symbols(struct agent *agent, const Wire__Message *mess
 	return NULL;
 }
 
-static void from_shell(struct agent *agent, const Wire__Message *message)
+static void serve(struct agent *agent, const Wire__Message *message)
 {
 	cleanup_message Wire__Reply *reply = NEW_BODY(Reply, reply);
 	switch (message->body_case) {
@@ -170,6 +170,48 @@ static void from_shell(struct agent *agent, const Wire__Message *message)
 	}
 }
 
+static bool tracer_has_events(const struct facilities *facilities)
+{
+	array_each(process, facilities->processes, facilities->process_count)
+		for (const struct run *run = (*process)->runs; run; run = run->next)
+			if ((run->hooks && run->hooks_stop) || syscalls_are_traced(run))
+				return true;
+	return false;
+}
+
+static void serve_postponed(struct agent *agent, const struct errand *errand, Wire__Reply *reply)
+{
+	(void)reply;
+	agent->postponed--;
+	serve(agent, errand->request);
+}
+
+// The tracer sends events in batches. A request that ends or reads a collection waits until those
+// from before it have arrived, and later requests keep their place behind it.
+static void from_shell(struct agent *agent, const Wire__Message *message)
+{
+	Wire__Message__BodyCase kind = message->body_case;
+	bool needs_events = kind == WIRE__MESSAGE__BODY_CONFIGURE ||
+			    kind == WIRE__MESSAGE__BODY_RELEASE ||
+			    kind == WIRE__MESSAGE__BODY_FLUSH;
+	bool waits = agent->postponed ? kind != WIRE__MESSAGE__BODY_PING
+				      : needs_events && tracer_has_events(&agent->facilities);
+	if (!waits) {
+		serve(agent, message);
+		return;
+	}
+	agent->postponed++;
+	agent_ask_tracer(
+		agent, MESSAGE(FLUSH, flush, BODY(Flush, flush)),
+		&(struct errand){ .request = message_copy(message), .done = serve_postponed });
+}
+
+static void free_errand(struct errand *errand)
+{
+	message_free(errand->request);
+	free(errand);
+}
+
 static void finish_errand(struct agent *agent, const Wire__Message *message)
 {
 	struct errand *errand;
@@ -178,7 +220,7 @@ static void finish_errand(struct agent *agent, const Wire__Message *message)
 		return;
 	DL_DELETE(agent->errands, errand);
 	errand->done(agent, errand, message->reply);
-	free(errand);
+	free_errand(errand);
 }
 
 static void from_tracer(struct agent *agent, const Wire__Message *message)
@@ -294,7 +336,7 @@ static void wind_up(struct agent *agent)
 	channel_flush(&agent->shell);
 	struct errand *errand, *next;
 	DL_FOREACH_SAFE(agent->errands, errand, next)
-		free(errand);
+		free_errand(errand);
 	if (agent->upload)
 		draft_free(agent->upload);
 	objects_clear(&agent->facilities.objects);

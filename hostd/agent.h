@@ -23,6 +23,7 @@ struct agent {
 	struct session *sessions;
 	struct errand *errands;
 	uint64_t last_errand;
+	size_t postponed; // requests that wait for the tracer's events
 	struct draft *upload;
 	struct survey *surveys;
 	const char *folder; // private to the user
@@ -47,6 +48,7 @@ struct errand {
 	uint64_t id, for_request;
 	uint32_t experiment;
 	pid_t pid, tid;
+	Wire__Message *request; // a postponed one
 	void (*done)(struct agent *agent, const struct errand *errand, Wire__Reply *reply);
 	struct errand *prev, *next;
 };

@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from harness import until
+from harness import PATIENCE, until
 
 
 def cycle(sh, rounds):
@@ -334,3 +334,15 @@ def test_max_pause(sh, start, host):
     sh.process.send_signal(signal.SIGCONT)
     until(lambda: sh("expStatus")[0]["state"] == "running")
     assert not sh.seen("host_lost")
+
+
+def test_an_exit_that_waits_for_the_agent_goes_on_when_that_dies(sh, start, host):
+    program = start(host, "sorts")
+    sh(f"expCreate -v running {program.target} io")
+    (agent,) = host.pids("expsh-hostd")
+    host.kill(agent, signal="STOP")
+    program.process.stdin.close()
+    assert program.line() == "ok"
+    until(lambda: program.states() == {"t"})
+    host.kill(agent)
+    assert program.process.wait(PATIENCE) == 0

@@ -199,3 +199,28 @@ def test_the_one_shot_form(expsh, start):
     program = start(None, "split")
     assert "user1:" in expsh("user1", "-p", program.pid, "--for", "300ms").stdout
     assert "unknown collector" in expsh("user9", "-p", program.pid, status=2).stderr
+
+
+@pytest.mark.parametrize("ending", ["view", "expDisable", "expDetach", "expDetach {}", "exit"])
+@pytest.mark.parametrize("collector", ["io", "user2"])
+def test_events_on_their_way_from_the_tracer_are_not_lost(sh, start, host, collector, ending):
+    """The agent is held up until more has piled up than it reads at once."""
+    program = start(host, "sorts")
+    extra = "function=target" if collector == "user2" else ""
+    sh(f"expCreate -v running {program.target} {collector} {extra}")
+    (agent,) = host.pids("expsh-hostd")
+    host.kill(agent, signal="STOP")
+    for order in ["values"] * 50 if collector == "user2" else [""] * 2000:
+        program.order(order)
+    view = f"expView {collector}"
+    if ending == "exit":
+        program.process.stdin.close()
+        assert program.line() == "ok"
+    else:
+        sh.send(view if ending == "view" else ending.format(collector))
+    host.kill(agent, signal="CONT")
+    reply = sh.event("exited") if ending == "exit" else sh.reply()
+    rows = reply["rows"] if ending == "view" else sh(view)
+    calls = sum(row["calls"] for row in rows if row.get("call", "write") == "write")
+    farewells = 1 if (collector, ending) == ("io", "exit") else 0
+    assert calls == 2000 + farewells

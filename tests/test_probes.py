@@ -1,11 +1,10 @@
 """Probes, against what the program says that it did, and against bpftrace."""
 
 import json
-import signal
 from collections import Counter
 
 import pytest
-from harness import Lines, by, until
+from harness import PATIENCE, Lines, by, until
 
 CUBES = [i**3 for i in range(-20, 20)]
 
@@ -83,19 +82,16 @@ def test_buckets_equal_those_of_bpftrace(sh, start, started):
     mounted = 'mount -t tracefs none /sys/kernel/tracing; exec "$@"'
     script = f"""uprobe:{path}:sort_* /pid == {program.pid}/ {{
         @powers = hist(arg0); @steps = lhist(arg0, 0, 2000, 250); @sum = sum(arg0) }}
+        uprobe:{path}:greet /pid == {program.pid}/ {{ exit() }}
         interval:ms:100 {{ printf("on\\n") }}"""
     bpftrace = ["bpftrace", "-q", "-f", "json", "-e", script]
     started.append(peer := Lines(["unshare", "-m", "sh", "-c", mounted, "sh", *bpftrace]))
-    while "printf" not in peer.line():
-        pass
+    assert "printf" in peer.line()
     program.order("sort")
+    program.order("greet-end")
     theirs = {}
-    while len(theirs) < 3:
-        # It misses a signal that comes while it prints.
-        if not theirs:
-            peer.process.send_signal(signal.SIGINT)
-        line = peer.line()
-        if '"@' in line:
+    for line in peer.process.communicate(timeout=PATIENCE)[0].splitlines():
+        if b'"@' in line:
             theirs.update(json.loads(line)["data"])
 
     sh(f"expCreate -v running {program.target}")

@@ -33,7 +33,7 @@ static void copy_strings(const struct tracee *tracee, const Wire__Hook *hook, Wi
 	}
 }
 
-static void report(const struct tracee *tracee, struct open_call *call, Wire__Event__Kind kind,
+static void report(struct tracee *tracee, struct open_call *call, Wire__Event__Kind kind,
 		   const Wire__Hook *hook, int64_t result)
 {
 	int64_t now = clock_now();

@@ -15,7 +15,7 @@ void family_consult(struct tracee *tracee, Wire__Consult__Why why)
 	const struct target *target = tracee->target;
 	for (struct interest *interest = target->interests; interest; interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
-		bool wanted = why == WIRE__CONSULT__WHY__EXIT	     ? plan->follow
+		bool wanted = why == WIRE__CONSULT__WHY__EXIT ? plan->follow || tracee->has_reported
 			      : why == WIRE__CONSULT__WHY__LIBRARIES ? plan->n_loaders > 0
 								     : plan_needs_watch(plan);
 		if (!wanted || interest->newborn)

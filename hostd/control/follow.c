@@ -5,10 +5,11 @@
 #include "hostd/proc/memory.h"
 #include "hostd/proc/socket.h"
 
-void follow_send(const struct tracee *tracee, uint32_t experiment, Wire__Event *event)
+void follow_send(struct tracee *tracee, uint32_t experiment, Wire__Event *event)
 {
 	event->pid = tracee->target->pid;
 	event->tid = tracee->tid;
+	tracee->has_reported = true;
 	frame_pack(&tracee->target->tracer->agent.out,
 		   MESSAGE(EVENT, event, event, .experiment = experiment));
 }

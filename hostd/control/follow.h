@@ -18,4 +18,4 @@ struct following {
 void follow_request(struct tracer *tracer, const Wire__Follow *request);
 void follow_on_call(struct tracee *tracee, const struct registers *registers);
 // Queues an event for the agent. They leave together, when the tracer next looks up.
-void follow_send(const struct tracee *tracee, uint32_t experiment, Wire__Event *event);
+void follow_send(struct tracee *tracee, uint32_t experiment, Wire__Event *event);

@@ -199,6 +199,10 @@ void requests_handle(struct tracer *tracer, const Wire__Message *message)
 	case WIRE__MESSAGE__BODY_FOLLOW:
 		follow_request(tracer, message->follow);
 		break;
+	case WIRE__MESSAGE__BODY_FLUSH: // the reply follows all events so far
+		channel_send(&tracer->agent,
+			     MESSAGE(REPLY, reply, BODY(Reply, reply), .id = message->id));
+		return;
 	case WIRE__MESSAGE__BODY_LAUNCH:
 		launch_program(tracer, message);
 		return;

@@ -47,6 +47,7 @@ struct tracee {
 	bool stuck;	    // did not stop in time
 	bool group_stopped; // by its owner's SIGSTOP
 	bool exiting;
+	bool has_reported; // events, which the agent must have read before it sees the thread gone
 	bool sample_wanted, stack_wanted;
 	unsigned consults; // answers that it waits for
 	int64_t since;
