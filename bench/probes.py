@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from contextlib import suppress
 from typing import Any, Callable, Iterator
 
 from calls import BPFTRACE, under
@@ -22,9 +23,11 @@ def under_probe(program: Any, text: str, prefix: list[Any]) -> Callable[[], floa
 
 
 def under_ltrace() -> float:
-    """On a program of its own, which may not survive it."""
-    with running("hammer", 1) as program:
-        return under(program, "ltrace", "-cfL", "-x", "target", "-p", str(program.pid))
+    """On a program of its own, which ltrace sometimes kills."""
+    for _ in range(10):
+        with suppress(BrokenPipeError, AssertionError), running("hammer", 1) as program:
+            return under(program, "ltrace", "-cfL", "-x", "target", "-p", str(program.pid))
+    raise RuntimeError("ltrace failed ten times in a row")
 
 
 def probe() -> Iterator[Figure]:
