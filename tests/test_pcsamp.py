@@ -226,9 +226,11 @@ def test_odd_thread_names_stay_text(sh, start, host, expsh):
 
 
 def perf_profile(host, pid, sort):
-    """Shares of the user-mode samples by perf, while expsh samples too."""
+    """Shares of the user-mode samples by perf, while expsh samples too. The size is that of 40,000
+    samples, at which two points are five standard errors of a difference."""
     host.run(
-        f"HOME=/tmp perf record -q -N --no-bpf-event -e cpu-clock:u -F 3989 -o /tmp/perf.data -p {pid} -- sleep 3"
+        "HOME=/tmp timeout 100 perf record -q -N --no-bpf-event -e cpu-clock:u -F 9973 -m 16 "
+        f"--max-size 1600K -o /tmp/perf.data -p {pid}"
     )
     report = host.run(
         f"HOME=/tmp perf report -q -i /tmp/perf.data --stdio --sort {sort} -t '|' 2>/dev/null"
@@ -246,21 +248,9 @@ def sampled_shares(sh, view, key):
 @pytest.mark.once
 def test_redis_agrees_with_perf(sh, host, serve):
     pid = serve(host, "redis-server", "--save", "", "--port", 6390, port=6390)
-    serve(
-        host,
-        "redis-benchmark",
-        "-p",
-        6390,
-        "-t",
-        "set,get,lpush,lpop",
-        "-P",
-        64,
-        "-r",
-        10000,
-        "-l",
-        "-q",
-    )
-    sh("expCreate -v running -h host1 -n redis-server pcsamp sampling_rate=4000")
+    # One command, as the tools' spans differ a little and would catch different phases.
+    serve(host, "redis-benchmark", "-p", 6390, "-t", "set", "-P", 64, "-r", 10000, "-l", "-q")
+    sh("expCreate -v running -h host1 -n redis-server pcsamp sampling_rate=10000")
     theirs = perf_profile(host, pid, "sym")
     sh("expDetach")
     ours = sampled_shares(sh, "pcsamp", "function")
@@ -271,7 +261,8 @@ def test_redis_agrees_with_perf(sh, host, serve):
         if row["object"].startswith("redis")
     }
     top = [name for name in theirs if name in own][:5]
-    assert len(top) == 5 and all(abs(ours[name] - theirs[name]) < 2 for name in top)
+    assert len(top) == 5
+    assert [ours[name] for name in top] == pytest.approx([theirs[name] for name in top], abs=2)
     assert {name for name in list(ours)[:3] if name in own and "+0x" not in name} <= set(
         list(theirs)[:12]
     )
