@@ -225,6 +225,26 @@ def test_children_are_unharmed(sh, start, any_host):
     leave(sh, program)
 
 
+@pytest.mark.parametrize("born", ["unseen", "seen and let go"])
+def test_no_patch_reaches_a_vfork_child_that_is_not_traced(cluster, sh, start, born):
+    host = cluster.host(1, "noperf")
+    program = start(host, "lingers")
+    sh(f"expCreate -v running {program.target}")
+    if born != "unseen":
+        sh("setBreak awkward")
+    program.order("vfork")
+    child = until(lambda: program.order()[0])
+    if born != "unseen":
+        sh("clearBreak all")
+    sh.send("setBreak target")
+    reply = sh.reply()
+    host.kill(child, signal="USR1")
+    until(lambda: child not in host.pids("lingers"))
+    assert sh("setBreak awkward")[0]["kind"] == "software"
+    program.finish()
+    assert "a child that shares its memory" in reply["error"]
+
+
 @pytest.mark.parametrize("thread", [0, 1])
 def test_exec(sh, start, any_host, thread):
     program = start(any_host, "execs", thread, "/srv/bin/split-nopie")

@@ -88,7 +88,9 @@ def test_selections_give_the_prompts_figures(sh, nests, browser):
     browser.press("Escape")
     browser("await page.locator('.axis').focus()")
     browser.press("ArrowRight", "ArrowRight")
-    assert "-I 0.1s:" in browser.text("header")
+    # The step depends on how long the run took.
+    begin, end = map(float, re.search(r"-I ([\d.]+)s:([\d.]+)s", browser.text("header")).groups())
+    assert 0 < begin == pytest.approx(end / 5)
 
 
 def test_flame_graph_tree_and_source(sh, nests, browser):

@@ -78,6 +78,7 @@ struct fragile_call {
 // NULL for any other call.
 const struct fragile_call *arch_fragile_call(long number);
 
+bool arch_call_makes_task(long number);
 // The CLONE_* flags of the call that has just made a task. clone3 has them in memory: then
 // *address is where, and otherwise 0.
 uint64_t arch_clone_flags(const struct registers *registers, uint64_t *address);

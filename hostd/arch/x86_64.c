@@ -197,6 +197,12 @@ const struct fragile_call *arch_fragile_call(long number)
 	return NULL;
 }
 
+bool arch_call_makes_task(long number)
+{
+	return number == SYS_fork || number == SYS_vfork || number == SYS_clone ||
+	       number == CALL_CLONE3;
+}
+
 uint64_t arch_clone_flags(const struct registers *registers, uint64_t *address)
 {
 	long number = arch_call_number(registers);

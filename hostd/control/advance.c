@@ -60,8 +60,11 @@ static bool is_anyone_stopping(struct target *target, bool even_in_vfork)
 	if (!target->deadline)
 		target->deadline = clock_now() + STOP_TIMEOUT;
 	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
-		if (tracee->state != TRACEE_STOPPING || tracee->stuck ||
-		    (tracee->in_vfork && !even_in_vfork))
+		if (tracee->state != TRACEE_STOPPING || tracee->stuck)
+			continue;
+		// A child that has been let go must be gone before any trap is set.
+		if (tracee->vfork_child && !even_in_vfork &&
+		    (!target->replan || tracee_waits_for_guest(tracee)))
 			continue;
 		if (!tracer_is_due(target->tracer, target->deadline))
 			return true;

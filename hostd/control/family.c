@@ -102,7 +102,7 @@ void family_on_created(struct tracee *creator, int event)
 	if (child)
 		tracee_let_go(child);
 	tracee_pass(creator, 0);
-	creator->in_vfork = event == PTRACE_EVENT_VFORK;
+	creator->vfork_child = event == PTRACE_EVENT_VFORK ? (pid_t)tid : 0;
 }
 
 void family_on_exec(struct tracer *tracer, pid_t pid)

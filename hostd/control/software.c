@@ -6,8 +6,22 @@
 #include "hostd/control/guardian.h"
 #include "hostd/proc/task.h"
 
+// A child that is not traced would die of a trap in the memory that it shares.
+static struct error *check_children(const struct target *target)
+{
+	char call[32];
+	for (const struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
+		if (tracee->stuck && !tracee_waits_for_guest(tracee) &&
+		    task_read(tracee->tid, tracee->tid, "syscall", call, sizeof(call)) &&
+		    arch_call_makes_task(strtol(call, NULL, 10)))
+			return error_new("tid %d waits for a child that shares its memory",
+					 tracee->tid);
+	return NULL;
+}
+
 struct error *software_prepare(struct target *target, struct site *site)
 {
+	TRY(check_children(target));
 	if (site->unaligned)
 		return error_new("the address is not known to be the start of an instruction");
 	if (site->prepared)

@@ -175,7 +175,8 @@ static void act(struct tracer *tracer, const struct stop *stop)
 				   stop->kind == STOP_INTERRUPT || stop->kind == STOP_GROUP);
 		return;
 	}
-	tracee->stuck = tracee->in_vfork = false;
+	tracee->stuck = false;
+	tracee->vfork_child = 0;
 	switch (stop->kind) {
 	case STOP_GONE:
 		family_on_gone(tracee, stop->status);

@@ -185,6 +185,12 @@ static bool stops_at_calls(const struct tracee *tracee)
 	return tracee->wait.followed || tracee->following.watchers;
 }
 
+bool tracee_waits_for_guest(const struct tracee *tracee)
+{
+	const struct tracee *child = tracee_find(tracee->target->tracer, tracee->vfork_child);
+	return child && child->guest && child->target == tracee->target;
+}
+
 bool tracee_is_needed(const struct tracee *tracee)
 {
 	const struct target *target = tracee->target;

@@ -43,7 +43,7 @@ struct tracee {
 	struct target *target; // NULL while a newborn waits for its creator's event
 	enum tracee_state state;
 	bool guest;	    // another process that shares the memory, as after vfork
-	bool in_vfork;	    // waits for such a guest, and can run no code
+	pid_t vfork_child;  // which it waits for, and so can run no code
 	bool stuck;	    // did not stop in time
 	bool group_stopped; // by its owner's SIGSTOP
 	bool exiting;
@@ -73,6 +73,8 @@ struct error *tracee_seize(struct target *target, pid_t tid, struct tracee **ret
 void tracee_interrupt(struct tracee *tracee);
 // Answers an Interrupt. The registers may be NULL; the thread ran up to this stop, or it did not.
 void tracee_send_sample(struct tracee *tracee, const struct registers *registers, bool ran);
+// Whether it is in vfork, and the child is still traced.
+bool tracee_waits_for_guest(const struct tracee *tracee);
 // Whether there is still a reason to trace it.
 bool tracee_is_needed(const struct tracee *tracee);
 // Ends a stop in which the thread may not be held, asking for one in which it may if need be.
