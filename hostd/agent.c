@@ -174,7 +174,7 @@ static bool tracer_has_events(const struct facilities *facilities)
 {
 	array_each(process, facilities->processes, facilities->process_count)
 		for (const struct run *run = (*process)->runs; run; run = run->next)
-			if ((run->hooks && run->hooks_stop) || syscalls_are_traced(run))
+			if (hooks_are_traced(run) || syscalls_are_traced(run))
 				return true;
 	return false;
 }

@@ -236,13 +236,11 @@ def test_no_patch_reaches_a_vfork_child_that_is_not_traced(cluster, sh, start, b
     child = until(lambda: program.order()[0])
     if born != "unseen":
         sh("clearBreak all")
-    sh.send("setBreak target")
-    reply = sh.reply()
+    assert "a child that shares its memory" in sh.fails("setBreak target")
     host.kill(child, signal="USR1")
     until(lambda: child not in host.pids("lingers"))
     assert sh("setBreak awkward")[0]["kind"] == "software"
     program.finish()
-    assert "a child that shares its memory" in reply["error"]
 
 
 @pytest.mark.parametrize("thread", [0, 1])

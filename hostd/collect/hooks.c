@@ -110,6 +110,11 @@ struct error *hooks_start(struct run *run)
 	return NULL;
 }
 
+bool hooks_are_traced(const struct run *run)
+{
+	return run->hooks && run->hooks_stop;
+}
+
 // The tracer's breakpoints and uprobes are kept apart, as both could want the same byte of code.
 static bool may_have_uprobes(const struct process *process)
 {
@@ -120,7 +125,7 @@ static bool may_have_uprobes(const struct process *process)
 			continue;
 		has_breakpoints |= (*same)->wanted->n_breakpoints;
 		for (const struct run *run = (*same)->runs; run; run = run->next)
-			has_breakpoints |= run->hooks && run->hooks_stop;
+			has_breakpoints |= hooks_are_traced(run);
 	}
 	return !geteuid() && !process->wanted->nopatch && !has_breakpoints;
 }

@@ -13,6 +13,7 @@ enum {
 
 struct error *hooks_start(struct run *run);
 void hooks_stop(struct run *run);
+bool hooks_are_traced(const struct run *run);
 // Finds the functions in the code that is mapped now, and adds to the plan what the tracer is to
 // do. Gives whether libraries that come or go could change that.
 bool hooks_plan(struct run *run, Wire__Plan *plan);
