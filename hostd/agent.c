@@ -264,6 +264,9 @@ static void from_tracer(struct agent *agent, const Wire__Message *message)
 	case WIRE__MESSAGE__BODY_ENDED:
 		session_on_ended(agent, message->ended);
 		break;
+	case WIRE__MESSAGE__BODY_SILENCE:
+		agent->tracer_gave_up = true;
+		break;
 	default:
 		channel_send(&agent->shell, message);
 	}
@@ -363,7 +366,7 @@ struct error *agent_run(int tracer, const char *folder)
 	while (!err && !agent.shell.closed) {
 		int64_t began = clock_now();
 		turn(&agent);
-		if (began >= agent.heartbeat_due)
+		if (began >= agent.heartbeat_due || agent.tracer_gave_up)
 			err = error_new("the agent heard no heartbeat, and let the application go");
 		else if (agent.tracer.closed)
 			err = error_new(

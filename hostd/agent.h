@@ -32,6 +32,7 @@ struct agent {
 	int64_t heartbeat_due;
 	int64_t tracer_heard;
 	bool tracer_hangs;
+	bool tracer_gave_up; // it missed the heartbeat first
 };
 
 // Serves the shell until it goes or falls silent.

@@ -96,12 +96,19 @@ def test_guardian_lifts_software_breakpoints(cluster, sh, start):
     program.finish()
 
 
-def test_a_silent_shell_loses_its_hold(open_shell, start, host):
+@pytest.mark.parametrize("agent_is_held_up", [False, True])
+def test_a_silent_shell_loses_its_hold(open_shell, start, host, agent_is_held_up):
     program = start(host, "hammer", 2, 1000)
     sh = open_shell("--heartbeat", "2s")
     sh(f"expCreate {program.target}")
+    (agent,) = host.pids("expsh-hostd")
     sh.process.send_signal(signal.SIGSTOP)
+    if agent_is_held_up:
+        host.kill(agent, signal="STOP")
     until(program.is_free)
+    if agent_is_held_up:
+        until(lambda: not host.pids("expsh-tracer"))
+        host.kill(agent, signal="CONT")
     sh.process.send_signal(signal.SIGCONT)
     assert "heartbeat" in sh.event("host_lost")["message"]
     program.finish()

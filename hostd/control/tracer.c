@@ -73,8 +73,10 @@ void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
 			requests_handle(&tracer, message);
 			message_free(message);
 		}
-		if (tracer_is_due(&tracer, tracer.heartbeat_due))
+		if (tracer_is_due(&tracer, tracer.heartbeat_due)) {
+			channel_send(&tracer.agent, MESSAGE(SILENCE, silence, BODY(Empty, empty)));
 			break;
+		}
 		advance(&tracer);
 	}
 
