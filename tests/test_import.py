@@ -3,6 +3,7 @@
 import calendar
 import os
 import subprocess
+import time
 
 import pytest
 from harness import by, until
@@ -124,12 +125,14 @@ def test_hosts_instances_and_counters(sh):
 
 
 def test_what_is_older_joins_a_live_experiment(sh, expsh, host, folder):
+    then = int(time.time()) - 600
     sh("expCreate -h host1 metrics")
-    host.run(f'echo "time,old\n$(($(date +%s) - 600)),1" > {folder}/a.csv')
+    host.run(f'echo "time,old\n{then},1" > {folder}/a.csv')
     assert sh(f"expImport -h host1 -f {folder}/a.csv")[0]["collector"] == "metrics@a"
     sh("expSave -f all.expdb")
     rows = sh("expView metrics -v trace -m old,mem.physmem")
-    assert rows[0]["time"] < 0.1 and rows[0]["host"] == "host1" and 590 < rows[1]["time"] < 601
+    assert rows[0]["time"] <= 0.1 and rows[0]["host"] == "host1"
+    assert 599 < rows[1]["time"] - rows[0]["time"] < time.time() - then
     assert (
         "old"
         in expsh("-e", "expView metrics -I 0:1s", "-e", "expView -v timeline", "all.expdb").stdout

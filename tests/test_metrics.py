@@ -3,6 +3,8 @@
 import json
 import re
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from harness import EXPSH, ROOT, Program, by, until
@@ -112,26 +114,31 @@ def test_figures_agree_with_sar_and_iostat(sh, started, tmp_path):
         names = {(row["metric"], row["instance"]) for row in rows}
         return {n: total(r for r in rows if (r["metric"], r["instance"]) == n) for n in names}
 
-    first = totals()
+    def is_between_readings(peer):
+        """sar has its child do the reading. Both tools wait in pause()."""
+        reader = subprocess.getoutput(f"pgrep -P {peer.pid}") or peer.pid
+        return Path(f"/proc/{reader}/syscall").read_text().startswith("34 ")
+
+    first, began = totals(), time.monotonic()
     peers = [
         subprocess.Popen(command.split(), stdout=subprocess.PIPE, env={"LC_ALL": "C"})
         for command in ("/usr/bin/iostat -o JSON -dxy 4 1", "/usr/bin/sar -w 4 1")
     ]
-    sh("wait 500ms")
+    until(lambda: all(map(is_between_readings, peers)))
     inner = totals()
     (tmp_path / "load").write_bytes(bytes(32 << 20))
     subprocess.run(["sync", tmp_path / "load"], check=True)
     later = totals()
     is_within = all(peer.poll() is None for peer in peers)
     iostat, sar = (peer.communicate()[0] for peer in peers)
-    last = totals()
+    longest, last = time.monotonic() - began, totals()
 
     theirs = {("kernel.all.pswitch", ""): float(sar.split()[-1])}
     for disk in json.loads(iostat)["sysstat"]["hosts"][0]["statistics"][0]["disk"]:
         theirs["disk.dev.write_bytes", disk["disk_device"]] = disk["wkB/s"] * 1024
         theirs["disk.dev.write", disk["disk_device"]] = disk["w/s"]
     for name in theirs.keys() & last.keys():
-        assert (later[name] - inner[name]) * is_within * 0.9 <= theirs[name] * 4
+        assert (later[name] - inner[name]) * is_within * 0.99 <= theirs[name] * longest
         assert theirs[name] * 4 <= (last[name] - first[name]) * 1.01
     assert ("kernel.all.pswitch", "") in last
 

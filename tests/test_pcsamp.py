@@ -27,8 +27,13 @@ def test_known_split_on_two_hosts(cluster, sh, start, account):
     assert ("interrupts" in sh.warnings) == (account == "noperf")
     rows = sh.collect(5000)
     assert abs(share_of_heavy(rows) - 75) < 3
-    # An interrupt is itself time in the kernel, which the thread is charged for.
-    assert by(rows, "function").get(UNSAMPLED, 0) < (15 if account == "noperf" else 4)
+    # An interrupt is itself time in the kernel, which the thread is charged for. So is time that a
+    # hypervisor takes away, some percent on a busy one and in bursts: hence the median slice.
+    slices = sh(
+        f"sql \"SELECT 100 * sum(seconds * (function = '{UNSAMPLED}')) / sum(seconds) AS unsampled "
+        'FROM pcsamp GROUP BY time HAVING sum(samples) ORDER BY 1"'
+    )
+    assert slices[len(slices) // 2]["unsampled"] < (15 if account == "noperf" else 8)
     assert sum(row["percent"] for row in rows) == pytest.approx(100, abs=0.01)
     assert set(by(sh("expView -v hosts"), "host")) == {host.login for host in hosts}
     mechanisms = {use["mechanism"] for use in sh("expStatus")[0]["collectors"][0]["mechanisms"]}

@@ -132,8 +132,8 @@ def test_a_full_disk(open_shell, start, host, monkeypatch):
     try:
         monkeypatch.setenv("EXPSH_DB_DIR", "small")
         sh, program = open_shell(), start(host, "split")
-        least = program.order()[1]
         sh(f"expCreate -v running {program.target} pcsamp sampling_rate=1000")
+        first = program.order()[1]
         sh.collect(100)
         until(
             lambda: subprocess.run("cat /dev/zero >>small/filler", shell=True, capture_output=True)
@@ -149,7 +149,7 @@ def test_a_full_disk(open_shell, start, host, monkeypatch):
         assert program.is_free()
         assert "full" in sh.fails("expSave -f small/other")
         sh("expSave -f rescued")
-        assert sh.total(column="seconds") > last - least - 0.5 and not sh.warnings
+        assert sh.total(column="seconds") > (last - first) * 0.95 and not sh.warnings
         assert query("rescued", "SELECT sum(v0) FROM records_1") == [(sh.total(),)]
         sh.end()
     finally:

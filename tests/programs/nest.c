@@ -87,8 +87,8 @@ SEPARATE static void vdso(void)
 
 SEPARATE static void dozing(void)
 {
-	CHECK(!usleep(30000));
-	for (double end = seconds(CLOCK_MONOTONIC) + 0.01; seconds(CLOCK_MONOTONIC) < end;)
+	CHECK(!usleep(120000));
+	for (double end = seconds(CLOCK_MONOTONIC) + 0.04; seconds(CLOCK_MONOTONIC) < end;)
 		leaf(10000);
 }
 
