@@ -2,6 +2,7 @@
 
 import http.client
 import re
+import signal
 import socket
 import stat
 import subprocess
@@ -87,10 +88,15 @@ def test_selections_give_the_prompts_figures(sh, nests, browser):
     browser.sees("1 thread with data")
     browser.press("Escape")
     browser("await page.locator('.axis').focus()")
-    browser.press("ArrowRight", "ArrowRight")
+    # While no answer comes, each key counts and the page says that it is busy.
+    sh.process.send_signal(signal.SIGSTOP)
+    browser("for (let i = 0; i < 3; i++) await page.keyboard.press('ArrowRight')")
+    browser("await page.waitForSelector('main[aria-busy=true]')")
+    sh.process.send_signal(signal.SIGCONT)
+    browser.settle()
     # The step depends on how long the run took.
     begin, end = map(float, re.search(r"-I ([\d.]+)s:([\d.]+)s", browser.text("header")).groups())
-    assert 0 < begin == pytest.approx(end / 5)
+    assert 0 < begin == pytest.approx(end / 3)
 
 
 def test_flame_graph_tree_and_source(sh, nests, browser):

@@ -5,7 +5,7 @@ import { button, make, refill } from "./dom";
 import { format, kindOf, roundStep } from "./format";
 import { colour, seriesColour } from "./paint";
 import type { Panel, Scene } from "./panel";
-import { go, narrow, quote, spanOf } from "./place";
+import { go, here, narrow, quote, spanOf } from "./place";
 import { clock, showSelection, SLICE, type Track, Tracks } from "./track";
 
 const MOST_HOSTS = 4;
@@ -120,17 +120,27 @@ function drawCoverage(track: Track, name: string, index: number): void {
   };
 }
 
+/** Keys can come faster than answers, so the address counts where it gives the span in seconds. */
+function selection(): [number, number] | null {
+  const { span } = here();
+  const ends = /^([\d.]+)s:([\d.]+)s$/.exec(span);
+  if (ends) return [Number(ends[1]), Number(ends[2])];
+  return span ? clock.selected : null;
+}
+
 /** The arrows move the selection, and with Shift its end. */
 function onKey(event: KeyboardEvent): void {
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!direction || saved) return;
   event.preventDefault();
   const step = Math.max(roundStep(clock.to - clock.from, 40), SLICE);
-  const [from, to] = clock.selected ?? [
+  const [from, to] = selection() ?? [
     clock.from - step * direction,
     clock.from + step * (4 - direction),
   ];
-  const moved = event.shiftKey ? from : Math.max(from + direction * step, 0);
+  const moved = event.shiftKey
+    ? from
+    : Math.max(Math.min(from + direction * step, clock.to - SLICE), 0);
   go(
     {
       span: spanOf(

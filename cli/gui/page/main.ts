@@ -13,7 +13,7 @@ import { Lanes } from "./lanes";
 import { Metrics } from "./metrics";
 import { Overview } from "./overview";
 import type { Panel, Scene } from "./panel";
-import { here, type Place } from "./place";
+import { formatPlace, here, type Place } from "./place";
 import { Source } from "./source";
 import { TablePanel } from "./table";
 import { Tree } from "./tree";
@@ -51,6 +51,11 @@ function say(text: string, manner: "empty" | "error" = "empty"): void {
   frame.main.replaceChildren(make(`p.${manner}`, {}, text));
 }
 
+/** The user may have moved on while this place was loading. */
+function markLoaded(place: Place): void {
+  frame.main.ariaBusy = String(formatPlace(place) !== formatPlace(here()));
+}
+
 /** Gives what shows the panel. */
 async function loadPanel(panel: Panel, scene: Scene): Promise<() => void> {
   const commands: string[] = [];
@@ -66,7 +71,7 @@ async function loadPanel(panel: Panel, scene: Scene): Promise<() => void> {
     throw error;
   });
   return () => {
-    frame.main.ariaBusy = "false";
+    markLoaded(scene.place);
     frame.showCommand(commands[0] ?? "expStatus");
     if (draw instanceof Refusal) {
       say(draw.message, "error");
@@ -138,7 +143,7 @@ async function follow(): Promise<never> {
           : String(error),
       );
     }
-    frame.main.ariaBusy = "false";
+    markLoaded(place);
     if (hash !== location.hash) continue;
     await new Promise<void>((resolve) =>
       setTimeout((wake = resolve), Math.max(SHORTEST_REST, performance.now() - began)),
