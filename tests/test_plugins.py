@@ -203,8 +203,11 @@ def test_the_one_shot_form(expsh, start):
 
 @pytest.mark.parametrize("ending", ["view", "expDisable", "expDetach", "expDetach {}", "exit"])
 @pytest.mark.parametrize("collector", ["io", "user2"])
-def test_events_on_their_way_from_the_tracer_are_not_lost(sh, start, host, collector, ending):
+def test_events_on_their_way_from_the_tracer_are_not_lost(
+    open_shell, start, host, collector, ending
+):
     """The agent is held up until more has piled up than it reads at once."""
+    sh = open_shell("--heartbeat", "10m")  # a view does not wait for a host that is silent
     program = start(host, "sorts")
     extra = "function=target" if collector == "user2" else ""
     sh(f"expCreate -v running {program.target} {collector} {extra}")
