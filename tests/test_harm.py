@@ -255,7 +255,7 @@ def test_exec(sh, start, any_host, thread):
     program = start(any_host, "execs", thread, "/srv/bin/split-nopie")
     sh(f"expCreate -v running {program.target} pcsamp sampling_rate=500")
     sh("setBreak before_exec if hits < 0")
-    sh("setBreak light if hits == 100")
+    sh("setBreak light if hits == 1000")
     sh.collect(20)
     program.send("exec")
     assert sh("wait")[0]["function"] == "light"

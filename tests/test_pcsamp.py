@@ -12,8 +12,9 @@ UNSAMPLED = "[kernel or unsampled]"
 
 
 def share_of_heavy(rows):
-    seconds = by(rows, "function", "seconds")
-    return 100 * seconds["heavy"] / (seconds["heavy"] + seconds["light"])
+    """In samples: one interrupt after a held-up agent can stand for 400 ms."""
+    samples = by(rows, "function", "samples")
+    return 100 * samples["heavy"] / (samples["heavy"] + samples["light"])
 
 
 @pytest.mark.parametrize("account", ["user", "root", "noperf"])
@@ -26,7 +27,7 @@ def test_known_split_on_two_hosts(cluster, sh, start, account):
     )
     assert ("interrupts" in sh.warnings) == (account == "noperf")
     rows = sh.collect(5000)
-    assert abs(share_of_heavy(rows) - 75) < 3
+    assert abs(share_of_heavy(rows) - 75) < 3 and rows[0]["function"] == "heavy"
     # An interrupt is itself time in the kernel, which the thread is charged for. So is time that a
     # hypervisor takes away, some percent on a busy one and in bursts: hence the median slice.
     slices = sh(

@@ -30,7 +30,7 @@ def sampling_still_works(sh, program, bystander, cause):
     for command in ("expPause", "setBreak light"):
         assert cause in sh.fails(command)
         bystander.assert_runs()
-    assert sh.collect(20, f"-h {program.host.login}")[0]["function"] == "heavy"
+    assert sh.collect(100, f"-h {program.host.login}")[0]["function"] == "heavy"
     assert sh("list -v breaks") == [] and sh("expStatus")[0]["state"] == "running"
 
 

@@ -41,10 +41,11 @@ def test_inclusive_and_exclusive_time(sh, start, any_host):
     program = start(any_host, "nest")
     profile(sh, program, 1000)
     rows = sh("expView")
-    inclusive = by(rows, "function", "inclusive_seconds")
+    inclusive = by(rows, "function", "inclusive_samples")
     assert inclusive["wide"] / inclusive["leaf"] == pytest.approx(0.75, abs=0.06)
     assert inclusive["narrow"] == pytest.approx(inclusive["folded_in"], rel=0.05)
-    assert by(rows, "function", "seconds")["wide"] < inclusive["wide"] / 20
+    (wide,) = (row for row in rows if row["function"] == "wide")
+    assert wide["seconds"] < wide["inclusive_seconds"] / 20
     assert sum(row["percent"] for row in rows) == pytest.approx(100, abs=0.01)
     assert top_stack(sh)[-5:] == ["start_thread", "work", "plain", "wide", "leaf"]
     assert whole_share(sh) == 1
