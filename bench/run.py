@@ -11,6 +11,7 @@ from typing import Any
 import common  # noqa: F401: it puts the tests' harness on the path
 import calls
 import control
+import growth
 import hosts
 import page
 import probes
@@ -21,7 +22,7 @@ import stacks
 from harness import ROOT, build_programs
 
 PAGE = ROOT / "docs/performance.md"
-MODULES = [sampling, control, calls, probes, stacks, queries, page, hosts, scale]
+MODULES = [sampling, control, calls, probes, stacks, queries, page, hosts, scale, growth]
 BENCHMARKS = {each.__name__: each for module in MODULES for each in module.BENCHMARKS}
 
 

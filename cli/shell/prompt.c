@@ -157,18 +157,18 @@ static void remember(const struct prompt *prompt, const char *line)
 static void run_lines(struct prompt *prompt, char *lines)
 {
 	struct shell *shell = prompt->shell;
-	cleanup_free char *command = xstrdup("");
+	cleanup_buffer struct buffer command = { 0 };
+	struct continuation continuation = { 0 };
 	while (!shell->exiting && !shell->loop.terminated) {
 		cleanup_free char *typed = lines ? NULL : prompt_ask(prompt, "> ");
 		if (!lines && (!typed || prompt->interrupted))
 			return;
-		cleanup_free char *joined =
-			xasprintf("%s%s", command, typed ?: strsep(&lines, "\r\n"));
-		ssize_t kept = words_continued(joined);
-		free(command);
-		command = xstrndup(joined, MAX(kept, 0));
-		if (kept >= 0)
+		const char *line = typed ?: strsep(&lines, "\r\n");
+		buffer_append(&command, line, strlen(line));
+		if (words_continued(&command, &continuation))
 			continue;
+		cleanup_free char *joined = buffer_take(&command);
+		continuation = (struct continuation){ 0 };
 		remember(prompt, joined);
 		if (!shell_run_line(shell, &(struct origin){ .text = joined }, NULL) || !lines)
 			return;

@@ -59,11 +59,9 @@ static struct error *read_command(struct reader *reader, char **ret)
 	TRY(read_line(reader, &line, &found));
 	if (!found)
 		return NULL;
-	for (ssize_t kept; found && (kept = words_continued(buffer_text(&line))) >= 0;) {
-		line.size = kept;
-		buffer_commit(&line, 0);
+	struct continuation continuation = { 0 };
+	while (found && words_continued(&line, &continuation))
 		TRY(read_line(reader, &line, &found));
-	}
 	*ret = buffer_take(&line);
 	return NULL;
 }

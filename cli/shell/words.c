@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "base/buffer.h"
 #include "base/idset.h"
 
 #define BLANKS " \t\r\n"
@@ -218,20 +217,27 @@ struct error *words_split_program(const char *line, struct strings *ret)
 	return err;
 }
 
-ssize_t words_continued(const char *line)
+bool words_continued(struct buffer *command, struct continuation *state)
 {
-	char quote = 0;
-	for (const char *next = line; *next; next++) {
-		if (*next == '\\' && !next[1 + strspn(next + 1, BLANKS)])
-			return next - line;
-		if (*next == '\\' && quote != '\'')
+	const char *line = buffer_text(command);
+	for (const char *next = line + state->scanned; *next; next++) {
+		if (*next == '\\' && !next[1 + strspn(next + 1, BLANKS)]) {
+			state->scanned = next - line;
+			command->size = state->scanned;
+			buffer_commit(command, 0);
+			return true;
+		}
+		if (*next == '\\' && state->quote != '\'')
 			next++;
-		else if (*next == quote || (!quote && (*next == '\'' || *next == '"')))
-			quote = (char)(quote ? 0 : *next);
-		else if (*next == '#' && !quote && (next == line || strchr(BLANKS, next[-1])))
+		else if (*next == state->quote)
+			state->quote = 0;
+		else if (!state->quote && (*next == '\'' || *next == '"'))
+			state->quote = *next;
+		else if (*next == '#' && !state->quote &&
+			 (next == line || strchr(BLANKS, next[-1])))
 			break;
 	}
-	return -1;
+	return false;
 }
 
 static void join_word(const struct word *word, struct buffer *line)

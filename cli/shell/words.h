@@ -2,6 +2,7 @@
 // only unquoted ones can be a comma, a dash or an equals sign to the parser.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/strings.h"
 
@@ -52,5 +53,13 @@ char *words_join(const struct words *words, const char *keyword);
 
 // A program with its arguments.
 struct error *words_split_program(const char *line, struct strings *ret);
-// If the line goes on in the next, its length without the backslash; otherwise -1.
-ssize_t words_continued(const char *line);
+
+// How far a command of several lines has been scanned, so that each line is scanned only once.
+struct continuation {
+	size_t scanned;
+	char quote; // that is open there, or 0
+};
+
+// Whether the command goes on in the next line. If so, its closing backslash is removed; append
+// that line and ask again. The state is zero at the command's first line.
+bool words_continued(struct buffer *command, struct continuation *state);

@@ -41,7 +41,7 @@ TEST(quoted_text_stays_text)
 		assert_int_equal(call.operands.count, 2);
 		assert_string_equal(call.operands.items[0].text, first);
 		assert_string_equal(call.operands.items[1].text, second);
-		assert_int_equal(words_continued(buffer_text(&line)), -1);
+		assert_false(words_continued(&line, &(struct continuation){ 0 }));
 	}
 }
 

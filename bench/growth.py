@@ -1,0 +1,57 @@
+"""Whether time and memory grow no faster than the job: each is measured at two sizes."""
+
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from typing import Callable, Iterator, NamedTuple
+
+from common import Figure
+from harness import EXPSH
+
+TURNS = 3
+# Ten times the work may cost this much more. Linear growth is 10, and quadratic growth 100.
+LINEAR = 13
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def cost_of(*command: str) -> Cost:
+    """Runs a command to its end. GNU time starts it, as a child of Python inherits its peak."""
+    began = time.monotonic()
+    subprocess.run(
+        ["/usr/bin/time", "-f", "%M", "-o", "peak", *command], check=True, stdout=subprocess.DEVNULL
+    )
+    return Cost(time.monotonic() - began, int(Path("peak").read_text()) / 1000)
+
+
+def median_costs(*measures: Callable[[], Cost]) -> list[Cost]:
+    """The measures take turns."""
+    turns = [[measure() for measure in measures] for _ in range(TURNS)]
+    return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*turns)]
+
+
+def against(what: str, ours: Cost, peer: str, theirs: Cost, goal: float = 0) -> Iterator[Figure]:
+    """Two rows: time and memory. Against a tenth of the same job, the goal is LINEAR."""
+    yield Figure(what, "s", ours.seconds, peer, theirs.seconds, goal)
+    yield Figure("Its memory", "MB", ours.megabytes, peer, theirs.megabytes, goal)
+
+
+def long_command() -> Iterator[Figure]:
+    """A script whose one command, an echo, goes on over many lines. From the start of the tool to
+    its exit. Linear growth is a ratio of 10."""
+    for name, lines in (("small.script", 60_000), ("large.script", 600_000)):
+        Path(name).write_text("echo " + "x\\\n" * lines + "\n")
+    small, large, bash = median_costs(
+        lambda: cost_of(EXPSH, "small.script"),
+        lambda: cost_of(EXPSH, "large.script"),
+        lambda: cost_of("bash", "large.script"),
+    )
+    yield from against("600,000 continued lines", large, "60,000", small, LINEAR)
+    yield from against("The same", large, "bash", bash)
+
+
+BENCHMARKS = [long_command]
