@@ -22,6 +22,7 @@ const char launchline_usage[] =
 	"\n"
 	"  --json               one JSON object a line on standard output\n"
 	"  --keep-going         carry on after a command has failed\n"
+	"  --leave-running      do not end PROGRAM when --for is up, or at Ctrl-C\n"
 	"  --ssh-config FILE    as ssh -F\n"
 	"  --launcher 'CMD %h'  reach hosts through this command, which is given sh to run\n"
 	"  --heartbeat TIME     give a silent host up, and have it let go, after this (20s)\n"
@@ -50,9 +51,10 @@ static struct error *parse_time(const char *option, const char *value, int64_t l
 
 static struct error *unknown_option(const char *option)
 {
-	static const char *const known[] = { "--json",	   "--keep-going", "--ssh-config",
-					     "--launcher", "--heartbeat",  "--help",
-					     "--version",  "--for",	   "--tid" };
+	static const char *const known[] = { "--json",	       "--keep-going", "--ssh-config",
+					     "--launcher",     "--heartbeat",  "--help",
+					     "--version",      "--for",	       "--tid",
+					     "--leave-running" };
 	cleanup_free char *hint =
 		strings_suggest(&(struct strings){ (char **)known, LENGTH(known) }, option);
 	return error_new("unknown option %s%s", option, hint);
@@ -105,9 +107,14 @@ static bool is_experiment(const char *path)
 	return ends_with(path, ".expdb") || (got > 0 && memchr(start, '\0', got));
 }
 
+static bool has_one_shot_option(const struct launchline *line)
+{
+	return line->duration || line->output || line->leave_running;
+}
+
 static bool starts_one_shot(const struct launchline *line, const char *word)
 {
-	if (line->words.count || line->duration || line->output || line->mode == MODE_DOCTOR)
+	if (line->words.count || has_one_shot_option(line) || line->mode == MODE_DOCTOR)
 		return true;
 	cleanup_free char *first = xstrndup(word, strcspn(word, ",@"));
 	return builtin_collector(first);
@@ -116,11 +123,12 @@ static bool starts_one_shot(const struct launchline *line, const char *word)
 static struct error *choose_mode(struct launchline *line)
 {
 	bool is_doctor = line->mode == MODE_DOCTOR;
-	if (is_doctor && (line->program || line->duration || line->output || line->commands.count))
+	if (is_doctor && (line->program || has_one_shot_option(line) || line->commands.count))
 		return error_new("doctor takes only -h HOSTS or -j JOB");
-	bool is_one_shot = line->words.count || line->program || line->duration || line->output;
+	bool is_one_shot = line->words.count || line->program || has_one_shot_option(line);
 	if (is_one_shot && (line->commands.count || line->experiments.count))
-		return error_new("targets, --for and -o belong to the one-shot form, and cannot go "
+		return error_new("targets, --for, --leave-running and -o belong to the one-shot "
+				 "form, and cannot go "
 				 "with -e or an experiment");
 	if (line->program && !*line->program)
 		return error_new("no program follows --");
@@ -176,6 +184,8 @@ struct error *launchline_parse(char **argv, struct launchline *ret)
 			ret->json = true;
 		else if (!strcmp(word, "--keep-going"))
 			ret->keep_going = true;
+		else if (!strcmp(word, "--leave-running"))
+			ret->leave_running = true;
 		else if (!strcmp(word, "--"))
 			ret->program = next + 1;
 		else if (word[0] != '-' || !word[1])

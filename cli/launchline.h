@@ -32,7 +32,8 @@ struct launchline {
 	// The one-shot form, and the doctor's targets.
 	struct strings words; // targets, collectors and parameters
 	char **program;
-	int64_t duration; // or 0
+	int64_t duration;   // or 0
+	bool leave_running; // a launched program outlives the collection
 	const char *output;
 };
 

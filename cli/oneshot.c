@@ -57,6 +57,30 @@ static char *choose_file(const struct launchline *line)
 	return path;
 }
 
+static bool holds_launched_process(const struct experiment *experiment)
+{
+	array_each(member, experiment->members, experiment->member_count)
+		if ((*member)->launched && (*member)->state == MEMBER_ATTACHED)
+			return true;
+	return false;
+}
+
+// Lets attached processes go, and says what becomes of a launched program that still runs.
+static struct error *release(struct shell *shell, const struct launchline *line,
+			     struct experiment *experiment)
+{
+	bool still_runs = holds_launched_process(experiment);
+	bool ends_program = !line->leave_running && !shell->loop.terminated;
+	TRY(shell_release(experiment, false, ends_program));
+	if (still_runs && ends_program)
+		console_note(&shell->console,
+			     "The program was still running, and expsh has ended it. "
+			     "With --leave-running it would run on.");
+	else if (still_runs)
+		console_note(&shell->console, "The program runs on by itself.");
+	return NULL;
+}
+
 static struct error *collect(struct shell *shell, const struct launchline *line,
 			     struct invocation *create)
 {
@@ -74,7 +98,7 @@ static struct error *collect(struct shell *shell, const struct launchline *line,
 	array_push(waiting.experiments, waiting.experiment_count, experiment);
 	TRY(await_stop(&waiting, line->duration ? clock_now() + line->duration : NEVER));
 	shell->loop.cancelled = false;
-	return shell_release(experiment, false, !shell->loop.terminated);
+	return release(shell, line, experiment);
 }
 
 static struct error *show_and_save(struct shell *shell, const char *path)
