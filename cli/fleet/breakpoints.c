@@ -1,6 +1,9 @@
 // An experiment's breakpoints.
 #include "cli/fleet/breakpoints.h"
 
+#include <signal.h>
+#include <string.h>
+
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/runstate.h"
 
@@ -90,8 +93,30 @@ static char *describe_risk(const Wire__Placement *placement)
 		       : NULL;
 }
 
+static bool is_signal_name(const char *name)
+{
+	if (!starts_with(name, "SIG"))
+		return false;
+	const char *abbreviation = name + strlen("SIG");
+	for (int signal = 1; signal < SIGRTMIN; signal++) {
+		const char *known = sigabbrev_np(signal);
+		if (known && !strcmp(known, abbreviation))
+			return true;
+	}
+	// sigabbrev_np calls SIGIO "POLL", and has no names for real-time signals.
+	return !strcmp(name, "SIGIO") || starts_with(name, "SIGRTMIN") ||
+	       starts_with(name, "SIGRTMAX");
+}
+
 static struct error *review_new(struct experiment *experiment, struct breakpoint *breakpoint)
 {
+	if (is_signal_name(breakpoint->location) &&
+	    !strcmp(breakpoint_standing(experiment, breakpoint).kind, "pending"))
+		return error_new("%s is a signal, and a breakpoint is a place in the code\n  Name "
+				 "the signal's handler instead. To wait for a library's function "
+				 "of this name, write LIBRARY:%s.",
+				 breakpoint->location, breakpoint->location);
+
 	struct folded refusals = { 0 }, risks = { 0 }, pending = { 0 };
 	cleanup_free char *waits =
 		xasprintf("no code that is loaded has %s: breakpoint #%u is pending until a "
