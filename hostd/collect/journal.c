@@ -9,18 +9,8 @@ struct frame {
 	UT_hash_handle hh;
 };
 
-#define OTHERS "[others]"
-
 enum {
-	MOST_FRAMES = 100000,
-	MOST_LABELS = 200000,
-	LONGEST_LABEL = 4096
-};
-
-struct label {
-	uint32_t id;
-	UT_hash_handle hh;
-	char text[];
+	MOST_FRAMES = 100000
 };
 
 struct row {
@@ -62,25 +52,6 @@ uint32_t journal_frame(struct journal *journal, const struct new_frame *key)
 	HASH_ADD(hh, journal->frames, key, sizeof(*key), frame);
 	array_push(journal->new_frames.items, journal->new_frames.count, *key);
 	return frame->id;
-}
-
-int64_t journal_label(struct journal *journal, const char *text)
-{
-	size_t length = strlen(text);
-	length = MIN(length, LONGEST_LABEL);
-	struct label *label;
-	HASH_FIND(hh, journal->labels, text, length, label);
-	if (label)
-		return label->id;
-	if (HASH_COUNT(journal->labels) >= MOST_LABELS && strcmp(text, OTHERS) != 0)
-		return journal_label(journal, OTHERS);
-	label = xcalloc(1, sizeof(*label) + length + 1);
-	label->id = HASH_COUNT(journal->labels) + 1;
-	memcpy(label->text, text, length);
-	HASH_ADD(hh, journal->labels, text, length, label);
-	Wire__Batch *batch = journal_batch(journal);
-	array_push(batch->labels, batch->n_labels, xstrdup(label->text));
-	return label->id;
 }
 
 bool journal_has(const struct journal *journal, const Wire__Stamp *stamp)
@@ -228,5 +199,5 @@ void journal_clear(struct journal *journal)
 	free(journal->new_frames.items);
 	hash_free(journal->frames, free);
 	hash_free(journal->rows, free);
-	hash_free(journal->labels, free);
+	labels_clear(&journal->labels);
 }

@@ -7,6 +7,7 @@
 #include <expsh/collector.h>
 
 #include "base/clock.h"
+#include "hostd/collect/labels.h"
 #include "hostd/symbols/object.h"
 #include "protocol/frame.h"
 
@@ -36,7 +37,7 @@ struct journal {
 	struct frame *frames;
 	struct new_frames new_frames;
 	struct row *rows;
-	struct label *labels;
+	struct labels labels;
 	uint32_t thread_count, frame_count, metric_count;
 	bool congested; // the link is behind, so all goes into one slice until it has caught up
 	int64_t congested_slice;
@@ -48,9 +49,6 @@ int64_t journal_time(const struct journal *journal, int64_t time);
 // The batch in the making, for news of threads and coverage.
 Wire__Batch *journal_batch(struct journal *journal);
 uint32_t journal_frame(struct journal *journal, const struct new_frame *key);
-
-// The number of a text field's value. Past a limit, new ones are all "[others]".
-int64_t journal_label(struct journal *journal, const char *text);
 
 struct entry {
 	uint32_t collector, process;

@@ -18,6 +18,10 @@ static char *name_function(const struct region *region, uint64_t address)
 	return name;
 }
 
+enum {
+	CALLER_FIELD = 2 // as in collectors/mpi.c
+};
+
 static bool has_library(const struct space *space)
 {
 	array_each(region, space->regions, space->count)
@@ -55,7 +59,7 @@ int64_t mpi_cut(struct run *run, struct unwound *stack)
 	stack->count -= count - 1;
 	memmove(stack->addresses, stack->addresses + count - 1,
 		stack->count * sizeof(*stack->addresses));
-	return journal_label(run->process->journal, caller);
+	return labels_number(run, CALLER_FIELD, caller);
 }
 
 static struct error *start(struct run *run)

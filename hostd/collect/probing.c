@@ -87,15 +87,15 @@ static struct error *start(struct run *run)
 	struct probing *probing = run->state =
 		NEW(struct probing, .program = program,
 		    .labels = xcalloc(program->aggregation_count, sizeof(*probing->labels)),
-		    .none = journal_label(process->journal, ""),
+		    .none = labels_number(run, PROBE_AGGREGATION, ""),
 		    .rank = ranks_look_up(process->pid).rank, .shortest_gap = NEVER,
 		    .second_began = clock_now());
 	task_name(process->pid, process->pid, probing->execname);
 	for (size_t i = 0; i < program->aggregation_count; i++) {
 		cleanup_free char *kind = aggregation_kind_format(&program->aggregations[i].kind);
 		probing->labels[i][0] =
-			journal_label(process->journal, program->aggregations[i].name);
-		probing->labels[i][1] = journal_label(process->journal, kind);
+			labels_number(run, PROBE_AGGREGATION, program->aggregations[i].name);
+		probing->labels[i][1] = labels_number(run, PROBE_KIND, kind);
 	}
 	array_each(clause, program->clauses, program->clause_count)
 		array_each(point, clause->points, clause->point_count)
@@ -202,7 +202,7 @@ static int64_t make_key(struct firing *firing, const struct action *action, cons
 		}
 	}
 	end[-1] = '\0';
-	return journal_label(firing->run->process->journal, key);
+	return labels_number(firing->run, PROBE_KEY, key);
 }
 
 static void act(struct firing *firing, const struct action *action)

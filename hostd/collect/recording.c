@@ -97,12 +97,14 @@ void recording_take(void *context, const Wire__Record *record)
 	recording->flooded |= run->worker && MAX(journal_row_count(journal),
 						 HASH_COUNT(recording->readings)) > MOST_ROWS;
 	int64_t values[EXPSH_MAX_FIELDS];
-	for (size_t i = 0, texts = 0; i < description->n_fields && !recording->flooded; i++)
-		values[i] = !description->fields[i]->is_text
-				    ? record->values[i]
-				    : journal_label(journal, texts < record->n_texts
-								     ? record->texts[texts++]
-								     : "");
+	for (size_t i = 0, texts = 0; i < description->n_fields && !recording->flooded; i++) {
+		if (!description->fields[i]->is_text) {
+			values[i] = record->values[i];
+			continue;
+		}
+		const char *text = texts < record->n_texts ? record->texts[texts++] : "";
+		values[i] = labels_number(run, i, text);
+	}
 	if (recording->flooded || !take_growth(recording, description, record->stamp, values))
 		return;
 	struct entry entry = { run->wanted->id, run->process->id, record->stamp, description,

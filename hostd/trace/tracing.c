@@ -158,7 +158,7 @@ static void record(struct run *run, uint32_t serial, const char *class,
 		   const struct expsh_trace_event *event)
 {
 	struct journal *journal = run->process->journal;
-	const int64_t values[] = { journal_label(journal, class), event->id, event->cpu, 1,
+	const int64_t values[] = { labels_number(run, 0, class), event->id, event->cpu, 1,
 				   event->data };
 	struct entry entry = { run->wanted->id, run->process->id,
 			       BODY(Stamp, stamp, .time = MAX(MIN(event->time, NEVER / 2), 0),
