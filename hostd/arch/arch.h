@@ -13,6 +13,7 @@ enum {
 	ARCH_HARDWARE_SLOTS = 4, // breakpoints a thread
 	ARCH_TRAP = 0xcc,	 // the byte of a software breakpoint
 	ARCH_TRAP_LENGTH = 1,	 // how far past it the thread stands afterwards
+	ARCH_CALL_LENGTH = 2,	 // of the instruction that makes a system call
 	ARCH_CODE_BYTES = 8,	 // as much of an instruction as the functions below look at
 	ARCH_ARGUMENT_REGISTERS = 0x3003c, // for perf: cx, dx, si, di, r8, r9
 	ARCH_BREAKPOINT_LENGTH = sizeof(long),
@@ -47,6 +48,9 @@ bool arch_binds_resolver(uint32_t relocation);
 // stack pointer after its return.
 uint64_t arch_sp_after_return(uint64_t entry_sp);
 
+// Names the architecture of a program, by the start of its ELF header. NULL if it is our own.
+const char *arch_foreign_name(unsigned elf_class, unsigned elf_machine);
+
 // NULL for a number that has none.
 const char *arch_call_name(long number);
 // What a file, pipe or socket call works on. Its kind is IO_NONE for any other.
@@ -54,6 +58,10 @@ struct io_call arch_io_call(long number);
 
 // The system call that the thread stopped in, or -1.
 long arch_call_number(const struct registers *registers);
+// Whether the call was made with the numbers of another architecture: i386 or x32. `code` is what
+// lies before the program counter, and is only needed if arch_call_is_surely_native says no.
+bool arch_call_is_surely_native(const struct registers *registers);
+bool arch_call_is_foreign(const struct registers *registers, const uint8_t code[ARCH_CALL_LENGTH]);
 uint64_t arch_call_argument(const struct registers *registers, size_t index);
 long arch_call_result(const struct registers *registers);
 void arch_set_call_result(struct registers *registers, long result);
@@ -63,16 +71,21 @@ enum wait_timeout {
 	TIMEOUT_NONE,
 	TIMEOUT_MILLISECONDS, // in an argument
 	TIMEOUT_TIMESPEC,     // behind an argument
+	TIMEOUT_SLEEP,	      // the same, and the next argument points to the time that is left
+	TIMEOUT_CLOCK_SLEEP,  // the same, on the clock in the first argument
+	TIMEOUT_FUTEX,	      // behind an argument; a duration only for FUTEX_WAIT
 	TIMEOUT_RECEIVE,      // in the socket that is an argument
 	TIMEOUT_SEND,
 };
 
-// A call that fails with EINTR after any stop, where others are restarted by the kernel.
+// A call that the kernel does not simply make again after a stop. It fails with EINTR, or goes on
+// through restart_syscall.
 struct fragile_call {
 	long number;
 	enum wait_timeout timeout;
 	size_t argument;
 	long result_at_timeout;
+	bool uses_restart_syscall;
 };
 
 // NULL for any other call.

@@ -17,6 +17,7 @@ enum {
 	REX_WIDE = 8,
 	REX_REGISTER = 4,
 	REX_BASE = 1,
+	X32_CALL_BIT = 0x40000000,
 	// Newer than the oldest headers that the agent builds with.
 	CALL_IO_URING_ENTER = 426,
 	CALL_CLONE3 = 435,
@@ -89,6 +90,13 @@ uint64_t arch_sp_after_return(uint64_t entry_sp)
 	return entry_sp + 8;
 }
 
+const char *arch_foreign_name(unsigned elf_class, unsigned elf_machine)
+{
+	if (elf_machine == EM_X86_64)
+		return elf_class == ELFCLASS64 ? NULL : "x32, with 32-bit pointers";
+	return elf_machine == EM_386 ? "32-bit x86" : "another architecture";
+}
+
 const char *arch_call_name(long number)
 {
 	static const char *const names[] = {
@@ -147,6 +155,20 @@ long arch_call_number(const struct registers *registers)
 	return (long)registers->raw.orig_rax;
 }
 
+// The syscall instruction leaves its return address in rcx, on all but processors with FRED.
+bool arch_call_is_surely_native(const struct registers *registers)
+{
+	return registers->raw.rcx == registers->raw.rip &&
+	       !(registers->raw.orig_rax & X32_CALL_BIT);
+}
+
+bool arch_call_is_foreign(const struct registers *registers, const uint8_t code[ARCH_CALL_LENGTH])
+{
+	long number = arch_call_number(registers);
+	bool is_int_0x80 = code[0] == 0xcd && code[1] == 0x80;
+	return number >= 0 && (is_int_0x80 || (number & X32_CALL_BIT));
+}
+
 uint64_t arch_call_argument(const struct registers *registers, size_t index)
 {
 	return index == 3 ? registers->raw.r10 : arch_argument(registers, index);
@@ -162,31 +184,37 @@ void arch_set_call_result(struct registers *registers, long result)
 	registers->raw.rax = result;
 }
 
-// From signal(7), "Interruption of system calls and library functions by stop signals".
 static const struct fragile_call fragile_calls[] = {
-	{ SYS_epoll_wait, TIMEOUT_MILLISECONDS, 3, 0 },
-	{ SYS_epoll_pwait, TIMEOUT_MILLISECONDS, 3, 0 },
-	{ CALL_EPOLL_PWAIT2, TIMEOUT_TIMESPEC, 3, 0 },
-	{ SYS_rt_sigtimedwait, TIMEOUT_TIMESPEC, 2, -EAGAIN },
-	{ SYS_semop, TIMEOUT_NONE, 0, 0 },
-	{ SYS_semtimedop, TIMEOUT_TIMESPEC, 3, -EAGAIN },
-	{ SYS_io_getevents, TIMEOUT_TIMESPEC, 4, 0 },
-	{ CALL_IO_URING_ENTER, TIMEOUT_NONE, 0, 0 },
-	{ SYS_accept, TIMEOUT_RECEIVE, 0, -EAGAIN },
-	{ SYS_accept4, TIMEOUT_RECEIVE, 0, -EAGAIN },
-	{ SYS_read, TIMEOUT_RECEIVE, 0, -EAGAIN },
-	{ SYS_readv, TIMEOUT_RECEIVE, 0, -EAGAIN },
-	{ SYS_recvfrom, TIMEOUT_RECEIVE, 0, -EAGAIN },
-	{ SYS_recvmsg, TIMEOUT_RECEIVE, 0, -EAGAIN },
-	{ SYS_recvmmsg, TIMEOUT_RECEIVE, 0, -EAGAIN },
-	{ SYS_connect, TIMEOUT_SEND, 0, -EINPROGRESS },
-	{ SYS_write, TIMEOUT_SEND, 0, -EAGAIN },
-	{ SYS_writev, TIMEOUT_SEND, 0, -EAGAIN },
-	{ SYS_sendto, TIMEOUT_SEND, 0, -EAGAIN },
-	{ SYS_sendmsg, TIMEOUT_SEND, 0, -EAGAIN },
-	{ SYS_sendmmsg, TIMEOUT_SEND, 0, -EAGAIN },
-	{ SYS_sendfile, TIMEOUT_SEND, 0, -EAGAIN },
-	{ SYS_splice, TIMEOUT_NONE, 0, 0 },
+	// From signal(7), "Interruption of system calls and library functions by stop signals".
+	{ SYS_epoll_wait, TIMEOUT_MILLISECONDS, .argument = 3 },
+	{ SYS_epoll_pwait, TIMEOUT_MILLISECONDS, .argument = 3 },
+	{ CALL_EPOLL_PWAIT2, TIMEOUT_TIMESPEC, .argument = 3 },
+	{ SYS_rt_sigtimedwait, TIMEOUT_TIMESPEC, .argument = 2, .result_at_timeout = -EAGAIN },
+	{ SYS_semop, .timeout = TIMEOUT_NONE },
+	{ SYS_semtimedop, TIMEOUT_TIMESPEC, .argument = 3, .result_at_timeout = -EAGAIN },
+	{ SYS_io_getevents, TIMEOUT_TIMESPEC, .argument = 4 },
+	{ CALL_IO_URING_ENTER, .timeout = TIMEOUT_NONE },
+	{ SYS_accept, TIMEOUT_RECEIVE, .result_at_timeout = -EAGAIN },
+	{ SYS_accept4, TIMEOUT_RECEIVE, .result_at_timeout = -EAGAIN },
+	{ SYS_read, TIMEOUT_RECEIVE, .result_at_timeout = -EAGAIN },
+	{ SYS_readv, TIMEOUT_RECEIVE, .result_at_timeout = -EAGAIN },
+	{ SYS_recvfrom, TIMEOUT_RECEIVE, .result_at_timeout = -EAGAIN },
+	{ SYS_recvmsg, TIMEOUT_RECEIVE, .result_at_timeout = -EAGAIN },
+	{ SYS_recvmmsg, TIMEOUT_RECEIVE, .result_at_timeout = -EAGAIN },
+	{ SYS_connect, TIMEOUT_SEND, .result_at_timeout = -EINPROGRESS },
+	{ SYS_write, TIMEOUT_SEND, .result_at_timeout = -EAGAIN },
+	{ SYS_writev, TIMEOUT_SEND, .result_at_timeout = -EAGAIN },
+	{ SYS_sendto, TIMEOUT_SEND, .result_at_timeout = -EAGAIN },
+	{ SYS_sendmsg, TIMEOUT_SEND, .result_at_timeout = -EAGAIN },
+	{ SYS_sendmmsg, TIMEOUT_SEND, .result_at_timeout = -EAGAIN },
+	{ SYS_sendfile, TIMEOUT_SEND, .result_at_timeout = -EAGAIN },
+	{ SYS_splice, .timeout = TIMEOUT_NONE },
+	// From restart_syscall(2).
+	{ SYS_poll, TIMEOUT_MILLISECONDS, .argument = 2, .uses_restart_syscall = true },
+	{ SYS_nanosleep, TIMEOUT_SLEEP, .argument = 0, .uses_restart_syscall = true },
+	{ SYS_clock_nanosleep, TIMEOUT_CLOCK_SLEEP, .argument = 2, .uses_restart_syscall = true },
+	{ SYS_futex, TIMEOUT_FUTEX, .argument = 3, .result_at_timeout = -ETIMEDOUT,
+	  .uses_restart_syscall = true },
 };
 
 const struct fragile_call *arch_fragile_call(long number)

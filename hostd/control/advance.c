@@ -53,6 +53,13 @@ static void interrupt_all(struct target *target)
 			tracee_interrupt(tracee);
 }
 
+void target_interrupt_all(struct target *target)
+{
+	if (!target->watched)
+		seize_all(target);
+	interrupt_all(target);
+}
+
 // Whether a thread has yet to answer its interrupt. Past the deadline it is called stuck instead,
 // which is as good as stopped: it will run none of its own code first.
 static bool is_anyone_stopping(struct target *target, bool even_in_vfork)
@@ -98,9 +105,12 @@ static bool stop_all(struct target *target)
 
 static void let_all_go(struct target *target)
 {
+	bool detaches_all = target->all_stopped && !target->watched;
 	target->all_stopped = false;
 	software_plant_all(target);
 	hardware_review_fuse(target);
+	if (detaches_all)
+		shield_detach_parents(target);
 	struct tracee *tracee, *next;
 	DL_FOREACH_SAFE(target->tracees, tracee, next) {
 		if (tracee->state == TRACEE_STOPPED)
@@ -121,6 +131,9 @@ static void prune(struct target *target)
 
 static void settle(struct target *target)
 {
+	// A plan that was withdrawn before it came into force, as after a refusal, needs no stop.
+	if (!target->watched && !plan_watches(target) && !target->shield.is_up)
+		target->replan = false;
 	if (target_wants_stop(target)) {
 		if (!stop_all(target) && !target->refusal)
 			return;
@@ -147,6 +160,8 @@ static void settle(struct target *target)
 void target_advance(struct target *target)
 {
 	target->in_exec = false;
+	if (target->shield.is_up && !target->all_stopped)
+		shield_review(target);
 	if (!target->settled)
 		settle(target);
 	if (target->followed_waits)

@@ -71,7 +71,10 @@ static uint64_t clone_flags(const struct tracee *creator, int event)
 {
 	struct registers registers;
 	uint64_t address = 0, flags = event == PTRACE_EVENT_CLONE ? CLONE_VM | CLONE_THREAD : 0;
-	if (tracee_get_registers(creator, &registers))
+	if (event == PTRACE_EVENT_VFORK)
+		flags = CLONE_VM | CLONE_VFORK;
+	if (tracee_get_registers(creator, &registers) &&
+	    !tracee_in_foreign_call(creator, &registers))
 		flags = arch_clone_flags(&registers, &address);
 	if (address)
 		tracee_read(creator, address, &flags, sizeof(flags));
@@ -99,6 +102,7 @@ void family_on_created(struct tracee *creator, int event)
 		software_clean_copy(target, child->tid);
 		separate(target, child);
 	}
+	shield_consider_children(target, creator->tid);
 	if (child)
 		tracee_let_go(child);
 	tracee_pass(creator, 0);

@@ -63,6 +63,15 @@ bool plan_needs_watch(const Wire__Plan *plan)
 	return plan->follow || plan->births || plan->n_breakpoints || plan->n_loaders;
 }
 
+bool plan_watches(const struct target *target)
+{
+	for (const struct interest *interest = target->interests; interest;
+	     interest = interest->next)
+		if (plan_needs_watch(interest->plan))
+			return true;
+	return false;
+}
+
 bool plan_follows(const struct target *target)
 {
 	for (const struct interest *interest = target->interests; interest;
@@ -259,10 +268,8 @@ static void choose_sites(struct target *target)
 		site->kind = SITE_IDLE;
 		free(take_ptr(site->reason));
 	}
-	target->watched = false;
 	for (struct interest *interest = target->interests; interest; interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
-		target->watched |= plan_needs_watch(plan);
 		array_each(trap, interest->traps, plan->n_breakpoints)
 			want_sites(target, &maps, trap->returns, trap->return_count);
 		want_sites(target, &maps, plan->loaders, plan->n_loaders);
@@ -284,6 +291,8 @@ static bool lacks_number(const struct tracee *tracee)
 void plan_apply(struct target *target)
 {
 	target->replan = false;
+	shield_decide(target);
+	target->watched = plan_watches(target) || target->shield.is_up;
 	choose_sites(target);
 	hash_each(site, target->sites)
 		disarm_where(target, site, !site->wanted);

@@ -29,6 +29,8 @@ void plan_arm_thread(struct tracee *tracee);
 void plan_note_missed(const struct tracee *tracee, uint64_t address, uint64_t count);
 // Whether it needs all threads to stay traced.
 bool plan_needs_watch(const Wire__Plan *plan);
+// The same, for any of the target's plans.
+bool plan_watches(const struct target *target);
 bool plan_follows(const struct target *target);
 struct site *plan_find_site(const struct target *target, uint64_t address);
 bool plan_has_site(Wire__Site *const *sites, size_t count, const struct site *site);

@@ -142,6 +142,8 @@ static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 {
 	struct target *target = target_find(tracer, request->pid);
 	struct tracee *tracee = NULL;
+	if (target)
+		shield_before_sample(target, request->tid);
 	cleanup_error struct error *err =
 		target ? tracee_seize(target, request->tid, &tracee) : NULL;
 	struct registers registers;
@@ -153,13 +155,24 @@ static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 					   tracee_get_registers(tracee, &registers) ? &registers
 										    : NULL,
 					   false);
-		tracee_interrupt(tracee);
+		else if (waits_must_not_be_interrupted(tracee))
+			tracee_send_sample(tracee, &tracee->wait.at_entry, false);
+		else
+			tracee_interrupt(tracee);
 		return;
 	}
 	channel_send(&tracer->agent,
 		     MESSAGE(SAMPLE, sample,
 			     BODY(Sample, sample, .pid = request->pid, .tid = request->tid,
 				  .refusal = err && !target->in_exec ? err->message : NULL)));
+}
+
+static void follow(struct tracer *tracer, const Wire__Follow *request)
+{
+	follow_request(tracer, request);
+	struct target *target = target_find(tracer, request->pid);
+	if (target && request->on)
+		shield_consider_children(target, request->tid);
 }
 
 void requests_handle(struct tracer *tracer, const Wire__Message *message)
@@ -197,7 +210,7 @@ void requests_handle(struct tracer *tracer, const Wire__Message *message)
 		interrupt(tracer, message->interrupt);
 		break;
 	case WIRE__MESSAGE__BODY_FOLLOW:
-		follow_request(tracer, message->follow);
+		follow(tracer, message->follow);
 		break;
 	case WIRE__MESSAGE__BODY_FLUSH: // the reply follows all events so far
 		channel_send(&tracer->agent,

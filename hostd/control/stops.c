@@ -119,6 +119,7 @@ static void on_interrupt(struct tracee *tracee, bool by_owner)
 		tracee->passage.stage = PASS_SOFTWARE;
 	struct registers registers;
 	bool known = tracee_get_registers(tracee, &registers);
+	tracee->in_call = false;
 	if (known)
 		waits_mend(tracee, &registers);
 	if (tracee->sample_wanted)
@@ -135,8 +136,8 @@ static void on_signal(struct tracee *tracee, int signal)
 {
 	// A signal that the process ignores wakes it only because it is traced.
 	struct registers registers;
-	if (tracee_get_registers(tracee, &registers))
-		waits_mend(tracee, &registers);
+	if (tracee_get_registers(tracee, &registers) && waits_mend(tracee, &registers))
+		shield_consider_signal(tracee, signal);
 	if (tracee->passage.stage == PASS_STEPPING)
 		tracee->passage.stage = PASS_SOFTWARE;
 	tracee_pass(tracee, signal);
@@ -157,6 +158,9 @@ static void on_call(struct tracee *tracee)
 {
 	struct registers registers;
 	if (tracee_get_registers(tracee, &registers)) {
+		// The result reads -ENOSYS at every entry, and at the exit of a call that fails so.
+		tracee->in_call = !tracee->in_call && arch_call_result(&registers) == -ENOSYS;
+		shield_on_call(tracee, &registers);
 		waits_on_call(tracee, &registers);
 		follow_on_call(tracee, &registers);
 	}

@@ -58,7 +58,7 @@ struct interest *target_add_interest(struct target *target, uint32_t experiment)
 
 void target_drop_interest(struct target *target, struct interest *interest)
 {
-	target->replan |= plan_needs_watch(interest->plan);
+	target->replan |= plan_needs_watch(interest->plan) || target->shield.is_up;
 	target->was_released = true;
 	target_unsettle(target);
 	LL_DELETE(target->interests, interest);

@@ -21,6 +21,7 @@ struct trap {
 
 struct interest {
 	uint32_t experiment;
+	bool warned_of_late_waits;
 	bool newborn; // launched or forked, and held until the experiment is ready for it
 	Wire__Plan *plan;
 	struct trap *traps;
@@ -53,6 +54,7 @@ struct target {
 	struct fuse fuse;
 	size_t stop_signalled; // threads whose hardware breakpoints send SIGSTOP
 	size_t followed_waits;
+	struct shield shield;
 	int64_t next_review;
 	UT_hash_handle hh;
 };
@@ -72,6 +74,8 @@ void interest_set_number(struct interest *interest, pid_t tid, int32_t number);
 // Notes that what is wanted of the process has changed.
 void target_unsettle(struct target *target);
 bool target_wants_stop(const struct target *target);
+// Traces and interrupts every thread, and waits for none.
+void target_interrupt_all(struct target *target);
 // Does what can be done now towards what is wanted. This may free the target.
 void target_advance(struct target *target);
 void target_name_stuck(const struct target *target, struct strings *warnings);

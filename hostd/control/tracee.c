@@ -11,6 +11,7 @@
 #include "hostd/control/target.h"
 #include "hostd/proc/access.h"
 #include "hostd/proc/memory.h"
+#include "hostd/proc/resumed.h"
 #include "hostd/proc/task.h"
 
 enum {
@@ -45,6 +46,15 @@ bool tracee_set_registers(const struct tracee *tracee, const struct registers *r
 {
 	struct registers copy = *registers;
 	return transfer_registers(PTRACE_SETREGSET, tracee->tid, &copy);
+}
+
+bool tracee_in_foreign_call(const struct tracee *tracee, const struct registers *registers)
+{
+	if (arch_call_is_surely_native(registers))
+		return false;
+	uint8_t code[ARCH_CALL_LENGTH] = { 0 };
+	tracee_read(tracee, arch_pc(registers) - sizeof(code), code, sizeof(code));
+	return arch_call_is_foreign(registers, code);
 }
 
 int tracee_borrow_fd(const struct tracee *tracee, int fd)
@@ -156,13 +166,24 @@ void tracee_interrupt(struct tracee *tracee)
 {
 	if (tracee->state != TRACEE_RUNNING)
 		return;
+	if (waits_must_not_be_interrupted(tracee) && tracee_is_needed(tracee))
+		return;
 	trace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
 	tracee_set_state(tracee, TRACEE_STOPPING);
 }
 
+// The call as the program made it, or -1.
+static long original_call_number(const struct tracee *tracee, const struct registers *registers)
+{
+	uint64_t arguments[4];
+	for (size_t i = 0; i < LENGTH(arguments); i++)
+		arguments[i] = arch_call_argument(registers, i);
+	return resumed_call_number(tracee->tid, arch_call_number(registers), arguments);
+}
+
 void tracee_send_sample(struct tracee *tracee, const struct registers *registers, bool ran)
 {
-	long call = registers ? arch_call_number(registers) : -1;
+	long call = registers ? original_call_number(tracee, registers) : -1;
 	// A thread that waits for a CPU after a breakpoint has not spent its time there.
 	ran &= registers && arch_pc(registers) - tracee->trapped_at > LONGEST_INSTRUCTION;
 	cleanup_message Wire__Snapshot *snapshot =
@@ -182,7 +203,7 @@ void tracee_send_sample(struct tracee *tracee, const struct registers *registers
 
 static bool stops_at_calls(const struct tracee *tracee)
 {
-	return tracee->wait.followed || tracee->following.watchers;
+	return tracee->wait.followed || tracee->following.watchers || shield_covers(tracee);
 }
 
 bool tracee_waits_for_guest(const struct tracee *tracee)
@@ -208,7 +229,9 @@ static bool must_stop(const struct tracee *tracee)
 
 static void resume(struct tracee *tracee, int signal, enum tracee_state state)
 {
-	trace(stops_at_calls(tracee) ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0, signal);
+	bool will_stop = stops_at_calls(tracee);
+	tracee->in_call &= will_stop;
+	trace(will_stop ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0, signal);
 	tracee_set_state(tracee, state);
 }
 

@@ -12,6 +12,7 @@
 #include "hostd/arch/arch.h"
 #include "hostd/control/follow.h"
 #include "hostd/control/hardware.h"
+#include "hostd/control/shield.h"
 #include "hostd/control/waits.h"
 #include "protocol/frame.h"
 
@@ -47,6 +48,8 @@ struct tracee {
 	bool stuck;	    // did not stop in time
 	bool group_stopped; // by its owner's SIGSTOP
 	bool exiting;
+	bool in_call; // between the stops at a system call's entry and at its exit
+	bool has_seccomp_filter;
 	bool has_reported; // events, which the agent must have read before it sees the thread gone
 	bool sample_wanted, stack_wanted;
 	unsigned consults; // answers that it waits for
@@ -55,6 +58,7 @@ struct tracee {
 	uint64_t trapped_at; // last
 	struct hardware hardware;
 	struct wait wait;
+	struct shielded_thread shielded;
 	struct following following;
 	struct open_call *calls; // of hooked functions, awaiting their returns
 	size_t call_count;
@@ -86,6 +90,8 @@ void tracee_let_go(struct tracee *tracee);
 bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data);
 bool tracee_get_registers(const struct tracee *tracee, struct registers *ret);
 bool tracee_set_registers(const struct tracee *tracee, const struct registers *registers);
+// Whether the system call that it has stopped in has the number of another architecture.
+bool tracee_in_foreign_call(const struct tracee *tracee, const struct registers *registers);
 // A copy of one of its descriptors, or -1.
 int tracee_borrow_fd(const struct tracee *tracee, int fd);
 Wire__Snapshot *tracee_snapshot(const struct tracee *tracee, const struct registers *registers);

@@ -1,46 +1,82 @@
 // Keeps stops invisible to threads that are blocked in a system call.
 #include "hostd/control/waits.h"
 
+#include <linux/futex.h>
 #include <sys/socket.h>
 
 #include "hostd/control/target.h"
+#include "hostd/proc/task.h"
 
-// The kernel's own code for "restart, unless a signal handler runs".
 enum {
+	// The kernel's own results: "make the call again, unless a signal handler runs", and "go on
+	// through restart_syscall".
 	ERESTARTNOHAND = 514,
-	INTERRUPTIONS_BORNE = 2
+	ERESTART_RESTARTBLOCK = 516,
+	// How often a wait may start over before it is followed.
+	FREE_INTERRUPTIONS = 2,
 };
+
+#define NO_TIMEOUT 0
+#define UNKNOWN_TIMEOUT NEVER
+
+static int64_t read_timespec(const struct tracee *tracee, uint64_t address)
+{
+	struct timespec time;
+	if (!address || !tracee_read(tracee, address, &time, sizeof(time)))
+		return NO_TIMEOUT;
+	if ((uint64_t)time.tv_sec > INT32_MAX)
+		return NO_TIMEOUT;
+	return time.tv_sec * SECOND + time.tv_nsec % SECOND;
+}
 
 static int64_t socket_timeout(const struct tracee *tracee, uint64_t fd, int option)
 {
 	cleanup_close int socket = tracee_borrow_fd(tracee, (int)fd);
+	if (socket < 0)
+		return UNKNOWN_TIMEOUT;
 	struct timeval time;
 	socklen_t size = sizeof(time);
 	if (getsockopt(socket, SOL_SOCKET, option, &time, &size) || time.tv_sec > INT32_MAX)
-		return 0;
+		return NO_TIMEOUT;
 	return time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
 }
 
-// Not above 0 if the call has none, or it cannot be found out.
+// False for a clock_nanosleep on a clock of CPU time, and for all calls that are not sleeps.
+static bool is_sleep_in_real_time(const struct fragile_call *call,
+				  const struct registers *registers)
+{
+	if (call->timeout != TIMEOUT_CLOCK_SLEEP)
+		return call->timeout == TIMEOUT_SLEEP;
+	clockid_t clock = (clockid_t)arch_call_argument(registers, 0);
+	return clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID && clock != CLOCK_THREAD_CPUTIME_ID;
+}
+
+// Returns the time that starts over when the call is made again. It is not above NO_TIMEOUT if the
+// call waits for ever, or until a point in time.
 static int64_t find_timeout(const struct tracee *tracee, const struct fragile_call *call,
 			    const struct registers *registers)
 {
 	uint64_t argument = arch_call_argument(registers, call->argument);
-	struct timespec time;
 	switch (call->timeout) {
 	case TIMEOUT_MILLISECONDS:
 		return (int32_t)argument * MILLISECOND;
 	case TIMEOUT_TIMESPEC:
-		return argument && tracee_read(tracee, argument, &time, sizeof(time)) &&
-				       (uint64_t)time.tv_sec <= INT32_MAX
-			       ? time.tv_sec * SECOND + time.tv_nsec % SECOND
-			       : 0;
+		return read_timespec(tracee, argument);
+	case TIMEOUT_SLEEP:
+	case TIMEOUT_CLOCK_SLEEP:
+		if (!is_sleep_in_real_time(call, registers))
+			return UNKNOWN_TIMEOUT;
+		return read_timespec(tracee, argument);
+	case TIMEOUT_FUTEX:
+		if (((int)arch_call_argument(registers, 1) & FUTEX_CMD_MASK) != FUTEX_WAIT)
+			return NO_TIMEOUT;
+		return read_timespec(tracee, argument);
 	case TIMEOUT_RECEIVE:
 		return socket_timeout(tracee, argument, SO_RCVTIMEO);
 	case TIMEOUT_SEND:
 		return socket_timeout(tracee, argument, SO_SNDTIMEO);
 	default:
-		return 0;
+		return NO_TIMEOUT;
 	}
 }
 
@@ -55,6 +91,47 @@ static bool is_same_place(const struct wait *wait, const struct registers *regis
 	return wait->pc == arch_pc(registers) && wait->sp == arch_sp(registers);
 }
 
+static void follow_until(struct tracee *tracee, int64_t deadline)
+{
+	tracee->wait.followed = true;
+	tracee->wait.deadline = deadline;
+	tracee->target->followed_waits++;
+}
+
+// The kernel tells a sleep how much time was left, if the program has asked for that. Returns
+// whether the sleep will thus end on time.
+static bool use_remainder(struct tracee *tracee, const struct fragile_call *call,
+			  const struct registers *registers)
+{
+	if (!is_sleep_in_real_time(call, registers))
+		return false;
+	uint64_t request = arch_call_argument(registers, call->argument);
+	uint64_t remainder = arch_call_argument(registers, call->argument + 1);
+	if (remainder == request)
+		return true;
+	int64_t left = read_timespec(tracee, remainder);
+	if (left <= NO_TIMEOUT)
+		return false;
+	follow_until(tracee, clock_now() + left);
+	return true;
+}
+
+static void warn_of_late_waits(struct target *target)
+{
+	cleanup_free char *text = xasprintf(
+		"pid %d has a seccomp filter, which may forbid resuming a wait: its sleeps and "
+		"timeouts start over after a stop, and so end late\n  -v nostop refuses stops.",
+		target->pid);
+	for (struct interest *interest = target->interests; interest; interest = interest->next) {
+		if (interest->warned_of_late_waits)
+			continue;
+		interest->warned_of_late_waits = true;
+		channel_send(&target->tracer->agent,
+			     MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = text),
+				     .experiment = interest->experiment));
+	}
+}
+
 // An untraced thread may have returned and called again, so the timeout counts from now: it may
 // come late, but never early.
 static void consider_following(struct tracee *tracee, const struct fragile_call *call,
@@ -63,23 +140,51 @@ static void consider_following(struct tracee *tracee, const struct fragile_call 
 	struct wait *wait = &tracee->wait;
 	int64_t now = clock_now();
 	wait->gaps[wait->interruptions++ % 2] = now - wait->resumed;
-	if (wait->interruptions <= INTERRUPTIONS_BORNE)
+	if (use_remainder(tracee, call, registers))
+		return;
+	if (call->uses_restart_syscall && find_timeout(tracee, call, registers) > NO_TIMEOUT)
+		warn_of_late_waits(tracee->target);
+	if (wait->interruptions <= FREE_INTERRUPTIONS)
 		return;
 	int64_t timeout = find_timeout(tracee, call, registers);
-	if (MAX(wait->gaps[0], wait->gaps[1]) >= timeout)
-		return;
-	wait->followed = true;
-	wait->deadline = now + timeout;
-	tracee->target->followed_waits++;
+	if (timeout == UNKNOWN_TIMEOUT)
+		follow_until(tracee, NEVER);
+	else if (MAX(wait->gaps[0], wait->gaps[1]) < timeout)
+		follow_until(tracee, now + timeout);
 }
 
-void waits_mend(struct tracee *tracee, struct registers *registers)
+// A filter is never removed, so only its absence has to be looked up again.
+static bool has_seccomp_filter(struct tracee *tracee)
+{
+	struct task_status status;
+	if (!tracee->has_seccomp_filter && task_status(tracee->target->pid, tracee->tid, &status))
+		tracee->has_seccomp_filter = status.has_seccomp;
+	return tracee->has_seccomp_filter;
+}
+
+// Returns the call that the thread has left unfinished, if the kernel cannot be left to resume it.
+static const struct fragile_call *find_interrupted_call(struct tracee *tracee,
+							const struct registers *registers)
+{
+	const struct fragile_call *call = arch_fragile_call(arch_call_number(registers));
+	if (!call)
+		return NULL;
+	long interruption = call->uses_restart_syscall ? -ERESTART_RESTARTBLOCK : -EINTR;
+	if (arch_call_result(registers) != interruption)
+		return NULL;
+	if (call->uses_restart_syscall && !has_seccomp_filter(tracee))
+		return NULL;
+	return tracee_in_foreign_call(tracee, registers) ? NULL : call;
+}
+
+bool waits_mend(struct tracee *tracee, struct registers *registers)
 {
 	struct wait *wait = &tracee->wait;
 	wait->cut_short = false;
-	const struct fragile_call *call = arch_fragile_call(arch_call_number(registers));
-	if (!call || arch_call_result(registers) != -EINTR)
-		return;
+	const struct fragile_call *call = find_interrupted_call(tracee, registers);
+	if (!call)
+		return false;
+	tracee->shielded.is_waiter = true;
 	if (!is_same_place(wait, registers)) {
 		waits_forget(tracee);
 		wait->pc = arch_pc(registers);
@@ -93,6 +198,7 @@ void waits_mend(struct tracee *tracee, struct registers *registers)
 	else if (!wait->followed)
 		consider_following(tracee, call, registers);
 	waits_note_resume(tracee);
+	return true;
 }
 
 void waits_note_resume(struct tracee *tracee)
@@ -103,11 +209,19 @@ void waits_note_resume(struct tracee *tracee)
 
 void waits_on_call(struct tracee *tracee, const struct registers *registers)
 {
-	long result = arch_call_result(registers); // -ENOSYS on the way in
-	if (!is_same_place(&tracee->wait, registers) || (result != -ENOSYS && result != -EINTR))
+	bool was_interrupted = !tracee->in_call && find_interrupted_call(tracee, registers);
+	bool has_finished = !tracee->in_call && !was_interrupted;
+	if (has_finished || !is_same_place(&tracee->wait, registers))
 		waits_forget(tracee);
+	if (tracee->in_call && tracee->wait.followed)
+		tracee->wait.at_entry = *registers;
 	// A restart is only certain from the kernel's signal path, which an interrupt leads to.
-	tracee->wait.cut_short = result == -EINTR;
+	tracee->wait.cut_short = was_interrupted;
+}
+
+bool waits_must_not_be_interrupted(const struct tracee *tracee)
+{
+	return tracee->wait.followed && tracee->wait.deadline == NEVER && tracee->in_call;
 }
 
 void waits_check_deadlines(struct target *target)

@@ -1,8 +1,13 @@
 // Keeps stops invisible to threads that are blocked in a system call.
 //
-// The kernel restarts most calls after a stop, but epoll_wait and its kin fail with EINTR. Those
-// are restarted here. That starts their timeout over, so a wait that is interrupted again and again
-// would never time out: it is then followed to its end, and given its timeout's result when due.
+// The kernel restarts most calls after a stop. Two kinds need help:
+// - epoll_wait and its kin fail with EINTR.
+// - Sleeps, poll and futex waits go on through restart_syscall, which a seccomp filter may punish
+//   with death. A user may not read a thread's filter, so every filter is taken to be such a one.
+//
+// Both kinds are made again from the start, and their timeout starts over. A wait that is
+// interrupted again and again would then never time out, so it is followed to its end: it gets its
+// timeout's result when that is due, or is no longer interrupted if the timeout cannot be read.
 #pragma once
 
 #include "hostd/arch/arch.h"
@@ -16,14 +21,19 @@ struct wait {
 	int64_t resumed;
 	int64_t gaps[2]; // how long it had been left alone before the last two
 	bool followed;
-	bool cut_short; // a followed call has returned EINTR, to be mended at the next stop
-	int64_t deadline;
+	bool cut_short;	  // the call has returned as interrupted, to be mended at the next stop
+	int64_t deadline; // of a followed call; NEVER if its timeout cannot be read
+	struct registers at_entry; // of a followed call
 };
 
-// At an interrupt or a signal: restarts a call that only the stop has ended.
-void waits_mend(struct tracee *tracee, struct registers *registers);
+// At an interrupt or a signal: restarts a call that only the stop has ended. Returns whether the
+// thread was in such a call.
+bool waits_mend(struct tracee *tracee, struct registers *registers);
 void waits_note_resume(struct tracee *tracee);
-// At the entry to or return from a system call of a followed thread.
+// At the entry to or return from a system call.
 void waits_on_call(struct tracee *tracee, const struct registers *registers);
+// Whether the thread is in a call whose timeout only the kernel knows. Such a thread is as good as
+// stopped without an interrupt, because it stops when the call returns.
+bool waits_must_not_be_interrupted(const struct tracee *tracee);
 void waits_check_deadlines(struct target *target);
 void waits_forget(struct tracee *tracee);

@@ -79,6 +79,12 @@ bool task_name(pid_t pid, pid_t tid, char ret[16])
 	return true;
 }
 
+bool task_has_children(pid_t pid, pid_t tid)
+{
+	char first_digit[2];
+	return task_read(pid, tid, "children", first_digit, sizeof(first_digit));
+}
+
 int64_t task_runtime(pid_t pid, pid_t tid)
 {
 	char text[96];
@@ -110,6 +116,9 @@ bool task_status(pid_t pid, pid_t tid, struct task_status *ret)
 		.pending = status_field(text, "\nSigPnd:", 16),
 		.blocked = status_field(text, "\nSigBlk:", 16),
 		.caught = status_field(text, "\nSigCgt:", 16),
+		.ignored = status_field(text, "\nSigIgn:", 16),
+		.threads = status_field(text, "\nThreads:", 10),
+		.has_seccomp = status_field(text, "\nSeccomp:", 10) != 0,
 	};
 	return true;
 }

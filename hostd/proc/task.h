@@ -20,6 +20,8 @@ bool task_stat_parse(const char *text, struct task_stat *ret);
 bool task_stat(pid_t pid, pid_t tid, struct task_stat *ret);
 bool task_is_alive(pid_t pid, pid_t tid);
 bool task_name(pid_t pid, pid_t tid, char ret[16]);
+// Whether the thread is the parent of a process. Kernels without CONFIG_PROC_CHILDREN say no.
+bool task_has_children(pid_t pid, pid_t tid);
 // CPU time so far, or -1.
 int64_t task_runtime(pid_t pid, pid_t tid);
 // How often it has been given a CPU, by the text of its schedstat.
@@ -28,8 +30,10 @@ uint64_t task_runs_in(const char *schedule);
 struct task_status {
 	uid_t uid;
 	pid_t tracer;
-	pid_t inner_pid;		   // as the process itself knows it
-	uint64_t pending, blocked, caught; // signals, from bit 0
+	pid_t inner_pid; // as the process itself knows it
+	uint32_t threads;
+	bool has_seccomp;
+	uint64_t pending, blocked, caught, ignored; // signals, from bit 0
 };
 
 bool task_status(pid_t pid, pid_t tid, struct task_status *ret);
