@@ -1,4 +1,4 @@
-// Every thread's stack, now.
+// Every thread's stack or state, now.
 #include "hostd/survey.h"
 
 #include <utlist.h>
@@ -71,9 +71,26 @@ static struct error *look_at(struct survey *survey, struct process *process,
 	return NULL;
 }
 
+// Needs no permission to trace, and stops no thread.
+static void read_states(struct survey *survey, const struct process *process)
+{
+	hash_each(thread, process->threads) {
+		struct task_stat stat;
+		if (!task_stat(process->pid, thread->tid, &stat) || strchr("ZX", stat.state))
+			continue;
+		array_push(survey->reply->stacks, survey->reply->n_stacks,
+			   NEW_BODY(Stack, stack, .thread = thread->number,
+				    .state = xstrdup(stacks_state_name(stat.state))));
+	}
+}
+
 static struct error *look_at_all(struct survey *survey, struct process *process,
 				 const Wire__Survey *request)
 {
+	if (request->only_states) {
+		read_states(survey, process);
+		return NULL;
+	}
 	__attribute__((cleanup(ruleset_clear))) struct ruleset rules = { 0 };
 	TRY(ruleset_decode(request->rules, request->n_rules, &rules));
 	if (request->kernel && (geteuid() || !listed_kernel_is_readable()))

@@ -48,8 +48,8 @@ static const struct key {
 	{ "pids", .list = list_pids, .folds = true },
 	{ "hosts", .list_in = list_hosts, "host state transport hostname kernel #cpus ~clock_error",
 	  true },
-	{ "threads", .list_in = list_threads, "host #pid #thread #tid name state collectors",
-	  true },
+	{ "threads", .list_in = list_threads,
+	  "host #pid #thread #tid name state collectors scheduler", true },
 	{ "ranks", .list_in = list_ranks, "#rank host #pid command", true },
 	{ "exp", .list = list_experiments },
 	{ "status", .list = list_experiments },
@@ -122,6 +122,8 @@ const struct command cmd_list = {
 		   ". With -h, -n or -f, pids searches the hosts and needs no experiment. A "
 		   "PATTERN is a glob for obj, src and functions, and a collector for params, "
 		   "metrics and views; for metrics it can also be a prefix, such as disk. "
+		   "For threads, state says whether expsh has paused the thread, and scheduler is "
+		   "the kernel's state: running, sleeping, uninterruptible or stopped. "
 		   "listPids, listThreads, expGetMetrics and the like work too.",
 	.example = "list -v pids -h host1,host2 -n redis-server",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_TARGETS,

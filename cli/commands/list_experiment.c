@@ -37,47 +37,6 @@ struct error *list_hosts(struct invocation *call, struct experiment *experiment)
 	return NULL;
 }
 
-static json_t *describe_thread(const struct experiment *experiment, const struct member *member,
-			       const struct thread *thread)
-{
-	bool is_attached = member->state == MEMBER_ATTACHED;
-	const char *state = thread->ended || member->state == MEMBER_ENDED ? "ended"
-			    : !is_attached				   ? "detached"
-			    : runstate_holder(experiment->fleet, member)   ? "paused"
-									   : "running";
-	json_t *collectors = json_array();
-	array_each(collector, experiment->collectors, is_attached ? experiment->collector_count : 0)
-		if (idset_contains(&thread->collectors, (*collector)->id))
-			json_array_append_new(collectors, text_to_json((*collector)->name));
-	return json_pack("{so si si si so ss so}", "host", text_to_json(member->station->name),
-			 "pid", member->process.pid, "thread", thread->number, "tid", thread->tid,
-			 "name", text_to_json(thread->name), "state", state, "collectors",
-			 collectors);
-}
-
-// While the application runs, its living threads; afterwards, all that there were.
-struct error *list_threads(struct invocation *call, struct experiment *experiment)
-{
-	cleanup_picks struct picks picks = { 0 };
-	cleanup_threads struct threads threads = { 0 };
-	TRY(targets_pick(experiment, &call->targets, false, &picks));
-	TRY(experiment_threads(experiment, &threads));
-	bool is_live = members_count(experiment, MEMBER_ATTACHED);
-	array_each(thread, threads.items, threads.count) {
-		array_each(pick, picks.items, thread->number < 0 ? 0 : picks.count) {
-			const struct member *member = pick->member;
-			if (member->process.id != thread->process ||
-			    (is_live && (thread->ended || member->state != MEMBER_ATTACHED)) ||
-			    !selection_matches(&pick->target->threads, thread->number, thread->tid,
-					       thread->name))
-				continue;
-			table_add_row(&call->table, describe_thread(experiment, member, thread));
-			break;
-		}
-	}
-	return NULL;
-}
-
 struct error *list_ranks(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_picks struct picks picks = { 0 };

@@ -87,13 +87,19 @@ const char *stacks_call_name(long number)
 	return arch_call_name(number) ?: "";
 }
 
-static const char *name_state(char state)
+const char *stacks_state_name(char state)
 {
-	return state == 'R'   ? "running"
-	       : state == 'D' ? "uninterruptible"
-	       : state == 'T' ? "stopped"
-	       : state == 't' ? NULL
-			      : "sleeping";
+	switch (state) {
+	case 'R':
+		return "running";
+	case 'D':
+		return "uninterruptible";
+	case 'T':
+	case 't':
+		return "stopped";
+	default:
+		return "sleeping";
+	}
 }
 
 struct sighting stacks_sight(pid_t pid, pid_t tid, const struct glimpse *glimpse)
@@ -111,7 +117,7 @@ struct sighting stacks_sight(pid_t pid, pid_t tid, const struct glimpse *glimpse
 	    memcmp(glimpse, &after, sizeof(after)) != 0)
 		return (struct sighting){ "running", "", NEW_BODY(Snapshot, snapshot) };
 	snapshot->unknown = ~(UINT64_C(1) << ARCH_DWARF_SP | UINT64_C(1) << ARCH_DWARF_PC);
-	return (struct sighting){ name_state(stat.state),
-				  stacks_call_name(strtol(glimpse->line, NULL, 10)),
+	const char *state = stat.state == 't' ? NULL : stacks_state_name(stat.state);
+	return (struct sighting){ state, stacks_call_name(strtol(glimpse->line, NULL, 10)),
 				  take_ptr(snapshot) };
 }

@@ -40,5 +40,7 @@ struct sighting {
 
 // Of the registers it can only know two, which are enough unless the code has frame pointers.
 struct sighting stacks_sight(pid_t pid, pid_t tid, const struct glimpse *glimpse);
+// The word for a living thread's state letter in /proc.
+const char *stacks_state_name(char state);
 // "" for none.
 const char *stacks_call_name(long number);
