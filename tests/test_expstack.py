@@ -18,8 +18,9 @@ def threads_in(rows, function):
 @pytest.mark.parametrize("paused", [False, True])
 def test_a_deadlock_among_700_threads(sh, start, any_host, paused, tmp_path):
     program = start(any_host, "deadlock")
+    until(lambda: program.states() == {"S"}, "every thread to be blocked")
     sh(f"expCreate {'' if paused else '-v running'} {program.target}")
-    rows = until(lambda: len(found := sh("expStack > tree")) == 4 and found)
+    rows = sh("expStack > tree")
     assert [row["count"] for row in rows] == [697, 1, 1, 1]
     assert threads_in(rows, "withdraw") == [(any_host.login, 456)]
     assert rows[0]["members"][0]["call"] == "pause"

@@ -9,40 +9,57 @@ import pytest
 from harness import by, until
 
 UNSAMPLED = "[kernel or unsampled]"
+INTERRUPTS = "ptrace interrupts (fallback)"
+MECHANISMS = [
+    ("user", "", "perf events"),
+    ("root", "", "perf events"),
+    ("user", "-t 1", "perf events, a ring a thread"),
+    ("noperf", "", INTERRUPTS),
+]
 
 
 def share_of_heavy(rows):
-    """In samples: one interrupt after a held-up agent can stand for 400 ms."""
-    samples = by(rows, "function", "samples")
-    return 100 * samples["heavy"] / (samples["heavy"] + samples["light"])
+    seconds = by(rows, "function", "seconds")
+    return 100 * seconds["heavy"] / (seconds["heavy"] + seconds["light"])
 
 
-@pytest.mark.parametrize("account", ["user", "root", "noperf"])
+@pytest.mark.parametrize("account, threads, mechanism", MECHANISMS)
 @pytest.mark.once
-def test_known_split_on_two_hosts(cluster, sh, start, account):
+def test_known_split_on_two_hosts(cluster, sh, start, account, threads, mechanism):
     hosts = [cluster.host(number, account) for number in (1, 2)]
     programs = [start(host, "split") for host in hosts]
-    sh(
-        f"expCreate -v running -h {hosts[0].login},{hosts[1].login} -n split pcsamp sampling_rate=1000"
-    )
-    assert ("interrupts" in sh.warnings) == (account == "noperf")
+    logins = ",".join(host.login for host in hosts)
+    sh(f"expCreate -v running -h {logins} -n split {threads} pcsamp sampling_rate=1000")
+    assert ("interrupts" in sh.warnings) == (mechanism == INTERRUPTS)
     rows = sh.collect(5000)
     assert abs(share_of_heavy(rows) - 75) < 3 and rows[0]["function"] == "heavy"
-    # An interrupt is itself time in the kernel, which the thread is charged for. So is time that a
-    # hypervisor takes away, some percent on a busy one and in bursts: hence the median slice.
-    slices = sh(
-        f"sql \"SELECT 100 * sum(seconds * (function = '{UNSAMPLED}')) / sum(seconds) AS unsampled "
-        'FROM pcsamp GROUP BY time HAVING sum(samples) ORDER BY 1"'
-    )
-    assert slices[len(slices) // 2]["unsampled"] < (15 if account == "noperf" else 8)
+    # An interrupt is itself time in the kernel, which the thread is charged for.
+    assert by(rows, "function").get(UNSAMPLED, 0) < (15 if mechanism == INTERRUPTS else 4)
     assert sum(row["percent"] for row in rows) == pytest.approx(100, abs=0.01)
     assert set(by(sh("expView -v hosts"), "host")) == {host.login for host in hosts}
     mechanisms = {use["mechanism"] for use in sh("expStatus")[0]["collectors"][0]["mechanisms"]}
-    assert mechanisms == {"ptrace interrupts (fallback)" if account == "noperf" else "perf events"}
+    assert mechanisms == {mechanism}
     sh("expDetach")
     for program in programs:
         assert program.is_free()
         program.finish()
+
+
+def test_time_that_a_held_up_agent_did_not_see_is_unsampled(cluster, sh, start):
+    host = cluster.host(1, "noperf")
+    program = start(host, "split")
+    sh(f"expCreate -v running {program.target} pcsamp sampling_rate=1000")
+    sh.collect(100)
+    (agent,) = host.pids("expsh-hostd")
+    host.kill(agent, signal="STOP")
+    before = program.order()[1]
+    until(lambda: program.order()[1] > before + 0.5)
+    host.kill(agent, signal="CONT")
+    sh.collect(sh.total() + 100)
+    sh("expDetach")
+    assert by(sh("expView"), "function", "seconds")[UNSAMPLED] > 0.45
+    (heaviest,) = sh("sql 'SELECT max(seconds / samples) AS seconds FROM pcsamp WHERE samples'")
+    assert heaviest["seconds"] <= 0.023  # three periods and 20 ms
 
 
 @pytest.mark.parametrize("build", ["split-nopie", "split-static", "split-lld"])
@@ -60,7 +77,7 @@ def test_stripped_code_is_named_by_offset(sh, start, host):
     sh(f"expCreate -v running {start(host, 'split-stripped').target} pcsamp sampling_rate=2000")
     first, second = sh.collect(1000)[:2]
     assert re.fullmatch(r"split-stripped\+0x[0-9a-f]+", first["function"])
-    assert 2 < first["samples"] / second["samples"] < 4.5
+    assert 2 < first["seconds"] / second["seconds"] < 4.5
 
 
 def test_cpp_names(sh, start, host):
@@ -104,6 +121,39 @@ def test_total_is_the_kernels(sh, start, user_host, name, arguments):
         assert (last - first) * 0.95 < sh.total(view, "seconds") < (most - least) * 1.03
     if name == "forks":
         assert sh("expView")[0]["function"] == UNSAMPLED
+
+
+def test_brief_threads_leave_no_descriptors_behind(sh, start, host):
+    """While the agent is held up, its buffers fill and the records of births are lost."""
+    program = start(host, "turnover")
+    sh(f"expCreate -v running {program.target} pcsamp usertime")
+    (agent,) = host.pids("expsh-hostd")
+
+    def perf_descriptors():
+        return int(host.run(f"ls -l /proc/{agent}/fd | grep -c perf_event"))
+
+    for _ in range(10):  # the scans in which threads may still get events of their own
+        sh("wait 100ms")
+        sh("list -v threads")
+    before = perf_descriptors()
+    for _ in range(3):
+        host.kill(agent, signal="STOP")
+        program.assert_runs(2000)
+        host.kill(agent, signal="CONT")
+        sh("list -v threads")
+    assert perf_descriptors() == before
+    assert "lost to a full buffer" in str(sh("expStatus")[0]["gaps"])
+    program.finish()
+
+
+def test_a_thread_born_long_after_the_start_is_sampled(sh, start, host):
+    program = start(host, "crowd", 1)
+    program.order("first")
+    sh(f"expCreate -v running {program.target} pcsamp usertime")
+    sh.collect(60)
+    program.order("latecomer")
+    for collector in ("pcsamp", "usertime"):
+        assert sh.collect(5, f"{collector} -t latecomer")[0]["function"] == "toil"
 
 
 def test_rules_choose_threads_now_and_later(sh, start, user_host):
@@ -199,7 +249,8 @@ def test_700_threads_within_tight_limits(cluster, sh, start, account, limits, fa
     program = start(cluster.host(1, account), "crowd", 700)
     sh(f"expCreate -v running {program.target} pcsamp sampling_rate=500")
     # Locked memory is granted for each CPU, so a large machine has enough even so.
-    assert ("locked memory" in sh.warnings) == fallback or os.cpu_count() > 8
+    if not fallback or os.cpu_count() <= 8:
+        assert ("locked memory" in sh.warnings) == fallback
     program.order("latecomer")
     assert any(row["function"] == "toil" for row in sh.collect(50, "-t latecomer"))
     assert all(row["collectors"] for row in sh("list -v threads"))

@@ -55,7 +55,7 @@ def test_the_three_qsort_questions(sh, start, any_host):
         sh(f"setProbe '{place}{body}{tick}'")
     program.order("sort")
     calls = told(program)
-    until(lambda: by(sh("list -v probes"), "id", "hits") == {1: 300, 2: 300, 3: 300})
+    assert by(sh("list -v probes"), "id", "hits") == {1: 300, 2: 300, 3: 300}
     assert values(sh, "probe@1") == histograms((s, decimal_bucket(n)) for _, n, s in calls)
     assert values(sh, "probe@2") == histograms(
         (caller, decimal_bucket(n)) for caller, n, s in calls if s == 4
@@ -63,7 +63,7 @@ def test_the_three_qsort_questions(sh, start, any_host):
     assert values(sh, "probe@3") == {}
     sh("setProbe 'qsort:entry /arg2 == 4 && arg1 == 7/ { @[ustack()] = count() }'")
     program.order("sort")
-    until(lambda: by(sh("list -v probes"), "id", "hits") == {1: 600, 2: 600, 3: 600, 4: 300})
+    assert by(sh("list -v probes"), "id", "hits") == {1: 600, 2: 600, 3: 600, 4: 300}
     ((stack,), count), *others = values(sh, "probe@4").items()
     assert stack[0] == "_start" and stack[-3:-1] == ("sort_few", "sort") and "qsort" in stack[-1]
     assert count == calls.count(("sort_few", 7, 4)) > 0 and not others

@@ -39,13 +39,12 @@ def test_many_processes_share_a_users_locked_memory_and_one_warning(sh, start, h
 
 def test_inclusive_and_exclusive_time(sh, start, any_host):
     program = start(any_host, "nest")
-    profile(sh, program, 1000)
+    profile(sh, program, 3000)  # fewer can fall in step with its cycle of half a millisecond
     rows = sh("expView")
-    inclusive = by(rows, "function", "inclusive_samples")
+    inclusive = by(rows, "function", "inclusive_seconds")
     assert inclusive["wide"] / inclusive["leaf"] == pytest.approx(0.75, abs=0.06)
     assert inclusive["narrow"] == pytest.approx(inclusive["folded_in"], rel=0.05)
-    (wide,) = (row for row in rows if row["function"] == "wide")
-    assert wide["seconds"] < wide["inclusive_seconds"] / 20
+    assert by(rows, "function", "seconds")["wide"] < inclusive["wide"] / 20
     assert sum(row["percent"] for row in rows) == pytest.approx(100, abs=0.01)
     assert top_stack(sh)[-5:] == ["start_thread", "work", "plain", "wide", "leaf"]
     assert whole_share(sh) == 1
@@ -179,6 +178,7 @@ def test_a_stack_that_is_cut_short_says_so(sh, start, user_host, mode):
     sh("expDisable")
     rows = sh("expView -v fullstack")
     said = float(re.search(r"([\d.]+)% of this has stacks that were cut short", sh.warnings)[1])
+    assert said > 30
     assert said == pytest.approx(
         sum(row["percent"] for row in rows if row["stack"][0] == "[truncated]"), abs=0.1
     )
@@ -266,11 +266,9 @@ def test_io_by_calling_function(sh, start, either_host, folder):
 
 @pytest.mark.once
 def test_the_first_samples_are_not_lost(sh, start, host):
-    """A user's buffers hold 64 ms of stacks at this rate. A busy machine may still overrun them."""
+    """A user's buffers hold 64 ms of stacks at this rate, so they must be drained from the start."""
     program = start(host, "nest")
-
-    def lose():
+    for _ in range(6):
         profile(sh, program, 100)
-        return sh("expStatus")[0]["gaps"] + sh("expClose")
-
-    until(lambda: not lose(), "a start that loses nothing")
+        assert sh("expStatus")[0]["gaps"] == []
+        sh("expClose")

@@ -90,7 +90,7 @@ def test_spans_between_hits_and_the_timeline(sh, start, host):
         return by(sh(f"expView usertime -I {span}"), "function", "inclusive_percent").get("late", 0)
 
     assert share(":b1") < 20 and share("b1:b2") > 40 and share("b1:") > 40
-    assert share("b1.1:b2.1") == share("b1:b2")
+    assert share("b1.1:b2.1") == share("b1:b2") and share("b1.1:") == share("b1:")
     assert share("% 0:25") == 0 and share("-200ms:") > 40
     assert "no such hit" in sh.fails("expView -I b1.2:")
     rows = sh("expView -v timeline")

@@ -7,10 +7,12 @@
 
 // A thread that waits for a CPU stops only when it gets one.
 #define ANSWER_TIMEOUT (5 * SECOND)
+// A running thread's CPU time grows in steps of the kernel's tick, which is at most 10 ms.
+#define TWO_TICKS (20 * MILLISECOND)
 
 enum {
 	TICKS_A_SHARE = 20,
-	MOST_PERIODS = 10
+	MOST_PERIODS = 3
 };
 
 // The kernel splits a thread's time between user and kernel mode only coarsely.
@@ -61,14 +63,17 @@ int64_t polling_tick(struct run *run)
 	return run->next_poll = MAX(run->next_poll + step, now + step / 2);
 }
 
+// A sample stands for the thread's user-mode time since the last sample, up to a limit. After a
+// longer gap, as when the agent was held up, one sample says nothing of where the rest was spent.
+// That rest becomes unsampled time.
 static void take(struct cover *cover, struct thread *thread, const Wire__Sample *sample)
 {
 	int64_t now = clock_now();
 	space_keep_fresh(&cover->run->process->space);
-	int64_t used = MIN(thread->runtime - cover->polled.runtime,
-			   MAX(MOST_PERIODS * cover->run->period, 4 * SLICE));
+	int64_t used = thread->runtime - cover->polled.runtime;
 	cover->polled.runtime = thread->runtime;
 	int64_t user_time = (int64_t)((double)used * cover->polled.user_share);
+	user_time = MIN(user_time, MOST_PERIODS * cover->run->period + TWO_TICKS);
 	sampling_take(cover, thread, now, sample->address, sample->snapshot,
 		      user_time / MICROSECOND * MICROSECOND);
 }

@@ -180,6 +180,7 @@ void process_update(struct process *process, bool exact)
 	refresh_names(process, exact);
 	for (struct run *run = process->runs; run; run = run->next) {
 		sampling_cover_newcomers(run);
+		sampling_note_scan(run);
 		sampling_settle(run, exact);
 		if (exact)
 			run_work(run, true);

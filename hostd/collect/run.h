@@ -90,6 +90,8 @@ struct run {
 
 	int64_t period; // of sampling, or 0
 	struct percpu *percpu;
+	int complete_scans; // of the threads, after which every one had the per-CPU events
+	int64_t complete_scan_at;
 	int64_t rings_last; // before the smallest could overflow
 	bool samples_kernel;
 	int64_t next_poll;

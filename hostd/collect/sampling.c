@@ -8,7 +8,9 @@
 #define HOOK_DRAIN_INTERVAL (5 * MILLISECOND)
 #define LONGEST_CARRY (500 * MILLISECOND)
 enum {
-	DRAINS_A_RING = 4
+	DRAINS_A_RING = 4,
+	// A scan misses a thread that is created just before its creator gets the events.
+	SCANS_TO_COVER_ALL = 5,
 };
 
 static const char *const mechanisms[] = {
@@ -127,9 +129,32 @@ static void fall_back(struct cover *cover, const struct thread *thread, int code
 	run->warned_of_interrupts = true;
 }
 
+// Once all threads have the per-CPU events, every later thread inherits them, even if the record of
+// its birth is late or lost. Events of its own would take descriptors until the run ends.
+static bool newcomers_inherit(const struct run *run)
+{
+	return run->complete_scans >= SCANS_TO_COVER_ALL;
+}
+
+void sampling_note_scan(struct run *run)
+{
+	int64_t now = clock_now();
+	if (!run->percpu || newcomers_inherit(run) || now - run->complete_scan_at < SLICE / 2)
+		return;
+	hash_each(thread, run->process->threads)
+		if (run_cover(run, thread)->source != SOURCE_PERCPU)
+			return;
+	run->complete_scans++;
+	run->complete_scan_at = now;
+}
+
 static void give_source(struct cover *cover, const struct thread *thread)
 {
 	struct run *run = cover->run;
+	if (newcomers_inherit(run)) {
+		cover->source = SOURCE_PERCPU;
+		return;
+	}
 	if (run->percpu && (cover->on || run_is_open(run)) &&
 	    !percpu_add_thread(run->percpu, thread->tid)) {
 		cover->source = SOURCE_PERCPU;

@@ -12,6 +12,8 @@
 void sampling_choose_sources(struct run *run);
 // Gives a source to each thread that needs one.
 void sampling_cover_newcomers(struct run *run);
+// Call after the process's threads have been listed and the newcomers covered.
+void sampling_note_scan(struct run *run);
 // An error if threads are to be sampled and none can be.
 struct error *sampling_check_any(struct run *run);
 void sampling_close(struct run *run);
