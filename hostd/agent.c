@@ -351,10 +351,11 @@ static void wind_up(struct agent *agent)
 	buffer_clear(&agent->shell.out);
 }
 
-struct error *agent_run(int tracer, const char *folder)
+struct error *agent_run(int tracer, int guardian, const char *folder)
 {
 	struct agent agent = { .folder = folder, .heartbeat_due = clock_now() + FIRST_HEARTBEAT };
 	agent.facilities.tracer = &agent.tracer;
+	agent.facilities.guardian = guardian;
 	channel_init(&agent.shell, STDIN_FILENO, STDOUT_FILENO);
 	channel_init(&agent.tracer, tracer, tracer);
 	struct error *err = namer_start(&agent.namer);

@@ -36,7 +36,7 @@ struct agent {
 };
 
 // Serves the shell until it goes or falls silent.
-struct error *agent_run(int tracer, const char *folder);
+struct error *agent_run(int tracer, int guardian, const char *folder);
 
 // A reply that overtakes the data, and one that follows it. Both take the error, and a NULL reply
 // is an empty one.

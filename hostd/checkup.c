@@ -98,7 +98,7 @@ static struct obstacle to_bpf(void)
 // The kernel checks the offset after the permission, so nothing is inserted.
 static struct obstacle to_uprobes(struct obstacle perf)
 {
-	int code = outcome(perf_open_uprobe(0, "/proc/self/exe", INT64_MAX, false));
+	int code = outcome(perf_open_uprobe(0, "/proc/self/exe", INT64_MAX, 0, false));
 	if (code == EINVAL || *perf.cause)
 		return perf;
 	return geteuid() ? obstacle(AS_ROOT, "uprobes need root")

@@ -46,7 +46,7 @@ static struct error *serve(char **argv, bool has_streams)
 	// 15 ms. Sampling 700 threads would wait for five of those.
 	close(fcntl(control.fd, F_DUPFD_CLOEXEC,
 		    (int)MIN(inheritance.files.rlim_max - 1, DESCRIPTORS_FORESEEN)));
-	struct error *err = agent_run(control.fd, folder);
+	struct error *err = agent_run(control.fd, control.guardian_fd, folder);
 	control_wait(&control);
 	return err;
 }

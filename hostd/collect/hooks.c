@@ -3,12 +3,14 @@
 
 #include <inttypes.h>
 
+#include "base/buffer.h"
 #include "hostd/arch/arch.h"
 #include "hostd/arch/operand.h"
 #include "hostd/collect/hookcost.h"
 #include "hostd/collect/semaphores.h"
 #include "hostd/events/perf.h"
 #include "hostd/proc/access.h"
+#include "hostd/symbols/image.h"
 #include "hostd/symbols/locate.h"
 
 enum {
@@ -23,7 +25,9 @@ struct hook {
 	Wire__Breakpoint *located;
 	uint64_t missed;
 	bool warned;
-	struct addresses raised; // semaphores
+	bool warned_of_threads;
+	bool needs_semaphores; // the kernel does not raise them for all of its events
+	struct semaphores raised;
 };
 
 // One thread's event at one site.
@@ -51,6 +55,30 @@ static struct error *relocate(struct run *run, size_t index, bool *may_change)
 	return err;
 }
 
+static const char *hook_name(const Wire__Hook *hook)
+{
+	return hook->is_probe && *hook->marker ? hook->marker : hook->function;
+}
+
+static void warn_of_pending(struct run *run, const Wire__Hook *hook)
+{
+	bool is_marker = hook->is_probe && *hook->marker;
+	cleanup_buffer struct buffer text = { 0 };
+	buffer_printf(&text, "%s: no code that is loaded has %s%s; ", run->description->name,
+		      is_marker ? "the marker " : "", hook_name(hook));
+	if (run->process->wanted->nostop)
+		buffer_printf(&text, "its calls will not be counted, as -v nostop forbids waiting "
+				     "for a library");
+	else
+		buffer_printf(&text,
+			      "it is hooked if a library brings it\n  Each load of a library "
+			      "now waits for a search of the symbols. That can add seconds "
+			      "to the start of a program with many, such as an MPI job.");
+	if (is_marker)
+		buffer_printf(&text, "\n  A function's probes end in :entry or :return.");
+	strings_add(&run->process->warnings, buffer_text(&text));
+}
+
 static struct error *review_new(struct run *run, size_t index)
 {
 	const Wire__Hook *hook = run->wants->hooks[index];
@@ -60,12 +88,7 @@ static struct error *review_new(struct run *run, size_t index)
 	if (!is_marker)
 		locate_mention_copies(&process->space, hook->function, located, &process->warnings);
 	if (!located->n_sites)
-		strings_addf(&process->warnings,
-			     "%s: no code that is loaded has %s%s; it is hooked if a library "
-			     "brings it%s",
-			     run->description->name, is_marker ? "the marker " : "",
-			     is_marker ? hook->marker : hook->function,
-			     is_marker ? "\n  A function's probes end in :entry or :return." : "");
+		warn_of_pending(run, hook);
 	run->hooks_stop |= hook->returns || hook->copies || hook->with_stack || hook->strings ||
 			   (is_marker && !located->n_sites);
 	array_each(site, located->sites, located->n_sites) {
@@ -142,6 +165,61 @@ static bool suits_uprobe(const struct run *run, const struct region *region, con
 	       arch_kernel_emulates(code);
 }
 
+// Returns where the site's semaphore is in its file, or 0 if it has none that the kernel can count.
+static uint32_t semaphore_offset(const struct region *region, const Wire__Site *site)
+{
+	if (!site->semaphore)
+		return 0;
+	uint64_t offset;
+	pthread_mutex_lock(&region->object->lock);
+	bool is_in_file =
+		image_data_offset_of(region->object->elf, site->semaphore - region->bias, &offset);
+	pthread_mutex_unlock(&region->object->lock);
+	return is_in_file && offset <= UINT32_MAX ? offset : 0;
+}
+
+static void raise_semaphores(struct run *run, struct hook *hook)
+{
+	hook->needs_semaphores = true;
+	if (run->process->wanted->nopatch)
+		return;
+	cleanup_error struct error *err =
+		semaphores_raise(run->process, hook->located, &hook->raised);
+	if (err)
+		run_note_loss(run, err->message, 0);
+}
+
+// Before Linux 4.20 a uprobe leaves the semaphore alone. The kernel also misses a semaphore whose
+// page of the file is mapped writable twice.
+static bool kernel_counts(const struct run *run, const struct probe *probe, const Wire__Site *site)
+{
+	return probe->is_uprobe &&
+	       semaphore_offset(space_find(&run->process->space, site->address), site) &&
+	       semaphores_is_up(run->process, site);
+}
+
+// Views count the threads that could not be hooked. The user hears of the first at once.
+static void report_unhooked(struct run *run, size_t index, int code)
+{
+	cleanup_free char *why = code == ENOSPC
+					 ? xstrdup("a thread's hardware breakpoints are all in use")
+					 : access_explain_perf(code);
+	cleanup_free char *reason =
+		xasprintf("threads could not be hooked, and their calls are missing: %s", why);
+	run_note_loss(run, reason, 1);
+
+	if (run->hooks[index].warned_of_threads)
+		return;
+	run->hooks[index].warned_of_threads = true;
+	const char *advice =
+		"\n  A thread has four. Clear a probe or a breakpoint and try again, or "
+		"name all the places in one probe, which then stops threads at each hit.";
+	strings_addf(&run->process->warnings,
+		     "%s will not count the calls of %s in some or all threads: %s%s",
+		     run->wanted->name, hook_name(run->wants->hooks[index]), why,
+		     code == ENOSPC ? advice : "");
+}
+
 static int open_probe(struct run *run, struct probe *probe, pid_t tid, const Wire__Site *site)
 {
 	const struct region *region = space_find(&run->process->space, site->address);
@@ -149,7 +227,8 @@ static int open_probe(struct run *run, struct probe *probe, pid_t tid, const Wir
 	if (suits_uprobe(run, region, site)) {
 		cleanup_free char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
 						    region->begin, region->end);
-		fd = perf_open_uprobe(tid, path, site->offset, site->n_operands);
+		fd = perf_open_uprobe(tid, path, site->offset, semaphore_offset(region, site),
+				      site->n_operands);
 	}
 	probe->is_uprobe = fd >= 0;
 	probe->cost = hookcost_of_event(probe->is_uprobe);
@@ -176,11 +255,11 @@ static void add_probe(struct cover *cover, const struct thread *thread, size_t h
 		run->uprobes += probe.is_uprobe;
 		cover->mechanism = probe.is_uprobe ? "uprobes" : NULL;
 		array_push(cover->probes, cover->probe_count, probe);
+		if (site->semaphore && !run->hooks[hook].needs_semaphores &&
+		    !kernel_counts(run, &probe, site))
+			raise_semaphores(run, &run->hooks[hook]);
 	} else if (code != ESRCH) {
-		cleanup_free char *why = access_explain_perf(code);
-		cleanup_free char *reason = xasprintf(
-			"threads could not be hooked, and their calls are missing: %s", why);
-		run_note_loss(run, reason, 1);
+		report_unhooked(run, hook, code);
 	}
 }
 
@@ -231,13 +310,9 @@ bool hooks_plan(struct run *run, Wire__Plan *plan)
 		cleanup_message Wire__Breakpoint *before = take_ptr(run->hooks[i].located);
 		cleanup_error struct error *err = relocate(run, i, &may_change);
 		has_changed |= !message_equal(before, run->hooks[i].located);
-		cleanup_error struct error *off =
-			run->process->wanted->nopatch
-				? NULL
-				: semaphores_raise(run->process->pid, run->hooks[i].located,
-						   &run->hooks[i].raised);
-		if (off)
-			run_note_loss(run, off->message, 0);
+		semaphores_forget_gone(run->process, &run->hooks[i].raised);
+		if (run->hooks_stop || run->hooks[i].needs_semaphores)
+			raise_semaphores(run, &run->hooks[i]);
 		Wire__Breakpoint breakpoint = *run->hooks[i].located;
 		breakpoint.hook = run->wants->hooks[i];
 		breakpoint.rules = run->wanted->rules;
@@ -264,13 +339,8 @@ static void note_unmatched(struct run *run, int64_t count)
 void hooks_stop(struct run *run)
 {
 	array_each(hook, run->hooks, run->wants->n_hooks) {
-		if (hook->raised.count) {
-			space_refresh(&run->process->space);
-			error_free(relocate(run, hook - run->hooks, &(bool){ false }));
-			semaphores_lower(run->process->pid, hook->located, &hook->raised);
-		}
+		semaphores_lower(run->process, &hook->raised);
 		message_free(hook->located);
-		free(hook->raised.items);
 	}
 	free(take_ptr(run->hooks));
 	if (run->open_calls > 0)

@@ -24,6 +24,7 @@ struct thread {
 // What all processes on the host share.
 struct facilities {
 	struct channel *tracer;
+	int guardian; // the socket to it
 	struct objects objects;
 	Wire__Plugin **plugins;
 	size_t plugin_count;

@@ -1,38 +1,78 @@
-// The semaphores of markers.
+// The semaphores that the agent has raised.
 #include "hostd/collect/semaphores.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
+#include "hostd/control/guardian.h"
 #include "hostd/proc/task.h"
 
-// Gives 0, or an errno; or -1 if it has another value.
-static int exchange(pid_t pid, uint64_t address, uint16_t from, uint16_t to)
+// The caller closes its `memory`.
+static struct semaphore open_semaphore(const struct process *process, const Wire__Site *site)
 {
-	cleanup_free char *path = xasprintf("/proc/%d/mem", task_find_alive(pid));
-	cleanup_close int fd = open(path, O_RDWR | O_CLOEXEC);
-	uint16_t value;
-	if (fd < 0 || pread(fd, &value, sizeof(value), (off_t)address) < 0)
-		return errno;
-	return value != from ? -1 : pwrite(fd, &to, sizeof(to), (off_t)address) < 0 ? errno : 0;
+	return (struct semaphore){ .pid = process->pid,
+				   .memory = patch_open_memory(task_find_alive(process->pid)),
+				   .address = site->semaphore,
+				   .marker = { site->address, site->inode, site->offset } };
 }
 
-struct error *semaphores_raise(pid_t pid, const Wire__Breakpoint *located, struct addresses *raised)
+bool semaphores_is_up(const struct process *process, const Wire__Site *site)
 {
-	array_each(site, located->sites, located->n_sites) {
-		int code = (*site)->semaphore ? exchange(pid, (*site)->semaphore, 0, 1) : -1;
-		if (code > 0)
-			return error_os(code, "cannot switch the marker %s on", (*site)->marker);
-		if (!code)
-			array_push(raised->items, raised->count, (*site)->semaphore);
+	struct semaphore semaphore = open_semaphore(process, site);
+	uint16_t count;
+	bool is_up = semaphore_read(&semaphore, &count) && count;
+	close(semaphore.memory);
+	return is_up;
+}
+
+static bool has_address(const struct semaphores *raised, uint64_t address)
+{
+	array_each(semaphore, raised->items, raised->count)
+		if (semaphore->address == address)
+			return true;
+	return false;
+}
+
+// The guardian hears of a count after it is added, and before it is taken back. A death between
+// the two steps can therefore leave a counter too high, but never takes another tool's count.
+struct error *semaphores_raise(const struct process *process, const Wire__Breakpoint *located,
+			       struct semaphores *raised)
+{
+	array_each(each, located->sites, located->n_sites) {
+		const Wire__Site *site = *each;
+		if (!site->semaphore || has_address(raised, site->semaphore))
+			continue;
+		struct semaphore semaphore = open_semaphore(process, site);
+		if (semaphore.memory < 0 || !semaphore_raise(&semaphore)) {
+			struct error *err =
+				error_os(errno, "cannot switch the marker %s on", site->marker);
+			close(semaphore.memory);
+			return err;
+		}
+		guardian_tell_semaphore(process->facilities->guardian, &semaphore);
+		array_push(raised->items, raised->count, semaphore);
 	}
 	return NULL;
 }
 
-void semaphores_lower(pid_t pid, const Wire__Breakpoint *located, const struct addresses *raised)
+void semaphores_forget_gone(const struct process *process, struct semaphores *raised)
 {
-	array_each(site, located->sites, located->n_sites)
-		array_each(address, raised->items, raised->count)
-			if (*address == (*site)->semaphore)
-				exchange(pid, *address, 1, 0);
+	for (size_t i = raised->count; i--;) {
+		const struct semaphore *semaphore = &raised->items[i];
+		if (semaphore_exists(semaphore))
+			continue;
+		guardian_forget_semaphore(process->facilities->guardian, semaphore);
+		close(semaphore->memory);
+		array_remove(raised->items, raised->count, i);
+	}
+}
+
+void semaphores_lower(const struct process *process, struct semaphores *raised)
+{
+	array_each(semaphore, raised->items, raised->count) {
+		guardian_forget_semaphore(process->facilities->guardian, semaphore);
+		semaphore_lower(semaphore);
+		close(semaphore->memory);
+	}
+	free(raised->items);
+	*raised = (struct semaphores){ 0 };
 }

@@ -1,13 +1,22 @@
-// Some markers are reached only while a number in the program's data is not 0. Raising it is the
-// one write that probes make to that data. If the agent dies first, the program merely goes on
-// working out the marker's arguments. Raises those of the sites that are 0, and adds them to the
-// list.
+// The semaphores that the agent has raised for one hook's markers. That is the one write that
+// probes make to a program's data. The guardian knows of each, and lowers it if the agent dies.
+//
+// A uprobe needs none of this: the kernel counts for it.
 #pragma once
 
-#include "hostd/symbols/lines.h"
-#include "protocol/frame.h"
+#include "hostd/collect/process.h"
 
-struct error *semaphores_raise(pid_t pid, const Wire__Breakpoint *located,
-			       struct addresses *raised);
-// The sites must be fresh, so that nothing is written where a library has gone.
-void semaphores_lower(pid_t pid, const Wire__Breakpoint *located, const struct addresses *raised);
+struct semaphores {
+	struct semaphore *items;
+	size_t count;
+};
+
+// Whether the site's semaphore is above 0, whoever has raised it.
+bool semaphores_is_up(const struct process *process, const Wire__Site *site);
+// Adds 1 to each of the sites' semaphores that is not yet among `raised`.
+struct error *semaphores_raise(const struct process *process, const Wire__Breakpoint *located,
+			       struct semaphores *raised);
+// Forgets those that an exec or the unloading of a library has taken away.
+void semaphores_forget_gone(const struct process *process, struct semaphores *raised);
+// Subtracts 1 from each, and empties the list.
+void semaphores_lower(const struct process *process, struct semaphores *raised);

@@ -30,22 +30,26 @@ static void stand_apart(char **argv, const char *name)
 
 struct error *control_start(const struct inheritance *inheritance, char **argv, struct control *ret)
 {
-	int guard[2], talk[2];
+	int guard[2], agent_guard[2], talk[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, guard) ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, agent_guard) ||
 	    (ret->guardian = fork()) < 0)
 		return error_os(errno, "cannot start the guardian");
 	if (!ret->guardian) {
 		close(guard[0]);
+		close(agent_guard[0]);
 		stand_apart(argv, "expsh-guardian");
-		guardian_run(guard[1]);
+		guardian_run(guard[1], agent_guard[1]);
 		exit(0);
 	}
 	close(guard[1]);
+	close(agent_guard[1]);
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, talk) || (ret->tracer = fork()) < 0)
 		return error_os(errno, "cannot start the tracer");
 	if (!ret->tracer) {
 		close(talk[0]);
+		close(agent_guard[0]);
 		stand_apart(argv, "expsh-tracer");
 		tracer_run(talk[1], guard[0], inheritance);
 		exit(0);
@@ -53,11 +57,13 @@ struct error *control_start(const struct inheritance *inheritance, char **argv, 
 	close(talk[1]);
 	close(guard[0]);
 	ret->fd = talk[0];
+	ret->guardian_fd = agent_guard[0];
 	return NULL;
 }
 
 void control_wait(const struct control *control)
 {
+	close(control->guardian_fd);
 	sigset_t child;
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);

@@ -16,7 +16,8 @@ struct inheritance {
 };
 
 struct control {
-	int fd; // for messages
+	int fd;		 // for messages
+	int guardian_fd; // for telling the guardian of semaphores; control_wait closes it
 	pid_t tracer, guardian;
 };
 

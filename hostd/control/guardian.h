@@ -1,11 +1,18 @@
 // The guardian: a process that is told of each patch before it is made, and lifts them all the
-// moment that the tracer is gone.
+// moment that the tracer is gone. It likewise lowers the semaphores that the agent leaves raised.
 #pragma once
 
 #include "hostd/control/patch.h"
+#include "hostd/control/semaphore.h"
 
 // False if the guardian is no longer there.
 bool guardian_tell(int guardian, pid_t pid, int memory, const struct patch *patch);
 // The process, or its image, has no patches any more.
 void guardian_forget(int guardian, pid_t pid);
-void guardian_run(int tracer);
+
+// For the agent, on its own socket: it has added 1 to a semaphore, or is about to take that back.
+void guardian_tell_semaphore(int guardian, const struct semaphore *semaphore);
+void guardian_forget_semaphore(int guardian, const struct semaphore *semaphore);
+
+// Returns when both sockets have been closed.
+void guardian_run(int tracer, int agent);

@@ -98,17 +98,22 @@ int perf_open_call_breakpoint(pid_t tid, uint64_t address, bool all_registers)
 	return open_for_calls(breakpoint_at(address), tid, all_registers);
 }
 
-int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset, bool all_registers)
+int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset, uint32_t semaphore_offset,
+		     bool all_registers)
 {
 	cleanup_buffer struct buffer type = { 0 };
 	cleanup_error struct error *err =
 		file_read(AT_FDCWD, "/sys/bus/event_source/devices/uprobe/type", BUFSIZ, &type);
-	errno = ENOENT;
-	return err ? -1
-		   : open_for_calls((struct perf_event_attr){ .type = strtoul(buffer_text(&type),
-									      NULL, 10),
-							      .uprobe_path = (uintptr_t)path,
-							      .probe_offset = offset,
-							      .sample_period = 1 },
-				    tid, all_registers);
+	if (err) {
+		errno = ENOENT;
+		return -1;
+	}
+	struct perf_event_attr attributes = {
+		.type = strtoul(buffer_text(&type), NULL, 10),
+		.config = (uint64_t)semaphore_offset << 32, // the kernel's ref_ctr_offset
+		.uprobe_path = (uintptr_t)path,
+		.probe_offset = offset,
+		.sample_period = 1,
+	};
+	return open_for_calls(attributes, tid, all_registers);
 }

@@ -26,6 +26,8 @@ int perf_open_ring_owner(int cpu);
 int perf_open_breakpoint(pid_t tid, uint64_t address);
 
 // Records each call of a function by one thread, with its arguments: by a uprobe at an offset in a
-// file, or by a hardware breakpoint.
-int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset, bool all_registers);
+// file, or by a hardware breakpoint. Unless `semaphore_offset` is 0, the kernel keeps the counter
+// at that offset in the file raised for as long as the uprobe is in the process.
+int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset, uint32_t semaphore_offset,
+		     bool all_registers);
 int perf_open_call_breakpoint(pid_t tid, uint64_t address, bool all_registers);

@@ -26,12 +26,12 @@ Elf *image_of_vdso(void)
 }
 
 // Segments share pages, so only an executable one can vouch for an offset of code.
-static bool translate(Elf *elf, uint64_t value, bool to_address, uint64_t *ret)
+static bool translate(Elf *elf, uint32_t flag, uint64_t value, bool to_address, uint64_t *ret)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		uint64_t within = value - (to_address ? segment.p_offset : segment.p_vaddr);
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		if (segment.p_type == PT_LOAD && segment.p_flags & flag &&
 		    within < segment.p_filesz) {
 			*ret = (to_address ? segment.p_vaddr : segment.p_offset) + within;
 			return true;
@@ -42,12 +42,17 @@ static bool translate(Elf *elf, uint64_t value, bool to_address, uint64_t *ret)
 
 bool image_address_of(Elf *elf, uint64_t offset, uint64_t *ret)
 {
-	return translate(elf, offset, true, ret);
+	return translate(elf, PF_X, offset, true, ret);
 }
 
 bool image_offset_of(Elf *elf, uint64_t address, uint64_t *ret)
 {
-	return translate(elf, address, false, ret);
+	return translate(elf, PF_X, address, false, ret);
+}
+
+bool image_data_offset_of(Elf *elf, uint64_t address, uint64_t *ret)
+{
+	return translate(elf, PF_W, address, false, ret);
 }
 
 char *image_build_id(Elf *elf)

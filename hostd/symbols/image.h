@@ -12,6 +12,8 @@ Elf *image_of_vdso(void);
 // Between a file offset and the address that the file's symbols use, within executable segments.
 bool image_address_of(Elf *elf, uint64_t offset, uint64_t *ret);
 bool image_offset_of(Elf *elf, uint64_t address, uint64_t *ret);
+// The file offset of an address in a writable segment.
+bool image_data_offset_of(Elf *elf, uint64_t address, uint64_t *ret);
 // In hexadecimal, or NULL.
 char *image_build_id(Elf *elf);
 Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header);
