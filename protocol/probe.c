@@ -224,16 +224,22 @@ static struct error *parse_aggregating(struct parser *parser, struct part text,
 	action->kind = ACTION_AGGREGATE;
 	TRY(take_aggregation(parser->program, &rest, &action->target));
 	part_take_brackets(&rest, "[]", &keys);
-	for (size_t i = 0; !part_is_empty(keys); i++)
-		TRY(i < PROBE_MOST_KEYS
-			    ? parse_key(parser, part_take(&keys, ","), &kind, &action->keys[i])
-			    : part_error(keys, "more than the limit of %d keys", PROBE_MOST_KEYS));
+	struct aggregation *aggregation = &parser->program->aggregations[action->target];
+	for (size_t i = 0; !part_is_empty(keys); i++) {
+		if (i == PROBE_MOST_KEYS)
+			return part_error(keys, "more than the limit of %d keys", PROBE_MOST_KEYS);
+		struct part key = part_take(&keys, ",");
+		TRY(parse_key(parser, key, &kind, &action->keys[i]));
+		if (!aggregation->is_filled)
+			aggregation->key_texts[i] = part_text(key);
+	}
 	if (part_is_empty(rest) || *rest.begin != '=')
 		return part_error(rest, "expected '=' and an aggregating function");
 	part_take(&rest, "=");
 	TRY(parse_aggregator(parser, rest, &kind.buckets, &action->value));
+	if (!aggregation->is_filled)
+		aggregation->function_text = part_text(rest);
 
-	struct aggregation *aggregation = &parser->program->aggregations[action->target];
 	cleanup_free char *before = aggregation_kind_format(&aggregation->kind),
 			  *now = aggregation_kind_format(&kind);
 	if (aggregation->is_filled && strcmp(before, now) != 0)
@@ -390,8 +396,12 @@ void program_free(struct program *program)
 		free(clause->points);
 		free(clause->actions);
 	}
-	array_each(aggregation, program->aggregations, program->aggregation_count)
+	array_each(aggregation, program->aggregations, program->aggregation_count) {
 		free(aggregation->name);
+		array_each(text, aggregation->key_texts, LENGTH(aggregation->key_texts))
+			free(*text);
+		free(aggregation->function_text);
+	}
 	for (size_t i = VARIABLE_LOCALS; program->variables[i].name; i++)
 		free((char *)program->variables[i].name);
 	free(program->clauses);

@@ -68,6 +68,8 @@ bool aggregation_kind_parse(const char *text, struct aggregation_kind *ret);
 struct aggregation {
 	char *name; // with its @
 	struct aggregation_kind kind;
+	// As written in the first action that fills it, for headings.
+	char *key_texts[PROBE_MOST_KEYS], *function_text;
 	bool is_filled;
 	size_t offset;
 };
