@@ -165,6 +165,20 @@ def test_a_faulty_plugin_ends_only_itself(sh, plugin, start, cluster, misbehave,
         program.finish()
 
 
+def test_one_plugins_flood_stops_no_other(sh, plugin, start, host, misbehave):
+    program = start(host, "crowd", 1)
+    sh(f"loadCollector {plugin('faulty')}")
+    sh(f"loadCollector {plugin('sensors')}")
+    sh(f"expCreate -v running {program.target} faulty fault=burst")
+    sh("expAttach sensors")
+    misbehave()
+    assert "faulty has stopped collecting: it floods: too many" in sh.event("warning")["message"]
+    so_far = sh.total("sensors", "readings")
+    until(lambda: sh.total("sensors", "readings") > so_far + 10 or "stopped" in sh.warnings)
+    assert "sensors has stopped" not in sh.warnings + str(sh.events)
+    program.finish()
+
+
 def test_a_plugin_that_cannot_start_changes_nothing(sh, plugin, start, host, misbehave):
     sh(f"loadCollector {plugin('faulty')}")
     sh(f"expCreate -v running {start(host, 'split').target} pcsamp")

@@ -13,11 +13,21 @@ enum {
 	MOST_FRAMES = 100000
 };
 
+// The number of rows that one collector has in one process. A tally of none is freed.
+struct tally {
+	struct tally_key {
+		uint32_t collector, process;
+	} key;
+	size_t rows;
+	UT_hash_handle hh;
+};
+
 struct row {
 	struct row_key {
 		int64_t slice, collector, thread, frame, fields[EXPSH_MAX_KEYS];
 	} key;
 	UT_hash_handle hh;
+	struct tally *tally;
 	size_t count;
 	int64_t values[];
 };
@@ -66,6 +76,43 @@ size_t journal_row_count(const struct journal *journal)
 	return HASH_COUNT(journal->rows);
 }
 
+static struct tally *find_tally(const struct journal *journal, struct tally_key key)
+{
+	struct tally *tally;
+	HASH_FIND(hh, journal->tallies, &key, sizeof(key), tally);
+	return tally;
+}
+
+size_t journal_row_count_of(const struct journal *journal, uint32_t collector, uint32_t process)
+{
+	const struct tally *tally = find_tally(journal, (struct tally_key){ collector, process });
+	return tally ? tally->rows : 0;
+}
+
+static struct tally *count_row(struct journal *journal, const struct entry *entry)
+{
+	struct tally_key key = { entry->collector, entry->process };
+	struct tally *tally = find_tally(journal, key);
+	if (!tally) {
+		tally = NEW(struct tally, .key = key);
+		HASH_ADD(hh, journal->tallies, key, sizeof(key), tally);
+	}
+	tally->rows++;
+	return tally;
+}
+
+static void remove_row(struct journal *journal, struct row *row)
+{
+	struct tally *tally = row->tally;
+	tally->rows--;
+	if (!tally->rows) {
+		HASH_DEL(journal->tallies, tally);
+		free(tally);
+	}
+	HASH_DEL(journal->rows, row);
+	free(row);
+}
+
 static int64_t bucket_of(int64_t value)
 {
 	return value <= 0 ? MAX(value, -1) : INT64_C(1) << (63 - __builtin_clzll(value));
@@ -109,6 +156,7 @@ void journal_add(struct journal *journal, const struct entry *entry)
 	}
 	row = xcalloc(1, sizeof(*row) + count * sizeof(*values));
 	row->key = key;
+	row->tally = count_row(journal, entry);
 	row->count = count;
 	memcpy(row->values, values, count * sizeof(*values));
 	HASH_ADD(hh, journal->rows, key, sizeof(key), row);
@@ -182,8 +230,7 @@ Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_f
 		    row->key.slice + MAX(journal->coarseness, 1) > slice_of(journal, now))
 			continue;
 		put_in_batch(journal_batch(journal), false, &row->key, row->values, row->count);
-		HASH_DEL(journal->rows, row);
-		free(row);
+		remove_row(journal, row);
 	}
 	if (!journal->batch)
 		return NULL;
@@ -199,5 +246,6 @@ void journal_clear(struct journal *journal)
 	free(journal->new_frames.items);
 	hash_free(journal->frames, free);
 	hash_free(journal->rows, free);
+	hash_free(journal->tallies, free);
 	labels_clear(&journal->labels);
 }

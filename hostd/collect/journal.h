@@ -37,6 +37,7 @@ struct journal {
 	struct frame *frames;
 	struct new_frames new_frames;
 	struct row *rows;
+	struct tally *tallies; // of the rows, by collector and process
 	struct labels labels;
 	uint32_t thread_count, frame_count, metric_count;
 	bool congested; // the link is behind, so all goes into one slice until it has caught up
@@ -62,6 +63,8 @@ void journal_add(struct journal *journal, const struct entry *entry);
 void journal_add_singly(struct journal *journal, const struct entry *entry);
 bool journal_has(const struct journal *journal, const Wire__Stamp *stamp);
 size_t journal_row_count(const struct journal *journal);
+// How many of the rows one collector has made in one process.
+size_t journal_row_count_of(const struct journal *journal, uint32_t collector, uint32_t process);
 // Counts something that the data lacks. The reason reads on from the count: "samples were lost".
 Wire__Loss *journal_note_loss(struct journal *journal, uint32_t collector, uint32_t process,
 			      const char *reason, int64_t count);

@@ -84,6 +84,14 @@ static void keep_singly(struct run *run, const struct entry *entry)
 		recording_note_dropped(run, 1);
 }
 
+// Only the run's own rows count: the journal also holds those of other collectors and processes.
+static bool has_too_many_rows(const struct run *run)
+{
+	const struct process *process = run->process;
+	size_t rows = journal_row_count_of(process->journal, run->wanted->id, process->id);
+	return rows > MOST_ROWS || HASH_COUNT(run->recording->readings) > MOST_ROWS;
+}
+
 void recording_take(void *context, const Wire__Record *record)
 {
 	struct run *run = context;
@@ -94,8 +102,7 @@ void recording_take(void *context, const Wire__Record *record)
 		return;
 	}
 	struct recording *recording = run->recording = run->recording ?: NEW(struct recording, 0);
-	recording->flooded |= run->worker && MAX(journal_row_count(journal),
-						 HASH_COUNT(recording->readings)) > MOST_ROWS;
+	recording->flooded |= run->worker && has_too_many_rows(run);
 	int64_t values[EXPSH_MAX_FIELDS];
 	for (size_t i = 0, texts = 0; i < description->n_fields && !recording->flooded; i++) {
 		if (!description->fields[i]->is_text) {

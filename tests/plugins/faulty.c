@@ -36,6 +36,9 @@ static int on_timer(struct expsh_run *run, const struct expsh_event *event)
 		pause();
 	for (int64_t i = 0; is(run, "flood"); i++)
 		run->agent->emit(run, event, (union expsh_value[]){ { i }, { 0 } });
+	if (is(run, "burst")) // faster than "flood", which looks for the file each time
+		for (int64_t i = 0; i < 600000; i++)
+			run->agent->emit(run, event, (union expsh_value[]){ { i }, { 0 } });
 	if (is(run, "leak"))
 		run->state = memset(malloc(100 << 20), 1, 100 << 20);
 	if (is(run, "print"))
