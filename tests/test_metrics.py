@@ -1,13 +1,14 @@
 """metrics, status and log: beside sysstat, through faults and rotation, and on one clock."""
 
 import json
+import os
 import re
+import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from harness import EXPSH, ROOT, Program, by, until
+from harness import EXPSH, PATIENCE, ROOT, Program, by, until
 
 
 def readings(sh, name, view="metrics"):
@@ -114,32 +115,43 @@ def test_figures_agree_with_sar_and_iostat(sh, started, tmp_path):
         names = {(row["metric"], row["instance"]) for row in rows}
         return {n: total(r for r in rows if (r["metric"], r["instance"]) == n) for n in names}
 
-    def is_between_readings(peer):
-        """sar has its child do the reading. Both tools wait in pause()."""
-        reader = subprocess.getoutput(f"pgrep -P {peer.pid}") or peer.pid
-        return Path(f"/proc/{reader}/syscall").read_text().startswith("34 ")
+    def waiting_reader(peer):
+        """sar has its child do the reading. Both tools wait in pause() for SIGALRM."""
+        reader = int(subprocess.getoutput(f"pgrep -P {peer.pid}") or peer.pid)
+        return Path(f"/proc/{reader}/syscall").read_text().startswith("34 ") and reader
 
-    first, began = totals(), time.monotonic()
+    def uptime():
+        """The clock by which both tools turn counts into rates."""
+        return float(Path("/proc/uptime").read_text().split()[0])
+
+    # Their interval never ends by itself: the test ends it, however long the load has taken.
+    first, began = totals(), uptime()
     peers = [
         subprocess.Popen(command.split(), stdout=subprocess.PIPE, env={"LC_ALL": "C"})
-        for command in ("/usr/bin/iostat -o JSON -dxy 4 1", "/usr/bin/sar -w 4 1")
+        for command in ("/usr/bin/iostat -o JSON -dxy 600 1", "/usr/bin/sar -w 600 1")
     ]
-    until(lambda: all(map(is_between_readings, peers)))
-    inner = totals()
-    (tmp_path / "load").write_bytes(bytes(32 << 20))
-    subprocess.run(["sync", tmp_path / "load"], check=True)
-    later = totals()
-    is_within = all(peer.poll() is None for peer in peers)
-    iostat, sar = (peer.communicate()[0] for peer in peers)
-    longest, last = time.monotonic() - began, totals()
+    try:
+        until(lambda: all(map(waiting_reader, peers)))
+        waiting_since = uptime()
+        inner = totals()
+        (tmp_path / "load").write_bytes(bytes(32 << 20))
+        subprocess.run(["sync", tmp_path / "load"], check=True)
+        gather(sh, "kernel.all.pswitch", 40)
+        later = totals()
+        shortest = uptime() - waiting_since
+    finally:
+        for reader in filter(None, map(waiting_reader, peers)):
+            os.kill(reader, signal.SIGALRM)
+    iostat, sar = (peer.communicate(timeout=PATIENCE)[0] for peer in peers)
+    longest, last = uptime() - began, totals()
 
     theirs = {("kernel.all.pswitch", ""): float(sar.split()[-1])}
     for disk in json.loads(iostat)["sysstat"]["hosts"][0]["statistics"][0]["disk"]:
         theirs["disk.dev.write_bytes", disk["disk_device"]] = disk["wkB/s"] * 1024
         theirs["disk.dev.write", disk["disk_device"]] = disk["w/s"]
     for name in theirs.keys() & last.keys():
-        assert (later[name] - inner[name]) * is_within * 0.99 <= theirs[name] * longest
-        assert theirs[name] * 4 <= (last[name] - first[name]) * 1.01
+        assert (later[name] - inner[name]) * 0.99 <= theirs[name] * longest
+        assert theirs[name] * shortest <= (last[name] - first[name]) * 1.01
     assert ("kernel.all.pswitch", "") in last
 
 
