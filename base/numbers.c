@@ -5,9 +5,13 @@
 #include <fnmatch.h>
 #include <math.h>
 
-#include "base/strings.h"
+#include "base/buffer.h"
 
 #define BLANKS " \t\r"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:"
+enum {
+	DIGITS_OF_TIMESTAMP = 13 // Prometheus's are milliseconds since 1970
+};
 
 // Gives what follows it, or NULL.
 static const char *take_number(const char *text, double *ret)
@@ -83,12 +87,71 @@ static bool take_value(const char *name, const char *instance, const char *text,
 	return true;
 }
 
-static void take_line(char *line, number_sink *sink, void *context)
+// Returns the brace that closes Prometheus's labels, whose quoted values may hold braces; or NULL.
+static char *find_labels_end(char *labels)
 {
-	char *labels = strchr(line, '{'), *after = strrchr(line, '}');
-	if (labels && after > labels) { // Prometheus: name{labels} value
+	bool is_quoted = false;
+	for (char *next = labels; *next; next++) {
+		if (*next == '}' && !is_quoted)
+			return next;
+		if (*next == '"')
+			is_quoted = !is_quoted;
+		else if (*next == '\\' && next[1])
+			next++;
+	}
+	return NULL;
+}
+
+// Takes the value from what follows a name in Prometheus's text: VALUE [TIMESTAMP] [# EXEMPLAR].
+// Returns false if the text is not of that form. NaN and infinities are of it, but give no number.
+static bool take_sample(const char *name, const char *labels, const char *text, number_sink *sink,
+			void *context)
+{
+	char *end;
+	double value = strtod(text, &end);
+	if (end == text || !*name || (*end && !strchr(BLANKS, *end)))
+		return false;
+	const char *rest = end + strspn(end, BLANKS "-.0123456789");
+	if (*rest && *rest != '#')
+		return false;
+	if (isfinite(value))
+		sink(context, &(struct number){ name, labels, "", value });
+	return true;
+}
+
+// Without labels, a line of Prometheus's could also be "worker 3 17" or "used:5 10". It is taken
+// for Prometheus's if the text has that format's comments, or the line itself leaves no doubt.
+static bool is_bare_sample(const char *line, size_t name_length, bool is_declared)
+{
+	if (!name_length || !line[name_length] || !strchr(BLANKS, line[name_length]) ||
+	    line[name_length - 1] == ':')
+		return false;
+	if (is_declared)
+		return true;
+	const char *value = line + name_length + strspn(line + name_length, BLANKS);
+	const char *timestamp = value + strcspn(value, BLANKS);
+	timestamp += strspn(timestamp, BLANKS);
+	if (*timestamp)
+		return strspn(timestamp, "0123456789") == DIGITS_OF_TIMESTAMP;
+	const char *colon = memchr(line, ':', name_length); // as in job:requests:rate5m
+	return colon && isalpha((unsigned char)colon[1]);
+}
+
+static void take_line(char *line, bool is_prometheus, number_sink *sink, void *context)
+{
+	size_t name_length = strspn(line, NAME_CHARACTERS);
+	if (is_bare_sample(line, name_length, is_prometheus)) {
+		cleanup_free char *name = xstrndup(line, name_length);
+		if (take_sample(name, "", line + name_length, sink, context))
+			return;
+	}
+	char *labels = strchr(line, '{');
+	char *after = labels ? find_labels_end(labels) : NULL;
+	if (after) {
 		*labels = *after = '\0';
-		take_value(trim(line), labels + 1, after + 1, sink, context);
+		const char *name = trim(line);
+		if (!take_sample(name, labels + 1, after + 1, sink, context))
+			take_value(name, labels + 1, after + 1, sink, context);
 		return;
 	}
 	char *middle = strpbrk(line, ":=|\t") ?: strrchr(line, ' ');
@@ -116,9 +179,10 @@ struct error *numbers_in_text(const char *text, number_sink *sink, void *context
 	numbers_in_json(json, sink, context);
 	cleanup_free char *lines = xstrdup(json ? "" : text);
 	json_decref(json);
+	bool is_prometheus = strstr(lines, "# TYPE ") || strstr(lines, "# HELP ");
 	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
 		if (*(line = trim(line)) != '#')
-			take_line(line, sink, context);
+			take_line(line, is_prometheus, sink, context);
 	return NULL;
 }
 
@@ -135,4 +199,24 @@ size_t number_is_among(const char *list, const char *name)
 			return place;
 	}
 	return 0;
+}
+
+static bool means_any(const char *item, const struct strings *names)
+{
+	array_each(name, names->items, names->count)
+		if (number_is_among(item, *name))
+			return true;
+	return false;
+}
+
+char *number_widen_to_prefixes(const char *list, const struct strings *names)
+{
+	struct buffer widened = { 0 };
+	cleanup_free char *items = xstrdup(list);
+	for (char *rest = items; rest;) {
+		const char *item = trim(strsep(&rest, ","));
+		bool is_prefix = *item && !strpbrk(item, "*?") && !means_any(item, names);
+		buffer_printf(&widened, "%s%s%s", item, is_prefix ? "*" : "", rest ? "," : "");
+	}
+	return buffer_take(&widened);
 }

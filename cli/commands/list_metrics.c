@@ -3,6 +3,7 @@
 #include "cli/commands/list.h"
 #include "cli/fleet/collectors.h"
 #include "cli/fleet/types.h"
+#include "collectors/builtin.h"
 #include "collectors/metric_names.h"
 
 struct described {
@@ -74,6 +75,13 @@ struct error *list_metrics(struct invocation *call)
 		is_all_readings &= collector_has_readings(*collector);
 	if (only || is_all_readings)
 		TRY(add_readings(call, only ?: "*"));
+	bool names_collector = only && (builtin_collector(only) ||
+					(experiment && collectors_find(experiment, only)));
+	if (only && !call->table.rows && !names_collector) {
+		cleanup_free char *prefixes =
+			number_widen_to_prefixes(only, &(struct strings){ 0 });
+		TRY(add_readings(call, prefixes));
+	}
 	if (!call->table.rows)
 		return list_fields(call);
 	table_add_columns(&call->table, "name kind unit instances summary");

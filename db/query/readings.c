@@ -69,11 +69,24 @@ static const char *host_of(const struct hosts *hosts, int64_t process)
 	return (uint64_t)process < hosts->count ? hosts->items[process] : NULL;
 }
 
+// The request's names as a list for number_is_among.
+static char *resolve_names(struct sql *sql, const struct readings_request *request)
+{
+	cleanup_strings struct strings known = { 0 };
+	sqlite3_stmt *row =
+		sql_query(sql, "SELECT DISTINCT name FROM metric_names WHERE ? IN (0, collector)",
+			  WITH(INT(request->collector)));
+	while (sql_next(sql, row))
+		strings_add(&known, sql_text(row, 0));
+	return number_widen_to_prefixes(request->names, &known);
+}
+
 struct error *readings_choose(struct store *store, const struct readings_request *request,
 			      struct metrics *ret)
 {
 	struct hosts hosts = list_hosts(request->query);
 	struct sql *sql = store_lock(store);
+	cleanup_free char *names = request->names ? resolve_names(sql, request) : NULL;
 	sqlite3_stmt *row =
 		sql_query(sql,
 			  "SELECT id, collector, process, name, instance, unit || iif(is_counter "
@@ -83,8 +96,7 @@ struct error *readings_choose(struct store *store, const struct readings_request
 			       INT(request->query->collector_count)));
 	while (sql_next(sql, row)) {
 		const char *host = host_of(&hosts, sql_int(row, 2));
-		size_t place =
-			request->names ? number_is_among(request->names, sql_text(row, 3)) : 1;
+		size_t place = names ? number_is_among(names, sql_text(row, 3)) : 1;
 		if (!host || !place)
 			continue;
 		struct metric *metric =

@@ -27,7 +27,7 @@ struct reading {
 struct readings_request {
 	const struct query *query; // for its choices and its span
 	uint32_t collector;	   // or 0 for all
-	const char *names;	   // as for number_is_among, or NULL for all
+	const char *names;	   // as for number_widen_to_prefixes, or NULL for all
 	const struct expr *condition;
 	bool as_rates; // gauges too
 	void (*visit)(void *context, const struct reading *reading);
