@@ -46,6 +46,9 @@ static void take_line(void *context, const char *text, bool is_cut)
 	log->surrenders += verdict == PATTERN_GAVE_UP;
 	if (verdict == PATTERN_GAVE_UP)
 		run_note_loss(run, "lines were left out, as the match took too long on them", 1);
+	if (verdict == PATTERN_DIFFERS && is_cut)
+		run_note_loss(run, "lines were searched only in their first 1 MiB, without a match",
+			      1);
 	if (verdict != PATTERN_MATCHES)
 		return;
 	log->lines++;
@@ -56,14 +59,15 @@ static void take_line(void *context, const char *text, bool is_cut)
 			      1);
 		return;
 	}
-	if (is_cut)
+	if (strlen(text) > PATTERN_LONGEST_LINE)
 		run_note_loss(run, "lines were cut to 4,096 bytes", 1);
 	log->lines_in_second++;
 	struct journal *journal = run->process->journal;
 	Wire__Batch *batch = journal_batch(journal);
 	array_push(batch->lines, batch->n_lines,
 		   NEW_BODY(Line, line, .collector = run->wanted->id, .process = run->process->id,
-			    .time = journal_time(journal, log->meter.time), .text = xstrdup(text)));
+			    .time = journal_time(journal, log->meter.time),
+			    .text = pattern_shorten_line(text)));
 }
 
 static struct error *start(struct run *run)

@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 
-#include "base/pattern.h"
-
 enum {
 	READ_SIZE = 65536,
 	READS_AT_A_TIME = 4
@@ -60,7 +58,7 @@ static void take_bytes(const struct tail *tail, struct followed *file, const cha
 		while (!file->unfinished.size && bytes < stop &&
 		       !*bytes) // the hole in an emptied file
 			bytes++;
-		size_t size = stop - bytes, room = PATTERN_LONGEST_LINE - file->unfinished.size;
+		size_t size = stop - bytes, room = TAIL_LONGEST_LINE - file->unfinished.size;
 		if (!file->is_cut)
 			buffer_append(&file->unfinished, bytes, MIN(size, room));
 		if (!file->is_cut && (newline || size > room))

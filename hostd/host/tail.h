@@ -6,6 +6,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+enum {
+	TAIL_LONGEST_LINE = 1 << 20 // a longer line is handed over cut
+};
+
 struct followed {
 	int fd;
 	struct stat status;
