@@ -7,7 +7,33 @@
 #include "cli/fleet/files.h"
 #include "cli/import/landing.h"
 
-#define PARAMS "host, time, match, counters, zone, dates, decimal and start"
+#define PARAMS "host, time, instance, match, counters, zone, dates, decimal, side and start"
+
+static struct error *parse_date_order(const char *value, enum date_order *ret)
+{
+	if (!strcasecmp(value, "mdy"))
+		*ret = ORDER_MONTH_FIRST;
+	else if (!strcasecmp(value, "dmy"))
+		*ret = ORDER_DAY_FIRST;
+	else if (!strcasecmp(value, "ymd"))
+		*ret = ORDER_YEAR_FIRST;
+	else
+		return error_new("dates is dmy, mdy or ymd, not '%s'", value);
+	return NULL;
+}
+
+static struct error *parse_side(const char *value, enum folded_side *ret)
+{
+	if (!strcasecmp(value, "before"))
+		*ret = SIDE_BEFORE;
+	else if (!strcasecmp(value, "after"))
+		*ret = SIDE_AFTER;
+	else if (!strcasecmp(value, "none"))
+		*ret = SIDE_NONE;
+	else
+		return error_new("side is before, after or none, not '%s'", value);
+	return NULL;
+}
 
 static struct error *set_option(struct import *import, const char *name, const char *value,
 				const char **start)
@@ -17,6 +43,7 @@ static struct error *set_option(struct import *import, const char *name, const c
 		const char *name, **place;
 	} texts[] = { { "host", &options->host },
 		      { "time", &options->time_column },
+		      { "instance", &options->instance_columns },
 		      { "match", &options->match },
 		      { "counters", &options->counters },
 		      { "start", start } };
@@ -34,12 +61,10 @@ static struct error *set_option(struct import *import, const char *name, const c
 	}
 	if (!strcasecmp(name, "dates")) {
 		import->knows_order = true;
-		options->dates.order =
-			strcasecmp(value, "dmy") ? ORDER_MONTH_FIRST : ORDER_DAY_FIRST;
-		return options->dates.order || !strcasecmp(value, "mdy")
-			       ? NULL
-			       : error_new("dates is dmy or mdy, not '%s'", value);
+		return parse_date_order(value, &options->dates.order);
 	}
+	if (!strcasecmp(name, "side"))
+		return parse_side(value, &options->side);
 	if (strcasecmp(name, "decimal") != 0)
 		return error_new("unknown parameter '%s'\n  There are " PARAMS ".", name);
 	options->decimal = (char)(!strcasecmp(value, "point") || !strcmp(value, ".")   ? '.'
@@ -122,6 +147,8 @@ static void report(struct invocation *call, const struct experiment *experiment,
 	if (haul->options.dates.used_year)
 		call_say(call, "  its dates have no year, and are taken for the last before the "
 			       "file was written");
+	if (haul->options.dates.used_six_digits)
+		call_say(call, "  its dates of six digits are taken for YYMMDD");
 	array_each(remark, haul->remarks.items, haul->remarks.count)
 		call_say(call, "  %s", *remark);
 	array_each(gap, haul->gaps.items, haul->gaps.count)

@@ -1,8 +1,8 @@
 // Tables with commas, semicolons, tabs or bars between their cells.
 #include "base/buffer.h"
-#include "cli/import/figure.h"
 #include "cli/import/formats.h"
 #include "cli/import/sheet.h"
+#include "cli/text.h"
 
 #define SEPARATORS ",;\t|"
 enum {
@@ -14,6 +14,7 @@ struct cursor {
 	const char *next;
 	size_t line;
 	char separator;
+	struct sheet *sheet; // keeps the cells' texts
 };
 
 static struct error *take_quoted(struct cursor *cursor, struct buffer *ret)
@@ -47,7 +48,7 @@ static struct error *take_row(struct cursor *cursor, struct sheet_row *ret, size
 		if (*width == SHEET_MOST_COLUMNS)
 			return error_new("line %zu: it has more than the limit of %d columns",
 					 ret->line, SHEET_MOST_COLUMNS);
-		sheet_add_cell(ret, (*width)++, buffer_text(&text));
+		sheet_add_cell(cursor->sheet, ret, (*width)++, buffer_text(&text));
 	} while (*cursor->next && *cursor->next++ != '\n');
 	cursor->line++;
 	return NULL;
@@ -81,7 +82,7 @@ static bool is_header(const struct haul *haul, const struct sheet_row *row,
 	}
 	array_each(cell, next->cells, next->count) {
 		has_time |= !haul->options.time_column && is_time(cell->text);
-		has_number |= figure_classify(cell->text) != FIGURE_NONE;
+		has_number |= cell->figure != FIGURE_NONE;
 	}
 	return row->count > 1 && (is_named || (has_time && has_number));
 }
@@ -90,10 +91,12 @@ static bool is_header(const struct haul *haul, const struct sheet_row *row,
 static bool find_header(const struct haul *haul, struct cursor *ret)
 {
 	cleanup_free char *top = xstrndup(haul->rest, LONGEST_HEADER);
+	cleanup_sheet struct sheet scratch;
+	sheet_init(&scratch);
 	size_t most = 0, width;
 	for (const char *separator = SEPARATORS; *separator; separator++) {
 		struct sheet_row row = { 0 }, next = { 0 };
-		struct cursor cursor = { top, 1, *separator };
+		struct cursor cursor = { top, 1, *separator, &scratch };
 		for (int i = 0; i < MOST_TITLE_ROWS; i++) {
 			struct cursor before = cursor;
 			error_free(take_filled_row(&cursor, &row, &width));
@@ -103,7 +106,7 @@ static bool find_header(const struct haul *haul, struct cursor *ret)
 			if (row.count > most) {
 				most = row.count;
 				*ret = (struct cursor){ haul->rest + (before.next - top),
-							before.line, *separator };
+							before.line, *separator, NULL };
 			}
 			break;
 		}
@@ -120,13 +123,15 @@ static bool recognises(struct haul *haul)
 
 static struct error *name_columns(struct sheet *sheet, const struct sheet_row *header)
 {
+	cleanup_json json_t *seen = json_object();
 	array_each(cell, header->cells, header->count) {
 		const char *name = cell->text + strspn(cell->text, cell->column ? "" : "# ");
 		while (sheet->names.count < cell->column)
 			strings_addf(&sheet->names, "column%zu", sheet->names.count + 1);
-		if (strings_contain(&sheet->names, name))
+		if (json_object_get(seen, name))
 			return error_new("line %zu: two columns are called '%s'", header->line,
 					 name);
+		json_object_set_new_nocheck(seen, name, json_true());
 		strings_add(&sheet->names, name);
 	}
 	return NULL;
@@ -153,8 +158,7 @@ static struct error *take_rows(const struct haul *haul, struct cursor *cursor, s
 		if (filled > sheet->names.count || width < sheet->names.count)
 			return error_new("line %zu: it has %zu cell%s, and the header has %zu",
 					 row->line, width, plural(width), sheet->names.count);
-		array_push(sheet->rows, sheet->row_count, *row);
-		*row = (struct sheet_row){ 0 };
+		sheet_add_row(sheet, row);
 	}
 	return NULL;
 }
@@ -167,7 +171,10 @@ static struct error *read_csv(struct haul *haul)
 				 "with time=NAME.",
 				 haul->options.time_column ? " called " : "",
 				 haul->options.time_column ?: "");
-	cleanup_sheet struct sheet sheet = { .may_have_commas = cursor.separator == ';' };
+	cleanup_sheet struct sheet sheet;
+	sheet_init(&sheet);
+	sheet.may_have_commas = cursor.separator == ';';
+	cursor.sheet = &sheet;
 	struct sheet_row header = { 0 }, row = { 0 };
 	struct error *err = take_rows(haul, &cursor, &sheet, &header, &row);
 	sheet_clear_row(&header);

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/strings.h"
 
 #define DIGITS "0123456789"
 enum {
@@ -24,6 +25,8 @@ struct moment {
 	char separator;
 	struct tm civil;
 	int64_t fraction;
+	bool is_month_first; // whatever the order of other dates
+	bool has_six_digits;
 	bool has_time, has_zone;
 	int zone;
 };
@@ -57,6 +60,123 @@ static int take_digits(const char **text, int most, int *ret)
 	for (*ret = 0; isdigit((unsigned char)**text); ++*text)
 		*ret = 10 * *ret + **text - '0';
 	return digits;
+}
+
+// Moves past the first of the words that the text begins with, and returns whether there was one.
+static bool take_any(const char **text, const char *const *words)
+{
+	for (; *words; words++) {
+		if (starts_with(*text, *words)) {
+			*text += strlen(*words);
+			return true;
+		}
+	}
+	return false;
+}
+
+// Takes three numbers, each followed by one of its marks, with blanks allowed between them.
+static bool take_marked(const char **text, const char *const marks[3][4], struct part ret[3])
+{
+	const char *next = *text;
+	for (int i = 0; i < 3; i++) {
+		next += strspn(next, " ");
+		ret[i].digits = take_digits(&next, i ? 2 : 4, &ret[i].value);
+		if (!ret[i].digits || !take_any(&next, marks[i]))
+			return false;
+	}
+	*text = next;
+	return true;
+}
+
+static void set_year_first(struct moment *moment, int year, int month, int day)
+{
+	if (year < 100)
+		year += year < 70 ? 2000 : 1900;
+	moment->parts[0] = (struct part){ year, 4 };
+	moment->parts[1] = (struct part){ month, 2 };
+	moment->parts[2] = (struct part){ day, 2 };
+	moment->count = 3;
+}
+
+// 2025年03月18日, as in Japanese and Chinese, or 2025년 03월 18일, as in Korean.
+static bool take_cjk_date(const char **text, struct moment *moment)
+{
+	static const char *const marks[3][4] = { { "年", "년" }, { "月", "월" }, { "日", "일" } };
+	const char *next = *text;
+	struct part parts[3];
+	take_any(&next, (const char *const[]){ "西元", NULL });
+	if (*next == ' ' || !take_marked(&next, marks, parts))
+		return false;
+	set_year_first(moment, parts[0].value, parts[1].value, parts[2].value);
+	*text = next;
+	return true;
+}
+
+static bool is_day_of_year(int month, int day)
+{
+	return month >= 1 && month <= 12 && day >= 1 && day <= 31;
+}
+
+// Whether blanks and a time of day such as 9:30 follow, or with allows_digits, 093000.
+static bool leads_to_clock(const char *text, bool allows_digits)
+{
+	const char *clock = text + strspn(text, " T_-");
+	size_t digits = strspn(clock, DIGITS);
+	if (clock == text)
+		return false;
+	if (digits == 6)
+		return allows_digits && strncmp(clock, "24", 2) < 0 && clock[2] < '6' &&
+		       clock[4] < '6';
+	return digits && digits <= 2 && clock[digits] == ':' &&
+	       isdigit((unsigned char)clock[digits + 1]);
+}
+
+// 250318, as MySQL and Hadoop write. Any number could look so, and so a time of day must follow.
+static bool take_six_digits(const char **text, struct moment *moment)
+{
+	const char *next = *text;
+	int number;
+	if (take_digits(&next, 6, &number) != 6 ||
+	    !is_day_of_year(number / 100 % 100, number % 100) || !leads_to_clock(next, true))
+		return false;
+	set_year_first(moment, number / 10000, number / 100 % 100, number % 100);
+	moment->has_six_digits = true;
+	*text = next;
+	return true;
+}
+
+// glog's I0318 or I20250318, whose letter is the severity, or logcat's 03-18; before a time of day.
+static bool take_logger_date(const char **text, struct moment *moment)
+{
+	const char *next = *text;
+	int number, day;
+	if (*next && strchr("IWEF", *next)) {
+		next++;
+		int digits = take_digits(&next, 8, &number);
+		if (digits != 4 && digits != 8)
+			return false;
+	} else {
+		if (take_digits(&next, 2, &number) != 2 || *next != '-')
+			return false;
+		next++;
+		if (take_digits(&next, 2, &day) != 2)
+			return false;
+		number = 100 * number + day;
+	}
+	int year = number / 10000, month = number / 100 % 100;
+	day = number % 100;
+	if (!is_day_of_year(month, day) || *next != ' ' || !leads_to_clock(next, false))
+		return false;
+	if (year) {
+		set_year_first(moment, year, month, day);
+	} else {
+		moment->parts[0] = (struct part){ month, 2 };
+		moment->parts[1] = (struct part){ day, 2 };
+		moment->count = 2;
+		moment->is_month_first = true;
+	}
+	*text = next;
+	return true;
 }
 
 static bool take_parts(const char **text, struct moment *moment)
@@ -106,8 +226,8 @@ const char *dates_take_zone(const char *text, int *ret)
 		int hours;
 	} zones[] = { { "Z", 0 },    { "UTC", 0 },  { "GMT", 0 },  { "WET", 0 },  { "WEST", 1 },
 		      { "CET", 1 },  { "CEST", 2 }, { "EET", 2 },  { "EEST", 3 }, { "MSK", 3 },
-		      { "JST", 9 },  { "EST", -5 }, { "EDT", -4 }, { "CDT", -5 }, { "MST", -7 },
-		      { "MDT", -6 }, { "PST", -8 }, { "PDT", -7 } };
+		      { "JST", 9 },  { "KST", 9 },  { "EST", -5 }, { "EDT", -4 }, { "CDT", -5 },
+		      { "MST", -7 }, { "MDT", -6 }, { "PST", -8 }, { "PDT", -7 } };
 	const char *end = NULL;
 	array_each(zone, zones, LENGTH(zones)) {
 		if (word_length(text) == strlen(zone->name) &&
@@ -142,7 +262,17 @@ static int64_t take_fraction(const char **text)
 
 static bool take_clock(const char **text, struct moment *moment)
 {
+	static const char *const marks[3][4] = { { "時", "时", "시" },
+						 { "分", "분" },
+						 { "秒", "초" } };
 	struct tm *civil = &moment->civil;
+	struct part parts[3];
+	if (take_marked(text, marks, parts)) { // 09時30分00秒
+		*civil = (struct tm){ .tm_hour = parts[0].value,
+				      .tm_min = parts[1].value,
+				      .tm_sec = parts[2].value };
+		return true;
+	}
 	int first, digits = take_digits(text, 6, &first);
 	if (digits == 6 && moment->parts->digits == 4) { // 063058
 		*civil = (struct tm){ .tm_hour = first / 10000,
@@ -155,23 +285,49 @@ static bool take_clock(const char **text, struct moment *moment)
 		return false;
 	civil->tm_hour = first;
 	++*text;
-	if (take_digits(text, 2, &civil->tm_min) != 2)
+	// Leading zeros may be missing in 10:0:3, but 10.0.3 is more likely a version.
+	int least_digits = separator == ':' ? 1 : 2;
+	if (take_digits(text, 2, &civil->tm_min) < least_digits)
 		return false;
 	if (**text != separator || !isdigit((unsigned char)(*text)[1]))
 		return separator == ':';
 	++*text;
-	return take_digits(text, 2, &civil->tm_sec) == 2;
+	return take_digits(text, 2, &civil->tm_sec) >= least_digits;
+}
+
+// A day of the week between date and time: 火曜日, 星期二, 화요일, or any in brackets.
+static void skip_cjk_weekday(const char **text)
+{
+	const size_t character = strlen("火");
+	const char *next = *text + strspn(*text, ". ");
+	size_t length = strcspn(next, " ");
+	if (length < character || length > 3 * character)
+		return;
+	if ((*next == '(' && next[length - 1] == ')') || starts_with(next, "星期") ||
+	    starts_with(next, "週") || starts_with(next + character, "曜日") ||
+	    starts_with(next + character, "요일"))
+		*text = next + length;
 }
 
 static void take_time(const char **text, struct moment *moment)
 {
-	const char *next = *text + strspn(*text, "Tt _:,-");
+	const char *next = *text;
+	skip_cjk_weekday(&next);
+	next += starts_with(next, ". "); // 2025. 03. 18. 09:30:00
+	next += strspn(next, "Tt _:,-");
 	next += strncasecmp(next, "at ", 3) ? 0 : 3;
+	bool is_morning = take_any(&next, (const char *const[]){ "午前", "上午", "오전", NULL });
+	bool is_afternoon = take_any(&next, (const char *const[]){ "午後", "下午", "오후", NULL });
+	next += strspn(next, " ");
 	if (!(moment->has_time = take_clock(&next, moment))) {
 		moment->civil = (struct tm){ 0 };
 		return;
 	}
-	if ((*next == '.' || *next == ',') && isdigit((unsigned char)next[1])) {
+	if ((is_morning || is_afternoon) && moment->civil.tm_hour <= 12)
+		moment->civil.tm_hour = moment->civil.tm_hour % 12 + (is_afternoon ? 12 : 0);
+	bool has_milliseconds = *next == ':' && strspn(next + 1, DIGITS) == 3; // 10:00:03:120
+	if (has_milliseconds ||
+	    ((*next == '.' || *next == ',') && isdigit((unsigned char)next[1]))) {
 		next++;
 		moment->fraction = take_fraction(&next);
 	}
@@ -204,11 +360,15 @@ static void take_time(const char **text, struct moment *moment)
 static void place_parts(struct dates *dates, struct moment *moment)
 {
 	const struct part *parts = moment->parts;
-	bool is_year_first = parts[0].digits == 4, is_open = !is_year_first && parts[0].digits &&
-							     parts[1].digits &&
-							     moment->separator != '.';
-	bool is_month_first = !parts[0].digits || (is_open && dates->order == ORDER_MONTH_FIRST);
+	bool is_numeric = parts[0].digits && parts[1].digits && !moment->is_month_first;
+	bool is_year_first =
+		parts[0].digits == 4 || (is_numeric && dates->order == ORDER_YEAR_FIRST);
+	bool is_open = is_numeric && !is_year_first && moment->separator != '.';
+	bool is_month_first = !parts[0].digits || moment->is_month_first ||
+			      (is_open && dates->order == ORDER_MONTH_FIRST);
 	dates->used_order |= is_open && parts[0].value != parts[1].value;
+	dates->used_short_year |= is_numeric && parts[0].digits == 2 && parts[2].digits <= 2;
+	dates->used_six_digits |= moment->has_six_digits;
 	const struct part *year = &parts[is_year_first ? 0 : 2];
 	moment->civil.tm_mon = parts[!is_month_first].value - 1;
 	moment->civil.tm_mday = parts[is_year_first ? 2 : is_month_first].value;
@@ -253,7 +413,8 @@ struct error *dates_take(struct dates *dates, const char **text, bool needs_time
 {
 	struct moment moment = { 0 };
 	const char *end = *text;
-	if (!take_parts(&end, &moment))
+	if (!take_cjk_date(&end, &moment) && !take_six_digits(&end, &moment) &&
+	    !take_logger_date(&end, &moment) && !take_parts(&end, &moment))
 		return NULL;
 	take_time(&end, &moment);
 	if (!moment.has_time && (needs_time || moment.count < 3))

@@ -5,17 +5,20 @@
 
 enum date_order {
 	ORDER_MONTH_FIRST,
-	ORDER_DAY_FIRST
+	ORDER_DAY_FIRST,
+	ORDER_YEAR_FIRST
 };
 
 struct dates {
-	enum date_order order; // of 01/02/2026
+	enum date_order order; // of 01/02/2026 and 01/02/26
 	bool has_zone;	       // for times that have none; otherwise they are local
 	int zone;	       // seconds east of UTC
 	int64_t written;       // when the file was, for dates that have no year
 
 	// What the dates so far have needed.
 	bool used_order, used_local_time, used_year;
+	bool used_short_year; // as in 25-03-18, where it could be first or last
+	bool used_six_digits; // YYMMDD
 	struct {
 		int64_t hour, zone;
 	} last; // local

@@ -26,13 +26,37 @@ static size_t group_mark(const char *text, char decimal)
 
 static bool is_unit(const char *text)
 {
-	static const char *const units[] = { "",   "%",	 "s",  "ms", "us",  "µs",  "ns", "B",
-					     "kB", "KB", "MB", "GB", "KiB", "MiB", "GiB" };
+	static const char *const units[] = { "",    "%",  "s",	"ms",  "us",  "µs",  "ns",  "B",
+					     "kB",  "KB", "MB", "GB",  "KiB", "MiB", "GiB", "TB",
+					     "TiB", "W",  "mW", "MHz", "GHz", "°C" };
 	return strings_contain(&(struct strings){ (char **)units, LENGTH(units) }, text);
+}
+
+// Classifies 12, -12.5 and their like, which most cells are, without converting them. Any other
+// text gives FIGURE_NONE.
+static enum figure classify_simple(const char *text)
+{
+	const char *whole = text + (*text == '-');
+	size_t digits = strspn(whole, DIGITS);
+	if (!digits || strlen(text) > LONGEST)
+		return FIGURE_NONE;
+	if (!whole[digits])
+		return FIGURE_PLAIN;
+	const char *fraction = whole + digits + 1;
+	size_t decimals = strspn(fraction, DIGITS);
+	if (whole[digits] != '.' || !decimals || fraction[decimals])
+		return FIGURE_NONE;
+	bool could_be_thousands = decimals == 3 && digits <= 3 && *whole != '0';
+	return could_be_thousands ? FIGURE_POINT_IN_DOUBT : FIGURE_WITH_POINT;
 }
 
 bool figure_parse(const char *text, char decimal, double *value, const char **unit)
 {
+	if (decimal == '.' && classify_simple(text) != FIGURE_NONE) {
+		*value = strtod(text, NULL);
+		*unit = "";
+		return true;
+	}
 	char plain[LONGEST + 1], *to = plain;
 	if (strlen(text) > LONGEST)
 		return false;
@@ -59,9 +83,25 @@ bool figure_parse(const char *text, char decimal, double *value, const char **un
 
 enum figure figure_classify(const char *text)
 {
-	static const char *const absent[] = { "",     "-",	"--",	 "?",	 "na",
-					      "n/a",  "#n/a",	"nan",	 "-nan", "null",
-					      "none", "\u2013", "\u2014" };
+	enum figure simple = classify_simple(text);
+	if (simple != FIGURE_NONE)
+		return simple;
+	static const char *const absent[] = { "",
+					      "-",
+					      "--",
+					      "?",
+					      "na",
+					      "n/a",
+					      "#n/a",
+					      "nan",
+					      "-nan",
+					      "null",
+					      "[n/a]",
+					      "[not supported]",
+					      "[unknown error]",
+					      "none",
+					      "\u2013",
+					      "\u2014" };
 	array_each(word, absent, LENGTH(absent))
 		if (!strcasecmp(text, *word))
 			return FIGURE_ABSENT;

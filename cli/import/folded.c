@@ -38,28 +38,58 @@ static bool recognises(struct haul *haul)
 	return has_calls && stacks > others;
 }
 
+// Whether every stack has two counts, before and after, as difffolded.pl writes them.
+static bool is_differential(const struct haul *haul)
+{
+	cleanup_free char *text = xstrdup(haul->rest);
+	cleanup_haul struct haul copy;
+	haul_begin(&copy, &haul->options, text);
+	for (char *line = haul_line(&copy); line; line = haul_line(&copy)) {
+		int64_t before, after;
+		if (is_data(line) && !(take_count(line, &after) && take_count(line, &before)))
+			return false;
+	}
+	return true;
+}
+
+static struct error *take_line(struct haul *haul, char *line, enum folded_side side)
+{
+	int64_t count, before = 0;
+	if (!take_count(line, &count))
+		return error_new("it does not end in a whole number of samples");
+	if (side != SIDE_NONE && !take_count(line, &before))
+		return error_new("it has one count, and side= is for lines with two");
+	if (side == SIDE_BEFORE)
+		count = before;
+	if (!count)
+		return NULL;
+	uint32_t frame = 0;
+	line += strspn(line, " \t");
+	for (int depth = 0; line; depth++) {
+		if (depth == DEEPEST)
+			return error_new("its stack is deeper than the limit of %d", DEEPEST);
+		const char *function = strsep(&line, ";");
+		frame = haul_frame(
+			haul, frame,
+			&(struct place_in_code){ *function ? function : "[unknown]", "", "", 0 });
+	}
+	haul_sample(haul, 0, 0, "", haul->options.start, frame, count);
+	return NULL;
+}
+
 static struct error *read_folded(struct haul *haul)
 {
-	for (char *line; (line = haul_line(haul));) {
-		int64_t count;
-		if (!is_data(line))
-			continue;
-		if (!take_count(line, &count))
-			return haul_fault(
-				haul, error_new("it does not end in a whole number of samples"));
-		uint32_t frame = 0, depth = 0;
-		line += strspn(line, " \t");
-		for (char *function; (function = strsep(&line, ";"));) {
-			if (++depth > DEEPEST)
-				return haul_fault(
-					haul, error_new("its stack is deeper than the limit of %d",
-							DEEPEST));
-			frame = haul_frame(haul, frame,
-					   &(struct place_in_code){
-						   *function ? function : "[unknown]", "", "", 0 });
-		}
-		haul_sample(haul, 0, 0, "", haul->options.start, frame, count);
-	}
+	enum folded_side side = haul->options.side;
+	if (side == SIDE_UNSAID)
+		side = is_differential(haul) ? SIDE_AFTER : SIDE_NONE;
+	if (side == SIDE_AFTER && haul->options.side == SIDE_UNSAID)
+		strings_add(
+			&haul->remarks,
+			"its lines have two counts, as difffolded.pl writes, and the second is "
+			"taken; side=before takes the first, and side=none leaves it in the name");
+	for (char *line = haul_line(haul); line; line = haul_line(haul))
+		if (is_data(line))
+			TRY(haul_fault(haul, take_line(haul, line, side)));
 	if (!haul->options.has_start)
 		strings_add(&haul->remarks, "it has no times, so all is put at the experiment's "
 					    "creation; start=TIME says otherwise");

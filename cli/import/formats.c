@@ -1,7 +1,10 @@
-// Finds a file's format, and the order of its days and months, and reads it.
+// Finds a file's format, and the order of its days, months and years, and reads it.
 #include "cli/import/formats.h"
 
+#include "base/clock.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define DAY (24 * 3600 * SECOND)
 enum {
 	GLANCE = 256 << 10
 };
@@ -66,27 +69,81 @@ static struct error *read_in_order(const struct import *import, enum date_order 
 	return ret->count ? NULL : error_new("as %s, it has no data", import->format->name);
 }
 
+static void replace_haul(struct haul *haul, struct haul *other)
+{
+	haul_clear(haul);
+	*haul = *other;
+	*other = (struct haul){ 0 };
+}
+
+// The file has been read with the month first, with *err as the result. Reads it with the day first
+// too, and keeps the reading that works, or that gets further. Returns false if both work.
+static bool settle_day_and_month(struct import *import, struct error **err)
+{
+	cleanup_haul struct haul other = { 0 };
+	cleanup_error struct error *other_err = read_in_order(import, ORDER_DAY_FIRST, &other);
+	if (!*err && !other_err)
+		return false;
+	if (!other_err || (*err && other.line > import->haul.line)) {
+		replace_haul(&import->haul, &other);
+		error_free(*err);
+		*err = take_ptr(other_err);
+	}
+	return true;
+}
+
+// Of two readings of dates such as 25-03-18, the wrong one makes a year of each day. Within one
+// day, only the time at which the file was written can tell.
+static bool is_year_first_likelier(const struct haul *year_first, const struct haul *year_last)
+{
+	int64_t span = year_first->last - year_first->first;
+	int64_t other_span = year_last->last - year_last->first;
+	if (llabs(span - other_span) > DAY)
+		return span < other_span;
+	int64_t written = year_first->options.dates.written;
+	if (year_first->last == year_last->last || year_first->last > written + DAY)
+		return false;
+	return year_last->last > written + DAY || year_first->last > written - 7 * DAY;
+}
+
+// The file has been read with its two-digit years last, with *err as the result. Reads it with the
+// year first too, and keeps the likelier reading.
+static void settle_year(struct import *import, struct error **err)
+{
+	cleanup_haul struct haul other = { 0 };
+	cleanup_error struct error *other_err = read_in_order(import, ORDER_YEAR_FIRST, &other);
+	if (other_err && !(*err && other.line > import->haul.line))
+		return;
+	if (!*err && !is_year_first_likelier(&other, &import->haul)) {
+		strings_add(&import->haul.remarks,
+			    "its dates have two-digit years, which are taken "
+			    "to come last; dates=ymd says otherwise");
+		return;
+	}
+	replace_haul(&import->haul, &other);
+	strings_add(&import->haul.remarks,
+		    "its dates have two-digit years, which are taken to come "
+		    "first; dates=dmy or dates=mdy says otherwise");
+	error_free(*err);
+	*err = take_ptr(other_err);
+}
+
 struct error *import_read(struct import *import)
 {
 	if (strlen(import->text) != import->size)
 		return error_new("it is not text in UTF-8: it has zero bytes\n  Unpack it, or save "
 				 "it as UTF-8.");
 	TRY(choose_format(import));
-	struct haul *haul = &import->haul;
-	cleanup_error struct error *err = read_in_order(import, import->options.dates.order, haul);
-	if (import->knows_order || !haul->options.dates.used_order)
-		return take_ptr(err);
-
-	cleanup_haul struct haul other = { 0 };
-	cleanup_error struct error *other_err = read_in_order(import, ORDER_DAY_FIRST, &other);
-	if (!err && !other_err)
+	struct error *err = read_in_order(import, import->options.dates.order, &import->haul);
+	if (import->knows_order)
+		return err;
+	const struct dates *dates = &import->haul.options.dates;
+	if (dates->used_order && !settle_day_and_month(import, &err))
 		return error_new("its dates could have the day first, or the month\n  Say which, "
-				 "with dates=dmy or dates=mdy.");
-	if (!other_err || (err && other.line > haul->line)) {
-		haul_clear(haul);
-		*haul = other;
-		other = (struct haul){ 0 };
-		return take_ptr(other_err);
-	}
-	return take_ptr(err);
+				 "with dates=dmy or dates=mdy%s.",
+				 dates->used_short_year ? "; or dates=ymd if the year is first"
+							: "");
+	if (dates->used_short_year)
+		settle_year(import, &err);
+	return err;
 }

@@ -20,6 +20,9 @@ struct import_format {
 extern const struct import_format import_csv, import_jsonl, import_iostat, import_log,
 	import_folded, import_backtraces;
 
+// Moves past blanks, an array's marks and comments, to where a JSON object could begin.
+const char *jsonl_find_object(const char *text);
+
 struct import {
 	const char *text;
 	size_t size;

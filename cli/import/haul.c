@@ -16,26 +16,45 @@ struct numbered {
 	uint32_t number;
 	int64_t time; // of a metric's last reading, or of the last line
 	double value;
-	uint32_t count; // of a process's threads, or of lines with one time
+	uint32_t count; // of a process's threads, or of lines or readings with one time
+	struct numbered *own_thread; // of a host
 	UT_hash_handle hh;
 	char key[];
 };
 
 // A new one has the number 0.
+static struct numbered *look_up(struct haul *haul, const char *key, size_t size)
+{
+	struct numbered *item;
+	HASH_FIND(hh, haul->numbers, key, size, item);
+	if (!item) {
+		item = xcalloc(1, sizeof(*item) + size);
+		memcpy(item->key, key, size);
+		HASH_ADD(hh, haul->numbers, key[0], size, item);
+	}
+	return item;
+}
+
 PRINTF(2, 3) static struct numbered *get(struct haul *haul, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
 	cleanup_free char *key = xvasprintf(format, args);
 	va_end(args);
-	struct numbered *item;
-	HASH_FIND_STR(haul->numbers, key, item);
-	if (!item) {
-		item = xcalloc(1, sizeof(*item) + strlen(key) + 1);
-		memcpy(item->key, key, strlen(key));
-		HASH_ADD_STR(haul->numbers, key, item);
-	}
-	return item;
+	return look_up(haul, key, strlen(key));
+}
+
+// This runs for every cell of a table, where formatting a key would cost more than all the rest.
+static struct numbered *get_metric(struct haul *haul, uint32_t subject, const struct number *number)
+{
+	struct buffer *key = &haul->key;
+	buffer_consume(key, key->size);
+	buffer_append(key, "m", 1);
+	buffer_append(key, &subject, sizeof(subject));
+	buffer_append(key, number->name, strlen(number->name) + 1);
+	buffer_append(key, number->instance, strlen(number->instance) + 1);
+	buffer_append(key, number->unit, strlen(number->unit));
+	return look_up(haul, buffer_text(key), key->size);
 }
 
 void haul_begin(struct haul *haul, const struct import_options *options, char *text)
@@ -52,6 +71,7 @@ void haul_clear(struct haul *haul)
 		free(subject->host);
 	free(haul->subjects);
 	hash_free(haul->numbers, free);
+	buffer_clear(&haul->key);
 	strings_clear(&haul->remarks);
 	strings_clear(&haul->gaps);
 	*haul = (struct haul){ 0 };
@@ -67,6 +87,23 @@ char *haul_line(struct haul *haul)
 	return line;
 }
 
+void haul_make_plain(char *line)
+{
+	char *to = line;
+	for (const char *from = line; *from;) {
+		if (from[0] == '\033' && from[1] == '[') {
+			from += 2 + strspn(from + 2, "0123456789;");
+			from += *from != '\0';
+		} else if (from[0] == '\xc2' && from[1] == '\xa0') {
+			*to++ = ' ';
+			from += 2;
+		} else {
+			*to++ = *from++;
+		}
+	}
+	*to = '\0';
+}
+
 struct error *haul_fault(const struct haul *haul, struct error *err)
 {
 	return error_wrap(err, "line %zu", haul->line);
@@ -75,7 +112,13 @@ struct error *haul_fault(const struct haul *haul, struct error *err)
 static struct numbered *get_subject(struct haul *haul, const char *host, int32_t pid)
 {
 	host = host && *host && !haul->options.overrides_host ? host : haul->options.host;
+	if (haul->last_subject) {
+		const struct subject *last = &haul->subjects[haul->last_subject->number - 1];
+		if (last->pid == pid && !strcmp(last->host, host))
+			return haul->last_subject;
+	}
 	struct numbered *subject = get(haul, "p%d %s", pid, host);
+	haul->last_subject = subject;
 	if (!subject->number) {
 		array_push(haul->subjects, haul->subject_count, { xstrdup(host), pid });
 		subject->number = haul->subject_count;
@@ -83,9 +126,8 @@ static struct numbered *get_subject(struct haul *haul, const char *host, int32_t
 	return subject;
 }
 
-// Each thread's coverage reaches from its first data to its last.
-static void count(struct haul *haul, struct numbered *subject, const Wire__Thread *like,
-		  int64_t time, uint32_t frame, int64_t amount)
+static struct numbered *get_thread(struct haul *haul, struct numbered *subject,
+				   const Wire__Thread *like, int64_t time)
 {
 	Wire__Batch *batch = haul->batch;
 	struct numbered *thread = get(haul, "t%u %d", subject->number, like->tid);
@@ -101,6 +143,14 @@ static void count(struct haul *haul, struct numbered *subject, const Wire__Threa
 				   NEW_BODY(Coverage, coverage, .thread = thread->number,
 					    .time = time, .mechanism = xstrdup(i ? "" : "import")));
 	}
+	return thread;
+}
+
+// Each thread's coverage reaches from its first data to its last.
+static void count(struct haul *haul, const struct numbered *thread, int64_t time, uint32_t frame,
+		  int64_t amount)
+{
+	Wire__Batch *batch = haul->batch;
 	Wire__Coverage **coverage = &batch->coverage[2 * (thread->number - 1)];
 	coverage[0]->time = MIN(coverage[0]->time, time);
 	coverage[1]->time = MAX(coverage[1]->time, time + 1);
@@ -120,17 +170,19 @@ static void count(struct haul *haul, struct numbered *subject, const Wire__Threa
 
 static void count_for_host(struct haul *haul, struct numbered *host, int64_t time, int64_t amount)
 {
-	count(haul, host, BODY(Thread, thread, .number = HOST_THREAD, .name = HOST_PROCESS), time,
-	      0, amount);
+	if (!host->own_thread)
+		host->own_thread = get_thread(
+			haul, host,
+			BODY(Thread, thread, .number = HOST_THREAD, .name = HOST_PROCESS), time);
+	count(haul, host->own_thread, time, 0, amount);
 }
 
 struct error *haul_reading(struct haul *haul, const char *host, int64_t time, int64_t span,
 			   const struct number *number)
 {
 	Wire__Batch *batch = haul->batch;
-	struct numbered *subject = get_subject(haul, host, -1),
-			*metric = get(haul, "m%u %s\n%s\n%s", subject->number, number->name,
-				      number->instance, number->unit);
+	struct numbered *subject = get_subject(haul, host, -1);
+	struct numbered *metric = get_metric(haul, subject->number, number);
 	if (!metric->number) {
 		if (batch->n_metrics == MOST_METRICS)
 			return error_new("it has more than the limit of %d metrics and instances",
@@ -146,6 +198,11 @@ struct error *haul_reading(struct haul *haul, const char *host, int64_t time, in
 		count_for_host(haul, subject, time - span, 0);
 	}
 	int64_t since = metric->time ? time - metric->time : 0;
+	// Readings of one time get successive nanoseconds here. The store would otherwise search
+	// for a free one, in quadratic time.
+	bool is_repeat = metric->time == time;
+	metric->count = is_repeat ? metric->count + 1 : 0;
+	haul->repeats += is_repeat;
 	double before = metric->value, value = metric->value = number->value;
 	metric->time = time;
 	haul->interval = since ? MIN(haul->interval, llabs(since)) : haul->interval;
@@ -156,8 +213,8 @@ struct error *haul_reading(struct haul *haul, const char *host, int64_t time, in
 			return NULL;
 		value *= SECOND / (double)(span = since);
 	}
-	batch_add_reading(batch, metric->number, time, span, value);
-	count_for_host(haul, subject, time, !batch->n_lines);
+	batch_add_reading(batch, metric->number, time + metric->count, span, value);
+	count_for_host(haul, subject, time + metric->count, !batch->n_lines);
 	return NULL;
 }
 
@@ -200,6 +257,7 @@ uint32_t haul_frame(struct haul *haul, uint32_t caller, const struct place_in_co
 void haul_sample(struct haul *haul, int32_t pid, int32_t tid, const char *thread, int64_t time,
 		 uint32_t frame, int64_t amount)
 {
-	count(haul, get_subject(haul, NULL, pid),
-	      BODY(Thread, thread, .tid = tid, .name = (char *)thread), time, frame, amount);
+	const Wire__Thread *like = BODY(Thread, thread, .tid = tid, .name = (char *)thread);
+	count(haul, get_thread(haul, get_subject(haul, NULL, pid), like, time), time, frame,
+	      amount);
 }

@@ -4,16 +4,26 @@
 
 #include <stdatomic.h>
 
+#include "base/buffer.h"
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "base/strings.h"
 #include "cli/import/dates.h"
 #include "protocol/frame.h"
 
+// Which count to take from folded stacks that have two on each line.
+enum folded_side {
+	SIDE_UNSAID,
+	SIDE_BEFORE,
+	SIDE_AFTER,
+	SIDE_NONE // the first number is part of a function's name
+};
+
 struct import_options {
 	const char *host; // for what names none
 	bool overrides_host;
-	const char *time_column, *match, *counters;
+	const char *time_column, *instance_columns, *match, *counters;
+	enum folded_side side;
 	char decimal;	// or 0
 	int64_t start;	// of what has no dates
 	bool has_start; // from the user
@@ -36,10 +46,13 @@ struct haul {
 	struct subject *subjects;
 	size_t subject_count;
 	struct numbered *numbers; // of subjects, threads, metrics, texts and frames
+	struct numbered *last_subject;
+	struct buffer key; // room for building a metric's key
 	int64_t first, last;
 	int64_t interval; // the shortest between a metric's readings
 	size_t count;	  // of readings, lines or samples
 	size_t resets;
+	size_t repeats;		// readings with the time of their metric's reading before
 	struct strings remarks; // what was assumed
 	struct strings gaps;	// and what was left out
 };
@@ -50,6 +63,8 @@ void haul_clear(struct haul *haul);
 
 // The next line, without blanks at its end. NULL at the end, and after Ctrl-C.
 char *haul_line(struct haul *haul);
+// Removes a terminal's colour codes from a line, and turns its no-break spaces into blanks.
+void haul_make_plain(char *line);
 // Puts the last line's number in front.
 struct error *haul_fault(const struct haul *haul, struct error *err);
 

@@ -1,7 +1,9 @@
-// The output of iostat -t -x. What the metrics collector has too gets the same name and unit.
+// The output of iostat -t -x, as text or JSON. What the metrics collector has too gets the same
+// name and unit.
 #include "base/clock.h"
 #include "cli/import/figure.h"
 #include "cli/import/formats.h"
+#include "cli/text.h"
 
 static const struct column {
 	const char *heading, *name, *unit;
@@ -31,7 +33,7 @@ static const struct column {
 struct reader {
 	struct haul *haul;
 	char *host;
-	long cpus;
+	double cpus;
 	int64_t time, span; // of the report; the first has no span
 	struct strings headings;
 	bool is_of_cpus;
@@ -40,13 +42,23 @@ struct reader {
 static bool is_heading(const char *line)
 {
 	line += strspn(line, " \t");
-	return !strncasecmp(line, "avg-cpu:", strlen("avg-cpu:")) ||
-	       (!strncasecmp(line, "Device", strlen("Device")) && strstr(line, "/s") &&
-		!strpbrk(line, ",;"));
+	if (!strncasecmp(line, "avg-cpu:", strlen("avg-cpu:")))
+		return true;
+	bool has_device =
+		!strncasecmp(line, "Device", strlen("Device")) || ends_with(line, " Device");
+	return has_device && strstr(line, "/s") && !strpbrk(line, ",;");
+}
+
+static bool is_json(const char *text)
+{
+	text = jsonl_find_object(text);
+	return *text == '{' && starts_with(text + 1 + strspn(text + 1, " \t\n"), "\"sysstat\"");
 }
 
 static bool recognises(struct haul *haul)
 {
+	if (is_json(haul->rest))
+		return true;
 	for (const char *line; haul->line < 20 && (line = haul_line(haul));)
 		if (is_heading(line))
 			return true;
@@ -67,12 +79,12 @@ static void take_banner(struct reader *reader, const char *line)
 	const char *host = strchr(line, '(');
 	free(reader->host);
 	reader->host = host ? xstrndup(host + 1, strcspn(host + 1, ")")) : NULL;
-	reader->cpus = host ? strtol(strrchr(line, '(') + 1, NULL, 10) : 0;
+	reader->cpus = host ? (double)strtol(strrchr(line, '(') + 1, NULL, 10) : 0;
 	reader->time = 0;
 }
 
-static struct error *take_figure(struct reader *reader, const char *device, const char *heading,
-				 const char *text)
+static struct error *add_reading(struct reader *reader, const char *device, const char *heading,
+				 double value)
 {
 	cleanup_free char *other = xasprintf("iostat.%s", heading);
 	struct column column = { heading, other,
@@ -84,46 +96,65 @@ static struct error *take_figure(struct reader *reader, const char *device, cons
 		if (!strcasecmp(each->heading, heading) &&
 		    (!reader->is_of_cpus || reader->cpus > 0))
 			column = *each;
-	struct number number = { column.name, device, "", 0 };
-	if (!figure_parse(text, strchr(text, ',') ? ',' : '.', &number.value, &number.unit) ||
-	    *number.unit)
-		return error_new("'%s', under %s, is no plain number\n  Run iostat without -h.",
-				 text, heading);
+	struct number number = { column.name, device, column.unit, value };
 	bool is_known = column.name != other;
-	number.unit = column.unit;
-	number.value *= column.scale * (is_known && reader->is_of_cpus ? (double)reader->cpus : 1);
+	number.value *= column.scale * (is_known && reader->is_of_cpus ? reader->cpus : 1);
 	// The others are means over the report's time too, but no rates of ours.
 	return haul_reading(reader->haul, reader->host,
 			    reader->time - (is_known ? 0 : reader->span / 2),
 			    is_known ? reader->span : 0, &number);
 }
 
+static struct error *no_times(void)
+{
+	return error_new("its reports have no times\n  Run iostat with -t.");
+}
+
 static struct error *take_figures(struct reader *reader, char *line)
 {
 	cleanup_strings struct strings words = { 0 };
 	split(line, &words);
-	size_t count = reader->headings.count - 1, first = !reader->is_of_cpus;
+	char **headings = reader->headings.items + reader->is_of_cpus; // past "avg-cpu:"
+	size_t count = reader->headings.count - reader->is_of_cpus;
 	if (!reader->time)
-		return error_new("its reports have no times\n  Run iostat with -t.");
-	if (words.count != first + count)
+		return no_times();
+	if (words.count != count)
 		return error_new("it has %zu words, where its heading calls for %zu", words.count,
-				 first + count);
-	for (size_t i = 0; i < count && reader->span; i++)
-		TRY(take_figure(reader, first ? words.items[0] : "", reader->headings.items[i + 1],
-				words.items[first + i]));
+				 count);
+	// With --pretty, the device's name comes last.
+	size_t device_column = strcmp(headings[count - 1], "Device") ? 0 : count - 1;
+	const char *device = reader->is_of_cpus ? "" : words.items[device_column];
+	for (size_t i = 0; i < count && reader->span; i++) {
+		if (!reader->is_of_cpus && i == device_column)
+			continue;
+		const char *text = words.items[i], *unit;
+		double value;
+		if (!figure_parse(text, strchr(text, ',') ? ',' : '.', &value, &unit) || *unit)
+			return error_new(
+				"'%s', under %s, is no plain number\n  Run iostat without -h.",
+				text, headings[i]);
+		TRY(add_reading(reader, device, headings[i], value));
+	}
+	return NULL;
+}
+
+static struct error *begin_report(struct reader *reader, int64_t time)
+{
+	if (time <= reader->time)
+		return error_new("its time is not after that of the report before");
+	reader->span = reader->time ? time - reader->time : 0;
+	reader->time = time;
 	return NULL;
 }
 
 static struct error *take_line(struct reader *reader, char *line)
 {
+	haul_make_plain(line);
 	bool is_date;
 	int64_t time;
 	TRY(dates_parse(&reader->haul->options.dates, line, &is_date, &time));
-	if (is_date && time <= reader->time)
-		return error_new("its time is not after that of the report before");
 	if (is_date) {
-		reader->span = reader->time ? time - reader->time : 0;
-		reader->time = time;
+		TRY(begin_report(reader, time));
 		strings_clear(&reader->headings);
 	} else if (starts_with(line, "Linux ")) {
 		take_banner(reader, line);
@@ -136,12 +167,99 @@ static struct error *take_line(struct reader *reader, char *line)
 	return NULL;
 }
 
+static struct error *read_text(struct reader *reader)
+{
+	struct haul *haul = reader->haul;
+	for (char *line = haul_line(haul); line; line = haul_line(haul))
+		TRY(haul_fault(haul, take_line(reader, line)));
+	return NULL;
+}
+
+// The JSON's keys are the text's headings without their percent signs.
+static struct error *take_json_figures(struct reader *reader, const char *device, json_t *figures)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(figures, key, value) {
+		if (!strcmp(key, "disk_device"))
+			continue;
+		if (!json_is_number(value))
+			return error_new("its %s is no number", key);
+		bool is_percent =
+			reader->is_of_cpus || !strcmp(key, "util") || ends_with(key, "rqm");
+		cleanup_free char *heading = xasprintf("%s%s", is_percent ? "%" : "", key);
+		TRY(add_reading(reader, device, heading, json_number_value(value)));
+	}
+	return NULL;
+}
+
+static struct error *take_json_report(struct reader *reader, const json_t *report)
+{
+	json_t *cpus = json_object_get(report, "avg-cpu"), *disks = json_object_get(report, "disk");
+	if (!cpus && !json_is_array(disks))
+		return error_new("of sysstat's JSON, only iostat's can be read\n  For sar's data, "
+				 "import what sadf -d prints.");
+	const char *timestamp = json_string_value(json_object_get(report, "timestamp"));
+	if (!timestamp)
+		return no_times();
+	bool is_date;
+	int64_t time;
+	TRY(dates_parse(&reader->haul->options.dates, timestamp, &is_date, &time));
+	if (!is_date)
+		return error_new("'%s' is no date with a time", timestamp);
+	TRY(begin_report(reader, time));
+	if (!reader->span)
+		return NULL;
+	reader->is_of_cpus = true;
+	TRY(take_json_figures(reader, "", cpus));
+	reader->is_of_cpus = false;
+	for (size_t i = 0; i < json_array_size(disks); i++) {
+		json_t *disk = json_array_get(disks, i);
+		const char *device = json_string_value(json_object_get(disk, "disk_device"));
+		TRY(take_json_figures(reader, device ?: "", disk));
+	}
+	return NULL;
+}
+
+static struct error *take_json_host(struct reader *reader, const json_t *host)
+{
+	string_set(&reader->host, json_string_value(json_object_get(host, "nodename")));
+	reader->cpus = json_number_value(json_object_get(host, "number-of-cpus"));
+	reader->time = 0;
+	const json_t *reports = json_object_get(host, "statistics");
+	for (size_t i = 0; i < json_array_size(reports) && !*reader->haul->options.cancelled; i++) {
+		reader->haul->line++; // shows how far this order of day and month has got
+		TRY(error_wrap(take_json_report(reader, json_array_get(reports, i)), "report %zu",
+			       i + 1));
+	}
+	return NULL;
+}
+
+// Several runs of iostat may have been appended to one file.
+static struct error *read_json(struct reader *reader)
+{
+	const char *text = jsonl_find_object(reader->haul->rest), *end = strchr(text, '\0');
+	for (size_t run = 1; *text; run++) {
+		json_error_t fault;
+		cleanup_json json_t *root =
+			json_loadb(text, end - text, JSON_DISABLE_EOF_CHECK, &fault);
+		if (!root)
+			return error_new(
+				"iostat's JSON is faulty in line %d of run %zu: %s\n  iostat "
+				"completes it at its last report, or at Ctrl-C.",
+				fault.line, run, fault.text);
+		const json_t *hosts = json_object_get(json_object_get(root, "sysstat"), "hosts");
+		for (size_t i = 0; i < json_array_size(hosts); i++)
+			TRY(take_json_host(reader, json_array_get(hosts, i)));
+		text = jsonl_find_object(text + fault.position);
+	}
+	return NULL;
+}
+
 static struct error *read_iostat(struct haul *haul)
 {
 	struct reader reader = { .haul = haul };
-	struct error *err = NULL;
-	for (char *line; !err && (line = haul_line(haul));)
-		err = haul_fault(haul, take_line(&reader, line));
+	struct error *err = is_json(haul->rest) ? read_json(&reader) : read_text(&reader);
 	free(reader.host);
 	strings_clear(&reader.headings);
 	strings_add(&haul->remarks,

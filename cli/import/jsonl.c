@@ -10,17 +10,19 @@ struct reader {
 	json_t *columns; // their places, by name
 };
 
-// Past an array's marks, and comments.
-static const char *find_object(const char *text)
+const char *jsonl_find_object(const char *text)
 {
-	while (*(text += strspn(text, BLANKS "[,]")) && strchr("#/`", *text))
+	for (;;) {
+		text += strspn(text, BLANKS "[,]");
+		if (!*text || !strchr("#/`", *text))
+			return text;
 		text = strchrnul(text, '\n');
-	return text;
+	}
 }
 
 static bool recognises(struct haul *haul)
 {
-	return *find_object(haul->rest) == '{';
+	return *jsonl_find_object(haul->rest) == '{';
 }
 
 static void flatten(struct reader *reader, struct sheet_row *row, const char *name,
@@ -56,14 +58,15 @@ static void flatten(struct reader *reader, struct sheet_row *row, const char *na
 				    json_real_value(value))
 			: xasprintf("%" JSON_INTEGER_FORMAT,
 				    json_integer_value(value) + json_is_true(value));
-	sheet_add_cell(row, json_integer_value(json_object_get(reader->columns, name)), text);
+	sheet_add_cell(&reader->sheet, row,
+		       json_integer_value(json_object_get(reader->columns, name)), text);
 }
 
 static struct error *take_objects(struct reader *reader, struct haul *haul)
 {
 	const char *text = haul->rest, *end = strchr(text, '\0'), *counted = text;
 	haul->line = 1;
-	for (json_error_t fault; *(text = find_object(text)) && !*haul->options.cancelled;
+	for (json_error_t fault; *(text = jsonl_find_object(text)) && !*haul->options.cancelled;
 	     text += fault.position) {
 		for (; counted < text; counted++)
 			haul->line += *counted == '\n';
@@ -72,10 +75,9 @@ static struct error *take_objects(struct reader *reader, struct haul *haul)
 		if (!json_is_object(object))
 			return error_new("line %zu: its JSON is faulty: %s", haul->line,
 					 fault.text);
-		flatten(reader,
-			array_push(reader->sheet.rows, reader->sheet.row_count,
-				   { .line = haul->line }),
-			"", object);
+		struct sheet_row row = { .line = haul->line };
+		flatten(reader, &row, "", object);
+		sheet_add_row(&reader->sheet, &row);
 		if (reader->sheet.names.count > SHEET_MOST_COLUMNS)
 			return haul_fault(haul,
 					  error_new("there are more than the limit of %d keys",
@@ -87,6 +89,7 @@ static struct error *take_objects(struct reader *reader, struct haul *haul)
 static struct error *read_jsonl(struct haul *haul)
 {
 	struct reader reader = { .columns = json_object() };
+	sheet_init(&reader.sheet);
 	struct error *err = take_objects(&reader, haul) ?: sheet_read(&reader.sheet, haul);
 	sheet_clear(&reader.sheet);
 	json_decref(reader.columns);

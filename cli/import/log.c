@@ -6,12 +6,15 @@
 
 enum {
 	BEGINNING = 80,
+	BEGINNING_WITH_COLOURS = 512,
 	MOST_NUMBERS = 32
 };
 
 // *ret stays where there is none. Times since 1970 count only at the very beginning.
-static struct error *find_time(struct dates *dates, const char *line, int64_t *ret)
+static struct error *find_time(struct dates *dates, const char *whole, int64_t *ret)
 {
+	cleanup_free char *line = xstrndup(whole, BEGINNING_WITH_COLOURS);
+	haul_make_plain(line);
 	if (dates_take_epoch((const char *[]){ line + (*line == '[') }, ret))
 		return NULL;
 	for (const char *next = line; *next && next < line + BEGINNING; next++) {
@@ -44,15 +47,25 @@ static void capture(void *context, const struct number *number)
 	captured->numbers[captured->count++] = *number;
 }
 
+// What befell lines beyond PATTERN_LONGEST_LINE.
+struct long_lines {
+	size_t cut, given_up;
+};
+
 static struct error *take_line(struct haul *haul, struct pattern *pattern, const char *line,
-			       int64_t time)
+			       int64_t time, struct long_lines *long_lines)
 {
 	struct captured captured = { 0 };
 	enum verdict verdict = pattern_match(pattern, line, capture, &captured);
-	if (verdict == PATTERN_GAVE_UP)
+	bool is_long = strlen(line) > PATTERN_LONGEST_LINE;
+	if (verdict == PATTERN_GAVE_UP && !is_long)
 		return error_new("the match takes too long on it");
-	if (verdict == PATTERN_MATCHES)
-		time = haul_log_line(haul, time, line);
+	long_lines->given_up += verdict == PATTERN_GAVE_UP;
+	if (verdict != PATTERN_MATCHES)
+		return NULL;
+	long_lines->cut += is_long;
+	cleanup_free char *kept = pattern_shorten_line(line);
+	time = haul_log_line(haul, time, kept);
 	array_each(number, captured.numbers, captured.count)
 		TRY(haul_reading(haul, NULL, time, 0, number));
 	return NULL;
@@ -63,31 +76,35 @@ static struct error *read_log(struct haul *haul)
 	cleanup_pattern struct pattern *pattern = NULL;
 	TRY(pattern_new(haul->options.match ?: "", &pattern));
 	int64_t time = 0;
-	size_t untimed = 0, cut = 0, continued = 0;
+	size_t untimed = 0, continued = 0;
+	struct long_lines long_lines = { 0 };
 	for (char *line; (line = haul_line(haul));) {
 		int64_t own = 0;
 		if (!*line)
 			continue;
-		if (strlen(line) > PATTERN_LONGEST_LINE) {
-			line[PATTERN_LONGEST_LINE] = '\0';
-			cut++;
-		}
 		TRY(haul_fault(haul, find_time(&haul->options.dates, line, &own)));
 		continued += time && !own;
 		untimed += !(time = own ?: time);
 		if (time)
-			TRY(haul_fault(haul, take_line(haul, pattern, line, time)));
+			TRY(haul_fault(haul, take_line(haul, pattern, line, time, &long_lines)));
 	}
 	if (untimed)
 		strings_addf(&haul->gaps,
 			     "%zu line%s before the first time had none, and %s left out", untimed,
 			     plural(untimed), untimed == 1 ? "is" : "are");
-	if (cut)
-		strings_addf(&haul->gaps, "%zu lines were cut to 4,096 bytes", cut);
+	if (long_lines.cut)
+		strings_addf(&haul->gaps, "%zu lines were cut to 4,096 bytes", long_lines.cut);
+	if (long_lines.given_up)
+		strings_addf(&haul->gaps,
+			     "%zu lines were left out, as the match took too long on them",
+			     long_lines.given_up);
 	if (continued)
 		strings_addf(&haul->remarks,
 			     "%zu line%s without a time got that of the line before", continued,
 			     plural(continued));
+	if (long_lines.given_up && !haul->count)
+		return error_new(
+			"the match takes too long on its longest lines, and no other matches");
 	if (time && !haul->count)
 		return error_new("none of its lines matches");
 	return time ? NULL

@@ -4,42 +4,14 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/buffer.h"
 #include "base/clock.h"
-#include "cli/import/figure.h"
+#include "cli/import/instances.h"
 
 // Spreadsheets keep dates as days since 1900, which for our times lie between these.
 #define FIRST_SERIAL 20000
 #define LAST_SERIAL 80000
 #define MOST_SECONDS 1e8
-
-enum role {
-	ROLE_NUMBER,
-	ROLE_TEXT,
-	ROLE_DISTINCTION, // a text that tells apart the rows of one time
-	ROLE_TIME,
-	ROLE_DAY, // where the time has a column of its own
-	ROLE_HOST,
-	ROLE_METRIC,
-	ROLE_VALUE,
-	ROLE_INSTANCE,
-	ROLE_UNIT,
-	ROLES
-};
-
-struct timed {
-	const struct sheet_row *row;
-	int64_t time;
-	const char *texts[ROLES];
-};
-
-struct reader {
-	const struct sheet *sheet;
-	struct haul *haul;
-	enum role *roles;
-	char decimal;
-	struct timed *timed;
-};
+#define NO_BREAK_SPACE "\u00a0"
 
 // Letter case, and all but letters and digits, are of no account.
 static bool is_called(const char *name, const char *plain)
@@ -66,26 +38,50 @@ int sheet_time_name(const struct haul *haul, const char *name)
 	return 0;
 }
 
-void sheet_add_cell(struct sheet_row *row, size_t column, const char *text)
+static void *allocate_chunk(long size)
 {
-	while (isspace((unsigned char)*text) || starts_with(text, "\u00a0"))
-		text += *text < 0 ? 2 : 1;
-	char *copy = xstrdup(text);
-	for (char *end = strchr(copy, '\0');
-	     end > copy &&
-	     (isspace((unsigned char)end[-1]) || (end - copy > 1 && !strcmp(end - 2, "\u00a0")));
-	     *end = '\0')
-		end -= end[-1] < 0 ? 2 : 1;
-	if (*copy)
-		array_push(row->cells, row->count, { column, copy });
-	else
-		free(copy);
+	return xrealloc(NULL, size);
+}
+
+void sheet_init(struct sheet *sheet)
+{
+	*sheet = (struct sheet){ 0 };
+	obstack_specify_allocation(&sheet->texts, 0, 1, allocate_chunk, free);
+}
+
+void sheet_add_cell(struct sheet *sheet, struct sheet_row *row, size_t column, const char *text)
+{
+	const size_t wide = strlen(NO_BREAK_SPACE);
+	const char *end = strchr(text, '\0');
+	for (;;) {
+		bool has_wide = (size_t)(end - text) >= wide;
+		if (text < end && isspace((unsigned char)*text))
+			text++;
+		else if (text < end && isspace((unsigned char)end[-1]))
+			end--;
+		else if (has_wide && !memcmp(text, NO_BREAK_SPACE, wide))
+			text += wide;
+		else if (has_wide && !memcmp(end - wide, NO_BREAK_SPACE, wide))
+			end -= wide;
+		else
+			break;
+	}
+	if (text == end)
+		return;
+	const char *copy = obstack_copy0(&sheet->texts, text, (int)(end - text));
+	array_push(row->cells, row->count, { column, figure_classify(copy), copy });
+}
+
+void sheet_add_row(struct sheet *sheet, struct sheet_row *row)
+{
+	array_push(
+		sheet->rows, sheet->row_count,
+		{ row->line, xmemdup(row->cells, row->count * sizeof(*row->cells)), row->count });
+	sheet_clear_row(row);
 }
 
 void sheet_clear_row(struct sheet_row *row)
 {
-	array_each(cell, row->cells, row->count)
-		free(cell->text);
 	free(row->cells);
 	*row = (struct sheet_row){ 0 };
 }
@@ -96,9 +92,10 @@ void sheet_clear(struct sheet *sheet)
 		sheet_clear_row(row);
 	free(sheet->rows);
 	strings_clear(&sheet->names);
+	obstack_free(&sheet->texts, NULL);
 }
 
-static ssize_t find_column(const struct sheet *sheet, const char *plain)
+ssize_t sheet_find_column(const struct sheet *sheet, const char *plain)
 {
 	for (size_t i = 0; i < sheet->names.count; i++)
 		if (is_called(sheet->names.items[i], plain))
@@ -106,15 +103,15 @@ static ssize_t find_column(const struct sheet *sheet, const char *plain)
 	return -1;
 }
 
-static void give_role(struct reader *reader, const char *plain, enum role role)
+static void give_role(struct sheet_reader *reader, const char *plain, enum role role)
 {
-	ssize_t column = find_column(reader->sheet, plain);
+	ssize_t column = sheet_find_column(reader->sheet, plain);
 	if (column >= 0 && reader->roles[column] <= ROLE_TEXT)
 		reader->roles[column] = role;
 }
 
 // With no name for it, the first whose first cell is a date.
-static ssize_t find_time_column(const struct reader *reader)
+static ssize_t find_time_column(const struct sheet_reader *reader)
 {
 	const struct sheet *sheet = reader->sheet;
 	ssize_t best = -1;
@@ -134,13 +131,13 @@ static ssize_t find_time_column(const struct reader *reader)
 	return best;
 }
 
-static struct error *find_roles(struct reader *reader)
+static struct error *find_roles(struct sheet_reader *reader)
 {
 	const struct sheet *sheet = reader->sheet;
 	cleanup_free int64_t *numbers = xcalloc(sheet->names.count, sizeof(*numbers));
 	array_each(row, sheet->rows, sheet->row_count) {
 		array_each(cell, row->cells, row->count) {
-			enum figure figure = figure_classify(cell->text);
+			enum figure figure = cell->figure;
 			numbers[cell->column] +=
 				figure == FIGURE_NONE ? -1 : figure != FIGURE_ABSENT;
 		}
@@ -156,10 +153,10 @@ static struct error *find_roles(struct reader *reader)
 	reader->roles[time] = ROLE_TIME;
 	if (is_called(sheet->names.items[time], "time"))
 		give_role(reader, "date", ROLE_DAY);
-	give_role(reader, find_column(sheet, "host") < 0 ? "hostname" : "host", ROLE_HOST);
+	give_role(reader, sheet_find_column(sheet, "host") < 0 ? "hostname" : "host", ROLE_HOST);
 	give_role(reader, "instance", ROLE_INSTANCE);
-	const char *metric = find_column(sheet, "metric") < 0 ? "name" : "metric";
-	if (find_column(sheet, metric) >= 0 && find_column(sheet, "value") >= 0) {
+	const char *metric = sheet_find_column(sheet, "metric") < 0 ? "name" : "metric";
+	if (sheet_find_column(sheet, metric) >= 0 && sheet_find_column(sheet, "value") >= 0) {
 		give_role(reader, metric, ROLE_METRIC);
 		give_role(reader, "value", ROLE_VALUE);
 		give_role(reader, "unit", ROLE_UNIT);
@@ -167,7 +164,7 @@ static struct error *find_roles(struct reader *reader)
 	return NULL;
 }
 
-static struct error *find_decimal(struct reader *reader)
+static struct error *find_decimal(struct sheet_reader *reader)
 {
 	const struct sheet *sheet = reader->sheet;
 	const char *examples[FIGURE_COMMA_IN_DOUBT + 1] = { 0 };
@@ -176,7 +173,7 @@ static struct error *find_decimal(struct reader *reader)
 		array_each(cell, row->cells, row->count) {
 			enum role role = reader->roles[cell->column];
 			enum figure figure = role == ROLE_NUMBER || role == ROLE_VALUE
-						     ? figure_classify(cell->text)
+						     ? cell->figure
 						     : FIGURE_NONE;
 			lines[figure] = lines[figure] ?: row->line;
 			examples[figure] = examples[figure] ?: cell->text;
@@ -198,8 +195,8 @@ static struct error *find_decimal(struct reader *reader)
 			 lines[doubt], examples[doubt]);
 }
 
-static struct error *read_offset(struct reader *reader, const struct timed *timed, const char *text,
-				 int64_t *ret)
+static struct error *read_offset(struct sheet_reader *reader, const struct timed_row *timed,
+				 const char *text, int64_t *ret)
 {
 	struct haul *haul = reader->haul;
 	double seconds;
@@ -220,52 +217,84 @@ static struct error *read_offset(struct reader *reader, const struct timed *time
 	return NULL;
 }
 
-static struct error *read_time(struct reader *reader, struct timed *timed)
+static const char *text_in_role(const struct sheet_reader *reader, const struct sheet_row *row,
+				enum role role)
 {
-	array_each(cell, timed->row->cells, timed->row->count)
-		timed->texts[reader->roles[cell->column]] = cell->text;
-	const char *time = timed->texts[ROLE_TIME], *day = timed->texts[ROLE_DAY];
+	array_each(cell, row->cells, row->count)
+		if (reader->roles[cell->column] == role)
+			return cell->text;
+	return NULL;
+}
+
+static struct error *read_time(struct sheet_reader *reader, struct timed_row *timed)
+{
+	const char *time = text_in_role(reader, timed->row, ROLE_TIME);
+	const char *day = text_in_role(reader, timed->row, ROLE_DAY);
 	if (!time)
 		return error_new("it has no time");
 	struct dates *dates = &reader->haul->options.dates;
 	bool is_date;
 	TRY(dates_parse(dates, time, &is_date, &timed->time));
-	cleanup_free char *both = xasprintf("%s%s%s", day ?: "", day ? " " : "", time);
-	if (!is_date && day)
-		TRY(dates_parse(dates, both, &is_date, &timed->time));
+	if (is_date)
+		return NULL;
+	if (!day)
+		return read_offset(reader, timed, time, &timed->time);
+	cleanup_free char *both = xasprintf("%s %s", day, time);
+	TRY(dates_parse(dates, both, &is_date, &timed->time));
 	return is_date ? NULL : read_offset(reader, timed, both, &timed->time);
 }
 
-static int compare_keys(const struct timed *a, const struct timed *b)
+int timed_row_compare(const struct timed_row *a, const struct timed_row *b)
 {
 	int order = COMPARE(a->time, b->time);
-	for (enum role role = ROLE_HOST; !order && role < ROLE_UNIT; role++)
-		order = role == ROLE_VALUE ? 0 : strcmp(a->texts[role] ?: "", b->texts[role] ?: "");
+	if (!order)
+		order = strcmp(a->host ?: "", b->host ?: "");
+	if (!order)
+		order = strcmp(a->metric ?: "", b->metric ?: "");
+	if (!order)
+		order = strcmp(a->instance ?: "", b->instance ?: "");
 	return order;
 }
 
-static int compare_rows(const void *a, const void *b)
+// Rows that are otherwise equal stay in the file's order.
+static int compare_rows(const void *first, const void *second)
 {
-	return compare_keys(a, b)
-		       ?: COMPARE(((const struct timed *)a)->row, ((const struct timed *)b)->row);
+	const struct timed_row *a = first, *b = second;
+	return timed_row_compare(a, b) ?: COMPARE(a->row, b->row);
 }
 
-static struct error *read_row(struct reader *reader, const struct timed *timed, size_t *absent)
+static struct error *order_rows(struct sheet_reader *reader)
+{
+	const struct sheet *sheet = reader->sheet;
+	for (size_t i = 0; i < sheet->row_count; i++) {
+		const struct sheet_row *row = &sheet->rows[i];
+		reader->timed[i] = (struct timed_row){
+			.row = row,
+			.host = text_in_role(reader, row, ROLE_HOST),
+			.metric = text_in_role(reader, row, ROLE_METRIC),
+			.instance = text_in_role(reader, row, ROLE_INSTANCE),
+		};
+		reader->haul->line = row->line;
+		TRY(haul_fault(reader->haul, read_time(reader, &reader->timed[i])));
+	}
+	array_sort(reader->timed, sheet->row_count, sizeof(*reader->timed), compare_rows);
+	return NULL;
+}
+
+static struct error *read_row(struct sheet_reader *reader, const struct timed_row *timed,
+			      size_t *absent)
 {
 	const struct sheet_row *row = timed->row;
+	const char *unit = text_in_role(reader, row, ROLE_UNIT);
 	cleanup_buffer struct buffer instance = { 0 };
-	array_each(cell, row->cells, row->count)
-		if (reader->roles[cell->column] == ROLE_INSTANCE ||
-		    reader->roles[cell->column] == ROLE_DISTINCTION)
-			buffer_join(&instance, " ", cell->text);
+	instances_name(reader, row, &instance);
 	array_each(cell, row->cells, row->count) {
 		enum role role = reader->roles[cell->column];
-		if (role != (timed->texts[ROLE_METRIC] ? ROLE_VALUE : ROLE_NUMBER))
+		if (role != (timed->metric ? ROLE_VALUE : ROLE_NUMBER))
 			continue;
 		const char *column = reader->sheet->names.items[cell->column];
-		struct number number = { timed->texts[ROLE_METRIC] ?: column,
-					 buffer_text(&instance), "", 0 };
-		if (figure_classify(cell->text) == FIGURE_ABSENT) {
+		struct number number = { timed->metric ?: column, buffer_text(&instance), "", 0 };
+		if (cell->figure == FIGURE_ABSENT) {
 			++*absent;
 			continue;
 		}
@@ -273,35 +302,20 @@ static struct error *read_row(struct reader *reader, const struct timed *timed, 
 			return error_new("'%s', under %s, is no number with a decimal %s",
 					 cell->text, column,
 					 reader->decimal == '.' ? "point" : "comma");
-		number.unit = timed->texts[ROLE_UNIT] ?: number.unit;
-		TRY(haul_reading(reader->haul, timed->texts[ROLE_HOST], timed->time, 0, &number));
+		number.unit = unit ?: number.unit;
+		TRY(haul_reading(reader->haul, timed->host, timed->time, 0, &number));
 	}
 	return NULL;
 }
 
-static void find_distinctions(struct reader *reader, const struct sheet_row *a,
-			      const struct sheet_row *b)
-{
-	array_each(cell, a->cells, a->count) {
-		if (reader->roles[cell->column] != ROLE_TEXT)
-			continue;
-		bool is_same = false;
-		array_each(other, b->cells, b->count)
-			is_same |=
-				other->column == cell->column && !strcmp(other->text, cell->text);
-		reader->roles[cell->column] = is_same ? ROLE_TEXT : ROLE_DISTINCTION;
-	}
-}
-
-static void mention(const struct reader *reader, enum role role, const char *fate)
+static void mention(const struct sheet_reader *reader, enum role role, const char *remark)
 {
 	cleanup_buffer struct buffer names = { 0 };
 	for (size_t i = 0; i < reader->sheet->names.count; i++)
 		if (reader->roles[i] == role)
 			buffer_join(&names, ", ", reader->sheet->names.items[i]);
 	if (names.size)
-		strings_addf(&reader->haul->remarks, "columns of text are %s: %.300s", fate,
-			     buffer_text(&names));
+		strings_addf(&reader->haul->remarks, "%s: %.300s", remark, buffer_text(&names));
 }
 
 struct error *sheet_read(const struct sheet *sheet, struct haul *haul)
@@ -309,24 +323,24 @@ struct error *sheet_read(const struct sheet *sheet, struct haul *haul)
 	if (!sheet->row_count)
 		return NULL;
 	cleanup_free enum role *roles = xcalloc(sheet->names.count, sizeof(*roles));
-	cleanup_free struct timed *timed = xcalloc(sheet->row_count, sizeof(*timed));
-	struct reader reader = { sheet, haul, roles, .timed = timed };
-	TRY(find_roles(&reader) ?: find_decimal(&reader));
-	for (size_t i = 0; i < sheet->row_count; i++) {
-		haul->line = (timed[i].row = &sheet->rows[i])->line;
-		TRY(haul_fault(haul, read_time(&reader, &timed[i])));
-	}
-	array_sort(timed, sheet->row_count, sizeof(*timed), compare_rows);
-	for (size_t i = 1; i < sheet->row_count; i++)
-		if (!compare_keys(&timed[i - 1], &timed[i]))
-			find_distinctions(&reader, timed[i - 1].row, timed[i].row);
-	mention(&reader, ROLE_DISTINCTION, "the instance");
-	mention(&reader, ROLE_TEXT, "left out");
+	cleanup_free struct timed_row *timed = xcalloc(sheet->row_count, sizeof(*timed));
+	struct sheet_reader reader = { sheet, haul, roles, .timed = timed };
+	TRY(find_roles(&reader));
+	TRY(find_decimal(&reader));
+	TRY(order_rows(&reader));
+	TRY(instances_find_columns(&reader));
+	mention(&reader, ROLE_DISTINCTION, "columns that tell rows apart are the instance");
+	mention(&reader, ROLE_TEXT, "columns of text are left out");
 	size_t absent = 0;
 	for (size_t i = 0; i < sheet->row_count && !*haul->options.cancelled; i++) {
 		haul->line = timed[i].row->line;
 		TRY(haul_fault(haul, read_row(&reader, &timed[i], &absent)));
 	}
+	if (haul->repeats)
+		strings_addf(&haul->remarks,
+			     "%zu times, a series has another reading at the same time; if they "
+			     "are of different things, instance=COLUMN tells them apart",
+			     haul->repeats);
 	if (absent)
 		strings_addf(&haul->gaps, "%zu of the file's cells say that they have no value",
 			     absent);

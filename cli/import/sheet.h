@@ -1,9 +1,12 @@
 // A table of texts with a column of times, as metrics.
 //
 // A column of numbers is a metric. Or else the columns metric and value say which number a row has.
-// Columns of text tell apart the rows of one time and host, and are the instance.
+// Columns that tell apart the rows of one round of readings are the instance.
 #pragma once
 
+#include <obstack.h>
+
+#include "cli/import/figure.h"
 #include "cli/import/haul.h"
 
 struct sheet {
@@ -11,12 +14,14 @@ struct sheet {
 	struct sheet_row {
 		size_t line;
 		struct cell {
-			size_t column;
-			char *text;
+			uint32_t column;
+			enum figure figure;
+			const char *text;
 		} * cells; // in order, without the empty ones
 		size_t count;
 	} * rows;
 	size_t row_count;
+	struct obstack texts; // of all cells
 	bool may_have_commas; // as its decimal mark
 };
 
@@ -26,8 +31,14 @@ enum {
 
 // How well a column's name suits its times: 0 for not at all.
 int sheet_time_name(const struct haul *haul, const char *name);
-// The text is copied, without blanks around it.
-void sheet_add_cell(struct sheet_row *row, size_t column, const char *text);
+// The first column with this name in lower case, in which only letters and digits count; or -1.
+ssize_t sheet_find_column(const struct sheet *sheet, const char *plain);
+
+void sheet_init(struct sheet *sheet);
+// The text is copied into the sheet, without blanks around it.
+void sheet_add_cell(struct sheet *sheet, struct sheet_row *row, size_t column, const char *text);
+// Moves the row's cells into the sheet, and leaves the row empty.
+void sheet_add_row(struct sheet *sheet, struct sheet_row *row);
 void sheet_clear_row(struct sheet_row *row);
 struct error *sheet_read(const struct sheet *sheet, struct haul *haul);
 void sheet_clear(struct sheet *sheet);

@@ -11,9 +11,20 @@
 
 TEST(a_date_comes_back_from_its_text)
 {
-	static const char *const spellings[] = { "%Y-%m-%dT%H:%M:%SZ", "%a %b %e %T UTC %Y",
-						 "%d/%b/%Y:%T +0000",  "%m/%d/%Y %I:%M:%S %p",
-						 "%d.%m.%Y %T",	       "%A, %d %B %Y %T GMT" };
+	static const char *const spellings[] = { "%Y-%m-%dT%H:%M:%SZ",
+						 "%a %b %e %T UTC %Y",
+						 "%d/%b/%Y:%T +0000",
+						 "%m/%d/%Y %I:%M:%S %p",
+						 "%d.%m.%Y %T",
+						 "%A, %d %B %Y %T GMT",
+						 "%Y-%-m-%-d %-H:%-M:%-S",
+						 "%y%m%d %k:%M:%S",
+						 "%y%m%d %H%M%S",
+						 "I%Y%m%d %T.000000",
+						 "%Y年%m月%d日 %H時%M分%S秒",
+						 "%Y年 %-m月 %e日 星期二 %T UTC",
+						 "%Y년 %m월 %d일 (화) %H시 %M분 %S초",
+						 "%Y. %m. %d. %T" };
 	for (int round = 0; round < ROUNDS; round++) {
 		time_t time = 1000000000 + (time_t)below(2000000000);
 		char text[64];
@@ -43,19 +54,40 @@ TEST(a_figure_comes_back_with_either_mark)
 	}
 }
 
+// A unit takes a figure off the quick path for simple numbers, and must change nothing else.
+TEST(simple_figures_are_read_like_any_other)
+{
+	size_t figures = 0;
+	for (int round = 0; round < 4 * ROUNDS; round++) {
+		cleanup_free char *rest = JUMBLE(4, "0", "1", "234", ".", ".5", ".500");
+		cleanup_free char *text =
+			xasprintf("%s%zu%s", below(2) ? "-" : "", below(20), rest);
+		cleanup_free char *with_unit = xasprintf("%s ms", text);
+		assert_int_equal(figure_classify(text), figure_classify(with_unit));
+		double value = 0, other = 0;
+		const char *unit;
+		bool is_figure = figure_parse(text, '.', &value, &unit);
+		assert_int_equal(is_figure, figure_parse(with_unit, '.', &other, &unit));
+		assert_true(!is_figure || value == other);
+		figures += is_figure;
+	}
+	assert_true(figures > ROUNDS);
+}
+
 TEST(an_import_has_data_or_an_error)
 {
 	static const char *const names[] = { NULL,  "csv",    "jsonl",	   "iostat",
 					     "log", "folded", "backtraces" };
 	size_t accepted = 0;
 	for (int round = 0; round < 4 * ROUNDS; round++) {
-		cleanup_free char *text =
-			JUMBLE(14, "time,a\n", "1773489600", ",1\n", "\n", ";", ",", "\"", " ",
-			       "2026-03-14 12:00:00", "3/4/26 1:02 PM", "Mar 1",
-			       "{\"t\":1773489600,\"a\":[1]}", "Device r/s\n", "avg-cpu: %user\n",
-			       "Linux (", "sda 1.5", "a;b 3", "#0  0x1 in f (x) at a.c:1\n", "#1 ",
-			       "Thread 1 (LWP 5):\n", "TID :", "PID ", "operator<",
-			       "9999999999999999999", "1,234", "\xc2\xa0", "\r");
+		cleanup_free char *text = JUMBLE(
+			14, "time,a\n", "1773489600", ",1\n", "\n", ";", ",", "\"", " ",
+			"2026-03-14 12:00:00", "3/4/26 1:02 PM", "Mar 1",
+			"{\"t\":1773489600,\"a\":[1]}", "Device r/s\n", "avg-cpu: %user\n",
+			"Linux (", "sda 1.5", "a;b 3", "#0  0x1 in f (x) at a.c:1\n", "#1 ",
+			"Thread 1 (LWP 5):\n", "TID :", "PID ", "operator<", "9999999999999999999",
+			"1,234", "\xc2\xa0", "\r", "25-03-18 1:2:3", "25年3月1日", "\xe7", " - 1 ",
+			"[Inferior 1 (process ", "index,", "{\"sysstat\":");
 		atomic_bool cancelled = false;
 		struct import import = { text,
 					 strlen(text),
@@ -115,6 +147,7 @@ TEST(ten_hours_of_drift_stay_within_the_stated_error)
 
 GROUP(metrics_tests, cmocka_unit_test(a_date_comes_back_from_its_text),
       cmocka_unit_test(a_figure_comes_back_with_either_mark),
+      cmocka_unit_test(simple_figures_are_read_like_any_other),
       cmocka_unit_test(an_import_has_data_or_an_error),
       cmocka_unit_test(a_commands_numbers_are_named_and_finite),
       cmocka_unit_test(ten_hours_of_drift_stay_within_the_stated_error))
