@@ -31,13 +31,41 @@ void cputime_read_thread(struct process *process, struct thread *thread)
 void cputime_start(struct process *process)
 {
 	struct cputime *cputime = &process->cputime;
+	// A launched program's child counts from its birth. Its fork or exec has come before this.
+	bool is_newborn = process->wanted->is_newborn;
 	hash_each(thread, process->threads) {
-		thread->reading = task_runtime(process->pid, thread->tid);
+		thread->reading = is_newborn ? 0 : task_runtime(process->pid, thread->tid);
 		thread->active_at = 0;
 	}
 	*cputime = (struct cputime){ .read_at = clock_now() };
-	if (!clock_getcpuclockid(process->pid, &cputime->clock))
+	if (!clock_getcpuclockid(process->pid, &cputime->clock) && !is_newborn)
 		cputime->total = clock_read(cputime->clock);
+}
+
+static void take_total(struct cputime *cputime, int64_t total)
+{
+	if (total <= cputime->total)
+		return;
+	cputime->unexplained += total - cputime->total;
+	cputime->total = total;
+}
+
+void cputime_add_guest(struct process *process, int64_t used)
+{
+	process->cputime.unexplained += used;
+}
+
+void cputime_finish(struct process *process, int64_t total)
+{
+	struct cputime *cputime = &process->cputime;
+	take_total(cputime, total);
+	// If there has only ever been one thread, the time since its last reading is its own.
+	struct thread *thread = process->threads;
+	if (process->next_number != 1 || !thread || cputime->unexplained <= 0)
+		return;
+	thread->reading += cputime->unexplained;
+	thread->runtime += cputime->unexplained;
+	cputime->unexplained = 0;
 }
 
 // Whether it came to read every thread.
@@ -45,11 +73,8 @@ static bool update(struct process *process, bool sweep, bool exact)
 {
 	struct cputime *cputime = &process->cputime;
 	int64_t now = cputime->read_at = clock_now();
-	int64_t total = cputime->clock ? clock_read(cputime->clock) : -1;
-	if (total > cputime->total) {
-		cputime->unexplained += total - cputime->total;
-		cputime->total = total;
-	}
+	if (cputime->clock)
+		take_total(cputime, clock_read(cputime->clock));
 	for (int lately = 1; lately >= !sweep; lately--) {
 		hash_each(thread, process->threads) {
 			if (!exact && cputime->unexplained <= 0)
