@@ -15,7 +15,8 @@ SEPARATE void visit(long address)
 
 static void obey(const char *order)
 {
-	visit((long)order); // outer call
+	(void)order;
+	visit((long)&progress); // outer call
 }
 
 int main(void)
