@@ -246,6 +246,9 @@ void attach_on_consult(struct agent *agent, const Wire__Message *report)
 		struct thread *thread = process_meet_thread(process, consult->tid, clock_now());
 		if (consult->why == WIRE__CONSULT__WHY__EXIT)
 			process_close_thread(process, thread);
+		if (consult->why == WIRE__CONSULT__WHY__BORN ||
+		    consult->why == WIRE__CONSULT__WHY__EXEC)
+			syscalls_follow_again(process, thread);
 		if (consult->why == WIRE__CONSULT__WHY__BORN)
 			for (struct run *run = process->runs; run; run = run->next)
 				sampling_cover_newcomers(run);

@@ -52,8 +52,8 @@ class Lines:
     def send(self, line):
         self.process.stdin.write(os.fsencode(line) + b"\n")
 
-    def has_spoken(self):
-        return bool(self.unread or select.select([self.process.stdout], [], [], 0.2)[0])
+    def has_spoken(self, patience=0.2):
+        return bool(self.unread or select.select([self.process.stdout], [], [], patience)[0])
 
     def line(self, patience=PATIENCE):
         """The next line, or "" at the end."""

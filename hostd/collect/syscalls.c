@@ -3,6 +3,7 @@
 
 #include "hostd/collect/recording.h"
 #include "hostd/events/iosums.h"
+#include "protocol/mechanisms.h"
 
 static bool is_wanted(const struct run *run)
 {
@@ -24,7 +25,7 @@ struct error *syscalls_start(struct run *run)
 		facilities->lacks_bpf = !(facilities->iosums = iosums_open());
 	run->uses_bpf = may_sum && facilities->iosums &&
 			iosums_watch(facilities->iosums, run->process->pid, true);
-	run->mechanism = run->uses_bpf ? "BPF" : "ptrace stops at system calls";
+	run->mechanism = run->uses_bpf ? "BPF" : MECHANISM_CALL_STOPS;
 	if (run->uses_bpf)
 		return NULL;
 	if (run->process->wanted->nostop)
@@ -67,6 +68,32 @@ void syscalls_stop(struct run *run)
 		iosums_close(take_ptr(facilities->iosums));
 }
 
+// What the runs of all experiments together want the tracer to report of a thread.
+static Wire__Follow wanted_of_tracer(const struct facilities *facilities, pid_t pid, pid_t tid)
+{
+	Wire__Follow follow = *BODY(Follow, follow, .pid = pid, .tid = tid);
+	array_each(process, facilities->processes, facilities->process_count) {
+		const struct thread *thread = process_find_thread(*process, tid);
+		if ((*process)->pid != pid || !thread)
+			continue;
+		for (const struct cover *cover = thread->covers; cover; cover = cover->next) {
+			if (!cover->followed)
+				continue;
+			follow.on = true;
+			follow.all |= cover->run->wants->syscalls;
+			follow.with_stacks |= cover->run->wants->stacks;
+		}
+	}
+	return follow;
+}
+
+void syscalls_follow_again(const struct process *process, const struct thread *thread)
+{
+	Wire__Follow follow = wanted_of_tracer(process->facilities, process->pid, thread->tid);
+	if (follow.on)
+		channel_send(process->facilities->tracer, MESSAGE(FOLLOW, follow, &follow));
+}
+
 void syscalls_review(struct cover *cover, const struct thread *thread)
 {
 	const struct run *run = cover->run;
@@ -78,13 +105,13 @@ void syscalls_review(struct cover *cover, const struct thread *thread)
 			    run->rules.count && !cover->on && !thread->ended &&
 				    !is_summed(facilities, process->pid, thread->tid));
 	bool follow = cover->on && syscalls_are_traced(run);
-	if (follow != cover->followed)
-		channel_send(facilities->tracer,
-			     MESSAGE(FOLLOW, follow,
-				     BODY(Follow, follow, .pid = process->pid, .tid = thread->tid,
-					  .on = follow, .all = run->wants->syscalls,
-					  .with_stacks = run->wants->stacks)));
+	if (follow == cover->followed)
+		return;
+	Wire__Follow before = wanted_of_tracer(facilities, process->pid, thread->tid);
 	cover->followed = follow;
+	Wire__Follow after = wanted_of_tracer(facilities, process->pid, thread->tid);
+	if (follow || !message_equal(&before, &after))
+		channel_send(facilities->tracer, MESSAGE(FOLLOW, follow, &after));
 }
 
 static void deliver(struct run *run, struct thread *thread, const Wire__Event *event)
@@ -97,8 +124,19 @@ static void deliver(struct run *run, struct thread *thread, const Wire__Event *e
 		run->warned_of_refusal = true;
 		return;
 	}
+	if (event->kind == WIRE__EVENT__KIND__FOREIGN_CALL) {
+		run_note_loss(run,
+			      "system calls were 32-bit ones (int $0x80 or x32), and are left out",
+			      event->count);
+		return;
+	}
 	if (!event->is_io && !run->wants->syscalls)
 		return;
+	if (event->lacks_file && event->stamp->use == WIRE__STAMP__USE__SUMS)
+		run_note_loss(run,
+			      "calls are under [others], as the kernel had no room for the names "
+			      "of their files",
+			      event->count);
 	if (event->dropped && run->description->keeps_events)
 		recording_note_dropped(run, event->dropped);
 	if (event->stamp->use != WIRE__STAMP__USE__SINGLY || run->description->keeps_events)
@@ -112,7 +150,8 @@ void syscalls_on_event(struct facilities *facilities, const Wire__Event *event, 
 		     run = run->next) {
 			if (!is_wanted(run) || run->uses_bpf != from_bpf)
 				continue;
-			struct thread *thread = from_bpf
+			// A thread's last calls can arrive after it has been seen to end.
+			struct thread *thread = event->stamp
 							? process_meet_thread(*process, event->tid,
 									      event->stamp->time)
 							: process_find_thread(*process, event->tid);
@@ -138,6 +177,6 @@ void syscalls_drain(struct process *process)
 			if (run->uses_bpf)
 				run_note_loss(run,
 					      "calls on this host were not counted, as the "
-					      "kernel's tables were full",
+					      "kernel had no room for them",
 					      lost);
 }

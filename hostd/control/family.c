@@ -121,7 +121,7 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 	}
 	struct target *target = before->target;
 	bool was_guest = before->guest;
-	struct following following = { .watchers = before->following.watchers,
+	struct following following = { .is_on = before->following.is_on,
 				       .of_all = before->following.of_all,
 				       .of_stacks = before->following.of_stacks };
 	tracee_free(tracer, before);

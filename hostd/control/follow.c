@@ -26,13 +26,17 @@ void follow_request(struct tracer *tracer, const Wire__Follow *request)
 				     BODY(Event, event, .kind = WIRE__EVENT__KIND__REFUSED,
 					  .pid = request->pid, .tid = request->tid,
 					  .name = err->message)));
-	if (!tracee || !tracee->target || (!request->on && !tracee->following.watchers))
+	// The request for a thread whose birth has yet to be reported comes again after that
+	// report.
+	if (!tracee || !tracee->target)
 		return;
 	struct following *following = &tracee->following;
-	following->watchers += request->on ? 1 : -1;
-	following->of_all += request->all ? (request->on ? 1 : -1) : 0;
-	following->of_stacks += request->with_stacks ? (request->on ? 1 : -1) : 0;
-	if (following->watchers == (unsigned)request->on) {
+	bool was_on = following->is_on;
+	following->is_on = request->on;
+	following->of_all = request->all;
+	following->of_stacks = request->with_stacks;
+	if (was_on != following->is_on) {
+		following->is_foreign = false;
 		following->entered = 0;
 		tracee_interrupt(tracee); // how it is resumed can only change at a stop
 	}
@@ -78,32 +82,43 @@ static int64_t count_bytes(const struct tracee *tracee, struct io_call call, con
 	return bytes;
 }
 
-void follow_on_call(struct tracee *tracee, const struct registers *registers)
+static bool is_reported(const struct following *following, long number)
+{
+	return following->of_all || arch_io_call(number).kind != IO_NONE;
+}
+
+static void note_entry(struct tracee *tracee, const struct registers *registers)
 {
 	struct following *following = &tracee->following;
-	long number = arch_call_number(registers), result = arch_call_result(registers);
-	struct io_call call = arch_io_call(number);
-	if (!following->watchers || (call.kind == IO_NONE && !following->of_all) ||
-	    io_was_interrupted(result))
+	long number = arch_call_number(registers);
+	following->is_foreign = tracee_in_foreign_call(tracee, registers);
+	if (following->is_foreign || !is_reported(following, number))
 		return;
+	struct io_call call = arch_io_call(number);
+	free(take_ptr(following->file));
+	if (call.kind >= IO_USES && call.kind <= IO_MOVES_MESSAGES)
+		following->file =
+			name_descriptor(tracee, (int)arch_call_argument(registers, call.argument));
+	// A call that is restarted keeps the time of its first entry.
+	if (!following->entered || following->number != number)
+		following->entered = clock_now();
+	following->number = number;
+}
+
+static void report_call(struct tracee *tracee, const struct registers *registers)
+{
+	struct following *following = &tracee->following;
+	long number = following->number, result = arch_call_result(registers);
+	struct io_call call = arch_io_call(number);
 	int64_t args[6], now = clock_now();
 	for (size_t i = 0; i < LENGTH(args); i++)
 		args[i] = (int64_t)arch_call_argument(registers, i);
-	if (result == -ENOSYS) { // on the way in; a restart keeps its time
-		free(following->file);
-		bool uses = call.kind >= IO_USES && call.kind <= IO_MOVES_MESSAGES;
-		following->file = uses ? name_descriptor(tracee, (int)args[call.argument]) : NULL;
-		if (!following->entered || following->number != number)
-			following->entered = clock_now();
-		following->number = number;
-		return;
+	cleanup_free char *file = take_ptr(following->file);
+	bool moves = call.kind == IO_MOVES || call.kind == IO_MOVES_MESSAGES;
+	if (call.kind >= IO_CONNECTS || (moves && socket_name_is_unbound(file))) {
+		free(file);
+		file = name_afterwards(tracee, call, args[call.argument], result);
 	}
-	if (!following->entered || following->number != number)
-		return;
-	cleanup_free char *file =
-		call.kind >= IO_CONNECTS
-			? name_afterwards(tracee, call, args[call.argument], result)
-			: take_ptr(following->file);
 	cleanup_message Wire__Snapshot *snapshot =
 		following->of_stacks ? tracee_snapshot(tracee, registers) : NULL;
 	follow_send(tracee, 0,
@@ -115,4 +130,23 @@ void follow_on_call(struct tracee *tracee, const struct registers *registers)
 			 .snapshot = snapshot, .is_io = call.kind != IO_NONE,
 			 .bytes = count_bytes(tracee, call, args, result)));
 	following->entered = 0;
+}
+
+void follow_on_call(struct tracee *tracee, const struct registers *registers)
+{
+	struct following *following = &tracee->following;
+	if (!following->is_on)
+		return;
+	if (tracee->in_call) {
+		note_entry(tracee, registers);
+		return;
+	}
+	if (io_was_interrupted(arch_call_result(registers)))
+		return;
+	if (following->is_foreign)
+		follow_send(tracee, 0,
+			    BODY(Event, event, .kind = WIRE__EVENT__KIND__FOREIGN_CALL,
+				 .stamp = BODY(Stamp, stamp, .time = clock_now()), .count = 1));
+	else if (following->entered && following->number == arch_call_number(registers))
+		report_call(tracee, registers);
 }

@@ -8,9 +8,11 @@ struct tracer;
 struct tracee;
 
 struct following {
-	unsigned watchers, of_all,
-		of_stacks; // collectors; those that want more than I/O; and stacks
-	int64_t entered;   // or 0 between calls
+	bool is_on;
+	bool of_all; // not only file, pipe and socket calls
+	bool of_stacks;
+	bool is_foreign; // the last call that it entered is a 32-bit one
+	int64_t entered; // or 0 between calls
 	long number;
 	char *file;
 };

@@ -49,7 +49,7 @@ static bool has_other_tracing(const struct target *target)
 	if (plan_watches(target) || clock_now() < target->shield.samples_expected_until)
 		return true;
 	for (const struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
-		if (tracee->following.watchers)
+		if (tracee->following.is_on)
 			return true;
 	return false;
 }

@@ -203,7 +203,7 @@ void tracee_send_sample(struct tracee *tracee, const struct registers *registers
 
 static bool stops_at_calls(const struct tracee *tracee)
 {
-	return tracee->wait.followed || tracee->following.watchers || shield_covers(tracee);
+	return tracee->wait.followed || tracee->following.is_on || shield_covers(tracee);
 }
 
 bool tracee_waits_for_guest(const struct tracee *tracee)

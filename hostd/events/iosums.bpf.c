@@ -15,7 +15,10 @@ enum {
 	DEEPEST_NAMESPACE = 8,
 	CLOSE = 3,
 	UNIX = 1,
+	INET = 2,
 	INET6 = 10,
+	TS_COMPAT = 2, // in thread_info.status, during a call by the i386 convention
+	X32_BIT = 30,
 	MESSAGE_SIZE = 64,
 	MESSAGE_LENGTH_AT = 56
 };
@@ -27,6 +30,7 @@ struct state {
 	__u32 generation, pid, tid, wanted;
 	__u64 entered;
 	struct io_file file;
+	__u32 is_unbound; // the file is an IP socket that had no port when the call began
 };
 
 #define TABLE(name, kind, flags, size, key_type, value_type)                                       \
@@ -42,8 +46,8 @@ TABLE(states, TASK_STORAGE, BPF_F_NO_PREALLOC, 0, int, struct state);
 TABLE(watched, HASH, BPF_F_NO_PREALLOC, 8192, __u32, __u32);
 TABLE(skipped, HASH, BPF_F_NO_PREALLOC, 65536, __u32, __u32);
 TABLE(sums, HASH, BPF_F_NO_PREALLOC, 262144, struct io_key, struct io_sum);
-TABLE(names, HASH, BPF_F_NO_PREALLOC, 65536, struct io_file, struct io_name);
-TABLE(scratch, PERCPU_ARRAY, 0, 1, __u32, struct io_name);
+TABLE(names, HASH, BPF_F_NO_PREALLOC, IO_MOST_NAMES, struct io_file, struct io_name);
+TABLE(latest_names, TASK_STORAGE, BPF_F_NO_PREALLOC, 0, int, struct io_name);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -63,21 +67,35 @@ static __u32 number_of(struct pid *pid)
 	return 0;
 }
 
-static __always_inline struct state *state_if_wanted(struct task_struct *task)
+static __always_inline __u32 pid_of(struct task_struct *task)
+{
+	return number_of(BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+// NULL if the kernel has no memory for it just now.
+static __always_inline struct state *state_of(struct task_struct *task)
 {
 	struct state *state =
 		bpf_task_storage_get(&states, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	__u32 generation = settings.generation;
 	if (state && state->generation != generation) {
 		state->generation = generation;
-		state->pid = number_of(BPF_CORE_READ(task, group_leader, thread_pid));
+		state->pid = pid_of(task);
 		state->tid = number_of(BPF_CORE_READ(task, thread_pid));
 		state->wanted = bpf_map_lookup_elem(&watched, &state->pid) &&
 				!bpf_map_lookup_elem(&skipped, &state->tid);
 		if (!state->wanted)
 			state->entered = 0;
 	}
-	return state && state->wanted ? state : 0;
+	return state;
+}
+
+// Counts a call of a thread that has no state as lost, if its process is watched.
+static __always_inline void count_if_watched(struct task_struct *task)
+{
+	__u32 pid = pid_of(task);
+	if (bpf_map_lookup_elem(&watched, &pid))
+		__sync_fetch_and_add(&settings.lost, 1);
 }
 
 static void write_path(struct io_name *name, struct dentry *dentry, struct vfsmount *vfsmount)
@@ -133,17 +151,38 @@ static void write_socket(struct io_name *name, struct socket *socket)
 	}
 }
 
-static __always_inline struct io_name *blank_name(void)
+// The place in which the thread's names are put together. The last one stays there.
+static __always_inline struct io_name *latest_name(struct task_struct *task)
 {
-	struct io_name *name = bpf_map_lookup_elem(&scratch, &(__u32){ 0 });
-	if (name)
-		name->length = 0;
-	return name;
+	return bpf_task_storage_get(&latest_names, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-// A file is named once an epoch, at its first use, since it may be gone when the agent looks.
-static __noinline int identify(struct task_struct *task, __u32 fd, struct io_file *ret)
+// If the table has no room, the file's next call tries again. The agent counts the calls for which
+// it finds no name.
+static __always_inline void publish(const struct io_file *file, const struct io_name *name)
 {
+	bpf_map_update_elem(&names, file, name, BPF_NOEXIST);
+}
+
+// What tells a socket's names apart: the peer's port and its own. Notes an IP socket with neither.
+static __always_inline __u64 hash_socket(struct socket *socket, struct state *state)
+{
+	struct sock *sock = BPF_CORE_READ(socket, sk);
+	__u64 peer_port = BPF_CORE_READ(sock, __sk_common.skc_dport);
+	__u64 own_port = BPF_CORE_READ(sock, __sk_common.skc_num);
+	if (!peer_port && !own_port) {
+		unsigned short family = BPF_CORE_READ(sock, __sk_common.skc_family);
+		state->is_unbound = family == INET || family == INET6;
+	}
+	return peer_port + (own_port << 44) + ((__u64)BPF_CORE_READ(socket, state) << 60);
+}
+
+// Sets state->file. A file is named once an epoch, at its first use, since it may be gone when the
+// agent looks. With `is_closing`, latest_name holds the name afterwards in any case.
+static __noinline int identify(struct task_struct *task, __u32 fd, struct state *state,
+			       int is_closing)
+{
+	struct io_file *ret = &state->file;
 	struct fdtable *table = task->files->fdt;
 	struct file *file = 0;
 	*ret = (struct io_file){ 0, settings.epoch };
@@ -161,13 +200,16 @@ static __noinline int identify(struct task_struct *task, __u32 fd, struct io_fil
 	if (!(__u32)hash || socket)
 		hash += BPF_CORE_READ(file, f_inode, i_ino) << 16;
 	if (is_socket)
-		hash += BPF_CORE_READ(socket, sk, __sk_common.skc_dport) +
-			((__u64)BPF_CORE_READ(socket, state) << 60);
+		hash += hash_socket(socket, state);
 	ret->id =
 		((__u64)dentry * 0x9e3779b97f4a7c15 + (__u64)path.mnt) * 0x9e3779b97f4a7c15 + hash;
-	struct io_name *name;
-	if (bpf_map_lookup_elem(&names, ret) || !(name = blank_name()))
+	int is_named = !!bpf_map_lookup_elem(&names, ret);
+	if (is_named && !is_closing)
 		return 0;
+	struct io_name *name = latest_name(task);
+	if (!name)
+		return 0;
+	name->length = 0;
 	unsigned long magic = BPF_CORE_READ(dentry, d_sb, s_magic);
 	name->inode = BPF_CORE_READ(file, f_inode, i_ino);
 	if (magic == SOCKFS_MAGIC)
@@ -178,19 +220,52 @@ static __noinline int identify(struct task_struct *task, __u32 fd, struct io_fil
 		write_path(name, dentry, path.mnt);
 	if (magic == ANON_INODE_FS_MAGIC)
 		name->kind = IO_ANONYMOUS;
-	bpf_map_update_elem(&names, ret, name, BPF_NOEXIST);
+	if (!is_named)
+		publish(ret, name);
 	return 0;
 }
 
-static __always_inline void name_as_given(__u64 path, __u64 now, struct state *state)
+// Hashes the first `length` bytes of the latest name, which are followed by a word of zeros. Not
+// static, so that the verifier goes through its loop only once.
+__noinline __u64 hash_latest_name(long length)
 {
-	struct io_name *name = blank_name();
+	const struct io_name *name = latest_name(bpf_get_current_task_btf());
+	if (!name)
+		return 0;
+	__u64 hash = 1;
+	for (long i = 0; i < IO_NAME_SIZE && i < length; i += sizeof(__u64)) {
+		hash = (hash ^ *(const __u64 *)(name->text + i)) * 0x9e3779b97f4a7c15;
+		hash ^= hash >> 32;
+	}
+	return hash;
+}
+
+// For a failed open. Equal paths share an id, or a search along a path would fill the tables.
+static __always_inline void name_as_given(struct task_struct *task, __u64 path, struct state *state)
+{
+	state->file = (struct io_file){ IO_UNNAMED_FILE, settings.epoch };
+	struct io_name *name = latest_name(task);
 	if (!name)
 		return;
 	name->kind = IO_AS_GIVEN;
-	bpf_probe_read_user_str(name->text, IO_NAME_SIZE, (const void *)path);
-	state->file = (struct io_file){ now ^ (__u64)state->tid << 44, settings.epoch };
-	bpf_map_update_elem(&names, &state->file, name, BPF_NOEXIST);
+	long copied = bpf_probe_read_user_str(name->text, IO_NAME_SIZE, (const void *)path);
+	__u64 length = copied > 0 ? copied - 1 : 0;
+	asm volatile("" : "+r"(length)); // the verifier must see the mask
+	length &= IO_NAME_SIZE - 1;
+	__builtin_memset(name->text + length, 0, sizeof(__u64));
+	state->file.id = hash_latest_name(length);
+	if (!bpf_map_lookup_elem(&names, &state->file))
+		publish(&state->file, name);
+}
+
+// For a slow close: its descriptor is gone, and the name from its start may have been deleted.
+static __always_inline void name_again(struct task_struct *task, struct state *state)
+{
+	const struct io_name *name = bpf_task_storage_get(&latest_names, task, 0, 0);
+	if (!name || !state->file.id)
+		return;
+	state->file.epoch = settings.epoch;
+	publish(&state->file, name);
 }
 
 static __always_inline __u64 argument(const struct pt_regs *registers, int index)
@@ -207,6 +282,12 @@ static __always_inline struct io_call call_of(__u64 number)
 					: (struct io_call){ IO_NONE };
 }
 
+// 32-bit calls have other numbers and take their arguments from other registers.
+static __always_inline int is_32_bit(struct task_struct *task, __u64 number)
+{
+	return task->thread_info.status & TS_COMPAT || number >> X32_BIT == 1;
+}
+
 SEC("tp_btf/sys_enter")
 int on_enter(__u64 *context)
 {
@@ -214,12 +295,16 @@ int on_enter(__u64 *context)
 	if (call.kind == IO_NONE)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct state *state = state_if_wanted(task);
-	if (!state)
+	if (is_32_bit(task, context[1]))
+		return 0;
+	struct state *state = state_of(task);
+	if (!state || !state->wanted)
 		return 0;
 	state->file.id = 0;
+	state->is_unbound = 0;
 	if (call.kind >= IO_USES && call.kind <= IO_MOVES_MESSAGES)
-		identify(task, argument((void *)context[0], call.argument), &state->file);
+		identify(task, argument((void *)context[0], call.argument), state,
+			 context[1] == CLOSE);
 	state->entered = bpf_ktime_get_ns();
 	return 0;
 }
@@ -281,16 +366,17 @@ static __always_inline struct io_sum *sum_for(const struct io_key *key)
 	if (sum)
 		return sum;
 	bpf_map_update_elem(&sums, key, &(struct io_sum){ 0 }, BPF_NOEXIST);
-	return bpf_map_lookup_elem(&sums, key);
+	sum = bpf_map_lookup_elem(&sums, key);
+	if (!sum)
+		__sync_fetch_and_add(&settings.lost, 1);
+	return sum;
 }
 
 static __always_inline void add(const struct io_single *single)
 {
 	struct io_sum *sum = sum_for(&single->key);
-	if (!sum) {
-		__sync_fetch_and_add(&settings.lost, 1);
+	if (!sum)
 		return;
-	}
 	sum->begun++;
 	barrier();
 	sum->bytes += single->bytes > 0 ? single->bytes : 0;
@@ -301,30 +387,69 @@ static __always_inline void add(const struct io_single *single)
 	sum->count++;
 }
 
+static __always_inline void add_32_bit_call(struct state *state, __u64 now)
+{
+	struct io_key key = { .pid = state->pid,
+			      .tid = state->tid,
+			      .epoch = settings.epoch,
+			      .call = IO_32_BIT_CALL };
+	state->entered = 0;
+	struct io_sum *sum = sum_for(&key);
+	if (!sum)
+		return;
+	sum->begun++;
+	barrier();
+	sum->time = now;
+	barrier();
+	sum->count++;
+}
+
+// Corrects state->file where the start of the call could not know it, or was not seen.
+static __always_inline void identify_at_exit(struct task_struct *task, struct state *state,
+					     const struct pt_regs *registers, long result,
+					     __u64 now)
+{
+	__u64 number = registers->orig_rax;
+	struct io_call call = call_of(number);
+	__u64 subject = argument(registers, call.argument);
+	int has_outlasted_name =
+		state->file.epoch != settings.epoch && now - state->entered > 100000000;
+	if (call.kind == IO_GLOBAL) {
+		state->file.id = 0;
+	} else if (call.kind == IO_OPENS && result < 0) {
+		name_as_given(task, subject, state);
+	} else if (number == CLOSE && state->entered) {
+		if (has_outlasted_name)
+			name_again(task, state);
+	} else if (call.kind >= IO_CONNECTS || !state->entered || has_outlasted_name ||
+		   state->is_unbound) {
+		int gives_descriptor = call.kind >= IO_ACCEPTS && result >= 0;
+		identify(task, gives_descriptor ? result : subject, state, 0);
+	}
+}
+
 SEC("tp_btf/sys_exit")
 int on_exit(__u64 *context)
 {
 	const struct pt_regs *registers = (void *)context[0];
 	__u64 number = registers->orig_rax;
 	long result = (long)context[1];
-	struct io_call call = call_of(number);
-	if (call.kind == IO_NONE || io_was_interrupted(result))
-		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct state *state = state_if_wanted(task);
-	if (!state)
+	struct io_call call = call_of(number);
+	int is_foreign = is_32_bit(task, number);
+	if ((call.kind == IO_NONE && !is_foreign) || io_was_interrupted(result))
 		return 0;
-	__u64 now = bpf_ktime_get_ns(), subject = argument(registers, call.argument);
-	// A call that was under way when we came, or that has outlasted its name, is named now.
-	int is_stale = !state->entered ||
-		       (state->file.epoch != settings.epoch && now - state->entered > 100000000);
-	if (call.kind == IO_OPENS && result < 0)
-		name_as_given(subject, now, state);
-	else if (call.kind == IO_GLOBAL)
-		state->file.id = 0;
-	else if (call.kind >= IO_CONNECTS || (is_stale && (number != CLOSE || !state->entered)))
-		identify(task, call.kind >= IO_ACCEPTS && result >= 0 ? result : subject,
-			 &state->file);
+	struct state *state = state_of(task);
+	if (!state)
+		count_if_watched(task);
+	if (!state || !state->wanted)
+		return 0;
+	__u64 now = bpf_ktime_get_ns();
+	if (is_foreign) {
+		add_32_bit_call(state, now);
+		return 0;
+	}
+	identify_at_exit(task, state, registers, result, now);
 	struct io_single single = {
 		.key = { state->file, state->pid, state->tid, settings.epoch, number,
 			 result < 0 ? -result : 0 },

@@ -63,11 +63,14 @@ static char *name_socket(const struct io_name *name)
 	return socket_name(&address, name->type, name->port, name->inode);
 }
 
+// Returns NULL if the kernel had no room for the file's name.
 static char *name_of(const struct iosums *sums, const struct io_file *file)
 {
 	struct io_name name;
-	if (!file->id || bpf_map_lookup_elem(sums->names, file, &name))
-		return xstrdup(file->id ? "[others]" : "");
+	if (!file->id)
+		return xstrdup("");
+	if (bpf_map_lookup_elem(sums->names, file, &name))
+		return NULL;
 	name.text[sizeof(name.text) - 1] = '\0';
 	switch (name.kind) {
 	case IO_AS_GIVEN:
@@ -94,13 +97,18 @@ static char *name_of(const struct iosums *sums, const struct io_file *file)
 static void deliver(const struct iosums *sums, const struct io_key *key, Wire__Event *event)
 {
 	cleanup_free char *file = name_of(sums, &key->file);
-	event->kind = WIRE__EVENT__KIND__SYSCALL;
 	event->stamp->time += sums->clock_offset;
 	event->pid = (pid_t)key->pid;
 	event->tid = (pid_t)key->tid;
-	event->name = (char *)arch_call_name(key->call);
-	event->file = file;
-	event->is_io = true;
+	if (key->call == IO_32_BIT_CALL) {
+		event->kind = WIRE__EVENT__KIND__FOREIGN_CALL;
+	} else {
+		event->kind = WIRE__EVENT__KIND__SYSCALL;
+		event->name = (char *)arch_call_name(key->call);
+		event->file = file ?: "[others]";
+		event->lacks_file = !file;
+		event->is_io = true;
+	}
 	sums->sink(sums->context, event);
 }
 
@@ -160,8 +168,9 @@ static void turn_epoch(struct iosums *sums)
 	cleanup_free struct io_file *old = NULL;
 	size_t count = 0;
 	struct io_file file;
+	// The table already has names of the epoch that has just begun.
 	for (void *last = NULL; !bpf_map_get_next_key(sums->names, last, &file); last = &file)
-		if (epoch - file.epoch >= NAME_EPOCHS)
+		if (file.epoch + NAME_EPOCHS <= epoch)
 			array_push(old, count, file);
 	array_each(each, old, count)
 		bpf_map_delete_elem(sums->names, each);

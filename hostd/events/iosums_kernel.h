@@ -33,7 +33,11 @@ struct fdtable {
 struct files_struct {
 	struct fdtable *fdt;
 };
+struct thread_info {
+	__u32 status;
+};
 struct task_struct {
+	struct thread_info thread_info;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct files_struct *files;

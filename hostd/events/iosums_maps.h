@@ -8,7 +8,10 @@
 enum {
 	IO_NAME_SIZE = 1024,
 	IO_NAME_SLACK = 256,
-	IO_SINGLES_A_SECOND = 10000
+	IO_SINGLES_A_SECOND = 10000,
+	IO_MOST_NAMES = 65536,
+	IO_UNNAMED_FILE = 1,	 // the id of a file whose name could not be read
+	IO_32_BIT_CALL = 0xffff, // in place of the number of any such call
 };
 
 struct io_settings {

@@ -2,6 +2,7 @@
 #include "hostd/proc/socket.h"
 
 #include <netdb.h>
+#include <string.h>
 #include <sys/un.h>
 
 static bool has_path(const struct sockaddr_storage *address)
@@ -22,8 +23,16 @@ char *socket_name(const struct sockaddr_storage *address, int type, bool is_peer
 			port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV))
 		return xasprintf("socket:[%ju]", (uintmax_t)inode);
 	const char *protocol = type == SOCK_STREAM ? "tcp" : "udp";
-	return is_peer ? xasprintf(is_v6 ? "%s [%s]:%s" : "%s %s:%s", protocol, host, port)
-		       : xasprintf("%s :%s", protocol, port);
+	if (is_peer)
+		return xasprintf(is_v6 ? "%s [%s]:%s" : "%s %s:%s", protocol, host, port);
+	if (!strcmp(port, "0"))
+		return xasprintf("%s unbound", protocol);
+	return xasprintf("%s :%s", protocol, port);
+}
+
+bool socket_name_is_unbound(const char *name)
+{
+	return !strcmp(name, "udp unbound") || !strcmp(name, "tcp unbound");
 }
 
 char *socket_name_of(int fd, uint64_t inode)

@@ -8,3 +8,5 @@
 // The address is its peer's; or its own, if it has no peer or that has no name.
 char *socket_name(const struct sockaddr_storage *address, int type, bool is_peer, uint64_t inode);
 char *socket_name_of(int fd, uint64_t inode);
+// Whether the name is that of an IP socket without a port. Sending gives such a socket one.
+bool socket_name_is_unbound(const char *name);
