@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "hostd/proc/memory.h"
+#include "hostd/proc/resumed.h"
 #include "hostd/proc/task.h"
 #include "hostd/symbols/unwind.h"
 
@@ -102,6 +103,17 @@ const char *stacks_state_name(char state)
 	}
 }
 
+// The line of /proc/PID/syscall begins with the call's number and its arguments.
+static const char *name_call_in(pid_t tid, const char *line)
+{
+	char *rest;
+	long number = strtol(line, &rest, 10);
+	uint64_t arguments[4];
+	for (size_t i = 0; i < LENGTH(arguments); i++)
+		arguments[i] = strtoull(rest, &rest, 16);
+	return stacks_call_name(resumed_call_number(tid, number, arguments));
+}
+
 struct sighting stacks_sight(pid_t pid, pid_t tid, const struct glimpse *glimpse)
 {
 	// The line is the call's number, any arguments, the stack pointer and the program counter.
@@ -118,6 +130,5 @@ struct sighting stacks_sight(pid_t pid, pid_t tid, const struct glimpse *glimpse
 		return (struct sighting){ "running", "", NEW_BODY(Snapshot, snapshot) };
 	snapshot->unknown = ~(UINT64_C(1) << ARCH_DWARF_SP | UINT64_C(1) << ARCH_DWARF_PC);
 	const char *state = stat.state == 't' ? NULL : stacks_state_name(stat.state);
-	return (struct sighting){ state, stacks_call_name(strtol(glimpse->line, NULL, 10)),
-				  take_ptr(snapshot) };
+	return (struct sighting){ state, name_call_in(tid, glimpse->line), take_ptr(snapshot) };
 }

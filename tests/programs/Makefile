@@ -15,6 +15,9 @@ $(OUT)/split-nopie: split.c program.h
 	$(CC) $(FLAGS) -fno-pie -no-pie -o $@ $<
 $(OUT)/%-static: %.c program.h
 	$(CC) $(FLAGS) -static -o $@ $<
+# With no C library, this needs no 32-bit packages.
+$(OUT)/narrow: narrow.c
+	$(CC) -m32 -O1 -static -nostdlib -ffreestanding -fno-pie -no-pie -fno-stack-protector -o $@ $<
 $(OUT)/split-stripped: split.c program.h
 	$(CC) $(FLAGS) -s -o $@ $<
 $(OUT)/%-lld: %.c program.h

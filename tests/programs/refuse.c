@@ -1,5 +1,5 @@
-// refuse perf|bpf|ptrace COMMAND...: runs a command for which the kernel refuses that system call,
-// as Docker and hardened kernels do.
+// refuse perf|bpf|ptrace|getfd COMMAND...: runs a command for which the kernel refuses that system
+// call, as Docker and hardened kernels do.
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -10,14 +10,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static unsigned call_named(const char *name)
+{
+	if (!strcmp(name, "perf"))
+		return SYS_perf_event_open;
+	if (!strcmp(name, "getfd"))
+		return SYS_pidfd_getfd;
+	return strcmp(name, "bpf") ? SYS_ptrace : SYS_bpf;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
 		return 2;
 	int is_perf = !strcmp(argv[1], "perf");
-	unsigned call = is_perf			 ? SYS_perf_event_open
-			: strcmp(argv[1], "bpf") ? SYS_ptrace
-						 : SYS_bpf;
+	unsigned call = call_named(argv[1]);
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),

@@ -1,4 +1,5 @@
 // Threads that wait in calls which any stop ends with EINTR. None may see that, or time out early.
+// With the argument 0, they get no signals.
 // The progress is the fewest timeouts that any of them has had.
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -57,11 +58,12 @@ static void *pester(void *unused)
 	return unused;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	for (long kind = 0; kind < KINDS; kind++)
 		start(work, kind);
-	start(pester, 0);
+	if (argument(argc, argv, 1, 1))
+		start(pester, 0);
 	serve(NULL);
 	return finish();
 }
