@@ -74,6 +74,8 @@ static void on_ping(struct agent *agent, const Wire__Message *message)
 			     BODY(Pong, pong, .sent = message->ping->sent, .agent_time = now)));
 	if (channel_is_drained(&agent->tracer))
 		agent->tracer_heard = now;
+	else
+		control_continue_tracer(agent->control);
 	agent->tracer_hangs = now - agent->tracer_heard > message->ping->silence;
 	channel_send(&agent->tracer, message);
 }
@@ -351,13 +353,15 @@ static void wind_up(struct agent *agent)
 	buffer_clear(&agent->shell.out);
 }
 
-struct error *agent_run(int tracer, int guardian, const char *folder)
+struct error *agent_run(const struct control *control, const char *folder)
 {
-	struct agent agent = { .folder = folder, .heartbeat_due = clock_now() + FIRST_HEARTBEAT };
+	struct agent agent = { .control = control,
+			       .folder = folder,
+			       .heartbeat_due = clock_now() + FIRST_HEARTBEAT };
 	agent.facilities.tracer = &agent.tracer;
-	agent.facilities.guardian = guardian;
+	agent.facilities.guardian = control->guardian_fd;
 	channel_init(&agent.shell, STDIN_FILENO, STDOUT_FILENO);
-	channel_init(&agent.tracer, tracer, tracer);
+	channel_init(&agent.tracer, control->fd, control->fd);
 	struct error *err = namer_start(&agent.namer);
 	if (err) {
 		channel_close(&agent.tracer);
@@ -373,7 +377,8 @@ struct error *agent_run(int tracer, int guardian, const char *folder)
 			err = error_new(
 				"the agent's tracer has ended, and the application runs on");
 		else if (agent.tracer_hangs)
-			err = error_new("the agent's tracer hangs, and the application is let go");
+			err = error_new("the agent's tracer hangs: it is killed within 30 s, and a "
+					"pause lasts until then");
 	}
 	wind_up(&agent);
 	return err;

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "hostd/collect/namer.h"
 #include "hostd/collect/process.h"
+#include "hostd/control/control.h"
 
 // One experiment's part on this host.
 struct session {
@@ -18,6 +19,7 @@ struct session {
 
 struct agent {
 	struct channel shell, tracer;
+	const struct control *control;
 	struct namer *namer;
 	struct facilities facilities;
 	struct session *sessions;
@@ -36,7 +38,7 @@ struct agent {
 };
 
 // Serves the shell until it goes or falls silent.
-struct error *agent_run(int tracer, int guardian, const char *folder);
+struct error *agent_run(const struct control *control, const char *folder);
 
 // A reply that overtakes the data, and one that follows it. Both take the error, and a NULL reply
 // is an empty one.

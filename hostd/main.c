@@ -13,6 +13,7 @@
 #include "hostd/agent.h"
 #include "hostd/collect/plugin.h"
 #include "hostd/control/control.h"
+#include "hostd/keeper.h"
 
 enum {
 	FIRST_STREAM = 3,
@@ -24,6 +25,7 @@ static struct error *serve(char **argv, bool has_streams)
 	cleanup_free char *folder = getcwd(NULL, 0);
 	if (!folder || chdir(argv[2]))
 		return error_os(errno, "cannot work in %s", argv[2]);
+	TRY(keeper_start());
 	setsid();
 	prctl(PR_SET_NAME, "expsh-hostd");
 	signal(SIGPIPE, SIG_IGN);
@@ -46,7 +48,7 @@ static struct error *serve(char **argv, bool has_streams)
 	// 15 ms. Sampling 700 threads would wait for five of those.
 	close(fcntl(control.fd, F_DUPFD_CLOEXEC,
 		    (int)MIN(inheritance.files.rlim_max - 1, DESCRIPTORS_FORESEEN)));
-	struct error *err = agent_run(control.fd, control.guardian_fd, folder);
+	struct error *err = agent_run(&control, folder);
 	control_wait(&control);
 	return err;
 }

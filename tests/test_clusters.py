@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import contextmanager
 
 import pytest
-from harness import EXPSH, ROOT, Cluster, Shell, by, until
+from harness import EXPSH, ROOT, Cluster, Lines, Shell, by, until
 
 MPI = ["OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_pml=ob1", "UCX_TLS=tcp"]
 
@@ -29,18 +30,31 @@ def as_user(slurm, *words):
 
 @pytest.fixture
 def login(slurm, started):
-    def login(**options):
-        started.append(Shell(prefix=as_user(slurm), **options))
+    def login(*arguments, **options):
+        started.append(Shell(*arguments, prefix=as_user(slurm), **options))
         return started[-1]
 
     yield login
     for shell in started:
-        if shell.process.poll() is None:
+        if isinstance(shell, Shell) and shell.process.poll() is None:
             shell.end()
     slurm.host(1).run("scancel -s KILL -f -u user; scancel -u user", check=False)
     until(lambda: not slurm.host(1).run("squeue -h"), "the jobs to end")
     until(lambda: not any(slurm.host(n).ours() for n in (1, 2, 3, 4)), "the agents to go")
     assert not [(path.read_text(), path.unlink())[0] for path in slurm.reports.iterdir()]
+
+
+@contextmanager
+def ssh_refused(slurm, *numbers):
+    keys = [slurm.host(number).folder / "authorized_keys" for number in numbers]
+    allowed = keys[0].read_text()
+    for path in keys:
+        path.write_text("")
+    try:
+        yield
+    finally:
+        for path in keys:
+            path.write_text(allowed)
 
 
 def submit(slurm, options, script, program, count):
@@ -103,11 +117,7 @@ def test_slurm_starts_the_agents_where_ssh_is_refused(slurm, login):
     job = submit(
         slurm, "-N2 -n3 -w host[2-3]", "srun --mpi=pmi2 /srv/bin/ranks.mpich -1", "ranks.mpich", 3
     )
-    keys = [slurm.host(n).folder / "authorized_keys" for n in (2, 3)]
-    allowed = keys[0].read_text()
-    try:
-        for path in keys:
-            path.write_text("")
+    with ssh_refused(slurm, 2, 3):
         sh = login()
         assert "no process in job" in sh.fails(f"expCreate -j {job}.7")
         assert "job 99999" in sh.fails("expCreate -j 99999")
@@ -128,9 +138,41 @@ def test_slurm_starts_the_agents_where_ssh_is_refused(slurm, login):
         sh.collect(before + 20, "mpi")
         sh("expDetach -r 0:1 mpi")
         assert [row["thread"] for row in sh("list -v threads -r 2") if row["collectors"]][0] == 0
-    finally:
-        for path in keys:
-            path.write_text(allowed)
+
+
+@pytest.mark.parametrize("ending", ["agent", "step", "shell", "silence"])
+def test_the_end_of_our_step_leaves_no_trap(slurm, login, started, ending):
+    node = slurm.host(2)
+    node.run("rm -f /tmp/orders /tmp/said; mkfifo -m 666 /tmp/orders")
+    script = "srun sh -c 'exec /srv/bin/hammer 2 100 </tmp/orders >/tmp/said'"
+    command = as_user(slurm, "sbatch", "--parsable", "-w", "host2", "--wrap", script)
+    job = subprocess.check_output(command, text=True).strip()
+    orders = Lines(node.command("sh", "-c", "exec cat >/tmp/orders"))
+    started.append(orders)
+    until(lambda: node.run("cat /tmp/said 2>/dev/null", check=False), "the job to start")
+
+    with ssh_refused(slurm, 2):
+        sh = login("--heartbeat", "3s" if ending == "silence" else "20s")
+        sh(f"expCreate -v running -j {job}")
+    for function in ("main", "_start", "_init", "_fini"):  # these use up the hardware's four
+        sh(f"setBreak hammer:{function}")
+    assert sh("setBreak target if arg0 < 0")[0]["kind"] == "software"
+    assert "Slurm step" in sh.warnings
+    (agent,) = node.pids("expsh-hostd")
+    if ending == "agent":
+        node.kill(agent)
+    elif ending == "step":
+        slurm.host(1).run(f"scancel -s TERM {job}.1")
+    elif ending == "shell":
+        slurm.host(1).kill(*slurm.host(1).pids("expsh"))
+    else:
+        node.kill(agent, signal="STOP")
+        sh.event("host_lost")
+        node.kill(agent, signal="CONT", check=False)
+    until(lambda: not node.ours())
+    orders.process.stdin.close()
+    until(lambda: not node.pids("hammer"))
+    assert node.run("cat /tmp/said").split()[-1] == "ok"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from harness import PATIENCE, until
+from harness import PATIENCE, Lines, until
 
 
 def cycle(sh, rounds):
@@ -278,11 +278,13 @@ def test_execs_while_threads_are_being_seized(sh, start, user_host):
 
 
 @pytest.mark.release
-def test_a_tracer_that_hangs_is_ended(open_shell, start, host):
+def test_a_tracer_that_hangs_is_ended(open_shell, start, started, host):
     program = start(host, "hammer", 2, 1000)
     sh = open_shell("--heartbeat", "2s")
     sh(f"expCreate {program.target}")
-    host.kill(*host.pids("expsh-tracer"), signal="STOP")
+    # A tracer that a signal has stopped is continued, so it takes a debugger to make it hang.
+    (tracer,) = host.pids("expsh-tracer")
+    started.append(Lines(host.command("gdb", "-q", "-p", tracer, as_root=True)))
     sh.event("host_lost")
     until(program.is_free)
     program.finish()

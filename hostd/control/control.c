@@ -61,6 +61,14 @@ struct error *control_start(const struct inheritance *inheritance, char **argv, 
 	return NULL;
 }
 
+void control_continue_tracer(const struct control *control)
+{
+	siginfo_t stop = { 0 };
+	waitid(P_PID, control->tracer, &stop, WSTOPPED | WNOHANG);
+	if (stop.si_pid)
+		kill(control->tracer, SIGCONT);
+}
+
 void control_wait(const struct control *control)
 {
 	close(control->guardian_fd);
@@ -72,6 +80,7 @@ void control_wait(const struct control *control)
 	for (int turns = 0; !waitpid(control->tracer, NULL, WNOHANG); turns++) {
 		if (turns == SECONDS_TO_LET_GO)
 			kill(control->tracer, SIGKILL);
+		control_continue_tracer(control);
 		sigtimedwait(&child, NULL, &(struct timespec){ .tv_sec = 1 });
 	}
 	waitpid(control->guardian, NULL, 0);

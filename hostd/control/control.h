@@ -24,5 +24,7 @@ struct control {
 // Forks both, so it must come before any thread. argv is overwritten there, to rename them.
 struct error *control_start(const struct inheritance *inheritance, char **argv,
 			    struct control *ret);
+// Continues the tracer if a signal has stopped it, since it may be holding the application.
+void control_continue_tracer(const struct control *control);
 // Waits for both to finish, after the descriptor has been closed. A tracer that hangs is killed.
 void control_wait(const struct control *control);

@@ -9,6 +9,11 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+// Longer than an agent waits for its tracer.
+#define SRUN_PATIENCE (40 * SECOND)
+// A killed process closes its output a moment before its status can be had.
+#define STATUS_PATIENCE (10 * MILLISECOND)
+
 enum {
 	COMPLAINTS_KEPT = 4096,
 	LAST_WORDS = 400,
@@ -114,6 +119,56 @@ int carrier_start_thread(pthread_t *thread, void *(*work)(void *), void *argumen
 	return code;
 }
 
+struct departure {
+	pid_t pid;
+	int output, errors;
+};
+
+static void *await_departure(void *argument)
+{
+	cleanup_free struct departure *srun = argument;
+	int64_t deadline = clock_now() + SRUN_PATIENCE;
+	char bytes[BUFSIZ];
+	while (poll(&(struct pollfd){ srun->output, POLLIN, 0 }, 1, clock_poll_timeout(deadline)))
+		if (read(srun->output, bytes, sizeof(bytes)) <= 0)
+			break;
+	kill(srun->pid, SIGKILL);
+	waitpid(srun->pid, NULL, 0);
+	close(srun->output);
+	close(srun->errors);
+	return NULL;
+}
+
+// If srun is killed, Slurm kills the agent, its tracer and its guardian at once, and breakpoints
+// stay in the application's code. So srun only gets the end of its input, upon which they leave.
+static void let_srun_depart(const struct carrier *carrier)
+{
+	shutdown(carrier->fd, SHUT_WR);
+	struct departure *srun = NEW(struct departure, .pid = carrier->pid,
+				     .output = fcntl(carrier->fd, F_DUPFD_CLOEXEC, 0),
+				     .errors = fcntl(carrier->far_fd, F_DUPFD_CLOEXEC, 0));
+	pthread_t thread;
+	if (carrier_start_thread(&thread, await_departure, srun))
+		await_departure(srun);
+	else
+		pthread_detach(thread);
+}
+
+// A command that a signal has killed cannot say so itself.
+static void note_fatal_signal(struct carrier *carrier)
+{
+	siginfo_t end = { 0 };
+	int64_t deadline = clock_now() + STATUS_PATIENCE;
+	while (!waitid(P_PID, carrier->pid, &end, WEXITED | WNOHANG | WNOWAIT) && !end.si_pid &&
+	       clock_now() < deadline)
+		poll(NULL, 0, 1);
+	if (!end.si_pid || end.si_code == CLD_EXITED)
+		return;
+	cleanup_free char *words =
+		xasprintf("\nthe agent or its launcher was killed by signal %d", end.si_status);
+	carrier_complain(carrier, words, strlen(words));
+}
+
 // The command is over when its output has ended, and its last words have had time to arrive.
 static void watch_child(struct carrier *carrier)
 {
@@ -128,8 +183,15 @@ static void watch_child(struct carrier *carrier)
 			carrier_complain(carrier, bytes, got);
 		else if (fds[1].revents)
 			fds[1].fd = -1;
-		if (fds[2].revents)
+		if (fds[2].revents) {
 			fds[2].fd = -1;
+			note_fatal_signal(carrier);
+		}
+	}
+	bool is_aborted = fds[0].revents && fds[2].fd >= 0;
+	if (is_aborted && carrier->is_srun) {
+		let_srun_depart(carrier);
+		return;
 	}
 	// An agent that is ended this way still has its tracer let the application go.
 	kill(carrier->pid, SIGKILL);
@@ -180,6 +242,7 @@ struct error *carrier_spawn(const struct strings *command, enum spawn_mode mode,
 	if (code || (code = spawn(command, mode, fds, streams ? 6 : 3, &pid)))
 		return error_os(code, "cannot run %s", command->items[0]);
 	TRY(carrier_start(take_fd(&ours), take_fd(&heard), watch_child, NULL, pid, ret));
+	(*ret)->is_srun = !strcmp(path_base(command->items[0]), "srun");
 	(*ret)->via = streams ? "local" : !strcmp(command->items[0], "ssh") ? "ssh" : "launcher";
 	return NULL;
 }

@@ -19,6 +19,7 @@ struct carrier {
 	int finished; // readable when it has ended
 	pid_t pid;
 	void *session;
+	bool is_srun;
 
 	pthread_mutex_t lock;
 	struct buffer complaints; // the end of the command's standard error
@@ -42,7 +43,7 @@ void carrier_complain(struct carrier *carrier, const char *bytes, size_t size);
 char *carrier_last_words(struct carrier *carrier);
 // Waits for the command to end by itself. False if it has not by the deadline.
 bool carrier_wait(struct carrier *carrier, int64_t deadline);
-// Ends the command at once.
+// Ends the command at once; or if it is srun, in the background, once its agent has left.
 void carrier_free(struct carrier *carrier);
 
 DEFINE_CLEANUP(struct carrier *, carrier_free)

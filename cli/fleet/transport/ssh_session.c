@@ -123,6 +123,9 @@ static struct error *log_in(struct session *session, const struct ssh_config *co
 	return NULL;
 }
 
+#define ENDING_PATIENCE SECOND
+#define SIGNAL_STATUS 128
+
 struct pump {
 	struct carrier *carrier;
 	struct session *session;
@@ -203,6 +206,33 @@ static bool wait_for_either(const struct pump *pump)
 	return !fds[0].revents;
 }
 
+// sshd tells how a command has ended only after the end of its output.
+static void note_ending(const struct pump *pump)
+{
+	LIBSSH2_CHANNEL *channel = pump->session->channel;
+	int64_t deadline = clock_now() + ENDING_PATIENCE;
+	while (!pump->failed && libssh2_channel_wait_closed(channel) == LIBSSH2_ERROR_EAGAIN) {
+		cleanup_error struct error *err = carrier_await(pump->session->socket, POLLIN,
+								pump->carrier->abort, deadline);
+		if (err)
+			break;
+	}
+	cleanup_free char *signal = NULL;
+	libssh2_channel_get_exit_signal(channel, &signal, NULL, NULL, NULL, NULL, NULL);
+	cleanup_free char *words = NULL;
+	// Where the login shell has stayed in between, the signal is in its exit status.
+	int status = libssh2_channel_get_exit_status(channel);
+	if (signal)
+		words = xasprintf("\nthe agent was killed by SIG%s", signal);
+	else if (status > SIGNAL_STATUS && status < SIGNAL_STATUS + NSIG)
+		words = xasprintf("\nthe agent was killed by signal %d", status - SIGNAL_STATUS);
+	else if (pump->failed)
+		words = xstrdup(
+			"\nthe SSH connection broke: sshd has ended, or the network failed");
+	if (words)
+		carrier_complain(pump->carrier, words, strlen(words));
+}
+
 static void run_pump(struct carrier *carrier)
 {
 	struct pump pump = { .carrier = carrier, .session = carrier->session };
@@ -220,6 +250,8 @@ static void run_pump(struct carrier *carrier)
 		bool over = pump.failed || libssh2_channel_eof(pump.session->channel);
 		going = (!over || pump.down.size) && wait_for_either(&pump);
 	}
+	if (pump.failed || (pump.upward == OPEN && libssh2_channel_eof(pump.session->channel)))
+		note_ending(&pump);
 	buffer_clear(&pump.up);
 	buffer_clear(&pump.down);
 	session_free(pump.session);
