@@ -1,5 +1,6 @@
 """Whether time and memory grow no faster than the job: each is measured at two sizes."""
 
+import os
 import statistics
 import subprocess
 import time
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
 from common import Figure
-from harness import EXPSH
+from harness import EXPSH, Shell
 
 TURNS = 3
 # Ten times the work may cost this much more. Linear growth is 10, and quadratic growth 100.
@@ -54,4 +55,29 @@ def long_command() -> Iterator[Figure]:
     yield from against("The same", large, "bash", bash)
 
 
-BENCHMARKS = [long_command]
+def shell_cost(script: str) -> Cost:
+    """The CPU time of the shell alone, without that of its agent and the programs."""
+    shell = Shell()
+    for command in script.splitlines():
+        shell(command)
+    proc = Path(f"/proc/{shell.process.pid}")
+    ticks = (proc / "stat").read_text().rsplit(")", 1)[1].split()[11:13]
+    peak = (proc / "status").read_text().split("VmHWM:")[1].split()[0]
+    shell.end()
+    shell.close()
+    return Cost(sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak) / 1000)
+
+
+def many_processes() -> Iterator[Figure]:
+    """A launched script starts one child after another, and each joins the experiment. The CPU time
+    and the memory are the shell's. Linear growth is a ratio of 10."""
+
+    def launch(children: int) -> Cost:
+        Path("forks.sh").write_text(f"for n in $(seq {children}); do (:); done")
+        return shell_cost("expCreate -f 'sh forks.sh'\nexpGo &\nwait")
+
+    small, large = median_costs(lambda: launch(3_000), lambda: launch(30_000))
+    yield from against("30,000 processes", large, "3,000", small, LINEAR)
+
+
+BENCHMARKS = [many_processes, long_command]

@@ -49,7 +49,14 @@ static struct error *run(struct invocation *call)
 		for (size_t i = experiment->breakpoint_count; i--;)
 			if (is_meant(call, &ids, experiment, experiment->breakpoints[i]->id))
 				breakpoints_remove(experiment, experiment->breakpoints[i]);
-		TRY(members_sync(experiment));
+		struct error *err = members_sync(experiment);
+		if (err) {
+			call_warn(call,
+				  "experiment %u's breakpoints are cleared here, and on a host "
+				  "that is slow when it gets there",
+				  experiment->id);
+			return err;
+		}
 	}
 	return NULL;
 }

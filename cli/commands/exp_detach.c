@@ -21,6 +21,25 @@ static struct error *switch_off(struct invocation *call, struct experiment *expe
 	return NULL;
 }
 
+// Switches every collector off, and remembers for expEnable what was on.
+static struct error *suspend_all(struct invocation *call, struct experiment *experiment,
+				 const struct picks *picks)
+{
+	cleanup_free struct rules *before = xcalloc(picks->count, sizeof(*before));
+	for (size_t i = 0; i < picks->count; i++) {
+		const struct member *member = picks->items[i].member;
+		bool is_detached = member->state != MEMBER_ATTACHED && !member->process.rules.count;
+		before[i] =
+			rules_copy(is_detached ? &member->detached_rules : &member->process.rules);
+	}
+	struct error *err = switch_off(call, experiment, picks);
+	for (size_t i = 0; i < picks->count; i++) {
+		rules_clear(&picks->items[i].member->detached_rules);
+		picks->items[i].member->detached_rules = before[i];
+	}
+	return err;
+}
+
 // This must work whatever state the hosts and the disk are in, so nothing is undone.
 static struct error *release(struct invocation *call, struct experiment *experiment,
 			     const struct picks *picks)
@@ -33,7 +52,10 @@ static struct error *release(struct invocation *call, struct experiment *experim
 		array_push(members.items, members.count, pick->member);
 	}
 	size_t before = members_count(experiment, MEMBER_ATTACHED);
-	TRY(switch_off(call, experiment, picks));
+	if (call->operands.count)
+		TRY(switch_off(call, experiment, picks));
+	else
+		TRY(suspend_all(call, experiment, picks));
 	while (!call->targets.count && experiment->breakpoint_count)
 		breakpoints_remove(experiment, experiment->breakpoints[0]);
 	array_each(collector, experiment->collectors,
@@ -85,12 +107,12 @@ const struct command cmd_exp_detach = {
 	.name = "expDetach",
 	.usage = "[-x ID | all] [-v release] [TARGETS] [COLLECTORS]",
 	.summary = "take collectors off threads, or let the application go",
-	.details =
-		"With targets or collectors, it stops those collectors on those threads; the "
-		"processes still "
-		"stop and go with the rest, unless -v release is given. With neither, it stops "
-		"everything, clears "
-		"the breakpoints, and lets the application run on by itself. Data is always kept.",
+	.details = "With targets or collectors, it stops those collectors on those threads; the "
+		   "processes still "
+		   "stop and go with the rest, unless -v release is given. With neither, it stops "
+		   "everything, clears "
+		   "the breakpoints, and lets the application run on by itself. Data is always "
+		   "kept, and expEnable attaches again with the same collectors.",
 	.example = "expDetach -h host2 -t 12:96 pcsamp",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL | TAKES_TARGETS | TAKES_LIST,
 	.modifiers = (const char *const[]){ "release", NULL },

@@ -5,12 +5,20 @@ static struct error *run(struct invocation *call)
 {
 	array_each(each, call->experiments, call->experiment_count) {
 		struct experiment *experiment = *each;
-		if (experiment->restored || experiment->disabled)
+		if (experiment->restored)
 			continue;
+		if (!experiment->disabled)
+			experiment_note(experiment, "disable", NULL, NULL);
 		experiment->disabled = true;
-		experiment_note(experiment, "disable", NULL, NULL);
 		members_mark_changed(experiment);
-		TRY(members_sync(experiment));
+		struct error *err = members_sync(experiment);
+		if (err) {
+			call_warn(call,
+				  "experiment %u is disabled, and a host that is slow stops "
+				  "collecting when it gets there",
+				  experiment->id);
+			return failed_among_experiments(call, experiment, err);
+		}
 	}
 	return NULL;
 }

@@ -1,7 +1,21 @@
 // expEnable: resume collection, and take back processes that are out of reach.
 #include "cli/commands/shared.h"
 #include "cli/fleet/amendment.h"
+#include "cli/fleet/collectors.h"
 #include "cli/fleet/join.h"
+
+static bool has_collectors(const struct member *member)
+{
+	return member->process.rules.count || member->detached_rules.count;
+}
+
+static bool collects(const struct experiment *experiment)
+{
+	array_each(member, experiment->members, experiment->member_count)
+		if ((*member)->state == MEMBER_ATTACHED && (*member)->process.rules.count)
+			return true;
+	return false;
+}
 
 static struct error *enable(struct experiment *experiment)
 {
@@ -10,7 +24,7 @@ static struct error *enable(struct experiment *experiment)
 	array_each(member, experiment->members, experiment->member_count)
 		if ((*member)->state == MEMBER_LOST ||
 		    ((*member)->state == MEMBER_RELEASED && !any_attached &&
-		     ((*member)->process.rules.count || !process_is_host(&(*member)->process))))
+		     (has_collectors(*member) || !process_is_host(&(*member)->process))))
 			array_push(away.items, away.count, *member);
 	TRY(join_again(experiment, &away));
 	if (away.count && !members_count(experiment, MEMBER_ATTACHED) &&
@@ -18,6 +32,7 @@ static struct error *enable(struct experiment *experiment)
 		return error_new(
 			"none of experiment %u's processes still runs where it can be reached",
 			experiment->id);
+	collectors_put_back_detached(experiment);
 	experiment->disabled = false;
 	experiment_note(experiment, "enable", NULL, NULL);
 	members_mark_changed(experiment);
@@ -29,8 +44,16 @@ static struct error *run(struct invocation *call)
 	array_each(experiment, call->experiments, call->experiment_count) {
 		size_t before = members_count(*experiment, MEMBER_ATTACHED);
 		struct amendment *amendment;
-		TRY(amendment_begin(*experiment, &amendment));
-		TRY(amendment_finish(amendment, enable(*experiment)));
+		struct error *err = amendment_begin(*experiment, &amendment);
+		if (!err)
+			err = amendment_finish(amendment, enable(*experiment));
+		if (err)
+			return failed_among_experiments(call, *experiment, err);
+		if (!collects(*experiment))
+			call_warn(call,
+				  "experiment %u has no collector on any process\n  expAttach puts "
+				  "one on.",
+				  (*experiment)->id);
 		cleanup_free char *attached = describe_attached(*experiment);
 		if (members_count(*experiment, MEMBER_ATTACHED) > before)
 			call_say(call, "Experiment %u: %s", (*experiment)->id, attached);
@@ -44,7 +67,8 @@ const struct command cmd_exp_enable = {
 	.summary = "resume collection",
 	.details = "On a restored or detached experiment, and for hosts that were lost, it first "
 		   "attaches again "
-		   "to the processes that still run. Their threads keep their numbers.",
+		   "to the processes that still run. Their threads keep their numbers, and get the "
+		   "collectors that they had.",
 	.example = "expEnable",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL,
 	.run = run,

@@ -12,7 +12,9 @@ static struct error *run(struct invocation *call)
 	array_each(experiment, call->experiments, call->experiment_count) {
 		if (!members_count(*experiment, MEMBER_ATTACHED))
 			continue;
-		TRY(runstate_pause(*experiment));
+		struct error *err = runstate_pause(*experiment);
+		if (err)
+			return failed_among_experiments(call, *experiment, err);
 		cleanup_free char *attached = describe_attached(*experiment);
 		call_say(call, "Experiment %u: %s, paused until expGo", (*experiment)->id,
 			 attached);

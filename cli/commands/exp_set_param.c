@@ -1,4 +1,5 @@
 // expSetParam: change parameters, also while collecting.
+#include "cli/commands/shared.h"
 #include "cli/fleet/amendment.h"
 #include "cli/fleet/collectors.h"
 #include "cli/shell/complete.h"
@@ -11,20 +12,28 @@ static struct error *set_all(const struct invocation *call, struct experiment *e
 	return NULL;
 }
 
+static struct error *set_in(const struct invocation *call, struct experiment *experiment)
+{
+	// What only views use needs no host, and can be set in a file that is only read.
+	bool only_for_views = true;
+	array_each(param, call->params.items, call->params.count)
+		only_for_views &= collectors_is_view_param(param->text);
+	if (only_for_views)
+		return set_all(call, experiment);
+	struct amendment *amendment;
+	TRY(amendment_begin(experiment, &amendment));
+	return amendment_finish(amendment, set_all(call, experiment));
+}
+
 static struct error *run(struct invocation *call)
 {
 	if (!call->params.count)
 		return error_new(
 			"expSetParam needs name=value\n  list -v params shows the parameters.");
 	array_each(experiment, call->experiments, call->experiment_count) {
-		bool is_done = true;
-		array_each(param, call->params.items, call->params.count)
-			is_done &= collectors_set_view_param(*experiment, param->text);
-		if (is_done)
-			continue;
-		struct amendment *amendment;
-		TRY(amendment_begin(*experiment, &amendment));
-		TRY(amendment_finish(amendment, set_all(call, *experiment)));
+		struct error *err = set_in(call, *experiment);
+		if (err)
+			return failed_among_experiments(call, *experiment, err);
 	}
 	return NULL;
 }

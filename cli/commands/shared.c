@@ -89,6 +89,18 @@ struct error *attaching_apply(struct invocation *call, struct experiment *experi
 	return NULL;
 }
 
+struct error *failed_among_experiments(struct invocation *call, const struct experiment *failed,
+				       struct error *err)
+{
+	array_each(experiment, call->experiments, call->experiment_count) {
+		if (*experiment == failed)
+			break;
+		call_warn(call, "%s has taken effect in experiment %u, and failed in experiment %u",
+			  call->command->name, (*experiment)->id, failed->id);
+	}
+	return err;
+}
+
 char *describe_attached(const struct experiment *experiment)
 {
 	cleanup_members struct members attached = members_in_state(experiment, MEMBER_ATTACHED);
@@ -191,7 +203,7 @@ struct error *await_stop(struct invocation *call, int64_t deadline)
 		 : !strcmp(reason, "breakpoint") ? "The application is stopped at a breakpoint."
 		 : !strcmp(reason, "paused")	 ? "The application is paused."
 		 : !strcmp(reason, "exited")	 ? "The application has exited."
-						 : "The application's hosts are lost.");
+						 : "The application is out of reach.");
 	return NULL;
 }
 

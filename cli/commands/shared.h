@@ -10,6 +10,10 @@ struct error *attaching_apply(struct invocation *call, struct experiment *experi
 // Focuses and announces a new experiment; after an error, closes it as if it had never been.
 struct error *creating_finish(struct invocation *call, struct experiment *experiment,
 			      struct error *err);
+// A command for all experiments has failed in this one. Warns that those before it were changed,
+// and passes the error on.
+struct error *failed_among_experiments(struct invocation *call, const struct experiment *failed,
+				       struct error *err);
 // "2 processes on host1,host2"
 char *describe_attached(const struct experiment *experiment);
 

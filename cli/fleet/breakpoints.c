@@ -6,6 +6,7 @@
 
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/runstate.h"
+#include "cli/fleet/transport/carrier.h"
 
 struct breakpoint *breakpoints_find(const struct experiment *experiment, uint32_t id)
 {
@@ -81,16 +82,23 @@ struct standing breakpoint_standing(const struct experiment *experiment,
 }
 
 // NULL if there is none.
-static char *describe_risk(const Wire__Placement *placement)
+static char *describe_risk(const struct member *member, const Wire__Placement *placement)
 {
+	const struct host *host = member->station->host;
+	const char *in_step = "";
+	if (host && host->carrier->is_srun)
+		in_step = "\n  The tracer runs in a Slurm step. Killing its srun, or sending that "
+			  "step "
+			  "SIGKILL, leaves the trap in the code.";
 	if (placement->kind == WIRE__PLACEMENT__KIND__SOFTWARE)
-		return xasprintf("breakpoint #%u is a software breakpoint, as %s" SOFTWARE_RISK,
-				 placement->breakpoint, placement->reason);
-	return placement->patches_loader
-		       ? xasprintf("breakpoint #%u needs a software breakpoint in the dynamic "
-				   "loader, to follow libraries" SOFTWARE_RISK,
-				   placement->breakpoint)
-		       : NULL;
+		return xasprintf("breakpoint #%u is a software breakpoint, as %s" SOFTWARE_RISK
+				 "%s",
+				 placement->breakpoint, placement->reason, in_step);
+	if (placement->patches_loader)
+		return xasprintf("breakpoint #%u needs a software breakpoint in the dynamic "
+				 "loader, to follow libraries" SOFTWARE_RISK "%s",
+				 placement->breakpoint, in_step);
+	return NULL;
 }
 
 static bool is_signal_name(const char *name)
@@ -128,7 +136,7 @@ static struct error *review_new(struct experiment *experiment, struct breakpoint
 		const char *host = (*member)->station->name;
 		if (!placement || (*member)->state != MEMBER_ATTACHED)
 			continue;
-		cleanup_free char *risk = describe_risk(placement);
+		cleanup_free char *risk = describe_risk(*member, placement);
 		if (placement->kind == WIRE__PLACEMENT__KIND__REFUSED)
 			folded_add(&refusals, host, placement->reason);
 		if (placement->kind == WIRE__PLACEMENT__KIND__PENDING)
@@ -163,7 +171,7 @@ struct error *breakpoints_set(struct experiment *experiment, const struct target
 	}
 	if (err) {
 		breakpoints_remove(experiment, breakpoint);
-		error_free(members_sync(experiment));
+		members_undo(experiment, &(struct members){ 0 }, &(struct members){ 0 });
 		return err;
 	}
 	breakpoint->is_set = true;
@@ -179,23 +187,26 @@ static void announce(struct experiment *experiment, const struct member *member,
 		return;
 	const char *host = member->station->name;
 	if (now->kind == WIRE__PLACEMENT__KIND__SOFTWARE && !breakpoint->risk_told) {
-		cleanup_free char *risk = describe_risk(now);
+		cleanup_free char *risk = describe_risk(member, now);
 		fleet_warn_now(experiment->fleet, "%s: %s", host, risk);
 		breakpoint->risk_told = true;
 	}
-	if (now->kind == WIRE__PLACEMENT__KIND__REFUSED && (!before || before->kind != now->kind))
-		fleet_warn_now(experiment->fleet, "%s: breakpoint #%u is not set in pid %d: %s",
-			       host, breakpoint->id, member->process.pid, now->reason);
+	if (now->kind == WIRE__PLACEMENT__KIND__REFUSED && (!before || before->kind != now->kind)) {
+		cleanup_free char *text =
+			xasprintf(": breakpoint #%u is not set in pid %d: %s", breakpoint->id,
+				  member->process.pid, now->reason);
+		fleet_warn_of(experiment->fleet, host, text);
+	}
 	uint64_t missed = now->missed - (before ? before->missed : 0);
 	if (missed) {
 		cleanup_free char *detail =
 			xasprintf("breakpoint #%u was passed %ju time%s without a stop",
 				  breakpoint->id, (uintmax_t)missed, plural(missed));
 		experiment_note(experiment, "missed", member, detail);
-		fleet_warn_now(
-			experiment->fleet,
-			"%s: pid %d: %s: a thread blocked its signal, or SIGCONT discarded it",
-			host, member->process.pid, detail);
+		cleanup_free char *text = xasprintf(
+			": pid %d: %s: a thread blocked its signal, or SIGCONT discarded it",
+			member->process.pid, detail);
+		fleet_warn_of(experiment->fleet, host, text);
 	}
 }
 

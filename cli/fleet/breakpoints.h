@@ -8,7 +8,8 @@ struct breakpoint {
 	char *location, *condition;
 	struct targets targets; // a rule: processes that join later are covered if they match
 	uint64_t hits;
-	bool is_set; // from then on, changes for the worse are announced
+	bool is_set;	  // from then on, changes for the worse are announced
+	bool is_reported; // the command that set it has replied, so its hits may be announced
 	bool risk_told;
 };
 

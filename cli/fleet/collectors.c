@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "cli/fleet/runstate.h"
 #include "cli/fleet/types.h"
 
 enum {
@@ -84,8 +83,6 @@ static struct error *set_max_pause(struct experiment *experiment, const char *va
 	if (strcasecmp(value, "off") != 0)
 		TRY(error_wrap(duration_parse(value, SECOND, &limit), "max_pause"));
 	experiment->settings.max_pause = limit;
-	record_settings(experiment->store, &experiment->settings);
-	runstate_renew(experiment);
 	return NULL;
 }
 
@@ -97,13 +94,10 @@ static void add_paths(struct strings *paths, const char *value)
 			strings_add_once(paths, path);
 }
 
-bool collectors_set_view_param(struct experiment *experiment, const char *assignment)
+bool collectors_is_view_param(const char *assignment)
 {
 	cleanup_free char *name = xstrndup(assignment, strcspn(assignment, "="));
-	bool is_meant = is_same_name(name, "source_path");
-	if (is_meant)
-		add_paths(&experiment->source_paths, assignment + strlen(name) + 1);
-	return is_meant;
+	return is_same_name(name, "source_path");
 }
 
 void collectors_list_common_params(struct strings *ret)
@@ -151,7 +145,8 @@ struct error *collectors_set_param(struct experiment *experiment, const char *as
 	} else if (is_same_name(scope ? scope + 2 : left, "debug_path")) {
 		add_paths(&experiment->debug_paths, value);
 		members_mark_changed(experiment);
-	} else if (collectors_set_view_param(experiment, assignment)) {
+	} else if (collectors_is_view_param(assignment)) {
+		add_paths(&experiment->source_paths, value);
 		return NULL;
 	} else if (scope) {
 		*scope = '\0';
@@ -214,6 +209,28 @@ static void add_rule(struct member *member, uint32_t collector, bool on, const c
 	member->changed = true;
 }
 
+static void drop_detached_rules(struct member *member, uint32_t collector)
+{
+	struct rules *rules = &member->detached_rules;
+	for (size_t i = rules->count; i--;) {
+		if (rules->items[i].collector != collector)
+			continue;
+		free(rules->items[i].threads);
+		array_remove(rules->items, rules->count, i);
+	}
+}
+
+void collectors_put_back_detached(struct experiment *experiment)
+{
+	array_each(each, experiment->members, experiment->member_count) {
+		struct member *member = *each;
+		if (!member->joining || member->process.rules.count)
+			continue;
+		array_each(rule, member->detached_rules.items, member->detached_rules.count)
+			add_rule(member, rule->collector, rule->on, rule->threads);
+	}
+}
+
 struct error *collectors_switch(struct experiment *experiment, struct collector *collector,
 				const struct picks *picks, bool on)
 {
@@ -227,6 +244,7 @@ struct error *collectors_switch(struct experiment *experiment, struct collector 
 					 "from all its "
 					 "threads to start afresh.",
 					 pick->member->process.pid, MOST_RULES);
+		drop_detached_rules(pick->member, collector->id);
 		if (!on && !count_rules(pick->member, collector->id))
 			continue;
 		cleanup_free char *threads = selection_encode(&pick->target->threads);

@@ -15,13 +15,15 @@ struct error *collectors_check_not_probe(const struct experiment *experiment, co
 struct error *collectors_set_param(struct experiment *experiment, const char *assignment,
 				   struct collector *const *among, size_t count);
 
-// The same for a parameter that only views use, which changes no file. False if it is none.
-bool collectors_set_view_param(struct experiment *experiment, const char *assignment);
+// Whether only views use the parameter, so that setting it changes no file.
+bool collectors_is_view_param(const char *assignment);
 // Those of the experiment itself.
 void collectors_list_common_params(struct strings *ret);
 // Switches a collector on or off for what was picked. With no picks, for processes yet to join.
 struct error *collectors_switch(struct experiment *experiment, struct collector *collector,
 				const struct picks *picks, bool on);
+// Puts back what a bare expDetach took off the members that are attached again.
+void collectors_put_back_detached(struct experiment *experiment);
 // Whether any process that has not ended has a rule for it.
 bool collectors_is_wanted(const struct experiment *experiment, const struct collector *collector);
 

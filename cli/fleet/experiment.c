@@ -107,14 +107,8 @@ struct error *experiment_restore(struct fleet *fleet, const char *path, bool tem
 	array_each(name, definition->hosts.items, definition->hosts.count)
 		add_station(experiment, *name);
 	array_each(process, definition->processes, definition->process_count)
-		array_push(experiment->members, experiment->member_count,
-			   NEW(struct member, .process = *process,
-			       .station = experiment->stations[process->host - 1],
-			       .state = process->ended ? MEMBER_ENDED : MEMBER_RELEASED,
-			       .has_run = true));
-	array_each(member, experiment->members, experiment->member_count)
-		if (process_is_host(&(*member)->process))
-			(*member)->station->itself = *member;
+		members_add_known(experiment, process,
+				  process->ended ? MEMBER_ENDED : MEMBER_RELEASED);
 	experiment->collectors = take_ptr(definition->collectors);
 	experiment->collector_count = definition->collector_count;
 	fleet->last_breakpoint = MAX(fleet->last_breakpoint, definition->last_breakpoint);
@@ -154,6 +148,7 @@ struct error *experiment_close(struct experiment *experiment, bool discard_unsav
 
 	HASH_CLEAR(hh, experiment->by_name);
 	array_each(station, experiment->stations, experiment->station_count) {
+		HASH_CLEAR(hh, (*station)->by_pid);
 		free((*station)->name);
 		strings_clear(&(*station)->sought);
 		free(*station);
@@ -390,6 +385,7 @@ static void take_connection(struct experiment *experiment, struct host *host)
 		    &(struct host_facts){ host->name, host->hello->hostname, host->hello->kernel,
 					  host->hello->cpus });
 	note_clock(experiment, station);
+	pace_tell_host(experiment, host);
 }
 
 static void take_connections(struct experiment *experiment, const struct strings *hosts)

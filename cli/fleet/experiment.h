@@ -17,6 +17,7 @@ struct station {
 	uint64_t singles;
 	struct offset clock_recorded;
 	struct member *itself; // or NULL
+	struct member *by_pid; // the latest member with each pid
 	struct strings sought; // debug information
 	UT_hash_handle hh;
 };
@@ -26,13 +27,14 @@ enum member_state {
 	MEMBER_RELEASED,
 	MEMBER_LOST,
 	MEMBER_ENDED,
+	MEMBER_STATES,
 };
 
 // A process in the experiment; or a host itself, for the collectors that are for hosts.
 struct member {
 	struct process process;
 	struct station *station;
-	enum member_state state;
+	enum member_state state; // changed only by members_set_state
 	bool launched;		 // by expsh, or forked by one that was
 	bool is_launcher;	 // of ranks, and no part of the application
 	int32_t gate;		 // the sleep that a launched rank still waits for
@@ -42,6 +44,8 @@ struct member {
 	bool joining, changed;	 // the agent has yet to be told
 	Wire__Configure *known;	 // its threads' numbers, when it joins again
 	Wire__Placed *placed;
+	struct rules detached_rules; // what expDetach took off, for expEnable to put back
+	UT_hash_handle hh;	     // in its station
 };
 
 enum stop_reason {
@@ -67,6 +71,7 @@ struct experiment {
 	size_t station_count;
 	struct member **members;
 	size_t member_count;
+	size_t processes_in_state[MEMBER_STATES];
 	struct station *by_name;
 	struct join *joins;
 	struct muster *muster; // while a launcher's ranks are awaited

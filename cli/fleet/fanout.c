@@ -76,6 +76,12 @@ void fanout_then(struct fanout *fanout, void (*then)(struct fanout *), void *con
 		then(fanout);
 }
 
+static void add_message(struct folded *messages, const struct host *host, const char *text)
+{
+	cleanup_free char *with_ranks = rank_names_insert(&host->ranks, text);
+	folded_add(messages, host->name, with_ranks);
+}
+
 struct error *fanout_outcome(const struct fanout *fanout, struct strings *warnings)
 {
 	struct folded errors = { 0 }, remarks = { 0 };
@@ -90,9 +96,9 @@ struct error *fanout_outcome(const struct fanout *fanout, struct strings *warnin
 					   call->host->failure ?: "the host is lost");
 		} else {
 			if (*call->reply->error)
-				folded_add(&errors, host, call->reply->error);
+				add_message(&errors, call->host, call->reply->error);
 			array_each(warning, call->reply->warnings, call->reply->n_warnings)
-				folded_add(&remarks, host, *warning);
+				add_message(&remarks, call->host, *warning);
 		}
 	}
 	folded_take(&remarks, warnings);
@@ -102,7 +108,7 @@ struct error *fanout_outcome(const struct fanout *fanout, struct strings *warnin
 struct error *fanout_wait(struct fanout *fanout, const char *label)
 {
 	struct loop *loop = fanout->fleet->loop;
-	int64_t deadline = clock_now() + REPLY_TIMEOUT;
+	int64_t deadline = fanout->fleet->replies_due ?: clock_now() + REPLY_TIMEOUT;
 	for (size_t i = 0; i < fanout->count; i++) {
 		while (fanout->calls[i]->pending && clock_now() < deadline &&
 		       !(fanout->skips_silent && host_is_silent(fanout->calls[i]->host))) {

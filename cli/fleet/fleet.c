@@ -154,9 +154,12 @@ struct error *fleet_reach(struct fleet *fleet, const struct strings *names)
 
 static void tell(struct fleet *fleet, json_t *event, const char *text, bool is_warning)
 {
-	bool is_told = text && digest_admits(&fleet->digest,
-					     json_string_value(json_object_get(event, "host")),
-					     text, is_warning);
+	const char *host_name = json_string_value(json_object_get(event, "host"));
+	const struct host *host = host_name ? fleet_find_host(fleet, host_name) : NULL;
+	cleanup_free char *with_ranks = host && text ? rank_names_insert(&host->ranks, text) : NULL;
+	if (with_ranks)
+		text = with_ranks;
+	bool is_told = text && digest_admits(&fleet->digest, host_name, text, is_warning);
 	fleet->listener.on_event(fleet->listener.context, event, is_told ? text : NULL, is_warning);
 	json_decref(event);
 }

@@ -24,6 +24,7 @@ struct fleet {
 	bool direct_input;	 // a program launched on this machine reads the shell's input
 	bool direct_output;	 // and writes where the shell does
 	struct strings warnings; // for the command under way
+	int64_t replies_due;	 // if not 0, no wait for the hosts' replies lasts beyond this
 
 	struct host *hosts; // by name
 	struct experiment **experiments;

@@ -98,6 +98,7 @@ static void on_pong(struct host *host, const Wire__Pong *pong)
 	int64_t before = host->offset.value;
 	offset_measure(&host->offset, pong->sent, pong->agent_time, now, host->state == HOST_UP);
 	host->pongs++;
+	host->alive_at = MAX(host->alive_at, pong->sent);
 	if (host->state == HOST_UP && host->offset.value != before)
 		host_send(host, MESSAGE(OFFSET, offset, host->offset.value));
 	if (host->state != HOST_GREETING)
@@ -134,7 +135,9 @@ static void on_read(uv_stream_t *stream, ssize_t got, const uv_buf_t *room)
 	if (got < 0) {
 		carrier_wait(host->carrier, clock_now() + 20 * MILLISECOND);
 		cleanup_free char *words = carrier_last_words(host->carrier);
-		host_lose(host, *words ? words : "the connection closed");
+		host_lose(host, *words ? words
+				       : "the connection closed without a message: the agent or "
+					 "its sshd was killed, or the host went down");
 		return;
 	}
 	buffer_commit(&host->in, got);
@@ -280,6 +283,7 @@ void host_free(struct host *host)
 	disconnect(host);
 	buffer_clear(&host->in);
 	message_free(host->hello);
+	rank_names_clear(&host->ranks);
 	free(host->failure);
 	free(host->job);
 	free(host->name);

@@ -5,6 +5,7 @@
 #include "base/idset.h"
 #include "cli/fleet/fleet.h"
 #include "cli/fleet/offset.h"
+#include "cli/fleet/ranknames.h"
 #include "protocol/frame.h"
 
 enum host_state {
@@ -30,7 +31,10 @@ struct host {
 	struct call *calls;   // that await a reply
 	uint64_t last_call;
 
+	struct rank_names ranks;
+
 	struct offset offset;
+	int64_t alive_at; // on the fleet's axis: when the agent sent the last that has come from it
 	unsigned pongs;
 	unsigned unanswered; // pings since anything was heard
 	int64_t next_ping;

@@ -8,6 +8,8 @@
 #include "cli/fleet/runstate.h"
 #include "cli/fleet/types.h"
 
+#define UNDO_PATIENCE SECOND
+
 // A forked child's first Configure, which nobody waits for.
 struct join {
 	struct experiment *experiment;
@@ -15,23 +17,57 @@ struct join {
 	struct join *prev, *next;
 };
 
-static struct member *find_known(const struct experiment *experiment, const struct station *station,
-				 const Wire__Process *wanted)
+static struct member *find_latest(const struct station *station, int32_t pid)
 {
-	array_each(member, experiment->members, experiment->member_count) {
-		const struct process *process = &(*member)->process;
-		if ((*member)->station == station && process->pid == wanted->pid &&
-		    process->start == wanted->start && !process->ended &&
-		    !strcmp(process->boot_id, station->host->hello->boot_id))
-			return *member;
+	struct member *member;
+	HASH_FIND(hh, station->by_pid, &pid, sizeof(pid), member);
+	return member;
+}
+
+static struct member *find_known(const struct station *station, const Wire__Process *wanted)
+{
+	struct member *member = find_latest(station, wanted->pid);
+	if (!member || member->process.ended || member->process.start != wanted->start)
+		return NULL;
+	return strcmp(member->process.boot_id, station->host->hello->boot_id) ? NULL : member;
+}
+
+void members_set_state(struct experiment *experiment, struct member *member,
+		       enum member_state state)
+{
+	if (!process_is_host(&member->process)) {
+		experiment->processes_in_state[member->state]--;
+		experiment->processes_in_state[state]++;
 	}
-	return NULL;
+	member->state = state;
+}
+
+struct member *members_add_known(struct experiment *experiment, const struct process *process,
+				 enum member_state state)
+{
+	struct station *station = experiment->stations[process->host - 1];
+	struct member *member = NEW(struct member, .process = *process, .station = station,
+				    .state = state, .has_run = true);
+	array_push(experiment->members, experiment->member_count, member);
+	if (process_is_host(process))
+		station->itself = member;
+	else
+		experiment->processes_in_state[state]++;
+	// A process that is known only from an imported file must not hide one that runs.
+	struct member *earlier = find_latest(station, process->pid);
+	if (earlier && state == MEMBER_ENDED && !*process->boot_id)
+		return member;
+	if (earlier)
+		HASH_DEL(station->by_pid, earlier);
+	HASH_ADD(hh, station->by_pid, process.pid, sizeof(process->pid), member);
+	return member;
 }
 
 struct member *members_add(struct experiment *experiment, struct station *station,
 			   const Wire__Process *found)
 {
-	struct member *member = find_known(experiment, station, found);
+	struct member *member = find_known(station, found);
+	rank_names_set(&station->host->ranks, found->pid, found->rank);
 	if (member && member->state == MEMBER_ATTACHED)
 		return member;
 	if (member) {
@@ -47,12 +83,10 @@ struct member *members_add(struct experiment *experiment, struct station *statio
 					   .job = xstrdup(found->job),
 					   .rank = found->rank,
 					   .status = -1 };
-		member =
-			NEW(struct member, .process = process, .station = station, .has_run = true);
-		array_push(experiment->members, experiment->member_count, member);
+		member = members_add_known(experiment, &process, MEMBER_ATTACHED);
 		record_process(experiment->store, &member->process);
 	}
-	member->state = MEMBER_ATTACHED;
+	members_set_state(experiment, member, MEMBER_ATTACHED);
 	member->joining = member->changed = true;
 	member->launched = false;
 	return member;
@@ -72,8 +106,7 @@ struct member *members_add_ended(struct experiment *experiment, struct station *
 				   .ended = true,
 				   .status = -1 };
 	record_process(experiment->store, &process);
-	return *array_push(experiment->members, experiment->member_count,
-			   NEW(struct member, process, station, MEMBER_ENDED, .has_run = true));
+	return members_add_known(experiment, &process, MEMBER_ENDED);
 }
 
 struct member *members_get_host(struct experiment *experiment, struct station *station,
@@ -81,13 +114,13 @@ struct member *members_get_host(struct experiment *experiment, struct station *s
 {
 	struct member *member = station->itself;
 	if (!member) {
-		member = station->itself = members_add_ended(experiment, station, 0, HOST_PROCESS);
+		member = members_add_ended(experiment, station, 0, HOST_PROCESS);
 		member->process.ended = false;
-		member->state = MEMBER_RELEASED;
+		members_set_state(experiment, member, MEMBER_RELEASED);
 		record_process(experiment->store, &member->process);
 	}
 	if (attaches && station->host && member->state != MEMBER_ATTACHED) {
-		member->state = MEMBER_ATTACHED;
+		members_set_state(experiment, member, MEMBER_ATTACHED);
 		member->joining = member->changed = true;
 	}
 	return member;
@@ -101,6 +134,7 @@ bool member_is_application(const struct member *member)
 void member_free(struct member *member)
 {
 	process_clear(&member->process);
+	rules_clear(&member->detached_rules);
 	strings_clear(&member->program);
 	strings_clear(&member->found_as);
 	message_free(member->known);
@@ -108,24 +142,15 @@ void member_free(struct member *member)
 	free(member);
 }
 
-struct member *members_find_attached(const struct experiment *experiment,
-				     const struct station *station, int32_t pid)
+struct member *members_find_attached(const struct station *station, int32_t pid)
 {
-	for (size_t i = experiment->member_count; i--;) {
-		struct member *member = experiment->members[i];
-		if (member->station == station && member->process.pid == pid &&
-		    member->state == MEMBER_ATTACHED)
-			return member;
-	}
-	return NULL;
+	struct member *member = station ? find_latest(station, pid) : NULL;
+	return member && member->state == MEMBER_ATTACHED ? member : NULL;
 }
 
 size_t members_count(const struct experiment *experiment, enum member_state state)
 {
-	size_t count = 0;
-	array_each(member, experiment->members, experiment->member_count)
-		count += (*member)->state == state && !process_is_host(&(*member)->process);
-	return count;
+	return experiment->processes_in_state[state];
 }
 
 size_t members_count_hosts(const struct experiment *experiment, enum member_state state)
@@ -156,11 +181,10 @@ int members_exit_status(const struct experiment *experiment)
 
 struct member *members_twin(const struct experiment *other, const struct member *member)
 {
-	return process_is_host(&member->process)
-		       ? NULL
-		       : members_find_attached(
-				 other, experiment_find_station(other, member->station->name),
-				 member->process.pid);
+	if (process_is_host(&member->process))
+		return NULL;
+	const struct station *station = experiment_find_station(other, member->station->name);
+	return members_find_attached(station, member->process.pid);
 }
 
 void members_mark_changed(struct experiment *experiment)
@@ -285,6 +309,25 @@ struct error *members_sync(struct experiment *experiment)
 	return fanout_wait(fanout, "attaching");
 }
 
+void members_undo(struct experiment *experiment, const struct members *to_end,
+		  const struct members *to_release)
+{
+	struct fleet *fleet = experiment->fleet;
+	bool was_cancelled = atomic_exchange(&fleet->loop->cancelled, false);
+	if (was_cancelled)
+		fleet->replies_due = clock_now() + UNDO_PATIENCE;
+	cleanup_error struct error *err = members_release(experiment, to_end, true);
+	err = error_first(err, members_release(experiment, to_release, false));
+	err = error_first(err, members_sync(experiment));
+	if (err)
+		strings_addf(&fleet->warnings,
+			     "not every host has confirmed that the command is undone: %s\n"
+			     "  A host that is slow undoes it when it gets there.",
+			     err->message);
+	fleet->replies_due = 0;
+	fleet->loop->cancelled |= was_cancelled;
+}
+
 struct error *members_sync_one(struct experiment *experiment, struct member *member)
 {
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
@@ -300,7 +343,7 @@ static void send_release(struct experiment *experiment, struct member *member, b
 		BODY(Release, release, .pids = &member->process.pid, .n_pids = 1, .kill = kill);
 	fanout_send(fanout, member->station->host,
 		    MESSAGE(RELEASE, release, release, .experiment = experiment->wire_id), member);
-	member->state = kill ? MEMBER_ENDED : MEMBER_RELEASED;
+	members_set_state(experiment, member, kill ? MEMBER_ENDED : MEMBER_RELEASED);
 	member->joining = member->changed = false;
 	message_free(take_ptr(member->placed));
 	experiment_note(experiment, kill ? "kill" : "release", member, NULL);
@@ -359,7 +402,7 @@ struct error *members_release(struct experiment *experiment, const struct member
 
 void members_on_ended(struct experiment *experiment, struct member *member, int status)
 {
-	member->state = MEMBER_ENDED;
+	members_set_state(experiment, member, MEMBER_ENDED);
 	member->process.ended = true;
 	member->process.status = status;
 	record_process(experiment->store, &member->process);
@@ -368,8 +411,8 @@ void members_on_ended(struct experiment *experiment, struct member *member, int 
 
 size_t members_count_processes(const struct experiment *experiment)
 {
-	size_t count = experiment->member_count;
-	array_each(station, experiment->stations, experiment->station_count)
-		count -= (*station)->itself != NULL;
+	size_t count = 0;
+	for (int state = 0; state < MEMBER_STATES; state++)
+		count += experiment->processes_in_state[state];
 	return count;
 }

@@ -18,6 +18,11 @@ static inline void members_clear(struct members *members)
 // The member for a process, new or known, marked to join at the next members_sync.
 struct member *members_add(struct experiment *experiment, struct station *station,
 			   const Wire__Process *found);
+// Takes over the process's strings and rules, and does not record it.
+struct member *members_add_known(struct experiment *experiment, const struct process *process,
+				 enum member_state state);
+void members_set_state(struct experiment *experiment, struct member *member,
+		       enum member_state state);
 // One that is known only from a file.
 struct member *members_add_ended(struct experiment *experiment, struct station *station,
 				 int32_t pid, const char *name);
@@ -27,8 +32,7 @@ struct member *members_get_host(struct experiment *experiment, struct station *s
 // It is neither a host nor a launcher of ranks.
 bool member_is_application(const struct member *member);
 void member_free(struct member *member);
-struct member *members_find_attached(const struct experiment *experiment,
-				     const struct station *station, int32_t pid);
+struct member *members_find_attached(const struct station *station, int32_t pid);
 size_t members_count(const struct experiment *experiment, enum member_state state);
 // Of the application.
 struct members members_in_state(const struct experiment *experiment, enum member_state state);
@@ -40,6 +44,10 @@ void members_mark_changed(struct experiment *experiment);
 
 // Tells the agents about every member that has changed, and waits for them.
 struct error *members_sync(struct experiment *experiment);
+// Tells the agents that a failed command is undone: these members are ended, those are let go, and
+// the others are brought up to date. After Ctrl-C, it waits only briefly for the replies.
+void members_undo(struct experiment *experiment, const struct members *to_end,
+		  const struct members *to_release);
 struct error *members_sync_one(struct experiment *experiment, struct member *member);
 // The same for a forked child, from a callback.
 void members_sync_child(struct experiment *experiment, struct member *child);

@@ -12,6 +12,13 @@ enum {
 
 static const uint32_t slices[] = { 1, 10, 50 };
 
+void pace_tell_host(const struct experiment *experiment, struct host *host)
+{
+	if (experiment->pace.level)
+		host_send(host, MESSAGE(COARSENESS, coarseness, slices[experiment->pace.level],
+					.experiment = experiment->wire_id));
+}
+
 void pace_review(struct experiment *experiment)
 {
 	struct pace *pace = &experiment->pace;

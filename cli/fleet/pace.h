@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 struct experiment;
+struct host;
 
 struct pace {
 	uint32_t level; // 0 at full detail
@@ -11,3 +12,5 @@ struct pace {
 };
 
 void pace_review(struct experiment *experiment);
+// Call when a host joins the experiment.
+void pace_tell_host(const struct experiment *experiment, struct host *host);

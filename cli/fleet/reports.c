@@ -49,10 +49,17 @@ static void on_ended(struct experiment *experiment, struct member *member, int s
 	fleet_event(experiment->fleet, event, is_quiet ? NULL : text);
 }
 
+static void lose_member(struct experiment *experiment, struct member *member)
+{
+	members_set_state(experiment, member, MEMBER_LOST);
+	member->joining = false;
+	message_free(take_ptr(member->placed));
+}
+
 static void on_forked(struct experiment *experiment, struct station *station,
 		      const Wire__Forked *forked)
 {
-	const struct member *parent = members_find_attached(experiment, station, forked->parent);
+	const struct member *parent = members_find_attached(station, forked->parent);
 	if (!forked->child)
 		return;
 	if (!parent) { // it was released meanwhile
@@ -77,6 +84,7 @@ static void on_replaced(struct experiment *experiment, struct member *member,
 	string_set(&member->process.name, now->name);
 	string_set(&member->process.command, now->command);
 	member->process.rank = now->rank;
+	rank_names_set(&member->station->host->ranks, now->pid, now->rank);
 	member->gate = 0;
 	record_process(experiment->store, &member->process);
 	experiment_note(experiment, "exec", member, now->command);
@@ -90,6 +98,7 @@ static void handle(struct experiment *experiment, struct station *station, Wire_
 	struct member *member;
 	switch (message->body_case) {
 	case WIRE__MESSAGE__BODY_BATCH:
+		station->host->alive_at = MAX(station->host->alive_at, message->batch->time);
 		if ((err = ingest_batch(experiment, station, take_ptr(message->batch))))
 			host_lose(station->host, err->message);
 		break;
@@ -98,25 +107,26 @@ static void handle(struct experiment *experiment, struct station *station, Wire_
 			runstate_begin_pause(experiment, STOP_BREAKPOINT);
 		break;
 	case WIRE__MESSAGE__BODY_HIT:
-		if ((member = members_find_attached(experiment, station, message->hit->pid)))
+		if ((member = members_find_attached(station, message->hit->pid)))
 			runstate_on_hit(experiment, member, take_ptr(message->hit));
 		break;
 	case WIRE__MESSAGE__BODY_RESUMED:
 		runstate_expire(experiment);
 		break;
 	case WIRE__MESSAGE__BODY_PLACED:
-		if ((member = members_find_attached(experiment, station, message->placed->pid)))
+		if ((member = members_find_attached(station, message->placed->pid)))
 			breakpoints_on_placed(experiment, member, take_ptr(message->placed));
 		break;
 	case WIRE__MESSAGE__BODY_FORKED:
 		on_forked(experiment, station, message->forked);
 		break;
 	case WIRE__MESSAGE__BODY_REPLACED:
-		if ((member = members_find_attached(experiment, station, message->replaced->pid)))
+		if ((member = members_find_attached(station, message->replaced->pid)))
 			on_replaced(experiment, member, message->replaced);
 		break;
 	case WIRE__MESSAGE__BODY_ENDED:
-		if ((member = members_find_attached(experiment, station, message->ended->pid)))
+		member = members_find_attached(station, message->ended->pid);
+		if (member)
 			on_ended(experiment, member, message->ended->status);
 		break;
 	case WIRE__MESSAGE__BODY_OUTPUT:
@@ -153,17 +163,18 @@ void reports_handle(struct host *host, Wire__Message *message)
 static size_t lose_station(struct experiment *experiment, struct station *station)
 {
 	size_t lost = 0;
-	array_each(member, experiment->members, experiment->member_count) {
-		if ((*member)->station != station || (*member)->state != MEMBER_ATTACHED)
+	hash_each(member, station->by_pid) {
+		if (member->state != MEMBER_ATTACHED)
 			continue;
-		(*member)->state = MEMBER_LOST;
-		(*member)->joining = false;
-		message_free(take_ptr((*member)->placed));
+		lose_member(experiment, member);
 		lost++;
 	}
 	record_silence(experiment->store, station->id);
+	// The gap in the data begins when the host fell silent, and not when that was noticed.
+	int64_t silent_since = MIN(station->host->alive_at, fleet_now(experiment->fleet));
+	int64_t time = MAX(silent_since - experiment->settings.origin, 0);
 	if (lost)
-		record_event(experiment->store, &(struct event){ .time = experiment_now(experiment),
+		record_event(experiment->store, &(struct event){ .time = time,
 								 .kind = "lost",
 								 .detail = station->host->failure,
 								 .host = station->id });

@@ -2,6 +2,7 @@
 #include "cli/fleet/runstate.h"
 
 #include "cli/fleet/breakpoints.h"
+#include "cli/fleet/hostlist.h"
 
 struct error *runstate_check_may_stop(const struct experiment *experiment, const char *what)
 {
@@ -35,6 +36,10 @@ static void announce_hits(struct experiment *experiment)
 	for (; experiment->hits_announced < experiment->hit_count; experiment->hits_announced++) {
 		const struct hit *hit = &experiment->hits[experiment->hits_announced];
 		const Wire__Hit *report = hit->report;
+		const struct breakpoint *breakpoint =
+			breakpoints_find(experiment, report->breakpoint);
+		if (breakpoint && !breakpoint->is_reported)
+			return;
 		json_t *event = json_pack("{ss}", "event", "breakpoint");
 		json_object_update_new(event, runstate_describe_hit(hit));
 		json_object_set_new(event, "experiment", json_integer(experiment->id));
@@ -113,11 +118,19 @@ void runstate_renew(struct experiment *experiment)
 			runstate_extend_to(experiment, *station);
 }
 
+void runstate_after_command(struct experiment *experiment)
+{
+	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
+		(*breakpoint)->is_reported = true;
+	if (!experiment->pausing)
+		announce_hits(experiment);
+}
+
 void runstate_clear(struct experiment *experiment)
 {
 	if (experiment->pausing)
 		fanout_free(take_ptr(experiment->pausing));
-	announce_hits(experiment);
+	runstate_after_command(experiment);
 	array_each(hit, experiment->hits, experiment->hit_count)
 		message_free(hit->report);
 	free(take_ptr(experiment->hits));
@@ -161,6 +174,26 @@ struct error *runstate_pause(struct experiment *experiment)
 	return err;
 }
 
+// A lost host's processes run on once its agent or tracer notices, which can take a while. That is
+// an error if no host at all has resumed.
+static struct error *await_resume(struct fanout *fanout)
+{
+	TRY(fanout_wait(fanout, "resuming"));
+	struct folded unconfirmed = { 0 };
+	bool has_any_resumed = false;
+	array_each(each, fanout->calls, fanout->count) {
+		const struct call *call = *each;
+		has_any_resumed |= call->reply != NULL;
+		if (!call->reply)
+			folded_add(&unconfirmed, call->host->name,
+				   "the host was lost before it confirmed that its processes run");
+	}
+	if (!has_any_resumed)
+		return folded_error(&unconfirmed);
+	folded_take(&unconfirmed, &fanout->fleet->warnings);
+	return NULL;
+}
+
 struct error *runstate_resume(struct experiment *const *experiments, size_t count)
 {
 	cleanup_free struct fanout **fanouts = NULL;
@@ -171,7 +204,8 @@ struct error *runstate_resume(struct experiment *const *experiments, size_t coun
 			array_push(fanouts, resumed, begin_resume(*experiment, NULL));
 	struct error *err = NULL;
 	array_each(fanout, fanouts, resumed) {
-		err = err ?: fanout_wait(*fanout, "resuming");
+		if (!err)
+			err = await_resume(*fanout);
 		fanout_free(*fanout);
 	}
 	return err;

@@ -27,6 +27,8 @@ void runstate_tick(struct experiment *experiment);
 void runstate_expire(struct experiment *experiment);
 // Takes the report.
 void runstate_on_hit(struct experiment *experiment, const struct member *member, Wire__Hit *report);
+// Call after a command has replied. Announces the hits of a breakpoint that the command has set.
+void runstate_after_command(struct experiment *experiment);
 void runstate_clear(struct experiment *experiment);
 
 // The experiment that holds this process paused, or NULL.

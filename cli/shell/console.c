@@ -19,6 +19,7 @@
 
 enum {
 	LONGEST_ECHO = 400,
+	WARNINGS_REMEMBERED = 256,
 	MOST_HELD = 16 << 20
 };
 
@@ -109,10 +110,25 @@ static void put_json(struct console *console, const json_t *object)
 	put(console, stdout, line, strlen(line));
 }
 
+void console_forget_warnings(struct console *console)
+{
+	strings_clear(&console->recent_warnings);
+}
+
+static void put_warning(struct console *console, const char *text)
+{
+	if (strings_contain(&console->recent_warnings, text))
+		return;
+	if (console->recent_warnings.count == WARNINGS_REMEMBERED)
+		console_forget_warnings(console);
+	strings_add(&console->recent_warnings, text);
+	put_line(console, stderr, "warning: ", YELLOW, text);
+}
+
 static void put_warnings(struct console *console, const struct strings *warnings)
 {
 	array_each(warning, warnings->items, warnings->count)
-		put_line(console, stderr, "warning: ", YELLOW, *warning);
+		put_warning(console, *warning);
 }
 
 static void put_reply(struct console *console, json_t *reply)
@@ -271,7 +287,7 @@ void console_on_event(void *context, const json_t *event, const char *text, bool
 	if (console->json)
 		return;
 	if (text && is_warning)
-		put_line(console, stderr, "warning: ", YELLOW, text);
+		put_warning(console, text);
 	else if (text)
 		put_line(console, console->chatter_aside ? stderr : stdout, "", "", text);
 }

@@ -24,6 +24,7 @@ struct console {
 	int64_t progress_at;		   // or 0 while none shows
 	size_t frame_lines;		   // of a live view, which also makes way
 	struct buffer *held;		   // while a pager has the terminal
+	struct strings recent_warnings;	   // printed since the last command began
 	bool mid_line;			   // a program's output has not ended its line
 	const atomic_bool *terminal_taken; // by ssh, for a question
 };
@@ -41,6 +42,8 @@ void console_error(struct console *console, const struct origin *origin, const s
 // Something that the user must see whatever the mode: on standard error.
 void console_note(struct console *console, const char *format, ...) PRINTF(2, 3);
 void console_log_command(struct console *console, const char *command);
+// Until this is called, people are not shown a warning that they have just seen.
+void console_forget_warnings(struct console *console);
 void console_end_progress(struct console *console);
 
 // For struct listener and struct loop. The context is the console.

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "cli/commands/ticks.h"
+#include "cli/fleet/runstate.h"
 #include "cli/shell/local.h"
 #include "cli/shell/parse.h"
 #include "cli/shell/prompt.h"
@@ -62,6 +63,7 @@ static struct error *run_body(struct shell *shell, struct invocation *call)
 {
 	TRY(choose_experiments(shell, call));
 	shell->console.busy_since = clock_now();
+	console_forget_warnings(&shell->console);
 	struct error *err = call->command->run(call);
 	shell->console.busy_since = 0;
 	console_end_progress(&shell->console);
@@ -154,6 +156,8 @@ bool shell_report(struct shell *shell, const struct origin *origin, struct error
 	if (err)
 		console_error(&shell->console, origin, err, &shell->fleet.warnings);
 	strings_clear(&shell->fleet.warnings);
+	array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
+		runstate_after_command(*experiment);
 	shell->failures += err != NULL;
 	if (!shell->depth) // Ctrl-C ends all of a playBack
 		shell->loop.cancelled = shell->loop.terminated;
@@ -244,6 +248,7 @@ void shell_end(struct shell *shell, enum ending ending)
 	fleet_close(&shell->fleet);
 	console_end_progress(&shell->console);
 	loop_close(&shell->loop);
+	console_forget_warnings(&shell->console);
 	strings_clear(&shell->history);
 	fclose_at_exit(&shell->recorder.file);
 	fclose_at_exit(&shell->console.log);

@@ -113,7 +113,9 @@ struct error *catalog_gaps(struct store *store, struct listing *ret)
 		"detail || '), and has no data'), NULL, host, iif(kind = 'lost', NULL, 0), 0 "
 		"FROM (SELECT *, (SELECT min(time) FROM events WHERE kind = 'join' AND host = "
 		"e.host AND id > e.id) AS back FROM events AS e WHERE kind IN ('lost', "
-		"'unreached')) WHERE kind = 'lost' OR back IS NULL",
+		"'unreached')) WHERE kind = 'lost' OR back IS NULL "
+		"UNION ALL SELECT 'after an exec, ' || detail || ': it has no data from then on', "
+		"NULL, host, process, 0 FROM events WHERE kind = 'refused'",
 		ret);
 }
 

@@ -1,15 +1,31 @@
 // Why the kernel refuses us a process.
 #include "hostd/proc/access.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <pwd.h>
 
+#include "hostd/arch/arch.h"
 #include "hostd/proc/task.h"
 
 char *access_user_name(uid_t uid)
 {
 	const struct passwd *user = getpwuid(uid);
 	return user ? xstrdup(user->pw_name) : xasprintf("%u", uid);
+}
+
+struct error *access_check_architecture(pid_t pid)
+{
+	cleanup_free char *path = xasprintf("/proc/%d/task/%d/exe", pid, task_find_alive(pid));
+	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	Elf32_Ehdr header; // the fields that matter here lie at the same place in Elf64_Ehdr
+	if (fd < 0 || read(fd, &header, sizeof(header)) != sizeof(header))
+		return NULL;
+	const char *foreign = arch_foreign_name(header.e_ident[EI_CLASS], header.e_machine);
+	if (!foreign)
+		return NULL;
+	return error_new("pid %d runs a program for %s, which expsh does not support", pid,
+			 foreign);
 }
 
 struct error *access_check(pid_t pid)
@@ -19,7 +35,7 @@ struct error *access_check(pid_t pid)
 	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct task_status status;
 	if (fd >= 0)
-		return NULL;
+		return access_check_architecture(pid);
 	if (!task_status(pid, tid, &status))
 		return error_new("no process %d", pid);
 	if (status.uid == geteuid())
