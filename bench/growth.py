@@ -1,6 +1,7 @@
 """Whether time and memory grow no faster than the job: each is measured at two sizes."""
 
 import os
+import random
 import statistics
 import subprocess
 import time
@@ -80,4 +81,33 @@ def many_processes() -> Iterator[Figure]:
     yield from against("30,000 processes", large, "3,000", small, LINEAR)
 
 
-BENCHMARKS = [many_processes, long_command]
+def write_table(path: str, rows: int) -> None:
+    numbers = random.Random(1)
+    with open(path, "w") as file:
+        print("time", *(f"m{column}" for column in range(8)), sep=",", file=file)
+        for row in range(rows):
+            moment = time.strftime("%FT%TZ", time.gmtime(1773489600 + row))
+            print(moment, *(f"{numbers.uniform(0, 100):.2f}" for _ in range(8)), sep=",", file=file)
+
+
+def csv_import() -> Iterator[Figure]:
+    """A time and eight numbers in each row, from the start of the tool to its exit. sqlite3 stores
+    a row of texts for each line and reads no dates or numbers; expsh stores a row for each number.
+    """
+    write_table("small.csv", 78_000)
+    write_table("large.csv", 780_000)
+
+    def peer_cost() -> Cost:
+        Path("peer.db").unlink(missing_ok=True)
+        return cost_of("sqlite3", "peer.db", ".import --csv large.csv readings")
+
+    small, large, peer = median_costs(
+        lambda: cost_of(EXPSH, "-e", "expImport -f small.csv"),
+        lambda: cost_of(EXPSH, "-e", "expImport -f large.csv"),
+        peer_cost,
+    )
+    yield from against("Importing 53 MB of CSV", large, "5.3 MB", small, LINEAR)
+    yield from against("The same", large, "sqlite3 .import", peer)
+
+
+BENCHMARKS = [many_processes, long_command, csv_import]
