@@ -74,6 +74,8 @@ static void warn_of_pending(struct run *run, const Wire__Hook *hook)
 			      "it is hooked if a library brings it\n  Each load of a library "
 			      "now waits for a search of the symbols. That can add seconds "
 			      "to the start of a program with many, such as an MPI job.");
+	if (hook->is_probe && !*hook->library && !run->process->wanted->nostop)
+		buffer_printf(&text, " Naming the library in the probe shortens the search.");
 	if (is_marker)
 		buffer_printf(&text, "\n  A function's probes end in :entry or :return.");
 	strings_add(&run->process->warnings, buffer_text(&text));
