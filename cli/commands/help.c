@@ -41,6 +41,7 @@ static const struct topic {
 	  "-f FUNCTION only what is in these functions (globs)\n"
 	  "-I a:b      time since the first data, in ms or with units: 2s:5s, % 50:100,\n"
 	  "            -10s: for the last ten seconds, b1:b2 between breakpoints' hits\n"
+	  "-I @a:b     time since the experiment's creation, as in sql and list -v events\n"
 	  "where EXPR  C, over the figures and host, pid, rank, thread, tid, name, time, "
 	  "function,\n"
 	  "            object, file and line: where object ~ \"libc*\" && seconds > 10ms" },

@@ -6,6 +6,11 @@
 
 #include "base/clock.h"
 
+// Marks a time since the experiment's creation.
+#define ABSOLUTE '@'
+// Before any data, and the beginning of a slice.
+#define LONG_AGO (-NEVER / SLICE * SLICE)
+
 static struct error *parse_hit(char *text, struct bound *ret)
 {
 	char *hit = strchr(text, '.');
@@ -34,6 +39,23 @@ static struct error *parse_bound(char *text, int64_t unit, bool is_share, struct
 	return NULL;
 }
 
+// Removes the mark from both ends of a span that has it on either.
+static struct error *strip_absolute_marks(char **from, char **to, struct span *span)
+{
+	if (span->is_share)
+		return error_new("a span is in shares or in time, not both");
+	if (**from && **from != ABSOLUTE)
+		return error_new(
+			"both ends of a span count from one moment\n  Put @ in front, as in "
+			"@2s:5s, to count from the experiment's creation.");
+	if (**from)
+		(*from)++;
+	if (**to == ABSOLUTE)
+		(*to)++;
+	span->from.time = LONG_AGO;
+	return NULL;
+}
+
 struct error *span_parse(const char *text, struct span *ret)
 {
 	*ret = (struct span){ .given = true, .is_share = strchr(text, '%'), .to.time = NEVER };
@@ -43,15 +65,19 @@ struct error *span_parse(const char *text, struct span *ret)
 	if (prefix && !ret->is_share)
 		TRY(duration_parse(one, 0, &unit));
 
-	cleanup_free char *from = xstrdup(text + prefix + strspn(text + prefix, " "));
-	char *to = strchr(from, ':');
+	cleanup_free char *bounds = xstrdup(text + prefix + strspn(text + prefix, " "));
+	char *from = bounds, *to = strchr(bounds, ':');
 	if (!to)
-		return error_new("a span of time looks like 2s:5s, %% 50:100, -10s: or b1:b2");
+		return error_new(
+			"a span of time looks like 2s:5s, @2s:5s, %% 50:100, -10s: or b1:b2");
 	*to++ = '\0';
+	ret->is_absolute = *from == ABSOLUTE || *to == ABSOLUTE;
+	if (ret->is_absolute)
+		TRY(strip_absolute_marks(&from, &to, ret));
 	TRY(parse_bound(from, unit, ret->is_share, &ret->from));
 	TRY(parse_bound(to, unit, ret->is_share, &ret->to));
 	bool is_comparable = !ret->from.breakpoint && !ret->to.breakpoint &&
-			     (ret->from.time < 0) == (ret->to.time < 0);
+			     (ret->is_absolute || (ret->from.time < 0) == (ret->to.time < 0));
 	return is_comparable && ret->from.time >= ret->to.time
 		       ? error_new("the span ends before it begins")
 		       : NULL;

@@ -345,6 +345,8 @@ struct error *viewing_parse(const struct invocation *call, const struct experime
 	if (spans->count)
 		TRY(error_at(span_parse(spans->items->text, &ret->query.span),
 			     spans->items->offset));
+	// The page's time axis always counts from the first data.
+	ret->query.span.shows_absolute = ret->query.span.is_absolute && !ret->is_for_page;
 	uint32_t steps = 0;
 	if (viewing_is_of_metrics(call, ret))
 		return parse_steps(&call->options[(size_t)*OPTION_STEPS], &steps)

@@ -89,7 +89,8 @@ static void add_reading(const struct result *span, struct sides *sides,
 {
 	double inside = reading_weight(reading, span->from, span->to);
 	add(&sides->inside, inside, reading->value);
-	add(&sides->outside, reading_weight(reading, 0, span->length) - inside, reading->value);
+	add(&sides->outside, reading_weight(reading, span->begin, span->length) - inside,
+	    reading->value);
 }
 
 static void visit(void *context, const struct reading *reading)
@@ -119,7 +120,9 @@ static struct error *rank_metrics(struct ranking *ranking)
 		xcalloc(HASH_COUNT(metrics.table), sizeof(*trends));
 	TRY(readings_scan(profile->store, &request, &metrics,
 			  &(struct result){ .first = ranking->span.first,
+					    .from = ranking->span.begin,
 					    .to = ranking->span.length,
+					    .begin = ranking->span.begin,
 					    .length = ranking->span.length }));
 	hash_each(metric, metrics.table) {
 		const struct trend *trend = &trends[metric->index];
@@ -143,9 +146,9 @@ static void measure_cover(const struct query *query, const struct result *result
 		HASH_FIND(hh, result->chosen, &item->number[1], sizeof(int64_t), chosen);
 		if (!chosen || item->number[0] != query->collector->id)
 			continue;
-		for (int64_t from = MAX(MAX(item->number[2], result->first) - result->first,
-					reached),
-			     to = MIN(MAX(item->number[3], result->first) - result->first,
+		for (int64_t from = MAX(item->number[2], result->first + reached) - result->first,
+			     to = MIN(MAX(item->number[3], result->first + result->from) -
+					      result->first,
 				      result->to);
 		     from < to; from = reached) {
 			int64_t step = (from - result->from) / result->step;
@@ -193,7 +196,7 @@ static struct error *add_stretch(struct ranking *ranking, struct query *query,
 				 const struct stretch *stretch, const struct listing *coverage,
 				 struct subject **subjects, struct sides *all)
 {
-	query->span = (struct span){ true, .from.time = stretch->from, .to.time = stretch->to };
+	query->span = query_subspan(query, stretch->from, stretch->to);
 	cleanup_result struct result result = { 0 };
 	TRY(query_run(ranking->profile->store, query, &result));
 	cleanup_free double *seconds = xcalloc(result.step_count, sizeof(*seconds));
@@ -233,7 +236,7 @@ static struct error *rank_collector(struct ranking *ranking, const struct collec
 					    .series = STEPS };
 	query.least_step = MIN(ranking->span.to - ranking->span.from, 5 * SECOND) / 5;
 	const struct result *span = &ranking->span;
-	const struct stretch stretches[] = { { 0, span->from, false },
+	const struct stretch stretches[] = { { span->begin, span->from, false },
 					     { span->from, span->to, true },
 					     { span->to, span->length, false } };
 	struct subject *subjects = NULL;
@@ -268,7 +271,7 @@ static struct error *rank_all(struct ranking *ranking)
 	TRY(query_find_span(profile->store, &profile->query, &ranking->span)
 		    ?: catalog_coverage(profile->store, &coverage));
 	if (ranking->span.from == ranking->span.to ||
-	    ranking->span.to - ranking->span.from == ranking->span.length)
+	    (ranking->span.from == ranking->span.begin && ranking->span.to == ranking->span.length))
 		return error_new(
 			"-v changes needs a span that is a part of the run, as in -I 2s:5s");
 	if (profile->is_every_metric || collector_has_readings(profile->query.collector))

@@ -168,8 +168,7 @@ static struct error *add_lane(struct lane *lane, const struct listed *defined, s
 	const struct profile *profile = lane->profile;
 	const char *name = *defined->text[0] ? defined->text[0] : defined->text[1];
 	struct query query = profile->query;
-	query.span = (struct span){ true, .from.time = MAX(lane->from - LOOK_BACK, 0),
-				    .to.time = lane->to };
+	query.span = query_subspan(&query, MAX(lane->from - LOOK_BACK, 0), lane->to);
 	query.visit = visit;
 	query.context = lane;
 	cleanup_result struct result result = { 0 };

@@ -176,15 +176,14 @@ struct error *timeline_fill(struct profile *profile, struct table *table)
 	// The others are shown on the same axis, which ends where it did for the first.
 	for (size_t i = 1; i < query->collector_count && !profile->is_named; i++) {
 		struct profile other = *profile;
-		other.query =
-			(struct query){ profile->collectors[i],
-					query->collector_count,
-					profile->collectors[i]->views->order,
-					.grouping = query->grouping,
-					query->choices,
-					query->choice_count,
-					{ true, .from.time = first.from, .to.time = first.to },
-					.cancelled = query->cancelled };
+		other.query = (struct query){ profile->collectors[i],
+					      query->collector_count,
+					      profile->collectors[i]->views->order,
+					      .grouping = query->grouping,
+					      query->choices,
+					      query->choice_count,
+					      query_subspan(query, first.from, first.to),
+					      .cancelled = query->cancelled };
 		cleanup_result struct result result = { 0 };
 		TRY(query_run(profile->store, &other.query, &result));
 		add_collector(&other, &result, &coverage, table);

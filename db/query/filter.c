@@ -44,7 +44,7 @@ struct filter {
 	struct {
 		const struct expr **items;
 		size_t count;
-	} stages[STAGE_SUMS + 1];
+	} stages[STAGE_COUNT];
 };
 
 static bool groups_have(const struct query *query, size_t variable)
@@ -73,6 +73,22 @@ static bool groups_have(const struct query *query, size_t variable)
 	default:
 		return grouping->who == WHO_THREAD;
 	}
+}
+
+// Whether the part uses no variables but the common ones from first to last.
+static bool uses_only(const struct query *query, const struct expr_variable *variables,
+		      const struct expr *part, size_t first, size_t last)
+{
+	size_t fields = query->collector->field_count;
+	for (size_t i = 0; variables[i].name; i++)
+		if (expr_uses(part, i) && (i < fields + first || i > fields + last))
+			return false;
+	return true;
+}
+
+static void add_to_stage(struct filter *filter, enum stage stage, const struct expr *part)
+{
+	array_push(filter->stages[stage].items, filter->stages[stage].count, part);
 }
 
 static struct error *add_part(struct filter *filter, const struct query *query,
@@ -107,7 +123,11 @@ static struct error *add_part(struct filter *filter, const struct query *query,
 			   : has_code && !has_others && !lacking ? STAGE_GROUPS
 			   : has_code				 ? STAGE_CODE
 								 : STAGE_RECORDS;
-	array_push(filter->stages[stage].items, filter->stages[stage].count, part);
+	add_to_stage(filter, stage, part);
+	if (uses_only(query, variables, part, HOST, NAME))
+		add_to_stage(filter, STAGE_OWNERS, part);
+	else if (uses_only(query, variables, part, TIME, TIME))
+		add_to_stage(filter, STAGE_TIMES, part);
 	return NULL;
 }
 

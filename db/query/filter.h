@@ -8,6 +8,11 @@ enum stage {
 	STAGE_CODE,    // what fails still counts for the total
 	STAGE_GROUPS,
 	STAGE_SUMS, // of groups, or of a tree's nodes
+
+	// Those parts of STAGE_RECORDS that can be tested without a record.
+	STAGE_OWNERS, // only about the host, process or thread
+	STAGE_TIMES,  // only about the time
+	STAGE_COUNT
 };
 
 // The query's collector and grouping must be set. An error carries its column.

@@ -4,6 +4,7 @@
 #include "base/aggregate.h"
 #include "db/query/filter.h"
 #include "db/query/group.h"
+#include "db/query/peers.h"
 #include "db/query/scan.h"
 #include "db/query/spread.h"
 
@@ -68,13 +69,10 @@ static struct group *group_at(const struct query *query, struct result *result,
 	return group_get(groups, query->collector, &like, sum->values);
 }
 
-static void add_own(const struct query *query, const struct result *result, struct group *group,
-		    const struct group *sum)
+static void add_own(const struct query *query, struct group *group, const struct group *sum)
 {
 	collector_combine(query->collector, group->values, !group->has_own, sum->values);
 	group->has_own = true;
-	if (!query->by_inclusive || !query->grouping.code || query->grouping.code >= CODE_STACK)
-		series_add(query, result, &group->series, sum->series);
 }
 
 static bool passes_through(const struct code *code, const struct strings *functions)
@@ -93,17 +91,21 @@ static void distribute(const struct query *query, struct result *result, struct 
 	enum code_level level = query->grouping.code;
 	result->has_stacks |= innermost && innermost->caller;
 	if (!innermost || level >= CODE_STACK || query->grouping.singly) {
-		if (!innermost || passes_through(innermost, &query->functions))
-			add_own(query, result, group_at(query, result, groups, sum, innermost),
-				sum);
+		if (innermost && !passes_through(innermost, &query->functions))
+			return;
+		struct group *group = group_at(query, result, groups, sum, innermost);
+		add_own(query, group, sum);
+		series_add(query, result, &group->series, sum->series);
 		return;
 	}
 	const struct code *physical = code_physical(innermost);
-	if (code_is_named(physical, &query->functions))
-		add_own(query, result,
-			group_at(query, result, groups, sum,
-				 level == CODE_FUNCTION ? physical : innermost),
-			sum);
+	if (code_is_named(physical, &query->functions)) {
+		struct group *group = group_at(query, result, groups, sum,
+					       level == CODE_FUNCTION ? physical : innermost);
+		add_own(query, group, sum);
+		if (!query->by_inclusive)
+			series_add(query, result, &group->series, sum->series);
+	}
 	for (const struct code *code = innermost; code; code = code->caller) {
 		if (!code_is_named(code, &query->functions))
 			continue;
@@ -112,7 +114,7 @@ static void distribute(const struct query *query, struct result *result, struct 
 			continue;
 		collector_combine(query->collector, group->inclusive, !group->has_inclusive,
 				  sum->values);
-		if (query->by_inclusive && level)
+		if (query->by_inclusive)
 			series_add(query, result, &group->series, sum->series);
 		group->has_inclusive = true;
 		group->visitor = sum;
@@ -154,10 +156,6 @@ static struct group *make_groups(const struct query *query, struct result *resul
 
 	struct group *groups = NULL;
 	hash_each(sum, sums) {
-		if (grouping->across)
-			group_get(&result->members, collector,
-				  &(struct group){ .key.who = sum->key.who, .choice = sum->choice },
-				  sum->values);
 		if (is_truncated(sum))
 			result->truncated += result_share(query, result, sum->values);
 		if (!*query->cancelled && !sum->key.is_hidden &&
@@ -171,6 +169,8 @@ struct error *query_run(struct store *store, const struct query *query, struct r
 {
 	struct group *sums = NULL;
 	struct error *err = scan_run(store, query, ret, &sums);
+	if (!err && query->grouping.across && query->grouping.across != WHO_THREAD)
+		err = peers_find(store, query, ret, sums);
 	struct group *groups = make_groups(query, ret, sums), *first = groups;
 	hash_free(sums, group_free);
 	HASH_CLEAR(hh, groups);
@@ -197,6 +197,7 @@ void result_clear(struct result *result)
 	free(result->groups);
 	hash_free(result->parts, group_free);
 	hash_free(result->members, group_free);
+	hash_free(result->key_parts, group_free);
 	hash_free(result->chosen, free);
 	threads_clear(&result->threads);
 	codebook_clear(&result->book);

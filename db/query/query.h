@@ -52,8 +52,9 @@ struct bound {
 
 struct span {
 	bool given;
-	bool is_share;	  // times are in billionths of the whole
-	bool is_absolute; // or since the origin
+	bool is_share;	     // times are in billionths of the whole
+	bool is_absolute;    // or since the origin
+	bool shows_absolute; // the result's times count from the origin too
 	struct bound from, to;
 };
 
@@ -104,6 +105,7 @@ struct group {
 	int64_t *inclusive;  // with what its code called
 	struct step *series; // of the field that sorts
 	struct spread *spread;
+	const struct group *largest; // the part whose typical keys the group has
 	UT_hash_handle hh;
 	int64_t values[];
 };
@@ -118,11 +120,14 @@ struct result {
 	struct threads threads;
 	struct chosen *chosen; // of those threads, by id
 	size_t threads_chosen, threads_with_data;
-	int64_t first;		       // the experiment's first data, since its origin
-	int64_t from, to, step;	       // since that first data
-	int64_t length;		       // of all the data
+	// The moment from which the result's times count, since the experiment's origin. It is that
+	// of the first data, or 0 if the span shows_absolute.
+	int64_t first;
+	int64_t from, to, step;
+	int64_t begin, length;	       // all the data lies between these
 	size_t step_count;	       // of each series
 	struct group *parts, *members; // what spreads point to
+	struct group *key_parts;       // what groups' largest parts are among
 	struct codebook book;
 };
 
@@ -136,6 +141,8 @@ struct chosen {
 struct error *query_run(struct store *store, const struct query *query, struct result *ret);
 // Fills in only its times.
 struct error *query_find_span(struct store *store, const struct query *query, struct result *ret);
+// The span between two times of the query's result, for a further query whose times count alike.
+struct span query_subspan(const struct query *query, int64_t from, int64_t to);
 void result_clear(struct result *result);
 #define cleanup_result __attribute__((cleanup(result_clear)))
 

@@ -128,7 +128,9 @@ static void take_row(struct scan *scan, struct sql *sql, enum data_table table, 
 		return;
 	}
 	like.key.is_hidden = !filter_passes(query, STAGE_CODE, result, &like, values);
-	if (!grouping->code && !query->functions.count)
+	// Where some code is hidden, the rest is scaled to the total as in a view by code.
+	bool is_scaled = collector->is_sampled && filter_has(query->filter, STAGE_CODE);
+	if (!grouping->code && !query->functions.count && !is_scaled)
 		like.key.code = NULL;
 
 	int64_t step = result->step ? (like.key.time - result->from) / result->step : 0;

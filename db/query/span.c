@@ -89,7 +89,23 @@ struct error *span_find(struct sql *sql, const struct query *query, struct resul
 				   grouping->series ? query->least_step : 0);
 	if (grouping->series)
 		result->step_count = (result->to - result->from + result->step - 1) / result->step;
+	if (span->shows_absolute) {
+		result->from += result->first;
+		result->to += result->first;
+		result->begin = result->first;
+		result->length += result->first;
+		result->first = 0;
+	}
 	return NULL;
+}
+
+struct span query_subspan(const struct query *query, int64_t from, int64_t to)
+{
+	return (struct span){ .given = true,
+			      .is_absolute = query->span.shows_absolute,
+			      .shows_absolute = query->span.shows_absolute,
+			      .from.time = from,
+			      .to.time = to };
 }
 
 struct error *query_find_span(struct store *store, const struct query *query, struct result *ret)

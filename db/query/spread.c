@@ -4,43 +4,73 @@
 #include "base/aggregate.h"
 #include "db/query/group.h"
 
-static struct group key_of_whole(const struct query *query, const struct group *part)
+// What groups may differ in, and still be joined.
+enum {
+	ANY_OWNER = 1,
+	ANY_TYPICAL_KEYS = 2
+};
+
+// Returns the group of the table that the part belongs to, which is added if it is new.
+static struct group *get_joined(const struct query *query, struct group **table,
+				const struct group *part, unsigned ignored)
 {
 	const struct collector *collector = query->collector;
 	struct group like = *part;
-	if (query->grouping.across)
+	if (ignored & ANY_OWNER && query->grouping.across)
 		like.key.who = 0;
-	for (size_t i = 0, key = 0; i < collector->field_count;
-	     key += aggregate_is_key(collector->fields[i++].aggregate))
-		if (query->grouping.typical >> i & 1)
+	size_t key = 0;
+	for (size_t i = 0; i < collector->field_count; i++) {
+		if (ignored & ANY_TYPICAL_KEYS && query->grouping.typical >> i & 1)
 			like.key.fields[key] = 0;
-	return like;
+		key += aggregate_is_key(collector->fields[i].aggregate);
+	}
+	return group_get(table, collector, &like, part->values);
 }
 
-static void add_figures(const struct query *query, const struct result *result, struct group *whole,
-			const struct group *part)
+// Returns a new table, with the sums of the parts that differ only in what is ignored.
+static struct group *join(const struct query *query, const struct result *result,
+			  struct group *parts, unsigned ignored)
 {
-	if (part->has_own)
-		collector_combine(query->collector, whole->values, !whole->has_own, part->values);
-	if (part->has_inclusive)
-		collector_combine(query->collector, whole->inclusive, !whole->has_inclusive,
-				  part->inclusive);
-	whole->has_own |= part->has_own;
-	whole->has_inclusive |= part->has_inclusive;
-	series_add(query, result, &whole->series, part->series);
+	const struct collector *collector = query->collector;
+	struct group *table = NULL;
+	hash_each(part, parts) {
+		struct group *sum = get_joined(query, &table, part, ignored);
+		if (part->has_own)
+			collector_combine(collector, sum->values, !sum->has_own, part->values);
+		if (part->has_inclusive)
+			collector_combine(collector, sum->inclusive, !sum->has_inclusive,
+					  part->inclusive);
+		sum->has_own |= part->has_own;
+		sum->has_inclusive |= part->has_inclusive;
+		series_add(query, result, &sum->series, part->series);
+	}
+	return table;
+}
+
+// Orders two parts of one group. Equal figures are told apart by what does not depend on the order
+// in which records were read, so that every way to ask names the same part.
+static int compare_parts(const struct query *query, const struct group *a, const struct group *b)
+{
+	int order = COMPARE(group_figure(query, a), group_figure(query, b));
+	if (!order)
+		order = COMPARE(a->inclusive[query->order], b->inclusive[query->order]);
+	if (!order)
+		order = COMPARE(b->key.who, a->key.who);
+	if (!order)
+		order = memcmp(b->key.fields, a->key.fields, sizeof(a->key.fields));
+	return order;
 }
 
 static void add_to_spread(const struct query *query, struct spread *spread,
 			  const struct group *part)
 {
 	double figure = group_figure(query, part);
-	if (!spread->count || figure < spread->least) {
+	if (!spread->count || figure < spread->least ||
+	    (figure == spread->least && part->key.who < spread->lowest->key.who)) {
 		spread->least = figure;
 		spread->lowest = part;
 	}
-	if (!spread->count || figure > spread->most ||
-	    (figure == spread->most &&
-	     part->inclusive[query->order] > spread->highest->inclusive[query->order])) {
+	if (!spread->count || compare_parts(query, part, spread->highest) > 0) {
 		spread->most = figure;
 		spread->highest = part;
 	}
@@ -48,8 +78,10 @@ static void add_to_spread(const struct query *query, struct spread *spread,
 	spread->count++;
 }
 
-// Ranks and hosts do like work, so one that has no part in something has done none of it.
-static void count_absent(const struct result *result, struct group *whole)
+// Ranks and hosts do like work, so one that has no part in something has done none of it. The
+// members are in order, and have no figures.
+static void count_absent(const struct query *query, const struct result *result,
+			 struct group *whole)
 {
 	struct group_key key = whole->key;
 	hash_each(member, result->members) {
@@ -58,45 +90,74 @@ static void count_absent(const struct result *result, struct group *whole)
 		HASH_FIND(hh, result->parts, &key, sizeof(key), part);
 		if (part)
 			continue;
-		whole->spread->least = 0;
-		whole->spread->lowest = member;
+		add_to_spread(query, whole->spread, member);
 		whole->spread->count = HASH_COUNT(result->members);
 		return;
 	}
 }
 
-// A function that is only on the way to others has no typical value of its own.
-static void take_typical(const struct query *query, struct group *whole)
+static int compare_members(const struct group *a, const struct group *b)
+{
+	return COMPARE(a->key.who, b->key.who);
+}
+
+// Gives each whole its spread over hosts, processes, ranks or threads.
+static void spread_over_owners(const struct query *query, struct result *result,
+			       struct group *parts, struct group **wholes)
+{
+	bool of_threads = query->grouping.across == WHO_THREAD;
+	result->parts = join(query, result, parts, ANY_TYPICAL_KEYS);
+	hash_each(part, result->parts) {
+		struct group *whole = get_joined(query, wholes, part, ANY_OWNER);
+		if (!whole->spread)
+			whole->spread = NEW(struct spread, 0);
+		bool stands_for_many = of_threads && part->thread->number == -1;
+		if (!stands_for_many)
+			add_to_spread(query, whole->spread, part);
+	}
+	if (of_threads || !aggregate_adds_up(query->collector->fields[query->order].aggregate))
+		return;
+	HASH_SORT(result->members, compare_members);
+	hash_each(whole, *wholes)
+		count_absent(query, result, whole);
+}
+
+static void copy_typical_keys(const struct query *query, struct group *whole)
 {
 	const struct collector *collector = query->collector;
+	// A function that is only on the way to others has no typical keys of its own.
 	bool has_any = whole->has_own || query->by_inclusive;
-	for (size_t i = 0, key = 0; i < collector->field_count;
-	     key += aggregate_is_key(collector->fields[i++].aggregate))
-		if (query->grouping.typical >> i & 1)
-			whole->texts[key] = has_any ? whole->spread->highest->texts[key] : NULL;
+	size_t key = 0;
+	for (size_t i = 0; i < collector->field_count; i++) {
+		if (query->grouping.typical >> i & 1) {
+			whole->texts[key] = has_any ? whole->largest->texts[key] : NULL;
+			whole->values[i] = whole->largest->values[i];
+		}
+		key += aggregate_is_key(collector->fields[i].aggregate);
+	}
+}
+
+// Gives each whole the typical keys that have the most of it, summed over all owners.
+static void find_typical_keys(const struct query *query, struct result *result, struct group *parts,
+			      struct group **wholes)
+{
+	result->key_parts = join(query, result, parts, ANY_OWNER);
+	hash_each(part, result->key_parts) {
+		struct group *whole = get_joined(query, wholes, part, ANY_TYPICAL_KEYS);
+		if (!whole->largest || compare_parts(query, part, whole->largest) > 0)
+			whole->largest = part;
+	}
+	hash_each(whole, *wholes)
+		copy_typical_keys(query, whole);
 }
 
 struct group *spread_join(const struct query *query, struct result *result, struct group *parts)
 {
-	const struct collector *collector = query->collector;
-	enum who_level across = query->grouping.across;
-	struct group *wholes = NULL;
-	result->parts = parts;
-	hash_each(part, parts) {
-		struct group like = key_of_whole(query, part),
-			     *whole = group_get(&wholes, collector, &like, part->values);
-		add_figures(query, result, whole, part);
-		whole->spread = whole->spread ?: NEW(struct spread, 0);
-		if (across != WHO_THREAD || part->thread->number != -1) // which stands for many
-			add_to_spread(query, whole->spread, part);
-	}
-	hash_each(whole, wholes) {
-
-		if (!across)
-			take_typical(query, whole);
-		else if (across != WHO_THREAD &&
-			 aggregate_adds_up(collector->fields[query->order].aggregate))
-			count_absent(result, whole);
-	}
+	struct group *wholes = join(query, result, parts, ANY_OWNER | ANY_TYPICAL_KEYS);
+	if (query->grouping.across)
+		spread_over_owners(query, result, parts, &wholes);
+	if (query->grouping.typical)
+		find_typical_keys(query, result, parts, &wholes);
+	hash_free(parts, group_free);
 	return wholes;
 }

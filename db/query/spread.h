@@ -1,5 +1,5 @@
 // Joins the groups that differ only in what the query spreads them across, or wants typical values
-// of. The result keeps the parts. Gives a hash table, as it takes one.
+// of. Takes over one hash table, and returns another.
 #pragma once
 
 #include "db/query/query.h"
