@@ -7,6 +7,8 @@
 #include "base/strings.h"
 
 // Control characters, and bytes that are no UTF-8, become escapes such as \x1b.
+char *text_for_file(const char *text, bool keep_newlines);
+// Likewise. Characters that reorder a line, or that cannot be seen, become escapes such as \u202e.
 char *text_for_terminal(const char *text, bool keep_newlines);
 // Bytes that are no UTF-8 become escapes. NULL gives null.
 json_t *text_to_json(const char *text);

@@ -10,7 +10,7 @@ SLICE = 100_000_000
 UNSAMPLED = "[kernel or unsampled]"
 
 Thread = namedtuple("Thread", "id host pid rank thread")
-Frame = namedtuple("Frame", "id function object file line caller")
+Frame = namedtuple("Frame", "id function object file line caller inlined_into")
 Field = namedtuple("Field", "name unit aggregate is_text")
 Record = namedtuple("Record", "slice thread frame values")
 
@@ -79,11 +79,13 @@ class MadeUp:
         span = (first_slice * SLICE, end_slice * SLICE)
         self.insert("coverage", thread.id, self.ids[collector], *span, self.text("perf"))
 
-    def frame(self, function, caller=None, library="app", file="", line=0):
-        key = (function, library, file, line, caller)
+    def frame(self, function, caller=None, library="app", file="", line=0, is_inlined=False):
+        inlined_into = (caller.inlined_into or caller) if is_inlined else None
+        key = (function, library, file, line, caller, inlined_into)
         if key not in self.frames:
             names = (self.text(f"/opt/{library}"), self.text(function), self.text(file))
-            number = self.insert("frames", None, caller.id if caller else 0, *names, line, 0)
+            caller_id, outer_id = (each.id if each else 0 for each in (caller, inlined_into))
+            number = self.insert("frames", None, caller_id, *names, line, outer_id)
             self.frames[key] = Frame(number, *key)
         return self.frames[key]
 

@@ -40,13 +40,26 @@ WITH_STACKS = ["usertime", "mpi", "wallclock"]
 WHO = {"hosts": ["host"], "processes": ["pid"], "ranks": ["rank"], "threads": ["pid", "thread"]}
 CODE = {
     "functions": ["function"],
-    "statements": ["function", "line"],
+    "statements": ["function", "statement"],
     "linkedobjects": ["object"],
     "fullstack": ["stack"],
 }
 
 # Part of a view's arguments, with the slices, threads and records that it keeps.
 Narrowing = namedtuple("Narrowing", "options condition slices has_thread has_record")
+
+
+def make_stack(chance, made, deepest):
+    frame = None
+    for _ in range(chance.randint(1, deepest)):
+        function = chance.choice(FUNCTIONS)
+        library = "libc.so" if function == "wait" else "app"
+        frame = made.frame(function, frame, library, f"{function}.c", chance.randint(1, 2))
+        if library == "app" and chance.random() < 0.25:
+            frame = made.frame(
+                "dot", frame, library, "dot.h", chance.randint(1, 2), is_inlined=True
+            )
+    return frame
 
 
 def make_up(chance, path):
@@ -64,11 +77,7 @@ def make_up(chance, path):
         for i in range(150):
             thread = chance.choice(made.threads[:8]) if i > 1 else made.threads[0]
             slice_ = chance.choice(made.covered[thread]) if i > 1 else i * (SLICES - 1)
-            frame = None
-            for _ in range(chance.randint(1, 4) if collector in WITH_STACKS else 1):
-                function = chance.choice(FUNCTIONS)
-                library = "libc.so" if function == "wait" else "app"
-                frame = made.frame(function, frame, library, f"{function}.c", chance.randint(1, 2))
+            frame = make_stack(chance, made, 4 if collector in WITH_STACKS else 1)
             values = {key: chance.choice(choices) for key, choices in keys.items()}
             values |= {figure: chance.randint(1, 10**6) for figure in FIGURES[collector]}
             if collector == "trace":
@@ -99,7 +108,8 @@ def columns_of(record, frame):
         "time": round((record.slice - FIRST) / 10, 1),
         "function": frame.function if frame else UNSAMPLED,
         "object": frame.object if frame else UNSAMPLED,
-        "line": frame.line if frame else 0,
+        "statement": f"{frame.file}:{frame.line}" if frame else "",
+        "outer": (frame.inlined_into or frame).function if frame else UNSAMPLED,
         "stack": [each.function for each in reversed(stack_of(record))] or [UNSAMPLED],
     }
 
@@ -191,6 +201,9 @@ class Question:
         for record in self.records:
             frames = (stack_of(record) or [None])[: None if inclusive else 1]
             rows = [columns_of(record, frame) for frame in frames]
+            # An inlined function's own time, and its lines, belong to the function around it.
+            if "statement" in columns or not inclusive:
+                rows = [row | {"function": row["outer"]} for row in rows]
             rows = [row for row in rows if function in (None, row["function"])]
             for key in {key_of(row, columns) for row in rows}:
                 sums[key] += self.value(record)
@@ -327,10 +340,15 @@ def test_trees_hold_the_same_sums(sh, made, chance):
         rows = [
             row for row in question.ask(["butterfly"], f"-f {function}") if row["role"] == "self"
         ]
-        for metric, inclusive in ((figure, False), (f"inclusive_{figure}", True)):
-            assert_same(
-                rows, ["function"], metric, question.sums(["function"], inclusive, function)
-            )
+        inclusive = question.sums(["function"], True, function)
+        assert_same(rows, ["function"], f"inclusive_{figure}", inclusive)
+        # Where calls are followed, an inlined function is a callee like any other.
+        own = [
+            record
+            for record in question.records
+            if record.frame and record.frame.function == function
+        ]
+        assert sum(row[figure] for row in rows) == approx(sum(map(question.value, own)))
 
 
 def test_comparisons_csv_and_sql_hold_the_same_sums(sh, made, chance):
@@ -447,3 +465,30 @@ def test_every_shape_of_view_takes_either_origin(sh):
         rows = sh(f"expView {view} -I s 0.3:1.2")
         shifted = sh(f"expView {view} -I s @{first + 0.3:.1f}:{first + 1.2:.1f}")
         assert rows and moved_back(shifted, first) == moved_back(rows, 0), view
+
+
+@pytest.mark.parametrize(
+    "collector, grouping, figure, combine",
+    [
+        ("pcsamp", "functions", "samples", sum),
+        ("wallclock", "state", "seconds", sum),
+        ("io", "call", "calls", sum),
+        ("trace", "class", "events", sum),
+        ("sensors", "sensor", "pulses", sum),
+        ("witness", "what", "events", sum),
+        ("probe", "aggregation", "min", min),
+        ("probe", "aggregation", "max", max),
+    ],
+)
+def test_recorded_data_agrees_too(sh, collector, grouping, figure, combine):
+    shutil.copyfile(ROOT / "tests/releases/0.1.0/saved.expdb", "real.expdb")
+    sh("expRestore real.expdb")
+    key = "function" if grouping == "functions" else grouping
+    whole = without_zeros(by(sh(f"expView {collector} -v {grouping}"), key, figure))
+    assert whole
+    for finer in ("hosts", "processes", "threads", "time", "threads,time", "trace"):
+        parts = defaultdict(list)
+        for row in sh(f"expView {collector} -v {grouping},{finer}"):
+            parts[row[key]].append(row[figure])
+        combined = {name: combine(values) for name, values in parts.items()}
+        assert without_zeros(combined) == approx(whole), finer

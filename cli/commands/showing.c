@@ -79,7 +79,7 @@ struct error *showing_make(const struct invocation *arguments, struct experiment
 static struct error *make_frame(struct invocation *call, const struct invocation *arguments,
 				struct table *ret)
 {
-	cleanup_profile struct profile profile = { .is_brief = true };
+	cleanup_profile struct profile profile = { .is_brief = true, .is_for_people = true };
 	TRY(showing_prepare(arguments, call->experiment, &profile));
 	size_t height = console_style(stdout).height;
 	if (profile.is_brief && profile.limit)
@@ -141,7 +141,9 @@ struct error *showing_run(struct invocation *call, const struct invocation *argu
 			return run_live(call, arguments);
 		call_warn(call, "-v live needs a terminal, so the view is shown once");
 	}
-	cleanup_profile struct profile profile = { .is_brief = showing_is_brief(call) };
+	cleanup_profile struct profile profile = { .is_brief = showing_is_brief(call),
+						   .is_for_people = !call->shell->console.json &&
+								    !call->table.as_csv };
 	TRY(showing_prepare(arguments, call->experiment, &profile));
 	return showing_make(arguments, call->experiment, &profile, &call->table);
 }

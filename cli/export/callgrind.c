@@ -29,7 +29,7 @@ static void add_name(struct buffer *out, const char *key, struct numbering *numb
 {
 	bool is_new;
 	buffer_printf(out, "%s=(%zu)", key, export_number(numbering, name, strlen(name), &is_new));
-	cleanup_free char *safe = text_for_terminal(*name ? name : "???", false);
+	cleanup_free char *safe = text_for_file(*name ? name : "???", false);
 	buffer_printf(out, is_new ? " %s\n" : "\n", safe);
 }
 

@@ -8,7 +8,7 @@
 
 static void add_frame(struct buffer *out, const char *name, bool is_first)
 {
-	cleanup_free char *safe = text_for_terminal(name, false);
+	cleanup_free char *safe = text_for_file(name, false);
 	for (char *next = safe; (next = strchr(next, ';'));)
 		*next = ':';
 	buffer_printf(out, "%s%s", is_first ? "" : ";", safe);

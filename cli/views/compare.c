@@ -25,7 +25,8 @@ struct match {
 	json_t *names;
 	size_t side; // that is furthest from the baseline
 	double change, percent_change, error, weight;
-	bool is_noise;
+	bool is_noise;	      // the change of share
+	bool is_change_noise; // that of the figure itself
 	UT_hash_handle hh;
 	struct figure figures[];
 };
@@ -160,12 +161,47 @@ static struct error *take_side(struct work *work, size_t index)
 	return *query->cancelled ? error_new("interrupted") : NULL;
 }
 
-// The test for two proportions, with a continuity correction, and Bonferroni's for the many rows.
+// Whether chance explains a difference with that standard error. Bonferroni's correction allows for
+// the many rows and sides.
+static bool is_chance(const struct work *work, double difference, double error)
+{
+	double tests = HASH_COUNT(work->table) * (double)(work->comparison->count - 1);
+	return difference <= 0 || erfc(difference / error / M_SQRT2) * tests > FALSE_ALARMS;
+}
+
+// How much of the figure one sample stands for on a side, or 0 if it has no samples.
+static double find_period(const struct work *work, size_t side)
+{
+	const struct query *query = work->query;
+	double samples = (double)work->totals[side][work->samples];
+	double total = collector_value(query->collector, work->totals[side], query->order);
+	return samples > 0 ? fabs(total) / samples : 0;
+}
+
+// The test for two Poisson counts, each of samples at its side's rate, with a continuity
+// correction.
+static bool is_change_noise(const struct work *work, const struct match *match)
+{
+	if (work->samples < 0)
+		return false;
+	double base = match->figures->value;
+	for (size_t i = 1; i < work->comparison->count; i++) {
+		double other = match->figures[i].value;
+		double periods = find_period(work, 0) + find_period(work, i);
+		double error = sqrt(fabs(base + other) / 2 * periods);
+		if (!is_chance(work, fabs(other - base) - periods / 2, error))
+			return false;
+	}
+	return true;
+}
+
+// Shares get the test for two proportions, with a continuity correction.
 static void judge(const struct work *work, struct match *match)
 {
 	const struct figure *base = match->figures;
 	double furthest = -1;
 	match->is_noise = work->samples >= 0;
+	match->is_change_noise = is_change_noise(work, match);
 	for (size_t i = 1; i < work->comparison->count; i++) {
 		const struct figure *other = &match->figures[i];
 		double points = other->percent - base->percent, error = 0;
@@ -175,11 +211,7 @@ static void judge(const struct work *work, struct match *match)
 			double pooled = (base->percent * a + other->percent * b) / (a + b) / 100,
 			       spread = 1 / a + 1 / b, excess = fabs(points) / 100 - spread;
 			error = sqrt(MAX(pooled * (1 - pooled), 0) * spread);
-			match->is_noise &= excess <= 0 ||
-					   erfc(excess / error / M_SQRT2) *
-							   HASH_COUNT(work->table) *
-							   (double)(work->comparison->count - 1) >
-						   FALSE_ALARMS;
+			match->is_noise &= is_chance(work, excess, error);
 		}
 		double distance =
 			work->samples < 0 ? fabs(other->value - base->value) : fabs(points);
@@ -262,14 +294,17 @@ static json_t *make_row(const struct work *work, const struct match *match)
 	cleanup_free char *change = units_format_change(
 		rows_kind(&query->collector->fields[query->order]), match->change);
 	json_object_set_new(row, "change", json_real(match->change));
-	row_show(row, "change", "%s", change);
+	if (work->samples >= 0)
+		row_show(row, "change", "%s %s", change, match->is_change_noise ? "~" : " ");
+	else
+		row_show(row, "change", "%s", change);
 	if (figures_have_shares(query))
 		json_object_set_new(row, "percent_change", rows_percent(match->percent_change));
 	row_show(row, "percent_change", "%+.1f %s", match->percent_change,
 		 match->is_noise ? "~" : " ");
 	json_object_set_new(row, "side", json_integer((json_int_t)match->side + 1));
 	json_object_set_new(row, "noise", json_boolean(match->is_noise));
-	if (match->is_noise)
+	if (match->is_noise && match->is_change_noise)
 		row_dim(row);
 	return row;
 }
@@ -298,8 +333,7 @@ static void describe(const struct work *work, size_t left, struct table *table)
 		buffer_printf(&footer, "%zu more row%s; %s0 shows all.", left, plural(left),
 			      query->collector->name);
 	if (work->samples >= 0)
-		buffer_join(&footer, " ",
-			    "~ marks a change of share that is within sampling noise.");
+		buffer_join(&footer, " ", "~ marks a change that is within sampling noise.");
 	table->title = buffer_take(&title);
 	table->footer = footer.size ? buffer_take(&footer) : NULL;
 	table->about = json_pack("{so so so}", "collector", text_to_json(query->collector->name),

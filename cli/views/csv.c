@@ -9,7 +9,7 @@
 // A spreadsheet would run a text that begins like a formula, unless an apostrophe comes first.
 static void add_text(struct buffer *out, const char *text)
 {
-	cleanup_free char *safe = text_for_terminal(text, true);
+	cleanup_free char *safe = text_for_file(text, true);
 	const char *quote = strpbrk(safe, ",;\"\n") ? "\"" : "";
 	char first = safe[strspn(safe, " \n")];
 	buffer_printf(out, "%s%s", quote, first && strchr("=+-@", first) ? "'" : "");

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "cli/text.h"
+#include "cli/views/shorten.h"
 #include "cli/views/units.h"
 
 #define BOLD "\033[1m"
@@ -77,18 +78,9 @@ static void add_bar(struct buffer *out, double percent, bool colour)
 }
 
 static void add_cell(struct buffer *out, const char *text, size_t width,
-		     const struct column *column, const struct style *style, bool is_last)
+		     const struct column *column, bool is_last)
 {
 	size_t used = text_width(text);
-	if (used > width && style->width) {
-		// The end of a path or a stack says more than its beginning.
-		const char *tail = text + text_fit(text, used - width + 1);
-		if (*text == '/' || !strcmp(column->key, "stack"))
-			buffer_printf(out, "…%s", tail);
-		else
-			buffer_printf(out, "%.*s…", (int)text_fit(text, width - 1), text);
-		return;
-	}
 	int padding = (int)(width - MIN(used, width));
 	if (column->kind == COLUMN_TEXT || column->kind == COLUMN_SPARK)
 		buffer_printf(out, "%s%*s", text, is_last ? 0 : padding, "");
@@ -160,18 +152,42 @@ static int count_decimals(const json_t *rows, const struct column *column)
 	return decimals;
 }
 
-static void add_row(struct buffer *out, const struct table *table, const json_t *row,
-		    const size_t *widths, const struct style *style)
+static enum text_kind find_text_kind(const struct column *column)
 {
+	if (!strcmp(column->key, "stack"))
+		return TEXT_STACK;
+	bool is_name = !strcmp(column->key, "function") || !strcmp(column->key, "caller");
+	return is_name ? TEXT_FUNCTION : TEXT_PLAIN;
+}
+
+// Returns the column's cells, cut to its width, with the header's last.
+static struct strings shorten_cells(const struct column *column, const json_t *rows, size_t width,
+				    const struct style *style)
+{
+	struct strings cells = { 0 };
+	for (size_t row = 0; row <= json_array_size(rows); row++)
+		array_push(cells.items, cells.count,
+			   cell_of(column, json_array_get(rows, row), style));
+	shorten_column(cells.items, cells.count, find_text_kind(column), width);
+	return cells;
+}
+
+// The index past the last row is the header's. Only columns that were cut have shortened cells.
+static void add_row(struct buffer *out, const struct table *table, size_t index,
+		    const size_t *widths, const struct strings *shortened,
+		    const struct style *style)
+{
+	const json_t *row = json_array_get(table->shown ?: table->rows, index);
 	const char *manner = !style->colour ? "" : !row ? BOLD : row_is_dim(row) ? DIM : "";
 	bool has_accents = style->colour && !*manner;
 	buffer_printf(out, "%s", manner);
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
-		cleanup_free char *text = cell_of(column, row, style);
+		cleanup_free char *text = shortened[i].count ? xstrdup(shortened[i].items[index])
+							     : cell_of(column, row, style);
 		bool is_accent = has_accents && column->kind == COLUMN_SPARK;
 		buffer_printf(out, "%*s%s", i ? GAP : 0, "", is_accent ? CYAN : "");
-		add_cell(out, text, widths[i], column, style, i + 1 == table->column_count);
+		add_cell(out, text, widths[i], column, i + 1 == table->column_count);
 		buffer_printf(out, "%s", is_accent ? PLAIN : "");
 		if (has_bar(table, column, style))
 			add_bar(out, json_number_value(json_object_get(row, column->key)),
@@ -209,10 +225,17 @@ void layout_table(const struct table *table, const struct style *style, struct b
 			widths[i] = MAX(widths[i], width);
 		}
 	}
+	cleanup_free size_t *needed = xmemdup(widths, table->column_count * sizeof(*widths));
 	fit(table, style, widths);
+	cleanup_free struct strings *shortened = xcalloc(table->column_count, sizeof(*shortened));
+	for (size_t i = 0; i < table->column_count; i++)
+		if (count && style->width && widths[i] < needed[i])
+			shortened[i] = shorten_cells(&table->columns[i], rows, widths[i], style);
 	if (count)
-		add_row(out, table, NULL, widths, style);
+		add_row(out, table, count, widths, shortened, style);
 	for (size_t row = 0; row < count; row++)
-		add_row(out, table, json_array_get(rows, row), widths, style);
+		add_row(out, table, row, widths, shortened, style);
+	array_each(cells, shortened, table->column_count)
+		strings_clear(cells);
 	add_line(out, table->footer, DIM, style);
 }

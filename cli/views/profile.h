@@ -46,7 +46,8 @@ struct profile {
 	char *condition; // of the filter
 	bool is_brief;	 // the limit is only the prompt's
 	bool has_summary;
-	bool is_for_page; // which draws its own charts
+	bool is_for_people; // as text, whose rows need not be those of JSON and CSV
+	bool is_for_page;   // which draws its own charts
 	struct strings warnings;
 };
 

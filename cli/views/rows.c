@@ -9,6 +9,12 @@
 #include "cli/views/figures.h"
 #include "cli/views/units.h"
 
+#define NO_LINES "[no lines]"
+// A smaller share reads 0.0%.
+#define LEAST_PERCENT 0.05
+// Such rows are shown if together they have this share.
+#define MOST_PERCENT_HIDDEN 10.0
+
 const char *rows_unit(const struct field *field)
 {
 	return field_units_a_second(field) > 0 ? "seconds" : field->unit;
@@ -224,6 +230,100 @@ json_t *rows_make(const struct query *query, const struct result *result, const 
 	return row;
 }
 
+// Says in the row why a statement is missing, or which one called the row's function. Returns
+// whether the row has no line at all.
+static bool show_statement(json_t *row, const struct code *code)
+{
+	if (*code->file || !*code->object)
+		return false;
+	if (code->caller)
+		row_show(row, "statement", "from %s:%jd", path_base(code->caller->file),
+			 code->caller->line);
+	else
+		row_show(row, "statement", NO_LINES);
+	return !code->caller;
+}
+
+// Puts the share of the group's largest part after the last of that part's keys, if the group has
+// other parts too. Returns whether it has.
+static bool show_largest_share(json_t *row, const struct query *query, const struct group *group)
+{
+	double whole = group_figure(query, group), part = group_figure(query, group->largest);
+	if (!figures_have_shares(query) || part >= whole)
+		return false;
+	const struct collector *collector = query->collector;
+	const char *key = NULL;
+	cleanup_free char *label = NULL;
+	for (size_t i = 0; i < collector->field_count; i++) {
+		if (!(query->grouping.typical >> i & 1))
+			continue;
+		cleanup_free char *text = rows_key_label(query, group, i);
+		if (*text || !key) {
+			key = collector->fields[i].name;
+			string_set(&label, *text ? text : "-");
+		}
+	}
+	row_show(row, key, "%s (%.0f%%)", label, MIN(100 * part / whole, 99));
+	return true;
+}
+
+static void explain_largest(const struct query *query, struct buffer *footer)
+{
+	const struct collector *collector = query->collector;
+	cleanup_buffer struct buffer keys = { 0 };
+	for (size_t i = 0; i < collector->field_count; i++)
+		if (query->grouping.typical >> i & 1)
+			buffer_join(&keys, ",", collector->fields[i].name);
+	cleanup_free char *line =
+		xasprintf("(%%) marks the largest %s of several; -v functions,%s shows each",
+			  buffer_text(&keys), buffer_text(&keys));
+	buffer_join(footer, "\n", line);
+}
+
+// The rows of a view of the top code that are worth reading: all but a tail that reads 0.0%.
+static size_t count_notable(const struct profile *profile, const struct result *result)
+{
+	const struct query *query = &profile->query;
+	const struct grouping *grouping = &query->grouping;
+	bool is_top_list = profile->limit && grouping->code && !grouping->steps &&
+			   !grouping->fields && figures_have_shares(query);
+	bool are_chosen = query->filter || query->functions.count ||
+			  profile->wants_inclusive != query->by_inclusive;
+	if (!profile->is_for_people || !is_top_list || are_chosen)
+		return result->count;
+	size_t count = result->count;
+	double tail = 0;
+	for (; count > 1; count--) {
+		const struct group *last = result->groups[count - 1];
+		bool is_inclusive = query->by_inclusive && last->has_inclusive;
+		if (result_share(query, result, is_inclusive ? last->inclusive : last->values) >=
+		    LEAST_PERCENT)
+			break;
+		tail += result_share(query, result, last->values);
+	}
+	// In a flat profile, the small rows are what there is to see.
+	return tail >= MOST_PERCENT_HIDDEN ? result->count : count;
+}
+
+static void describe_rest(const struct query *query, const struct result *result, size_t shown,
+			  struct buffer *footer)
+{
+	const char *name = query->collector->name;
+	if (shown == result->count) {
+		if (result->has_more)
+			buffer_printf(footer, "More follow; %s0 shows all, and -I a span", name);
+		return;
+	}
+	double rest = 0;
+	for (size_t i = shown; i < result->count; i++)
+		rest += result_share(query, result, result->groups[i]->values);
+	buffer_printf(footer, "%zu more row%s", result->count - shown,
+		      plural(result->count - shown));
+	if (figures_have_shares(query))
+		buffer_printf(footer, " with %.1f%%", rest);
+	buffer_printf(footer, "; %s0 shows all", name);
+}
+
 void rows_fill(const struct profile *profile, const struct result *result, struct table *table)
 {
 	const struct query *query = &profile->query;
@@ -237,27 +337,28 @@ void rows_fill(const struct profile *profile, const struct result *result, struc
 	figures_add_columns(profile, with_inclusive ? FIGURES_BOTH : FIGURES_OWN, result, table);
 	rows_add_name_columns(query, table);
 
-	size_t shown = profile->limit ? MIN(profile->limit, result->count) : result->count;
+	size_t shown = MIN(count_notable(profile, result), profile->limit ?: SIZE_MAX);
+	bool lacks_lines = false, has_several = false;
 	for (size_t i = 0; i < shown && !*query->cancelled; i++) {
 		const struct group *group = result->groups[i];
 		json_t *row = rows_make(query, result, group, with_inclusive);
 		if (grouping->across)
 			add_spread(row, query, group->spread);
+		if (profile->is_for_people && grouping->code == CODE_STATEMENT)
+			lacks_lines |= show_statement(row, group->key.code);
+		if (profile->is_for_people && grouping->typical)
+			has_several |= show_largest_share(row, query, group);
 		table_add_row(table, row);
 	}
 	if (profile->has_summary)
 		add_summary(query, result, table);
 
-	double rest = 0;
-	for (size_t i = shown; i < result->count; i++)
-		rest += result_share(query, result, result->groups[i]->values);
-	cleanup_free char *share =
-		figures_have_shares(query) ? xasprintf(" with %.1f%%", rest) : xstrdup("");
-	if (shown < result->count)
-		table->footer =
-			xasprintf("%zu more row%s%s; %s0 shows all", result->count - shown,
-				  plural(result->count - shown), share, query->collector->name);
-	else if (result->has_more)
-		table->footer = xasprintf("More follow; %s0 shows all, and -I a span",
-					  query->collector->name);
+	struct buffer footer = { 0 };
+	describe_rest(query, result, shown, &footer);
+	if (has_several)
+		explain_largest(query, &footer);
+	if (lacks_lines)
+		buffer_join(&footer, "\n",
+			    NO_LINES " is code built without -g, or whose debug file is missing");
+	table->footer = footer.size ? buffer_take(&footer) : NULL;
 }

@@ -55,6 +55,11 @@ struct error *view_make(struct profile *profile, struct table *ret)
 	if (profile->shape == SHAPE_SOURCE && !profile->query.functions.count)
 		TRY(choose_function(profile));
 
+	// What such a collector finds innermost is mostly a library's function, which has no lines.
+	struct grouping *grouping = &profile->query.grouping;
+	grouping->by_call_site = profile->is_for_people && profile->shape == SHAPE_ROWS &&
+				 grouping->code == CODE_STATEMENT && !grouping->singly &&
+				 !profile->query.collector->is_sampled;
 	profile->query.for_tree =
 		profile->shape >= SHAPE_CALLTREE && profile->shape <= SHAPE_BUTTERFLY;
 	cleanup_result struct result result = { 0 };
@@ -68,6 +73,6 @@ struct error *view_make(struct profile *profile, struct table *ret)
 		trees_fill_butterfly(profile, &result, ret);
 	else
 		trees_fill(profile, &result, ret);
-	TRY(profile->query.grouping.singly ? profile_describe_clocks(profile, ret) : NULL);
+	TRY(grouping->singly ? profile_describe_clocks(profile, ret) : NULL);
 	return *profile->query.cancelled ? error_new("interrupted") : NULL;
 }

@@ -60,12 +60,29 @@ static void fit_to_total(const struct query *query, struct result *result, struc
 	hash_free(wholes, free);
 }
 
+// Returns the code as the grouping tells it apart.
+static const struct code *reduce_code(const struct query *query, struct result *result,
+				      const struct group *sum, const struct code *code)
+{
+	const struct code *reduced = codebook_reduce(&result->book, code, query->grouping.code);
+	if (!query->grouping.by_call_site || code != sum->key.code || *code->file)
+		return reduced;
+	const struct code *site = code->caller;
+	while (site && !*site->file)
+		site = site->caller;
+	if (!site)
+		return reduced;
+	struct code called = *reduced;
+	called.caller = codebook_reduce(&result->book, site, CODE_STATEMENT);
+	return codebook_add(&result->book, &called);
+}
+
 static struct group *group_at(const struct query *query, struct result *result,
 			      struct group **groups, const struct group *sum,
 			      const struct code *code)
 {
 	struct group like = *sum;
-	like.key.code = codebook_reduce(&result->book, code, query->grouping.code);
+	like.key.code = reduce_code(query, result, sum, code);
 	return group_get(groups, query->collector, &like, sum->values);
 }
 
@@ -80,6 +97,15 @@ static bool passes_through(const struct code *code, const struct strings *functi
 	while (code && !code_is_named(code, functions))
 		code = code->caller;
 	return code;
+}
+
+// A function's lines and files include those of what was inlined into it.
+static bool is_asked_for(const struct query *query, const struct code *code)
+{
+	if (code_is_named(code, &query->functions))
+		return true;
+	return query->grouping.code != CODE_FUNCTION &&
+	       code_is_named(code_physical(code), &query->functions);
 }
 
 // A sum is its innermost function's own. It counts once for all that are on its stack, however
@@ -107,7 +133,7 @@ static void distribute(const struct query *query, struct result *result, struct 
 			series_add(query, result, &group->series, sum->series);
 	}
 	for (const struct code *code = innermost; code; code = code->caller) {
-		if (!code_is_named(code, &query->functions))
+		if (!is_asked_for(query, code))
 			continue;
 		struct group *group = group_at(query, result, groups, sum, code);
 		if (group->visitor == sum)

@@ -27,6 +27,9 @@ struct grouping {
 	unsigned fields; // keys, a bit for each by its index
 	size_t steps;	 // of time: at most this many, of a round length
 	bool singly;	 // no sums, but the single records
+	// Of statements: innermost code without lines is parted by the line that called it, which
+	// becomes its caller.
+	bool by_call_site;
 
 	// These set nothing apart, but say more about each group.
 	enum who_level across; // how it is spread over these

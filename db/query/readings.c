@@ -210,7 +210,7 @@ static int64_t read_piece(struct scan *scan, struct sql *sql, int64_t from, int6
 static struct error *scan_all(struct store *store, struct scan *scan)
 {
 	const struct result *span = scan->span;
-	int64_t from = span->first + (scan->request->as_rates ? 0 : span->from),
+	int64_t from = span->first + (scan->request->as_rates ? span->begin : span->from),
 		to = span->first + span->to;
 	// A rate that was read after the span may reach back into it.
 	int64_t longest = sql_run(
