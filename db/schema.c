@@ -121,10 +121,15 @@ static struct error *check(struct sql *sql, const char *pragma)
 	return sql_error(sql) ?: take_ptr(err);
 }
 
+bool schema_is_checked_whole(struct sql *sql)
+{
+	int64_t pages = sql_run(sql, "PRAGMA page_count", ALONE);
+	return pages * sql_run(sql, "PRAGMA page_size", ALONE) <= CHECKED_WHOLE;
+}
+
 struct error *schema_check(struct sql *sql)
 {
-	if (sql_run(sql, "PRAGMA page_count", ALONE) * sql_run(sql, "PRAGMA page_size", ALONE) <=
-	    CHECKED_WHOLE)
+	if (schema_is_checked_whole(sql))
 		return check(sql, "PRAGMA quick_check(1)");
 	return check(sql, "SELECT quick_check FROM sqlite_master, pragma_quick_check(name) "
 			  "WHERE type = 'table' AND name NOT GLOB 'records_*' AND name NOT GLOB "

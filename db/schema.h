@@ -13,4 +13,6 @@ void schema_create(struct sql *sql);
 struct error *schema_check_header(int fd);
 // Whether it is any SQLite file. Not for one that is open here, whose locks this would drop.
 bool schema_is_database(const char *path);
+// Whether the file is small enough for all of it to be read whenever it is opened.
+bool schema_is_checked_whole(struct sql *sql);
 struct error *schema_check(struct sql *sql);

@@ -24,10 +24,16 @@ static void fail(struct sql *sql, int code)
 	int cause = sqlite3_system_errno(sql->handle);
 	if (sql->code == SQLITE_CORRUPT || sql->code == SQLITE_NOTADB)
 		sql->error = error_new("the file is damaged (%s)", sqlite3_errmsg(sql->handle));
+	else if (sql->code == SQLITE_BUSY)
+		sql->error = error_new("another program is using the file, and has locked it");
 	else if (cause && (sql->code == SQLITE_IOERR || sql->code == SQLITE_CANTOPEN))
 		sql->error = error_os(cause, "%s", sqlite3_errmsg(sql->handle));
 	else
 		sql->error = error_new("%s", sqlite3_errmsg(sql->handle));
+	if (sql->code == SQLITE_BUSY)
+		sql->error->code = EBUSY;
+	if (sql->code == SQLITE_FULL)
+		sql->error->code = ENOSPC;
 }
 
 struct error *sql_error(struct sql *sql)
@@ -35,10 +41,25 @@ struct error *sql_error(struct sql *sql)
 	return take_ptr(sql->error);
 }
 
-static struct error *open_as(const char *name, int flags, struct sql **ret)
+struct error *sql_end_transaction(struct sql *sql)
+{
+	if (!sqlite3_get_autocommit(sql->handle))
+		sql_script(sql, "COMMIT");
+	struct error *err = sql_error(sql);
+	if (!sqlite3_get_autocommit(sql->handle))
+		sqlite3_exec(sql->handle, "ROLLBACK", NULL, NULL, NULL);
+	return err;
+}
+
+void sql_set_waiting(struct sql *sql, bool waits)
+{
+	sqlite3_busy_timeout(sql->handle, waits ? BUSY_MILLISECONDS : 0);
+}
+
+static struct error *open_as(const char *name, int flags, const char *vfs, struct sql **ret)
 {
 	cleanup_sql struct sql *sql = NEW(struct sql, 0);
-	int code = sqlite3_open_v2(name, &sql->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
+	int code = sqlite3_open_v2(name, &sql->handle, flags | SQLITE_OPEN_NOMUTEX, vfs);
 	if (code) {
 		fail(sql, code);
 		return sql_error(sql);
@@ -47,7 +68,7 @@ static struct error *open_as(const char *name, int flags, struct sql **ret)
 	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_busy_timeout(sql->handle, BUSY_MILLISECONDS);
+	sql_set_waiting(sql, true);
 	*ret = take_ptr(sql);
 	return NULL;
 }
@@ -67,11 +88,13 @@ static struct error *check_journal(const char *path)
 			 journal);
 }
 
-struct error *sql_open(const char *path, struct sql **ret)
+struct error *sql_open(const char *path, unsigned options, struct sql **ret)
 {
 	// SQLite would take "file:x" or ":memory:" for more than a name.
 	cleanup_free char *plain = xasprintf("%s%s", *path == '/' ? "" : "./", path);
-	return check_journal(path) ?: open_as(plain, SQLITE_OPEN_READWRITE, ret);
+	TRY(check_journal(path));
+	int flags = options & SQL_READ_ONLY ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
+	return open_as(plain, flags, options & SQL_UNLOCKED ? "unix-none" : NULL, ret);
 }
 
 struct error *sql_open_untouched(const char *path, struct sql **ret)
@@ -81,7 +104,7 @@ struct error *sql_open_untouched(const char *path, struct sql **ret)
 	for (; *path; path++)
 		buffer_printf(&uri, "%%%02x", (unsigned char)*path);
 	buffer_printf(&uri, "?immutable=1");
-	return open_as(buffer_text(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, ret);
+	return open_as(buffer_text(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL, ret);
 }
 
 static void statement_free(struct statement *statement)

@@ -15,11 +15,20 @@ struct sql {
 	int code; // SQLite's, for that error
 };
 
-struct error *sql_open(const char *path, struct sql **ret);
-// Another program's file, which is neither written nor locked.
+enum sql_option {
+	SQL_READ_ONLY = 1,
+	SQL_UNLOCKED = 2, // takes no file locks
+};
+
+struct error *sql_open(const char *path, unsigned options, struct sql **ret);
+// A file that nobody is changing. It is neither written nor locked, and its journals are ignored.
 struct error *sql_open_untouched(const char *path, struct sql **ret);
 void sql_close(struct sql *sql);
 struct error *sql_error(struct sql *sql);
+// Commits the open transaction, if there is one, or rolls it back after a failure, which it takes.
+struct error *sql_end_transaction(struct sql *sql);
+// Whether a statement waits a moment for another program's lock, as it does at first.
+void sql_set_waiting(struct sql *sql, bool waits);
 
 DEFINE_CLEANUP(struct sql *, sql_close)
 #define cleanup_sql CLEANUP(sql_close)

@@ -1,121 +1,73 @@
 // An experiment's file, and the changes that are on their way into it.
 #include "db/store.h"
 
-#include <fcntl.h>
-#include <pthread.h>
-#include <sys/stat.h>
+#include <stdarg.h>
 
-#include "base/file.h"
-#include "db/schema.h"
-#include "db/unsaved.h"
+#include "db/store_private.h"
 
 enum {
-	QUEUE_LIMIT = 256 << 20,
-	PAGES_A_STEP = 2048
+	QUEUE_LIMIT = 256 << 20
 };
 
-struct file {
-	char *path;
-	int fd; // carries the claim. Closing it would also drop SQLite's locks, so it goes last.
-	struct sql *sql;
-	bool saved, claimed, temporary;
-};
-
-struct changes {
-	struct change *items;
-	size_t count;
-};
-
-struct store {
-	pthread_mutex_t file_lock;
-	struct file file;
-	struct changes taken; // by a commit, and kept if that fails
-
-	pthread_mutex_t queue_lock;
-	struct changes queued;
-	atomic_size_t pending_size, version;
-};
-
-static void file_close(struct file *file, bool remove)
+static struct store *store_new(struct dbfile *file, bool is_saved)
 {
-	if (file->sql)
-		sql_close(file->sql);
-	if (remove)
-		unlink(file->path);
-	close_at_exit(&file->fd);
-	free(file->path);
-}
-
-static struct error *file_open(const char *path, struct file *ret)
-{
-	*ret = (struct file){ .path = realpath(path, NULL), .fd = -1, .saved = true };
-	if (ret->path && (ret->fd = open(ret->path, O_RDWR | O_CLOEXEC | O_NONBLOCK)) < 0)
-		ret->fd = open(ret->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (ret->fd < 0)
-		return error_os(errno, "cannot open %s", path);
-	TRY(error_wrap(schema_check_header(ret->fd), "%s", path));
-	return error_wrap(sql_open(ret->path, &ret->sql), "%s", path);
-}
-
-static struct store *store_new(const struct file *file)
-{
-	return NEW(struct store, .file = *file, .file_lock = PTHREAD_MUTEX_INITIALIZER,
-		   .queue_lock = PTHREAD_MUTEX_INITIALIZER);
+	struct store *store =
+		NEW(struct store, .read_lock = PTHREAD_MUTEX_INITIALIZER,
+		    .turnstile = PTHREAD_MUTEX_INITIALIZER, .write_lock = PTHREAD_MUTEX_INITIALIZER,
+		    .queue_lock = PTHREAD_MUTEX_INITIALIZER, .is_saved = is_saved);
+	store_set_file(store, file);
+	return store;
 }
 
 struct error *store_create(struct store **ret)
 {
-	struct file file = { .claimed = true };
-	TRY(unsaved_create(&file.path, &file.fd));
-	struct error *err = sql_open(file.path, &file.sql);
-	if (!err) {
-		// There is nothing to lose yet, and the first commit syncs all of it.
-		sql_script(file.sql, "PRAGMA synchronous = OFF");
-		schema_create(file.sql);
-		sql_script(file.sql, "PRAGMA synchronous = FULL");
-		err = sql_error(file.sql);
-	}
-	if (err) {
-		err = error_wrap(err, "cannot create %s", file.path);
-		file_close(&file, true);
-		return err;
-	}
-	*ret = store_new(&file);
+	struct dbfile *file;
+	TRY(dbfile_create(&file));
+	*ret = store_new(file, false);
 	return NULL;
 }
 
 struct error *store_open(const char *path, struct store **ret)
 {
-	struct file file;
-	struct error *err =
-		file_open(path, &file) ?: error_wrap(schema_check(file.sql), "%s", path);
+	struct dbfile *file;
+	TRY(dbfile_open(path, &file));
+	struct error *err = error_wrap(dbfile_check(file), "%s", path);
 	if (err)
-		file_close(&file, false);
+		dbfile_abandon(file);
 	else
-		*ret = store_new(&file);
+		*ret = store_new(file, true);
 	return err;
 }
 
-static struct error *claim(struct file *file)
+void store_lock_writer(struct store *store)
 {
-	if (file->claimed)
+	store->waiting_writers++;
+	pthread_mutex_lock(&store->turnstile);
+	pthread_mutex_lock(&store->write_lock);
+	pthread_mutex_unlock(&store->turnstile);
+	store->waiting_writers--;
+}
+
+void store_unlock_writer(struct store *store)
+{
+	pthread_mutex_unlock(&store->write_lock);
+}
+
+static struct error *claim(struct store *store)
+{
+	cleanup_error struct error *err = store->is_temporary ? error_new("this copy is read-only")
+							      : dbfile_claim(store->file);
+	if (!err)
 		return NULL;
-	const char *way_out = "Make a copy to go on with: expSave -f NEW.";
-	if (file->temporary || (fcntl(file->fd, F_GETFL) & O_ACCMODE) != O_RDWR)
-		return error_new("%s is read-only\n  %s",
-				 file->temporary ? "this copy" : file->path, way_out);
-	if (!unsaved_claim(file->fd))
-		return error_new("%s is being written by another experiment\n  %s", file->path,
-				 way_out);
-	file->claimed = true;
-	return NULL;
+	return error_new("%s\n  Make a copy to go on with: expSave -f NEW.", err->message);
 }
 
 struct error *store_claim(struct store *store)
 {
-	store_lock(store);
-	struct error *err = claim(&store->file);
-	return error_first(err, store_unlock(store));
+	store_lock_writer(store);
+	struct error *err = claim(store);
+	store_unlock_writer(store);
+	return err;
 }
 
 static void changes_clear(struct changes *changes)
@@ -126,30 +78,123 @@ static void changes_clear(struct changes *changes)
 	*changes = (struct changes){ 0 };
 }
 
-struct error *store_close(struct store *store, bool discard_unsaved)
+struct dbfile *store_set_file(struct store *store, struct dbfile *file)
 {
-	bool discard = store->file.temporary || (discard_unsaved && !store->file.saved);
-	struct error *err = discard ? NULL : store_commit(store);
-	file_close(&store->file, discard);
+	pthread_mutex_lock(&store->queue_lock);
+	struct dbfile *former = store->file;
+	store->file = file;
+	strings_add(&store->paths, file->path);
+	pthread_mutex_unlock(&store->queue_lock);
+	return former;
+}
+
+void store_add_notice(struct store *store, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	cleanup_free char *text = xvasprintf(format, args);
+	va_end(args);
+	pthread_mutex_lock(&store->queue_lock);
+	strings_add(&store->notices, text);
+	pthread_mutex_unlock(&store->queue_lock);
+}
+
+void store_take_notices(struct store *store, struct strings *ret)
+{
+	pthread_mutex_lock(&store->queue_lock);
+	array_each(notice, store->notices.items, store->notices.count)
+		strings_add(ret, *notice);
+	strings_clear(&store->notices);
+	pthread_mutex_unlock(&store->queue_lock);
+}
+
+void store_close_file(struct store *store, struct dbfile *file)
+{
+	cleanup_free char *path = xstrdup(file->path);
+	if (!dbfile_close(file))
+		store_add_notice(store,
+				 "the latest data is still in %1$s-wal, as another program is "
+				 "reading the file or its disk is full\n  Keep the two together "
+				 "until expsh has opened %1$s again.",
+				 path);
+}
+
+// Keeps the changes that the file did not take, and marks the file as lacking them.
+static struct error *rescue(struct store *store, const struct error *unwritten)
+{
+	cleanup_free char *path = NULL;
+	cleanup_error struct error *err = save_rescue(store, &path);
+	cleanup_free char *reason =
+		xasprintf("the last data could not be written to this file, and %s%s",
+			  err ? "is lost" : "was kept in ", err ? "" : path);
+	dbfile_note_loss(store->file, reason);
+	int length = (int)strcspn(unwritten->message, "\n");
+	if (err)
+		return error_new("%.*s\n  The latest data is lost: %s", length, unwritten->message,
+				 err->message);
+	return error_new("%.*s\n  The whole experiment is kept in %s", length, unwritten->message,
+			 path);
+}
+
+static struct error *write_last_changes(struct store *store)
+{
+	cleanup_error struct error *err = save_recover_file(store);
+	if (!err)
+		err = store_commit_locked(store);
+	return err ? rescue(store, err) : NULL;
+}
+
+struct error *store_close_with_notices(struct store *store, bool discard_unsaved,
+				       struct strings *notices)
+{
+	struct error *err = NULL;
+	store_lock_writer(store);
+	if (store->is_temporary || (discard_unsaved && !store->is_saved)) {
+		dbfile_remove(store->file);
+	} else {
+		err = write_last_changes(store);
+		store_close_file(store, store->file);
+	}
+	store_unlock_writer(store);
+	store_take_notices(store, notices);
 	changes_clear(&store->taken);
 	changes_clear(&store->queued);
+	strings_clear(&store->paths);
+	strings_clear(&store->notices);
 	free(store);
 	return err;
 }
 
-const char *store_path(const struct store *store)
+struct error *store_close(struct store *store, bool discard_unsaved)
 {
-	return store->file.path;
+	cleanup_strings struct strings notices = { 0 };
+	return store_close_with_notices(store, discard_unsaved, &notices);
+}
+
+const char *store_path(struct store *store)
+{
+	pthread_mutex_lock(&store->queue_lock);
+	const char *path = store->paths.items[store->paths.count - 1];
+	pthread_mutex_unlock(&store->queue_lock);
+	return path;
+}
+
+bool store_is_file(struct store *store, const char *path)
+{
+	pthread_mutex_lock(&store->queue_lock);
+	bool is_file = dbfile_is_at(store->file, path);
+	pthread_mutex_unlock(&store->queue_lock);
+	return is_file;
 }
 
 bool store_is_saved(const struct store *store)
 {
-	return store->file.saved;
+	return store->is_saved;
 }
 
 void store_mark_temporary(struct store *store)
 {
-	store->file.temporary = true;
+	store->is_temporary = true;
 }
 
 bool store_is_pending(struct store *store)
@@ -215,118 +260,84 @@ void store_queue_sql(struct store *store, const char *text, const struct value *
 					     strlen(text) + count * sizeof(*values) });
 }
 
-static struct error *commit(struct store *store)
+static void take_changes(struct store *store)
 {
 	pthread_mutex_lock(&store->queue_lock);
 	array_each(change, store->queued.items, store->queued.count)
 		array_push(store->taken.items, store->taken.count, *change);
 	store->queued.count = 0;
 	pthread_mutex_unlock(&store->queue_lock);
-	if (!store->taken.count)
-		return NULL;
-	TRY(claim(&store->file));
+}
 
-	struct sql *sql = store->file.sql;
-	size_t size = 0;
+struct error *store_make_changes(struct store *store, struct sql *sql)
+{
+	take_changes(store);
 	sql_script(sql, "BEGIN IMMEDIATE");
-	for (size_t i = 0; i < store->taken.count && !sql->error; i++) {
+	for (size_t i = 0; i < store->taken.count && !sql->error; i++)
 		store->taken.items[i].make(sql, store->taken.items[i].data);
-		size += store->taken.items[i].size;
-	}
-	sql_script(sql, "COMMIT");
-	struct error *err = sql_error(sql);
-	if (err) {
-		sql_script(sql, "ROLLBACK");
-		error_free(sql_error(sql)); // SQLite may have rolled back by itself
-		return error_wrap(err, "cannot write %s", store->file.path);
-	}
+	return sql_end_transaction(sql);
+}
+
+void store_forget_changes(struct store *store)
+{
+	array_each(change, store->taken.items, store->taken.count)
+		store->pending_size -= change->size;
 	changes_clear(&store->taken);
-	store->pending_size -= size;
 	store->version++;
+}
+
+struct error *store_commit_locked(struct store *store)
+{
+	struct dbfile *file = store->file;
+	if (!store_is_pending(store))
+		return NULL;
+	TRY(claim(store));
+	dbfile_start_log(file);
+	TRY(error_wrap(store_make_changes(store, file->sql), "cannot write %s", file->path));
+	store_forget_changes(store);
+	// The file alone then has everything, as whoever copies or moves it expects.
+	dbfile_checkpoint(file);
 	return NULL;
 }
 
 struct error *store_commit(struct store *store)
 {
-	store_lock(store);
-	struct error *err = commit(store);
-	return error_first(err, store_unlock(store));
+	struct error *err = NULL;
+	store_lock_writer(store);
+	if (!dbfile_is_at(store->file, store->file->path)) {
+		store_unlock_writer(store);
+		pthread_mutex_lock(&store->read_lock);
+		store_lock_writer(store);
+		err = save_recover_file(store);
+		pthread_mutex_unlock(&store->read_lock);
+	}
+	if (!err)
+		err = store_commit_locked(store);
+	store_unlock_writer(store);
+	return err;
 }
 
 struct sql *store_lock(struct store *store)
 {
-	pthread_mutex_lock(&store->file_lock);
-	return store->file.sql;
+	pthread_mutex_lock(&store->read_lock);
+	store->reading = store->file->reader;
+	if (!store->reading) {
+		store_lock_writer(store);
+		store->reading = store->file->sql;
+	}
+	return store->reading;
+}
+
+bool store_is_holding_up_commit(const struct store *store)
+{
+	return store->reading == store->file->sql && store->waiting_writers;
 }
 
 struct error *store_unlock(struct store *store)
 {
-	struct error *err = error_wrap(sql_error(store->file.sql), "%s", store->file.path);
-	pthread_mutex_unlock(&store->file_lock);
+	struct error *err = error_wrap(sql_error(store->reading), "%s", store->file->path);
+	if (store->reading == store->file->sql)
+		store_unlock_writer(store);
+	pthread_mutex_unlock(&store->read_lock);
 	return err;
-}
-
-static struct error *copy_pages(struct sql *from, const char *path, const atomic_bool *cancelled)
-{
-	cleanup_sql struct sql *to = NULL;
-	TRY(sql_open(path, &to));
-	sql_script(to, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
-	sqlite3_backup *backup = sqlite3_backup_init(to->handle, "main", from->handle, "main");
-	int code = backup ? SQLITE_OK : sqlite3_errcode(to->handle);
-	while (code == SQLITE_OK && !*cancelled)
-		code = sqlite3_backup_step(backup, PAGES_A_STEP);
-	sqlite3_backup_finish(backup);
-	return code == SQLITE_DONE
-		       ? NULL
-		       : error_new("%s", *cancelled ? "interrupted" : sqlite3_errstr(code));
-}
-
-bool store_is_file(const struct store *store, const char *path)
-{
-	struct stat ours, theirs;
-	return !fstat(store->file.fd, &ours) && !stat(path, &theirs) &&
-	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
-}
-
-static struct error *save(struct store *store, const struct save *save)
-{
-	// A move is the way out of a full disk: what is still queued then goes to the new place.
-	cleanup_error struct error *unwritten = commit(store);
-	if (store_is_file(store, save->path)) {
-		store->file.saved = true;
-		return take_ptr(unwritten);
-	}
-	if (unwritten && !save->move)
-		return take_ptr(unwritten);
-	if (save->replace && unsaved_is_claimed(save->path))
-		return error_new("%s is being written by another experiment", save->path);
-	cleanup_draft struct draft *draft = NULL;
-	TRY(draft_open(save->path, save->replace, &draft));
-	TRY(error_wrap(copy_pages(store->file.sql, draft->path, save->cancelled), "cannot write %s",
-		       save->path));
-	TRY(draft_publish(draft));
-	draft_free(take_ptr(draft));
-	if (!save->move)
-		return NULL;
-
-	struct file moved;
-	struct error *err = file_open(save->path, &moved)
-				    ?: store->file.claimed ? claim(&moved)
-							   : NULL;
-	if (err) {
-		file_close(&moved, false);
-		return err;
-	}
-	// What a killed shell left behind is now safe elsewhere.
-	file_close(&store->file, !store->file.saved || store->file.temporary ||
-					 unsaved_is_leftover(store->file.path));
-	store->file = moved;
-	return commit(store);
-}
-
-struct error *store_save(struct store *store, const struct save *request)
-{
-	store_lock(store);
-	struct error *err = save(store, request);
-	return error_first(err, store_unlock(store));
 }

@@ -6,25 +6,42 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "db/claim.h"
 
 #define PREFIX "unsaved-"
 #define SUFFIX ".expdb"
 
-// A byte far beyond those that SQLite locks.
-static const struct flock claim = { .l_type = F_WRLCK, .l_start = INT64_C(1) << 50, .l_len = 1 };
+// Anybody can make a folder of this name, so its owner is checked.
+#define SHARED_FOLDER "/tmp/expsh-unsaved-"
 
-// In order of preference. The last, for users with no home to write to, may be a stranger's.
-static void list_folders(struct strings *ret)
+// In order of preference. The last two are for users with no home to write to.
+static void list_default_folders(struct strings *ret)
 {
-	const char *chosen = getenv("EXPSH_DB_DIR");
-	if (chosen && *chosen) {
-		strings_add(ret, chosen);
-		return;
-	}
 	cleanup_free char *state = file_state_folder();
 	strings_add(ret, state);
-	strings_addf(ret, "/var/tmp/expsh-unsaved-%u", geteuid());
-	strings_addf(ret, "/tmp/expsh-unsaved-%u", geteuid());
+	strings_addf(ret, "/var" SHARED_FOLDER "%u", geteuid());
+	strings_addf(ret, SHARED_FOLDER "%u", geteuid());
+}
+
+static const char *chosen_folder(void)
+{
+	const char *chosen = getenv("EXPSH_DB_DIR");
+	return chosen && *chosen ? chosen : NULL;
+}
+
+static void list_folders(struct strings *ret)
+{
+	if (chosen_folder())
+		strings_add(ret, chosen_folder());
+	else
+		list_default_folders(ret);
+}
+
+void unsaved_list_all_folders(struct strings *ret)
+{
+	if (chosen_folder())
+		strings_add(ret, chosen_folder());
+	list_default_folders(ret);
 }
 
 static bool is_ours(const char *path)
@@ -33,11 +50,11 @@ static bool is_ours(const char *path)
 	return !lstat(path, &status) && status.st_uid == geteuid();
 }
 
-static struct error *create_in(const char *folder, bool must_own, const char *prefix, char **path,
-			       int *fd)
+static struct error *create_in(const char *folder, enum unsaved_kind kind, char **path, int *fd)
 {
+	const char *prefix = kind == UNSAVED_SCRATCH ? "scratch-" : PREFIX;
 	TRY(file_make_folders(folder));
-	if (must_own && !is_ours(folder))
+	if (strstr(folder, SHARED_FOLDER) && !is_ours(folder))
 		return error_new("%s belongs to another user", folder);
 	char stamp[32];
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S",
@@ -47,18 +64,23 @@ static struct error *create_in(const char *folder, bool must_own, const char *pr
 		xasprintf("%s/%s%s-XXXXXX" SUFFIX, absolute ?: folder, prefix, stamp);
 	if ((*fd = mkostemps(name, strlen(SUFFIX), O_CLOEXEC)) < 0)
 		return error_os(errno, "cannot create a file in %s", folder);
-	unsaved_claim(*fd);
 	*path = take_ptr(name);
 	return NULL;
 }
 
-static struct error *create(const char *prefix, char **path, int *fd)
+struct error *unsaved_create_in(const char *folder, enum unsaved_kind kind, char **path)
+{
+	cleanup_close int fd = -1;
+	return create_in(folder, kind, path, &fd);
+}
+
+static struct error *create(enum unsaved_kind kind, char **path, int *fd)
 {
 	cleanup_strings struct strings folders = { 0 };
 	list_folders(&folders);
 	cleanup_error struct error *first = NULL;
 	for (size_t i = 0; i < folders.count; i++) {
-		struct error *err = create_in(folders.items[i], i > 0, prefix, path, fd);
+		struct error *err = create_in(folders.items[i], kind, path, fd);
 		if (!err)
 			return NULL;
 		first = error_first(first, err);
@@ -69,26 +91,15 @@ static struct error *create(const char *prefix, char **path, int *fd)
 
 struct error *unsaved_create(char **path, int *fd)
 {
-	return create(PREFIX, path, fd);
+	TRY(create(UNSAVED_EXPERIMENT, path, fd));
+	claim_take(*fd, *path);
+	return NULL;
 }
 
 struct error *unsaved_create_scratch(char **path)
 {
 	cleanup_close int fd = -1;
-	return create("scratch-", path, &fd);
-}
-
-bool unsaved_claim(int fd)
-{
-	// A file system without locks cannot say no.
-	return !fcntl(fd, F_OFD_SETLK, &claim) || (errno != EAGAIN && errno != EACCES);
-}
-
-bool unsaved_is_claimed(const char *path)
-{
-	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct flock holder = claim;
-	return !fcntl(fd, F_OFD_GETLK, &holder) && holder.l_type != F_UNLCK;
+	return create(UNSAVED_SCRATCH, path, &fd);
 }
 
 static bool has_unsaved_name(const char *path)
@@ -104,7 +115,7 @@ bool unsaved_is_leftover(const char *path)
 		cleanup_free char *absolute = realpath(*folder, NULL);
 		cleanup_free char *there = xasprintf("%s/%s", absolute ?: "", path_base(path));
 		if (!strcmp(there, path))
-			return has_unsaved_name(path) && !unsaved_is_claimed(path);
+			return has_unsaved_name(path) && !claim_is_taken_at(path);
 	}
 	return false;
 }
@@ -117,7 +128,7 @@ void unsaved_list_leftovers(struct strings *ret)
 		cleanup_closedir DIR *listing = opendir(*folder);
 		for (struct dirent *entry; listing && (entry = readdir(listing));) {
 			cleanup_free char *path = xasprintf("%s/%s", *folder, entry->d_name);
-			if (has_unsaved_name(path) && is_ours(path) && !unsaved_is_claimed(path))
+			if (has_unsaved_name(path) && is_ours(path) && !claim_is_taken_at(path))
 				strings_add(ret, path);
 		}
 	}

@@ -52,12 +52,15 @@ def test_the_same_views_later_and_elsewhere(sh, open_shell, collecting):
     name = 'it\'s a "file" & $(x); -v.db'
     sh('expSave -f "it\'s a \\"file\\" & \\$(x); -v.db"')
     expected = views(sh)
+    live = Path(name).read_bytes()
+    sh("expClose")
     assert sorted(os.listdir()) == [name, "unsaved"] and not os.listdir("unsaved")
-    shutil.copy(name, "copy")
-    before = Path("copy").read_bytes()
-    later = open_shell("copy")
-    assert views(later) == expected
-    assert later.end() == 0 and Path("copy").read_bytes() == before
+    for before in (live, Path(name).read_bytes()):
+        Path("copy").write_bytes(before)
+        later = open_shell("copy")
+        assert views(later) == expected
+        assert later.end() == 0 and Path("copy").read_bytes() == before
+        assert not list(Path().glob("copy-*"))
     assert query("copy", "PRAGMA journal_mode") == [("delete",)]
 
 
@@ -202,6 +205,7 @@ def test_bad_files_are_refused_and_left_alone(sh, expsh, saved):
 
 
 def test_random_damage_never_crashes(sh, saved):
+    query(saved, "DROP TABLE checksum")  # which would keep all damage from the views
     good, chance, opened = saved.read_bytes(), random.Random(1), 0
     # Damage to the schema's text, which is most of a small file, is always refused.
     rows = {

@@ -4,7 +4,6 @@
 
 #include "cli/commands/shared.h"
 #include "cli/fleet/files.h"
-#include "db/unsaved.h"
 
 struct saving {
 	struct store *store;
@@ -26,16 +25,29 @@ static struct error *save_here(struct experiment *experiment, const char *path, 
 		&(struct saving){ experiment->store, { path, replace, move, &loop->cancelled } });
 }
 
+struct snapshot {
+	struct store *store;
+	const atomic_bool *cancelled;
+	char *path;
+};
+
+static struct error *make_snapshot(void *argument)
+{
+	struct snapshot *snapshot = argument;
+	return store_snapshot(snapshot->store, snapshot->cancelled, &snapshot->path);
+}
+
 // The experiment goes on changing, so what is sent is a snapshot.
 static struct error *save_there(struct experiment *experiment, const char *host, const char *path,
 				bool replace, char **written)
 {
-	cleanup_free char *snapshot = NULL;
-	TRY(unsaved_create_scratch(&snapshot));
-	struct error *err = save_here(experiment, snapshot, true, false);
-	cleanup_close int fd = open(snapshot, O_RDONLY | O_CLOEXEC);
-	unlink(snapshot);
-	return err ?: files_put(experiment->fleet, host, fd, path, replace, written);
+	struct loop *loop = experiment->fleet->loop;
+	struct snapshot snapshot = { experiment->store, &loop->cancelled, NULL };
+	TRY(loop_work(loop, "saving", make_snapshot, &snapshot));
+	cleanup_close int fd = open(snapshot.path, O_RDONLY | O_CLOEXEC);
+	unlink(snapshot.path);
+	free(snapshot.path);
+	return files_put(experiment->fleet, host, fd, path, replace, written);
 }
 
 static struct error *run(struct invocation *call)

@@ -31,12 +31,20 @@ static void take(void *context, const struct value *values, size_t count)
 	table_add_row(table, row);
 }
 
+static void start_over(void *context)
+{
+	struct table *table = context;
+	bool as_csv = table->as_csv;
+	table_clear(table);
+	table->as_csv = as_csv;
+}
+
 static struct error *query(void *argument)
 {
 	struct invocation *call = argument;
 	return adhoc_run(call->experiment->store,
 			 &(struct adhoc){ call->operands.items->text, &call->shell->loop.cancelled,
-					  take, &call->table });
+					  take, start_over, &call->table });
 }
 
 static struct error *run(struct invocation *call)

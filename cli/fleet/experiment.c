@@ -122,12 +122,19 @@ struct error *experiment_restore(struct fleet *fleet, const char *path, bool tem
 struct closing {
 	struct store *store;
 	bool discard;
+	struct strings *notices;
 };
 
 static struct error *close_store(void *argument)
 {
 	const struct closing *closing = argument;
-	return store_close(closing->store, closing->discard);
+	return store_close_with_notices(closing->store, closing->discard, closing->notices);
+}
+
+static void warn_of_all(struct fleet *fleet, const struct strings *notices)
+{
+	array_each(notice, notices->items, notices->count)
+		fleet_warn_now(fleet, "%s", *notice);
 }
 
 struct error *experiment_close(struct experiment *experiment, bool discard_unsaved)
@@ -143,8 +150,11 @@ struct error *experiment_close(struct experiment *experiment, bool discard_unsav
 	experiment->closing = true;
 	while (experiment->commit || experiment->readers)
 		loop_turn(fleet->loop, NEVER);
-	struct error *err = loop_work(fleet->loop, "closing the experiment", close_store,
-				      &(struct closing){ experiment->store, discard_unsaved });
+	cleanup_strings struct strings notices = { 0 };
+	struct error *err =
+		loop_work(fleet->loop, "closing the experiment", close_store,
+			  &(struct closing){ experiment->store, discard_unsaved, &notices });
+	warn_of_all(fleet, &notices);
 
 	HASH_CLEAR(hh, experiment->by_name);
 	array_each(station, experiment->stations, experiment->station_count) {
@@ -204,6 +214,15 @@ static void do_commit(uv_work_t *request)
 	commit->error = store_commit(commit->experiment->store);
 }
 
+static const char *remedy_for(const struct error *unwritten)
+{
+	if (unwritten->code == EBUSY)
+		return "End the other program";
+	if (unwritten->code == ENOSPC || unwritten->code == EDQUOT)
+		return "Make room";
+	return "Remove the cause";
+}
+
 static void after_commit(uv_work_t *request, int status)
 {
 	(void)status;
@@ -212,8 +231,8 @@ static void after_commit(uv_work_t *request, int status)
 	if (commit->error && !experiment->cannot_write)
 		fleet_warn_now(experiment->fleet,
 			       "%s\n  What was written is safe, and new data waits in memory. "
-			       "Make room, or move the experiment with expSave -f FILE.",
-			       commit->error->message);
+			       "%s, or move the experiment with expSave -f FILE.",
+			       commit->error->message, remedy_for(commit->error));
 	experiment->cannot_write = commit->error;
 	experiment->next_commit = clock_now() + (commit->error ? RETRY_INTERVAL : COMMIT_INTERVAL);
 	experiment->commit = NULL;
@@ -245,6 +264,9 @@ void experiment_tick(struct experiment *experiment)
 {
 	runstate_tick(experiment);
 	pace_review(experiment);
+	cleanup_strings struct strings notices = { 0 };
+	store_take_notices(experiment->store, &notices);
+	warn_of_all(experiment->fleet, &notices);
 	if (experiment->commit || clock_now() < experiment->next_commit ||
 	    !store_is_pending(experiment->store))
 		return;

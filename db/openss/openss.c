@@ -122,6 +122,18 @@ static void write_samples(struct conversion *work, const struct contents *conten
 	samples_end(work);
 }
 
+struct samples_change {
+	struct conversion *work;
+	struct contents *contents;
+};
+
+static void make_samples(struct sql *sql, void *data)
+{
+	const struct samples_change *change = data;
+	change->work->to = sql;
+	write_samples(change->work, change->contents);
+}
+
 static struct error *convert(const struct openss_import *request, struct sql *from,
 			     struct store *store, struct contents *contents)
 {
@@ -137,17 +149,15 @@ static struct error *convert(const struct openss_import *request, struct sql *fr
 		return error_new(
 			"expsh reads Open|SpeedShop's pcsamp and usertime, and this file has %s",
 			*others ? others : "no collector");
-	TRY(store_commit(store));
 
-	work.to = store_lock(store);
+	// After a failure the store is discarded, so this change is never made again.
 	work.feed = feed_new(0);
-	sql_script(work.to, "PRAGMA synchronous = OFF; BEGIN");
-	write_samples(&work, contents);
-	sql_script(work.to, "COMMIT");
+	store_queue(store, &(struct change){ make_samples, free,
+					     NEW(struct samples_change, &work, contents), 0 });
+	struct error *err = store_commit(store);
 	feed_free(work.feed);
-	return error_first(store_unlock(store), sql_error(from))
-		       ?: *request->cancelled ? error_new("interrupted")
-					      : NULL;
+	TRY(error_first(err, sql_error(from)));
+	return *request->cancelled ? error_new("interrupted") : NULL;
 }
 
 struct error *openss_import(const struct openss_import *request, char **ret)

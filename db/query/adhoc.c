@@ -2,7 +2,10 @@
 #include "db/query/adhoc.h"
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/strings.h"
+
+#define LONGEST_HOLD (250 * MILLISECOND)
 
 enum {
 	STEPS_A_GLANCE = 10000
@@ -24,9 +27,20 @@ static int authorize(void *refused, int action, const char *first, const char *s
 	return reads ? SQLITE_OK : SQLITE_DENY;
 }
 
-static int is_cancelled(void *cancelled)
+struct progress {
+	const atomic_bool *cancelled;
+	const struct store *store; // NULL for a snapshot
+	int64_t began;
+	bool gave_way; // to a commit
+};
+
+static int should_stop(void *argument)
 {
-	return *(const atomic_bool *)cancelled;
+	struct progress *progress = argument;
+	if (progress->store && store_is_holding_up_commit(progress->store) &&
+	    clock_now() > progress->began + LONGEST_HOLD)
+		progress->gave_way = true;
+	return progress->gave_way || *progress->cancelled;
 }
 
 static struct value read_column(sqlite3_stmt *row, int column, struct strings *kept)
@@ -82,16 +96,43 @@ static struct error *run(sqlite3 *handle, const struct adhoc *adhoc, const bool 
 	return read_rows(row, adhoc);
 }
 
-struct error *adhoc_run(struct store *store, const struct adhoc *adhoc)
+static struct error *run_guarded(sqlite3 *handle, const struct adhoc *adhoc,
+				 struct progress *progress)
 {
-	sqlite3 *handle = store_lock(store)->handle;
 	bool refused = false;
 	sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 1, NULL);
 	sqlite3_set_authorizer(handle, authorize, &refused);
-	sqlite3_progress_handler(handle, STEPS_A_GLANCE, is_cancelled, (void *)adhoc->cancelled);
+	sqlite3_progress_handler(handle, STEPS_A_GLANCE, should_stop, progress);
 	struct error *err = run(handle, adhoc, &refused);
 	sqlite3_progress_handler(handle, 0, NULL, NULL);
 	sqlite3_set_authorizer(handle, NULL, NULL);
 	sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	return error_first(err, store_unlock(store));
+	return err;
+}
+
+static struct error *run_on_snapshot(struct store *store, const struct adhoc *adhoc)
+{
+	cleanup_free char *path = NULL;
+	TRY(error_wrap(store_snapshot(store, adhoc->cancelled, &path),
+		       "a long query on this file system needs a copy of the experiment"));
+	cleanup_sql struct sql *snapshot = NULL;
+	struct error *err = sql_open_untouched(path, &snapshot);
+	unlink(path);
+	TRY(err);
+	return run_guarded(snapshot->handle, adhoc,
+			   &(struct progress){ .cancelled = adhoc->cancelled });
+}
+
+// Without a write-ahead log a query keeps commits out, so a long one starts over on a snapshot.
+struct error *adhoc_run(struct store *store, const struct adhoc *adhoc)
+{
+	sqlite3 *handle = store_lock(store)->handle;
+	struct progress progress = { adhoc->cancelled, store, clock_now(), false };
+	struct error *err = run_guarded(handle, adhoc, &progress);
+	err = error_first(err, store_unlock(store));
+	if (!progress.gave_way)
+		return err;
+	error_free(err);
+	adhoc->start_over(adhoc->context);
+	return run_on_snapshot(store, adhoc);
 }

@@ -15,6 +15,8 @@ struct adhoc {
 	const atomic_bool *cancelled;
 	// First with the columns' names as texts, then with each row. A blob comes in hexadecimal.
 	void (*take)(void *context, const struct value *values, size_t count);
+	// Forgets all that was taken.
+	void (*start_over)(void *context);
 	void *context;
 };
 
