@@ -45,7 +45,8 @@ static void list_keys(const struct table *table, const json_t *rows, struct stri
 			strings_add_once(ret, key);
 	size_t lacking = ret->count ? 0 : table->column_count;
 	array_each(column, table->columns, lacking)
-		strings_add_once(ret, column->key);
+		if (!column->is_only_shown)
+			strings_add_once(ret, column->key);
 }
 
 void csv_table(const struct table *table, struct buffer *out)

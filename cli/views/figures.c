@@ -149,6 +149,15 @@ static void add_default_columns(const struct query *query, enum figures which, s
 			table_add_column(table, field->name, rows_kind(field));
 }
 
+// A tree's inner nodes have little or nothing of their own, so people also see what is below them.
+static void add_inclusive_columns(const struct profile *profile, struct table *table)
+{
+	array_each(metric, profile->metrics, profile->metric_count) {
+		cleanup_free char *key = xasprintf(INCLUSIVE "%s", metric->key);
+		table_add_column(table, key, metric->kind)->is_only_shown = true;
+	}
+}
+
 void figures_add_columns(const struct profile *profile, enum figures which,
 			 const struct result *result, struct table *table)
 {
@@ -156,6 +165,8 @@ void figures_add_columns(const struct profile *profile, enum figures which,
 	table->columns_chosen = profile->metric_count;
 	if (!profile->metric_count)
 		add_default_columns(query, which, table);
+	else if (which == FIGURES_TREE && !profile->wants_inclusive)
+		add_inclusive_columns(profile, table);
 	array_each(metric, profile->metrics,
 		   profile->metric_count) // a balance is of the field that sorts
 		table_add_column(table, metric->key,

@@ -104,6 +104,9 @@ static void name_key(json_t *row, const struct query *query, const struct group 
 		return;
 	}
 	json_object_set_new(row, field->name, rows_value(collector, group->values, index));
+	// A negative value is in no bucket: it means that the record has none.
+	if (field->aggregate == EXPSH_BUCKET && group->values[index] < 0)
+		row_show(row, field->name, "-");
 	if (field->aggregate != EXPSH_BUCKET || query->grouping.singly)
 		return;
 	cleanup_free char *from =

@@ -10,7 +10,8 @@
 
 struct column *table_add_column(struct table *table, const char *key, enum column_kind kind)
 {
-	return array_push(table->columns, table->column_count, { xstrdup(key), kind, NULL, 0 });
+	return array_push(table->columns, table->column_count,
+			  { .key = xstrdup(key), .kind = kind });
 }
 
 void table_add_columns(struct table *table, const char *keys)

@@ -21,8 +21,9 @@ enum column_kind {
 struct column {
 	char *key;
 	enum column_kind kind;
-	char *label;  // if it is not the key
-	int decimals; // while it is being laid out
+	char *label;	    // if it is not the key
+	int decimals;	    // while it is being laid out
+	bool is_only_shown; // to people: CSV leaves it out
 };
 
 struct table {

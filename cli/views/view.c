@@ -8,6 +8,7 @@
 #include "cli/views/charts.h"
 #include "cli/views/lanes.h"
 #include "cli/views/metrics.h"
+#include "cli/views/overhead.h"
 #include "cli/views/rows.h"
 #include "cli/views/source.h"
 #include "cli/views/timeline.h"
@@ -74,5 +75,6 @@ struct error *view_make(struct profile *profile, struct table *ret)
 	else
 		trees_fill(profile, &result, ret);
 	TRY(grouping->singly ? profile_describe_clocks(profile, ret) : NULL);
+	TRY(overhead_describe(profile, ret));
 	return *profile->query.cancelled ? error_new("interrupted") : NULL;
 }
