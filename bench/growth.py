@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
-from common import Figure
+from common import Figure, running, shell
 from harness import EXPSH, Shell
 
 TURNS = 3
@@ -110,4 +110,29 @@ def csv_import() -> Iterator[Figure]:
     yield from against("The same", large, "sqlite3 .import", peer)
 
 
-BENCHMARKS = [many_processes, long_command, csv_import]
+def record_keys(count: int, path: str) -> None:
+    with running("keys") as program, shell(f"expCreate -v running {program.target}") as sh:
+        sh("setProbe max_cost=100 'target:entry { @[arg0] = count() }'")
+        program.order(f"0 {count}")
+        assert sh("list -v probes")[0]["hits"] == count
+        sh(f"expSave -f {path}")
+
+
+def probe_keys() -> Iterator[Figure]:
+    """expView probe on a saved aggregation, up to a probe's limit of keys on one host. From the
+    start of the tool to its exit. Linear growth is a ratio of 10."""
+    record_keys(20_000, "few.expdb")
+    record_keys(200_000, "many.expdb")
+    for what, command in (
+        ("Printing 200,000 keys", ["-e", "expView probe"]),
+        ("The first 20 of them", ["-e", "expView probe --rows 20"]),
+        ("All of them as JSON", ["--json", "-e", "expView probe"]),
+    ):
+        few, many = median_costs(
+            lambda: cost_of(EXPSH, *command, "few.expdb"),
+            lambda: cost_of(EXPSH, *command, "many.expdb"),
+        )
+        yield from against(what, many, "20,000", few, LINEAR)
+
+
+BENCHMARKS = [many_processes, long_command, csv_import, probe_keys]

@@ -23,6 +23,8 @@ static size_t add_aggregations(const struct profile *profile, const struct resul
 		size_t shown = MIN(end - begin, profile->limit ?: SIZE_MAX);
 		left_out += end - begin - shown;
 		aggregation_draw(query, program, entries + begin, shown, picture);
+		if (profile->is_for_people) // who see only the picture
+			continue;
 		array_each(entry, entries + begin, shown)
 			table_add_row(table, aggregation_entry_row(query, *entry));
 	}

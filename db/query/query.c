@@ -169,6 +169,7 @@ static int compare_groups(const void *first, const void *second, void *context)
 COMPARE(b->inclusive[query->order], a->inclusive[query->order]) ?: COMPARE(a->key.who, b->key.who) ?: compare_code(a->key.code, b->key.code) ?: memcmp(a->key.fields, b->key.fields, sizeof(a->key.fields));
 }
 
+// Frees each sum once it has been counted, so that sums and groups are never all held at once.
 static struct group *make_groups(const struct query *query, struct result *result,
 				 struct group *sums)
 {
@@ -180,13 +181,15 @@ static struct group *make_groups(const struct query *query, struct result *resul
 		fit_to_total(query, result, sums);
 	result->has_stacks = collector->keeps_stacks;
 
-	struct group *groups = NULL;
-	hash_each(sum, sums) {
+	struct group *groups = NULL, *first_sum = sums;
+	HASH_CLEAR(hh, sums);
+	hash_each(sum, first_sum) {
 		if (is_truncated(sum))
 			result->truncated += result_share(query, result, sum->values);
 		if (!*query->cancelled && !sum->key.is_hidden &&
 		    (!is_unsampled(sum) || sum->values[share]))
 			distribute(query, result, &groups, sum);
+		group_free(sum);
 	}
 	return grouping->across || grouping->typical ? spread_join(query, result, groups) : groups;
 }
@@ -198,7 +201,6 @@ struct error *query_run(struct store *store, const struct query *query, struct r
 	if (!err && query->grouping.across && query->grouping.across != WHO_THREAD)
 		err = peers_find(store, query, ret, sums);
 	struct group *groups = make_groups(query, ret, sums), *first = groups;
-	hash_free(sums, group_free);
 	HASH_CLEAR(hh, groups);
 	hash_each(group, first) {
 		if (filter_passes(query, STAGE_GROUPS, ret, group, group->values) &&
