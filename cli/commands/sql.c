@@ -10,7 +10,7 @@ static void take(void *context, const struct value *values, size_t count)
 	if (!table->column_count) {
 		cleanup_strings struct strings names = { 0 };
 		for (size_t i = 0; i < count; i++) {
-			cleanup_free char *name = text_for_terminal(values[i].text, false);
+			cleanup_free char *name = text_for_file(values[i].text, false);
 			strings_addf(&names, strings_contain(&names, name) ? "%s:%zu" : "%s", name,
 				     i + 1);
 			table_add_column(table, names.items[i], COLUMN_EXACT);
