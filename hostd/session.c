@@ -136,8 +136,14 @@ void session_on_ended(struct agent *agent, const Wire__Ended *ended)
 	for (struct session *session = agent->sessions; session; session = session->next) {
 		struct process *process =
 			session_find_process(agent, session->experiment, ended->pid);
-		if (process)
-			process->exit_status = ended->status;
+		if (!process)
+			continue;
+		if (ended->is_guest) {
+			cputime_add_guest(process, ended->cpu_time);
+			continue;
+		}
+		cputime_finish(process, ended->cpu_time);
+		process->exit_status = ended->status;
 	}
 }
 

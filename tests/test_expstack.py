@@ -1,6 +1,7 @@
 """expStack."""
 
 import re
+import time
 
 import pytest
 from harness import until
@@ -84,6 +85,17 @@ def test_running_threads_run_on(sh, start, any_host):
     for _ in range(20):
         assert threads_in(sh("expStack"), "work") == [(any_host.login, 1)]
     until(program.is_free)
+    program.finish()
+
+
+def test_threads_that_end_meanwhile_are_not_waited_for(sh, start, user_host):
+    """A thread that had no answer from the tracer cost the agent's whole timeout of 3 s."""
+    program = start(user_host, "churn")
+    sh(f"expCreate -v running {program.target} pcsamp usertime")
+    for _ in range(200):
+        began = time.monotonic()
+        assert threads_in(sh("expStack"), "main") == [(user_host.login, 0)]
+        assert time.monotonic() - began < 3
     program.finish()
 
 

@@ -229,6 +229,8 @@ static void configure(struct experiment *experiment, struct member *member, stru
 	wanted->nopatch = experiment->settings.nopatch;
 	wanted->launched = member->launched;
 	wanted->joins = member->joining;
+	wanted->is_newborn =
+		member->joining && member->launched && !member->program.count && !member->gate;
 	wanted->is_launcher = member->is_launcher;
 	wanted->gate = member->gate;
 	add_collections(experiment, member, wanted);

@@ -146,38 +146,72 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 	tracee_pass(tracee, 0);
 }
 
-static void report_if_last(const struct tracee *tracee, int status)
+static bool is_last_thread(const struct tracee *tracee)
 {
-	const struct target *target = tracee->target;
-	if (!target->watched || tracee->guest)
-		return;
-	for (const struct tracee *other = target->tracees; other; other = other->next)
+	if (tracee->guest)
+		return false;
+	for (const struct tracee *other = tracee->target->tracees; other; other = other->next)
 		if (other != tracee && !other->guest && !other->exiting &&
 		    other->state != TRACEE_UNTRACED)
-			return;
-	channel_send(
-		&target->tracer->agent,
-		MESSAGE(ENDED, ended, BODY(Ended, ended, .pid = target->pid, .status = status)));
+			return false;
+	return true;
+}
+
+static bool is_launched(const struct target *target)
+{
+	for (const struct interest *interest = target->interests; interest;
+	     interest = interest->next)
+		if (interest->plan->follow)
+			return true;
+	return false;
+}
+
+static void report_end(const struct tracee *tracee, int status)
+{
+	const struct target *target = tracee->target;
+	if (!target->watched)
+		return;
+	Wire__Ended *ended = BODY(Ended, ended, .pid = target->pid, .status = status,
+				  .cpu_time = tracee->cpu_time, .is_guest = tracee->guest);
+	channel_send(&target->tracer->agent, MESSAGE(ENDED, ended, ended));
 }
 
 void family_on_exiting(struct tracee *tracee)
 {
 	unsigned long status = 0;
 	trace(PTRACE_GETEVENTMSG, tracee->tid, 0, (uintptr_t)&status);
+	if (tracee->sample_wanted) {
+		struct registers registers;
+		bool known = tracee_get_registers(tracee, &registers);
+		tracee_send_sample(tracee, known ? &registers : NULL, false);
+	}
 	tracee->exiting = true;
-	tracee->sample_wanted = false;
+	tracee->group_stopped = false;
 	tracee->passage.stage = PASS_NONE;
 	tracee_set_state(tracee, TRACEE_STOPPED);
 	if (!tracee->guest)
 		family_consult(tracee, WIRE__CONSULT__WHY__EXIT);
-	report_if_last(tracee, (int)status);
+	// The kernel has yet to free the process's memory, which for a brief child is much of its
+	// time.
+	bool is_last = is_last_thread(tracee);
+	tracee->awaits_death = is_launched(tracee->target) && (is_last || tracee->guest);
+	if (is_last && !tracee->awaits_death)
+		report_end(tracee, (int)status);
 	tracee_let_go(tracee);
+}
+
+void family_on_zombie(struct tracee *tracee)
+{
+	pid_t pid = tracee->guest ? tracee->tid : tracee->target->pid;
+	clockid_t clock;
+	if (!clock_getcpuclockid(pid, &clock))
+		tracee->cpu_time = MAX(clock_read(clock), 0);
 }
 
 void family_on_gone(struct tracee *tracee, int status)
 {
-	if (!tracee->exiting)
-		report_if_last(tracee, status);
+	if (tracee->awaits_death || (!tracee->exiting && is_last_thread(tracee)))
+		report_end(tracee, status);
 	tracee_free(tracee->target->tracer, tracee);
 }
 

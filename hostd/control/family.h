@@ -6,6 +6,8 @@
 void family_on_created(struct tracee *creator, int event);
 void family_on_exec(struct tracer *tracer, pid_t pid);
 void family_on_exiting(struct tracee *tracee);
+// For a tracee that awaits its death. Call before it is reaped, while its clock can still be read.
+void family_on_zombie(struct tracee *tracee);
 void family_on_gone(struct tracee *tracee, int status);
 // A report from a task that belongs to no target: a newborn that is ahead of its creator's event.
 void family_on_stranger(struct tracer *tracer, pid_t tid, bool is_first_stop);

@@ -230,6 +230,8 @@ static bool take(struct tracer *tracer, idtype_t which, pid_t tid, struct round 
 	}
 	if (stop.kind == STOP_SOFTWARE_HIT)
 		software_rewind(tracee);
+	if (stop.kind == STOP_GONE && tracee && tracee->awaits_death)
+		family_on_zombie(tracee);
 	siginfo_t consumed = { 0 };
 	waitid(P_PID, stop.tid, &consumed, WEXITED | __WALL | WNOHANG);
 	if (!consumed.si_pid)

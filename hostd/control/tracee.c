@@ -106,6 +106,8 @@ void tracee_free(struct tracer *tracer, struct tracee *tracee)
 {
 	struct target *target = tracee->target;
 	if (target) {
+		if (tracee->sample_wanted) // the agent waits for an answer
+			tracee_send_sample(tracee, NULL, false);
 		hardware_disarm_all(tracee);
 		waits_forget(tracee);
 		target_forget_thread(target, tracee->tid);
@@ -215,8 +217,9 @@ bool tracee_waits_for_guest(const struct tracee *tracee)
 bool tracee_is_needed(const struct tracee *tracee)
 {
 	const struct target *target = tracee->target;
-	return !tracee->exiting &&
-	       (target->watched || (stops_at_calls(tracee) && target->interests));
+	if (tracee->exiting)
+		return tracee->awaits_death && target->watched;
+	return target->watched || (stops_at_calls(tracee) && target->interests);
 }
 
 static bool must_stop(const struct tracee *tracee)

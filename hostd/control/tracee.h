@@ -48,7 +48,10 @@ struct tracee {
 	bool stuck;	    // did not stop in time
 	bool group_stopped; // by its owner's SIGSTOP
 	bool exiting;
-	bool in_call; // between the stops at a system call's entry and at its exit
+	bool awaits_death; // it stays traced past its exit, so that its process's CPU time can be
+			   // read
+	int64_t cpu_time;  // of its process, once dead
+	bool in_call;	   // between the stops at a system call's entry and at its exit
 	bool has_seccomp_filter;
 	bool has_reported; // events, which the agent must have read before it sees the thread gone
 	bool sample_wanted, stack_wanted;
