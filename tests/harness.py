@@ -234,7 +234,9 @@ class Host:
         return [int(pid) for pid, state, name in rows if name in names and state != "Z"]
 
     def ours(self):
-        return self.pids("expsh-hostd", "expsh-tracer", "expsh-guardian", "expsh-worker")
+        return self.pids(
+            "expsh-hostd", "expsh-tracer", "expsh-guardian", "expsh-worker", "expsh-keeper"
+        )
 
     def sessions(self):
         listener = int((self.folder / "sshd.pid").read_text())

@@ -159,16 +159,26 @@ def test_the_end_of_our_step_leaves_no_trap(slurm, login, started, ending):
     assert sh("setBreak target if arg0 < 0")[0]["kind"] == "software"
     assert "Slurm step" in sh.warnings
     (agent,) = node.pids("expsh-hostd")
+    (tracer,) = node.pids("expsh-tracer")
+    first = min(node.ours())
+    node.kill(agent, tracer, signal="STOP")
     if ending == "agent":
         node.kill(agent)
     elif ending == "step":
         slurm.host(1).run(f"scancel -s TERM {job}.1")
+        until(lambda: "ShdPnd:\t0000000000004000" in node.run(f"cat /proc/{agent}/status"))
+        node.kill(agent, signal="CONT", check=False)
     elif ending == "shell":
         slurm.host(1).kill(*slurm.host(1).pids("expsh"))
     else:
-        node.kill(agent, signal="STOP")
         sh.event("host_lost")
-        node.kill(agent, signal="CONT", check=False)
+    if ending in ("agent", "step"):
+        until(lambda: agent not in node.ours())
+    # The test hosts' Slurm loses track of orphans. With cgroups, as on real clusters, it kills them
+    # as soon as the step's first process has gone.
+    if first not in node.ours():
+        node.kill(*node.ours(), check=False)
+    node.kill(agent, tracer, signal="CONT", check=False)
     until(lambda: not node.ours())
     orders.process.stdin.close()
     until(lambda: not node.pids("hammer"))

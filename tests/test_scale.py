@@ -134,7 +134,8 @@ def test_many_agents_fit_on_one_screen(terminal):
 
 
 @pytest.mark.once
-def test_a_shell_that_cannot_keep_up(sh, start, host):
+def test_a_shell_that_cannot_keep_up(cluster, sh, start, host):
+    late = start(cluster.host(2), "split")
     programs = [start(host, name) for name in ("split", "points")]
     sh(f"expCreate -v running {programs[0].target} pcsamp")
     sh(f"expAttach {programs[1].target} trace")
@@ -146,7 +147,10 @@ def test_a_shell_that_cannot_keep_up(sh, start, host):
     sh("expPause")
     assert programs[0].states() == {"t"}
     sh("expGo &")
-    before = programs[0].order()[1]
-    until(lambda: programs[0].order()[1] > before + 0.5)
+    sh(f"expAttach {late.target} pcsamp")
+    before = programs[0].order()[1], late.order()[1]
+    until(lambda: programs[0].order()[1] > before[0] + 0.5 and late.order()[1] > before[1] + 0.5)
     reader.close()
     until(lambda: sh("expView pcsamp") and "summed over coarser time slices" in sh.warnings)
+    sh("expView pcsamp -h host2")
+    assert "summed over coarser time slices" in sh.warnings

@@ -59,7 +59,7 @@ def test_a_failed_attach_leaves_no_collector_or_parameter(sh, start, host, trace
     assert samples_after_more_work(sh, program) == failed_at
     sh("expAttach pcsamp")
     values = by(sh("list -v params"), "name", "value")
-    assert (values["sampling_rate"], values["max_pause"]) == ("100", "off")
+    assert (values["sampling_rate"], values["max_pause"]) == (100, 0)
     host.kill(tracer, signal="TERM")
 
 
