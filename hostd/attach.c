@@ -100,15 +100,20 @@ static void finish_configure(struct agent *agent, const struct errand *errand, W
 {
 	struct process *process = session_find_process(agent, errand->experiment, errand->pid);
 	cleanup_strings struct strings warnings = { 0 };
-	struct error *err = reply && *reply->error ? error_new("%s", reply->error) : NULL;
-	if (process && err)
-		message_free(take_ptr(process->plan));
-	if (process && !err)
+	const char *refusal = reply && *reply->error ? reply->error : NULL;
+	struct error *err = NULL;
+	// Also after a refusal: the request may be the one that withdraws what the tracer refuses.
+	if (process && !(refusal && process->wanted->joins)) {
 		err = process_apply(process);
-	// Collectors may want the tracer too, and libraries may have come while it was not yet
-	// there.
-	if (process && !err && send_plan(agent, process, errand))
-		return;
+		// Collectors may want the tracer too, and libraries may have come while it was not
+		// yet there.
+		if (!err && send_plan(agent, process, errand))
+			return;
+	}
+	if (refusal)
+		err = error_first(error_new("%s", refusal), err);
+	if (refusal && process)
+		message_free(take_ptr(process->plan));
 	if (process) {
 		warnings = process->warnings;
 		process->warnings = (struct strings){ 0 };
@@ -241,6 +246,9 @@ void attach_on_consult(struct agent *agent, const Wire__Message *report)
 				 .tid = consult->tid,
 				 .done = finish_consult };
 	struct process *process = session_find_process(agent, report->experiment, consult->pid);
+	if (process && consult->why == WIRE__CONSULT__WHY__EXEC &&
+	    session_drop_if_foreign(agent, session_get(agent, report->experiment), process))
+		process = NULL;
 	if (process) {
 		process_drain(process);
 		struct thread *thread = process_meet_thread(process, consult->tid, clock_now());
@@ -304,6 +312,13 @@ void attach_on_forked(struct agent *agent, const Wire__Message *report)
 		channel_send(&agent->shell,
 			     MESSAGE(FORKED, forked, forked, .experiment = report->experiment));
 		return;
+	}
+	if (child && *(child->refusal ?: "")) {
+		cleanup_free char *text =
+			xasprintf("a child process is left out: %s", child->refusal);
+		channel_send(&agent->shell,
+			     MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = text),
+				     .experiment = report->experiment));
 	}
 	Wire__Release *release = BODY(Release, release, .pids = &pid, .n_pids = 1);
 	channel_send(&agent->tracer,

@@ -8,6 +8,7 @@
 #include "hostd/collect/polling.h"
 #include "hostd/collect/sampling.h"
 #include "hostd/output.h"
+#include "hostd/proc/access.h"
 #include "hostd/proc/task.h"
 #include "hostd/trace/tracing.h"
 
@@ -94,17 +95,31 @@ static bool has_ended(const struct process *process)
 	       !task_process_runs(process->pid, process->start);
 }
 
-static void report_end(struct agent *agent, struct session *session, struct process *process)
+// With a refusal, the process runs on without us.
+static void report_end(struct agent *agent, struct session *session, struct process *process,
+		       char *refusal)
 {
-	Wire__Ended *ended =
-		BODY(Ended, ended, .pid = process->pid, .status = process->exit_status);
+	Wire__Ended *ended = BODY(Ended, ended, .pid = process->pid, .status = process->exit_status,
+				  .refusal = refusal);
 	Wire__Release *release = BODY(Release, release, .pids = &ended->pid, .n_pids = 1);
-	session_remove_process(session, process, true);
+	session_remove_process(session, process, !refusal);
+	if (refusal)
+		output_on_release(agent, session, ended->pid, false);
 	channel_send(&agent->tracer,
 		     MESSAGE(RELEASE, release, release, .experiment = session->experiment));
 	session_send(agent, session, true);
 	output_relay(agent, session, true);
 	namer_send(agent->namer, MESSAGE(ENDED, ended, ended, .experiment = session->experiment));
+}
+
+bool session_drop_if_foreign(struct agent *agent, struct session *session, struct process *process)
+{
+	if (process_is_host(process))
+		return false;
+	cleanup_error struct error *refusal = access_check_architecture(process->pid);
+	if (refusal)
+		report_end(agent, session, process, refusal->message);
+	return refusal != NULL;
 }
 
 static void update(struct agent *agent, struct session *session, bool exact)
@@ -114,8 +129,8 @@ static void update(struct agent *agent, struct session *session, bool exact)
 		if (!exact && cputime_is_idle(process))
 			continue;
 		if (has_ended(process))
-			report_end(agent, session, process);
-		else
+			report_end(agent, session, process, NULL);
+		else if (!session_drop_if_foreign(agent, session, process))
 			process_update(process, exact);
 	}
 	output_relay(agent, session, false);
@@ -196,7 +211,7 @@ int64_t session_work(struct agent *agent, struct session *session)
 	struct process *process, *next;
 	LL_FOREACH_SAFE(session->processes, process, next) {
 		if (process->exit_status >= 0 && has_ended(process)) {
-			report_end(agent, session, process);
+			report_end(agent, session, process, NULL);
 			continue;
 		}
 		if (process->exit_status >= 0)

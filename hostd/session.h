@@ -6,6 +6,8 @@
 struct session *session_get(struct agent *agent, uint32_t experiment);
 struct process *session_find_process(const struct agent *agent, uint32_t experiment, pid_t pid);
 void session_remove_process(struct session *session, struct process *process, bool has_ended);
+// If an exec has made the process one that is not supported, lets it go, frees it and returns true.
+bool session_drop_if_foreign(struct agent *agent, struct session *session, struct process *process);
 void session_close(struct agent *agent, uint32_t experiment);
 
 // Does what is due, and gives the time at which more will be.

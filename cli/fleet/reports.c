@@ -56,6 +56,17 @@ static void lose_member(struct experiment *experiment, struct member *member)
 	message_free(take_ptr(member->placed));
 }
 
+// The agent has let the process go, as an exec has made it one that is not supported.
+static void on_refused(struct experiment *experiment, struct member *member, const char *refusal)
+{
+	lose_member(experiment, member);
+	experiment_note(experiment, "refused", member, refusal);
+	cleanup_free char *text =
+		xasprintf(": after an exec, %s\n  It runs on by itself.", refusal);
+	fleet_warn_of(experiment->fleet, member->station->name, text);
+	runstate_review(experiment);
+}
+
 static void on_forked(struct experiment *experiment, struct station *station,
 		      const Wire__Forked *forked)
 {
@@ -126,7 +137,9 @@ static void handle(struct experiment *experiment, struct station *station, Wire_
 		break;
 	case WIRE__MESSAGE__BODY_ENDED:
 		member = members_find_attached(station, message->ended->pid);
-		if (member)
+		if (member && *message->ended->refusal)
+			on_refused(experiment, member, message->ended->refusal);
+		else if (member)
 			on_ended(experiment, member, message->ended->status);
 		break;
 	case WIRE__MESSAGE__BODY_OUTPUT:
