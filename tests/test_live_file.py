@@ -347,3 +347,17 @@ def test_a_home_without_locks(open_shell, run, code):
     later("expClose")
     assert_closed("rescued")
     assert not list(Path("unsaved").glob("*-claim"))
+
+
+@pytest.mark.once
+def test_commits_go_on_while_a_large_reply_is_rendered(sh, run):
+    live = run(sh, "live")
+    columns = ", ".join(f"i / 7.0 AS c{number}" for number in range(8))
+    sh.send(
+        'sql "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2e5) '
+        f'SELECT {columns} FROM n" > out'
+    )
+    while not sh.has_spoken():
+        assert live.seconds() - stored_seconds("live") < 1
+    assert Path("out").read_text().count("\n") > 2e5
+    sh.process.kill()

@@ -20,7 +20,8 @@
 enum {
 	LONGEST_ECHO = 400,
 	WARNINGS_REMEMBERED = 256,
-	MOST_HELD = 16 << 20
+	MOST_HELD = 16 << 20,
+	MOST_ROWS_ON_LOOP = 5000
 };
 
 struct style console_style(FILE *stream)
@@ -131,7 +132,8 @@ static void put_warnings(struct console *console, const struct strings *warnings
 		put_warning(console, *warning);
 }
 
-static void put_reply(struct console *console, json_t *reply)
+// Says which line of a played-back script the reply belongs to.
+static void add_origin(const struct console *console, json_t *reply)
 {
 	const struct origin *origin = console->nested;
 	if (origin)
@@ -139,7 +141,6 @@ static void put_reply(struct console *console, json_t *reply)
 							text_to_json(origin->file), "line",
 							(json_int_t)origin->line, "command",
 							text_to_json(origin->text)));
-	put_json(console, reply);
 }
 
 // Whatever happens meanwhile is printed when the pager has ended.
@@ -192,14 +193,66 @@ void console_frame(struct console *console, const struct table *table,
 	fflush(stdout);
 }
 
+// A large table takes seconds to render or to free, during which the loop must go on storing data.
+static void work_on_table(const struct invocation *call, struct error *(*work)(void *),
+			  void *argument)
+{
+	if (json_array_size(call->table.rows) > MOST_ROWS_ON_LOOP)
+		error_free(loop_work(&call->shell->loop, "formatting", work, argument));
+	else
+		error_free(work(argument));
+}
+
+struct text_job {
+	const struct table *table;
+	const struct style *style;
+	struct buffer *text;
+};
+
+static struct error *render_text(void *argument)
+{
+	const struct text_job *job = argument;
+	if (job->table->as_csv)
+		csv_table(job->table, job->text);
+	else
+		layout_table(job->table, job->style, job->text);
+	return NULL;
+}
+
+struct json_job {
+	const struct table *table;
+	json_t *trailer; // the members that follow the rows
+	char *line;
+};
+
+static struct error *render_json(void *argument)
+{
+	struct json_job *job = argument;
+	cleanup_json json_t *reply = json_pack("{sb}", "ok", true);
+	table_to_json(job->table, reply);
+	json_object_update(reply, job->trailer);
+	cleanup_free char *text = json_dumps(reply, TEXT_JSON_FLAGS);
+	job->line = xasprintf("%s\n", text);
+	return NULL;
+}
+
+static struct error *clear_table(void *table)
+{
+	table_clear(table);
+	return NULL;
+}
+
+void console_clear_reply(struct invocation *call)
+{
+	work_on_table(call, clear_table, &call->table);
+}
+
 void console_text(struct console *console, const struct invocation *call)
 {
 	cleanup_buffer struct buffer text = { 0 };
 	struct style style = console->diverted ? (struct style){ 0 } : console_style(stdout);
-	if (call->table.as_csv)
-		csv_table(&call->table, console->diverted ?: &text);
-	else
-		layout_table(&call->table, &style, console->diverted ?: &text);
+	work_on_table(call, render_text,
+		      &(struct text_job){ &call->table, &style, console->diverted ?: &text });
 	if (call->table.pages && style.height && shell_is_interactive(call->shell) &&
 	    count_lines(&text) >= style.height)
 		page(console, call->shell, &text);
@@ -224,12 +277,14 @@ void console_reply(struct console *console, const struct invocation *call,
 		put_warnings(console, warnings);
 		return;
 	}
-	cleanup_json json_t *reply = json_pack("{sb}", "ok", true);
-	table_to_json(&call->table, reply);
-	json_object_set_new(reply, "warnings", texts_to_json(warnings));
+	cleanup_json json_t *trailer = json_pack("{so}", "warnings", texts_to_json(warnings));
 	if (call->messages.count)
-		json_object_set_new(reply, "messages", texts_to_json(&call->messages));
-	put_reply(console, reply);
+		json_object_set_new(trailer, "messages", texts_to_json(&call->messages));
+	add_origin(console, trailer);
+	struct json_job job = { .table = &call->table, .trailer = trailer };
+	work_on_table(call, render_json, &job);
+	put(console, stdout, job.line, strlen(job.line));
+	free(job.line);
 }
 
 static void point_at(struct console *console, const char *line, int column)
@@ -256,7 +311,8 @@ void console_error(struct console *console, const struct origin *origin, const s
 		if (has_column)
 			json_object_set_new(reply, "column", json_integer(err->column));
 		json_object_set_new(reply, "warnings", texts_to_json(warnings));
-		put_reply(console, reply);
+		add_origin(console, reply);
+		put_json(console, reply);
 		if (!origin->stops)
 			return;
 	} else {

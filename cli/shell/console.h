@@ -37,6 +37,8 @@ void console_frame(struct console *console, const struct table *table,
 void console_text(struct console *console, const struct invocation *call);
 void console_reply(struct console *console, const struct invocation *call,
 		   const struct strings *warnings);
+// Frees the table of a reply that has been printed.
+void console_clear_reply(struct invocation *call);
 void console_error(struct console *console, const struct origin *origin, const struct error *err,
 		   const struct strings *warnings);
 // Something that the user must see whatever the mode: on standard error.

@@ -148,6 +148,7 @@ static struct error *run_line(struct shell *shell, const char *line,
 	if (!shell->depth)
 		recorder_note_command(shell, start, &words, &call);
 	console_reply(&shell->console, &call, &shell->fleet.warnings);
+	console_clear_reply(&call);
 	return NULL;
 }
 
