@@ -1,10 +1,11 @@
 """Calls that io could lose or misname: each is counted under its name, or views say what is missing."""
 
 import re
+import subprocess
 
 import pytest
 
-from harness import by
+from harness import by, until
 
 
 @pytest.fixture
@@ -106,3 +107,32 @@ def test_32_bit_calls_are_a_stated_loss(sh, watch, either_host, convention):
     assert "/dev/null" not in {row["file"] for row in rows}
     assert "9 system calls were 32-bit" in sh.warnings
     program.finish()
+
+
+# Calls getpid, which has the number of the 64-bit writev, nine times; then pause.
+IMAGE = """
+.globl _start
+_start:
+.rept 9
+    mov $20, %eax
+    int $0x80
+.endr
+    mov $29, %eax
+    int $0x80
+"""
+
+
+def test_calls_of_a_32_bit_image_are_a_stated_loss(sh, watch, either_host, folder):
+    build = ["cc", "-m32", "-static", "-nostdlib", "-xassembler", "-"]
+    subprocess.run(
+        [*build, "-o", f"{either_host.root}{folder}/image"], input=IMAGE.encode(), check=True
+    )
+    watch(either_host).send("image")
+
+    def stated_calls():
+        sh("expView io")
+        return re.findall(r"(\d+) system calls were 32-bit", sh.warnings)
+
+    # The exec itself returns as a 32-bit call.
+    until(lambda: stated_calls() == ["10"], "the nine calls and the exec")
+    assert "writev" not in by(sh("expView io"), "call", "calls")

@@ -132,6 +132,24 @@ static void report_call(struct tracee *tracee, const struct registers *registers
 	following->entered = 0;
 }
 
+static void report_foreign_call(struct tracee *tracee)
+{
+	follow_send(tracee, 0,
+		    BODY(Event, event, .kind = WIRE__EVENT__KIND__FOREIGN_CALL,
+			 .stamp = BODY(Stamp, stamp, .time = clock_now()), .count = 1));
+}
+
+void follow_on_32_bit_stop(struct tracee *tracee)
+{
+	struct following *following = &tracee->following;
+	if (!following->is_on)
+		return;
+	// Without registers an entry looks like an exit, so every second stop counts as a call.
+	following->has_odd_stops = !following->has_odd_stops;
+	if (!following->has_odd_stops)
+		report_foreign_call(tracee);
+}
+
 void follow_on_call(struct tracee *tracee, const struct registers *registers)
 {
 	struct following *following = &tracee->following;
@@ -144,9 +162,7 @@ void follow_on_call(struct tracee *tracee, const struct registers *registers)
 	if (io_was_interrupted(arch_call_result(registers)))
 		return;
 	if (following->is_foreign)
-		follow_send(tracee, 0,
-			    BODY(Event, event, .kind = WIRE__EVENT__KIND__FOREIGN_CALL,
-				 .stamp = BODY(Stamp, stamp, .time = clock_now()), .count = 1));
+		report_foreign_call(tracee);
 	else if (following->entered && following->number == arch_call_number(registers))
 		report_call(tracee, registers);
 }

@@ -163,6 +163,8 @@ static void on_call(struct tracee *tracee)
 		shield_on_call(tracee, &registers);
 		waits_on_call(tracee, &registers);
 		follow_on_call(tracee, &registers);
+	} else {
+		follow_on_32_bit_stop(tracee);
 	}
 	tracee_pass(tracee, 0);
 }

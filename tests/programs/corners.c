@@ -73,6 +73,13 @@ static void exec_from_thread(long unused)
 	pause();
 }
 
+static void exec_image(long unused)
+{
+	(void)unused;
+	execl("./image", "image", NULL);
+	CHECK(false);
+}
+
 // Leaves the port that the kernel chose for the sender in `progress`.
 static void send_unbound(long count)
 {
@@ -150,6 +157,7 @@ static void obey(const char *order)
 		{ "enosys", fail_with_enosys },
 		{ "i386", call_i386 },
 		{ "x32", call_x32 },
+		{ "image", exec_image },
 	};
 	size_t length = strcspn(order, " ");
 	for (size_t i = 0; i < sizeof(orders) / sizeof(*orders); i++)
