@@ -163,3 +163,15 @@ def test_characters_that_reorder_or_hide_are_escaped(made, text, sh):
     assert "\u202e" in text("expView usertime -F csv")
     sh("expExport usertime -F folded -o out.folded")
     assert "\u202e" in open("out.folded").read()
+
+
+def test_csv_is_escaped_only_on_a_terminal(made, terminal, sh):
+    add_seconds(made, "pcsamp", made.thread(), made.frame("a\u202eb"), 1)
+    screen = terminal()
+    screen.run(f"expRestore {made.save().name}", "restored]>")
+    screen.run("expView -F csv", "restored]>")
+    assert "a\\u202eb" in screen.screen()
+    screen.run("expView -F csv > out.csv", "restored]>")
+    assert "a\u202eb" in open("out.csv").read()
+    sh(f"expRestore {made.path}")
+    assert sh('sql "SELECT 1 AS [a\u202eb]"') == [{"a\u202eb": 1}]

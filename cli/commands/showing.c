@@ -26,6 +26,7 @@ struct error *showing_format(const struct invocation *call, struct table *table)
 {
 	const struct operand *format = &call->options['F'];
 	table->as_csv = format->text;
+	table->is_on_terminal = !call->shell->console.diverted && isatty(STDOUT_FILENO);
 	return !format->text || !strcasecmp(format->text, "csv")
 		       ? NULL
 		       : error_at(error_new("%s has only -F csv\n  expExport writes other formats.",

@@ -49,7 +49,7 @@ static void list_keys(const struct table *table, const json_t *rows, struct stri
 			strings_add_once(ret, column->key);
 }
 
-void csv_table(const struct table *table, struct buffer *out)
+static void add_rows(const struct table *table, struct buffer *out)
 {
 	cleanup_json json_t *whole = json_object();
 	table_to_json(table, whole);
@@ -66,4 +66,16 @@ void csv_table(const struct table *table, struct buffer *out)
 			buffer_printf(out, "%c", i + 1 < keys.count ? ',' : '\n');
 		}
 	}
+}
+
+void csv_table(const struct table *table, struct buffer *out)
+{
+	if (!table->is_on_terminal) {
+		add_rows(table, out);
+		return;
+	}
+	cleanup_buffer struct buffer rows = { 0 };
+	add_rows(table, &rows);
+	cleanup_free char *safe = text_for_terminal(buffer_text(&rows), true);
+	buffer_printf(out, "%s", safe);
 }

@@ -37,6 +37,7 @@ struct table {
 		       // colours
 	bool pages; // when it is long
 	bool as_csv;
+	bool is_on_terminal; // where even CSV must not reorder or hide text
 	bool columns_chosen; // by the user, so that CSV has no others
 };
 
