@@ -59,6 +59,9 @@ int ftruncate64(int fd, off_t size)
 
 int unlink(const char *path)
 {
+	// The last-resort folders in /tmp and /var/tmp outlast the test, and must not be littered.
+	if (strstr(path, "/tmp/expsh-unsaved-"))
+		return unlinkat(AT_FDCWD, path, 0);
 	return PASS(unlink, path);
 }
 
