@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import by, until
+from harness import PATIENCE, by
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_32_bit_calls_are_a_stated_loss(sh, watch, either_host, convention):
     program.finish()
 
 
-# Calls getpid, which has the number of the 64-bit writev, nine times; then pause.
+# Calls getpid, which has the number of the 64-bit writev, nine times; then exit.
 IMAGE = """
 .globl _start
 _start:
@@ -117,22 +117,22 @@ _start:
     mov $20, %eax
     int $0x80
 .endr
-    mov $29, %eax
+    mov $1, %eax
+    xor %ebx, %ebx
     int $0x80
 """
 
 
-def test_calls_of_a_32_bit_image_are_a_stated_loss(sh, watch, either_host, folder):
+def test_calls_of_a_32_bit_image_are_a_stated_loss(sh, start, either_host, folder):
     build = ["cc", "-m32", "-static", "-nostdlib", "-xassembler", "-"]
     subprocess.run(
         [*build, "-o", f"{either_host.root}{folder}/image"], input=IMAGE.encode(), check=True
     )
-    watch(either_host).send("image")
-
-    def stated_calls():
-        sh("expView io")
-        return re.findall(r"(\d+) system calls were 32-bit", sh.warnings)
-
-    # The exec itself returns as a 32-bit call.
-    until(lambda: stated_calls() == ["10"], "the nine calls and the exec")
+    program = start(either_host, "corners", folder)
+    # With one thread chosen the agent hears of no exec, and the image is gone before its next look.
+    sh(f"expCreate -v running {program.target} -t 0 io")
+    program.send("image")
+    assert program.process.wait(PATIENCE) == 0
     assert "writev" not in by(sh("expView io"), "call", "calls")
+    # The exec itself returns as a 32-bit call. A look that does fall in between refuses the image.
+    assert re.search("10 system calls were 32-bit|runs a program for 32-bit x86", sh.warnings)
