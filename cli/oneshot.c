@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "cli/commands/shared.h"
+#include "cli/actions/shared.h"
 #include "cli/shell/parse.h"
 #include "collectors/builtin.h"
 

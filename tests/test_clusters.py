@@ -230,7 +230,7 @@ def test_an_agent_for_an_older_glibc(open_shell, started, tmp_path):
     old = tmp_path / "old/x86_64-conda-linux-gnu/sysroot"
     subprocess.run(
         f"""set -e
-        cp -a {os.path.dirname(EXPSH)} build; make -sC build AGENT_SYSROOT={old} -W hostd/main.o expsh
+        cp -a {os.path.dirname(EXPSH)} build; make -sC build AGENT_SYSROOT={old} -W hostd/agent/main.o expsh
         mkdir -p root/bin root/proc root/tmp root/dev root/sys; cp -a {old}/lib64 root
         cp /bin/busybox root/bin; chroot root /bin/busybox --install -s /bin""",
         shell=True,

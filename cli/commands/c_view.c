@@ -1,21 +1,22 @@
 // cView: show kept views.
-#include "cli/commands/kept.h"
-#include "cli/commands/showing.h"
+#include "cli/actions/saved_views.h"
+#include "cli/actions/show_view.h"
 
 static struct error *show(struct invocation *call, const struct listed *view,
 			  struct comparison *comparison)
 {
 	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation arguments = { 0 };
-	struct error *err = viewing_parse_text(call->shell, view->text[1], &words, &arguments);
+	struct error *err =
+		view_arguments_parse_text(call->shell, view->text[1], &words, &arguments);
 	if (!err && comparison) {
 		struct side *side =
 			*view->text[0] ? compare_add_side(comparison, "%s", view->text[0])
 				       : compare_add_side(comparison, "view %jd", view->number[0]);
-		side->profile.is_brief = showing_is_brief(call);
-		err = viewing_parse(&arguments, call->experiment, &side->profile);
+		side->profile.is_brief = show_view_is_brief(call);
+		err = view_arguments_parse(&arguments, call->experiment, &side->profile);
 	} else if (!err) {
-		err = showing_run(call, &arguments);
+		err = show_view_run(call, &arguments);
 	}
 	if (err)
 		err->column = 0;
@@ -24,8 +25,8 @@ static struct error *show(struct invocation *call, const struct listed *view,
 
 static struct error *run(struct invocation *call)
 {
-	cleanup_kept struct kept kept = { 0 };
-	TRY(kept_choose(call, &kept));
+	cleanup_saved_views struct saved_views kept = { 0 };
+	TRY(saved_views_choose(call, &kept));
 	if (!kept.count || kept.count > COMPARE_MOST_SIDES)
 		return kept.count ? error_new("more than the limit of %d views at once",
 					      COMPARE_MOST_SIDES)
@@ -38,7 +39,7 @@ static struct error *run(struct invocation *call)
 	TRY(experiment_flush_all(call->experiment));
 	array_each(view, kept.chosen, kept.count)
 		TRY(show(call, *view, &comparison));
-	return showing_compare(call, &comparison);
+	return show_view_compare(call, &comparison);
 }
 
 const struct command cmd_c_view = {
@@ -52,6 +53,6 @@ const struct command cmd_c_view = {
 	.options = "F",
 	.lists = "c",
 	.most_operands = ANY_NUMBER,
-	.complete = kept_complete,
+	.complete = saved_views_complete,
 	.run = run,
 };

@@ -1,6 +1,6 @@
 // cViewCluster: group threads or ranks that behave alike.
-#include "cli/commands/kept.h"
-#include "cli/commands/showing.h"
+#include "cli/actions/saved_views.h"
+#include "cli/actions/show_view.h"
 #include "cli/shell/shell.h"
 #include "cli/views/cluster.h"
 
@@ -11,25 +11,25 @@ static struct error *make(void *making)
 
 static struct error *prepare_kept(const struct invocation *call, struct profile *ret)
 {
-	cleanup_kept struct kept kept = { 0 };
+	cleanup_saved_views struct saved_views kept = { 0 };
 	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation arguments = { 0 };
-	TRY(kept_choose(call, &kept));
+	TRY(saved_views_choose(call, &kept));
 	if (kept.count != 1 || call->operands.count || call->targets.count ||
 	    call->modifiers.count || call->rest.text)
 		return error_new("cViewCluster takes one kept view, or else a view's arguments");
-	TRY(viewing_parse_text(call->shell, (*kept.chosen)->text[1], &words, &arguments));
-	return showing_prepare(&arguments, call->experiment, ret);
+	TRY(view_arguments_parse_text(call->shell, (*kept.chosen)->text[1], &words, &arguments));
+	return show_view_prepare(&arguments, call->experiment, ret);
 }
 
 static struct error *run(struct invocation *call)
 {
 	cleanup_profile struct profile profile = { 0 };
-	TRY(showing_format(call, &call->table));
+	TRY(show_view_format(call, &call->table));
 	TRY(call->lists['c'].count ? prepare_kept(call, &profile)
-				   : showing_prepare(call, call->experiment, &profile));
-	return showing_work(&call->shell->fleet, &profile, make,
-			    &(struct making){ &profile, &call->table });
+				   : show_view_prepare(call, call->experiment, &profile));
+	return show_view_work(&call->shell->fleet, &profile, make,
+			      &(struct making){ &profile, &call->table });
 }
 
 const struct command cmd_c_view_cluster = {

@@ -1,8 +1,8 @@
 // cViewCreate: keep a view in the experiment.
 #include <string.h>
 
-#include "cli/commands/kept.h"
-#include "cli/commands/viewing.h"
+#include "cli/actions/saved_views.h"
+#include "cli/actions/view_arguments.h"
 #include "db/record.h"
 
 // All that was typed, but for what concerns this command alone.
@@ -44,16 +44,16 @@ static struct error *run(struct invocation *call)
 	struct experiment *experiment = call->experiment;
 	const struct operand *name = &call->options[(size_t)*OPTION_NAME];
 	cleanup_profile struct profile profile = { 0 };
-	TRY(viewing_parse(call, experiment, &profile));
+	TRY(view_arguments_parse(call, experiment, &profile));
 	TRY(error_at(check_name(call, name), name->offset));
 	cleanup_free char *arguments = join_arguments(call);
 	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation again = { 0 };
-	TRY(viewing_parse_text(call->shell, arguments, &words, &again));
+	TRY(view_arguments_parse_text(call->shell, arguments, &words, &again));
 
-	TRY(kept_claim(experiment));
+	TRY(saved_views_claim(experiment));
 	record_saved_view(experiment->store, name->text ?: "", arguments);
-	TRY(kept_commit(experiment));
+	TRY(saved_views_commit(experiment));
 	cleanup_listing struct listing views = { 0 };
 	TRY(experiment_list(experiment, catalog_saved_views, &views));
 	int64_t id = views.count ? views.items[views.count - 1].number[0] : 0;

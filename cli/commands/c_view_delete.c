@@ -1,5 +1,5 @@
 // cViewDelete: remove kept views.
-#include "cli/commands/kept.h"
+#include "cli/actions/saved_views.h"
 #include "db/record.h"
 
 static struct error *run(struct invocation *call)
@@ -7,12 +7,12 @@ static struct error *run(struct invocation *call)
 	if (!call->lists['c'].count && !call->operands.count)
 		return error_new(
 			"cViewDelete needs the views' ids or names, or *\n  cViewInfo shows them.");
-	cleanup_kept struct kept kept = { 0 };
-	TRY(kept_choose(call, &kept));
-	TRY(kept_claim(call->experiment));
+	cleanup_saved_views struct saved_views kept = { 0 };
+	TRY(saved_views_choose(call, &kept));
+	TRY(saved_views_claim(call->experiment));
 	array_each(view, kept.chosen, kept.count)
 		record_saved_view_gone(call->experiment->store, (*view)->number[0]);
-	return kept_commit(call->experiment);
+	return saved_views_commit(call->experiment);
 }
 
 const struct command cmd_c_view_delete = {
@@ -24,6 +24,6 @@ const struct command cmd_c_view_delete = {
 	.takes = TAKES_EXPERIMENT | TAKES_LIST,
 	.lists = "c",
 	.most_operands = ANY_NUMBER,
-	.complete = kept_complete,
+	.complete = saved_views_complete,
 	.run = run,
 };

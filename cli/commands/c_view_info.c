@@ -1,11 +1,11 @@
 // cViewInfo: list kept views.
-#include "cli/commands/kept.h"
-#include "cli/text.h"
+#include "cli/actions/saved_views.h"
+#include "cli/common/text.h"
 
 static struct error *run(struct invocation *call)
 {
-	cleanup_kept struct kept kept = { 0 };
-	TRY(kept_choose(call, &kept));
+	cleanup_saved_views struct saved_views kept = { 0 };
+	TRY(saved_views_choose(call, &kept));
 	table_add_columns(&call->table, "#id name arguments");
 	array_each(view, kept.chosen, kept.count)
 		table_add_row(&call->table,
@@ -25,6 +25,6 @@ const struct command cmd_c_view_info = {
 	.takes = TAKES_EXPERIMENT | TAKES_LIST | TAKES_ALL,
 	.lists = "c",
 	.most_operands = ANY_NUMBER,
-	.complete = kept_complete,
+	.complete = saved_views_complete,
 	.run = run,
 };

@@ -1,5 +1,5 @@
 // clearBreak: remove breakpoints by number.
-#include "cli/fleet/breakpoints.h"
+#include "cli/experiment/breakpoints.h"
 #include "cli/shell/shell.h"
 
 static void complete(struct shell *shell, const char *prefix, struct strings *ret)

@@ -1,6 +1,6 @@
 // clearLane: remove lanes of the trace timeline.
-#include "cli/commands/kept.h"
-#include "cli/commands/shared.h"
+#include "cli/actions/saved_views.h"
+#include "cli/actions/shared.h"
 #include "db/record.h"
 
 static struct error *run(struct invocation *call)
@@ -12,11 +12,11 @@ static struct error *run(struct invocation *call)
 	array_each(lane, lanes.items, lanes.count)
 		idset_add(&existing, lane->number[0] & ID_MAX, lane->number[0] & ID_MAX);
 	TRY(choose_numbers(call, "lane", &existing, &ids));
-	TRY(kept_claim(experiment));
+	TRY(saved_views_claim(experiment));
 	array_each(lane, lanes.items, lanes.count)
 		if (idset_contains(&ids, lane->number[0]))
 			record_lane_gone(experiment->store, lane->number[0]);
-	return kept_commit(experiment);
+	return saved_views_commit(experiment);
 }
 
 const struct command cmd_clear_lane = {

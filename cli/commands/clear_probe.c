@@ -1,7 +1,7 @@
 // clearProbe: remove probes by number.
-#include "cli/commands/shared.h"
-#include "cli/fleet/amendment.h"
-#include "cli/fleet/collectors.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/transaction.h"
 
 static struct error *switch_off(struct experiment *experiment, const struct idset *ids)
 {
@@ -23,9 +23,9 @@ static struct error *run(struct invocation *call)
 			idset_add(&existing, collector_probe_id(*collector) & ID_MAX,
 				  collector_probe_id(*collector) & ID_MAX);
 	TRY(choose_numbers(call, "probe", &existing, &ids));
-	struct amendment *amendment;
-	TRY(amendment_begin(experiment, &amendment));
-	return amendment_finish(amendment, switch_off(experiment, &ids));
+	struct transaction *transaction;
+	TRY(transaction_begin(experiment, &transaction));
+	return transaction_finish(transaction, switch_off(experiment, &ids));
 }
 
 const struct command cmd_clear_probe = {

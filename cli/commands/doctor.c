@@ -1,7 +1,7 @@
 // doctor: what works on each host, by which mechanism, and the remedy for what does not.
-#include "cli/commands/shared.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/join.h"
 #include "cli/fleet/hostlist.h"
-#include "cli/fleet/join.h"
 #include "cli/fleet/slurm.h"
 #include "cli/fleet/transport/carrier.h"
 

@@ -1,5 +1,5 @@
 // expAttach: collectors onto threads, and processes into the experiment.
-#include "cli/commands/shared.h"
+#include "cli/actions/shared.h"
 #include "cli/shell/complete.h"
 
 static struct error *run(struct invocation *call)

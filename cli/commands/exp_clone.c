@@ -1,9 +1,9 @@
 // expClone: another experiment with the same definition.
-#include "cli/commands/shared.h"
-#include "cli/fleet/amendment.h"
-#include "cli/fleet/breakpoints.h"
-#include "cli/fleet/join.h"
-#include "cli/fleet/runstate.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/breakpoints.h"
+#include "cli/experiment/join.h"
+#include "cli/experiment/runstate.h"
+#include "cli/experiment/transaction.h"
 
 static struct error *copy_members(const struct experiment *source, struct experiment *clone)
 {
@@ -27,7 +27,7 @@ static struct error *copy_members(const struct experiment *source, struct experi
 		if (!(*member)->program.count)
 			continue;
 		struct member *launched;
-		TRY(join_launch(clone, (*member)->station->name, &(*member)->program, &launched));
+		TRY(join_launch(clone, (*member)->node->name, &(*member)->program, &launched));
 		rules_clear(&launched->process.rules);
 		launched->process.rules = rules_copy(&(*member)->process.rules);
 	}
@@ -37,15 +37,15 @@ static struct error *copy_members(const struct experiment *source, struct experi
 static struct error *copy_hosts(const struct experiment *source, struct experiment *clone)
 {
 	cleanup_members struct members hosts = { 0 };
-	array_each(station, source->stations, source->station_count)
-		if ((*station)->itself && (*station)->itself->process.rules.count)
-			array_push(hosts.items, hosts.count, (*station)->itself);
+	array_each(node, source->nodes, source->node_count)
+		if ((*node)->itself && (*node)->itself->process.rules.count)
+			array_push(hosts.items, hosts.count, (*node)->itself);
 	TRY(join_again(clone, &hosts));
 	array_each(host, hosts.items, hosts.count) {
-		const struct station *station =
-			experiment_find_station(clone, (*host)->station->name);
-		if (station && station->itself)
-			station->itself->process.rules = rules_copy(&(*host)->process.rules);
+		const struct experiment_node *node =
+			experiment_find_node(clone, (*host)->node->name);
+		if (node && node->itself)
+			node->itself->process.rules = rules_copy(&(*host)->process.rules);
 	}
 	return NULL;
 }
@@ -59,9 +59,10 @@ static struct error *copy(const struct experiment *source, struct experiment *cl
 	clone->disabled = source->disabled;
 	if (source->stop || !strcmp(runstate_name(source), "exited"))
 		runstate_begin_pause(clone, STOP_PAUSED);
-	struct amendment *amendment;
-	TRY(amendment_begin(clone, &amendment));
-	TRY(amendment_finish(amendment, copy_members(source, clone) ?: copy_hosts(source, clone)));
+	struct transaction *transaction;
+	TRY(transaction_begin(clone, &transaction));
+	TRY(transaction_finish(transaction,
+			       copy_members(source, clone) ?: copy_hosts(source, clone)));
 	array_each(each, source->breakpoints, source->breakpoint_count) {
 		struct breakpoint *set;
 		cleanup_error struct error *err = breakpoints_set(

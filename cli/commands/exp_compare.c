@@ -1,6 +1,6 @@
 // expCompare: views side by side.
-#include "cli/commands/showing.h"
-#include "cli/commands/sides.h"
+#include "cli/actions/comparison_sides.h"
+#include "cli/actions/show_view.h"
 #include "cli/shell/shell.h"
 
 static struct error *run(struct invocation *call)
@@ -12,7 +12,7 @@ static struct error *run(struct invocation *call)
 			TRY(experiment_flush_all(*experiment));
 	cleanup_comparison struct comparison comparison = { 0 };
 	TRY(sides_parse(call, &comparison));
-	return showing_compare(call, &comparison);
+	return show_view_compare(call, &comparison);
 }
 
 const struct command cmd_exp_compare = {

@@ -1,6 +1,6 @@
 // expCreate: a new experiment.
-#include "cli/commands/shared.h"
-#include "cli/fleet/runstate.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/runstate.h"
 #include "cli/shell/complete.h"
 
 static struct error *run(struct invocation *call)

@@ -1,8 +1,8 @@
 // expDetach: collectors off threads, and processes out of the experiment.
-#include "cli/commands/shared.h"
-#include "cli/fleet/amendment.h"
-#include "cli/fleet/breakpoints.h"
-#include "cli/fleet/collectors.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/breakpoints.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/transaction.h"
 #include "cli/shell/complete.h"
 
 static struct error *switch_off(struct invocation *call, struct experiment *experiment,
@@ -88,9 +88,9 @@ static struct error *detach(struct invocation *call, struct experiment *experime
 	TRY(experiment_claim(experiment));
 	if (call_has(call, "release") || (!call->targets.count && !call->operands.count))
 		return release(call, experiment, &picks);
-	struct amendment *amendment;
-	TRY(amendment_begin(experiment, &amendment));
-	TRY(amendment_finish(amendment, switch_off(call, experiment, &picks)));
+	struct transaction *transaction;
+	TRY(transaction_begin(experiment, &transaction));
+	TRY(transaction_finish(transaction, switch_off(call, experiment, &picks)));
 	return targets_warn_of_threads(experiment, &picks);
 }
 

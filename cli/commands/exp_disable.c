@@ -1,5 +1,5 @@
 // expDisable: suspend all collection.
-#include "cli/commands/shared.h"
+#include "cli/actions/shared.h"
 
 static struct error *run(struct invocation *call)
 {

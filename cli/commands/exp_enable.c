@@ -1,8 +1,8 @@
 // expEnable: resume collection, and take back processes that are out of reach.
-#include "cli/commands/shared.h"
-#include "cli/fleet/amendment.h"
-#include "cli/fleet/collectors.h"
-#include "cli/fleet/join.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/join.h"
+#include "cli/experiment/transaction.h"
 
 static bool has_collectors(const struct member *member)
 {
@@ -43,10 +43,10 @@ static struct error *run(struct invocation *call)
 {
 	array_each(experiment, call->experiments, call->experiment_count) {
 		size_t before = members_count(*experiment, MEMBER_ATTACHED);
-		struct amendment *amendment;
-		struct error *err = amendment_begin(*experiment, &amendment);
+		struct transaction *transaction;
+		struct error *err = transaction_begin(*experiment, &transaction);
 		if (!err)
-			err = amendment_finish(amendment, enable(*experiment));
+			err = transaction_finish(transaction, enable(*experiment));
 		if (err)
 			return failed_among_experiments(call, *experiment, err);
 		if (!collects(*experiment))

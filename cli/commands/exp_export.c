@@ -1,10 +1,10 @@
 // expExport: a view in another tool's format.
 #include "base/file.h"
-#include "cli/commands/showing.h"
+#include "cli/actions/show_view.h"
+#include "cli/common/text.h"
 #include "cli/export/export.h"
 #include "cli/gui/snapshot.h"
 #include "cli/shell/shell.h"
-#include "cli/text.h"
 
 struct exporting {
 	const struct format *format;
@@ -30,13 +30,13 @@ static struct error *make_and_write(void *argument)
 static struct error *export(struct invocation *call, struct exporting *job)
 {
 	struct fleet *fleet = &call->shell->fleet;
-	TRY(showing_prepare(call, call->experiment, job->profile));
+	TRY(show_view_prepare(call, call->experiment, job->profile));
 	if (job->format->from_table)
-		TRY(showing_make(call, call->experiment, job->profile, &job->table));
+		TRY(show_view_make(call, call->experiment, job->profile, &job->table));
 	else if (!job->format->from_stacks)
 		TRY(snapshot_make(call, job->profile, &job->bytes));
 	job->warnings = &job->profile->warnings;
-	TRY(showing_work(fleet, job->profile, make_and_write, job));
+	TRY(show_view_work(fleet, job->profile, make_and_write, job));
 	const char *path = job->draft->final_path;
 	table_add_row(&call->table,
 		      json_pack("{so ss sI}", "file", text_to_json(path), "format",

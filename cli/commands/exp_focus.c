@@ -1,5 +1,5 @@
 // expFocus: choose the experiment that commands mean.
-#include "cli/fleet/runstate.h"
+#include "cli/experiment/runstate.h"
 #include "cli/shell/shell.h"
 
 static struct error *run(struct invocation *call)

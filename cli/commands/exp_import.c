@@ -3,9 +3,9 @@
 
 #include <sys/stat.h>
 
-#include "cli/commands/shared.h"
+#include "cli/actions/shared.h"
 #include "cli/fleet/files.h"
-#include "cli/import/landing.h"
+#include "cli/import/into_experiment.h"
 
 #define PARAMS "host, time, instance, match, counters, zone, dates, decimal, side and start"
 
@@ -129,29 +129,30 @@ static void report(struct invocation *call, const struct experiment *experiment,
 	static const char *const nouns[] = {
 		[YIELDS_METRICS] = "reading", [YIELDS_LINES] = "line", [YIELDS_STACKS] = "sample"
 	};
-	const struct haul *haul = &import->haul;
+	const struct parsed_file *parsed_file = &import->parsed_file;
 	char first[32], last[32];
-	format_time(haul->first, first);
-	format_time(haul->last, last);
+	format_time(parsed_file->first, first);
+	format_time(parsed_file->last, last);
 	table_add_row(&call->table,
 		      json_pack("{sI so ss sI sf sf}", "id", (json_int_t)experiment->id,
 				"collector", text_to_json(collector->name), "format",
-				import->format->name, "count", (json_int_t)haul->count, "from",
-				(double)haul->first / SECOND, "to", (double)haul->last / SECOND));
+				import->format->name, "count", (json_int_t)parsed_file->count,
+				"from", (double)parsed_file->first / SECOND, "to",
+				(double)parsed_file->last / SECOND));
 	call_say(call, "Experiment %u: %s has %zu %s%s, read as %s, from %s to %s", experiment->id,
-		 collector->name, haul->count, nouns[import->format->yield], plural(haul->count),
-		 import->format->name, first, last);
-	if (haul->options.dates.used_local_time)
+		 collector->name, parsed_file->count, nouns[import->format->yield],
+		 plural(parsed_file->count), import->format->name, first, last);
+	if (parsed_file->options.dates.used_local_time)
 		call_say(call, "  its times name no zone, and are taken for this machine's; "
 			       "zone=+02:00 says otherwise");
-	if (haul->options.dates.used_year)
+	if (parsed_file->options.dates.used_year)
 		call_say(call, "  its dates have no year, and are taken for the last before the "
 			       "file was written");
-	if (haul->options.dates.used_six_digits)
+	if (parsed_file->options.dates.used_six_digits)
 		call_say(call, "  its dates of six digits are taken for YYMMDD");
-	array_each(remark, haul->remarks.items, haul->remarks.count)
+	array_each(remark, parsed_file->remarks.items, parsed_file->remarks.count)
 		call_say(call, "  %s", *remark);
-	array_each(gap, haul->gaps.items, haul->gaps.count)
+	array_each(gap, parsed_file->gaps.items, parsed_file->gaps.count)
 		call_warn(call, "%s", *gap);
 }
 
@@ -167,7 +168,7 @@ static struct error *add(struct invocation *call, struct import *import, const c
 	const char *wanted = call->options[(size_t)*OPTION_NAME].text;
 	cleanup_free char *name = name_after(wanted ?: path);
 	const struct collector *collector;
-	TRY(landing_add(experiment, import, name, wanted, &collector));
+	TRY(import_into_experiment(experiment, import, name, wanted, &collector));
 	report(call, experiment, import, collector);
 	return NULL;
 }
@@ -191,7 +192,7 @@ static struct error *run(struct invocation *call)
 	import.text = buffer_text(&text);
 	import.size = text.size;
 	struct error *err = add(call, &import, path);
-	haul_clear(&import.haul);
+	parsed_file_clear(&import.parsed_file);
 	return err;
 }
 

@@ -1,6 +1,6 @@
 // expPause: stop every thread on every host.
-#include "cli/commands/shared.h"
-#include "cli/fleet/runstate.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/runstate.h"
 
 static struct error *run(struct invocation *call)
 {

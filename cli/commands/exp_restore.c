@@ -1,7 +1,7 @@
 // expRestore: open a saved experiment.
 #include <fcntl.h>
 
-#include "cli/commands/shared.h"
+#include "cli/actions/shared.h"
 #include "cli/fleet/files.h"
 #include "db/unsaved.h"
 

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <strings.h>
 
-#include "cli/commands/shared.h"
+#include "cli/actions/shared.h"
 #include "cli/fleet/files.h"
 
 struct saving {

@@ -1,7 +1,7 @@
 // expSetArgs: other arguments for a launched program.
-#include "cli/fleet/amendment.h"
-#include "cli/fleet/join.h"
-#include "cli/fleet/runstate.h"
+#include "cli/experiment/join.h"
+#include "cli/experiment/runstate.h"
+#include "cli/experiment/transaction.h"
 #include "cli/shell/shell.h"
 
 // A program has its arguments from the moment of exec, so it is launched anew.
@@ -15,7 +15,7 @@ static struct error *relaunch(struct experiment *experiment, const struct member
 		array_each(argument, arguments->items, arguments->count)
 			strings_add(&program, *argument);
 		struct member *fresh;
-		TRY(join_launch(experiment, (*member)->station->name, &program, &fresh));
+		TRY(join_launch(experiment, (*member)->node->name, &program, &fresh));
 		rules_clear(&fresh->process.rules);
 		fresh->process.rules = rules_copy(&(*member)->process.rules);
 	}
@@ -46,9 +46,9 @@ static struct error *run(struct invocation *call)
 		return error_new(
 			"experiment %u has no launched program\n  Launch one with expCreate -f.",
 			experiment->id);
-	struct amendment *amendment;
-	TRY(amendment_begin(experiment, &amendment));
-	TRY(amendment_finish(amendment, relaunch(experiment, &old, &arguments)));
+	struct transaction *transaction;
+	TRY(transaction_begin(experiment, &transaction));
+	TRY(transaction_finish(transaction, relaunch(experiment, &old, &arguments)));
 	array_each(member, old.items, old.count)
 		strings_clear(&(*member)->program);
 	return members_release(experiment, &old, true);

@@ -1,7 +1,7 @@
 // expSetParam: change parameters, also while collecting.
-#include "cli/commands/shared.h"
-#include "cli/fleet/amendment.h"
-#include "cli/fleet/collectors.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/transaction.h"
 #include "cli/shell/complete.h"
 
 static struct error *set_all(const struct invocation *call, struct experiment *experiment)
@@ -20,9 +20,9 @@ static struct error *set_in(const struct invocation *call, struct experiment *ex
 		only_for_views &= collectors_is_view_param(param->text);
 	if (only_for_views)
 		return set_all(call, experiment);
-	struct amendment *amendment;
-	TRY(amendment_begin(experiment, &amendment));
-	return amendment_finish(amendment, set_all(call, experiment));
+	struct transaction *transaction;
+	TRY(transaction_begin(experiment, &transaction));
+	return transaction_finish(transaction, set_all(call, experiment));
 }
 
 static struct error *run(struct invocation *call)

@@ -1,8 +1,8 @@
 // expStack: every thread's stack, now.
-#include "cli/commands/shared.h"
-#include "cli/fleet/debuginfo.h"
-#include "cli/fleet/members.h"
-#include "cli/fleet/runstate.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/debuginfo.h"
+#include "cli/experiment/members.h"
+#include "cli/experiment/runstate.h"
 #include "cli/views/profile.h"
 #include "cli/views/stacks.h"
 
@@ -28,7 +28,7 @@ static void ask(const struct invocation *call, const struct profile *profile, st
 		if (request && member->state == MEMBER_ATTACHED &&
 		    !process_is_host(&member->process))
 			fanout_send(
-				fanout, member->station->host,
+				fanout, member->node->host,
 				MESSAGE(SURVEY, survey, request, .experiment = experiment->wire_id),
 				choice);
 	}

@@ -1,8 +1,8 @@
 // expStatus: a summary of an experiment.
-#include "cli/commands/list.h"
-#include "cli/fleet/breakpoints.h"
+#include "cli/experiment/breakpoints.h"
+#include "cli/experiment/runstate.h"
 #include "cli/fleet/hostlist.h"
-#include "cli/fleet/runstate.h"
+#include "cli/lists/lists.h"
 #include "cli/shell/shell.h"
 #include "cli/views/units.h"
 #include <string.h>
@@ -12,21 +12,21 @@ static json_t *describe_hosts(struct invocation *call, const struct experiment *
 {
 	static const char *const states[] = { "attached", "released", "lost", "ended" };
 	cleanup_free size_t(*counts)[LENGTH(states) + 1] =
-		xcalloc(experiment->station_count, sizeof(*counts));
+		xcalloc(experiment->node_count, sizeof(*counts));
 	array_each(member, experiment->members, experiment->member_count)
-		counts[(*member)->station->id - 1][(*member)->state] +=
+		counts[(*member)->node->id - 1][(*member)->state] +=
 			!process_is_host(&(*member)->process);
 	array_each(thread, threads->items, threads->count)
 		if (thread->process - 1 < experiment->member_count && !thread->ended &&
 		    thread->number >= 0)
-			counts[experiment->members[thread->process - 1]->station->id - 1]
+			counts[experiment->members[thread->process - 1]->node->id - 1]
 			      [LENGTH(states)]++;
 	struct folded folded = { 0 };
 	json_t *hosts = json_array();
-	for (size_t i = 0; i < experiment->station_count; i++) {
+	for (size_t i = 0; i < experiment->node_count; i++) {
 		cleanup_buffer struct buffer text = { 0 };
 		json_t *host =
-			json_pack("{so sI}", "host", text_to_json(experiment->stations[i]->name),
+			json_pack("{so sI}", "host", text_to_json(experiment->nodes[i]->name),
 				  "threads", (json_int_t)counts[i][LENGTH(states)]);
 		for (size_t state = 0; state < LENGTH(states); state++) {
 			json_object_set_new(host, states[state],
@@ -37,7 +37,7 @@ static json_t *describe_hosts(struct invocation *call, const struct experiment *
 		}
 		buffer_printf(&text, "%zu thread%s", counts[i][LENGTH(states)],
 			      plural(counts[i][LENGTH(states)]));
-		folded_add(&folded, experiment->stations[i]->name, buffer_text(&text));
+		folded_add(&folded, experiment->nodes[i]->name, buffer_text(&text));
 		json_array_append_new(hosts, host);
 	}
 	cleanup_strings struct strings lines = { 0 };
@@ -60,9 +60,9 @@ static json_t *describe_collector(struct invocation *call, const struct experime
 	struct folded folded = { 0 };
 	array_each(use, mechanisms->items, mechanisms->count) {
 		if (use->number[0] != collector->id ||
-		    (uint64_t)use->number[1] - 1 >= experiment->station_count)
+		    (uint64_t)use->number[1] - 1 >= experiment->node_count)
 			continue;
-		const char *host = experiment->stations[use->number[1] - 1]->name;
+		const char *host = experiment->nodes[use->number[1] - 1]->name;
 		int64_t now = experiment->restored ? 0 : use->number[2],
 			shown = now ?: use->number[3];
 		cleanup_free char *threads = xasprintf(" %jd thread%s", shown, plural(shown)),
@@ -137,8 +137,8 @@ static void add_gaps(struct invocation *call, const struct experiment *experimen
 	struct folded folded = { 0 };
 	cleanup_strings struct strings lines = { 0 };
 	array_each(gap, gaps->items, gaps->count) {
-		if ((uint64_t)gap->number[1] - 1 < experiment->station_count)
-			folded_add(&folded, experiment->stations[gap->number[1] - 1]->name,
+		if ((uint64_t)gap->number[1] - 1 < experiment->node_count)
+			folded_add(&folded, experiment->nodes[gap->number[1] - 1]->name,
 				   gap->text[0]);
 		else
 			strings_add(&lines, gap->text[0]);

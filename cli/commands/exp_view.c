@@ -1,13 +1,13 @@
 // expView: look at collected data.
-#include "cli/commands/showing.h"
+#include "cli/actions/show_view.h"
 #include "cli/gui/gui.h"
 
 static struct error *run(struct invocation *call)
 {
 	if (!call->gui)
-		return showing_run(call, call);
+		return show_view_run(call, call);
 	cleanup_profile struct profile profile = { 0 };
-	return showing_prepare(call, call->experiment, &profile) ?: gui_open(call, &profile);
+	return show_view_prepare(call, call->experiment, &profile) ?: gui_open(call, &profile);
 }
 
 const struct command cmd_exp_view = {

@@ -2,8 +2,8 @@
 #include <strings.h>
 
 #include "base/aggregate.h"
-#include "cli/fleet/collectors.h"
-#include "cli/fleet/types.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/types.h"
 #include "cli/shell/complete.h"
 #include "cli/shell/shell.h"
 

@@ -1,8 +1,8 @@
 // list: what there is, by key.
-#include "cli/commands/list.h"
+#include "cli/lists/lists.h"
 
-#include "cli/commands/showing.h"
-#include "cli/fleet/runstate.h"
+#include "cli/actions/show_view.h"
+#include "cli/experiment/runstate.h"
 #include "cli/views/fold.h"
 
 #define KEYS                                                                                       \
@@ -104,7 +104,7 @@ static struct error *run(struct invocation *call)
 		if (!call_has(call, key->name))
 			continue;
 		TRY(list_key(call, key));
-		if (key->folds && showing_is_brief(call) &&
+		if (key->folds && show_view_is_brief(call) &&
 		    json_array_size(call->table.rows) > ONE_SCREEN)
 			fold_rows(&call->table);
 		if (!json_array_size(call->table.rows))

@@ -1,7 +1,7 @@
 // loadCollector: a plugin from anywhere.
 #include "base/file.h"
-#include "cli/commands/shared.h"
-#include "cli/fleet/types.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/types.h"
 #include "cli/shell/shell.h"
 
 static struct error *run(struct invocation *call)

@@ -1,5 +1,5 @@
 // playBack: run a script from within the shell.
-#include "cli/commands/shared.h"
+#include "cli/actions/shared.h"
 #include "cli/fleet/files.h"
 #include "cli/shell/script.h"
 

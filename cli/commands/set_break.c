@@ -1,7 +1,7 @@
 // setBreak: a breakpoint that stops the whole application.
-#include "cli/commands/shared.h"
-#include "cli/fleet/breakpoints.h"
-#include "cli/fleet/runstate.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/breakpoints.h"
+#include "cli/experiment/runstate.h"
 #include "protocol/condition.h"
 
 static void complete(struct shell *shell, const char *prefix, struct strings *ret)

@@ -1,7 +1,7 @@
 // setLane: a lane of the trace timeline.
-#include "cli/commands/kept.h"
-#include "cli/fleet/experiment.h"
-#include "cli/fleet/types.h"
+#include "cli/actions/saved_views.h"
+#include "cli/experiment/experiment.h"
+#include "cli/experiment/types.h"
 #include "db/query/filter.h"
 #include "db/record.h"
 
@@ -21,11 +21,11 @@ static struct error *run(struct invocation *call)
 		return err;
 	}
 
-	TRY(kept_claim(experiment));
+	TRY(saved_views_claim(experiment));
 	record_lane(experiment->store, call->options[(size_t)*OPTION_NAME].text ?: "",
 		    call->rest.text);
 	cleanup_listing struct listing lanes = { 0 };
-	TRY(kept_commit(experiment) ?: experiment_list(experiment, catalog_lanes, &lanes));
+	TRY(saved_views_commit(experiment) ?: experiment_list(experiment, catalog_lanes, &lanes));
 	int64_t id = lanes.count ? lanes.items[lanes.count - 1].number[0] : 0;
 	table_add_row(&call->table, json_pack("{sI}", "id", (json_int_t)id));
 	call_say(call, "Lane #%jd defined", id);

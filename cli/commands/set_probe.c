@@ -1,8 +1,8 @@
 // setProbe: count and measure functions' calls, in DTrace's language.
-#include "cli/commands/shared.h"
-#include "cli/commands/ticks.h"
-#include "cli/fleet/amendment.h"
-#include "cli/fleet/collectors.h"
+#include "cli/actions/probe_ticks.h"
+#include "cli/actions/shared.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/transaction.h"
 
 static bool is_for(const struct program *program, const struct member *member)
 {
@@ -66,10 +66,10 @@ static struct error *run(struct invocation *call)
 	cleanup_picks struct picks picks = { 0 };
 	TRY(parse(call, &program) ?: require_attached(experiment) ?: pick(call, program, &picks));
 
-	struct amendment *amendment;
+	struct transaction *transaction;
 	struct collector *probe = NULL;
-	TRY(amendment_begin(experiment, &amendment));
-	struct error *err = amendment_finish(amendment, attach(call, &picks, &probe));
+	TRY(transaction_begin(experiment, &transaction));
+	struct error *err = transaction_finish(transaction, attach(call, &picks, &probe));
 	experiment->fleet->last_probe += probe != NULL;
 	TRY(err);
 	ticks_start(call->shell, experiment, probe, take_ptr(program));

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "cli/commands/kept.h"
-#include "cli/fleet/experiment.h"
-#include "cli/views/looks.h"
+#include "cli/actions/saved_views.h"
+#include "cli/experiment/experiment.h"
+#include "cli/views/event_style.h"
 #include "db/record.h"
 
 static struct error *run(struct invocation *call)
@@ -19,9 +19,9 @@ static struct error *run(struct invocation *call)
 		TRY(error_at(look_set(&(struct look){ 0 }, param->text), param->offset));
 		buffer_join(&settings, " ", param->text);
 	}
-	TRY(kept_claim(call->experiment));
+	TRY(saved_views_claim(call->experiment));
 	record_style(call->experiment->store, kind, buffer_text(&settings));
-	return kept_commit(call->experiment);
+	return saved_views_commit(call->experiment);
 }
 
 const struct command cmd_set_style = {

@@ -1,7 +1,7 @@
 // sql: a user's own query.
-#include "cli/commands/showing.h"
+#include "cli/actions/show_view.h"
+#include "cli/common/text.h"
 #include "cli/shell/shell.h"
-#include "cli/text.h"
 #include "db/query/adhoc.h"
 
 static void take(void *context, const struct value *values, size_t count)
@@ -52,7 +52,7 @@ static struct error *run(struct invocation *call)
 	if (call->operands.count != 1)
 		return error_new("sql needs one statement, in quotes\n  For example: %s",
 				 call->command->example);
-	TRY(showing_format(call, &call->table));
+	TRY(show_view_format(call, &call->table));
 	TRY(experiment_flush_all(call->experiment));
 	TRY(loop_work(&call->shell->loop, "querying", query, call));
 	call->table.pages = true;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/aggregate.h"
+#include "cli/common/text.h"
 #include "cli/export/export.h"
-#include "cli/text.h"
 #include "protocol/probe.h"
 
 // A line's own cost, or that of its calls to one function.

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/csv.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"

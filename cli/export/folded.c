@@ -1,8 +1,8 @@
 // Folded stacks, as flame graph tools read them: frames parted by semicolons, a blank, and a count.
 #include <string.h>
 
+#include "cli/common/text.h"
 #include "cli/export/export.h"
-#include "cli/text.h"
 #include "cli/views/crowd.h"
 #include "cli/views/figures.h"
 

@@ -7,8 +7,8 @@
 
 #include "base/aggregate.h"
 #include "base/clock.h"
+#include "cli/common/text.h"
 #include "cli/export/export.h"
-#include "cli/text.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"
 #include "db/query/tree.h"

@@ -4,9 +4,9 @@
 
 #include "base/aggregate.h"
 #include "base/clock.h"
+#include "cli/common/text.h"
 #include "cli/export/export.h"
 #include "cli/export/pprof.pb-c.h"
-#include "cli/text.h"
 #include "cli/views/rows.h"
 #include "protocol/frame.h"
 

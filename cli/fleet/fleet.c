@@ -3,10 +3,10 @@
 
 #include <sys/resource.h>
 
-#include "cli/fleet/experiment.h"
+#include "cli/experiment/experiment.h"
+#include "cli/experiment/types.h"
 #include "cli/fleet/host.h"
 #include "cli/fleet/hostlist.h"
-#include "cli/fleet/types.h"
 
 #define GOODBYE_TIME (7 * SECOND)
 

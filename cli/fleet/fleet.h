@@ -2,10 +2,10 @@
 // Nothing here prints. What the user should hear goes to the listener, or into the warnings.
 #pragma once
 
+#include "cli/common/loop.h"
+#include "cli/common/text.h"
 #include "cli/fleet/digest.h"
 #include "cli/fleet/transport/transport.h"
-#include "cli/loop.h"
-#include "cli/text.h"
 
 struct listener {
 	// The event is a JSON object with an "event" key. The text, if any, says it for people.

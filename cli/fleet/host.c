@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 
+#include "cli/experiment/reports.h"
 #include "cli/fleet/fanout.h"
-#include "cli/fleet/reports.h"
 #include "cli/fleet/transport/carrier.h"
 
 enum {

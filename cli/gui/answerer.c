@@ -3,10 +3,10 @@
 
 #include <utlist.h>
 
-#include "cli/commands/viewing.h"
+#include "cli/actions/view_arguments.h"
+#include "cli/common/text.h"
 #include "cli/gui/overview.h"
 #include "cli/shell/shell.h"
-#include "cli/text.h"
 #include "cli/views/source.h"
 #include "cli/views/view.h"
 
@@ -119,8 +119,8 @@ static struct error *prepare(struct question *question, const char *arguments)
 		return error_new("the experiment is closed");
 	if (!arguments)
 		return profile_begin(&question->profile, question->experiment, &call.targets);
-	return viewing_parse_text(question->answerer->shell, arguments, &words, &call)
-		       ?: viewing_parse(&call, question->experiment, &question->profile);
+	return view_arguments_parse_text(question->answerer->shell, arguments, &words, &call)
+		       ?: view_arguments_parse(&call, question->experiment, &question->profile);
 }
 
 void answerer_ask(struct answerer *answerer, struct experiment *experiment, const char *arguments,

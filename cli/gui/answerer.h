@@ -2,7 +2,7 @@
 // the collection.
 #pragma once
 
-#include "cli/fleet/experiment.h"
+#include "cli/experiment/experiment.h"
 #include "cli/views/table.h"
 
 struct answerer {

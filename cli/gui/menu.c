@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/aggregate.h"
-#include "cli/commands/viewing.h"
-#include "cli/text.h"
+#include "cli/actions/view_arguments.h"
+#include "cli/common/text.h"
 #include "cli/views/rows.h"
 
 #define ACROSS_THE_PAGE " --steps 300"
@@ -52,7 +52,7 @@ static json_t *list_tables(const struct menu *menu, bool has_code)
 	array_each(name, code, has_code ? LENGTH(code) : 0)
 		strings_add(&groupings, *name);
 	if (!collector_is_probe(menu->collector))
-		viewing_list_keys(menu->collector, &groupings);
+		view_arguments_list_keys(menu->collector, &groupings);
 	array_each(name, who, LENGTH(who))
 		strings_add(&groupings, *name);
 	if (menu->collector->keeps_events)

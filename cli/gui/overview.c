@@ -1,17 +1,17 @@
 // What the page is told of an experiment, apart from its views.
 #include "cli/gui/overview.h"
 
-#include "cli/fleet/breakpoints.h"
-#include "cli/fleet/runstate.h"
+#include "cli/common/text.h"
+#include "cli/experiment/breakpoints.h"
+#include "cli/experiment/runstate.h"
 #include "cli/gui/menu.h"
-#include "cli/text.h"
 
 static json_t *describe_member(const struct experiment *experiment, const struct member *member)
 {
 	static const char *const states[] = { "running", "released", "lost", "ended" };
 	const struct process *process = &member->process;
 	return json_pack("{sI so si si so so ss}", "id", (json_int_t)process->id, "host",
-			 text_to_json(member->station->name), "pid", process->pid, "rank",
+			 text_to_json(member->node->name), "pid", process->pid, "rank",
 			 process->rank, "name", text_to_json(process->name), "command",
 			 text_to_json(process->command), "state",
 			 member->state == MEMBER_ATTACHED && experiment->stop

@@ -1,7 +1,7 @@
 // What the page is told of an experiment, apart from its views.
 #pragma once
 
-#include "cli/fleet/experiment.h"
+#include "cli/experiment/experiment.h"
 #include "cli/views/profile.h"
 
 // The experiment may be NULL. It does not wait.

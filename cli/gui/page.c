@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 
 extern const char page_style[], page_script[];
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "cli/fleet/experiment.h"
+#include "cli/experiment/experiment.h"
 
 static void add(struct buffer *place, const char *key, const char *value)
 {

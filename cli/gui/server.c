@@ -8,11 +8,11 @@
 #include <sys/param.h>
 #include <sys/random.h>
 
+#include "cli/common/text.h"
 #include "cli/gui/answerer.h"
 #include "cli/gui/overview.h"
 #include "cli/gui/page.h"
 #include "cli/shell/shell.h"
-#include "cli/text.h"
 
 enum {
 	TOKEN_BYTES = 16,

@@ -4,14 +4,14 @@
 #include <sys/param.h>
 #include <time.h>
 
-#include "cli/commands/showing.h"
+#include "cli/actions/show_view.h"
+#include "cli/common/text.h"
 #include "cli/gui/answerer.h"
 #include "cli/gui/menu.h"
 #include "cli/gui/overview.h"
 #include "cli/gui/page.h"
 #include "cli/gui/place.h"
 #include "cli/shell/shell.h"
-#include "cli/text.h"
 
 enum {
 	FUNCTIONS_WITH_SOURCE = 10
@@ -24,7 +24,8 @@ static struct error *answer(const struct invocation *call, const char *text, boo
 	cleanup_call struct invocation asked = { 0 };
 	cleanup_profile struct profile profile = { .is_for_page = true };
 	cleanup_table struct table table = { 0 };
-	cleanup_error struct error *err = viewing_parse_text(call->shell, text, &words, &asked);
+	cleanup_error struct error *err =
+		view_arguments_parse_text(call->shell, text, &words, &asked);
 	struct invocation arguments = asked;
 	arguments.targets = call->targets;
 	arguments.lists['I'] = call->lists['I'];
@@ -36,7 +37,7 @@ static struct error *answer(const struct invocation *call, const char *text, boo
 	struct fleet *fleet = &call->shell->fleet;
 	struct strings before = fleet->warnings;
 	fleet->warnings = (struct strings){ 0 };
-	err = err ?: viewing_parse(&arguments, call->experiment, &profile) ?: showing_make(&arguments, call->experiment, &profile, &table);
+	err = err ?: view_arguments_parse(&arguments, call->experiment, &profile) ?: show_view_make(&arguments, call->experiment, &profile, &table);
 	json_object_set_new(answers, text, answerer_describe(&table, &fleet->warnings, err));
 	strings_clear(&fleet->warnings);
 	fleet->warnings = before;

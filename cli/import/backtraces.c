@@ -20,7 +20,7 @@ struct stack {
 };
 
 struct reader {
-	struct haul *haul;
+	struct parsed_file *parsed_file;
 	int64_t time;
 	int32_t pid;
 	struct stack *stacks; // of one visit
@@ -35,9 +35,9 @@ static bool is_frame(const char *line)
 	       strchr(BLANKS, line[1 + strspn(line + 1, DIGITS)]);
 }
 
-static bool recognises(struct haul *haul)
+static bool recognises(struct parsed_file *parsed_file)
 {
-	for (const char *line; (line = haul_line(haul));)
+	for (const char *line; (line = parsed_file_line(parsed_file));)
 		if (starts_with(line, "#0 ") && (strstr(line, " 0x") || strstr(line, " (")))
 			return true;
 	return false;
@@ -131,8 +131,9 @@ static void add_sample(struct reader *reader, int32_t pid, const struct stack *s
 {
 	uint32_t frame = 0;
 	for (size_t i = stack->count; i--;)
-		frame = haul_frame(reader->haul, frame, &stack->frames[i]);
-	haul_sample(reader->haul, pid, stack->tid ?: pid, stack->name, reader->time, frame, 1);
+		frame = parsed_file_frame(reader->parsed_file, frame, &stack->frames[i]);
+	parsed_file_sample(reader->parsed_file, pid, stack->tid ?: pid, stack->name, reader->time,
+			   frame, 1);
 }
 
 // gdb also prints single frames: on attaching, and for frame, up and thread. They are no samples.
@@ -210,7 +211,7 @@ static void take_frame_detail(struct place_in_code *frame, char *line)
 
 static struct error *take_line(struct reader *reader, char *line)
 {
-	haul_make_plain(line);
+	parsed_file_make_plain(line);
 	if (is_frame(line))
 		return take_frame(reader, line);
 	if ((starts_with(line, "Thread ") || starts_with(line, "TID ")) && ends_with(line, ":")) {
@@ -240,7 +241,7 @@ static struct error *take_line(struct reader *reader, char *line)
 	const char *end = date;
 	int64_t time;
 	if (!dates_take_epoch(&end, &time))
-		TRY(dates_take(&reader->haul->options.dates, &end, true, &time));
+		TRY(dates_take(&reader->parsed_file->options.dates, &end, true, &time));
 	if (end > date) {
 		end_visit(reader);
 		reader->time = time;
@@ -250,20 +251,22 @@ static struct error *take_line(struct reader *reader, char *line)
 	return NULL;
 }
 
-static struct error *read_backtraces(struct haul *haul)
+static struct error *read_backtraces(struct parsed_file *parsed_file)
 {
-	struct reader reader = { haul, .time = haul->options.has_start ? haul->options.start : 0 };
+	struct reader reader = { parsed_file, .time = parsed_file->options.has_start
+							      ? parsed_file->options.start
+							      : 0 };
 	struct error *err = NULL;
-	for (char *line; !err && (line = haul_line(haul));)
-		err = haul_fault(haul, take_line(&reader, line));
+	for (char *line; !err && (line = parsed_file_line(parsed_file));)
+		err = parsed_file_fault(parsed_file, take_line(&reader, line));
 	end_visit(&reader);
 	free(reader.stacks);
 	if (reader.left_out)
-		strings_addf(&haul->remarks,
+		strings_addf(&parsed_file->remarks,
 			     "stacks that name no thread are left out beside those that do: %zu",
 			     reader.left_out);
 	if (reader.shortened)
-		strings_addf(&haul->gaps, "%zu of the file's stacks lack their outer frames",
+		strings_addf(&parsed_file->gaps, "%zu of the file's stacks lack their outer frames",
 			     reader.shortened);
 	return err;
 }

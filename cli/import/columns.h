@@ -24,7 +24,7 @@ struct timed_row {
 
 struct sheet_reader {
 	const struct sheet *sheet;
-	struct haul *haul;
+	struct parsed_file *parsed_file;
 	enum role *roles; // of each column
 	char decimal;
 	struct timed_row *timed; // all rows

@@ -1,8 +1,8 @@
 // Tables with commas, semicolons, tabs or bars between their cells.
 #include "base/buffer.h"
+#include "cli/common/text.h"
 #include "cli/import/formats.h"
 #include "cli/import/sheet.h"
-#include "cli/text.h"
 
 #define SEPARATORS ",;\t|"
 enum {
@@ -71,26 +71,26 @@ static bool is_time(const char *text)
 }
 
 // A header has no dates. It names a column of times, or the next row has a date and a number.
-static bool is_header(const struct haul *haul, const struct sheet_row *row,
+static bool is_header(const struct parsed_file *parsed_file, const struct sheet_row *row,
 		      const struct sheet_row *next)
 {
 	bool is_named = false, has_time = false, has_number = false;
 	array_each(cell, row->cells, row->count) {
 		if (is_time(cell->text))
 			return false;
-		is_named |= sheet_time_name(haul, cell->text);
+		is_named |= sheet_time_name(parsed_file, cell->text);
 	}
 	array_each(cell, next->cells, next->count) {
-		has_time |= !haul->options.time_column && is_time(cell->text);
+		has_time |= !parsed_file->options.time_column && is_time(cell->text);
 		has_number |= cell->figure != FIGURE_NONE;
 	}
 	return row->count > 1 && (is_named || (has_time && has_number));
 }
 
 // The first that there is, and of those the one with the most columns. The cursor is left at it.
-static bool find_header(const struct haul *haul, struct cursor *ret)
+static bool find_header(const struct parsed_file *parsed_file, struct cursor *ret)
 {
-	cleanup_free char *top = xstrndup(haul->rest, LONGEST_HEADER);
+	cleanup_free char *top = xstrndup(parsed_file->rest, LONGEST_HEADER);
 	cleanup_sheet struct sheet scratch;
 	sheet_init(&scratch);
 	size_t most = 0, width;
@@ -101,11 +101,11 @@ static bool find_header(const struct haul *haul, struct cursor *ret)
 			struct cursor before = cursor;
 			error_free(take_filled_row(&cursor, &row, &width));
 			error_free(take_filled_row((struct cursor[]){ cursor }, &next, &width));
-			if (!is_header(haul, &row, &next))
+			if (!is_header(parsed_file, &row, &next))
 				continue;
 			if (row.count > most) {
 				most = row.count;
-				*ret = (struct cursor){ haul->rest + (before.next - top),
+				*ret = (struct cursor){ parsed_file->rest + (before.next - top),
 							before.line, *separator, NULL };
 			}
 			break;
@@ -116,9 +116,9 @@ static bool find_header(const struct haul *haul, struct cursor *ret)
 	return most;
 }
 
-static bool recognises(struct haul *haul)
+static bool recognises(struct parsed_file *parsed_file)
 {
-	return find_header(haul, &(struct cursor){ 0 });
+	return find_header(parsed_file, &(struct cursor){ 0 });
 }
 
 static struct error *name_columns(struct sheet *sheet, const struct sheet_row *header)
@@ -145,12 +145,12 @@ static bool is_same_row(const struct sheet_row *a, const struct sheet_row *b)
 	return is_same;
 }
 
-static struct error *take_rows(const struct haul *haul, struct cursor *cursor, struct sheet *sheet,
-			       struct sheet_row *header, struct sheet_row *row)
+static struct error *take_rows(const struct parsed_file *parsed_file, struct cursor *cursor,
+			       struct sheet *sheet, struct sheet_row *header, struct sheet_row *row)
 {
 	size_t width = 0;
 	TRY(take_filled_row(cursor, header, &width) ?: name_columns(sheet, header));
-	while (*cursor->next && !*haul->options.cancelled) {
+	while (*cursor->next && !*parsed_file->options.cancelled) {
 		TRY(take_filled_row(cursor, row, &width));
 		if (!row->count || *row->cells->text == '#' || is_same_row(row, header))
 			continue;
@@ -163,23 +163,23 @@ static struct error *take_rows(const struct haul *haul, struct cursor *cursor, s
 	return NULL;
 }
 
-static struct error *read_csv(struct haul *haul)
+static struct error *read_csv(struct parsed_file *parsed_file)
 {
 	struct cursor cursor;
-	if (!find_header(haul, &cursor))
+	if (!find_header(parsed_file, &cursor))
 		return error_new("it has no header with a column of times%s%s\n  Name that column "
 				 "with time=NAME.",
-				 haul->options.time_column ? " called " : "",
-				 haul->options.time_column ?: "");
+				 parsed_file->options.time_column ? " called " : "",
+				 parsed_file->options.time_column ?: "");
 	cleanup_sheet struct sheet sheet;
 	sheet_init(&sheet);
 	sheet.may_have_commas = cursor.separator == ';';
 	cursor.sheet = &sheet;
 	struct sheet_row header = { 0 }, row = { 0 };
-	struct error *err = take_rows(haul, &cursor, &sheet, &header, &row);
+	struct error *err = take_rows(parsed_file, &cursor, &sheet, &header, &row);
 	sheet_clear_row(&header);
 	sheet_clear_row(&row);
-	return err ?: sheet_read(&sheet, haul);
+	return err ?: sheet_read(&sheet, parsed_file);
 }
 
 const struct import_format import_csv = { "csv", YIELDS_METRICS, recognises, read_csv };

@@ -24,11 +24,11 @@ static bool is_data(const char *line)
 	return *line && *line != '#';
 }
 
-static bool recognises(struct haul *haul)
+static bool recognises(struct parsed_file *parsed_file)
 {
 	size_t stacks = 0, others = 0;
 	bool has_calls = false;
-	for (char *line; (line = haul_line(haul));) {
+	for (char *line; (line = parsed_file_line(parsed_file));) {
 		has_calls |= strchr(line, ';') != NULL;
 		if (is_data(line))
 			++*(take_count(line, &(int64_t){ 0 }) && (*line < '0' || *line > '9')
@@ -39,12 +39,12 @@ static bool recognises(struct haul *haul)
 }
 
 // Whether every stack has two counts, before and after, as difffolded.pl writes them.
-static bool is_differential(const struct haul *haul)
+static bool is_differential(const struct parsed_file *parsed_file)
 {
-	cleanup_free char *text = xstrdup(haul->rest);
-	cleanup_haul struct haul copy;
-	haul_begin(&copy, &haul->options, text);
-	for (char *line = haul_line(&copy); line; line = haul_line(&copy)) {
+	cleanup_free char *text = xstrdup(parsed_file->rest);
+	cleanup_parsed_file struct parsed_file copy;
+	parsed_file_begin(&copy, &parsed_file->options, text);
+	for (char *line = parsed_file_line(&copy); line; line = parsed_file_line(&copy)) {
 		int64_t before, after;
 		if (is_data(line) && !(take_count(line, &after) && take_count(line, &before)))
 			return false;
@@ -52,7 +52,7 @@ static bool is_differential(const struct haul *haul)
 	return true;
 }
 
-static struct error *take_line(struct haul *haul, char *line, enum folded_side side)
+static struct error *take_line(struct parsed_file *parsed_file, char *line, enum folded_side side)
 {
 	int64_t count, before = 0;
 	if (!take_count(line, &count))
@@ -69,30 +69,31 @@ static struct error *take_line(struct haul *haul, char *line, enum folded_side s
 		if (depth == DEEPEST)
 			return error_new("its stack is deeper than the limit of %d", DEEPEST);
 		const char *function = strsep(&line, ";");
-		frame = haul_frame(
-			haul, frame,
+		frame = parsed_file_frame(
+			parsed_file, frame,
 			&(struct place_in_code){ *function ? function : "[unknown]", "", "", 0 });
 	}
-	haul_sample(haul, 0, 0, "", haul->options.start, frame, count);
+	parsed_file_sample(parsed_file, 0, 0, "", parsed_file->options.start, frame, count);
 	return NULL;
 }
 
-static struct error *read_folded(struct haul *haul)
+static struct error *read_folded(struct parsed_file *parsed_file)
 {
-	enum folded_side side = haul->options.side;
+	enum folded_side side = parsed_file->options.side;
 	if (side == SIDE_UNSAID)
-		side = is_differential(haul) ? SIDE_AFTER : SIDE_NONE;
-	if (side == SIDE_AFTER && haul->options.side == SIDE_UNSAID)
+		side = is_differential(parsed_file) ? SIDE_AFTER : SIDE_NONE;
+	if (side == SIDE_AFTER && parsed_file->options.side == SIDE_UNSAID)
 		strings_add(
-			&haul->remarks,
+			&parsed_file->remarks,
 			"its lines have two counts, as difffolded.pl writes, and the second is "
 			"taken; side=before takes the first, and side=none leaves it in the name");
-	for (char *line = haul_line(haul); line; line = haul_line(haul))
+	for (char *line = parsed_file_line(parsed_file); line; line = parsed_file_line(parsed_file))
 		if (is_data(line))
-			TRY(haul_fault(haul, take_line(haul, line, side)));
-	if (!haul->options.has_start)
-		strings_add(&haul->remarks, "it has no times, so all is put at the experiment's "
-					    "creation; start=TIME says otherwise");
+			TRY(parsed_file_fault(parsed_file, take_line(parsed_file, line, side)));
+	if (!parsed_file->options.has_start)
+		strings_add(&parsed_file->remarks,
+			    "it has no times, so all is put at the experiment's "
+			    "creation; start=TIME says otherwise");
 	return NULL;
 }
 

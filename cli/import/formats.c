@@ -35,9 +35,9 @@ static bool is_meant(const struct import *import, const struct import_format *fo
 	if (import->format_name || import->options.match)
 		return !strcasecmp(import->format_name ?: import_log.name, format->name);
 	cleanup_free char *text = copy_text(import, GLANCE);
-	cleanup_haul struct haul haul;
-	haul_begin(&haul, &import->options, text);
-	return format->recognises(&haul);
+	cleanup_parsed_file struct parsed_file parsed_file;
+	parsed_file_begin(&parsed_file, &import->options, text);
+	return format->recognises(&parsed_file);
 }
 
 static struct error *choose_format(struct import *import)
@@ -58,10 +58,10 @@ static struct error *choose_format(struct import *import)
 }
 
 static struct error *read_in_order(const struct import *import, enum date_order order,
-				   struct haul *ret)
+				   struct parsed_file *ret)
 {
 	cleanup_free char *text = copy_text(import, import->size);
-	haul_begin(ret, &import->options, text);
+	parsed_file_begin(ret, &import->options, text);
 	ret->options.dates.order = order;
 	TRY(import->format->read(ret));
 	if (*import->options.cancelled)
@@ -69,23 +69,23 @@ static struct error *read_in_order(const struct import *import, enum date_order 
 	return ret->count ? NULL : error_new("as %s, it has no data", import->format->name);
 }
 
-static void replace_haul(struct haul *haul, struct haul *other)
+static void replace_parsed_file(struct parsed_file *parsed_file, struct parsed_file *other)
 {
-	haul_clear(haul);
-	*haul = *other;
-	*other = (struct haul){ 0 };
+	parsed_file_clear(parsed_file);
+	*parsed_file = *other;
+	*other = (struct parsed_file){ 0 };
 }
 
 // The file has been read with the month first, with *err as the result. Reads it with the day first
 // too, and keeps the reading that works, or that gets further. Returns false if both work.
 static bool settle_day_and_month(struct import *import, struct error **err)
 {
-	cleanup_haul struct haul other = { 0 };
+	cleanup_parsed_file struct parsed_file other = { 0 };
 	cleanup_error struct error *other_err = read_in_order(import, ORDER_DAY_FIRST, &other);
 	if (!*err && !other_err)
 		return false;
-	if (!other_err || (*err && other.line > import->haul.line)) {
-		replace_haul(&import->haul, &other);
+	if (!other_err || (*err && other.line > import->parsed_file.line)) {
+		replace_parsed_file(&import->parsed_file, &other);
 		error_free(*err);
 		*err = take_ptr(other_err);
 	}
@@ -94,7 +94,8 @@ static bool settle_day_and_month(struct import *import, struct error **err)
 
 // Of two readings of dates such as 25-03-18, the wrong one makes a year of each day. Within one
 // day, only the time at which the file was written can tell.
-static bool is_year_first_likelier(const struct haul *year_first, const struct haul *year_last)
+static bool is_year_first_likelier(const struct parsed_file *year_first,
+				   const struct parsed_file *year_last)
 {
 	int64_t span = year_first->last - year_first->first;
 	int64_t other_span = year_last->last - year_last->first;
@@ -110,18 +111,18 @@ static bool is_year_first_likelier(const struct haul *year_first, const struct h
 // year first too, and keeps the likelier reading.
 static void settle_year(struct import *import, struct error **err)
 {
-	cleanup_haul struct haul other = { 0 };
+	cleanup_parsed_file struct parsed_file other = { 0 };
 	cleanup_error struct error *other_err = read_in_order(import, ORDER_YEAR_FIRST, &other);
-	if (other_err && !(*err && other.line > import->haul.line))
+	if (other_err && !(*err && other.line > import->parsed_file.line))
 		return;
-	if (!*err && !is_year_first_likelier(&other, &import->haul)) {
-		strings_add(&import->haul.remarks,
+	if (!*err && !is_year_first_likelier(&other, &import->parsed_file)) {
+		strings_add(&import->parsed_file.remarks,
 			    "its dates have two-digit years, which are taken "
 			    "to come last; dates=ymd says otherwise");
 		return;
 	}
-	replace_haul(&import->haul, &other);
-	strings_add(&import->haul.remarks,
+	replace_parsed_file(&import->parsed_file, &other);
+	strings_add(&import->parsed_file.remarks,
 		    "its dates have two-digit years, which are taken to come "
 		    "first; dates=dmy or dates=mdy says otherwise");
 	error_free(*err);
@@ -134,10 +135,11 @@ struct error *import_read(struct import *import)
 		return error_new("it is not text in UTF-8: it has zero bytes\n  Unpack it, or save "
 				 "it as UTF-8.");
 	TRY(choose_format(import));
-	struct error *err = read_in_order(import, import->options.dates.order, &import->haul);
+	struct error *err =
+		read_in_order(import, import->options.dates.order, &import->parsed_file);
 	if (import->knows_order)
 		return err;
-	const struct dates *dates = &import->haul.options.dates;
+	const struct dates *dates = &import->parsed_file.options.dates;
 	if (dates->used_order && !settle_day_and_month(import, &err))
 		return error_new("its dates could have the day first, or the month\n  Say which, "
 				 "with dates=dmy or dates=mdy%s.",

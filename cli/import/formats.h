@@ -1,7 +1,7 @@
 // The kinds of file that can be imported.
 #pragma once
 
-#include "cli/import/haul.h"
+#include "cli/import/parsed_file.h"
 
 enum yield {
 	YIELDS_METRICS,
@@ -13,8 +13,8 @@ struct import_format {
 	const char *name;
 	enum yield yield;
 	// Whether the text's first lines look like it. It may change them.
-	bool (*recognises)(struct haul *haul);
-	struct error *(*read)(struct haul *haul);
+	bool (*recognises)(struct parsed_file *parsed_file);
+	struct error *(*read)(struct parsed_file *parsed_file);
 };
 
 extern const struct import_format import_csv, import_jsonl, import_iostat, import_log,
@@ -31,7 +31,7 @@ struct import {
 	bool knows_order; // of day and month
 
 	const struct import_format *format;
-	struct haul haul;
+	struct parsed_file parsed_file;
 };
 
 // It blocks, and may run in any thread.

@@ -67,7 +67,7 @@ static bool survey_column(const struct sheet_reader *reader, size_t column, bool
 	for (size_t i = 0; i < reader->sheet->row_count; i++) {
 		const struct timed_row *timed = &reader->timed[i];
 		const struct cell *cell = find_cell(timed->row, column);
-		if (!cell || *reader->haul->options.cancelled)
+		if (!cell || *reader->parsed_file->options.cancelled)
 			return false;
 		if (reader->roles[column] == ROLE_NUMBER) {
 			double number;
@@ -169,7 +169,7 @@ static struct error *take_given(struct sheet_reader *reader, const char *given)
 
 struct error *instances_find_columns(struct sheet_reader *reader)
 {
-	const char *given = reader->haul->options.instance_columns;
+	const char *given = reader->parsed_file->options.instance_columns;
 	if (given)
 		return strcasecmp(given, "none") ? take_given(reader, given) : NULL;
 	// A GPU's texts, such as its power state, change over time and must not split its series.

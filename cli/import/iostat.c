@@ -1,9 +1,9 @@
 // The output of iostat -t -x, as text or JSON. What the metrics collector has too gets the same
 // name and unit.
 #include "base/clock.h"
+#include "cli/common/text.h"
 #include "cli/import/figure.h"
 #include "cli/import/formats.h"
-#include "cli/text.h"
 
 static const struct column {
 	const char *heading, *name, *unit;
@@ -31,7 +31,7 @@ static const struct column {
 };
 
 struct reader {
-	struct haul *haul;
+	struct parsed_file *parsed_file;
 	char *host;
 	double cpus;
 	int64_t time, span; // of the report; the first has no span
@@ -55,11 +55,11 @@ static bool is_json(const char *text)
 	return *text == '{' && starts_with(text + 1 + strspn(text + 1, " \t\n"), "\"sysstat\"");
 }
 
-static bool recognises(struct haul *haul)
+static bool recognises(struct parsed_file *parsed_file)
 {
-	if (is_json(haul->rest))
+	if (is_json(parsed_file->rest))
 		return true;
-	for (const char *line; haul->line < 20 && (line = haul_line(haul));)
+	for (const char *line; parsed_file->line < 20 && (line = parsed_file_line(parsed_file));)
 		if (is_heading(line))
 			return true;
 	return false;
@@ -100,9 +100,9 @@ static struct error *add_reading(struct reader *reader, const char *device, cons
 	bool is_known = column.name != other;
 	number.value *= column.scale * (is_known && reader->is_of_cpus ? reader->cpus : 1);
 	// The others are means over the report's time too, but no rates of ours.
-	return haul_reading(reader->haul, reader->host,
-			    reader->time - (is_known ? 0 : reader->span / 2),
-			    is_known ? reader->span : 0, &number);
+	return parsed_file_reading(reader->parsed_file, reader->host,
+				   reader->time - (is_known ? 0 : reader->span / 2),
+				   is_known ? reader->span : 0, &number);
 }
 
 static struct error *no_times(void)
@@ -149,10 +149,10 @@ static struct error *begin_report(struct reader *reader, int64_t time)
 
 static struct error *take_line(struct reader *reader, char *line)
 {
-	haul_make_plain(line);
+	parsed_file_make_plain(line);
 	bool is_date;
 	int64_t time;
-	TRY(dates_parse(&reader->haul->options.dates, line, &is_date, &time));
+	TRY(dates_parse(&reader->parsed_file->options.dates, line, &is_date, &time));
 	if (is_date) {
 		TRY(begin_report(reader, time));
 		strings_clear(&reader->headings);
@@ -169,9 +169,9 @@ static struct error *take_line(struct reader *reader, char *line)
 
 static struct error *read_text(struct reader *reader)
 {
-	struct haul *haul = reader->haul;
-	for (char *line = haul_line(haul); line; line = haul_line(haul))
-		TRY(haul_fault(haul, take_line(reader, line)));
+	struct parsed_file *parsed_file = reader->parsed_file;
+	for (char *line = parsed_file_line(parsed_file); line; line = parsed_file_line(parsed_file))
+		TRY(parsed_file_fault(parsed_file, take_line(reader, line)));
 	return NULL;
 }
 
@@ -204,7 +204,7 @@ static struct error *take_json_report(struct reader *reader, const json_t *repor
 		return no_times();
 	bool is_date;
 	int64_t time;
-	TRY(dates_parse(&reader->haul->options.dates, timestamp, &is_date, &time));
+	TRY(dates_parse(&reader->parsed_file->options.dates, timestamp, &is_date, &time));
 	if (!is_date)
 		return error_new("'%s' is no date with a time", timestamp);
 	TRY(begin_report(reader, time));
@@ -227,8 +227,9 @@ static struct error *take_json_host(struct reader *reader, const json_t *host)
 	reader->cpus = json_number_value(json_object_get(host, "number-of-cpus"));
 	reader->time = 0;
 	const json_t *reports = json_object_get(host, "statistics");
-	for (size_t i = 0; i < json_array_size(reports) && !*reader->haul->options.cancelled; i++) {
-		reader->haul->line++; // shows how far this order of day and month has got
+	for (size_t i = 0; i < json_array_size(reports) && !*reader->parsed_file->options.cancelled;
+	     i++) {
+		reader->parsed_file->line++; // shows how far this order of day and month has got
 		TRY(error_wrap(take_json_report(reader, json_array_get(reports, i)), "report %zu",
 			       i + 1));
 	}
@@ -238,7 +239,7 @@ static struct error *take_json_host(struct reader *reader, const json_t *host)
 // Several runs of iostat may have been appended to one file.
 static struct error *read_json(struct reader *reader)
 {
-	const char *text = jsonl_find_object(reader->haul->rest), *end = strchr(text, '\0');
+	const char *text = jsonl_find_object(reader->parsed_file->rest), *end = strchr(text, '\0');
 	for (size_t run = 1; *text; run++) {
 		json_error_t fault;
 		cleanup_json json_t *root =
@@ -256,18 +257,19 @@ static struct error *read_json(struct reader *reader)
 	return NULL;
 }
 
-static struct error *read_iostat(struct haul *haul)
+static struct error *read_iostat(struct parsed_file *parsed_file)
 {
-	struct reader reader = { .haul = haul };
-	struct error *err = is_json(haul->rest) ? read_json(&reader) : read_text(&reader);
+	struct reader reader = { .parsed_file = parsed_file };
+	struct error *err = is_json(parsed_file->rest) ? read_json(&reader) : read_text(&reader);
 	free(reader.host);
 	strings_clear(&reader.headings);
-	strings_add(&haul->remarks,
+	strings_add(&parsed_file->remarks,
 		    "its first report is left out, as iostat's reaches back to the host's start");
 	return err
-		       ?: haul->count ? NULL
-				      : error_new("it has no report but the first, which reaches "
-						  "back to the host's start");
+		       ?: parsed_file->count
+			  ? NULL
+			  : error_new("it has no report but the first, which reaches "
+				      "back to the host's start");
 }
 
 const struct import_format import_iostat = { "iostat", YIELDS_METRICS, recognises, read_iostat };

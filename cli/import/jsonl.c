@@ -1,7 +1,7 @@
 // JSON Lines: an object on each line. Objects over several lines, or in one array, do as well.
+#include "cli/common/text.h"
 #include "cli/import/formats.h"
 #include "cli/import/sheet.h"
-#include "cli/text.h"
 
 #define BLANKS " \t\n"
 
@@ -20,9 +20,9 @@ const char *jsonl_find_object(const char *text)
 	}
 }
 
-static bool recognises(struct haul *haul)
+static bool recognises(struct parsed_file *parsed_file)
 {
-	return *jsonl_find_object(haul->rest) == '{';
+	return *jsonl_find_object(parsed_file->rest) == '{';
 }
 
 static void flatten(struct reader *reader, struct sheet_row *row, const char *name,
@@ -62,35 +62,37 @@ static void flatten(struct reader *reader, struct sheet_row *row, const char *na
 		       json_integer_value(json_object_get(reader->columns, name)), text);
 }
 
-static struct error *take_objects(struct reader *reader, struct haul *haul)
+static struct error *take_objects(struct reader *reader, struct parsed_file *parsed_file)
 {
-	const char *text = haul->rest, *end = strchr(text, '\0'), *counted = text;
-	haul->line = 1;
-	for (json_error_t fault; *(text = jsonl_find_object(text)) && !*haul->options.cancelled;
+	const char *text = parsed_file->rest, *end = strchr(text, '\0'), *counted = text;
+	parsed_file->line = 1;
+	for (json_error_t fault;
+	     *(text = jsonl_find_object(text)) && !*parsed_file->options.cancelled;
 	     text += fault.position) {
 		for (; counted < text; counted++)
-			haul->line += *counted == '\n';
+			parsed_file->line += *counted == '\n';
 		cleanup_json json_t *object = json_loadb(
 			text, end - text, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &fault);
 		if (!json_is_object(object))
-			return error_new("line %zu: its JSON is faulty: %s", haul->line,
+			return error_new("line %zu: its JSON is faulty: %s", parsed_file->line,
 					 fault.text);
-		struct sheet_row row = { .line = haul->line };
+		struct sheet_row row = { .line = parsed_file->line };
 		flatten(reader, &row, "", object);
 		sheet_add_row(&reader->sheet, &row);
 		if (reader->sheet.names.count > SHEET_MOST_COLUMNS)
-			return haul_fault(haul,
-					  error_new("there are more than the limit of %d keys",
-						    SHEET_MOST_COLUMNS));
+			return parsed_file_fault(
+				parsed_file, error_new("there are more than the limit of %d keys",
+						       SHEET_MOST_COLUMNS));
 	}
 	return NULL;
 }
 
-static struct error *read_jsonl(struct haul *haul)
+static struct error *read_jsonl(struct parsed_file *parsed_file)
 {
 	struct reader reader = { .columns = json_object() };
 	sheet_init(&reader.sheet);
-	struct error *err = take_objects(&reader, haul) ?: sheet_read(&reader.sheet, haul);
+	struct error *err =
+		take_objects(&reader, parsed_file) ?: sheet_read(&reader.sheet, parsed_file);
 	sheet_clear(&reader.sheet);
 	json_decref(reader.columns);
 	return err;

@@ -14,7 +14,7 @@ enum {
 static struct error *find_time(struct dates *dates, const char *whole, int64_t *ret)
 {
 	cleanup_free char *line = xstrndup(whole, BEGINNING_WITH_COLOURS);
-	haul_make_plain(line);
+	parsed_file_make_plain(line);
 	if (dates_take_epoch((const char *[]){ line + (*line == '[') }, ret))
 		return NULL;
 	for (const char *next = line; *next && next < line + BEGINNING; next++) {
@@ -27,12 +27,12 @@ static struct error *find_time(struct dates *dates, const char *whole, int64_t *
 	return NULL;
 }
 
-static bool recognises(struct haul *haul)
+static bool recognises(struct parsed_file *parsed_file)
 {
 	int64_t time = 0;
 	cleanup_error struct error *err = NULL;
-	for (const char *line; !time && !err && (line = haul_line(haul));)
-		err = find_time(&haul->options.dates, line, &time);
+	for (const char *line; !time && !err && (line = parsed_file_line(parsed_file));)
+		err = find_time(&parsed_file->options.dates, line, &time);
 	return time || err;
 }
 
@@ -52,8 +52,8 @@ struct long_lines {
 	size_t cut, given_up;
 };
 
-static struct error *take_line(struct haul *haul, struct pattern *pattern, const char *line,
-			       int64_t time, struct long_lines *long_lines)
+static struct error *take_line(struct parsed_file *parsed_file, struct pattern *pattern,
+			       const char *line, int64_t time, struct long_lines *long_lines)
 {
 	struct captured captured = { 0 };
 	enum verdict verdict = pattern_match(pattern, line, capture, &captured);
@@ -65,47 +65,50 @@ static struct error *take_line(struct haul *haul, struct pattern *pattern, const
 		return NULL;
 	long_lines->cut += is_long;
 	cleanup_free char *kept = pattern_shorten_line(line);
-	time = haul_log_line(haul, time, kept);
+	time = parsed_file_log_line(parsed_file, time, kept);
 	array_each(number, captured.numbers, captured.count)
-		TRY(haul_reading(haul, NULL, time, 0, number));
+		TRY(parsed_file_reading(parsed_file, NULL, time, 0, number));
 	return NULL;
 }
 
-static struct error *read_log(struct haul *haul)
+static struct error *read_log(struct parsed_file *parsed_file)
 {
 	cleanup_pattern struct pattern *pattern = NULL;
-	TRY(pattern_new(haul->options.match ?: "", &pattern));
+	TRY(pattern_new(parsed_file->options.match ?: "", &pattern));
 	int64_t time = 0;
 	size_t untimed = 0, continued = 0;
 	struct long_lines long_lines = { 0 };
-	for (char *line; (line = haul_line(haul));) {
+	for (char *line; (line = parsed_file_line(parsed_file));) {
 		int64_t own = 0;
 		if (!*line)
 			continue;
-		TRY(haul_fault(haul, find_time(&haul->options.dates, line, &own)));
+		TRY(parsed_file_fault(parsed_file,
+				      find_time(&parsed_file->options.dates, line, &own)));
 		continued += time && !own;
 		untimed += !(time = own ?: time);
 		if (time)
-			TRY(haul_fault(haul, take_line(haul, pattern, line, time, &long_lines)));
+			TRY(parsed_file_fault(parsed_file, take_line(parsed_file, pattern, line,
+								     time, &long_lines)));
 	}
 	if (untimed)
-		strings_addf(&haul->gaps,
+		strings_addf(&parsed_file->gaps,
 			     "%zu line%s before the first time had none, and %s left out", untimed,
 			     plural(untimed), untimed == 1 ? "is" : "are");
 	if (long_lines.cut)
-		strings_addf(&haul->gaps, "%zu lines were cut to 4,096 bytes", long_lines.cut);
+		strings_addf(&parsed_file->gaps, "%zu lines were cut to 4,096 bytes",
+			     long_lines.cut);
 	if (long_lines.given_up)
-		strings_addf(&haul->gaps,
+		strings_addf(&parsed_file->gaps,
 			     "%zu lines were left out, as the match took too long on them",
 			     long_lines.given_up);
 	if (continued)
-		strings_addf(&haul->remarks,
+		strings_addf(&parsed_file->remarks,
 			     "%zu line%s without a time got that of the line before", continued,
 			     plural(continued));
-	if (long_lines.given_up && !haul->count)
+	if (long_lines.given_up && !parsed_file->count)
 		return error_new(
 			"the match takes too long on its longest lines, and no other matches");
-	if (time && !haul->count)
+	if (time && !parsed_file->count)
 		return error_new("none of its lines matches");
 	return time ? NULL
 		    : error_new("none of its lines has a date and a time within its first %d bytes",

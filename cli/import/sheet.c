@@ -24,14 +24,14 @@ static bool is_called(const char *name, const char *plain)
 	}
 }
 
-int sheet_time_name(const struct haul *haul, const char *name)
+int sheet_time_name(const struct parsed_file *parsed_file, const char *name)
 {
 	static const char *const names[] = { "t",	 "tdate",	 "when",     "day",
 					     "date",	 "epoch",	 "unixtime", "ts",
 					     "timeutc",	 "timestamputc", "time",     "datetime",
 					     "timestamp" };
-	if (haul->options.time_column)
-		return !strcasecmp(name, haul->options.time_column);
+	if (parsed_file->options.time_column)
+		return !strcasecmp(name, parsed_file->options.time_column);
 	for (int i = 0; i < (int)LENGTH(names); i++)
 		if (is_called(name, names[i]))
 			return i + 1;
@@ -116,12 +116,12 @@ static ssize_t find_time_column(const struct sheet_reader *reader)
 	const struct sheet *sheet = reader->sheet;
 	ssize_t best = -1;
 	for (int i = 0, most = 0; i < (int)sheet->names.count; i++) {
-		int suits = sheet_time_name(reader->haul, sheet->names.items[i]);
+		int suits = sheet_time_name(reader->parsed_file, sheet->names.items[i]);
 		best = suits > most ? i : best;
 		most = MAX(most, suits);
 	}
 	array_each(cell, sheet->rows->cells,
-		   reader->haul->options.time_column ? 0 : sheet->rows->count) {
+		   reader->parsed_file->options.time_column ? 0 : sheet->rows->count) {
 		bool is_date;
 		cleanup_error struct error *err = dates_parse(
 			&(struct dates){ .has_zone = true }, cell->text, &is_date, &(int64_t){ 0 });
@@ -180,14 +180,14 @@ static struct error *find_decimal(struct sheet_reader *reader)
 		}
 	}
 	reader->decimal =
-		(char)(reader->haul->options.decimal
+		(char)(reader->parsed_file->options.decimal
 			       ?: examples[FIGURE_WITH_COMMA] && !examples[FIGURE_WITH_POINT]
 				  ? ','
 				  : '.');
 	enum figure doubt = examples[FIGURE_POINT_IN_DOUBT] && sheet->may_have_commas
 				    ? FIGURE_POINT_IN_DOUBT
 				    : FIGURE_COMMA_IN_DOUBT;
-	if (reader->haul->options.decimal || examples[FIGURE_WITH_POINT] ||
+	if (reader->parsed_file->options.decimal || examples[FIGURE_WITH_POINT] ||
 	    examples[FIGURE_WITH_COMMA] || !examples[doubt])
 		return NULL;
 	return error_new("line %zu: '%s' could be thousands, or have decimals\n  Give the decimal "
@@ -198,22 +198,23 @@ static struct error *find_decimal(struct sheet_reader *reader)
 static struct error *read_offset(struct sheet_reader *reader, const struct timed_row *timed,
 				 const char *text, int64_t *ret)
 {
-	struct haul *haul = reader->haul;
+	struct parsed_file *parsed_file = reader->parsed_file;
 	double seconds;
 	const char *unit;
 	if (!figure_parse(text, strchr(text, '.') ? '.' : ',', &seconds, &unit) ||
 	    (*unit && strcmp(unit, "s") != 0) || fabs(seconds) > MOST_SECONDS)
 		return error_new("'%s' is no date with a time, nor a number of seconds", text);
-	if (timed == reader->timed && !haul->options.has_start) {
+	if (timed == reader->timed && !parsed_file->options.has_start) {
 		if (seconds >= FIRST_SERIAL && seconds <= LAST_SERIAL)
 			return error_new(
 				"'%s' could be seconds, or a spreadsheet's date\n  Save dates as "
 				"text; or for seconds, say what they count from with start=TIME.",
 				text);
-		strings_add(&haul->remarks, "its times are taken for seconds since the experiment "
-					    "was created; start=TIME says otherwise");
+		strings_add(&parsed_file->remarks,
+			    "its times are taken for seconds since the experiment "
+			    "was created; start=TIME says otherwise");
 	}
-	*ret = haul->options.start + llround(seconds * SECOND);
+	*ret = parsed_file->options.start + llround(seconds * SECOND);
 	return NULL;
 }
 
@@ -232,7 +233,7 @@ static struct error *read_time(struct sheet_reader *reader, struct timed_row *ti
 	const char *day = text_in_role(reader, timed->row, ROLE_DAY);
 	if (!time)
 		return error_new("it has no time");
-	struct dates *dates = &reader->haul->options.dates;
+	struct dates *dates = &reader->parsed_file->options.dates;
 	bool is_date;
 	TRY(dates_parse(dates, time, &is_date, &timed->time));
 	if (is_date)
@@ -274,8 +275,8 @@ static struct error *order_rows(struct sheet_reader *reader)
 			.metric = text_in_role(reader, row, ROLE_METRIC),
 			.instance = text_in_role(reader, row, ROLE_INSTANCE),
 		};
-		reader->haul->line = row->line;
-		TRY(haul_fault(reader->haul, read_time(reader, &reader->timed[i])));
+		reader->parsed_file->line = row->line;
+		TRY(parsed_file_fault(reader->parsed_file, read_time(reader, &reader->timed[i])));
 	}
 	array_sort(reader->timed, sheet->row_count, sizeof(*reader->timed), compare_rows);
 	return NULL;
@@ -303,7 +304,7 @@ static struct error *read_row(struct sheet_reader *reader, const struct timed_ro
 					 cell->text, column,
 					 reader->decimal == '.' ? "point" : "comma");
 		number.unit = unit ?: number.unit;
-		TRY(haul_reading(reader->haul, timed->host, timed->time, 0, &number));
+		TRY(parsed_file_reading(reader->parsed_file, timed->host, timed->time, 0, &number));
 	}
 	return NULL;
 }
@@ -315,16 +316,17 @@ static void mention(const struct sheet_reader *reader, enum role role, const cha
 		if (reader->roles[i] == role)
 			buffer_join(&names, ", ", reader->sheet->names.items[i]);
 	if (names.size)
-		strings_addf(&reader->haul->remarks, "%s: %.300s", remark, buffer_text(&names));
+		strings_addf(&reader->parsed_file->remarks, "%s: %.300s", remark,
+			     buffer_text(&names));
 }
 
-struct error *sheet_read(const struct sheet *sheet, struct haul *haul)
+struct error *sheet_read(const struct sheet *sheet, struct parsed_file *parsed_file)
 {
 	if (!sheet->row_count)
 		return NULL;
 	cleanup_free enum role *roles = xcalloc(sheet->names.count, sizeof(*roles));
 	cleanup_free struct timed_row *timed = xcalloc(sheet->row_count, sizeof(*timed));
-	struct sheet_reader reader = { sheet, haul, roles, .timed = timed };
+	struct sheet_reader reader = { sheet, parsed_file, roles, .timed = timed };
 	TRY(find_roles(&reader));
 	TRY(find_decimal(&reader));
 	TRY(order_rows(&reader));
@@ -332,17 +334,17 @@ struct error *sheet_read(const struct sheet *sheet, struct haul *haul)
 	mention(&reader, ROLE_DISTINCTION, "columns that tell rows apart are the instance");
 	mention(&reader, ROLE_TEXT, "columns of text are left out");
 	size_t absent = 0;
-	for (size_t i = 0; i < sheet->row_count && !*haul->options.cancelled; i++) {
-		haul->line = timed[i].row->line;
-		TRY(haul_fault(haul, read_row(&reader, &timed[i], &absent)));
+	for (size_t i = 0; i < sheet->row_count && !*parsed_file->options.cancelled; i++) {
+		parsed_file->line = timed[i].row->line;
+		TRY(parsed_file_fault(parsed_file, read_row(&reader, &timed[i], &absent)));
 	}
-	if (haul->repeats)
-		strings_addf(&haul->remarks,
+	if (parsed_file->repeats)
+		strings_addf(&parsed_file->remarks,
 			     "%zu times, a series has another reading at the same time; if they "
 			     "are of different things, instance=COLUMN tells them apart",
-			     haul->repeats);
+			     parsed_file->repeats);
 	if (absent)
-		strings_addf(&haul->gaps, "%zu of the file's cells say that they have no value",
-			     absent);
+		strings_addf(&parsed_file->gaps,
+			     "%zu of the file's cells say that they have no value", absent);
 	return NULL;
 }

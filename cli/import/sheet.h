@@ -7,7 +7,7 @@
 #include <obstack.h>
 
 #include "cli/import/figure.h"
-#include "cli/import/haul.h"
+#include "cli/import/parsed_file.h"
 
 struct sheet {
 	struct strings names; // of the columns
@@ -30,7 +30,7 @@ enum {
 };
 
 // How well a column's name suits its times: 0 for not at all.
-int sheet_time_name(const struct haul *haul, const char *name);
+int sheet_time_name(const struct parsed_file *parsed_file, const char *name);
 // The first column with this name in lower case, in which only letters and digits count; or -1.
 ssize_t sheet_find_column(const struct sheet *sheet, const char *plain);
 
@@ -40,6 +40,6 @@ void sheet_add_cell(struct sheet *sheet, struct sheet_row *row, size_t column, c
 // Moves the row's cells into the sheet, and leaves the row empty.
 void sheet_add_row(struct sheet *sheet, struct sheet_row *row);
 void sheet_clear_row(struct sheet_row *row);
-struct error *sheet_read(const struct sheet *sheet, struct haul *haul);
+struct error *sheet_read(const struct sheet *sheet, struct parsed_file *parsed_file);
 void sheet_clear(struct sheet *sheet);
 #define cleanup_sheet __attribute__((cleanup(sheet_clear)))

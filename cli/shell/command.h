@@ -2,7 +2,7 @@
 // reference page all come, and a body that gets its arguments already parsed.
 #pragma once
 
-#include "cli/fleet/target.h"
+#include "cli/experiment/target.h"
 #include "cli/shell/words.h"
 #include "cli/views/table.h"
 

@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "cli/commands/viewing.h"
-#include "cli/fleet/collectors.h"
-#include "cli/fleet/types.h"
+#include "cli/actions/view_arguments.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/types.h"
 
 void complete_params(struct shell *shell, const char *prefix, struct strings *ret)
 {
@@ -83,9 +83,9 @@ static bool gather(struct shell *shell, const struct words *words, const char *w
 		const struct experiment *focused = shell_focused(shell);
 		if (focused && command->takes & TAKES_VIEW)
 			array_each(collector, focused->collectors, focused->collector_count)
-				viewing_list_keys(*collector, ret);
+				view_arguments_list_keys(*collector, ret);
 	} else if (option && command->takes & TAKES_VIEW && strchr("mfF", option)) {
-		viewing_complete_value(shell, option, ret);
+		view_arguments_complete_value(shell, option, ret);
 	} else if (option == 'x') {
 		array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
 			strings_addf(ret, "%u", (*experiment)->id);

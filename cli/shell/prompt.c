@@ -8,7 +8,7 @@
 #include <readline/readline.h>
 
 #include "base/file.h"
-#include "cli/fleet/runstate.h"
+#include "cli/experiment/runstate.h"
 #include "cli/shell/complete.h"
 
 enum {

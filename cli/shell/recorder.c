@@ -1,7 +1,7 @@
 // Writes the commands that succeed to a file.
 #include "cli/shell/recorder.h"
 
-#include "cli/fleet/runstate.h"
+#include "cli/experiment/runstate.h"
 #include "cli/shell/shell.h"
 
 static void put_line(struct shell *shell, const char *line)

@@ -6,8 +6,8 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "cli/commands/ticks.h"
-#include "cli/fleet/runstate.h"
+#include "cli/actions/probe_ticks.h"
+#include "cli/experiment/runstate.h"
 #include "cli/shell/local.h"
 #include "cli/shell/parse.h"
 #include "cli/shell/prompt.h"

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/aggregate.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/rows.h"
 
 static json_t *unescape(char *text)

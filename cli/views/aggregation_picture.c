@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/crowd.h"
 
 // A probe's numbers have no type. Those in this range are taken for pointers: it holds stacks,

@@ -5,7 +5,7 @@
 
 #include "base/aggregate.h"
 #include "base/clock.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/metrics.h"
 #include "cli/views/rows.h"
 

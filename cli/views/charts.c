@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/numbers.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/metrics.h"
 #include "collectors/metric_names.h"
 

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/crowd.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"

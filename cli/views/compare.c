@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/buffer.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"
 #include "cli/views/units.h"

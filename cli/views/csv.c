@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 
 // A spreadsheet would run a text that begins like a formula, unless an apostrophe comes first.
 static void add_text(struct buffer *out, const char *text)

@@ -5,8 +5,8 @@
 
 #include "base/buffer.h"
 #include "base/idset.h"
+#include "cli/common/text.h"
 #include "cli/fleet/hostlist.h"
-#include "cli/text.h"
 #include "cli/views/units.h"
 
 static bool is_of_host(const struct column *column)

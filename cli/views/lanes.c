@@ -7,8 +7,8 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "cli/text.h"
-#include "cli/views/looks.h"
+#include "cli/common/text.h"
+#include "cli/views/event_style.h"
 #include "db/query/filter.h"
 
 // An event is looked for this long before the span, as it may last into it.
@@ -130,8 +130,8 @@ static json_t *make_row(const struct lane *lane, const struct mark *mark, const 
 		"host", text_to_json(mark->choice->host), "pid", mark->choice->process.pid,
 		"thread", (json_int_t)mark->traits[TRAIT_THREAD], "pcpu",
 		(json_int_t)mark->traits[TRAIT_PCPU], "height", height_of(lane, mark), "label",
-		label, "colour", looks_colours[colour_of(mark)], "pattern",
-		looks_patterns[mark->kind->look.pattern]);
+		label, "colour", event_style_colours[colour_of(mark)], "pattern",
+		event_style_patterns[mark->kind->look.pattern]);
 }
 
 // A line of bars, and under it the labels that have room.

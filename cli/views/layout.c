@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/shorten.h"
 #include "cli/views/units.h"
 

@@ -2,7 +2,7 @@
 #include "cli/views/metrics.h"
 
 #include "base/clock.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/units.h"
 
 struct readings_request metrics_request(const struct profile *profile)
@@ -52,14 +52,14 @@ struct error *metrics_describe(struct profile *profile, const struct result *spa
 }
 
 // With a limit it is a ring, which keeps the last.
-struct kept {
+struct saved_views {
 	struct reading *items;
 	size_t count, seen, limit;
 };
 
 static void keep(void *context, const struct reading *reading)
 {
-	struct kept *kept = context;
+	struct saved_views *kept = context;
 	struct reading *place = kept->count < kept->limit
 					? array_push(kept->items, kept->count, { 0 })
 					: &kept->items[kept->seen % kept->limit];
@@ -88,7 +88,7 @@ static json_t *make_row(const struct profile *profile, const struct reading *rea
 struct error *metrics_fill_singly(struct profile *profile, struct table *table)
 {
 	bool of_lines = profile->shape == SHAPE_LINES;
-	struct kept kept = { .limit = profile->limit ?: SIZE_MAX };
+	struct saved_views kept = { .limit = profile->limit ?: SIZE_MAX };
 	struct readings_request request = metrics_request(profile);
 	request.visit = keep;
 	request.context = &kept;

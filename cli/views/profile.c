@@ -4,9 +4,9 @@
 #include "base/aggregate.h"
 #include "base/clock.h"
 #include "base/expr.h"
-#include "cli/fleet/experiment.h"
+#include "cli/common/text.h"
+#include "cli/experiment/experiment.h"
 #include "cli/fleet/hostlist.h"
-#include "cli/text.h"
 #include "cli/views/rows.h"
 #include "cli/views/units.h"
 #include "collectors/builtin.h"
@@ -20,12 +20,12 @@ struct error *profile_begin(struct profile *profile, const struct experiment *ex
 	profile->origin = experiment->settings.origin;
 	profile->targets = targets_copy(targets);
 	query->cancelled = &experiment->fleet->loop->cancelled;
-	array_each(station, experiment->stations, experiment->station_count)
-		strings_add(&profile->hosts, (*station)->name);
+	array_each(node, experiment->nodes, experiment->node_count)
+		strings_add(&profile->hosts, (*node)->name);
 	array_each(collector, experiment->collectors, experiment->collector_count)
 		array_push(profile->collectors, query->collector_count, *collector);
 
-	cleanup_free size_t *sharing = xcalloc(experiment->station_count + 1, sizeof(*sharing));
+	cleanup_free size_t *sharing = xcalloc(experiment->node_count + 1, sizeof(*sharing));
 	array_each(member, experiment->members, experiment->member_count)
 		sharing[(*member)->process.host] += !process_is_host(&(*member)->process);
 	cleanup_picks struct picks picks = { 0 };

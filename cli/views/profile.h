@@ -2,7 +2,7 @@
 // whatever the data lacks. It holds copies of all that could change, so any thread may run it.
 #pragma once
 
-#include "cli/fleet/target.h"
+#include "cli/experiment/target.h"
 #include "cli/views/table.h"
 #include "db/query/query.h"
 

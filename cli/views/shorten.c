@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/buffer.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 
 #define ELLIPSIS "…"
 

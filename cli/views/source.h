@@ -1,7 +1,7 @@
 // A function's source, with each line's figures. The files are read between the two steps.
 #pragma once
 
-#include "cli/fleet/sources.h"
+#include "cli/experiment/source_files.h"
 #include "cli/views/profile.h"
 
 // Makes a row for each line that has figures.

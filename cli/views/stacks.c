@@ -1,7 +1,7 @@
 // Threads' stacks at one moment, merged into one tree.
 #include "cli/views/stacks.h"
 
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/crowd.h"
 #include "cli/views/outline.h"
 #include "cli/views/rows.h"

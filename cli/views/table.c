@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cli/text.h"
+#include "cli/common/text.h"
 
 // Keys that are not for programs begin with this.
 #define ASIDE "\n"

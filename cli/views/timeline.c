@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/figures.h"
 
 // Beyond this many hosts, people see one lane for each collector.

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/text.h"
+#include "cli/common/text.h"
 #include "cli/views/figures.h"
 #include "cli/views/outline.h"
 #include "cli/views/rows.h"

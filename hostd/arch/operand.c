@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "hostd/proc/memory.h"
+#include "hostd/kernel/memory.h"
 #include "hostd/symbols/image.h"
 
 static int take_register(char **next)

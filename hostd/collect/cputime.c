@@ -1,7 +1,7 @@
 // Threads' CPU time.
 #include "hostd/collect/cputime.h"
 
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 #define LATELY (50 * MILLISECOND + SLICE)
 enum {

@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "hostd/events/perf.h"
+#include "hostd/kernel/perf.h"
 
 // Those that are not timed here are the benchmarks' figures.
 enum {

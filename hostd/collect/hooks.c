@@ -8,8 +8,8 @@
 #include "hostd/arch/operand.h"
 #include "hostd/collect/hookcost.h"
 #include "hostd/collect/semaphores.h"
-#include "hostd/events/perf.h"
-#include "hostd/proc/access.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/perf.h"
 #include "hostd/symbols/image.h"
 #include "hostd/symbols/locate.h"
 

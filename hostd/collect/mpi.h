@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hostd/collect/run.h"
-#include "hostd/symbols/unwind.h"
+#include "hostd/stacks/unwind.h"
 
 extern const struct engine mpi_engine;
 

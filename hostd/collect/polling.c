@@ -3,7 +3,7 @@
 
 #include "hostd/collect/cputime.h"
 #include "hostd/collect/sampling.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 // A thread that waits for a CPU stops only when it gets one.
 #define ANSWER_TIMEOUT (5 * SECOND)

@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "hostd/collect/hooks.h"
-#include "hostd/proc/ranks.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/ranks.h"
+#include "hostd/kernel/task.h"
 #include "protocol/probe.h"
 
 // It switches itself off after this many seconds in a row over its limit of cost.

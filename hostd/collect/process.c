@@ -7,8 +7,8 @@
 #include "hostd/collect/hooks.h"
 #include "hostd/collect/sampling.h"
 #include "hostd/collect/syscalls.h"
-#include "hostd/events/perf.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/perf.h"
+#include "hostd/kernel/task.h"
 #include "hostd/trace/tracing.h"
 
 // Threads name themselves soon after birth, and seldom later.

@@ -2,7 +2,7 @@
 // collectors that run on it. None of this needs ptrace.
 #pragma once
 
-#include "hostd/channel.h"
+#include "hostd/channel/channel.h"
 #include "hostd/collect/journal.h"
 #include "hostd/symbols/space.h"
 

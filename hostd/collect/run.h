@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hostd/collect/process.h"
-#include "hostd/events/ring.h"
+#include "hostd/kernel/ring.h"
 #include "protocol/rules.h"
 
 enum source {

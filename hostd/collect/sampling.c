@@ -1,9 +1,9 @@
 // Gets a run its samples, and accounts for the CPU time that they miss.
 #include "hostd/collect/sampling.h"
 
-#include "hostd/events/percpu.h"
-#include "hostd/events/perf.h"
-#include "hostd/proc/access.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/percpu.h"
+#include "hostd/kernel/perf.h"
 
 #define HOOK_DRAIN_INTERVAL (5 * MILLISECOND)
 #define LONGEST_CARRY (500 * MILLISECOND)

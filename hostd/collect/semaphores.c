@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "hostd/control/guardian.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 // The caller closes its `memory`.
 static struct semaphore open_semaphore(const struct process *process, const Wire__Site *site)

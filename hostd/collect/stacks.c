@@ -2,10 +2,10 @@
 #include "hostd/collect/stacks.h"
 
 #include "base/clock.h"
-#include "hostd/proc/memory.h"
-#include "hostd/proc/resumed.h"
-#include "hostd/proc/task.h"
-#include "hostd/symbols/unwind.h"
+#include "hostd/kernel/memory.h"
+#include "hostd/kernel/resumed.h"
+#include "hostd/kernel/task.h"
+#include "hostd/stacks/unwind.h"
 
 // Gives whether the mappings were read anew.
 static bool look_for(struct space *space, uint64_t address)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hostd/collect/journal.h"
-#include "hostd/symbols/unwind.h"
+#include "hostd/stacks/unwind.h"
 
 uint32_t stacks_place(struct space *space, struct journal *journal, uint32_t caller,
 		      uint64_t address, bool in_stack);

@@ -2,7 +2,7 @@
 #include "hostd/collect/syscalls.h"
 
 #include "hostd/collect/recording.h"
-#include "hostd/events/iosums.h"
+#include "hostd/kernel/iosums.h"
 #include "protocol/mechanisms.h"
 
 static bool is_wanted(const struct run *run)

@@ -3,8 +3,8 @@
 
 #include "hostd/collect/mpi.h"
 #include "hostd/collect/stacks.h"
-#include "hostd/proc/access.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/task.h"
 
 #define ANSWER_TIMEOUT (2 * SECOND)
 

@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "hostd/channel.h"
+#include "hostd/channel/channel.h"
 #include "hostd/collect/plugin.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 #include "protocol/describe.h"
 
 #define START_TIME (3 * SECOND)

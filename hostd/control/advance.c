@@ -6,7 +6,7 @@
 #include "hostd/control/requests.h"
 #include "hostd/control/software.h"
 #include "hostd/control/stops.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 #define STOP_TIMEOUT (5 * SECOND)
 

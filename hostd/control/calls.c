@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "hostd/arch/operand.h"
-#include "hostd/proc/maps.h"
-#include "hostd/proc/memory.h"
+#include "hostd/kernel/maps.h"
+#include "hostd/kernel/memory.h"
 
 enum {
 	MOST_OPEN_CALLS = 4096,

@@ -6,7 +6,7 @@
 
 #include "hostd/control/plan.h"
 #include "hostd/control/software.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 #define ORPHAN_WAIT SECOND
 

@@ -2,8 +2,8 @@
 #include "hostd/control/follow.h"
 
 #include "hostd/control/target.h"
-#include "hostd/proc/memory.h"
-#include "hostd/proc/socket.h"
+#include "hostd/kernel/memory.h"
+#include "hostd/kernel/socket.h"
 
 void follow_send(struct tracee *tracee, uint32_t experiment, Wire__Event *event)
 {

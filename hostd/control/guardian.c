@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 // One packet. With a descriptor of the process's memory it adds a patch; without, it drops all.
 struct note {

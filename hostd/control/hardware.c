@@ -8,8 +8,8 @@
 #include <fcntl.h>
 
 #include "hostd/control/plan.h"
-#include "hostd/events/perf.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/perf.h"
+#include "hostd/kernel/task.h"
 
 #define REVIEW_INTERVAL (250 * MILLISECOND)
 #define MASK_INTERVAL SECOND

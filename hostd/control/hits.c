@@ -5,7 +5,7 @@
 #include "hostd/control/family.h"
 #include "hostd/control/requests.h"
 #include "hostd/control/software.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 #include "protocol/condition.h"
 
 struct arrival {

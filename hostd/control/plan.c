@@ -3,9 +3,9 @@
 
 #include "hostd/control/family.h"
 #include "hostd/control/software.h"
-#include "hostd/proc/access.h"
-#include "hostd/proc/maps.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/maps.h"
+#include "hostd/kernel/task.h"
 #include "protocol/condition.h"
 
 void plan_free_traps(struct interest *interest)

@@ -6,7 +6,7 @@
 #include "hostd/control/launch.h"
 #include "hostd/control/plan.h"
 #include "hostd/control/target.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 // The shell ends a pause on all hosts together. This is for when it does not.
 #define PAUSE_GRACE (500 * MILLISECOND)

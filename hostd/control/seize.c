@@ -6,7 +6,7 @@
 #include <sys/ptrace.h>
 #include <sys/time.h>
 
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 // A tracer that is merely kept from the CPU sees one tick, however long that lasts.
 enum {

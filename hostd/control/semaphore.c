@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "hostd/proc/maps.h"
+#include "hostd/kernel/maps.h"
 
 bool semaphore_read(const struct semaphore *semaphore, uint16_t *ret)
 {

@@ -5,7 +5,7 @@
 #include <utlist.h>
 
 #include "hostd/control/plan.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 #define REVIEW_INTERVAL SECOND
 #define SIGNALS_EXPECTED_FOR (10 * SECOND)

@@ -4,7 +4,7 @@
 #include <sys/uio.h>
 
 #include "hostd/control/guardian.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 // A child that is not traced would die of a trap in the memory that it shares.
 static struct error *check_children(const struct target *target)

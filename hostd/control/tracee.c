@@ -9,10 +9,10 @@
 #include "hostd/control/seize.h"
 #include "hostd/control/software.h"
 #include "hostd/control/target.h"
-#include "hostd/proc/access.h"
-#include "hostd/proc/memory.h"
-#include "hostd/proc/resumed.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/memory.h"
+#include "hostd/kernel/resumed.h"
+#include "hostd/kernel/task.h"
 
 enum {
 	LONGEST_INSTRUCTION = 15,

@@ -4,7 +4,7 @@
 // stop at a time, and a request is answered when its processes have got there.
 #pragma once
 
-#include "hostd/channel.h"
+#include "hostd/channel/channel.h"
 #include "hostd/control/control.h"
 
 // An experiment that holds its processes paused.

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "hostd/control/target.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 enum {
 	// The kernel's own results: "make the call again, unless a signal handler runs", and "go on

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "hostd/host/meter.h"
 #include "hostd/host/proctable.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 enum {
 	READ_SIZE = 16384

@@ -1,8 +1,8 @@
 // The function that an IFUNC has chosen in a process.
 #include "hostd/symbols/ifunc.h"
 
-#include "hostd/proc/memory.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/memory.h"
+#include "hostd/kernel/task.h"
 #include "hostd/symbols/image.h"
 
 struct search {

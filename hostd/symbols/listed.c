@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/strings.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 #define KERNEL_SYMBOLS "/proc/kallsyms"
 

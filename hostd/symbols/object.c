@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 #include "hostd/symbols/debugfile.h"
 #include "hostd/symbols/image.h"
 

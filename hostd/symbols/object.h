@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "base/hash.h"
-#include "hostd/proc/maps.h"
+#include "hostd/kernel/maps.h"
 #include "hostd/symbols/inlines.h"
 #include "hostd/symbols/listed.h"
 

@@ -2,7 +2,7 @@
 #include "hostd/symbols/space.h"
 
 #include "base/clock.h"
-#include "hostd/symbols/unwind.h"
+#include "hostd/stacks/unwind.h"
 
 #define FRESH_TIME (50 * MILLISECOND)
 

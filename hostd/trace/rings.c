@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/task.h"
 
 #define FILE_NAME "/memfd:" EXPSH_TRACE_NAME " "
 #define LEASE (60 * SECOND)

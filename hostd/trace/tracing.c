@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "hostd/events/percpu.h"
-#include "hostd/proc/access.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/percpu.h"
+#include "hostd/kernel/task.h"
 #include "hostd/trace/rings.h"
 
 #define SCHEDULER "SCHED"

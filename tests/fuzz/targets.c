@@ -7,17 +7,17 @@
 
 #include "base/expr.h"
 #include "base/pattern.h"
-#include "cli/commands/spans.h"
+#include "cli/actions/time_spans.h"
+#include "cli/common/text.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/ssh_config.h"
 #include "cli/import/formats.h"
 #include "cli/shell/parse.h"
-#include "cli/text.h"
 #include "db/openss/blob.h"
 #include "hostd/arch/operand.h"
 #include "hostd/host/proctable.h"
-#include "hostd/proc/maps.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/maps.h"
+#include "hostd/kernel/task.h"
 #include "hostd/symbols/listed.h"
 #include "protocol/probe.h"
 
@@ -100,8 +100,9 @@ static void file_to_import(const struct input *input)
 				   &cancelled },
 				 .knows_order = false };
 	if (points_into(import_read(&import), input->text))
-		assert(import.haul.count && import.haul.first <= import.haul.last);
-	haul_clear(&import.haul);
+		assert(import.parsed_file.count &&
+		       import.parsed_file.first <= import.parsed_file.last);
+	parsed_file_clear(&import.parsed_file);
 }
 
 static void check_number(void *context, const struct number *number)

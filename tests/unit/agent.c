@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 
 #include "hostd/arch/arch.h"
-#include "hostd/proc/maps.h"
-#include "hostd/proc/task.h"
+#include "hostd/kernel/maps.h"
+#include "hostd/kernel/task.h"
 #include "tests/unit/unit.h"
 
 TEST(a_threads_name_cannot_shift_its_fields)

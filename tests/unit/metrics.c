@@ -99,9 +99,10 @@ TEST(an_import_has_data_or_an_error)
 					 .knows_order = false };
 		cleanup_error struct error *err = import_read(&import);
 		assert_true(err ? *err->message
-				: import.haul.count && import.haul.first <= import.haul.last);
+				: import.parsed_file.count &&
+					    import.parsed_file.first <= import.parsed_file.last);
 		accepted += !err;
-		haul_clear(&import.haul);
+		parsed_file_clear(&import.parsed_file);
 	}
 	assert_true(accepted > ROUNDS / 10);
 }

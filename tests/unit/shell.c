@@ -1,5 +1,5 @@
 // Words, commands, host lists and text.
-#include "cli/commands/spans.h"
+#include "cli/actions/time_spans.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/ssh_config.h"
 #include "cli/shell/parse.h"

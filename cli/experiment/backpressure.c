@@ -1,0 +1,47 @@
+// Has the agents send less while the shell cannot write it all.
+#include "cli/experiment/backpressure.h"
+
+#include "cli/experiment/members.h"
+
+#define TIGHTENING (3 * SECOND)
+#define EASING (10 * SECOND)
+enum {
+	MUCH_BACKLOG = 24 << 20,
+	LITTLE_BACKLOG = 2 << 20
+};
+
+static const uint32_t slices[] = { 1, 10, 50 };
+
+void backpressure_tell_host(const struct experiment *experiment, struct host *host)
+{
+	if (experiment->backpressure.level)
+		host_send(host,
+			  MESSAGE(COARSENESS, coarseness, slices[experiment->backpressure.level],
+				  .experiment = experiment->wire_id));
+}
+
+void backpressure_review(struct experiment *experiment)
+{
+	struct backpressure *backpressure = &experiment->backpressure;
+	size_t backlog = store_backlog(experiment->store);
+	int64_t now = clock_now();
+	bool tightens = backlog > MUCH_BACKLOG && backpressure->level + 1 < LENGTH(slices) &&
+			now > backpressure->changed_at + TIGHTENING,
+	     eases = backpressure->level &&
+		     now > MAX(backpressure->changed_at, backpressure->busy_at) + EASING;
+	backpressure->busy_at = backlog > LITTLE_BACKLOG ? now : backpressure->busy_at;
+	if ((!tightens && !eases) || !members_count(experiment, MEMBER_ATTACHED))
+		return;
+	backpressure->level += tightens ? 1 : -1;
+	backpressure->changed_at = now;
+	fanout_free(experiment_broadcast(
+		experiment, MESSAGE(COARSENESS, coarseness, slices[backpressure->level])));
+	cleanup_free char *slice = duration_format(slices[backpressure->level] * SLICE);
+	experiment_note(experiment, "pace", NULL, slice);
+	if (tightens)
+		fleet_warn_now(experiment->fleet,
+			       "experiment %u has more data than can be written, so hosts now sum "
+			       "it over %s and drop single events\n  Totals stay exact. This ends "
+			       "when there is room again.",
+			       experiment->id, slice);
+}

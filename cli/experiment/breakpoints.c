@@ -1,0 +1,221 @@
+// An experiment's breakpoints.
+#include "cli/experiment/breakpoints.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "cli/experiment/runstate.h"
+#include "cli/fleet/hostlist.h"
+#include "cli/fleet/transport/carrier.h"
+
+struct breakpoint *breakpoints_find(const struct experiment *experiment, uint32_t id)
+{
+	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
+		if ((*breakpoint)->id == id)
+			return *breakpoint;
+	return NULL;
+}
+
+void breakpoint_free(struct breakpoint *breakpoint)
+{
+	free(breakpoint->location);
+	free(breakpoint->condition);
+	targets_clear(&breakpoint->targets);
+	free(breakpoint);
+}
+
+void breakpoints_remove(struct experiment *experiment, struct breakpoint *breakpoint)
+{
+	size_t index = 0;
+	while (experiment->breakpoints[index] != breakpoint)
+		index++;
+	array_remove(experiment->breakpoints, experiment->breakpoint_count, index);
+	breakpoint_free(breakpoint);
+	members_mark_changed(experiment);
+}
+
+void breakpoints_add_to(const struct experiment *experiment, const struct member *member,
+			Wire__Configure *wanted)
+{
+	array_each(each, experiment->breakpoints, experiment->breakpoint_count) {
+		const struct breakpoint *breakpoint = *each;
+		cleanup_message Wire__Breakpoint *entry =
+			NEW_BODY(Breakpoint, breakpoint, .id = breakpoint->id,
+				 .location = xstrdup(breakpoint->location),
+				 .condition = xstrdup(breakpoint->condition ?: ""));
+		array_each(target, breakpoint->targets.items, breakpoint->targets.count)
+			if (target_matches(target, member))
+				array_push(entry->rules, entry->n_rules,
+					   NEW_BODY(Rule, rule, .on = true,
+						    .threads = selection_encode(&target->threads)));
+		if (entry->n_rules)
+			array_push(wanted->breakpoints, wanted->n_breakpoints, take_ptr(entry));
+	}
+}
+
+static const Wire__Placement *find_placement(const Wire__Placed *placed, uint32_t id)
+{
+	array_each(placement, placed ? placed->placements : NULL, placed ? placed->n_placements : 0)
+		if ((*placement)->breakpoint == id &&
+		    (unsigned)(*placement)->kind <= WIRE__PLACEMENT__KIND__REFUSED)
+			return *placement;
+	return NULL;
+}
+
+struct standing breakpoint_standing(const struct experiment *experiment,
+				    const struct breakpoint *breakpoint)
+{
+	struct standing standing = { 0 };
+	array_each(member, experiment->members, experiment->member_count) {
+		const Wire__Placement *placement =
+			find_placement((*member)->placed, breakpoint->id);
+		if (placement) {
+			standing.count[placement->kind]++;
+			standing.missed += placement->missed;
+		}
+	}
+	standing.kind = standing.count[WIRE__PLACEMENT__KIND__SOFTWARE]	  ? "software"
+			: standing.count[WIRE__PLACEMENT__KIND__HARDWARE] ? "hardware"
+			: standing.count[WIRE__PLACEMENT__KIND__REFUSED]  ? "refused"
+									  : "pending";
+	return standing;
+}
+
+// NULL if there is none.
+static char *describe_risk(const struct member *member, const Wire__Placement *placement)
+{
+	const struct host *host = member->node->host;
+	const char *in_step = "";
+	if (host && host->carrier->is_srun)
+		in_step = "\n  The tracer runs in a Slurm step. Killing its srun, or sending that "
+			  "step "
+			  "SIGKILL, leaves the trap in the code.";
+	if (placement->kind == WIRE__PLACEMENT__KIND__SOFTWARE)
+		return xasprintf("breakpoint #%u is a software breakpoint, as %s" SOFTWARE_RISK
+				 "%s",
+				 placement->breakpoint, placement->reason, in_step);
+	if (placement->patches_loader)
+		return xasprintf("breakpoint #%u needs a software breakpoint in the dynamic "
+				 "loader, to follow libraries" SOFTWARE_RISK "%s",
+				 placement->breakpoint, in_step);
+	return NULL;
+}
+
+static bool is_signal_name(const char *name)
+{
+	if (!starts_with(name, "SIG"))
+		return false;
+	const char *abbreviation = name + strlen("SIG");
+	for (int signal = 1; signal < SIGRTMIN; signal++) {
+		const char *known = sigabbrev_np(signal);
+		if (known && !strcmp(known, abbreviation))
+			return true;
+	}
+	// sigabbrev_np calls SIGIO "POLL", and has no names for real-time signals.
+	return !strcmp(name, "SIGIO") || starts_with(name, "SIGRTMIN") ||
+	       starts_with(name, "SIGRTMAX");
+}
+
+static struct error *review_new(struct experiment *experiment, struct breakpoint *breakpoint)
+{
+	if (is_signal_name(breakpoint->location) &&
+	    !strcmp(breakpoint_standing(experiment, breakpoint).kind, "pending"))
+		return error_new("%s is a signal, and a breakpoint is a place in the code\n  Name "
+				 "the signal's handler instead. To wait for a library's function "
+				 "of this name, write LIBRARY:%s.",
+				 breakpoint->location, breakpoint->location);
+
+	struct folded refusals = { 0 }, risks = { 0 }, pending = { 0 };
+	cleanup_free char *waits =
+		xasprintf("no code that is loaded has %s: breakpoint #%u is pending until a "
+			  "library brings it",
+			  breakpoint->location, breakpoint->id);
+	array_each(member, experiment->members, experiment->member_count) {
+		const Wire__Placement *placement =
+			find_placement((*member)->placed, breakpoint->id);
+		const char *host = (*member)->node->name;
+		if (!placement || (*member)->state != MEMBER_ATTACHED)
+			continue;
+		cleanup_free char *risk = describe_risk(*member, placement);
+		if (placement->kind == WIRE__PLACEMENT__KIND__REFUSED)
+			folded_add(&refusals, host, placement->reason);
+		if (placement->kind == WIRE__PLACEMENT__KIND__PENDING)
+			folded_add(&pending, host, waits);
+		if (risk)
+			folded_add(&risks, host, risk);
+		breakpoint->risk_told |= placement->kind == WIRE__PLACEMENT__KIND__SOFTWARE;
+	}
+	cleanup_strings struct strings moot = { 0 };
+	struct strings *warnings = refusals.table ? &moot : &experiment->fleet->warnings;
+	folded_take(&pending, warnings);
+	folded_take(&risks, warnings);
+	return folded_error(&refusals);
+}
+
+struct error *breakpoints_set(struct experiment *experiment, const struct targets *targets,
+			      const char *location, const char *condition, struct breakpoint **ret)
+{
+	struct fleet *fleet = experiment->fleet;
+	struct breakpoint *breakpoint =
+		NEW(struct breakpoint, .id = fleet->last_breakpoint + 1,
+		    .location = xstrdup(location), .targets = targets_copy(targets));
+	string_set(&breakpoint->condition, condition);
+	if (!targets->count)
+		array_push(breakpoint->targets.items, breakpoint->targets.count, { 0 });
+	array_push(experiment->breakpoints, experiment->breakpoint_count, breakpoint);
+	members_mark_changed(experiment);
+	struct error *err = members_sync(experiment) ?: review_new(experiment, breakpoint);
+	if (!err || breakpoint->hits) {
+		fleet->last_breakpoint++;
+		record_breakpoint(experiment->store, breakpoint->id, location, condition);
+	}
+	if (err) {
+		breakpoints_remove(experiment, breakpoint);
+		members_undo(experiment, &(struct members){ 0 }, &(struct members){ 0 });
+		return err;
+	}
+	breakpoint->is_set = true;
+	*ret = breakpoint;
+	return NULL;
+}
+
+static void announce(struct experiment *experiment, const struct member *member,
+		     const Wire__Placement *now, const Wire__Placement *before)
+{
+	struct breakpoint *breakpoint = breakpoints_find(experiment, now->breakpoint);
+	if (!breakpoint || !breakpoint->is_set)
+		return;
+	const char *host = member->node->name;
+	if (now->kind == WIRE__PLACEMENT__KIND__SOFTWARE && !breakpoint->risk_told) {
+		cleanup_free char *risk = describe_risk(member, now);
+		fleet_warn_now(experiment->fleet, "%s: %s", host, risk);
+		breakpoint->risk_told = true;
+	}
+	if (now->kind == WIRE__PLACEMENT__KIND__REFUSED && (!before || before->kind != now->kind)) {
+		cleanup_free char *text =
+			xasprintf(": breakpoint #%u is not set in pid %d: %s", breakpoint->id,
+				  member->process.pid, now->reason);
+		fleet_warn_of(experiment->fleet, host, text);
+	}
+	uint64_t missed = now->missed - (before ? before->missed : 0);
+	if (missed) {
+		cleanup_free char *detail =
+			xasprintf("breakpoint #%u was passed %ju time%s without a stop",
+				  breakpoint->id, (uintmax_t)missed, plural(missed));
+		experiment_note(experiment, "missed", member, detail);
+		cleanup_free char *text = xasprintf(
+			": pid %d: %s: a thread blocked its signal, or SIGCONT discarded it",
+			member->process.pid, detail);
+		fleet_warn_of(experiment->fleet, host, text);
+	}
+}
+
+void breakpoints_on_placed(struct experiment *experiment, struct member *member,
+			   Wire__Placed *placed)
+{
+	array_each(placement, placed->placements, placed->n_placements)
+		announce(experiment, member, *placement,
+			 find_placement(member->placed, (*placement)->breakpoint));
+	message_free(member->placed);
+	member->placed = placed;
+}

@@ -1,0 +1,285 @@
+// An experiment's collectors.
+#include "cli/experiment/collectors.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "cli/experiment/types.h"
+
+enum {
+	MOST_RULES = 4096,
+	MOST_COLLECTORS = 256
+};
+
+struct collector *collectors_find(const struct experiment *experiment, const char *name)
+{
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		if (!strcasecmp((*collector)->name, name))
+			return *collector;
+	return NULL;
+}
+
+struct error *collectors_add(struct experiment *experiment, const struct collector *model,
+			     const char *name, struct collector **ret)
+{
+	if (experiment->collector_count == MOST_COLLECTORS)
+		return error_new("the experiment has its limit of %d collectors", MOST_COLLECTORS);
+	struct collector *collector = *ret = collector_copy(model);
+	free(collector->name);
+	collector->name = xasprintf("%s%s", collector->type, strchrnul(name, '@'));
+	collector->id = experiment->collector_count + 1;
+	array_push(experiment->collectors, experiment->collector_count, collector);
+	record_collector(experiment->store, collector);
+	return NULL;
+}
+
+struct error *collectors_get(struct experiment *experiment, const char *name,
+			     struct collector **ret)
+{
+	if ((*ret = collectors_find(experiment, name)))
+		return NULL;
+	const struct type *type;
+	return types_find(experiment->fleet, name, &type)
+		       ?: collectors_add(experiment, type->model, name, ret);
+}
+
+struct error *collectors_check_not_probe(const struct experiment *experiment, const char *name)
+{
+	bool is_new = !experiment || !collectors_find(experiment, name);
+	return is_new && strcspn(name, "@") == strlen("probe") &&
+			       !strncasecmp(name, "probe", strlen("probe"))
+		       ? error_new("probes are made with setProbe, and removed with clearProbe")
+		       : NULL;
+}
+
+// sampling_rate is samplingRate.
+static bool is_same_name(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += *a == '_';
+		b += *b == '_';
+		if (tolower((unsigned char)*a) != tolower((unsigned char)*b))
+			return false;
+		if (!*a)
+			return true;
+	}
+}
+
+static struct error *check_value(const struct param *param, const char *value)
+{
+	char *end;
+	double number = strtod(value, &end);
+	if (param->maximum <= param->minimum ||
+	    (end > value && (!*end || !strcasecmp(end, "hz")) && number >= param->minimum &&
+	     number <= param->maximum))
+		return NULL;
+	return error_new("%s is a number from %g to %g, not '%s'", param->name, param->minimum,
+			 param->maximum, value);
+}
+
+static struct error *set_max_pause(struct experiment *experiment, const char *value)
+{
+	int64_t limit = 0;
+	if (strcasecmp(value, "off") != 0)
+		TRY(error_wrap(duration_parse(value, SECOND, &limit), "max_pause"));
+	experiment->settings.max_pause = limit;
+	return NULL;
+}
+
+static void add_paths(struct strings *paths, const char *value)
+{
+	cleanup_free char *list = xstrdup(value);
+	for (char *rest = list, *path; (path = strsep(&rest, ":,"));)
+		if (*path)
+			strings_add_once(paths, path);
+}
+
+bool collectors_is_view_param(const char *assignment)
+{
+	cleanup_free char *name = xstrndup(assignment, strcspn(assignment, "="));
+	return is_same_name(name, "source_path");
+}
+
+void collectors_list_common_params(struct strings *ret)
+{
+	strings_add(ret, "max_pause");
+	strings_add(ret, "debug_path");
+	strings_add(ret, "source_path");
+}
+
+static struct error *set_among(struct experiment *experiment, const char *name, const char *value,
+			       struct collector *const *among, size_t count)
+{
+	cleanup_strings struct strings known = { 0 };
+	bool is_known = false;
+	array_each(collector, among, count) {
+		array_each(param, (*collector)->params, (*collector)->param_count) {
+			strings_add_once(&known, param->name);
+			if (!is_same_name(param->name, name))
+				continue;
+			if (collector_is_probe(*collector) && !strcmp(param->name, "program"))
+				return error_new(
+					"a probe's program is fixed\n  Set another probe.");
+			TRY(check_value(param, value));
+			string_set(&param->value, value);
+			is_known = true;
+		}
+	}
+	if (is_known) {
+		members_mark_changed(experiment);
+		return NULL;
+	}
+	collectors_list_common_params(&known);
+	cleanup_free char *hint = strings_suggest(&known, name), *all = strings_join(&known, ", ");
+	return error_new("unknown parameter '%s'%s\n  There are: %s.", name, hint, all);
+}
+
+struct error *collectors_set_param(struct experiment *experiment, const char *assignment,
+				   struct collector *const *among, size_t count)
+{
+	cleanup_free char *left = xstrndup(assignment, strcspn(assignment, "="));
+	const char *value = assignment + strlen(left) + 1;
+	char *scope = strstr(left, "::");
+	if (is_same_name(left, "max_pause")) {
+		TRY(set_max_pause(experiment, value));
+	} else if (is_same_name(scope ? scope + 2 : left, "debug_path")) {
+		add_paths(&experiment->debug_paths, value);
+		members_mark_changed(experiment);
+	} else if (collectors_is_view_param(assignment)) {
+		add_paths(&experiment->source_paths, value);
+		return NULL;
+	} else if (scope) {
+		*scope = '\0';
+		struct collector *collector;
+		TRY(collectors_check_not_probe(experiment, left)
+			    ?: collectors_get(experiment, left, &collector));
+		TRY(set_among(experiment, scope + 2, value, &collector, 1));
+	} else {
+		TRY(set_among(experiment, left, value, count ? among : experiment->collectors,
+			      count ?: experiment->collector_count));
+	}
+	experiment_note(experiment, "parameter", NULL, assignment);
+	return NULL;
+}
+
+static size_t count_rules(const struct member *member, uint32_t collector)
+{
+	size_t count = 0;
+	array_each(rule, member->process.rules.items, member->process.rules.count)
+		count += rule->collector == collector;
+	return count;
+}
+
+bool collectors_is_wanted(const struct experiment *experiment, const struct collector *collector)
+{
+	array_each(member, experiment->members, experiment->member_count)
+		if ((*member)->state != MEMBER_ENDED && count_rules(*member, collector->id))
+			return true;
+	return false;
+}
+
+static bool covers_whole(const struct member *member, uint32_t collector)
+{
+	array_each(rule, member->process.rules.items, member->process.rules.count)
+		if (rule->collector == collector && rule->on && !*rule->threads)
+			return count_rules(member, collector) == 1;
+	return false;
+}
+
+// The last matching rule wins, so a new one replaces those that it hides.
+static void add_rule(struct member *member, uint32_t collector, bool on, const char *threads)
+{
+	struct rules *rules = &member->process.rules;
+	bool any_on = on, any_off = !on, all_on = false;
+	for (size_t i = rules->count; i--;) {
+		struct rule *rule = &rules->items[i];
+		if (rule->collector != collector)
+			continue;
+		if (!*threads || !strcmp(rule->threads, threads)) {
+			free(rule->threads);
+			array_remove(rules->items, rules->count, i);
+			continue;
+		}
+		any_on |= rule->on;
+		any_off |= !rule->on;
+		all_on |= !*rule->threads;
+	}
+	if (any_on && (any_off || !all_on))
+		array_push(rules->items, rules->count, { collector, on, xstrdup(threads) });
+	member->changed = true;
+}
+
+static void drop_detached_rules(struct member *member, uint32_t collector)
+{
+	struct rules *rules = &member->detached_rules;
+	for (size_t i = rules->count; i--;) {
+		if (rules->items[i].collector != collector)
+			continue;
+		free(rules->items[i].threads);
+		array_remove(rules->items, rules->count, i);
+	}
+}
+
+void collectors_put_back_detached(struct experiment *experiment)
+{
+	array_each(each, experiment->members, experiment->member_count) {
+		struct member *member = *each;
+		if (!member->joining || member->process.rules.count)
+			continue;
+		array_each(rule, member->detached_rules.items, member->detached_rules.count)
+			add_rule(member, rule->collector, rule->on, rule->threads);
+	}
+}
+
+struct error *collectors_switch(struct experiment *experiment, struct collector *collector,
+				const struct picks *picks, bool on)
+{
+	if (!picks->count)
+		collector->covers_all = on && !collector->for_hosts;
+	array_each(pick, picks->items, picks->count) {
+		if (process_is_host(&pick->member->process) != collector->for_hosts)
+			continue;
+		if (pick->member->process.rules.count >= MOST_RULES)
+			return error_new("pid %d has its limit of %d rules\n  Attach to or detach "
+					 "from all its "
+					 "threads to start afresh.",
+					 pick->member->process.pid, MOST_RULES);
+		drop_detached_rules(pick->member, collector->id);
+		if (!on && !count_rules(pick->member, collector->id))
+			continue;
+		cleanup_free char *threads = selection_encode(&pick->target->threads);
+		cleanup_free char *shown = selection_format(&pick->target->threads);
+		cleanup_free char *detail = xasprintf("%s, threads %s", collector->name, shown);
+		add_rule(pick->member, collector->id, on, collector->for_hosts ? "" : threads);
+		experiment_note(experiment, on ? "attach" : "detach", pick->member,
+				collector->for_hosts ? collector->name : detail);
+	}
+	return NULL;
+}
+
+void collectors_give_to_newcomer(const struct experiment *experiment, struct member *member)
+{
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		if ((*collector)->covers_all)
+			add_rule(member, (*collector)->id, true, "");
+}
+
+void collectors_give_to_child(const struct experiment *experiment, const struct member *parent,
+			      struct member *child)
+{
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		if (covers_whole(parent, (*collector)->id))
+			add_rule(child, (*collector)->id, true, "");
+}
+
+void collectors_record(struct experiment *experiment)
+{
+	cleanup_members struct members attached = members_in_state(experiment, MEMBER_ATTACHED);
+	array_each(each, experiment->collectors, experiment->collector_count) {
+		struct collector *collector = *each;
+		collector->covers_all |= attached.count > 0;
+		array_each(member, attached.items, attached.count)
+			collector->covers_all &= covers_whole(*member, collector->id);
+		record_collector(experiment->store, collector);
+	}
+}

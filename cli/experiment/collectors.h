@@ -1,0 +1,37 @@
+// An experiment's collectors: their parameters, and the rules that put them on threads.
+#pragma once
+
+#include "cli/experiment/target.h"
+
+// By name, in any letter case.
+struct collector *collectors_find(const struct experiment *experiment, const char *name);
+// The collector of that name, added if it is new.
+struct error *collectors_get(struct experiment *experiment, const char *name,
+			     struct collector **ret);
+
+// Only setProbe may add one of those. The experiment may be NULL.
+struct error *collectors_check_not_probe(const struct experiment *experiment, const char *name);
+// "[collector::]name=value", for those of `among` that have such a parameter; with none, for all.
+struct error *collectors_set_param(struct experiment *experiment, const char *assignment,
+				   struct collector *const *among, size_t count);
+
+// Whether only views use the parameter, so that setting it changes no file.
+bool collectors_is_view_param(const char *assignment);
+// Those of the experiment itself.
+void collectors_list_common_params(struct strings *ret);
+// Switches a collector on or off for what was picked. With no picks, for processes yet to join.
+struct error *collectors_switch(struct experiment *experiment, struct collector *collector,
+				const struct picks *picks, bool on);
+// Puts back what a bare expDetach took off the members that are attached again.
+void collectors_put_back_detached(struct experiment *experiment);
+// Whether any process that has not ended has a rule for it.
+bool collectors_is_wanted(const struct experiment *experiment, const struct collector *collector);
+
+void collectors_give_to_newcomer(const struct experiment *experiment, struct member *member);
+void collectors_give_to_child(const struct experiment *experiment, const struct member *parent,
+			      struct member *child);
+// Notes which collectors now cover all of the experiment, and writes them all down.
+void collectors_record(struct experiment *experiment);
+// A copy of the model, with what follows the @ in that name.
+struct error *collectors_add(struct experiment *experiment, const struct collector *model,
+			     const char *name, struct collector **ret);

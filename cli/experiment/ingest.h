@@ -1,0 +1,10 @@
+// An agent's batches: checked on arrival, then queued for the experiment's file.
+#pragma once
+
+#include "cli/experiment/experiment.h"
+
+// Takes the batch. An error means that it refers to things that the agent never sent.
+struct error *ingest_batch(struct experiment *experiment, struct experiment_node *node,
+			   Wire__Batch *batch);
+// Takes a batch that is whole by itself, and is trusted.
+void ingest_import(struct experiment *experiment, Wire__Batch *batch);

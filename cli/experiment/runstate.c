@@ -1,0 +1,310 @@
+// Whether an experiment's application runs.
+#include "cli/experiment/runstate.h"
+
+#include "cli/experiment/breakpoints.h"
+#include "cli/fleet/hostlist.h"
+
+struct error *runstate_check_may_stop(const struct experiment *experiment, const char *what)
+{
+	if (experiment->settings.nostop)
+		return error_new("%s would stop threads, and this experiment has -v nostop", what);
+	const struct fleet *fleet = experiment->fleet;
+	array_each(other, fleet->experiments, fleet->experiment_count)
+		array_each(member, experiment->members,
+			   (*other)->settings.nostop ? experiment->member_count : 0)
+			if ((*member)->state == MEMBER_ATTACHED && members_twin(*other, *member))
+				return error_new("%s would stop pid %d on %s, which experiment %u "
+						 "has with -v nostop",
+						 what, (*member)->process.pid,
+						 (*member)->node->name, (*other)->id);
+	return NULL;
+}
+
+json_t *runstate_describe_hit(const struct hit *hit)
+{
+	const Wire__Hit *report = hit->report;
+	return json_pack("{sI so si si si so so so}", "id", (json_int_t)report->breakpoint, "host",
+			 text_to_json(hit->member->node->name), "pid", report->pid, "thread",
+			 report->thread, "tid", report->tid, "function",
+			 text_to_json(report->function), "file",
+			 text_to_json(*report->file ? report->file : NULL), "line",
+			 report->line ? json_integer(report->line) : json_null());
+}
+
+static void announce_hits(struct experiment *experiment)
+{
+	for (; experiment->hits_announced < experiment->hit_count; experiment->hits_announced++) {
+		const struct hit *hit = &experiment->hits[experiment->hits_announced];
+		const Wire__Hit *report = hit->report;
+		const struct breakpoint *breakpoint =
+			breakpoints_find(experiment, report->breakpoint);
+		if (breakpoint && !breakpoint->is_reported)
+			return;
+		json_t *event = json_pack("{ss}", "event", "breakpoint");
+		json_object_update_new(event, runstate_describe_hit(hit));
+		json_object_set_new(event, "experiment", json_integer(experiment->id));
+		cleanup_buffer struct buffer text = { 0 };
+		buffer_printf(&text, "Breakpoint #%u encountered: %s pid %d thread %d in %s",
+			      report->breakpoint, hit->member->node->name, report->pid,
+			      report->thread, report->function);
+		if (*report->file)
+			buffer_printf(&text, " at %s:%u", path_base(report->file), report->line);
+		if (*report->remark) {
+			buffer_printf(&text, " (%s)", report->remark);
+			json_object_set_new(event, "remark", text_to_json(report->remark));
+		}
+		fleet_event(experiment->fleet, event, buffer_text(&text));
+	}
+}
+
+static void finish_pause(struct fanout *fanout)
+{
+	struct experiment *experiment = fanout->context;
+	struct fleet *fleet = experiment->fleet;
+	cleanup_strings struct strings warnings = { 0 };
+	struct error *err = fanout_outcome(fanout, &warnings);
+	fanout_free(take_ptr(experiment->pausing));
+	if (members_count(experiment, MEMBER_ATTACHED))
+		experiment_note(experiment, "pause", NULL,
+				experiment->stop == STOP_BREAKPOINT ? "breakpoint" : NULL);
+	if (experiment->stop == STOP_BREAKPOINT)
+		fanout_free(experiment_broadcast(
+			experiment, MESSAGE(FLUSH, flush, BODY(Flush, flush, .kept_too = true))));
+	announce_hits(experiment);
+	if (experiment->stop == STOP_PAUSED) {
+		experiment->pause_failure = error_first(experiment->pause_failure, err);
+		array_each(warning, warnings.items, warnings.count)
+			strings_add(&fleet->warnings, *warning);
+		return;
+	}
+	if (err)
+		strings_addf(&warnings, "not all of the application has stopped: %s", err->message);
+	array_each(warning, warnings.items, warnings.count)
+		fleet_warn_now(fleet, "%s", *warning);
+	error_free(err);
+}
+
+static Wire__Hold make_hold(const struct experiment *experiment)
+{
+	int64_t limit = experiment->settings.max_pause,
+		left = limit - (clock_now() - experiment->paused_at);
+	return *BODY(Hold, hold, .max_pause = limit ? MAX(left, 1) : 0);
+}
+
+void runstate_begin_pause(struct experiment *experiment, enum stop_reason reason)
+{
+	if (experiment->stop)
+		return;
+	experiment->stop = reason;
+	experiment->paused_at = clock_now();
+	Wire__Hold hold = make_hold(experiment);
+	experiment->pausing = experiment_broadcast(experiment, MESSAGE(HOLD, hold, &hold));
+	fanout_then(experiment->pausing, finish_pause, experiment);
+}
+
+void runstate_extend_to(struct experiment *experiment, struct experiment_node *node)
+{
+	Wire__Hold hold = make_hold(experiment);
+	if (experiment->stop)
+		host_send(node->host,
+			  MESSAGE(HOLD, hold, &hold, .experiment = experiment->wire_id));
+}
+
+void runstate_renew(struct experiment *experiment)
+{
+	experiment->paused_at = clock_now();
+	array_each(node, experiment->nodes, experiment->node_count)
+		if ((*node)->host)
+			runstate_extend_to(experiment, *node);
+}
+
+void runstate_after_command(struct experiment *experiment)
+{
+	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
+		(*breakpoint)->is_reported = true;
+	if (!experiment->pausing)
+		announce_hits(experiment);
+}
+
+void runstate_clear(struct experiment *experiment)
+{
+	if (experiment->pausing)
+		fanout_free(take_ptr(experiment->pausing));
+	runstate_after_command(experiment);
+	array_each(hit, experiment->hits, experiment->hit_count)
+		message_free(hit->report);
+	free(take_ptr(experiment->hits));
+	experiment->hit_count = experiment->hits_announced = 0;
+	error_free(take_ptr(experiment->pause_failure));
+	experiment->stop = STOP_NONE;
+}
+
+static struct fanout *begin_resume(struct experiment *experiment, const char *detail)
+{
+	experiment->resumed = experiment_now(experiment);
+	if (experiment->stop && members_count(experiment, MEMBER_ATTACHED))
+		record_event(experiment->store, &(struct event){ .time = experiment->resumed,
+								 .kind = "resume",
+								 .detail = detail });
+	runstate_clear(experiment);
+	array_each(member, experiment->members, experiment->member_count)
+		(*member)->has_run = true;
+	return experiment_broadcast(experiment, MESSAGE(RESUME, resume, EMPTY));
+}
+
+static struct error *await_pause(struct experiment *experiment)
+{
+	struct loop *loop = experiment->fleet->loop;
+	while (experiment->pausing) {
+		TRY(loop_check(loop));
+		loop_progress(loop, "pausing: waiting for %zu host%s", experiment->pausing->pending,
+			      plural(experiment->pausing->pending));
+		loop_turn(loop, NEVER);
+	}
+	return take_ptr(experiment->pause_failure);
+}
+
+struct error *runstate_pause(struct experiment *experiment)
+{
+	bool was_running = !experiment->stop;
+	runstate_begin_pause(experiment, STOP_PAUSED);
+	struct error *err = await_pause(experiment);
+	if (err && was_running)
+		fanout_free(begin_resume(experiment, "the pause failed"));
+	return err;
+}
+
+// A lost host's processes run on once its agent or tracer notices, which can take a while. That is
+// an error if no host at all has resumed.
+static struct error *await_resume(struct fanout *fanout)
+{
+	TRY(fanout_wait(fanout, "resuming"));
+	struct folded unconfirmed = { 0 };
+	bool has_any_resumed = false;
+	array_each(each, fanout->calls, fanout->count) {
+		const struct call *call = *each;
+		has_any_resumed |= call->reply != NULL;
+		if (!call->reply)
+			folded_add(&unconfirmed, call->host->name,
+				   "the host was lost before it confirmed that its processes run");
+	}
+	if (!has_any_resumed)
+		return folded_error(&unconfirmed);
+	folded_take(&unconfirmed, &fanout->fleet->warnings);
+	return NULL;
+}
+
+struct error *runstate_resume(struct experiment *const *experiments, size_t count)
+{
+	cleanup_free struct fanout **fanouts = NULL;
+	size_t resumed = 0;
+	array_each(experiment, experiments, count)
+		// A stop that the user has yet to hear of is not theirs to end.
+		if ((*experiment)->stop && !(*experiment)->pausing)
+			array_push(fanouts, resumed, begin_resume(*experiment, NULL));
+	struct error *err = NULL;
+	array_each(fanout, fanouts, resumed) {
+		if (!err)
+			err = await_resume(*fanout);
+		fanout_free(*fanout);
+	}
+	return err;
+}
+
+void runstate_review(struct experiment *experiment)
+{
+	if (!members_count(experiment, MEMBER_ATTACHED) && !experiment->restored)
+		fanout_free(begin_resume(experiment, NULL));
+}
+
+void runstate_expire(struct experiment *experiment)
+{
+	if (!experiment->stop)
+		return;
+	fanout_free(begin_resume(experiment, "max_pause"));
+	cleanup_free char *limit = duration_format(experiment->settings.max_pause);
+	cleanup_free char *text = xasprintf(
+		"Experiment %u runs again: its pause reached max_pause=%s", experiment->id, limit);
+	fleet_event(experiment->fleet,
+		    json_pack("{ss ss sI}", "event", "resumed", "reason", "max_pause", "experiment",
+			      (json_int_t)experiment->id),
+		    text);
+}
+
+void runstate_tick(struct experiment *experiment)
+{
+	int64_t limit = experiment->settings.max_pause;
+	if (limit && experiment->stop && clock_now() - experiment->paused_at >= limit)
+		runstate_expire(experiment);
+}
+
+void runstate_on_hit(struct experiment *experiment, const struct member *member, Wire__Hit *report)
+{
+	runstate_begin_pause(experiment, STOP_BREAKPOINT);
+	struct breakpoint *breakpoint = breakpoints_find(experiment, report->breakpoint);
+	if (breakpoint)
+		breakpoint->hits++;
+	// The error of the host's clock may not put the hit before its cause, or after its effect.
+	int64_t time = (int64_t)((uint64_t)report->time - experiment->settings.origin),
+		now = experiment_now(experiment);
+	time = MAX(time, experiment->resumed);
+	record_event(experiment->store,
+		     &(struct event){ MIN(time, now), "breakpoint", report->function,
+				      member->node->id, member->process.id, report->breakpoint,
+				      true, report->thread });
+	array_push(experiment->hits, experiment->hit_count, { member, report });
+	if (!experiment->pausing)
+		announce_hits(experiment);
+}
+
+const struct experiment *runstate_holder(const struct fleet *fleet, const struct member *member)
+{
+	array_each(experiment, fleet->experiments, fleet->experiment_count)
+		if ((*experiment)->stop && members_twin(*experiment, member))
+			return *experiment;
+	return NULL;
+}
+
+const char *runstate_name(const struct experiment *experiment)
+{
+	if (experiment->restored)
+		return "restored";
+	if (members_count(experiment, MEMBER_ATTACHED))
+		return experiment->stop ? "paused" : "running";
+	if (!members_count_processes(experiment) && experiment->member_count)
+		return members_count_hosts(experiment, MEMBER_ATTACHED) ? "running"
+		       : members_count_hosts(experiment, MEMBER_LOST)	? "lost"
+									: "detached";
+	if (members_count(experiment, MEMBER_LOST))
+		return "lost";
+	if (members_count(experiment, MEMBER_RELEASED))
+		return "detached";
+	return experiment->member_count ? "exited" : "empty";
+}
+
+static bool is_held_by_others(const struct experiment *experiment)
+{
+	bool is_any = false;
+	array_each(member, experiment->members, experiment->member_count) {
+		if ((*member)->state != MEMBER_ATTACHED || !member_is_application(*member))
+			continue;
+		const struct experiment *holder = runstate_holder(experiment->fleet, *member);
+		if (!holder || holder->pausing)
+			return false;
+		is_any = true;
+	}
+	return is_any;
+}
+
+const char *runstate_reason(const struct experiment *experiment)
+{
+	if (experiment->restored || experiment->pausing)
+		return NULL;
+	if (!members_count(experiment, MEMBER_ATTACHED))
+		return !strcmp(runstate_name(experiment), "lost") ? "lost"
+		       : members_count(experiment, MEMBER_ENDED)  ? "exited"
+								  : NULL;
+	if (experiment->stop)
+		return experiment->hit_count ? "breakpoint" : "paused";
+	return is_held_by_others(experiment) ? "paused" : NULL;
+}

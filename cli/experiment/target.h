@@ -1,0 +1,60 @@
+// Targets as the user gives them, and the members of an experiment that they mean.
+#pragma once
+
+#include "base/selection.h"
+#include "cli/experiment/members.h"
+
+struct target {
+	struct strings hosts; // none: the experiment's
+	struct strings pids;  // each as typed, since each must match something
+	struct strings names;
+	struct strings jobs;
+	struct idset ranks;
+	struct strings program;
+	struct selection threads;
+};
+
+struct targets {
+	struct target *items;
+	size_t count;
+};
+
+struct targets targets_copy(const struct targets *targets);
+void targets_clear(struct targets *targets);
+
+#define cleanup_targets __attribute__((cleanup(targets_clear)))
+
+bool target_names_processes(const struct target *target);
+// As an encoded selection, for Find.
+char *target_pids(const struct target *target);
+bool target_matches(const struct target *target, const struct member *member);
+
+// A member, and the target that chose it.
+struct pick {
+	struct member *member;
+	const struct target *target;
+};
+
+struct picks {
+	struct pick *items;
+	size_t count;
+};
+
+static inline void picks_clear(struct picks *picks)
+{
+	free(picks->items);
+}
+
+#define cleanup_picks __attribute__((cleanup(picks_clear)))
+
+// Whatever in a target matches none of its picks is an error.
+struct error *target_check(const struct target *target, const struct picks *picks,
+			   const char *absence);
+// Chooses among the members. No targets choose all.
+struct error *targets_pick(const struct experiment *experiment, const struct targets *targets,
+			   bool attached_only, struct picks *ret);
+// Attached or not; and the hosts themselves, where they are members.
+struct error *targets_pick_with_hosts(const struct experiment *experiment,
+				      const struct targets *targets, struct picks *ret);
+// Warns of thread selections that match nothing yet.
+struct error *targets_warn_of_threads(struct experiment *experiment, const struct picks *picks);

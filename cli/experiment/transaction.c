@@ -1,0 +1,132 @@
+// A change to an experiment that is made on all hosts or on none.
+#include "cli/experiment/transaction.h"
+
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/rank_arrivals.h"
+#include "cli/experiment/runstate.h"
+#include "cli/experiment/types.h"
+
+struct before {
+	bool attached;
+	struct rules rules;
+};
+
+struct transaction {
+	struct experiment *experiment;
+	bool disabled;
+	int64_t max_pause;
+	size_t debug_path_count, source_path_count;
+	struct before *members;
+	size_t member_count;
+	struct collector **collectors;
+	size_t collector_count;
+};
+
+struct error *transaction_begin(struct experiment *experiment, struct transaction **ret)
+{
+	TRY(experiment_claim(experiment));
+	struct transaction *transaction = *ret =
+		NEW(struct transaction, .experiment = experiment, .disabled = experiment->disabled,
+		    .max_pause = experiment->settings.max_pause,
+		    .debug_path_count = experiment->debug_paths.count,
+		    .source_path_count = experiment->source_paths.count);
+	array_each(member, experiment->members, experiment->member_count)
+		array_push(transaction->members, transaction->member_count,
+			   { (*member)->state == MEMBER_ATTACHED,
+			     rules_copy(&(*member)->process.rules) });
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		array_push(transaction->collectors, transaction->collector_count,
+			   collector_copy(*collector));
+	return NULL;
+}
+
+// A collector that the failed command added stays, with its type's default parameters.
+static const struct collector *earlier_state(const struct transaction *transaction, size_t index)
+{
+	if (index < transaction->collector_count)
+		return transaction->collectors[index];
+	const struct collector *added = transaction->experiment->collectors[index];
+	const struct type *type;
+	cleanup_error struct error *err =
+		types_find(transaction->experiment->fleet, added->type, &type);
+	return err || collector_is_probe(added) ? added : type->model;
+}
+
+static void restore_collectors(const struct transaction *transaction)
+{
+	for (size_t i = 0; i < transaction->experiment->collector_count; i++) {
+		struct collector *now = transaction->experiment->collectors[i];
+		const struct collector *then = earlier_state(transaction, i);
+		now->covers_all = then != now && then->covers_all;
+		if (then == now)
+			continue;
+		for (size_t j = 0; j < now->param_count; j++)
+			string_set(&now->params[j].value, then->params[j].value);
+	}
+}
+
+static void drop_added(struct strings *paths, size_t count_before)
+{
+	while (paths->count > count_before)
+		free(paths->items[--paths->count]);
+}
+
+static void restore_settings(const struct transaction *transaction)
+{
+	struct experiment *experiment = transaction->experiment;
+	experiment->disabled = transaction->disabled;
+	drop_added(&experiment->debug_paths, transaction->debug_path_count);
+	drop_added(&experiment->source_paths, transaction->source_path_count);
+}
+
+static void undo(const struct transaction *transaction)
+{
+	struct experiment *experiment = transaction->experiment;
+	cleanup_members struct members attached = { 0 }, launched = { 0 };
+	restore_settings(transaction);
+	restore_collectors(transaction);
+	for (size_t i = 0; i < experiment->member_count; i++) {
+		struct member *member = experiment->members[i];
+		const struct before *before =
+			i < transaction->member_count ? &transaction->members[i] : NULL;
+		if (!before && member->launched && !member->program.count && !member->gate)
+			continue; // it was forked meanwhile
+		rules_clear(&member->process.rules);
+		if (before)
+			member->process.rules = rules_copy(&before->rules);
+		member->changed = true;
+		struct members *leaving = member->launched ? &launched : &attached;
+		if (!before || !before->attached)
+			array_push(leaving->items, leaving->count, member);
+	}
+	members_undo(experiment, &launched, &attached);
+	experiment_note(experiment, "undone", NULL, "the last command failed");
+}
+
+struct error *transaction_finish(struct transaction *transaction, struct error *err)
+{
+	struct experiment *experiment = transaction->experiment;
+	// A shorter max_pause could end the pause, so it waits until the rest has succeeded.
+	int64_t max_pause = experiment->settings.max_pause;
+	experiment->settings.max_pause = transaction->max_pause;
+	if (!err)
+		err = members_sync(experiment);
+	if (!err)
+		err = rank_arrivals_await_programs(experiment);
+	if (err) {
+		undo(transaction);
+	} else if (max_pause != transaction->max_pause) {
+		experiment->settings.max_pause = max_pause;
+		record_settings(experiment->store, &experiment->settings);
+		runstate_renew(experiment);
+	}
+	collectors_record(transaction->experiment);
+	array_each(before, transaction->members, transaction->member_count)
+		rules_clear(&before->rules);
+	array_each(collector, transaction->collectors, transaction->collector_count)
+		collector_free(*collector);
+	free(transaction->members);
+	free(transaction->collectors);
+	free(transaction);
+	return err;
+}

@@ -1,0 +1,210 @@
+// The kinds of collector that there are.
+#include "cli/experiment/types.h"
+
+#include <fcntl.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "collectors/builtin.h"
+#include "protocol/describe.h"
+
+enum {
+	LARGEST_PLUGIN = 32 << 20
+};
+
+struct collector *types_make_model(const Wire__Description *from)
+{
+	struct collector *made =
+		NEW(struct collector, .name = xstrdup(from->name), .type = xstrdup(from->name),
+		    .summary = xstrdup(from->summary), .keeps_events = from->keeps_events,
+		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled,
+		    .for_hosts = from->for_hosts);
+	array_each(field, from->fields, from->n_fields)
+		array_push(made->fields, made->field_count,
+			   { xstrdup((*field)->name), xstrdup((*field)->unit),
+			     xstrdup((*field)->summary), (*field)->aggregate, (*field)->is_text });
+	array_each(param, from->params, from->n_params)
+		array_push(made->params, made->param_count,
+			   { xstrdup((*param)->name), xstrdup((*param)->value),
+			     xstrdup((*param)->summary), (*param)->minimum, (*param)->maximum });
+	array_each(view, from->views, from->n_views)
+		array_push(made->views, made->view_count,
+			   { xstrdup((*view)->name), xstrdup((*view)->summary),
+			     xstrdup((*view)->modifier), (*view)->order });
+	return made;
+}
+
+void types_init(struct fleet *fleet)
+{
+	for (size_t i = 0; builtin_collectors[i]; i++) {
+		cleanup_message Wire__Description *description =
+			describe_collector(builtin_collectors[i]);
+		array_push(fleet->types, fleet->type_count,
+			   { .model = types_make_model(description) });
+	}
+}
+
+static void type_clear(struct type *type)
+{
+	collector_free(type->model);
+	message_free(type->plugin);
+	free(type->path);
+}
+
+void types_clear(struct fleet *fleet)
+{
+	array_each(type, fleet->types, fleet->type_count)
+		type_clear(type);
+	free(fleet->types);
+	strings_clear(&fleet->broken_plugins);
+}
+
+static struct type *find(const struct fleet *fleet, const char *name)
+{
+	array_each(type, fleet->types, fleet->type_count)
+		if (!strcasecmp(type->model->name, name))
+			return type;
+	return NULL;
+}
+
+static struct error *describe(struct fleet *fleet, const char *path, struct type *ret)
+{
+	cleanup_buffer struct buffer code = { 0 };
+	TRY(file_read(AT_FDCWD, path, LARGEST_PLUGIN, &code));
+	TRY(fleet_connect(fleet, &(struct strings){ (char *[]){ LOCAL_HOST }, 1 }));
+	Wire__Plugin *plugin =
+		BODY(Plugin, plugin, .code = { code.size, (uint8_t *)buffer_text(&code) });
+	cleanup_message Wire__Reply *reply = NULL;
+	TRY(error_wrap(fanout_ask(fleet_find_host(fleet, LOCAL_HOST),
+				  MESSAGE(PLUGIN, plugin, plugin), "loading a plugin", &reply)
+			       ?: describe_check(reply->description),
+		       "%s", path));
+	plugin->name = reply->description->name;
+	if (builtin_collector(plugin->name))
+		return error_new("%s: its name, %s, is that of a built-in collector", path,
+				 plugin->name);
+	*ret = (struct type){ types_make_model(reply->description), xstrdup(path),
+			      message_copy(plugin), ++fleet->last_plugin };
+	return NULL;
+}
+
+struct error *types_load(struct fleet *fleet, const char *path, const struct type **ret)
+{
+	struct type loaded = { 0 };
+	TRY(describe(fleet, path, &loaded));
+	struct type *known = find(fleet, loaded.model->name);
+	if (known) {
+		type_clear(known);
+		*known = loaded;
+	}
+	*ret = known ?: array_push(fleet->types, fleet->type_count, loaded);
+	return NULL;
+}
+
+static void list_folders(struct strings *ret)
+{
+	cleanup_free char *given = xstrdup(getenv("EXPSH_PLUGIN_PATH") ?: ""),
+			  *own = file_expand_home("~/.local/lib/expsh/plugins");
+	for (char *rest = given, *folder; (folder = strsep(&rest, ":"));)
+		if (*folder)
+			strings_add_once(ret, folder);
+	strings_add_once(ret, own);
+	cleanup_free char *program = realpath("/proc/self/exe", NULL);
+	if (program) // in a build folder
+		strings_addf(ret, "%.*splugins", (int)(path_base(program) - program), program);
+	strings_add_once(ret, PLUGIN_FOLDER);
+}
+
+// Of two with one name, the first stays.
+static void discover_file(struct fleet *fleet, const char *path)
+{
+	struct type loaded = { 0 };
+	cleanup_error struct error *err = describe(fleet, path, &loaded);
+	if (err && err->code != ECANCELED) {
+		strings_add(&fleet->broken_plugins, err->message);
+		strings_addf(&fleet->warnings, "a plugin is left out: %s", err->message);
+	} else if (!err && find(fleet, loaded.model->name)) {
+		type_clear(&loaded);
+	} else if (!err) {
+		array_push(fleet->types, fleet->type_count, loaded);
+	}
+}
+
+static int is_plugin(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' && ends_with(entry->d_name, ".so");
+}
+
+void types_discover(struct fleet *fleet)
+{
+	cleanup_strings struct strings folders = { 0 };
+	if (!fleet->has_discovered)
+		list_folders(&folders);
+	array_each(folder, folders.items, folders.count) {
+		cleanup_free struct dirent **entries = NULL;
+		int count = scandir(*folder, &entries, is_plugin, alphasort);
+		for (int i = 0; i < count; free(entries[i++])) {
+			cleanup_free char *path = xasprintf("%s/%s", *folder, entries[i]->d_name);
+			discover_file(fleet, path);
+		}
+	}
+	fleet->has_discovered |= !fleet->loop->cancelled;
+}
+
+struct error *types_find(struct fleet *fleet, const char *name, const struct type **ret)
+{
+	cleanup_free char *wanted = xstrndup(name, strcspn(name, "@"));
+	if (!find(fleet, wanted))
+		types_discover(fleet);
+	if ((*ret = find(fleet, wanted)))
+		return ends_with(name, "@") ? error_new("'%s' lacks a name after the @", name)
+					    : NULL;
+
+	cleanup_free char *file = xasprintf("/%s.so: ", wanted);
+	array_each(message, fleet->broken_plugins.items, fleet->broken_plugins.count)
+		if (strcasestr(*message, file))
+			return error_new("%s", *message);
+	cleanup_strings struct strings names = { 0 };
+	array_each(type, fleet->types, fleet->type_count)
+		strings_add(&names, type->model->name);
+	cleanup_free char *hint = strings_suggest(&names, wanted),
+			  *all = strings_join(&names, ", ");
+	return error_new("unknown collector '%s'%s\n  There are: %s.", wanted, hint, all);
+}
+
+static bool fits(const struct type *type, const struct collector *collector)
+{
+	const struct collector *model = type->model;
+	bool is_same = model->field_count == collector->field_count &&
+		       model->keeps_events == collector->keeps_events &&
+		       model->for_hosts == collector->for_hosts;
+	for (size_t i = 0; is_same && i < model->field_count; i++) {
+		const struct field *a = &model->fields[i], *b = &collector->fields[i];
+		is_same = !strcmp(a->name, b->name) && !strcmp(a->unit, b->unit) &&
+			  a->aggregate == b->aggregate && a->is_text == b->is_text;
+	}
+	return is_same;
+}
+
+struct error *types_check(struct fleet *fleet, const struct collector *collector)
+{
+	const struct type *type;
+	TRY(types_find(fleet, collector->type, &type));
+	return fits(type, collector)
+		       ? NULL
+		       : error_new("%s now has other fields than the experiment's data\n  Attach "
+				   "it under another name, such as %s@2.",
+				   collector->name, collector->type);
+}
+
+bool types_send(struct host *host, const struct collector *collector)
+{
+	const struct type *type = find(host->fleet, collector->type);
+	if (!type || !fits(type, collector))
+		return false;
+	if (type->plugin && !idset_contains(&host->plugins, type->serial)) {
+		host_send(host, MESSAGE(PLUGIN, plugin, type->plugin));
+		idset_add(&host->plugins, type->serial, type->serial);
+	}
+	return true;
+}

@@ -1,0 +1,86 @@
+// What has been read from a file that was gathered elsewhere. It is not yet in an experiment: its
+// batch has times since 1970, and the numbers of its own subjects in the place of processes.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "base/numbers.h"
+#include "base/strings.h"
+#include "cli/import/dates.h"
+#include "protocol/frame.h"
+
+// Which count to take from folded stacks that have two on each line.
+enum folded_side {
+	SIDE_UNSAID,
+	SIDE_BEFORE,
+	SIDE_AFTER,
+	SIDE_NONE // the first number is part of a function's name
+};
+
+struct import_options {
+	const char *host; // for what names none
+	bool overrides_host;
+	const char *time_column, *instance_columns, *match, *counters;
+	enum folded_side side;
+	char decimal;	// or 0
+	int64_t start;	// of what has no dates
+	bool has_start; // from the user
+	struct dates dates;
+	const atomic_bool *cancelled;
+};
+
+// A process, or with pid -1 a host itself.
+struct subject {
+	char *host;
+	int32_t pid;
+};
+
+struct parsed_file {
+	struct import_options options;
+	char *rest;  // of the text, whose lines end in \n
+	size_t line; // the number of the last that was taken
+
+	Wire__Batch *batch;
+	struct subject *subjects;
+	size_t subject_count;
+	struct numbered *numbers; // of subjects, threads, metrics, texts and frames
+	struct numbered *last_subject;
+	struct buffer key; // room for building a metric's key
+	int64_t first, last;
+	int64_t interval; // the shortest between a metric's readings
+	size_t count;	  // of readings, lines or samples
+	size_t resets;
+	size_t repeats;		// readings with the time of their metric's reading before
+	struct strings remarks; // what was assumed
+	struct strings gaps;	// and what was left out
+};
+
+void parsed_file_begin(struct parsed_file *parsed_file, const struct import_options *options,
+		       char *text);
+void parsed_file_clear(struct parsed_file *parsed_file);
+#define cleanup_parsed_file __attribute__((cleanup(parsed_file_clear)))
+
+// The next line, without blanks at its end. NULL at the end, and after Ctrl-C.
+char *parsed_file_line(struct parsed_file *parsed_file);
+// Removes a terminal's colour codes from a line, and turns its no-break spaces into blanks.
+void parsed_file_make_plain(char *line);
+// Puts the last line's number in front.
+struct error *parsed_file_fault(const struct parsed_file *parsed_file, struct error *err);
+
+// A host of NULL is the options'. With a span, the value is a rate over that time before.
+struct error *parsed_file_reading(struct parsed_file *parsed_file, const char *host, int64_t time,
+				  int64_t span, const struct number *number);
+// Gives the line's time, which is later than that of the last with the same.
+int64_t parsed_file_log_line(struct parsed_file *parsed_file, int64_t time, const char *text);
+
+struct place_in_code {
+	const char *function, *object, *file;
+	uint32_t line;
+};
+
+uint32_t parsed_file_frame(struct parsed_file *parsed_file, uint32_t caller,
+			   const struct place_in_code *place);
+void parsed_file_sample(struct parsed_file *parsed_file, int32_t pid, int32_t tid,
+			const char *thread, int64_t time, uint32_t frame, int64_t amount);

@@ -1,0 +1,89 @@
+// list -v metrics: the fields of collectors, and the metrics of hosts and services.
+#include "base/numbers.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/types.h"
+#include "cli/lists/lists.h"
+#include "collectors/builtin.h"
+#include "collectors/metric_names.h"
+
+struct described {
+	const char *collector, *name, *unit, *help, *instances;
+	bool is_counter;
+};
+
+static void add(struct table *table, const char *prefix, const struct described *metric)
+{
+	if (strcasecmp(prefix, metric->collector) != 0 && !number_is_among(prefix, metric->name))
+		return;
+	table_add_row(
+		table,
+		json_pack("{so so ss so so s[so] so}", "collector", text_to_json(metric->collector),
+			  "name", text_to_json(metric->name), "kind",
+			  metric->is_counter ? "counter" : "gauge", "unit",
+			  text_to_json(metric->unit), "instances", text_to_json(metric->instances),
+			  "views", "metrics",
+			  text_to_json(strcmp(metric->collector, "metrics") ? metric->collector
+									    : "vMetrics"),
+			  "summary", text_to_json(metric->help)));
+}
+
+static void add_known(struct table *table, const char *prefix, struct strings *names)
+{
+	for (const struct known_metric *metric = known_metrics; metric->name; metric++) {
+		if (strings_contain(names, metric->name))
+			continue;
+		strings_add(names, metric->name);
+		struct described described = { "metrics", metric->name, metric->unit, metric->help, metric->file == FILE_LOAD ? "1, 5 and 15 minute" : metric->instances ?: "", metric->is_counter };
+		add(table, prefix, &described);
+		if (!metric->total)
+			continue;
+		strings_add(names, described.name = metric->total);
+		described.instances = "";
+		add(table, prefix, &described);
+	}
+}
+
+static struct error *add_readings(struct invocation *call, const char *prefix)
+{
+	struct experiment *experiment = call->experiment;
+	cleanup_strings struct strings known = { 0 };
+	cleanup_listing struct listing found = { 0 };
+	add_known(&call->table, prefix, &known);
+	if (experiment)
+		TRY(experiment_flush(experiment)
+			    ?: experiment_list(experiment, catalog_metrics, &found));
+	array_each(item, found.items, found.count) {
+		cleanup_free char *instances =
+			xasprintf("%.0jd", item->number[2] > 1 ? item->number[2] : 0);
+		if ((uint64_t)item->number[0] - 1 < experiment->collector_count &&
+		    !strings_contain(&known, item->text[0]))
+			add(&call->table, prefix,
+			    &(struct described){ experiment->collectors[item->number[0] - 1]->name,
+						 item->text[0], item->text[1], item->text[2],
+						 instances, item->number[1] > 0 });
+	}
+	return NULL;
+}
+
+struct error *list_metrics(struct invocation *call)
+{
+	const struct experiment *experiment = call->experiment;
+	const char *only = call->operands.count ? call->operands.items->text : NULL;
+	bool is_all_readings = experiment && experiment->collector_count;
+	array_each(collector, experiment ? experiment->collectors : NULL,
+		   experiment->collector_count)
+		is_all_readings &= collector_has_readings(*collector);
+	if (only || is_all_readings)
+		TRY(add_readings(call, only ?: "*"));
+	bool names_collector = only && (builtin_collector(only) ||
+					(experiment && collectors_find(experiment, only)));
+	if (only && !call->table.rows && !names_collector) {
+		cleanup_free char *prefixes =
+			number_widen_to_prefixes(only, &(struct strings){ 0 });
+		TRY(add_readings(call, prefixes));
+	}
+	if (!call->table.rows)
+		return list_fields(call);
+	table_add_columns(&call->table, "name kind unit instances summary");
+	return NULL;
+}

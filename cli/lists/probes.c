@@ -1,0 +1,106 @@
+// The lists of probes, with what they cost, and of the timeline's lanes and styles.
+#include <string.h>
+#include <sys/param.h>
+
+#include "cli/common/text.h"
+#include "cli/experiment/collectors.h"
+#include "cli/experiment/members.h"
+#include "cli/lists/lists.h"
+#include "cli/views/event_style.h"
+#include "cli/views/rows.h"
+#include "protocol/probe.h"
+
+struct costing {
+	struct profile profile;
+	json_t *row;
+};
+
+// The share is that of the thread which has paid most, over the time that the probe was on it.
+static struct error *cost(void *argument)
+{
+	struct costing *job = argument;
+	struct query *query = &job->profile.query;
+	cleanup_result struct result result = { 0 };
+	cleanup_listing struct listing coverage = { 0 };
+	TRY(profile_check_fields(&job->profile, "probe") ?: query_run(job->profile.store, query, &result) ?: catalog_coverage(job->profile.store, &coverage));
+	double time = 0;
+	array_each(item, coverage.items, result.count ? coverage.count : 0)
+		if (item->number[0] == query->collector->id &&
+		    item->number[1] == result.groups[0]->thread->id)
+			time += (double)item->number[3] - (double)item->number[2];
+	bool is_on = false;
+	array_each(thread, result.threads.items, result.threads.count)
+		is_on |= idset_contains(&thread->collectors, query->collector->id);
+	json_object_update_new(
+		job->row,
+		json_pack("{ss sI sf so}", "state", is_on ? "on" : "off", "hits",
+			  (json_int_t)result.totals[PROBE_HITS], "cost",
+			  collector_value(query->collector, result.totals, PROBE_COST),
+			  "cost_percent",
+			  rows_percent(
+				  time > 0
+					  ? MIN(100 * (double)result.groups[0]->values[PROBE_COST] /
+							time,
+						100)
+					  : 0)));
+	return NULL;
+}
+
+struct error *list_describe_probe(struct experiment *experiment, const struct collector *probe,
+				  json_t *row)
+{
+	struct costing job = { .profile.query = { .collector = probe,
+						  .order = PROBE_COST,
+						  .grouping.who = WHO_THREAD },
+			       .row = row };
+	struct error *err = profile_begin(&job.profile, experiment, &(struct targets){ 0 })
+				    ?: loop_work(experiment->fleet->loop, "summing", cost, &job);
+	profile_clear(&job.profile);
+	if (experiment->restored)
+		row_set_text(row, "state", "off");
+	return err;
+}
+
+struct error *list_probes(struct invocation *call, struct experiment *experiment)
+{
+	array_each(probe, experiment->collectors, experiment->collector_count) {
+		bool is_over = !members_count(experiment, MEMBER_ATTACHED);
+		if (!collector_is_probe(*probe) ||
+		    (!is_over && !collectors_is_wanted(experiment, *probe)))
+			continue;
+		json_t *row =
+			json_pack("{sI so}", "id", (json_int_t)collector_probe_id(*probe),
+				  "program", text_to_json(collector_param(*probe, "program")));
+		table_add_row(&call->table, row);
+		TRY(list_describe_probe(experiment, *probe, row));
+	}
+	return NULL;
+}
+
+struct error *list_lanes(struct invocation *call, struct experiment *experiment)
+{
+	cleanup_listing struct listing lanes = { 0 };
+	TRY(experiment_list(experiment, catalog_lanes, &lanes));
+	array_each(lane, lanes.items, lanes.count)
+		table_add_row(&call->table,
+			      json_pack("{sI so so}", "id", (json_int_t)lane->number[0], "name",
+					text_to_json(lane->text[0]), "condition",
+					text_to_json(lane->text[1])));
+	return NULL;
+}
+
+struct error *list_styles(struct invocation *call, struct experiment *experiment)
+{
+	cleanup_listing struct listing styles = { 0 };
+	TRY(experiment_list(experiment, catalog_styles, &styles));
+	array_each(style, styles.items, styles.count) {
+		const char *id = strchr(style->text[0], ':');
+		cleanup_free char *class = xstrndup(style->text[0], strcspn(style->text[0], ":"));
+		struct look look = look_find(&styles, class, id ? strtoll(id + 1, NULL, 10) : -1);
+		cleanup_free char *settings = look_format(&look);
+		table_add_row(&call->table,
+			      json_pack("{so ss}", "kind", text_to_json(style->text[0]), "style",
+					settings));
+	}
+	return NULL;
+}

@@ -1,0 +1,387 @@
+// The agent's loop, and the routing of messages between the shell and the tracer.
+#include "hostd/agent/agent.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <utlist.h>
+
+#include "hostd/agent/attach.h"
+#include "hostd/agent/debuginfo.h"
+#include "hostd/agent/doctor.h"
+#include "hostd/agent/output.h"
+#include "hostd/agent/session.h"
+#include "hostd/agent/stack_dump.h"
+#include "hostd/agent/transfer.h"
+#include "hostd/collect/hooks.h"
+#include "hostd/collect/polling.h"
+#include "hostd/collect/syscalls.h"
+#include "hostd/collect/wall.h"
+#include "hostd/collect/worker.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/find.h"
+#include "hostd/symbols/locate.h"
+
+#define FIRST_HEARTBEAT (60 * SECOND)
+
+static Wire__Message make_reply(uint64_t id, Wire__Reply *reply, const struct error *err)
+{
+	if (err)
+		reply->error = xstrdup(err->message);
+	return *MESSAGE(REPLY, reply, reply, .id = id);
+}
+
+void agent_reply(struct agent *agent, uint64_t id, Wire__Reply *reply, struct error *err)
+{
+	cleanup_message Wire__Reply *copy = message_copy(reply ?: BODY(Reply, reply));
+	Wire__Message message = make_reply(id, copy, err);
+	if (id)
+		channel_send(&agent->shell, &message);
+	error_free(err);
+}
+
+void agent_reply_after_data(struct agent *agent, uint64_t id, Wire__Reply *reply, struct error *err)
+{
+	cleanup_message Wire__Reply *copy = message_copy(reply ?: BODY(Reply, reply));
+	Wire__Message message = make_reply(id, copy, err);
+	if (id)
+		namer_send(agent->namer, &message);
+	error_free(err);
+}
+
+void agent_ask_tracer(struct agent *agent, const Wire__Message *message,
+		      const struct tracer_request *tracer_request)
+{
+	struct tracer_request *kept = xmemdup(tracer_request, sizeof(*tracer_request));
+	Wire__Message numbered = *message;
+	numbered.id = kept->id = ++agent->last_tracer_request;
+	numbered.experiment = tracer_request->experiment;
+	DL_APPEND(agent->tracer_requests, kept);
+	channel_send(&agent->tracer, &numbered);
+}
+
+static void pass_reply_on(struct agent *agent, const struct tracer_request *tracer_request,
+			  Wire__Reply *reply)
+{
+	agent_reply(agent, tracer_request->for_request, reply, NULL);
+}
+
+static void on_ping(struct agent *agent, const Wire__Message *message)
+{
+	int64_t now = clock_now();
+	agent->clock_offset = message->ping->offset;
+	agent->heartbeat_due = now + message->ping->silence;
+	channel_send(&agent->shell,
+		     MESSAGE(PONG, pong,
+			     BODY(Pong, pong, .sent = message->ping->sent, .agent_time = now)));
+	if (channel_is_drained(&agent->tracer))
+		agent->tracer_heard = now;
+	else
+		control_continue_tracer(agent->control);
+	agent->tracer_hangs = now - agent->tracer_heard > message->ping->silence;
+	channel_send(&agent->tracer, message);
+}
+
+static struct error *list_symbols(struct agent *agent, const Wire__Message *message,
+				  Wire__Reply *reply)
+{
+	struct process *process =
+		session_find_process(agent, message->experiment, message->symbols->pid);
+	if (!process)
+		return error_new("no process %d", message->symbols->pid);
+	process_drain(process);
+	space_refresh(&process->space);
+	locate_list(&process->space, message->symbols, reply);
+	return NULL;
+}
+
+static void serve(struct agent *agent, const Wire__Message *message)
+{
+	cleanup_message Wire__Reply *reply = NEW_BODY(Reply, reply);
+	switch (message->body_case) {
+	case WIRE__MESSAGE__BODY_PING:
+		on_ping(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_COARSENESS:
+		session_get(agent, message->experiment)->journal.coarseness = message->coarseness;
+		break;
+	case WIRE__MESSAGE__BODY_OFFSET:
+		agent->clock_offset = message->offset;
+		break;
+	case WIRE__MESSAGE__BODY_HOLD:
+	case WIRE__MESSAGE__BODY_RESUME:
+		agent_ask_tracer(agent, message,
+				 &(struct tracer_request){ .for_request = message->id,
+							   .experiment = message->experiment,
+							   .done = pass_reply_on });
+		break;
+	case WIRE__MESSAGE__BODY_CONFIGURE:
+		attach_configure(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_LAUNCH:
+		attach_launch(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_RELEASE:
+		attach_release(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_FORGET:
+		session_close(agent, message->experiment);
+		channel_send(&agent->tracer, message);
+		break;
+	case WIRE__MESSAGE__BODY_FLUSH:
+		session_flush(agent, session_get(agent, message->experiment),
+			      message->flush->kept_too);
+		agent_reply_after_data(agent, message->id, NULL, NULL);
+		break;
+	case WIRE__MESSAGE__BODY_PLUGIN:
+		if (message->id)
+			agent_reply(agent, message->id, reply,
+				    worker_describe(message->plugin, &reply->description));
+		else
+			array_push(agent->facilities.plugins, agent->facilities.plugin_count,
+				   message_copy(message->plugin));
+		break;
+	case WIRE__MESSAGE__BODY_SURVEY:
+		survey_begin(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_DEBUG:
+		debuginfo_search(&agent->facilities.objects, message->debug, reply);
+		agent_reply(agent, message->id, reply, NULL);
+		break;
+	case WIRE__MESSAGE__BODY_CHECKUP:
+		checkup_run(reply);
+		agent_reply(agent, message->id, reply, NULL);
+		break;
+	case WIRE__MESSAGE__BODY_FIND:
+		agent_reply(agent, message->id, reply, find_processes(message->find, reply));
+		break;
+	case WIRE__MESSAGE__BODY_SYMBOLS:
+		agent_reply(agent, message->id, reply, list_symbols(agent, message, reply));
+		break;
+	case WIRE__MESSAGE__BODY_WRITE_FILE:
+		agent_reply(agent, message->id, reply,
+			    *message->write_file->path
+				    ? transfer_write(&agent->upload, message->write_file, reply)
+				    : debuginfo_receive(&agent->facilities.objects,
+							message->write_file));
+		break;
+	case WIRE__MESSAGE__BODY_READ_FILE:
+		agent_reply(agent, message->id, reply, transfer_read(message->read_file, reply));
+		break;
+	default:
+		agent_reply(agent, message->id, NULL,
+			    error_new("the agent does not know this request"));
+	}
+}
+
+static bool tracer_has_events(const struct facilities *facilities)
+{
+	array_each(process, facilities->processes, facilities->process_count)
+		for (const struct run *run = (*process)->runs; run; run = run->next)
+			if (hooks_are_traced(run) || syscalls_are_traced(run))
+				return true;
+	return false;
+}
+
+static void serve_postponed(struct agent *agent, const struct tracer_request *tracer_request,
+			    Wire__Reply *reply)
+{
+	(void)reply;
+	agent->postponed--;
+	serve(agent, tracer_request->request);
+}
+
+// The tracer sends events in batches. A request that ends or reads a collection waits until those
+// from before it have arrived, and later requests keep their place behind it.
+static void from_shell(struct agent *agent, const Wire__Message *message)
+{
+	Wire__Message__BodyCase kind = message->body_case;
+	bool needs_events = kind == WIRE__MESSAGE__BODY_CONFIGURE ||
+			    kind == WIRE__MESSAGE__BODY_RELEASE ||
+			    kind == WIRE__MESSAGE__BODY_FLUSH;
+	bool waits = agent->postponed ? kind != WIRE__MESSAGE__BODY_PING
+				      : needs_events && tracer_has_events(&agent->facilities);
+	if (!waits) {
+		serve(agent, message);
+		return;
+	}
+	agent->postponed++;
+	agent_ask_tracer(agent, MESSAGE(FLUSH, flush, BODY(Flush, flush)),
+			 &(struct tracer_request){ .request = message_copy(message),
+						   .done = serve_postponed });
+}
+
+static void free_tracer_request(struct tracer_request *tracer_request)
+{
+	message_free(tracer_request->request);
+	free(tracer_request);
+}
+
+static void finish_tracer_request(struct agent *agent, const Wire__Message *message)
+{
+	struct tracer_request *tracer_request;
+	DL_SEARCH_SCALAR(agent->tracer_requests, tracer_request, id, message->id);
+	if (!tracer_request)
+		return;
+	DL_DELETE(agent->tracer_requests, tracer_request);
+	tracer_request->done(agent, tracer_request, message->reply);
+	free_tracer_request(tracer_request);
+}
+
+static void from_tracer(struct agent *agent, const Wire__Message *message)
+{
+	struct process *process;
+	switch (message->body_case) {
+	case WIRE__MESSAGE__BODY_REPLY:
+		finish_tracer_request(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_SAMPLE:
+		array_each(each, agent->facilities.processes, agent->facilities.process_count) {
+			if ((*each)->pid != message->sample->pid)
+				continue;
+			polling_on_sample(*each, message->sample);
+			wall_on_sample(*each, message->sample);
+		}
+		survey_on_sample(agent, message->sample);
+		break;
+	case WIRE__MESSAGE__BODY_EVENT:
+		if (!message->event->hook)
+			syscalls_on_event(&agent->facilities, message->event, false);
+		else if ((process = session_find_process(agent, message->experiment,
+							 message->event->pid)))
+			hooks_on_event(process, message->event);
+		break;
+	case WIRE__MESSAGE__BODY_PLACED:
+		if ((process = session_find_process(agent, message->experiment,
+						    message->placed->pid)))
+			hooks_on_placed(process, message->placed);
+		channel_send(&agent->shell, message);
+		break;
+	case WIRE__MESSAGE__BODY_CONSULT:
+		attach_on_consult(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_HIT:
+		attach_on_hit(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_FORKED:
+		attach_on_forked(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_ENDED:
+		session_on_ended(agent, message->ended);
+		break;
+	case WIRE__MESSAGE__BODY_SILENCE:
+		agent->tracer_gave_up = true;
+		break;
+	default:
+		channel_send(&agent->shell, message);
+	}
+}
+
+static void say_hello(struct agent *agent)
+{
+	struct utsname system;
+	uname(&system);
+	cleanup_buffer struct buffer boot = { 0 };
+	error_free(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", BUFSIZ, &boot));
+	cleanup_free char *boot_id =
+		xstrndup(buffer_text(&boot), strcspn(buffer_text(&boot), "\n"));
+	cleanup_free char *user = access_user_name(geteuid());
+	channel_send(&agent->shell,
+		     MESSAGE(HELLO, hello,
+			     BODY(Hello, hello, .hostname = system.nodename,
+				  .kernel = system.release, .boot_id = boot_id, .user = user,
+				  .cpus = sysconf(_SC_NPROCESSORS_ONLN))));
+}
+
+static void handle_all(struct agent *agent, struct channel *channel,
+		       void (*handle)(struct agent *, const Wire__Message *))
+{
+	for (Wire__Message *message; (message = channel_next(channel));) {
+		handle(agent, message);
+		message_free(message);
+	}
+}
+
+static void turn(struct agent *agent)
+{
+	int64_t wake = survey_work(agent, false);
+	wake = MIN(wake, agent->heartbeat_due);
+	for (struct session *session = agent->sessions; session; session = session->next) {
+		int64_t next = session_work(agent, session);
+		wake = MIN(wake, next);
+	}
+	// Data joins the queue only when that is empty, so that control is never far behind.
+	struct pollfd fds[5] = { [4] = { agent->shell.out.size ? -1 : namer_fd(agent->namer),
+					 POLLIN, 0 } };
+	channel_poll_on(&agent->shell, fds);
+	channel_poll_on(&agent->tracer, fds + 2);
+	int64_t left = wake - clock_now();
+	left = agent->shell.closed || agent->tracer.closed ? 0 : MAX(left, 0);
+	ppoll(fds, LENGTH(fds), &(struct timespec){ left / SECOND, left % SECOND }, NULL);
+	channel_transfer(&agent->shell, fds);
+	channel_transfer(&agent->tracer, fds + 2);
+	if (fds[2].revents)
+		agent->tracer_heard = clock_now();
+	handle_all(agent, &agent->tracer, from_tracer);
+	handle_all(agent, &agent->shell, from_shell);
+	if (fds[4].revents) {
+		namer_take(agent->namer, &agent->shell.out);
+		channel_flush(&agent->shell);
+	}
+}
+
+static void wind_up(struct agent *agent)
+{
+	// The tracer goes first, and lets the application go.
+	channel_close(&agent->tracer);
+	channel_init(&agent->tracer, -1, -1);
+	survey_work(agent, true);
+	while (agent->sessions) {
+		session_flush(agent, agent->sessions, true);
+		session_close(agent, agent->sessions->experiment);
+	}
+	namer_stop(agent->namer, &agent->shell.out);
+	channel_flush(&agent->shell);
+	struct tracer_request *tracer_request, *next;
+	DL_FOREACH_SAFE(agent->tracer_requests, tracer_request, next)
+		free_tracer_request(tracer_request);
+	if (agent->upload)
+		draft_free(agent->upload);
+	objects_clear(&agent->facilities.objects);
+	array_each(plugin, agent->facilities.plugins, agent->facilities.plugin_count)
+		message_free(*plugin);
+	free(agent->facilities.plugins);
+	free(agent->facilities.processes);
+	buffer_clear(&agent->shell.in);
+	buffer_clear(&agent->shell.out);
+}
+
+struct error *agent_run(const struct control *control, const char *folder)
+{
+	struct agent agent = { .control = control,
+			       .folder = folder,
+			       .heartbeat_due = clock_now() + FIRST_HEARTBEAT };
+	agent.facilities.tracer = &agent.tracer;
+	agent.facilities.guardian = control->guardian_fd;
+	channel_init(&agent.shell, STDIN_FILENO, STDOUT_FILENO);
+	channel_init(&agent.tracer, control->fd, control->fd);
+	struct error *err = namer_start(&agent.namer);
+	if (err) {
+		channel_close(&agent.tracer);
+		return err;
+	}
+	say_hello(&agent);
+	while (!err && !agent.shell.closed) {
+		int64_t began = clock_now();
+		turn(&agent);
+		if (began >= agent.heartbeat_due || agent.tracer_gave_up)
+			err = error_new("the agent heard no heartbeat, and let the application go");
+		else if (agent.tracer.closed)
+			err = error_new(
+				"the agent's tracer has ended, and the application runs on");
+		else if (agent.tracer_hangs)
+			err = error_new("the agent's tracer hangs: it is killed within 30 s, and a "
+					"pause lasts until then");
+	}
+	wind_up(&agent);
+	return err;
+}

@@ -1,0 +1,341 @@
+// Processes joining and leaving an experiment, and the agent's part in their breakpoints.
+#include "hostd/agent/attach.h"
+
+#include <utlist.h>
+
+#include "hostd/agent/gate.h"
+#include "hostd/agent/output.h"
+#include "hostd/agent/session.h"
+#include "hostd/collect/hooks.h"
+#include "hostd/collect/sampling.h"
+#include "hostd/collect/syscalls.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/find.h"
+#include "hostd/kernel/ranks.h"
+#include "hostd/kernel/task.h"
+#include "hostd/symbols/locate.h"
+#include "hostd/trace/tracing.h"
+
+static Wire__Plan *make_plan(struct process *process)
+{
+	const Wire__Configure *wanted = process->wanted;
+	Wire__Plan *plan =
+		NEW_BODY(Plan, plan, .follow = wanted->launched, .nopatch = wanted->nopatch,
+			 .stands_aside = wanted->is_launcher || process->is_at_gate);
+	bool has_hooks = false;
+	for (const struct run *run = process->runs; run; run = run->next) {
+		has_hooks |= run->hooks || (run->engine == &tracing_engine && wanted->launched);
+		plan->births |= !wanted->nostop && (run->hooks || syscalls_are_traced(run)) &&
+				run_is_open(run);
+	}
+	if (!wanted->n_breakpoints && !has_hooks)
+		return plan;
+	process_drain(process);
+	hooks_make_way(process);
+	space_refresh(&process->space);
+	bool may_change = false;
+	array_each(each, wanted->breakpoints, wanted->n_breakpoints) {
+		Wire__Breakpoint *breakpoint = message_copy(*each);
+		struct sites sites = { 0 };
+		cleanup_error struct error *err =
+			locate(&process->space, breakpoint->location, &sites);
+		breakpoint->sites = sites.items;
+		breakpoint->n_sites = sites.count;
+		breakpoint->refusal = xstrdup(err ? err->message : "");
+		may_change |= sites.may_change;
+		if (breakpoint->id > process->last_breakpoint)
+			locate_mention_copies(&process->space, breakpoint->location, breakpoint,
+					      &process->warnings);
+		process->last_breakpoint =
+			MAX(process->last_breakpoint, sites.count ? breakpoint->id : 0);
+		array_push(plan->breakpoints, plan->n_breakpoints, breakpoint);
+	}
+	struct sites loaders = { 0 }, waits = { 0 };
+	for (struct run *run = process->runs; run; run = run->next) {
+		may_change |= hooks_plan(run, plan);
+		tracing_plan(run, &waits);
+	}
+	if ((may_change || waits.may_change) && !wanted->nostop)
+		locate_loader(&process->space, &loaders);
+	array_each(site, waits.items, waits.count)
+		array_push(loaders.items, loaders.count, *site);
+	free(waits.items);
+	plan->loaders = loaders.items;
+	plan->n_loaders = loaders.count;
+	return plan;
+}
+
+// Tells the tracer if the plan has changed. The request is then done when the plan is in
+// force.
+static bool send_plan(struct agent *agent, struct process *process,
+		      const struct tracer_request *tracer_request)
+{
+	if (process_is_host(process))
+		return false;
+	cleanup_message Wire__Watch *watch =
+		NEW_BODY(Watch, watch, .pid = process->pid, .start = process->start,
+			 .plan = make_plan(process));
+	if (message_equal(watch->plan, process->plan))
+		return false;
+	if (watch->plan->n_breakpoints) {
+		watch->rank = ranks_look_up(process->pid).rank;
+		hash_each(thread, process->threads)
+			array_push(watch->threads, watch->n_threads,
+				   NEW_BODY(Thread, thread, .tid = thread->tid,
+					    .number = thread->number));
+	}
+	agent_ask_tracer(agent, MESSAGE(WATCH, watch, watch), tracer_request);
+	message_free(process->plan);
+	process->plan = take_ptr(watch->plan);
+	return true;
+}
+
+static void proceed(struct agent *agent, const struct tracer_request *tracer_request,
+		    int32_t number)
+{
+	Wire__Proceed *body = BODY(Proceed, proceed, .pid = tracer_request->pid,
+				   .tid = tracer_request->tid, .number = number);
+	channel_send(&agent->tracer,
+		     MESSAGE(PROCEED, proceed, body, .experiment = tracer_request->experiment));
+}
+
+static void finish_configure(struct agent *agent, const struct tracer_request *tracer_request,
+			     Wire__Reply *reply)
+{
+	struct process *process =
+		session_find_process(agent, tracer_request->experiment, tracer_request->pid);
+	cleanup_strings struct strings warnings = { 0 };
+	const char *refusal = reply && *reply->error ? reply->error : NULL;
+	struct error *err = NULL;
+	// Also after a refusal: the request may be the one that withdraws what the tracer refuses.
+	if (process && !(refusal && process->wanted->joins)) {
+		err = process_apply(process);
+		// Collectors may want the tracer too, and libraries may have come while it was not
+		// yet there.
+		if (!err && send_plan(agent, process, tracer_request))
+			return;
+	}
+	if (refusal)
+		err = error_first(error_new("%s", refusal), err);
+	if (refusal && process)
+		message_free(take_ptr(process->plan));
+	if (process) {
+		warnings = process->warnings;
+		process->warnings = (struct strings){ 0 };
+	}
+	if (reply)
+		array_each(warning, reply->warnings, reply->n_warnings)
+			strings_add(&warnings, *warning);
+	proceed(agent, tracer_request, 0);
+	if (process && !err && process->is_at_gate)
+		gate_open(process->pid, process->wanted->gate);
+	session_send(agent, session_get(agent, tracer_request->experiment), true);
+	agent_reply_after_data(
+		agent, tracer_request->for_request,
+		BODY(Reply, reply, .warnings = warnings.items, .n_warnings = warnings.count), err);
+}
+
+static struct error *take_in(struct agent *agent, struct session *session,
+			     const Wire__Configure *wanted, struct process **ret)
+{
+	if (wanted->pid && !task_process_runs(wanted->pid, wanted->start))
+		return error_new("no process %d", wanted->pid);
+	TRY(wanted->pid ? access_check(wanted->pid) : NULL);
+	session->journal.origin = wanted->origin;
+	*ret = process_new(wanted, &session->journal, &agent->facilities);
+	(*ret)->is_at_gate = wanted->gate;
+	LL_APPEND(session->processes, *ret);
+	return NULL;
+}
+
+void attach_configure(struct agent *agent, const Wire__Message *request)
+{
+	const Wire__Configure *wanted = request->configure;
+	struct session *session = session_get(agent, request->experiment);
+	struct process *process = session_find_process(agent, request->experiment, wanted->pid);
+	if (process) {
+		message_free(process->wanted);
+		process->wanted = message_copy(wanted);
+	} else if (!wanted->joins) { // its end is on the way to the shell
+		agent_reply_after_data(agent, request->id, NULL, NULL);
+		return;
+	} else {
+		struct error *err = take_in(agent, session, wanted, &process);
+		if (err) {
+			agent_reply(agent, request->id, NULL, err);
+			return;
+		}
+	}
+	struct tracer_request tracer_request = { .for_request = request->id,
+						 .experiment = request->experiment,
+						 .pid = wanted->pid,
+						 .done = finish_configure };
+	if (!send_plan(agent, process, &tracer_request))
+		finish_configure(agent, &tracer_request, NULL);
+}
+
+static void finish_launch(struct agent *agent, const struct tracer_request *tracer_request,
+			  Wire__Reply *reply)
+{
+	cleanup_message Wire__Process *process =
+		reply->n_processes ? find_describe(reply->processes[0]->pid) : NULL;
+	if (process)
+		output_started(session_get(agent, tracer_request->experiment), process);
+	agent_reply(agent, tracer_request->for_request,
+		    BODY(Reply, reply, .processes = &process, .n_processes = !!process),
+		    process ? NULL
+			    : error_new("%s", *reply->error ? reply->error
+							    : "the program ended at once"));
+}
+
+void attach_launch(struct agent *agent, const Wire__Message *request)
+{
+	Wire__Launch launch = *request->launch;
+	char *paths[2];
+	struct error *err = launch.n_argv ? NULL : error_new("no program is named");
+	cleanup_strings struct strings gated = { 0 };
+	if (!err && *launch.gate_mark) {
+		err = gate_insert(&launch, &gated);
+		launch.argv = gated.items;
+		launch.n_argv = gated.count;
+	}
+	if (!err && !launch.direct_output) {
+		err = output_open(agent, session_get(agent, request->experiment), paths);
+		launch.output_paths = paths;
+		launch.n_output_paths = LENGTH(paths);
+	}
+	if (err)
+		agent_reply(agent, request->id, NULL, err);
+	else
+		agent_ask_tracer(agent, MESSAGE(LAUNCH, launch, &launch),
+				 &(struct tracer_request){ .for_request = request->id,
+							   .experiment = request->experiment,
+							   .done = finish_launch });
+}
+
+static void finish_release(struct agent *agent, const struct tracer_request *tracer_request,
+			   Wire__Reply *reply)
+{
+	agent_reply_after_data(agent, tracer_request->for_request, reply, NULL);
+}
+
+void attach_release(struct agent *agent, const Wire__Message *request)
+{
+	struct session *session = session_get(agent, request->experiment);
+	const Wire__Release *release = request->release;
+	array_each(pid, release->pids, release->n_pids) {
+		struct process *process = session_find_process(agent, request->experiment, *pid);
+		if (process)
+			session_remove_process(session, process, release->kill);
+		output_on_release(agent, session, *pid, release->kill);
+	}
+	session_send(agent, session, true);
+	agent_ask_tracer(agent, request,
+			 &(struct tracer_request){ .for_request = request->id,
+						   .experiment = request->experiment,
+						   .done = finish_release });
+}
+
+static void finish_consult(struct agent *agent, const struct tracer_request *tracer_request,
+			   Wire__Reply *reply)
+{
+	(void)reply;
+	const struct process *process =
+		session_find_process(agent, tracer_request->experiment, tracer_request->pid);
+	const struct thread *thread =
+		process ? process_find_thread(process, tracer_request->tid) : NULL;
+	proceed(agent, tracer_request, thread ? thread->number : -1);
+}
+
+void attach_on_consult(struct agent *agent, const Wire__Message *report)
+{
+	const Wire__Consult *consult = report->consult;
+	struct tracer_request tracer_request = { .experiment = report->experiment,
+						 .pid = consult->pid,
+						 .tid = consult->tid,
+						 .done = finish_consult };
+	struct process *process = session_find_process(agent, report->experiment, consult->pid);
+	if (process && consult->why == WIRE__CONSULT__WHY__EXEC &&
+	    session_drop_if_foreign(agent, session_get(agent, report->experiment), process))
+		process = NULL;
+	if (process) {
+		process_drain(process);
+		struct thread *thread = process_meet_thread(process, consult->tid, clock_now());
+		if (consult->why == WIRE__CONSULT__WHY__EXIT)
+			process_close_thread(process, thread);
+		if (consult->why == WIRE__CONSULT__WHY__BORN ||
+		    consult->why == WIRE__CONSULT__WHY__EXEC)
+			syscalls_follow_again(process, thread);
+		if (consult->why == WIRE__CONSULT__WHY__BORN)
+			for (struct run *run = process->runs; run; run = run->next)
+				sampling_cover_newcomers(run);
+		if (consult->why == WIRE__CONSULT__WHY__LIBRARIES)
+			for (struct run *run = process->runs; run; run = run->next)
+				tracing_search(run);
+		if (consult->why == WIRE__CONSULT__WHY__EXEC) {
+			process->is_at_gate = false;
+			process_on_exec(process);
+			cleanup_message Wire__Process *now = find_describe(process->pid);
+			if (now)
+				channel_send(&agent->shell,
+					     MESSAGE(REPLACED, replaced, now,
+						     .experiment = report->experiment));
+		}
+		if ((consult->why == WIRE__CONSULT__WHY__EXEC ||
+		     consult->why == WIRE__CONSULT__WHY__LIBRARIES) &&
+		    send_plan(agent, process, &tracer_request))
+			return;
+	}
+	finish_consult(agent, &tracer_request, NULL);
+}
+
+void attach_on_hit(struct agent *agent, const Wire__Message *report)
+{
+	Wire__Hit hit = *report->hit;
+	struct process *process = session_find_process(agent, report->experiment, hit.pid);
+	if (!process)
+		return;
+	// The other hosts begin to stop while the place is being named.
+	channel_send(&agent->shell,
+		     MESSAGE(STOPPING, stopping, EMPTY, .experiment = report->experiment));
+	const struct region *region = space_find(&process->space, hit.address);
+	struct place place = { 0 };
+	if (region)
+		object_describe(region->object, region_offset(region, hit.address), &place);
+	hit.time = journal_time(process->journal, hit.time);
+	hit.function = place.function;
+	hit.file = place.file;
+	hit.line = place.line;
+	channel_send(&agent->shell, MESSAGE(HIT, hit, &hit, .experiment = report->experiment));
+	place_clear(&place);
+}
+
+void attach_on_forked(struct agent *agent, const Wire__Message *report)
+{
+	pid_t pid = report->forked->child->pid;
+	cleanup_message Wire__Process *child = find_describe(pid);
+	if (child && !*(child->refusal ?: "") &&
+	    session_find_process(agent, report->experiment, report->forked->parent)) {
+		Wire__Forked *forked =
+			BODY(Forked, forked, .parent = report->forked->parent, .child = child);
+		channel_send(&agent->shell,
+			     MESSAGE(FORKED, forked, forked, .experiment = report->experiment));
+		return;
+	}
+	if (child && *(child->refusal ?: "")) {
+		cleanup_free char *text =
+			xasprintf("a child process is left out: %s", child->refusal);
+		channel_send(&agent->shell,
+			     MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = text),
+				     .experiment = report->experiment));
+	}
+	Wire__Release *release = BODY(Release, release, .pids = &pid, .n_pids = 1);
+	channel_send(&agent->tracer,
+		     MESSAGE(RELEASE, release, release, .experiment = report->experiment));
+}
+
+void attach_review(struct agent *agent, uint32_t experiment, struct process *process)
+{
+	send_plan(agent, process,
+		  &(struct tracer_request){ .experiment = experiment, .done = finish_release });
+}

@@ -1,0 +1,166 @@
+// Tries each mechanism, and says what would bring a better one.
+#include "hostd/agent/doctor.h"
+
+#include <sys/resource.h>
+
+#include "hostd/control/trial.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/iosums.h"
+#include "hostd/kernel/perf.h"
+#include "hostd/kernel/task.h"
+#include "hostd/symbols/listed.h"
+
+#define AS_ROOT "Connect as root: -h root@HOST."
+
+enum {
+	ENOUGH_FILES = 4096
+};
+
+// What stands in a mechanism's way; with no cause, nothing does.
+struct obstacle {
+	char cause[128];
+	const char *remedy;
+};
+
+static PRINTF(2, 3) struct obstacle obstacle(const char *remedy, const char *format, ...)
+{
+	struct obstacle made = { .remedy = remedy };
+	va_list args;
+	va_start(args, format);
+	vsnprintf(made.cause, sizeof(made.cause), format, args);
+	va_end(args);
+	return made;
+}
+
+// Takes the result of opening a perf event, and gives 0 or its errno.
+static int outcome(int fd)
+{
+	return fd < 0 ? errno : close(fd);
+}
+
+static struct obstacle to_perf(int code)
+{
+	if (!code)
+		return (struct obstacle){ 0 };
+	cleanup_free char *cause = access_explain_perf(code);
+	return obstacle(code == EACCES && sysctl_number("kernel/perf_event_paranoid", 0) > 2
+				? "Have an administrator run: sysctl kernel.perf_event_paranoid=2"
+				: "Allow perf_event_open in the seccomp profile; with Docker, "
+				  "--cap-add PERFMON.",
+			"%s", cause);
+}
+
+static struct obstacle to_ptrace(int code)
+{
+	long scope = sysctl_number("kernel/yama/ptrace_scope", 0);
+	if (!code)
+		return (struct obstacle){ 0 };
+	if (!scope)
+		return obstacle(
+			"Allow ptrace in the seccomp profile or security module; with Docker, "
+			"--cap-add SYS_PTRACE.",
+			"ptrace is refused: %s", strerror(code));
+	return obstacle(scope < 3
+				? "Have an administrator run: sysctl kernel.yama.ptrace_scope=0"
+				: "Have an administrator set it to 0 in /etc/sysctl.d, and reboot.",
+			"kernel.yama.ptrace_scope is %ld", scope);
+}
+
+static struct obstacle to_hardware_breakpoints(struct obstacle perf)
+{
+	int code = outcome(perf_open_breakpoint(0, (uintptr_t)abort));
+	return !code || *perf.cause
+		       ? perf
+		       : obstacle("Use a kernel and a hypervisor that offer debug registers.",
+				  "hardware breakpoints are refused: %s", strerror(code));
+}
+
+static struct obstacle to_bpf(void)
+{
+	struct iosums *sums = iosums_open();
+	if (sums) {
+		iosums_close(sums);
+		return (struct obstacle){ 0 };
+	}
+	if (!iosums_are_built)
+		return obstacle("Install clang and libbpf-dev, and build expsh again.",
+				"this expsh was built without BPF");
+	if (geteuid())
+		return obstacle(AS_ROOT, "BPF needs root");
+	if (access("/sys/kernel/btf/vmlinux", R_OK))
+		return obstacle("Use Linux 5.11 or later, built with CONFIG_DEBUG_INFO_BTF.",
+				"the kernel has no BTF");
+	return obstacle(
+		"It needs Linux 5.11 or later; in a container, --cap-add BPF --cap-add PERFMON.",
+		"the kernel refuses the BPF program");
+}
+
+// The kernel checks the offset after the permission, so nothing is inserted.
+static struct obstacle to_uprobes(struct obstacle perf)
+{
+	int code = outcome(perf_open_uprobe(0, "/proc/self/exe", INT64_MAX, 0, false));
+	if (code == EINVAL || *perf.cause)
+		return perf;
+	return geteuid() ? obstacle(AS_ROOT, "uprobes need root")
+			 : obstacle("They need CONFIG_UPROBE_EVENTS; in a container, --cap-add "
+				    "SYS_ADMIN.",
+				    "uprobes are refused: %s", strerror(code));
+}
+
+static struct obstacle to_kernel_frames(struct obstacle perf)
+{
+	struct sampling how = { .period = SECOND, .stacks = true, .kernel = true };
+	if (*perf.cause ||
+	    (!outcome(perf_open_sampling(0, -1, &how)) && listed_kernel_is_readable()))
+		return perf;
+	return obstacle("Connect as root, or have an administrator run: sysctl "
+			"kernel.perf_event_paranoid=1 kernel.kptr_restrict=0",
+			"the kernel hides its addresses");
+}
+
+static struct obstacle to_many_threads(rlim_t files)
+{
+	return files >= ENOUGH_FILES
+		       ? (struct obstacle){ 0 }
+		       : obstacle(
+				 "Have an administrator raise nofile in /etc/security/limits.conf.",
+				 "each sampled thread takes one");
+}
+
+// A fallback of "" is none.
+static void add(Wire__Reply *reply, const char *name, const char *best, struct obstacle obstacle,
+		const char *fallback)
+{
+	array_push(reply->checks, reply->n_checks,
+		   NEW_BODY(Check, check, .name = xstrdup(name),
+			    .mechanism = xstrdup(*obstacle.cause ? fallback : best),
+			    .cause = xstrdup(obstacle.cause),
+			    .remedy = xstrdup(obstacle.remedy ?: "")));
+}
+
+void checkup_run(Wire__Reply *reply)
+{
+	struct obstacle perf = to_perf(outcome(
+				perf_open_sampling(0, -1, &(struct sampling){ .period = SECOND }))),
+			attaching = to_ptrace(trial_trace_stranger()),
+			launching = to_ptrace(trial_trace_child()),
+			hardware = to_hardware_breakpoints(perf);
+	bool traces = !*attaching.cause, launches = !*launching.cause;
+	const char *if_launched = launches ? "ptrace, for launched programs only" : "";
+	struct rlimit files;
+	getrlimit(RLIMIT_NOFILE, &files);
+	cleanup_free char *limit = xasprintf("up to %ju", (uintmax_t)files.rlim_cur);
+
+	add(reply, "sampling", "perf events", perf, traces ? "ptrace interrupts" : if_launched);
+	add(reply, "pauses", "ptrace", attaching, if_launched);
+	add(reply, "launching", "ptrace", launching, "");
+	add(reply, "breakpoints", "hardware", traces ? hardware : attaching,
+	    traces ? "software" : if_launched);
+	add(reply, "io", "BPF", to_bpf(), traces ? "ptrace stops at system calls" : if_launched);
+	add(reply, "probes", "uprobes", to_uprobes(perf),
+	    !*hardware.cause ? "hardware breakpoint events"
+	    : traces	     ? "breakpoint stops"
+			     : if_launched);
+	add(reply, "kernel frames", "perf events", to_kernel_frames(perf), "");
+	add(reply, "open files", limit, to_many_threads(files.rlim_cur), limit);
+}

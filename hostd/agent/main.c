@@ -1,0 +1,67 @@
+// expsh-hostd, the agent. The shell copies it to each host and starts it; nobody else needs to.
+//
+//   expsh-hostd --check                   exits with 0 if it can run here at all
+//   expsh-hostd MARK FOLDER [--streams]   prints MARK and serves, working in FOLDER
+//
+// It starts itself with --worker to run a plugin. With --streams, descriptors 3 to 5 are the
+// standard streams of a shell on this machine.
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "hostd/agent/agent.h"
+#include "hostd/agent/keeper.h"
+#include "hostd/collect/plugin.h"
+#include "hostd/control/control.h"
+
+enum {
+	FIRST_STREAM = 3,
+	DESCRIPTORS_FORESEEN = 8191
+};
+
+static struct error *serve(char **argv, bool has_streams)
+{
+	cleanup_free char *folder = getcwd(NULL, 0);
+	if (!folder || chdir(argv[2]))
+		return error_os(errno, "cannot work in %s", argv[2]);
+	TRY(keeper_start());
+	setsid();
+	prctl(PR_SET_NAME, "expsh-hostd");
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+
+	struct inheritance inheritance;
+	for (int i = 0; i < 3; i++) {
+		inheritance.streams[i] = has_streams ? FIRST_STREAM + i : -1;
+		fcntl(inheritance.streams[i], F_SETFD, FD_CLOEXEC);
+	}
+	getrlimit(RLIMIT_NOFILE, &inheritance.files);
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ inheritance.files.rlim_max, inheritance.files.rlim_max });
+
+	dprintf(STDOUT_FILENO, "%s\n", argv[1]);
+	struct control control;
+	TRY(control_start(&inheritance, argv, &control));
+	// Once there are threads, each doubling of the table of descriptors takes the kernel some
+	// 15 ms. Sampling 700 threads would wait for five of those.
+	close(fcntl(control.fd, F_DUPFD_CLOEXEC,
+		    (int)MIN(inheritance.files.rlim_max - 1, DESCRIPTORS_FORESEEN)));
+	struct error *err = agent_run(&control, folder);
+	control_wait(&control);
+	return err;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && !strcmp(argv[1], "--check"))
+		return 0;
+	if (argc == 2 && !strcmp(argv[1], "--worker"))
+		return plugin_serve();
+	cleanup_error struct error *err =
+		argc < 3 ? error_new("expsh-hostd is started by expsh") : serve(argv, argc > 3);
+	if (err)
+		fprintf(stderr, "%s\n", err->message);
+	return !!err;
+}

@@ -1,0 +1,17 @@
+// The output of launched programs, on its way to the user.
+//
+// A program writes to files, which the agent follows. With a pipe it would block when the link is
+// slow, and die of SIGPIPE when the agent does.
+#pragma once
+
+#include "hostd/agent/agent.h"
+
+// Makes the files for the next program. The paths stay the session's.
+struct error *output_open(struct agent *agent, struct session *session, char *paths[2]);
+void output_started(struct session *session, const Wire__Process *process);
+// Sends what is new: all of it, or as much as the link has room for.
+void output_relay(struct agent *agent, struct session *session, bool all);
+// Tells the user where the output of a program that runs on will be.
+void output_on_release(struct agent *agent, struct session *session, pid_t pid, bool killed);
+// Removes the files, except those of programs that run on.
+void output_close_all(struct session *session);

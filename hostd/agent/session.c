@@ -1,0 +1,234 @@
+// One experiment's part on this host.
+#include "hostd/agent/session.h"
+
+#include <utlist.h>
+
+#include "hostd/agent/attach.h"
+#include "hostd/agent/output.h"
+#include "hostd/collect/cputime.h"
+#include "hostd/collect/polling.h"
+#include "hostd/collect/sampling.h"
+#include "hostd/kernel/access.h"
+#include "hostd/kernel/task.h"
+#include "hostd/trace/tracing.h"
+
+// With the shell's commits, this keeps what a crash can lose under a second.
+#define BATCH_INTERVAL (2 * SLICE - 10 * MILLISECOND)
+
+static struct session *find(const struct agent *agent, uint32_t experiment)
+{
+	struct session *session;
+	LL_SEARCH_SCALAR(agent->sessions, session, experiment, experiment);
+	return session;
+}
+
+struct session *session_get(struct agent *agent, uint32_t experiment)
+{
+	struct session *session = find(agent, experiment);
+	if (!session) {
+		session = NEW(struct session, .experiment = experiment,
+			      .journal = { .clock_offset = &agent->clock_offset });
+		LL_APPEND(agent->sessions, session);
+	}
+	return session;
+}
+
+struct process *session_find_process(const struct agent *agent, uint32_t experiment, pid_t pid)
+{
+	const struct session *session = find(agent, experiment);
+	struct process *process = NULL;
+	if (session)
+		LL_SEARCH_SCALAR(session->processes, process, pid, pid);
+	return process;
+}
+
+void session_remove_process(struct session *session, struct process *process, bool has_ended)
+{
+	LL_DELETE(session->processes, process);
+	process_free(process, has_ended);
+}
+
+void session_close(struct agent *agent, uint32_t experiment)
+{
+	struct session *session = session_get(agent, experiment);
+	while (session->processes)
+		session_remove_process(session, session->processes, false);
+	output_close_all(session);
+	journal_clear(&session->journal);
+	namer_forget(agent->namer, experiment);
+	LL_DELETE(agent->sessions, session);
+	free(session);
+}
+
+// Its warnings then go with the reply, where the shell folds equal ones.
+static bool owes_reply(const struct agent *agent, const struct process *process)
+{
+	for (const struct tracer_request *tracer_request = agent->tracer_requests; tracer_request;
+	     tracer_request = tracer_request->next)
+		if (tracer_request->for_request && tracer_request->pid == process->pid)
+			return true;
+	return false;
+}
+
+void session_send(struct agent *agent, struct session *session, bool everything)
+{
+	struct new_frames frames;
+	Wire__Batch *batch = journal_take(&session->journal, everything, &frames);
+	if (batch)
+		namer_send_batch(agent->namer, session->experiment, batch, frames);
+	for (struct process *process = session->processes; process; process = process->next) {
+		if (process->warnings.count && owes_reply(agent, process))
+			continue;
+		objects_take_warnings(&agent->facilities.objects, &process->warnings);
+		array_each(text, process->warnings.items, process->warnings.count)
+			namer_send(agent->namer,
+				   MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = *text),
+					   .experiment = session->experiment));
+		strings_clear(&process->warnings);
+	}
+}
+
+// The end of a launched process is taken from the tracer, which knows its status.
+static bool has_ended(const struct process *process)
+{
+	return !process_is_host(process) &&
+	       (!process->wanted->launched || process->exit_status >= 0) &&
+	       !task_process_runs(process->pid, process->start);
+}
+
+// With a refusal, the process runs on without us.
+static void report_end(struct agent *agent, struct session *session, struct process *process,
+		       char *refusal)
+{
+	Wire__Ended *ended = BODY(Ended, ended, .pid = process->pid, .status = process->exit_status,
+				  .refusal = refusal);
+	Wire__Release *release = BODY(Release, release, .pids = &ended->pid, .n_pids = 1);
+	session_remove_process(session, process, !refusal);
+	if (refusal)
+		output_on_release(agent, session, ended->pid, false);
+	channel_send(&agent->tracer,
+		     MESSAGE(RELEASE, release, release, .experiment = session->experiment));
+	session_send(agent, session, true);
+	output_relay(agent, session, true);
+	namer_send(agent->namer, MESSAGE(ENDED, ended, ended, .experiment = session->experiment));
+}
+
+bool session_drop_if_foreign(struct agent *agent, struct session *session, struct process *process)
+{
+	if (process_is_host(process))
+		return false;
+	cleanup_error struct error *refusal = access_check_architecture(process->pid);
+	if (refusal)
+		report_end(agent, session, process, refusal->message);
+	return refusal != NULL;
+}
+
+static void update(struct agent *agent, struct session *session, bool exact)
+{
+	struct process *process, *next;
+	LL_FOREACH_SAFE(session->processes, process, next) {
+		if (!exact && cputime_is_idle(process))
+			continue;
+		if (has_ended(process))
+			report_end(agent, session, process, NULL);
+		else if (!session_drop_if_foreign(agent, session, process))
+			process_update(process, exact);
+	}
+	output_relay(agent, session, false);
+}
+
+void session_flush(struct agent *agent, struct session *session, bool kept_too)
+{
+	for (struct process *process = session->processes; process && kept_too;
+	     process = process->next)
+		for (struct run *run = process->runs; run; run = run->next)
+			tracing_take_kept(run);
+	update(agent, session, true);
+	session_send(agent, session, true);
+}
+
+void session_on_ended(struct agent *agent, const Wire__Ended *ended)
+{
+	for (struct session *session = agent->sessions; session; session = session->next) {
+		struct process *process =
+			session_find_process(agent, session->experiment, ended->pid);
+		if (!process)
+			continue;
+		if (ended->is_guest) {
+			cputime_add_guest(process, ended->cpu_time);
+			continue;
+		}
+		cputime_finish(process, ended->cpu_time);
+		process->exit_status = ended->status;
+	}
+}
+
+static void tick(struct agent *agent, struct session *session, int64_t now)
+{
+	struct journal *journal = &session->journal;
+	update(agent, session, false);
+	journal_set_congested(journal, namer_is_behind(agent->namer));
+	if (now >= session->next_batch && !journal->congested) {
+		session_send(agent, session, false);
+		session->next_batch = now + BATCH_INTERVAL;
+	}
+	// Just after a slice has ended.
+	now = clock_now();
+	int64_t into_slice =
+		((journal_time(journal, now) - journal->origin) % SLICE + SLICE) % SLICE;
+	session->next_tick = now + SLICE - into_slice + MILLISECOND;
+}
+
+// With only the host to watch, the agent sleeps until a collector needs it.
+static int64_t work_for_host(struct agent *agent, struct session *session)
+{
+	struct journal *journal = &session->journal;
+	int64_t wake = NEVER;
+	journal_set_congested(journal, namer_is_behind(agent->namer));
+	for (struct run *run = session->processes->runs; run; run = run->next) {
+		int64_t next = run_work(run, false);
+		wake = MIN(wake, next);
+	}
+	if (!journal->batch && !journal_row_count(journal) && !session->processes->warnings.count)
+		return wake;
+	int64_t now = clock_now();
+	if (journal->congested || now < session->next_batch)
+		return MIN(wake, MAX(session->next_batch, now + SLICE));
+	session_send(agent, session, true);
+	session->next_batch = now + BATCH_INTERVAL;
+	return wake;
+}
+
+int64_t session_work(struct agent *agent, struct session *session)
+{
+	if (session->processes && !session->processes->next &&
+	    process_is_host(session->processes) && !session->outputs)
+		return work_for_host(agent, session);
+	int64_t now = clock_now();
+	if (now >= session->next_tick)
+		tick(agent, session, now);
+	bool drains = now >= session->next_drain;
+	int64_t wake = session->next_tick, interval = SLICE;
+	struct process *process, *next;
+	LL_FOREACH_SAFE(session->processes, process, next) {
+		if (process->exit_status >= 0 && has_ended(process)) {
+			report_end(agent, session, process, NULL);
+			continue;
+		}
+		if (process->exit_status >= 0)
+			wake = MIN(wake, now + MILLISECOND);
+		for (struct run *run = process->runs; run; run = run->next) {
+			int64_t poll = polling_tick(run);
+			bool had_failed = run->failure;
+			int64_t work = run_work(run, false);
+			wake = MIN(wake, MIN(poll, work));
+			if (run->failure && !had_failed)
+				attach_review(agent, session->experiment, process);
+			interval = MIN(interval, sampling_drain_interval(run));
+		}
+		if (drains && interval < SLICE)
+			process_drain(process);
+	}
+	session->next_drain = MIN(drains ? NEVER : session->next_drain, now + interval);
+	return interval < SLICE ? MIN(wake, session->next_drain) : wake;
+}

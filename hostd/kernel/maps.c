@@ -1,0 +1,59 @@
+// The executable mappings of a process.
+#include "hostd/kernel/maps.h"
+
+#include <sys/sysmacros.h>
+
+#include "hostd/kernel/task.h"
+
+// Reads a number and the character that must follow it.
+static bool take_number(char **next, int base, char separator, uint64_t *ret)
+{
+	char *end;
+	*ret = strtoull(*next, &end, base);
+	if (end == *next || *end != separator)
+		return false;
+	*next = end + 1;
+	return true;
+}
+
+bool maps_parse_line(char *line, struct mapping *ret)
+{
+	char *next = line;
+	if (!take_number(&next, 16, '-', &ret->begin) || !take_number(&next, 16, ' ', &ret->end) ||
+	    strnlen(next, 5) < 5 || next[2] != 'x')
+		return false;
+	next += 5;
+	uint64_t major, minor;
+	if (!take_number(&next, 16, ' ', &ret->offset) || !take_number(&next, 16, ':', &major) ||
+	    !take_number(&next, 16, ' ', &minor) || !take_number(&next, 10, ' ', &ret->inode))
+		return false;
+	ret->device = makedev(major, minor);
+	ret->path = next + strspn(next, " ");
+	*strchrnul(ret->path, '\n') = '\0';
+	return ret->begin < ret->end;
+}
+
+struct error *maps_read(pid_t pid, struct maps *ret)
+{
+	cleanup_free char *path = xasprintf("/proc/%d/task/%d/maps", pid, task_find_alive(pid));
+	cleanup_fclose FILE *file = fopen(path, "re");
+	if (!file)
+		return error_os(errno, "cannot read the mappings of pid %d", pid);
+	cleanup_free char *line = NULL;
+	struct mapping mapping;
+	for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
+		if (!maps_parse_line(line, &mapping))
+			continue;
+		mapping.path = xstrdup(mapping.path);
+		array_push(ret->items, ret->count, mapping);
+	}
+	return NULL;
+}
+
+void maps_clear(struct maps *maps)
+{
+	array_each(mapping, maps->items, maps->count)
+		free(mapping->path);
+	free(maps->items);
+	*maps = (struct maps){ 0 };
+}

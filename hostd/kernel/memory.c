@@ -1,0 +1,30 @@
+// Reading a process's memory.
+#include "hostd/kernel/memory.h"
+
+#include <sys/uio.h>
+
+enum {
+	DEEPEST_COPY = 1 << 20
+};
+
+size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+	size_t first = MIN(size, getpagesize() - address % getpagesize());
+	struct iovec local = { bytes, size };
+	struct iovec remote[] = { { (void *)address, first },
+				  { (void *)(address + first), size - first } };
+	ssize_t got = process_vm_readv(tid, &local, 1, remote, LENGTH(remote), 0);
+	return MAX(got, 0);
+}
+
+Wire__Snapshot *memory_snapshot(pid_t tid, const uint64_t registers[ARCH_DWARF_REGISTERS],
+				uint64_t top)
+{
+	static uint8_t copy[DEEPEST_COPY];
+	uint64_t sp = registers[ARCH_DWARF_SP];
+	size_t size = memory_read(tid, sp, copy, MIN(top - sp, sizeof(copy)));
+	return NEW_BODY(Snapshot, snapshot,
+			.registers = xmemdup(registers, ARCH_DWARF_REGISTERS * sizeof(*registers)),
+			.n_registers = ARCH_DWARF_REGISTERS,
+			.stack = { size, xmemdup(copy, size) });
+}

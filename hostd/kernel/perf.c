@@ -1,0 +1,119 @@
+// The perf events that expsh opens.
+#include "hostd/kernel/perf.h"
+
+#include <fcntl.h>
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "hostd/arch/arch.h"
+
+enum {
+	SAMPLE_TYPE = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID
+};
+
+static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+	attributes->size = sizeof(*attributes);
+	attributes->exclude_kernel = !(attributes->sample_type & PERF_SAMPLE_CALLCHAIN);
+	attributes->exclude_hv = true;
+	attributes->use_clockid = true;
+	attributes->clockid = CLOCK_MONOTONIC;
+	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = how->period,
+		.sample_type = SAMPLE_TYPE,
+		.sample_id_all = true,
+		.inherit = cpu >= 0,
+		.inherit_thread = cpu >= 0,
+		.mmap = true,
+		.mmap2 = true,
+		.comm = true,
+		.task = true,
+	};
+	if (how->switches) {
+		attributes.config = PERF_COUNT_SW_DUMMY;
+		attributes.context_switch = true;
+	}
+	if (how->stacks) {
+		attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+					  (how->kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+		attributes.sample_regs_user = ARCH_UNWIND_REGISTERS;
+		attributes.sample_stack_user = PERF_STACK_SAMPLE_SIZE - 8;
+		attributes.exclude_callchain_user = true;
+	}
+	int fd = open_event(&attributes, tid, cpu);
+	if (fd >= 0 || errno != EINVAL)
+		return fd;
+	// Before Linux 5.13 child processes inherit too, and their records are passed over.
+	attributes.inherit_thread = false;
+	return open_event(&attributes, tid, cpu);
+}
+
+int perf_open_ring_owner(int cpu)
+{
+	return open_event(&(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						     .config = PERF_COUNT_SW_DUMMY },
+			  0, cpu);
+}
+
+static struct perf_event_attr breakpoint_at(uint64_t address)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_BREAKPOINT,
+					 .bp_type = HW_BREAKPOINT_X,
+					 .bp_addr = address,
+					 .bp_len = ARCH_BREAKPOINT_LENGTH,
+					 .sample_period = 1 };
+}
+
+int perf_open_breakpoint(pid_t tid, uint64_t address)
+{
+	struct perf_event_attr attributes = breakpoint_at(address);
+	attributes.wakeup_events = 1;
+	return open_event(&attributes, tid, -1);
+}
+
+// Never inherited: a uprobe's heir would look for the path in the application's memory, and make
+// the creation of the thread fail.
+static int open_for_calls(struct perf_event_attr attributes, pid_t tid, bool all_registers)
+{
+	attributes.sample_type = SAMPLE_TYPE | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attributes.sample_regs_user =
+		all_registers ? ARCH_UNWIND_REGISTERS : ARCH_ARGUMENT_REGISTERS;
+	attributes.sample_stack_user = sizeof(uint64_t); // the return address
+	attributes.sample_id_all = true;
+	return open_event(&attributes, tid, -1);
+}
+
+int perf_open_call_breakpoint(pid_t tid, uint64_t address, bool all_registers)
+{
+	return open_for_calls(breakpoint_at(address), tid, all_registers);
+}
+
+int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset, uint32_t semaphore_offset,
+		     bool all_registers)
+{
+	cleanup_buffer struct buffer type = { 0 };
+	cleanup_error struct error *err =
+		file_read(AT_FDCWD, "/sys/bus/event_source/devices/uprobe/type", BUFSIZ, &type);
+	if (err) {
+		errno = ENOENT;
+		return -1;
+	}
+	struct perf_event_attr attributes = {
+		.type = strtoul(buffer_text(&type), NULL, 10),
+		.config = (uint64_t)semaphore_offset << 32, // the kernel's ref_ctr_offset
+		.uprobe_path = (uintptr_t)path,
+		.probe_offset = offset,
+		.sample_period = 1,
+	};
+	return open_for_calls(attributes, tid, all_registers);
+}

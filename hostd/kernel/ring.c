@@ -1,0 +1,251 @@
+// The buffer that the kernel writes a perf event's records to.
+#include "hostd/kernel/ring.h"
+
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "hostd/arch/arch.h"
+
+// How long the agent may be kept from the CPU before a ring overflows, if memory allows.
+#define SAMPLES_TIME (2 * SECOND)
+#define STACKS_TIME (250 * MILLISECOND)
+
+enum {
+	PLAIN_SAMPLE_SIZE = 40,
+	LARGEST_CALL = 208,
+	SPARE_SAMPLES = 8,
+	FEWEST_STACKS = 4,
+	SMALLEST_WANTED = 64 << 10, // bursts of births and mappings need room too
+	ROOTS_BUDGET = 64 << 20,    // for one process's rings
+	USERS_BUDGET = 4 << 20,	    // half of the locked memory that a user commonly has
+};
+
+// The layouts follow from the sample_type in perf.c. Every record but a sample ends with this.
+struct identity {
+	uint32_t pid, tid;
+	uint64_t time, event;
+};
+
+union body {
+	struct {
+		uint64_t address;
+		struct identity identity;
+		uint64_t abi, registers[6], stack_size, caller; // of a call
+	} sample;
+	struct {
+		uint64_t event, count;
+	} lost;
+	struct {
+		uint32_t pid, parent_pid, tid, parent_tid;
+	} birth;
+	struct {
+		uint32_t pid, tid;
+		char text[16];
+	} name;
+	struct {
+		uint32_t pid, tid;
+		uint64_t begin, length, offset;
+		uint32_t major, minor;
+		uint64_t inode, generation;
+		uint32_t protection, flags;
+		char path[PATH_MAX + sizeof(struct identity)];
+	} mapping;
+};
+
+int ring_map(struct ring *ring, int fd, size_t pages)
+{
+	size_t size = (pages + 1) * getpagesize();
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED)
+		return errno == EPERM ? ENOMEM : errno;
+	*ring = (struct ring){ .header = memory, .size = size };
+	return 0;
+}
+
+static size_t sample_size(bool has_stacks)
+{
+	return has_stacks ? PERF_STACK_SAMPLE_SIZE : PLAIN_SAMPLE_SIZE;
+}
+
+int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size_t rings)
+{
+	size_t page = getpagesize(),
+	       least = how->stacks ? FEWEST_STACKS * PERF_STACK_SAMPLE_SIZE / page : 1;
+	size_t wanted =
+		(size_t)((how->stacks ? STACKS_TIME : SAMPLES_TIME) / how->period + SPARE_SAMPLES) *
+		sample_size(how->stacks);
+	size_t budget = (geteuid() ? USERS_BUDGET : ROOTS_BUDGET) / rings, pages = least;
+	while (pages * page < MAX(wanted, SMALLEST_WANTED) && 2 * pages * page <= budget)
+		pages *= 2;
+	int code = ENOMEM;
+	for (; code == ENOMEM && pages >= least; pages /= 2)
+		code = ring_map(ring, fd, pages);
+	ring->has_stacks = how->stacks;
+	ring->has_kernel = how->kernel;
+	return code;
+}
+
+int64_t ring_lasts(const struct ring *ring, int64_t period)
+{
+	return ring->header
+		       ? (int64_t)(ring->header->data_size / sample_size(ring->has_stacks)) * period
+		       : NEVER;
+}
+
+void ring_unmap(struct ring *ring)
+{
+	if (ring->header)
+		munmap(take_ptr(ring->header), ring->size);
+}
+
+static void copy_out(const struct ring *ring, uint64_t position, void *to, size_t size)
+{
+	const char *data = (const char *)ring->header + ring->header->data_offset;
+	size_t start = position % ring->header->data_size;
+	size_t first = MIN(size, ring->header->data_size - start);
+	memcpy(to, data + start, first);
+	memcpy((char *)to + first, data, size - first);
+}
+
+static uint64_t take_words(const struct ring *ring, uint64_t *position, void *words, size_t count)
+{
+	uint64_t first;
+	copy_out(ring, *position, &first, sizeof(first));
+	copy_out(ring, *position, words ?: &first, count * sizeof(first));
+	*position += count * sizeof(first);
+	return first;
+}
+
+// The kernel's chain, the registers, and the stack, whose true size comes after it.
+static Wire__Snapshot *decode_snapshot(const struct ring *ring, uint64_t position)
+{
+	Wire__Snapshot *snapshot = NEW_BODY(Snapshot, snapshot);
+	for (uint64_t left = ring->has_kernel ? take_words(ring, &position, NULL, 1) : 0; left;
+	     left--) {
+		uint64_t address = take_words(ring, &position, NULL, 1);
+		if (address < PERF_CONTEXT_MAX)
+			array_push(snapshot->kernel, snapshot->n_kernel, address);
+	}
+	if (take_words(ring, &position, NULL, 1) != PERF_SAMPLE_REGS_ABI_64)
+		return snapshot;
+	uint64_t sampled[ARCH_DWARF_REGISTERS];
+	take_words(ring, &position, sampled, LENGTH(sampled));
+	snapshot->registers = xcalloc(snapshot->n_registers = LENGTH(sampled), sizeof(*sampled));
+	arch_sampled_registers(sampled, snapshot->registers);
+	uint64_t room = take_words(ring, &position, NULL, 1), end = position + room;
+	snapshot->stack.len = room ? take_words(ring, &end, NULL, 1) : 0;
+	snapshot->stack.data = xrealloc(NULL, snapshot->stack.len + 1);
+	copy_out(ring, position, snapshot->stack.data, snapshot->stack.len);
+	return snapshot;
+}
+
+static bool decode(const struct perf_event_header *header, const union body *body,
+		   struct record *record)
+{
+	switch (header->type) {
+	case PERF_RECORD_SAMPLE:
+		record->address = body->sample.address;
+		if (record->kind == RECORD_CALL &&
+		    header->size >= sizeof(*header) + sizeof(body->sample)) {
+			arch_sampled_arguments(body->sample.registers, record->args);
+			record->caller = body->sample.caller;
+		}
+		return true;
+	case PERF_RECORD_SWITCH:
+		record->kind = RECORD_SWITCH;
+		record->flags = header->misc;
+		return true;
+	case PERF_RECORD_MMAP2:
+		record->kind = RECORD_MAPPING;
+		record->mapping = (struct mapping){
+			.begin = body->mapping.begin,
+			.end = body->mapping.begin + body->mapping.length,
+			.offset = body->mapping.offset,
+			.inode = body->mapping.inode,
+			.path = xstrndup(body->mapping.path, PATH_MAX),
+		};
+		return true;
+	case PERF_RECORD_COMM:
+		record->kind = RECORD_NAME;
+		record->tid = (pid_t)body->name.tid;
+		snprintf(record->name, sizeof(record->name), "%.15s", body->name.text);
+		return true;
+	case PERF_RECORD_FORK:
+		record->kind = RECORD_BIRTH;
+		record->pid = (pid_t)body->birth.pid;
+		record->tid = (pid_t)body->birth.tid;
+		return true;
+	case PERF_RECORD_LOST:
+		record->kind = RECORD_LOST;
+		record->lost = body->lost.count;
+		return true;
+	default:
+		record->kind = RECORD_THROTTLED;
+		return header->type == PERF_RECORD_THROTTLE;
+	}
+}
+
+void ring_drain(struct ring *ring, void *owner, int index, struct records *ret)
+{
+	if (!ring->header)
+		return;
+	uint64_t head = __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
+	// The kernel tells of a loss only with the next record that fits, which may never come.
+	if (ring->has_calls &&
+	    head - ring->header->data_tail > ring->header->data_size - LARGEST_CALL)
+		array_push(ret->items, ret->count, { .kind = RECORD_LOST, .owner = owner });
+	struct perf_event_header header;
+	for (uint64_t tail = ring->header->data_tail; tail < head; tail += header.size) {
+		struct identity identity;
+		union body body;
+		copy_out(ring, tail, &header, sizeof(header));
+		if (header.size < sizeof(header) + sizeof(identity))
+			break;
+		copy_out(ring, tail + sizeof(header), &body,
+			 MIN(header.size - sizeof(header), sizeof(body)));
+		copy_out(ring, tail + header.size - sizeof(identity), &identity, sizeof(identity));
+		if (header.type == PERF_RECORD_SAMPLE)
+			identity = body.sample.identity;
+		struct record record = { .kind = ring->has_calls ? RECORD_CALL : RECORD_SAMPLE,
+					 .time = (int64_t)identity.time,
+					 .pid = (pid_t)identity.pid,
+					 .tid = (pid_t)identity.tid,
+					 .event = identity.event,
+					 .ring = index,
+					 .owner = owner };
+		if (header.type == PERF_RECORD_SAMPLE && ring->has_stacks)
+			record.snapshot = decode_snapshot(ring, tail + PLAIN_SAMPLE_SIZE);
+		if (decode(&header, &body, &record))
+			array_push(ret->items, ret->count, record);
+	}
+	__atomic_store_n(&ring->header->data_tail, head, __ATOMIC_RELEASE);
+}
+
+static int compare_records(const void *a, const void *b)
+{
+	return COMPARE(((const struct record *)a)->time, ((const struct record *)b)->time);
+}
+
+// Those of one ring are in order already.
+void records_sort(struct records *records)
+{
+	size_t sorted = 1;
+	while (sorted < records->count &&
+	       records->items[sorted - 1].time <= records->items[sorted].time)
+		sorted++;
+	if (sorted < records->count)
+		array_sort(records->items, records->count, sizeof(*records->items),
+			   compare_records);
+}
+
+void records_clear(struct records *records)
+{
+	array_each(record, records->items, records->count) {
+		if (record->kind == RECORD_MAPPING)
+			free(record->mapping.path);
+		message_free(record->snapshot);
+	}
+	free(records->items);
+	*records = (struct records){ 0 };
+}

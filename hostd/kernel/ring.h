@@ -1,0 +1,63 @@
+// The buffer that the kernel writes a perf event's records to, and those records, decoded.
+#pragma once
+
+#include "hostd/kernel/maps.h"
+#include "hostd/kernel/perf.h"
+#include "protocol/frame.h"
+
+struct ring {
+	struct perf_event_mmap_page *header; // NULL if there is no ring
+	size_t size;
+	bool has_stacks, has_kernel;
+	bool has_calls; // in place of samples
+};
+
+enum record_kind {
+	RECORD_SAMPLE,
+	RECORD_CALL,
+	RECORD_MAPPING,
+	RECORD_NAME,
+	RECORD_BIRTH,
+	RECORD_SWITCH,
+	RECORD_LOST,
+	RECORD_THROTTLED,
+};
+
+struct record {
+	enum record_kind kind;
+	int64_t time;
+	pid_t pid, tid;
+	uint64_t event; // the id of the event that was opened, also for an heir of it
+	int ring;	// as given to ring_drain
+	void *owner;	// likewise
+	Wire__Snapshot *snapshot;
+	union {
+		uint64_t address;
+		uint64_t lost;
+		struct {
+			int64_t args[6];
+			uint64_t caller;
+		};
+		uint16_t flags; // of a switch
+		char name[16];
+		struct mapping mapping;
+	};
+};
+
+struct records {
+	struct record *items;
+	size_t count;
+};
+
+// Pages must be a power of two. The ring keeps the event alive, so its descriptor may be closed.
+// 0, or an errno: ENOMEM when over the limit of locked memory.
+int ring_map(struct ring *ring, int fd, size_t pages);
+// For one of that many rings of samples: as large as is wanted and can be had.
+int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size_t rings);
+// How long it takes at least to fill with samples.
+int64_t ring_lasts(const struct ring *ring, int64_t period);
+void ring_drain(struct ring *ring, void *owner, int index, struct records *ret);
+void ring_unmap(struct ring *ring);
+
+void records_sort(struct records *records);
+void records_clear(struct records *records);
