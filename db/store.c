@@ -333,6 +333,15 @@ bool store_is_holding_up_commit(const struct store *store)
 	return store->reading == store->file->sql && store->waiting_writers;
 }
 
+void store_give_way(struct store *store)
+{
+	// A commit would take the connection's failure for its own, and a claim would replace it.
+	if (!store_is_holding_up_commit(store) || store->reading->error || !store->file->is_claimed)
+		return;
+	store_unlock_writer(store);
+	store_lock_writer(store);
+}
+
 struct error *store_unlock(struct store *store)
 {
 	struct error *err = error_wrap(sql_error(store->reading), "%s", store->file->path);

@@ -62,6 +62,9 @@ struct error *store_commit(struct store *store);
 struct sql *store_lock(struct store *store);
 // For the holder of the lock: whether a commit is waiting for it.
 bool store_is_holding_up_commit(const struct store *store);
+// For the holder of the lock: lets a waiting commit through. SQLite allows that in the middle of a
+// SELECT, which may or may not see the new rows.
+void store_give_way(struct store *store);
 // Gives the failure, if there was one.
 struct error *store_unlock(struct store *store);
 

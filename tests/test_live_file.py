@@ -113,6 +113,27 @@ def test_a_long_query_gives_each_row_once(sh, run, disk):
     assert rows == [{"i": 50000 * i, "has_data": 1} for i in range(1, 101)]
 
 
+@pytest.mark.once
+def test_commits_go_on_during_a_long_view_without_a_log(sh, start, host, mount):
+    path, program = mount("ramfs") / "live", start(host, "split")
+    Run(sh, program, path)
+    sh("expClose")
+    for table, row in ("frames", "i, 0, 0, 0, 0, i, 0"), ("by_frame_1", "1, i, 1, 0"):
+        query(
+            path,
+            "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 1e6) "
+            f"INSERT INTO {table} SELECT {row} FROM n",
+        )
+    sh(f"expRestore {path}")
+    sh("expEnable")
+    unstored = program.order()[1] - stored_seconds(path)
+    sh.send("expView")
+    while not sh.has_spoken():
+        due = program.order()[1] - unstored - 1
+        assert stored_seconds(path) > due
+    assert sh.reply()["ok"]
+
+
 def test_a_kill_during_an_outside_read_loses_at_most_a_second(sh, open_shell, run):
     live = run(sh, "live")
     with closing(sqlite3.connect("live", isolation_level=None)) as reader:

@@ -177,7 +177,8 @@ static void take_row(struct scan *scan, sqlite3_stmt *row)
 	request->visit(request->context, &reading);
 }
 
-static int64_t read_piece(struct scan *scan, struct sql *sql, int64_t from, int64_t to)
+static int64_t read_piece(struct scan *scan, struct store *store, struct sql *sql, int64_t from,
+			  int64_t to)
 {
 	sqlite3_stmt *row =
 		scan->of_lines
@@ -202,6 +203,7 @@ static int64_t read_piece(struct scan *scan, struct sql *sql, int64_t from, int6
 		last = MAX(last, time);
 		if (time >= from && time < to)
 			take_row(scan, row);
+		store_give_way(store);
 	}
 	sqlite3_reset(row);
 	return to;
@@ -223,7 +225,7 @@ static struct error *scan_all(struct store *store, struct scan *scan)
 	scan->hosts = list_hosts(scan->request->query);
 	scan->last = xcalloc(HASH_COUNT(scan->metrics->table), sizeof(*scan->last));
 	while (!err && from < to) {
-		from = read_piece(scan, store_lock(store), from, to);
+		from = read_piece(scan, store, store_lock(store), from, to);
 		err = store_unlock(store)
 			      ?: *scan->request->query->cancelled ? error_new("interrupted")
 								  : NULL;

@@ -152,8 +152,8 @@ static void take_row(struct scan *scan, struct sql *sql, enum data_table table, 
 }
 
 // Reads until the first column has moved on past a piece's worth, and gives its value then.
-static int64_t read_piece(struct scan *scan, struct sql *sql, enum data_table table, int64_t from,
-			  int64_t to)
+static int64_t read_piece(struct scan *scan, struct store *store, struct sql *sql,
+			  enum data_table table, int64_t from, int64_t to)
 {
 	const struct query *query = scan->query;
 	bool has_span = table == TABLE_RECORDS || table == TABLE_SINGLES;
@@ -173,6 +173,7 @@ static int64_t read_piece(struct scan *scan, struct sql *sql, enum data_table ta
 		last = MAX(last, position);
 		if (position >= from && position < to)
 			take_row(scan, sql, table, row);
+		store_give_way(store);
 	}
 	sqlite3_reset(row);
 	return to;
@@ -217,7 +218,7 @@ static struct error *read_all(struct scan *scan, struct store *store)
 	for (int64_t from = (result->first + result->from) / unit,
 		     to = (result->first + result->to) / unit;
 	     from < to;) {
-		from = read_piece(scan, store_lock(store), table, from, to);
+		from = read_piece(scan, store, store_lock(store), table, from, to);
 		TRY(store_unlock(store));
 		if (*query->cancelled)
 			return error_new("interrupted");
