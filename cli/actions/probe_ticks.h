@@ -1,8 +1,8 @@
 // The tick clauses of probes, which print aggregations while the application runs.
 #pragma once
 
+#include "base/probe/program.h"
 #include "cli/experiment/experiment.h"
-#include "protocol/probe.h"
 
 struct shell;
 

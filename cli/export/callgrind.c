@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/aggregate.h"
+#include "base/probe/program.h"
 #include "cli/common/text.h"
 #include "cli/export/export.h"
-#include "protocol/probe.h"
 
 // A line's own cost, or that of its calls to one function.
 struct cost {

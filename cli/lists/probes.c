@@ -2,13 +2,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/probe/program.h"
 #include "cli/common/text.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/members.h"
 #include "cli/lists/lists.h"
 #include "cli/views/event_style.h"
 #include "cli/views/rows.h"
-#include "protocol/probe.h"
 
 struct costing {
 	struct profile profile;

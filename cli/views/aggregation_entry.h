@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
+#include "base/probe/program.h"
 #include "db/query/query.h"
-#include "protocol/probe.h"
 
 struct bucket_count {
 	int64_t from, count;

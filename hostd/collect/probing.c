@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/probe/program.h"
 #include "hostd/collect/hooks.h"
 #include "hostd/kernel/ranks.h"
 #include "hostd/kernel/task.h"
-#include "protocol/probe.h"
 
 // It switches itself off after this many seconds in a row over its limit of cost.
 enum {

@@ -7,6 +7,7 @@
 
 #include "base/expr.h"
 #include "base/pattern.h"
+#include "base/probe/program.h"
 #include "cli/actions/time_spans.h"
 #include "cli/common/text.h"
 #include "cli/fleet/hostlist.h"
@@ -19,7 +20,6 @@
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/task.h"
 #include "hostd/symbols/listed.h"
-#include "protocol/probe.h"
 
 // Exactly `size` bytes, so that a read past them is seen; and the same as a string.
 struct input {

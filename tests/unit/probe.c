@@ -1,5 +1,5 @@
 // Probes' programs, their histograms' buckets, and markers' operands.
-#include "protocol/probe.h"
+#include "base/probe/program.h"
 #include "hostd/arch/operand.h"
 #include "tests/unit/unit.h"
 

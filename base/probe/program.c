@@ -1,5 +1,5 @@
 // A probe's program.
-#include "protocol/probe.h"
+#include "base/probe/program.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,5 +1,5 @@
 // Where a probe's clause fires.
-#include "protocol/probe_point.h"
+#include "base/probe/point.h"
 
 #include <string.h>
 

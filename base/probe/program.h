@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/expr.h"
-#include "protocol/buckets.h"
-#include "protocol/probe_point.h"
+#include "base/probe/buckets.h"
+#include "base/probe/point.h"
 
 enum {
 	PROBE_MOST_KEYS = 8,

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "protocol/scanner.h"
+#include "base/probe/scanner.h"
 
 struct point {
 	enum {

@@ -1,5 +1,5 @@
 // Cuts a probe's text into its parts.
-#include "protocol/scanner.h"
+#include "base/probe/scanner.h"
 
 #include <ctype.h>
 #include <string.h>

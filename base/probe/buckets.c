@@ -1,5 +1,5 @@
 // DTrace's aggregating functions, and the buckets of its histograms.
-#include "protocol/buckets.h"
+#include "base/probe/buckets.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
