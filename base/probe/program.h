@@ -1,35 +1,20 @@
-// A probe's program, in a subset of DTrace's language. The shell checks it and runs its ticks; each
-// agent runs the rest.
+// A probe's program, in a subset of DTrace's language. The shell checks a program and runs its
+// ticks. The probe collector runs the other clauses, on each host.
 #pragma once
 
 #include "base/expr.h"
-#include "base/probe/buckets.h"
+#include "base/probe/aggregation.h"
 #include "base/probe/point.h"
 
 enum {
-	PROBE_MOST_KEYS = 8,
 	PROBE_MOST_LOCALS = 32,
 	PROBE_LONGEST = 64 << 10
 };
 
-// The fields of its records, as in collectors/probe.c.
-enum {
-	PROBE_HITS,
-	PROBE_COST,
-	PROBE_AGGREGATION,
-	PROBE_KIND,
-	PROBE_KEY,
-	PROBE_BUCKET,
-	PROBE_COUNT,
-	PROBE_SUM,
-	PROBE_MIN,
-	PROBE_MAX,
-	PROBE_FIELDS
-};
-
-// The variables of its expressions. The thread's own follow these.
+// The indexes of the variables in a probe's expressions.
 enum {
 	VARIABLE_ARG0,
+	VARIABLE_ARG1,
 	VARIABLE_RETVAL = 6,
 	VARIABLE_TIMESTAMP,
 	VARIABLE_PID,
@@ -42,59 +27,38 @@ enum {
 	VARIABLE_PROBEFUNC,
 	VARIABLE_PROBENAME,
 	VARIABLE_COPYINSTR,
-	VARIABLE_LOCALS
+	VARIABLE_LOCALS // the first of the program's own: self->NAME and this->NAME
 };
 
-// A record's key has a value for each of these, parted by tabs. Those after the first two are in
-// its frame instead.
-enum key_type {
-	KEY_INT = 'i',
-	KEY_TEXT = 't',
-	KEY_CALLER = 'f',
-	KEY_LIBRARY = 'm',
-	KEY_STACK = 's'
+enum action_kind {
+	ACTION_ASSIGN,
+	ACTION_AGGREGATE,
+	// Only in a tick's clause:
+	ACTION_PRINT,
+	ACTION_CLEAR,
+	ACTION_TRUNCATE
 };
 
-// All that is needed to show an aggregation. Records carry it as text.
-struct aggregation_kind {
-	struct buckets buckets;
-	char types[PROBE_MOST_KEYS + 1];
-	uint32_t depth; // of a stack, or 0 for all
-};
-
-char *aggregation_kind_format(const struct aggregation_kind *kind);
-bool aggregation_kind_parse(const char *text, struct aggregation_kind *ret);
-
-struct aggregation {
-	char *name; // with its @
-	struct aggregation_kind kind;
-	// As written in the first action that fills it, for headings.
-	char *key_texts[PROBE_MOST_KEYS], *function_text;
-	bool is_filled;
-	size_t offset;
-};
-
+// One statement in a clause's body.
 struct action {
-	enum {
-		ACTION_ASSIGN,
-		ACTION_AGGREGATE,
-		ACTION_PRINT,
-		ACTION_CLEAR,
-		ACTION_TRUNCATE
-	} kind;
-	size_t target;				    // a variable, or an aggregation
-	struct expr *keys[PROBE_MOST_KEYS], *value; // any may be NULL
-	uint32_t rows;				    // that ACTION_TRUNCATE keeps
+	enum action_kind kind;
+	size_t target; // the index of a variable for ACTION_ASSIGN, and of an aggregation otherwise
+	struct expr *keys[PROBE_MOST_KEYS]; // NULL for a caller, a library or a stack
+	struct expr *value;		    // NULL for count()
+	uint32_t rows;			    // how many ACTION_TRUNCATE keeps
 };
 
+// points /predicate/ { actions }
 struct clause {
 	struct point *points;
 	size_t point_count;
-	struct expr *predicate;
+	struct expr *predicate; // NULL if there is none
 	struct action *actions;
 	size_t action_count;
-	unsigned strings; // as in a hook
-	bool needs_stack, needs_caller;
+	// A bit for each variable from arg0 to retval that the clause may give to copyinstr.
+	unsigned strings;
+	bool needs_stack;
+	bool needs_caller;
 };
 
 struct program {
@@ -102,6 +66,7 @@ struct program {
 	size_t clause_count;
 	struct aggregation *aggregations;
 	size_t aggregation_count;
+	// Ends with one that has no name.
 	struct expr_variable variables[VARIABLE_LOCALS + PROBE_MOST_LOCALS + 1];
 };
 

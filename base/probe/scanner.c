@@ -1,4 +1,4 @@
-// Cuts a probe's text into its parts.
+// Cuts a probe's text into parts.
 #include "base/probe/scanner.h"
 
 #include <ctype.h>
@@ -15,35 +15,51 @@ struct part part_trim(struct part part)
 
 char *part_text(struct part part)
 {
-	return xstrndup(part.begin, part.end - part.begin);
+	return xstrndup(part.begin, part_length(part));
 }
 
 bool part_is(struct part part, const char *text)
 {
-	return (size_t)(part.end - part.begin) == strlen(text) &&
-	       !strncmp(part.begin, text, strlen(text));
+	return part_length(part) == strlen(text) && !strncmp(part.begin, text, strlen(text));
+}
+
+// Returns the quote that closes the one at `open`, or `end` if there is none.
+static const char *find_closing_quote(const char *open, const char *end)
+{
+	for (const char *next = open + 1; next < end; next++) {
+		if (*next == '\\' && next + 1 < end)
+			next++;
+		else if (*next == *open)
+			return next;
+	}
+	return end;
 }
 
 const char *part_find(struct part part, const char *stops)
 {
-	const char *next = part.begin;
-	char quote = 0;
-	for (int depth = 0; next < part.end && (quote || depth > 0 || !strchr(stops, *next));
-	     next++) {
-		if (quote && *next == '\\' && next + 1 < part.end)
-			next++;
-		else if (*next == quote || (!quote && strchr("\"'", *next)))
-			quote = (char)(quote ? 0 : *next);
-		else if (!quote)
-			depth += !!strchr("([{", *next) - !!strchr(")]}", *next);
+	int depth = 0;
+	for (const char *next = part.begin; next < part.end; next++) {
+		if (depth <= 0 && strchr(stops, *next))
+			return next;
+		if (strchr("([{", *next)) {
+			depth++;
+		} else if (strchr(")]}", *next)) {
+			depth--;
+		} else if (strchr("\"'", *next)) {
+			next = find_closing_quote(next, part.end);
+			if (next == part.end)
+				break;
+		}
 	}
-	return next;
+	return part.end;
 }
 
 struct part part_take(struct part *rest, const char *separators)
 {
 	struct part taken = { rest->whole, rest->begin, part_find(*rest, separators) };
-	rest->begin = taken.end + (taken.end < rest->end);
+	rest->begin = taken.end;
+	if (!part_is_empty(*rest))
+		rest->begin++; // past the separator
 	*rest = part_trim(*rest);
 	return part_trim(taken);
 }
@@ -61,8 +77,9 @@ bool part_take_brackets(struct part *rest, const char pair[2], struct part *insi
 {
 	if (part_is_empty(*rest) || *rest->begin != pair[0])
 		return false;
-	const char *close = part_find((struct part){ rest->whole, rest->begin + 1, rest->end },
-				      (char[]){ pair[1], 0 });
+	struct part after_opening = { rest->whole, rest->begin + 1, rest->end };
+	const char closing[] = { pair[1], '\0' };
+	const char *close = part_find(after_opening, closing);
 	if (close == rest->end)
 		return false;
 	*inside = part_trim((struct part){ rest->whole, rest->begin + 1, close });
