@@ -128,9 +128,20 @@ static int emit(struct expsh_run *run, const struct expsh_event *event,
 	return 0;
 }
 
-static const struct expsh_agent agent = { sizeof(agent), param,	      number,	   sample,
-					  emit,		 every,	      watch_io,	   watch_syscalls,
-					  hook_function, copy_memory, sample_wall, want_stacks };
+static const struct expsh_agent agent = {
+	.size = sizeof(agent),
+	.param = param,
+	.number = number,
+	.sample = sample,
+	.emit = emit,
+	.every = every,
+	.watch_io = watch_io,
+	.watch_syscalls = watch_syscalls,
+	.hook_function = hook_function,
+	.copy_memory = copy_memory,
+	.sample_wall = sample_wall,
+	.want_stacks = want_stacks,
+};
 
 struct error *driver_start(const struct expsh_collector *collector, const Wire__Start *start,
 			   driver_sink *sink, void *context, Wire__Wants **wants,

@@ -99,6 +99,10 @@ struct expsh_event {
 	/* sample_wall, where name is the system call that it waits in and duration what it stands
 	 * for. */
 	const char *state; /* "running", "sleeping", "uninterruptible" or "stopped" */
+
+	/* on_wake and on_flush, with for_hosts: the experiment's processes on this host. */
+	const int32_t *pids;
+	size_t pid_count;
 };
 
 /* For every. */
@@ -113,6 +117,30 @@ struct expsh_event {
 #define EXPSH_RESULT (-1)
 #define EXPSH_STRING 0
 #define EXPSH_MAX_MEMORY 4096
+
+/* A named number that is read again and again. A text that is NULL counts as empty. */
+struct expsh_metric {
+	const char *name;     /* with dots between its parts, as "disk.dev.read" */
+	const char *instance; /* which one of several, as "sda" */
+	const char *unit;
+	const char *summary;
+	int is_counter; /* it only grows, and its readings are rates per second */
+};
+
+#define EXPSH_MAX_METRICS 20000
+#define EXPSH_MAX_LINE 4096
+
+/* The bits of backlog's result. */
+#define EXPSH_LINK_BEHIND 1  /* data waits on this host for the connection to the shell */
+#define EXPSH_SHELL_BEHIND 2 /* the shell cannot store data as fast as it arrives */
+
+#define EXPSH_NEVER INT64_MAX
+
+#ifdef __GNUC__
+#define EXPSH_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#else
+#define EXPSH_PRINTF(text, first)
+#endif
 
 struct expsh_run;
 
@@ -143,6 +171,34 @@ struct expsh_agent {
 	int (*sample_wall)(struct expsh_run *run, double hertz);
 	/* Asks that samples, system calls and hooks be recorded at their whole call stacks. */
 	int (*want_stacks)(struct expsh_run *run);
+	/* From start: names how the collector gets its data, for expStatus. */
+	int (*name_mechanism)(struct expsh_run *run, const char *mechanism);
+
+	/* The rest may be called from start and from any callback. */
+
+	/* Ends this run, and tells the user why. From start, the command that added the collector
+	 * fails. Later, the data so far is kept, and only stop is still called. Returns -1. */
+	int (*fail)(struct expsh_run *run, const char *format, ...) EXPSH_PRINTF(2, 3);
+	/* Shows the user a warning. */
+	void (*warn)(struct expsh_run *run, const char *format, ...) EXPSH_PRINTF(2, 3);
+	/* Counts something that the data lacks. Views print the total and then the reason, as in
+	 * "12 lines were dropped". With a count of 0, they print only the reason. */
+	void (*note_loss)(struct expsh_run *run, const char *reason, int64_t count);
+	/* Asks for one call of on_wake, at this time or soon after. The time is on the clock of
+	 * events. A request replaces the one before it, and EXPSH_NEVER withdraws it. */
+	void (*wake_at)(struct expsh_run *run, int64_t time);
+	/* Returns 0, or bits that say who could not keep up when the current event was sent. */
+	int (*backlog)(struct expsh_run *run);
+
+	/* Returns a number for emit_reading, or -1 past EXPSH_MAX_METRICS. Call it once for each
+	 * instance of a metric. */
+	int (*add_metric)(struct expsh_run *run, const struct expsh_metric *metric);
+	/* Records a metric's value at a time. A counter's value is its mean rate over the `span`
+	 * nanoseconds before that time. Other metrics have a span of 0. */
+	int (*emit_reading)(struct expsh_run *run, int metric, int64_t time, int64_t span,
+			    double value);
+	/* Records a line of text, of which EXPSH_MAX_LINE bytes are kept. */
+	int (*emit_line)(struct expsh_run *run, int64_t time, const char *text);
 };
 
 /* One collector at work on one process. A change of parameters ends it and starts another. */
@@ -150,6 +206,8 @@ struct expsh_run {
 	const struct expsh_agent *agent;
 	void *state; /* the collector's own */
 	int32_t pid;
+	const char *name; /* what the user calls this collector in the experiment */
+	int64_t origin;	  /* when the experiment's first time slice began, on the clock of events */
 };
 
 #define EXPSH_TRACE_RATE 10000
@@ -179,6 +237,20 @@ struct expsh_collector {
 	/* It runs once on each host, with or without a process there. Its pid is 0, and its only
 	 * events are those of every. */
 	int for_hosts;
+
+	/* The events of on_wake and on_flush belong to the host, and not to a thread. So do records
+	 * from stop, which passes NULL to emit in place of an event. To record at an earlier or
+	 * later time, these two callbacks may pass emit a copy of their event with that time. */
+	int (*on_wake)(struct expsh_run *run, const struct expsh_event *event);
+	/* The data is about to be read, as for a view: emit what has been held back. */
+	int (*on_flush)(struct expsh_run *run, const struct expsh_event *event);
+	/* A thread has ended, or is no longer selected: free what is kept for it. */
+	int (*on_thread_end)(struct expsh_run *run, const struct expsh_event *event);
+
+	/* For "list -v metrics": calls `add` for each metric that the collector can read. Here,
+	 * `instance` says what the instances are, as "disks". */
+	void (*list_metrics)(void (*add)(void *list, const struct expsh_metric *metric),
+			     void *list);
 };
 
 #ifdef __cplusplus
