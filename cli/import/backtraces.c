@@ -1,4 +1,5 @@
-// What a loop of date and gdb, pstack or eu-stack leaves behind. Each thread's stack is one sample.
+// Imports the output of a loop that runs date and then gdb, pstack or eu-stack. Each thread's stack
+// is one sample.
 #include <ctype.h>
 #include <limits.h>
 
@@ -16,16 +17,16 @@ struct stack {
 	struct place_in_code *frames; // innermost first
 	size_t count;
 	long next_number; // of the frame that would continue it, or -1 if none can
-	bool has_heading;
+	bool has_heading; // a line above it names its thread
 };
 
 struct reader {
 	struct parsed_file *parsed_file;
 	int64_t time;
 	int32_t pid;
-	struct stack *stacks; // of one visit
+	struct stack *stacks; // of the present snapshot: one run of the debugger on one process
 	size_t count;
-	size_t left_out;  // stacks of no thread, beside those of threads
+	size_t left_out;  // stacks without a heading, in snapshots where others have one
 	size_t shortened; // stacks whose outer frames were not printed
 };
 
@@ -37,7 +38,7 @@ static bool is_frame(const char *line)
 
 static bool recognises(struct parsed_file *parsed_file)
 {
-	for (const char *line; (line = parsed_file_line(parsed_file));)
+	for (char *line = parsed_file_line(parsed_file); line; line = parsed_file_line(parsed_file))
 		if (starts_with(line, "#0 ") && (strstr(line, " 0x") || strstr(line, " (")))
 			return true;
 	return false;
@@ -46,8 +47,8 @@ static bool recognises(struct parsed_file *parsed_file)
 static char *find_last(char *text, const char *wanted)
 {
 	char *last = NULL;
-	for (; (text = strstr(text, wanted)); text++)
-		last = text;
+	for (char *found = strstr(text, wanted); found; found = strstr(found + 1, wanted))
+		last = found;
 	return last;
 }
 
@@ -59,8 +60,10 @@ static char *find_arguments(char *text)
 			break;
 		if (starts_with(text, "operator"))
 			text += strlen("operator") - 1 + strspn(text + strlen("operator"), "<>-=");
-		else
-			depth += (*text == '<' || *text == '(') - (*text == '>' || *text == ')');
+		else if (*text == '<' || *text == '(')
+			depth++;
+		else if (*text == '>' || *text == ')')
+			depth--;
 	}
 	return text;
 }
@@ -89,7 +92,7 @@ static char *skip_word(char *text)
 //           library
 static struct place_in_code parse_frame(char *line)
 {
-	struct place_in_code place = { "[unknown]", "", "", 0 };
+	struct place_in_code place = { .function = "[unknown]", .object = "", .file = "" };
 	line = skip_word(line);
 	if (starts_with(line, "0x")) {
 		line = skip_word(line);
@@ -120,7 +123,7 @@ static struct place_in_code parse_frame(char *line)
 	return place;
 }
 
-// By thread, and the deepest of each first.
+// Orders stacks by thread, and each thread's deepest first.
 static int compare_stacks(const void *first, const void *second)
 {
 	const struct stack *a = first, *b = second;
@@ -136,9 +139,11 @@ static void add_sample(struct reader *reader, int32_t pid, const struct stack *s
 			   frame, 1);
 }
 
+// Turns the snapshot's stacks into samples.
+//
 // gdb also prints single frames: on attaching, and for frame, up and thread. They are no samples.
 // Nor is a plain bt beside the stacks of all threads, as it repeats one of them.
-static void end_visit(struct reader *reader)
+static void end_snapshot(struct reader *reader)
 {
 	bool has_headings = false;
 	array_each(stack, reader->stacks, reader->count)
@@ -150,14 +155,18 @@ static void end_visit(struct reader *reader)
 		if (stack->tid != deepest->tid)
 			deepest = stack;
 		bool is_single_frame = stack->count == 1 && deepest->count > 1;
-		pid = pid ?: stack->tid;
-		if (stack->has_heading != has_headings)
-			reader->left_out += stack->count > 1;
-		else if (stack->count && !is_single_frame)
+		if (!pid)
+			pid = stack->tid;
+		if (stack->has_heading != has_headings) {
+			if (stack->count > 1)
+				reader->left_out++;
+		} else if (stack->count && !is_single_frame) {
 			add_sample(reader, pid, stack);
+		}
 		free(stack->frames);
 	}
-	reader->count = reader->pid = 0;
+	reader->count = 0;
+	reader->pid = 0;
 }
 
 static struct stack *last_stack(const struct reader *reader)
@@ -168,11 +177,19 @@ static struct stack *last_stack(const struct reader *reader)
 // Thread 2 (Thread 0x7f (LWP 124) "worker"):, or TID 124:
 static void begin_thread(struct reader *reader, char *line)
 {
-	char *number = strstr(line, "LWP ") ?: strstr(line, "process ") ?: line, *name = strchr(line, '"');
-	int32_t tid = (int32_t)strtol(strchr(number, ' '), NULL, 10);
-	if (name)
-		*strchrnul(++name, '"') = '\0';
-	array_push(reader->stacks, reader->count, { tid, name ?: "", .has_heading = true });
+	const char *label = strstr(line, "LWP "); // the word before the tid
+	if (!label)
+		label = strstr(line, "process ");
+	if (!label)
+		label = line;
+	int32_t tid = (int32_t)strtol(strchr(label, ' '), NULL, 10);
+	char *name = strchr(line, '"');
+	if (name) {
+		name++;
+		*strchrnul(name, '"') = '\0';
+	}
+	array_push(reader->stacks, reader->count,
+		   { .tid = tid, .name = name ?: "", .has_heading = true });
 }
 
 static struct error *take_frame(struct reader *reader, char *line)
@@ -226,24 +243,25 @@ static struct error *take_line(struct reader *reader, char *line)
 		reader->shortened++;
 	// A loop may visit several processes after one date.
 	if (starts_with(line, "PID ")) {
-		end_visit(reader);
+		end_snapshot(reader);
 		reader->pid = (int32_t)strtol(skip_word(line), NULL, 10);
 		return NULL;
 	}
 	if (starts_with(line, "[Inferior ") && strstr(line, "process ")) {
 		reader->pid = (int32_t)strtol(skip_word(strstr(line, "process ")), NULL, 10);
-		end_visit(reader);
+		end_snapshot(reader);
 		return NULL;
 	}
 	// A date may have a mark or a word in front: === 12:00 ===, or TS 1798267589.
 	const char *date = line + strspn(line, "=-#*[> \t");
-	date += starts_with(date, "TS ") ? strlen("TS ") : 0;
+	if (starts_with(date, "TS "))
+		date += strlen("TS ");
 	const char *end = date;
 	int64_t time;
 	if (!dates_take_epoch(&end, &time))
 		TRY(dates_take(&reader->parsed_file->options.dates, &end, true, &time));
 	if (end > date) {
-		end_visit(reader);
+		end_snapshot(reader);
 		reader->time = time;
 	} else if (stack && stack->count && isblank((unsigned char)*line)) {
 		take_frame_detail(&stack->frames[stack->count - 1], line);
@@ -251,15 +269,21 @@ static struct error *take_line(struct reader *reader, char *line)
 	return NULL;
 }
 
+static struct error *take_lines(struct reader *reader)
+{
+	struct parsed_file *parsed_file = reader->parsed_file;
+	for (char *line = parsed_file_line(parsed_file); line; line = parsed_file_line(parsed_file))
+		TRY(parsed_file_fault(parsed_file, take_line(reader, line)));
+	return NULL;
+}
+
 static struct error *read_backtraces(struct parsed_file *parsed_file)
 {
-	struct reader reader = { parsed_file, .time = parsed_file->options.has_start
-							      ? parsed_file->options.start
-							      : 0 };
-	struct error *err = NULL;
-	for (char *line; !err && (line = parsed_file_line(parsed_file));)
-		err = parsed_file_fault(parsed_file, take_line(&reader, line));
-	end_visit(&reader);
+	struct reader reader = { .parsed_file = parsed_file };
+	if (parsed_file->options.has_start)
+		reader.time = parsed_file->options.start;
+	struct error *err = take_lines(&reader);
+	end_snapshot(&reader);
 	free(reader.stacks);
 	if (reader.left_out)
 		strings_addf(&parsed_file->remarks,
@@ -271,5 +295,7 @@ static struct error *read_backtraces(struct parsed_file *parsed_file)
 	return err;
 }
 
-const struct import_format import_backtraces = { "backtraces", YIELDS_STACKS, recognises,
-						 read_backtraces };
+const struct import_format import_backtraces = { .name = "backtraces",
+						 .yield = YIELDS_STACKS,
+						 .recognises = recognises,
+						 .read = read_backtraces };

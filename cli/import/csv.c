@@ -1,4 +1,9 @@
-// Tables with commas, semicolons, tabs or bars between their cells.
+// Imports tables that have commas, semicolons, tabs or bars between their cells.
+//
+// Files that were written by hand or by a script have stray quotes: 3.5" disk, or "sda" (boot).
+// Here a quoted part ends at its closing quote, and the cell at the next separator. libcsv does not
+// serve: its strict mode refuses both cells, and its lenient mode joins the second with the rows
+// below it.
 #include "base/buffer.h"
 #include "cli/common/text.h"
 #include "cli/import/formats.h"
@@ -10,6 +15,7 @@ enum {
 	LONGEST_HEADER = 1 << 20
 };
 
+// A position in the file's text.
 struct cursor {
 	const char *next;
 	size_t line;
@@ -17,43 +23,62 @@ struct cursor {
 	struct sheet *sheet; // keeps the cells' texts
 };
 
+// Reads from after an opening quote to after the closing one. Two quotes in a row stand for one.
 static struct error *take_quoted(struct cursor *cursor, struct buffer *ret)
 {
-	for (size_t line = cursor->line;; cursor->next++) {
-		if (!*cursor->next)
-			return error_new("line %zu: a quote is not closed", line);
-		if (*cursor->next == '"' && *++cursor->next != '"')
-			return NULL;
-		cursor->line += *cursor->next == '\n';
+	size_t first_line = cursor->line;
+	for (; *cursor->next; cursor->next++) {
+		if (*cursor->next == '"') {
+			cursor->next++;
+			if (*cursor->next != '"')
+				return NULL;
+		}
+		if (*cursor->next == '\n')
+			cursor->line++;
 		buffer_append(ret, cursor->next, 1);
 	}
+	return error_new("line %zu: a quote is not closed", first_line);
 }
 
-// Gives how many cells it has, the empty ones too.
+// Reads one cell into the buffer, and stops at the separator or newline that ends the cell.
+static struct error *take_cell(struct cursor *cursor, struct buffer *ret)
+{
+	buffer_consume(ret, ret->size);
+	cursor->next += strspn(cursor->next, " ");
+	if (*cursor->next == '"') {
+		cursor->next++;
+		TRY(take_quoted(cursor, ret));
+	}
+	const char ends[] = { cursor->separator, '\n', '\0' };
+	size_t length = strcspn(cursor->next, ends);
+	buffer_append(ret, cursor->next, length);
+	cursor->next += length;
+	return NULL;
+}
+
+// Reads one row. *width becomes the number of its cells, counting the empty ones.
 static struct error *take_row(struct cursor *cursor, struct sheet_row *ret, size_t *width)
 {
 	cleanup_buffer struct buffer text = { 0 };
 	ret->line = cursor->line;
 	*width = 0;
+	char end;
 	do {
-		buffer_consume(&text, text.size);
-		cursor->next += strspn(cursor->next, " ");
-		if (*cursor->next == '"') {
-			cursor->next++;
-			TRY(take_quoted(cursor, &text));
-		}
-		size_t length = strcspn(cursor->next, (char[]){ cursor->separator, '\n', '\0' });
-		buffer_append(&text, cursor->next, length);
-		cursor->next += length;
+		TRY(take_cell(cursor, &text));
 		if (*width == SHEET_MOST_COLUMNS)
 			return error_new("line %zu: it has more than the limit of %d columns",
 					 ret->line, SHEET_MOST_COLUMNS);
-		sheet_add_cell(cursor->sheet, ret, (*width)++, buffer_text(&text));
-	} while (*cursor->next && *cursor->next++ != '\n');
+		sheet_add_cell(cursor->sheet, ret, *width, buffer_text(&text));
+		++*width;
+		end = *cursor->next;
+		if (end)
+			cursor->next++;
+	} while (end == cursor->separator);
 	cursor->line++;
 	return NULL;
 }
 
+// Reads the next row that is not blank. At the end of the text, the row is left empty.
 static struct error *take_filled_row(struct cursor *cursor, struct sheet_row *ret, size_t *width)
 {
 	sheet_clear_row(ret);
@@ -62,58 +87,70 @@ static struct error *take_filled_row(struct cursor *cursor, struct sheet_row *re
 	return NULL;
 }
 
-static bool is_time(const char *text)
-{
-	bool is_date;
-	cleanup_error struct error *err =
-		dates_parse(&(struct dates){ .has_zone = true }, text, &is_date, &(int64_t){ 0 });
-	return err || is_date;
-}
-
-// A header has no dates. It names a column of times, or the next row has a date and a number.
+// A row is a header if it has no dates, and either names a column of times or is followed by a row
+// with a date and a number.
 static bool is_header(const struct parsed_file *parsed_file, const struct sheet_row *row,
 		      const struct sheet_row *next)
 {
 	bool is_named = false, has_time = false, has_number = false;
 	array_each(cell, row->cells, row->count) {
-		if (is_time(cell->text))
+		if (dates_look_like_one(cell->text))
 			return false;
 		is_named |= sheet_time_name(parsed_file, cell->text);
 	}
 	array_each(cell, next->cells, next->count) {
-		has_time |= !parsed_file->options.time_column && is_time(cell->text);
+		has_time |= !parsed_file->options.time_column && dates_look_like_one(cell->text);
 		has_number |= cell->figure != FIGURE_NONE;
 	}
 	return row->count > 1 && (is_named || (has_time && has_number));
 }
 
-// The first that there is, and of those the one with the most columns. The cursor is left at it.
+// Looks for a header among the first rows, with the cursor's separator. Returns the number of its
+// cells and leaves the cursor before it, or returns 0.
+static size_t seek_header(const struct parsed_file *parsed_file, struct cursor *cursor)
+{
+	struct sheet_row row = { 0 };
+	struct sheet_row next = { 0 };
+	size_t cells = 0;
+	for (int i = 0; i < MOST_TITLE_ROWS; i++) {
+		// Errors do not count here: they are found again when the rows are read.
+		size_t width;
+		struct cursor after_row = *cursor;
+		error_free(take_filled_row(&after_row, &row, &width));
+		struct cursor after_next = after_row;
+		error_free(take_filled_row(&after_next, &next, &width));
+		if (is_header(parsed_file, &row, &next)) {
+			cells = row.count;
+			break;
+		}
+		*cursor = after_row;
+	}
+	sheet_clear_row(&row);
+	sheet_clear_row(&next);
+	return cells;
+}
+
+// Tries each separator, and chooses the one that gives the widest header. *ret is set before that
+// header. Returns false if no separator gives one.
 static bool find_header(const struct parsed_file *parsed_file, struct cursor *ret)
 {
 	cleanup_free char *top = xstrndup(parsed_file->rest, LONGEST_HEADER);
 	cleanup_sheet struct sheet scratch;
 	sheet_init(&scratch);
-	size_t most = 0, width;
+	size_t most_cells = 0;
 	for (const char *separator = SEPARATORS; *separator; separator++) {
-		struct sheet_row row = { 0 }, next = { 0 };
-		struct cursor cursor = { top, 1, *separator, &scratch };
-		for (int i = 0; i < MOST_TITLE_ROWS; i++) {
-			struct cursor before = cursor;
-			error_free(take_filled_row(&cursor, &row, &width));
-			error_free(take_filled_row((struct cursor[]){ cursor }, &next, &width));
-			if (!is_header(parsed_file, &row, &next))
-				continue;
-			if (row.count > most) {
-				most = row.count;
-				*ret = (struct cursor){ parsed_file->rest + (before.next - top),
-							before.line, *separator, NULL };
-			}
-			break;
+		struct cursor cursor = {
+			.next = top, .line = 1, .separator = *separator, .sheet = &scratch
+		};
+		size_t cells = seek_header(parsed_file, &cursor);
+		if (cells > most_cells) {
+			most_cells = cells;
+			*ret = (struct cursor){ .next = parsed_file->rest + (cursor.next - top),
+						.line = cursor.line,
+						.separator = *separator };
 		}
-		sheet_clear_row(&row);
-		sheet_clear_row(&next);
 	}
-	return most;
+	return most_cells > 0;
 }
 
 static bool recognises(struct parsed_file *parsed_file)
@@ -125,7 +162,9 @@ static struct error *name_columns(struct sheet *sheet, const struct sheet_row *h
 {
 	cleanup_json json_t *seen = json_object();
 	array_each(cell, header->cells, header->count) {
-		const char *name = cell->text + strspn(cell->text, cell->column ? "" : "# ");
+		const char *name = cell->text;
+		if (cell->column == 0) // the header may be written as a comment
+			name += strspn(name, "# ");
 		while (sheet->names.count < cell->column)
 			strings_addf(&sheet->names, "column%zu", sheet->names.count + 1);
 		if (json_object_get(seen, name))
@@ -139,19 +178,23 @@ static struct error *name_columns(struct sheet *sheet, const struct sheet_row *h
 
 static bool is_same_row(const struct sheet_row *a, const struct sheet_row *b)
 {
-	bool is_same = a->count == b->count;
-	for (size_t i = 0; is_same && i < a->count; i++)
-		is_same = !strcmp(a->cells[i].text, b->cells[i].text);
-	return is_same;
+	if (a->count != b->count)
+		return false;
+	for (size_t i = 0; i < a->count; i++)
+		if (strcmp(a->cells[i].text, b->cells[i].text) != 0)
+			return false;
+	return true;
 }
 
 static struct error *take_rows(const struct parsed_file *parsed_file, struct cursor *cursor,
 			       struct sheet *sheet, struct sheet_row *header, struct sheet_row *row)
 {
 	size_t width = 0;
-	TRY(take_filled_row(cursor, header, &width) ?: name_columns(sheet, header));
+	TRY(take_filled_row(cursor, header, &width));
+	TRY(name_columns(sheet, header));
 	while (*cursor->next && !*parsed_file->options.cancelled) {
 		TRY(take_filled_row(cursor, row, &width));
+		// Skip comments, and the header where a monitor has printed it again.
 		if (!row->count || *row->cells->text == '#' || is_same_row(row, header))
 			continue;
 		size_t filled = row->cells[row->count - 1].column + 1;
@@ -166,11 +209,12 @@ static struct error *take_rows(const struct parsed_file *parsed_file, struct cur
 static struct error *read_csv(struct parsed_file *parsed_file)
 {
 	struct cursor cursor;
-	if (!find_header(parsed_file, &cursor))
+	if (!find_header(parsed_file, &cursor)) {
+		const char *wanted = parsed_file->options.time_column;
 		return error_new("it has no header with a column of times%s%s\n  Name that column "
 				 "with time=NAME.",
-				 parsed_file->options.time_column ? " called " : "",
-				 parsed_file->options.time_column ?: "");
+				 wanted ? " called " : "", wanted ?: "");
+	}
 	cleanup_sheet struct sheet sheet;
 	sheet_init(&sheet);
 	sheet.may_have_commas = cursor.separator == ';';
@@ -179,7 +223,11 @@ static struct error *read_csv(struct parsed_file *parsed_file)
 	struct error *err = take_rows(parsed_file, &cursor, &sheet, &header, &row);
 	sheet_clear_row(&header);
 	sheet_clear_row(&row);
-	return err ?: sheet_read(&sheet, parsed_file);
+	if (err)
+		return err;
+	return sheet_read(&sheet, parsed_file);
 }
 
-const struct import_format import_csv = { "csv", YIELDS_METRICS, recognises, read_csv };
+const struct import_format import_csv = {
+	.name = "csv", .yield = YIELDS_METRICS, .recognises = recognises, .read = read_csv
+};

@@ -1,4 +1,4 @@
-// Numbers as spreadsheets write them.
+// Reads numbers as spreadsheets write them.
 #include "cli/import/figure.h"
 
 #include <ctype.h>
@@ -9,11 +9,13 @@
 
 #define DIGITS "0123456789"
 #define MINUS "\u2212"
+#define NO_BREAK_SPACE "\u00a0"
 enum {
 	LONGEST = 64
 };
 
-// The length of a mark between groups of three digits, if there is one here.
+// If the text begins with a thousands separator and three digits, returns the separator's length.
+// Otherwise returns 0.
 static size_t group_mark(const char *text, char decimal)
 {
 	static const char *const marks[] = { ".", ",", " ", "'", "\u2019", "\u00a0", "\u202f" };
@@ -36,7 +38,7 @@ static bool is_unit(const char *text)
 // text gives FIGURE_NONE.
 static enum figure classify_simple(const char *text)
 {
-	const char *whole = text + (*text == '-');
+	const char *whole = *text == '-' ? text + 1 : text;
 	size_t digits = strspn(whole, DIGITS);
 	if (!digits || strlen(text) > LONGEST)
 		return FIGURE_NONE;
@@ -50,6 +52,23 @@ static enum figure classify_simple(const char *text)
 	return could_be_thousands ? FIGURE_POINT_IN_DOUBT : FIGURE_WITH_POINT;
 }
 
+// Copies the digits before the decimal mark, without thousands separators, and moves *text past
+// them. Returns the end of the copy.
+static char *copy_whole_part(const char **text, char decimal, char *to)
+{
+	size_t digits = strspn(*text, DIGITS);
+	bool may_group = digits >= 1 && digits <= 3 && **text != '0';
+	to = mempcpy(to, *text, digits);
+	*text += digits;
+	if (!may_group)
+		return to;
+	for (size_t mark = group_mark(*text, decimal); mark; mark = group_mark(*text, decimal)) {
+		to = mempcpy(to, *text + mark, 3);
+		*text += mark + 3;
+	}
+	return to;
+}
+
 bool figure_parse(const char *text, char decimal, double *value, const char **unit)
 {
 	if (decimal == '.' && classify_simple(text) != FIGURE_NONE) {
@@ -57,27 +76,34 @@ bool figure_parse(const char *text, char decimal, double *value, const char **un
 		*unit = "";
 		return true;
 	}
-	char plain[LONGEST + 1], *to = plain;
 	if (strlen(text) > LONGEST)
 		return false;
+	// The number is copied in the form that number_parse reads.
+	char plain[LONGEST + 1];
+	char *to = plain;
 	bool is_bracketed = *text == '(' && ends_with(text, ")"); // as accountants write a loss
 	if (*text == '-' || is_bracketed || starts_with(text, MINUS))
 		*to++ = '-';
-	text += starts_with(text, MINUS) ? strlen(MINUS)
-					 : *text == '-' || *text == '+' || is_bracketed;
-	size_t digits = strspn(text, DIGITS), mark;
-	bool may_group = digits >= 1 && digits <= 3 && *text != '0';
-	to = mempcpy(to, text, digits);
-	for (text += digits; may_group && (mark = group_mark(text, decimal)); text += mark + 3)
-		to = mempcpy(to, text + mark, 3);
+	if (starts_with(text, MINUS))
+		text += strlen(MINUS);
+	else if (*text == '-' || *text == '+' || is_bracketed)
+		text++;
+	to = copy_whole_part(&text, decimal, to);
 	if (*text == decimal) {
 		*to++ = '.';
 		text++;
 	}
-	digits = strspn(text, DIGITS "eE+-");
-	*(char *)mempcpy(to, text, digits) = '\0';
-	text += digits + (is_bracketed && text[digits] == ')');
-	*unit = text + (starts_with(text, "\u00a0") ? 2 : *text == ' ');
+	size_t length = strspn(text, DIGITS "eE+-");
+	to = mempcpy(to, text, length);
+	*to = '\0';
+	text += length;
+	if (is_bracketed && *text == ')')
+		text++;
+	if (starts_with(text, NO_BREAK_SPACE))
+		text += strlen(NO_BREAK_SPACE);
+	else if (*text == ' ')
+		text++;
+	*unit = text;
 	return is_unit(*unit) && number_parse(plain, value);
 }
 
@@ -105,14 +131,15 @@ enum figure figure_classify(const char *text)
 	array_each(word, absent, LENGTH(absent))
 		if (!strcasecmp(text, *word))
 			return FIGURE_ABSENT;
-	double first, second;
+	double point_value, comma_value;
 	const char *unit;
-	bool with_point = figure_parse(text, '.', &first, &unit),
-	     with_comma = figure_parse(text, ',', &second, &unit);
+	bool with_point = figure_parse(text, '.', &point_value, &unit);
+	bool with_comma = figure_parse(text, ',', &comma_value, &unit);
+	if (!with_point && !with_comma)
+		return FIGURE_NONE;
 	if (with_point != with_comma)
 		return with_point ? FIGURE_WITH_POINT : FIGURE_WITH_COMMA;
-	return !with_point	   ? FIGURE_NONE
-	       : first == second   ? FIGURE_PLAIN
-	       : strchr(text, '.') ? FIGURE_POINT_IN_DOUBT
-				   : FIGURE_COMMA_IN_DOUBT;
+	if (point_value == comma_value)
+		return FIGURE_PLAIN;
+	return strchr(text, '.') ? FIGURE_POINT_IN_DOUBT : FIGURE_COMMA_IN_DOUBT;
 }

@@ -1,11 +1,14 @@
-// Folded stacks: main;solve;step 12
+// Imports folded stacks, whose lines look like this: main;solve;step 12
+#include <ctype.h>
+
 #include "cli/import/formats.h"
 
 enum {
 	DEEPEST = 4096
 };
 
-// Ends the stack within the line.
+// Reads the number at the end of a line, and cuts the number off. Returns false if there is no
+// number, or nothing before it.
 static bool take_count(char *line, int64_t *ret)
 {
 	char *number = strchr(line, '\0');
@@ -16,7 +19,7 @@ static bool take_count(char *line, int64_t *ret)
 	*ret = strtoll(number, NULL, 10);
 	while (number > line && strchr(" \t", number[-1]))
 		*--number = '\0';
-	return *line;
+	return *line != '\0';
 }
 
 static bool is_data(const char *line)
@@ -28,12 +31,17 @@ static bool recognises(struct parsed_file *parsed_file)
 {
 	size_t stacks = 0, others = 0;
 	bool has_calls = false;
-	for (char *line; (line = parsed_file_line(parsed_file));) {
-		has_calls |= strchr(line, ';') != NULL;
-		if (is_data(line))
-			++*(take_count(line, &(int64_t){ 0 }) && (*line < '0' || *line > '9')
-				    ? &stacks
-				    : &others);
+	for (char *line = parsed_file_line(parsed_file); line;
+	     line = parsed_file_line(parsed_file)) {
+		if (strchr(line, ';'))
+			has_calls = true;
+		if (!is_data(line))
+			continue;
+		int64_t count;
+		if (take_count(line, &count) && !isdigit((unsigned char)*line))
+			stacks++;
+		else
+			others++;
 	}
 	return has_calls && stacks > others;
 }
@@ -69,9 +77,10 @@ static struct error *take_line(struct parsed_file *parsed_file, char *line, enum
 		if (depth == DEEPEST)
 			return error_new("its stack is deeper than the limit of %d", DEEPEST);
 		const char *function = strsep(&line, ";");
-		frame = parsed_file_frame(
-			parsed_file, frame,
-			&(struct place_in_code){ *function ? function : "[unknown]", "", "", 0 });
+		struct place_in_code place = { .function = *function ? function : "[unknown]",
+					       .object = "",
+					       .file = "" };
+		frame = parsed_file_frame(parsed_file, frame, &place);
 	}
 	parsed_file_sample(parsed_file, 0, 0, "", parsed_file->options.start, frame, count);
 	return NULL;
@@ -97,4 +106,6 @@ static struct error *read_folded(struct parsed_file *parsed_file)
 	return NULL;
 }
 
-const struct import_format import_folded = { "folded", YIELDS_STACKS, recognises, read_folded };
+const struct import_format import_folded = {
+	.name = "folded", .yield = YIELDS_STACKS, .recognises = recognises, .read = read_folded
+};

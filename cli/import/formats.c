@@ -6,7 +6,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DAY (24 * 3600 * SECOND)
 enum {
-	GLANCE = 256 << 10
+	// A format is recognised by this many bytes at the start of the file.
+	SAMPLE_SIZE = 256 << 10
 };
 
 // In the order in which they are tried.
@@ -14,15 +15,21 @@ static const struct import_format *const formats[] = { &import_backtraces, &impo
 						       &import_jsonl,	   &import_csv,
 						       &import_folded,	   &import_log };
 
+// Copies the whole lines within the file's first `most` bytes, without a byte order mark, and with
+// \n for every kind of line end.
 static char *copy_text(const struct import *import, size_t most)
 {
-	const char *from =
-		import->text +
-		(starts_with(import->text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
-	char *text = xstrndup(from, most), *to = text;
-	for (from = text; *from; from++)
-		if (*from != '\r' || from[1] != '\n')
-			*to++ = (char)(*from == '\r' ? '\n' : *from);
+	const char *start = import->text;
+	if (starts_with(start, BYTE_ORDER_MARK))
+		start += strlen(BYTE_ORDER_MARK);
+	char *text = xstrndup(start, most);
+	char *to = text;
+	for (const char *from = text; *from; from++) {
+		if (*from != '\r')
+			*to++ = *from;
+		else if (from[1] != '\n')
+			*to++ = '\n';
+	}
 	*to = '\0';
 	char *cut = import->size > most ? strrchr(text, '\n') : NULL;
 	if (cut)
@@ -30,11 +37,13 @@ static char *copy_text(const struct import *import, size_t most)
 	return text;
 }
 
-static bool is_meant(const struct import *import, const struct import_format *format)
+static bool has_format(const struct import *import, const struct import_format *format)
 {
-	if (import->format_name || import->options.match)
-		return !strcasecmp(import->format_name ?: import_log.name, format->name);
-	cleanup_free char *text = copy_text(import, GLANCE);
+	if (import->format_name)
+		return !strcasecmp(import->format_name, format->name);
+	if (import->options.match)
+		return format == &import_log;
+	cleanup_free char *text = copy_text(import, SAMPLE_SIZE);
 	cleanup_parsed_file struct parsed_file parsed_file;
 	parsed_file_begin(&parsed_file, &import->options, text);
 	return format->recognises(&parsed_file);
@@ -44,17 +53,18 @@ static struct error *choose_format(struct import *import)
 {
 	cleanup_strings struct strings names = { 0 };
 	array_each(format, formats, LENGTH(formats)) {
-		if (is_meant(import, import->format = *format))
+		import->format = *format;
+		if (has_format(import, *format))
 			return NULL;
 		strings_add(&names, (*format)->name);
 	}
 	cleanup_free char *all = strings_join(&names, ", ");
-	return import->format_name ? error_new("there is no format '%s'\n  There are: %s.",
-					       import->format_name, all)
-				   : error_new("it has neither times nor stacks that expsh can "
-					       "tell\n  Name its format with -F: %s. For a table, "
-					       "name its column of times with time=NAME.",
-					       all);
+	if (import->format_name)
+		return error_new("there is no format '%s'\n  There are: %s.", import->format_name,
+				 all);
+	return error_new("it has neither times nor stacks that expsh can tell\n  Name its format "
+			 "with -F: %s. For a table, name its column of times with time=NAME.",
+			 all);
 }
 
 static struct error *read_in_order(const struct import *import, enum date_order order,
@@ -66,7 +76,9 @@ static struct error *read_in_order(const struct import *import, enum date_order 
 	TRY(import->format->read(ret));
 	if (*import->options.cancelled)
 		return error_new("interrupted");
-	return ret->count ? NULL : error_new("as %s, it has no data", import->format->name);
+	if (!ret->count)
+		return error_new("as %s, it has no data", import->format->name);
+	return NULL;
 }
 
 static void replace_parsed_file(struct parsed_file *parsed_file, struct parsed_file *other)

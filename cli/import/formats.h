@@ -12,7 +12,8 @@ enum yield {
 struct import_format {
 	const char *name;
 	enum yield yield;
-	// Whether the text's first lines look like it. It may change them.
+	// Returns whether the file's first lines look like this format. It gets a copy, which it
+	// may change.
 	bool (*recognises)(struct parsed_file *parsed_file);
 	struct error *(*read)(struct parsed_file *parsed_file);
 };
@@ -28,11 +29,11 @@ struct import {
 	size_t size;
 	const char *format_name; // or NULL
 	struct import_options options;
-	bool knows_order; // of day and month
+	bool knows_order; // the user has said in which order dates have their parts
 
 	const struct import_format *format;
 	struct parsed_file parsed_file;
 };
 
-// It blocks, and may run in any thread.
+// Fills in the import's format and parsed file. It blocks, and may run in any thread.
 struct error *import_read(struct import *import);

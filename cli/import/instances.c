@@ -16,9 +16,9 @@ static const char *const task_names[] = { "pid", "tid", "rank", NULL };
 
 // What the values of a column have shown.
 struct survey {
-	struct rounds rounds; // of each series so far together with its value in the column
-	struct rounds series; // of those series alone
-	double least, most;
+	struct rounds rounds; // its members are pairs of a series and a value of the column
+	struct rounds series; // its members are the series, as told apart so far
+	double least, most;   // of the values, if they are numbers
 };
 
 static void survey_clear(struct survey *survey)
@@ -50,9 +50,10 @@ static const struct cell *find_cell(const struct sheet_row *row, size_t column)
 
 static bool is_free(const struct sheet_reader *reader, size_t column)
 {
-	return reader->roles[column] == ROLE_NUMBER || reader->roles[column] == ROLE_TEXT;
+	return role_is_open(reader->roles[column]);
 }
 
+// Whether some series has more than one value in the column.
 static bool splits_series(const struct survey *survey)
 {
 	return rounds_members(&survey->rounds) > rounds_members(&survey->series);
@@ -88,7 +89,7 @@ static bool survey_column(const struct sheet_reader *reader, size_t column, bool
 	return splits_series(survey);
 }
 
-// Where the column's name says that it names something, one sign of rounds is enough.
+// Tests a column with a name such as "pid" or "uuid". For these, one sign of rounds is enough.
 static bool confirms_its_name(const struct sheet_reader *reader, size_t column)
 {
 	cleanup_survey struct survey survey = { 0 };
@@ -98,7 +99,8 @@ static bool confirms_its_name(const struct sheet_reader *reader, size_t column)
 	       rounds_are_one_burst(&survey.rounds);
 }
 
-// Any other column needs regular rounds with pauses, and if it has numbers, consecutive ones.
+// Tests a column whose name gives no hint. It needs regular rounds with pauses, and if its values
+// are numbers, consecutive ones.
 static bool counts_off_devices(const struct sheet_reader *reader, size_t column)
 {
 	cleanup_survey struct survey survey = { 0 };
@@ -111,7 +113,8 @@ static bool counts_off_devices(const struct sheet_reader *reader, size_t column)
 	return rounds_are_regular(&survey.rounds) && rounds_have_pauses(&survey.rounds);
 }
 
-// Returns whether it took any column.
+// Gives ROLE_DISTINCTION to the columns with these names that pass the test. Returns whether any
+// did.
 static bool take_named(struct sheet_reader *reader, const char *const *names)
 {
 	bool has_taken = false;
@@ -142,6 +145,7 @@ static void take_differing_texts(struct sheet_reader *reader)
 	}
 }
 
+// Gives ROLE_DISTINCTION to the columns that the user has listed with instance=.
 static struct error *take_given(struct sheet_reader *reader, const char *given)
 {
 	const struct strings *names = &reader->sheet->names;
@@ -170,8 +174,10 @@ static struct error *take_given(struct sheet_reader *reader, const char *given)
 struct error *instances_find_columns(struct sheet_reader *reader)
 {
 	const char *given = reader->parsed_file->options.instance_columns;
+	if (given && !strcasecmp(given, "none"))
+		return NULL;
 	if (given)
-		return strcasecmp(given, "none") ? take_given(reader, given) : NULL;
+		return take_given(reader, given);
 	// A GPU's texts, such as its power state, change over time and must not split its series.
 	if (!take_named(reader, device_names))
 		take_differing_texts(reader);

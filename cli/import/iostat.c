@@ -1,9 +1,13 @@
-// The output of iostat -t -x, as text or JSON. What the metrics collector has too gets the same
-// name and unit.
+// Imports the output of iostat -t -x, as text or JSON. A figure that expsh also collects itself
+// gets the name and unit that it has there.
 #include "base/clock.h"
 #include "cli/common/text.h"
 #include "cli/import/figure.h"
 #include "cli/import/formats.h"
+
+enum {
+	MOST_LINES_BEFORE_HEADING = 20
+};
 
 static const struct column {
 	const char *heading, *name, *unit;
@@ -36,7 +40,7 @@ struct reader {
 	double cpus;
 	int64_t time, span; // of the report; the first has no span
 	struct strings headings;
-	bool is_of_cpus;
+	bool is_of_cpus; // the present section is avg-cpu, and not that of the devices
 };
 
 static bool is_heading(const char *line)
@@ -59,18 +63,24 @@ static bool recognises(struct parsed_file *parsed_file)
 {
 	if (is_json(parsed_file->rest))
 		return true;
-	for (const char *line; parsed_file->line < 20 && (line = parsed_file_line(parsed_file));)
+	while (parsed_file->line < MOST_LINES_BEFORE_HEADING) {
+		const char *line = parsed_file_line(parsed_file);
+		if (!line)
+			return false;
 		if (is_heading(line))
 			return true;
+	}
 	return false;
 }
 
 static void split(char *line, struct strings *ret)
 {
 	strings_clear(ret);
-	for (char *word; (word = strsep(&line, " \t"));)
+	while (line) {
+		const char *word = strsep(&line, " \t");
 		if (*word)
 			strings_add(ret, word);
+	}
 }
 
 // Linux 6.1.0 (db1)  12/26/26  _x86_64_  (2 CPU)
@@ -83,26 +93,42 @@ static void take_banner(struct reader *reader, const char *line)
 	reader->time = 0;
 }
 
+static const struct column *find_known(const struct reader *reader, const char *heading)
+{
+	// Percentages of all CPUs become seconds only with the number of CPUs.
+	if (reader->is_of_cpus && reader->cpus <= 0)
+		return NULL;
+	array_each(column, known, LENGTH(known))
+		if (!strcasecmp(column->heading, heading))
+			return column;
+	return NULL;
+}
+
+static const char *guess_unit(const char *heading)
+{
+	if (strstr(heading, "await"))
+		return "ms";
+	return *heading == '%' ? "%" : "";
+}
+
 static struct error *add_reading(struct reader *reader, const char *device, const char *heading,
 				 double value)
 {
-	cleanup_free char *other = xasprintf("iostat.%s", heading);
-	struct column column = { heading, other,
-				 strstr(heading, "await") ? "ms"
-				 : *heading == '%'	  ? "%"
-							  : "",
-				 1 };
-	array_each(each, known, LENGTH(known))
-		if (!strcasecmp(each->heading, heading) &&
-		    (!reader->is_of_cpus || reader->cpus > 0))
-			column = *each;
-	struct number number = { column.name, device, column.unit, value };
-	bool is_known = column.name != other;
-	number.value *= column.scale * (is_known && reader->is_of_cpus ? reader->cpus : 1);
-	// The others are means over the report's time too, but no rates of ours.
+	struct number number = { .instance = device, .value = value };
+	const struct column *column = find_known(reader, heading);
+	if (column) {
+		number.name = column->name;
+		number.unit = column->unit;
+		number.value *= column->scale * (reader->is_of_cpus ? reader->cpus : 1);
+		return parsed_file_reading(reader->parsed_file, reader->host, reader->time,
+					   reader->span, &number);
+	}
+	// Any other figure is a mean over the report's span, and is put at the middle of the span.
+	cleanup_free char *name = xasprintf("iostat.%s", heading);
+	number.name = name;
+	number.unit = guess_unit(heading);
 	return parsed_file_reading(reader->parsed_file, reader->host,
-				   reader->time - (is_known ? 0 : reader->span / 2),
-				   is_known ? reader->span : 0, &number);
+				   reader->time - reader->span / 2, 0, &number);
 }
 
 static struct error *no_times(void)
@@ -114,17 +140,23 @@ static struct error *take_figures(struct reader *reader, char *line)
 {
 	cleanup_strings struct strings words = { 0 };
 	split(line, &words);
-	char **headings = reader->headings.items + reader->is_of_cpus; // past "avg-cpu:"
-	size_t count = reader->headings.count - reader->is_of_cpus;
+	char **headings = reader->headings.items;
+	size_t count = reader->headings.count;
+	if (reader->is_of_cpus) { // "avg-cpu:" heads no column
+		headings++;
+		count--;
+	}
 	if (!reader->time)
 		return no_times();
 	if (words.count != count)
 		return error_new("it has %zu words, where its heading calls for %zu", words.count,
 				 count);
+	if (!reader->span) // the first report is left out
+		return NULL;
 	// With --pretty, the device's name comes last.
 	size_t device_column = strcmp(headings[count - 1], "Device") ? 0 : count - 1;
 	const char *device = reader->is_of_cpus ? "" : words.items[device_column];
-	for (size_t i = 0; i < count && reader->span; i++) {
+	for (size_t i = 0; i < count; i++) {
 		if (!reader->is_of_cpus && i == device_column)
 			continue;
 		const char *text = words.items[i], *unit;
@@ -265,11 +297,14 @@ static struct error *read_iostat(struct parsed_file *parsed_file)
 	strings_clear(&reader.headings);
 	strings_add(&parsed_file->remarks,
 		    "its first report is left out, as iostat's reaches back to the host's start");
-	return err
-		       ?: parsed_file->count
-			  ? NULL
-			  : error_new("it has no report but the first, which reaches "
-				      "back to the host's start");
+	if (err)
+		return err;
+	if (!parsed_file->count)
+		return error_new(
+			"it has no report but the first, which reaches back to the host's start");
+	return NULL;
 }
 
-const struct import_format import_iostat = { "iostat", YIELDS_METRICS, recognises, read_iostat };
+const struct import_format import_iostat = {
+	.name = "iostat", .yield = YIELDS_METRICS, .recognises = recognises, .read = read_iostat
+};

@@ -1,4 +1,4 @@
-// A log whose lines have their times near their beginning.
+// Imports a log whose lines have their times near their beginning.
 #include <ctype.h>
 
 #include "base/pattern.h"
@@ -10,12 +10,14 @@ enum {
 	MOST_NUMBERS = 32
 };
 
-// *ret stays where there is none. Times since 1970 count only at the very beginning.
+// Finds a line's time, and leaves *ret alone if the line has none. A number counts as a time since
+// 1970 only at the very beginning.
 static struct error *find_time(struct dates *dates, const char *whole, int64_t *ret)
 {
 	cleanup_free char *line = xstrndup(whole, BEGINNING_WITH_COLOURS);
 	parsed_file_make_plain(line);
-	if (dates_take_epoch((const char *[]){ line + (*line == '[') }, ret))
+	const char *start = *line == '[' ? line + 1 : line;
+	if (dates_take_epoch(&start, ret))
 		return NULL;
 	for (const char *next = line; *next && next < line + BEGINNING; next++) {
 		const char *end = next;
@@ -29,11 +31,15 @@ static struct error *find_time(struct dates *dates, const char *whole, int64_t *
 
 static bool recognises(struct parsed_file *parsed_file)
 {
-	int64_t time = 0;
-	cleanup_error struct error *err = NULL;
-	for (const char *line; !time && !err && (line = parsed_file_line(parsed_file));)
-		err = find_time(&parsed_file->options.dates, line, &time);
-	return time || err;
+	for (char *line = parsed_file_line(parsed_file); line;
+	     line = parsed_file_line(parsed_file)) {
+		int64_t time = 0;
+		cleanup_error struct error *err =
+			find_time(&parsed_file->options.dates, line, &time);
+		if (time || err)
+			return true;
+	}
+	return false;
 }
 
 struct captured {
@@ -47,7 +53,7 @@ static void capture(void *context, const struct number *number)
 	captured->numbers[captured->count++] = *number;
 }
 
-// What befell lines beyond PATTERN_LONGEST_LINE.
+// Counts the lines longer than PATTERN_LONGEST_LINE that were cut, or whose match took too long.
 struct long_lines {
 	size_t cut, given_up;
 };
@@ -60,12 +66,14 @@ static struct error *take_line(struct parsed_file *parsed_file, struct pattern *
 	bool is_long = strlen(line) > PATTERN_LONGEST_LINE;
 	if (verdict == PATTERN_GAVE_UP && !is_long)
 		return error_new("the match takes too long on it");
-	long_lines->given_up += verdict == PATTERN_GAVE_UP;
+	if (verdict == PATTERN_GAVE_UP)
+		long_lines->given_up++;
 	if (verdict != PATTERN_MATCHES)
 		return NULL;
-	long_lines->cut += is_long;
-	cleanup_free char *kept = pattern_shorten_line(line);
-	time = parsed_file_log_line(parsed_file, time, kept);
+	if (is_long)
+		long_lines->cut++;
+	cleanup_free char *shortened = pattern_shorten_line(line);
+	time = parsed_file_log_line(parsed_file, time, shortened);
 	array_each(number, captured.numbers, captured.count)
 		TRY(parsed_file_reading(parsed_file, NULL, time, 0, number));
 	return NULL;
@@ -78,17 +86,23 @@ static struct error *read_log(struct parsed_file *parsed_file)
 	int64_t time = 0;
 	size_t untimed = 0, continued = 0;
 	struct long_lines long_lines = { 0 };
-	for (char *line; (line = parsed_file_line(parsed_file));) {
-		int64_t own = 0;
+	for (char *line = parsed_file_line(parsed_file); line;
+	     line = parsed_file_line(parsed_file)) {
 		if (!*line)
 			continue;
+		int64_t own_time = 0;
 		TRY(parsed_file_fault(parsed_file,
-				      find_time(&parsed_file->options.dates, line, &own)));
-		continued += time && !own;
-		untimed += !(time = own ?: time);
-		if (time)
-			TRY(parsed_file_fault(parsed_file, take_line(parsed_file, pattern, line,
-								     time, &long_lines)));
+				      find_time(&parsed_file->options.dates, line, &own_time)));
+		if (own_time) {
+			time = own_time;
+		} else if (time) {
+			continued++;
+		} else {
+			untimed++;
+			continue;
+		}
+		TRY(parsed_file_fault(parsed_file,
+				      take_line(parsed_file, pattern, line, time, &long_lines)));
 	}
 	if (untimed)
 		strings_addf(&parsed_file->gaps,
@@ -108,11 +122,15 @@ static struct error *read_log(struct parsed_file *parsed_file)
 	if (long_lines.given_up && !parsed_file->count)
 		return error_new(
 			"the match takes too long on its longest lines, and no other matches");
-	if (time && !parsed_file->count)
+	if (!time)
+		return error_new(
+			"none of its lines has a date and a time within its first %d bytes",
+			BEGINNING);
+	if (!parsed_file->count)
 		return error_new("none of its lines matches");
-	return time ? NULL
-		    : error_new("none of its lines has a date and a time within its first %d bytes",
-				BEGINNING);
+	return NULL;
 }
 
-const struct import_format import_log = { "log", YIELDS_LINES, recognises, read_log };
+const struct import_format import_log = {
+	.name = "log", .yield = YIELDS_LINES, .recognises = recognises, .read = read_log
+};

@@ -1,5 +1,5 @@
-// What has been read from a file that was gathered elsewhere. It is not yet in an experiment: its
-// batch has times since 1970, and the numbers of its own subjects in the place of processes.
+// The data of an imported file, before it is put into an experiment. Times in the batch count from
+// 1970, and in place of a process's id the batch has a place in `subjects`, from 1.
 #pragma once
 
 #include <stdatomic.h>
@@ -20,13 +20,13 @@ enum folded_side {
 };
 
 struct import_options {
-	const char *host; // for what names none
+	const char *host; // for data that names no host
 	bool overrides_host;
 	const char *time_column, *instance_columns, *match, *counters;
 	enum folded_side side;
-	char decimal;	// or 0
-	int64_t start;	// of what has no dates
-	bool has_start; // from the user
+	char decimal;	// the decimal mark, or 0 to work it out
+	int64_t start;	// the time of data that has no dates
+	bool has_start; // the user has given the start
 	struct dates dates;
 	const atomic_bool *cancelled;
 };
@@ -39,22 +39,22 @@ struct subject {
 
 struct parsed_file {
 	struct import_options options;
-	char *rest;  // of the text, whose lines end in \n
-	size_t line; // the number of the last that was taken
+	char *rest;  // the text that is still to be read; its lines end in \n
+	size_t line; // the number of the last line that was read
 
 	Wire__Batch *batch;
 	struct subject *subjects;
 	size_t subject_count;
-	struct numbered *numbers; // of subjects, threads, metrics, texts and frames
+	struct numbered *numbers; // finds subjects, threads, metrics, texts and frames
 	struct numbered *last_subject;
-	struct buffer key; // room for building a metric's key
-	int64_t first, last;
-	int64_t interval; // the shortest between a metric's readings
-	size_t count;	  // of readings, lines or samples
-	size_t resets;
+	struct buffer key;	// room for building a metric's key
+	int64_t first, last;	// the times of the earliest and latest data
+	int64_t interval;	// the shortest between a metric's readings
+	size_t count;		// of readings, lines or samples
+	size_t resets;		// how often a counter fell
 	size_t repeats;		// readings with the time of their metric's reading before
 	struct strings remarks; // what was assumed
-	struct strings gaps;	// and what was left out
+	struct strings gaps;	// what was left out
 };
 
 void parsed_file_begin(struct parsed_file *parsed_file, const struct import_options *options,
@@ -62,17 +62,19 @@ void parsed_file_begin(struct parsed_file *parsed_file, const struct import_opti
 void parsed_file_clear(struct parsed_file *parsed_file);
 #define cleanup_parsed_file __attribute__((cleanup(parsed_file_clear)))
 
-// The next line, without blanks at its end. NULL at the end, and after Ctrl-C.
+// Returns the next line, without blanks at its end; or NULL at the end, and after Ctrl-C.
 char *parsed_file_line(struct parsed_file *parsed_file);
 // Removes a terminal's colour codes from a line, and turns its no-break spaces into blanks.
 void parsed_file_make_plain(char *line);
-// Puts the last line's number in front.
+// Puts the number of the last line read in front of the error's message. NULL passes through.
 struct error *parsed_file_fault(const struct parsed_file *parsed_file, struct error *err);
 
-// A host of NULL is the options'. With a span, the value is a rate over that time before.
+// Adds a reading. A host of NULL means the options' host. If the span is not 0, the value is a rate
+// over the span that ends at `time`.
 struct error *parsed_file_reading(struct parsed_file *parsed_file, const char *host, int64_t time,
 				  int64_t span, const struct number *number);
-// Gives the line's time, which is later than that of the last with the same.
+// Adds a log's line, and returns the time that it got. Lines with equal times are set a nanosecond
+// apart, which keeps their order.
 int64_t parsed_file_log_line(struct parsed_file *parsed_file, int64_t time, const char *text);
 
 struct place_in_code {
@@ -80,6 +82,8 @@ struct place_in_code {
 	uint32_t line;
 };
 
+// Returns the number of a frame, for use as a caller or in a sample. The outermost has the caller
+// 0.
 uint32_t parsed_file_frame(struct parsed_file *parsed_file, uint32_t caller,
 			   const struct place_in_code *place);
 void parsed_file_sample(struct parsed_file *parsed_file, int32_t pid, int32_t tid,

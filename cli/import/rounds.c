@@ -9,7 +9,7 @@ enum {
 };
 
 struct round_member {
-	size_t round; // the last that had it
+	size_t round; // the last round in which this member had a row
 	UT_hash_handle hh;
 	char name[];
 };
@@ -22,7 +22,8 @@ void rounds_add(struct rounds *rounds, const char *name, int64_t time)
 		member = xcalloc(1, sizeof(*member) + strlen(name) + 1);
 		memcpy(member->name, name, strlen(name));
 		HASH_ADD_STR(rounds->members, name, member);
-		rounds->latecomers += rounds->count > 1;
+		if (rounds->count > 1)
+			rounds->latecomers++;
 	}
 	int64_t gap = time - rounds->time;
 	if (member->round == rounds->count) {

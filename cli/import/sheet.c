@@ -1,4 +1,4 @@
-// A table of texts with a column of times, as metrics.
+// Turns a table of texts that has a column of times into metrics.
 #include "cli/import/sheet.h"
 
 #include <ctype.h>
@@ -7,13 +7,13 @@
 #include "base/clock.h"
 #include "cli/import/instances.h"
 
-// Spreadsheets keep dates as days since 1900, which for our times lie between these.
+// Spreadsheets keep dates as days since 1900. These are the days of the years 1954 to 2119.
 #define FIRST_SERIAL 20000
 #define LAST_SERIAL 80000
 #define MOST_SECONDS 1e8
 #define NO_BREAK_SPACE "\u00a0"
 
-// Letter case, and all but letters and digits, are of no account.
+// Compares a column's name with a plain one, ignoring letter case and all but letters and digits.
 static bool is_called(const char *name, const char *plain)
 {
 	for (;; name++, plain++) {
@@ -26,6 +26,7 @@ static bool is_called(const char *name, const char *plain)
 
 int sheet_time_name(const struct parsed_file *parsed_file, const char *name)
 {
+	// From the least likely to the most.
 	static const char *const names[] = { "t",	 "tdate",	 "when",     "day",
 					     "date",	 "epoch",	 "unixtime", "ts",
 					     "timeutc",	 "timestamputc", "time",     "datetime",
@@ -103,47 +104,57 @@ ssize_t sheet_find_column(const struct sheet *sheet, const char *plain)
 	return -1;
 }
 
+// Gives the role to the column with this name, if there is one and it has no special role yet.
 static void give_role(struct sheet_reader *reader, const char *plain, enum role role)
 {
 	ssize_t column = sheet_find_column(reader->sheet, plain);
-	if (column >= 0 && reader->roles[column] <= ROLE_TEXT)
+	if (column >= 0 && role_is_open(reader->roles[column]))
 		reader->roles[column] = role;
 }
 
-// With no name for it, the first whose first cell is a date.
+// Returns the column whose name suits times best; failing that, the first that begins with a date;
+// failing that, -1.
 static ssize_t find_time_column(const struct sheet_reader *reader)
 {
 	const struct sheet *sheet = reader->sheet;
 	ssize_t best = -1;
-	for (int i = 0, most = 0; i < (int)sheet->names.count; i++) {
-		int suits = sheet_time_name(reader->parsed_file, sheet->names.items[i]);
-		best = suits > most ? i : best;
-		most = MAX(most, suits);
+	int best_rating = 0;
+	for (size_t i = 0; i < sheet->names.count; i++) {
+		int rating = sheet_time_name(reader->parsed_file, sheet->names.items[i]);
+		if (rating > best_rating) {
+			best = (ssize_t)i;
+			best_rating = rating;
+		}
 	}
-	array_each(cell, sheet->rows->cells,
-		   reader->parsed_file->options.time_column ? 0 : sheet->rows->count) {
-		bool is_date;
-		cleanup_error struct error *err = dates_parse(
-			&(struct dates){ .has_zone = true }, cell->text, &is_date, &(int64_t){ 0 });
-		if (best < 0 && (err || is_date))
-			best = (ssize_t)cell->column;
+	if (best >= 0 || reader->parsed_file->options.time_column)
+		return best;
+	array_each(cell, sheet->rows->cells, sheet->rows->count)
+		if (dates_look_like_one(cell->text))
+			return (ssize_t)cell->column;
+	return -1;
+}
+
+// A column is one of text if more of its cells are texts than numbers.
+static void tell_numbers_from_texts(struct sheet_reader *reader)
+{
+	const struct sheet *sheet = reader->sheet;
+	cleanup_free int64_t *balance = xcalloc(sheet->names.count, sizeof(*balance));
+	array_each(row, sheet->rows, sheet->row_count) {
+		array_each(cell, row->cells, row->count) {
+			if (cell->figure == FIGURE_NONE)
+				balance[cell->column]--;
+			else if (cell->figure != FIGURE_ABSENT)
+				balance[cell->column]++;
+		}
 	}
-	return best;
+	for (size_t i = 0; i < sheet->names.count; i++)
+		reader->roles[i] = balance[i] < 0 ? ROLE_TEXT : ROLE_NUMBER;
 }
 
 static struct error *find_roles(struct sheet_reader *reader)
 {
 	const struct sheet *sheet = reader->sheet;
-	cleanup_free int64_t *numbers = xcalloc(sheet->names.count, sizeof(*numbers));
-	array_each(row, sheet->rows, sheet->row_count) {
-		array_each(cell, row->cells, row->count) {
-			enum figure figure = cell->figure;
-			numbers[cell->column] +=
-				figure == FIGURE_NONE ? -1 : figure != FIGURE_ABSENT;
-		}
-	}
-	for (size_t i = 0; i < sheet->names.count; i++)
-		reader->roles[i] = numbers[i] < 0 ? ROLE_TEXT : ROLE_NUMBER;
+	tell_numbers_from_texts(reader);
 	ssize_t time = find_time_column(reader);
 	cleanup_free char *all = strings_join(&sheet->names, ", ");
 	if (time < 0)
@@ -164,37 +175,46 @@ static struct error *find_roles(struct sheet_reader *reader)
 	return NULL;
 }
 
+// Chooses the decimal mark: the user's, or else the one that the cells prove. It is an error if the
+// only marks could also be separating thousands.
 static struct error *find_decimal(struct sheet_reader *reader)
 {
+	reader->decimal = reader->parsed_file->options.decimal;
+	if (reader->decimal)
+		return NULL;
+
+	// The first cell of each kind of figure, and its line.
+	const char *examples[FIGURE_KINDS] = { 0 };
+	size_t lines[FIGURE_KINDS] = { 0 };
 	const struct sheet *sheet = reader->sheet;
-	const char *examples[FIGURE_COMMA_IN_DOUBT + 1] = { 0 };
-	size_t lines[LENGTH(examples)] = { 0 };
 	array_each(row, sheet->rows, sheet->row_count) {
 		array_each(cell, row->cells, row->count) {
 			enum role role = reader->roles[cell->column];
-			enum figure figure = role == ROLE_NUMBER || role == ROLE_VALUE
-						     ? cell->figure
-						     : FIGURE_NONE;
-			lines[figure] = lines[figure] ?: row->line;
-			examples[figure] = examples[figure] ?: cell->text;
+			if ((role == ROLE_NUMBER || role == ROLE_VALUE) &&
+			    !examples[cell->figure]) {
+				examples[cell->figure] = cell->text;
+				lines[cell->figure] = row->line;
+			}
 		}
 	}
-	reader->decimal =
-		(char)(reader->parsed_file->options.decimal
-			       ?: examples[FIGURE_WITH_COMMA] && !examples[FIGURE_WITH_POINT]
-				  ? ','
-				  : '.');
-	enum figure doubt = examples[FIGURE_POINT_IN_DOUBT] && sheet->may_have_commas
-				    ? FIGURE_POINT_IN_DOUBT
-				    : FIGURE_COMMA_IN_DOUBT;
-	if (reader->parsed_file->options.decimal || examples[FIGURE_WITH_POINT] ||
-	    examples[FIGURE_WITH_COMMA] || !examples[doubt])
+	reader->decimal = '.';
+	if (examples[FIGURE_WITH_POINT])
+		return NULL;
+	if (examples[FIGURE_WITH_COMMA]) {
+		reader->decimal = ',';
+		return NULL;
+	}
+	enum figure doubt = FIGURE_COMMA_IN_DOUBT;
+	if (examples[FIGURE_POINT_IN_DOUBT] && sheet->may_have_commas)
+		doubt = FIGURE_POINT_IN_DOUBT;
+	if (!examples[doubt])
 		return NULL;
 	return error_new("line %zu: '%s' could be thousands, or have decimals\n  Give the decimal "
 			 "mark, with decimal=point or decimal=comma.",
 			 lines[doubt], examples[doubt]);
 }
 
+// Reads a time that is no date, as seconds since the start that the options give.
 static struct error *read_offset(struct sheet_reader *reader, const struct timed_row *timed,
 				 const char *text, int64_t *ret)
 {
@@ -242,7 +262,9 @@ static struct error *read_time(struct sheet_reader *reader, struct timed_row *ti
 		return read_offset(reader, timed, time, &timed->time);
 	cleanup_free char *both = xasprintf("%s %s", day, time);
 	TRY(dates_parse(dates, both, &is_date, &timed->time));
-	return is_date ? NULL : read_offset(reader, timed, both, &timed->time);
+	if (is_date)
+		return NULL;
+	return read_offset(reader, timed, both, &timed->time);
 }
 
 int timed_row_compare(const struct timed_row *a, const struct timed_row *b)
@@ -282,6 +304,7 @@ static struct error *order_rows(struct sheet_reader *reader)
 	return NULL;
 }
 
+// Adds the row's readings, and counts in *absent the cells that say they have no value.
 static struct error *read_row(struct sheet_reader *reader, const struct timed_row *timed,
 			      size_t *absent)
 {
@@ -289,12 +312,14 @@ static struct error *read_row(struct sheet_reader *reader, const struct timed_ro
 	const char *unit = text_in_role(reader, row, ROLE_UNIT);
 	cleanup_buffer struct buffer instance = { 0 };
 	instances_name(reader, row, &instance);
+	enum role wanted = timed->metric ? ROLE_VALUE : ROLE_NUMBER;
 	array_each(cell, row->cells, row->count) {
 		enum role role = reader->roles[cell->column];
-		if (role != (timed->metric ? ROLE_VALUE : ROLE_NUMBER))
+		if (role != wanted)
 			continue;
 		const char *column = reader->sheet->names.items[cell->column];
-		struct number number = { timed->metric ?: column, buffer_text(&instance), "", 0 };
+		struct number number = { .name = timed->metric ?: column,
+					 .instance = buffer_text(&instance) };
 		if (cell->figure == FIGURE_ABSENT) {
 			++*absent;
 			continue;
@@ -309,6 +334,7 @@ static struct error *read_row(struct sheet_reader *reader, const struct timed_ro
 	return NULL;
 }
 
+// Adds a remark that lists the columns with this role, if there are any.
 static void mention(const struct sheet_reader *reader, enum role role, const char *remark)
 {
 	cleanup_buffer struct buffer names = { 0 };
@@ -326,7 +352,9 @@ struct error *sheet_read(const struct sheet *sheet, struct parsed_file *parsed_f
 		return NULL;
 	cleanup_free enum role *roles = xcalloc(sheet->names.count, sizeof(*roles));
 	cleanup_free struct timed_row *timed = xcalloc(sheet->row_count, sizeof(*timed));
-	struct sheet_reader reader = { sheet, parsed_file, roles, .timed = timed };
+	struct sheet_reader reader = {
+		.sheet = sheet, .parsed_file = parsed_file, .roles = roles, .timed = timed
+	};
 	TRY(find_roles(&reader));
 	TRY(find_decimal(&reader));
 	TRY(order_rows(&reader));
