@@ -1,4 +1,4 @@
-"""The limit on the different texts of one field, and that it is that field's alone."""
+"""The limits on the texts of one field: how many there are, and how long each is."""
 
 import pytest
 from harness import by
@@ -31,3 +31,18 @@ def test_a_flood_of_keys_is_reported_and_leaves_other_labels_alone(cluster, sh, 
     assert by(sh("expView io -v calls"), "call", "calls")["write"] == 1
     assert all(row["file"].startswith("pipe:") for row in sh("expView io -v files"))
     program.finish()
+
+
+@pytest.mark.once
+def test_a_text_that_is_cut_is_reported(sh, plugin, start, host):
+    program = start(host, "keys")
+    sh(f"loadCollector {plugin('verbose')}")
+    sh(f"expCreate -v running {program.target} verbose")
+    program.order("4094 1")
+    assert by(sh("expView verbose -v text"), "text", "calls") == {"x" * 4094 + "é": 1}
+    assert not sh.warnings
+
+    program.order("4095 3")
+    calls = by(sh("expView verbose -v text"), "text", "calls")
+    assert calls == {"x" * 4094 + "é": 1, "x" * 4095: 1, "x" * 4096: 2}
+    assert "verbose has values of 'text' over the limit of 4,096 bytes; they are cut" in sh.warnings

@@ -24,17 +24,15 @@ struct label_quota {
 	UT_hash_handle hh;
 };
 
-static struct label *find_label(const struct labels *labels, const char *text)
+static struct label *find_label(const struct labels *labels, const char *text, size_t length)
 {
-	size_t length = strnlen(text, LONGEST_LABEL);
 	struct label *label;
 	HASH_FIND(hh, labels->texts, text, length, label);
 	return label;
 }
 
-static struct label *add_label(struct journal *journal, const char *text)
+static struct label *add_label(struct journal *journal, const char *text, size_t length)
 {
-	size_t length = strnlen(text, LONGEST_LABEL);
 	struct label *label = xcalloc(1, sizeof(*label) + length + 1);
 	label->id = HASH_COUNT(journal->labels.texts) + 1;
 	memcpy(label->text, text, length);
@@ -64,10 +62,35 @@ static void note_limit(struct run *run, size_t field)
 	run_note_loss(run, reason, 0);
 }
 
+static void note_cut(struct run *run, size_t field)
+{
+	cleanup_free char *reason =
+		xasprintf("%s has values of '%s' over the limit of 4,096 bytes; they are cut, and "
+			  "those that begin alike are summed",
+			  run->wanted->name, run->description->fields[field]->name);
+	run_note_loss(run, reason, 0);
+}
+
+// Returns how much to keep of a text that is too long, so that no UTF-8 character is split.
+static size_t cut_length(const char *text)
+{
+	for (size_t length = LONGEST_LABEL; length > LONGEST_LABEL - 4; length--) {
+		bool continues_character = (text[length] & 0xc0) == 0x80;
+		if (!continues_character)
+			return length;
+	}
+	return LONGEST_LABEL;
+}
+
 int64_t labels_number(struct run *run, size_t field, const char *text)
 {
 	struct journal *journal = run->process->journal;
-	const struct label *label = find_label(&journal->labels, text);
+	size_t length = strnlen(text, LONGEST_LABEL + 1);
+	if (length > LONGEST_LABEL) {
+		note_cut(run, field);
+		length = cut_length(text);
+	}
+	const struct label *label = find_label(&journal->labels, text, length);
 	if (label)
 		return label->id;
 
@@ -75,13 +98,13 @@ int64_t labels_number(struct run *run, size_t field, const char *text)
 		get_quota(&journal->labels, (struct field_id){ run->wanted->id, field });
 	if (quota->used < MOST_LABELS_A_FIELD) {
 		quota->used++;
-		return add_label(journal, text)->id;
+		return add_label(journal, text, length)->id;
 	}
 
 	note_limit(run, field);
-	label = find_label(&journal->labels, OTHERS);
+	label = find_label(&journal->labels, OTHERS, strlen(OTHERS));
 	if (!label)
-		label = add_label(journal, OTHERS);
+		label = add_label(journal, OTHERS, strlen(OTHERS));
 	return label->id;
 }
 

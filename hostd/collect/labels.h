@@ -15,6 +15,7 @@ struct labels {
 };
 
 // Returns the number of `text` as a value of the run's field with that index. Past the field's
-// limit, new texts all get the number of "[others]", and the views say so.
+// limit, new texts all get the number of "[others]". A text is cut at 4,096 bytes. The views say
+// both.
 int64_t labels_number(struct run *run, size_t field, const char *text);
 void labels_clear(struct labels *labels);
