@@ -15,18 +15,20 @@ enum condition_variable {
 
 static inline struct error *condition_parse(const char *text, struct expr **ret)
 {
-	static const struct expr_variable variables[] = { { .name = "arg0" },
-							  { .name = "arg1" },
-							  { .name = "arg2" },
-							  { .name = "arg3" },
-							  { .name = "arg4" },
-							  { .name = "arg5" },
-							  { .name = "hits" },
-							  { .name = "thread" },
-							  { .name = "tid" },
-							  { .name = "pid" },
-							  { .name = "rank" },
-							  { .name = "pcpu" },
-							  { 0 } };
+	static const struct expr_variable variables[] = {
+		{ .name = "arg0" },
+		{ .name = "arg1" },
+		{ .name = "arg2" },
+		{ .name = "arg3" },
+		{ .name = "arg4" },
+		{ .name = "arg5" },
+		[CONDITION_HITS] = { .name = "hits" },
+		[CONDITION_THREAD] = { .name = "thread" },
+		[CONDITION_TID] = { .name = "tid" },
+		[CONDITION_PID] = { .name = "pid" },
+		[CONDITION_RANK] = { .name = "rank" },
+		[CONDITION_PCPU] = { .name = "pcpu" },
+		{ 0 },
+	};
 	return expr_parse(text, variables, ret);
 }

@@ -1,4 +1,4 @@
-// Messages as bytes.
+// Packs messages into bytes and unpacks them, and copies, compares and frees them.
 #include "protocol/frame.h"
 
 #include <endian.h>
@@ -34,7 +34,9 @@ struct error *frame_unpack(struct buffer *in, Wire__Message **ret)
 	*ret = wire__message__unpack(NULL, length,
 				     (const uint8_t *)buffer_text(in) + sizeof(length));
 	buffer_consume(in, sizeof(length) + length);
-	return *ret ? NULL : error_new("a message is malformed");
+	if (!*ret)
+		return error_new("a message is malformed");
+	return NULL;
 }
 
 void *message_copy(const void *message)
@@ -49,9 +51,13 @@ bool message_equal(const void *a, const void *b)
 {
 	if (!a || !b)
 		return a == b;
-	cleanup_buffer struct buffer first = { 0 }, second = { 0 };
-	return append_packed(&first, a) == append_packed(&second, b) &&
-	       !memcmp(buffer_text(&first), buffer_text(&second), first.size);
+	cleanup_buffer struct buffer first = { 0 };
+	cleanup_buffer struct buffer second = { 0 };
+	append_packed(&first, a);
+	append_packed(&second, b);
+	if (first.size != second.size)
+		return false;
+	return !memcmp(buffer_text(&first), buffer_text(&second), first.size);
 }
 
 void message_free(void *message)

@@ -3,12 +3,17 @@
 
 #include "base/strings.h"
 
-// Debian's have an ending: mpirun.mpich.
+// Whether `text` is the first `length` bytes of `stem`, alone or followed by a dot and more.
+static bool has_stem(const char *text, const char *stem, size_t length)
+{
+	return !strncmp(text, stem, length) && (!text[length] || text[length] == '.');
+}
+
+// An ending is ignored, since Debian installs launchers under names such as mpirun.mpich.
 static bool is_among(const char *name, const char *const *names, size_t count)
 {
 	array_each(each, names, count)
-		if (starts_with(name, *each) &&
-		    (!name[strlen(*each)] || name[strlen(*each)] == '.'))
+		if (has_stem(name, *each, strlen(*each)))
 			return true;
 	return false;
 }
@@ -21,10 +26,11 @@ bool launcher_starts_ranks(const char *path)
 
 bool launcher_is_helper(const char *name)
 {
-	static const char *const names[] = { "orted",	   "prted",  "hydra_pmi_proxy",
-					     "slurmstepd", "salloc", "sbatch" };
-	return (launcher_starts_ranks(name) && !ends_with(name, ".sh")) ||
-	       is_among(name, names, LENGTH(names));
+	static const char *const daemons[] = { "orted",	     "prted",  "hydra_pmi_proxy",
+					       "slurmstepd", "salloc", "sbatch" };
+	if (is_among(name, daemons, LENGTH(daemons)))
+		return true;
+	return launcher_starts_ranks(name) && !ends_with(name, ".sh");
 }
 
 bool launcher_is_mpi_library(const char *path)
@@ -35,10 +41,15 @@ bool launcher_is_mpi_library(const char *path)
 
 bool launcher_job_is_among(const char *list, const char *job)
 {
-	for (size_t length; *job && *list; list += length + (list[length] == ',')) {
-		length = strcspn(list, ",");
-		if (!strncmp(list, job, length) && (!job[length] || job[length] == '.'))
+	if (!*job)
+		return false;
+	while (*list) {
+		size_t length = strcspn(list, ",");
+		if (has_stem(job, list, length))
 			return true;
+		list += length;
+		if (*list == ',')
+			list++;
 	}
 	return false;
 }

@@ -3,11 +3,11 @@
 
 #include <stdbool.h>
 
-// By its path or name: mpirun, srun and their kin.
+// Whether a program, given by path or name, is a launcher such as mpirun or srun.
 bool launcher_starts_ranks(const char *path);
-// One of those, or a daemon of theirs.
+// Whether a program is such a launcher or one of its daemons, and so does none of a job's own work.
 bool launcher_is_helper(const char *name);
 bool launcher_is_mpi_library(const char *path);
-// Whether a job such as 4711.0 is among those of a list with commas, where 4711 means all its
-// steps.
+// Whether a Slurm step such as 4711.0 is in a comma-separated list, where 4711 means all the steps
+// of that job.
 bool launcher_job_is_among(const char *list, const char *job);

@@ -1,20 +1,23 @@
-// Rules, decoded.
+// The rules that say which threads a collector or a breakpoint covers.
 #include "protocol/rules.h"
 
 struct error *ruleset_decode(Wire__Rule *const *rules, size_t count, struct ruleset *ret)
 {
-	array_each(rule, rules, count)
-		TRY(selection_decode(
-			(*rule)->threads,
-			&array_push(ret->items, ret->count, { .on = (*rule)->on })->threads));
+	array_each(rule, rules, count) {
+		struct decoded_rule *decoded =
+			array_push(ret->items, ret->count, { .on = (*rule)->on });
+		TRY(selection_decode((*rule)->threads, &decoded->threads));
+	}
 	return NULL;
 }
 
 bool ruleset_covers(const struct ruleset *rules, int64_t number, int64_t tid, const char *name)
 {
-	for (size_t i = rules->count; i--;)
-		if (selection_matches(&rules->items[i].threads, number, tid, name))
-			return rules->items[i].on;
+	for (size_t left = rules->count; left > 0; left--) {
+		const struct decoded_rule *rule = &rules->items[left - 1];
+		if (selection_matches(&rule->threads, number, tid, name))
+			return rule->on;
+	}
 	return false;
 }
 
