@@ -1,29 +1,14 @@
-// The other side of expsh/collector.h.
-#include "hostd/collect/driver.h"
-
+// Calls one collector's code: its start function, its callbacks and its stop function.
 #include "base/clock.h"
-#include "base/strings.h"
-
-enum {
-	MOST_HOOKS = 256
-};
-
-struct driver {
-	struct expsh_run public; // first, so that a collector's pointer is ours
-	const struct expsh_collector *collector;
-	struct strings params;
-	Wire__Wants *wants;	  // during start
-	const Wire__Event *event; // during a callback
-	driver_sink *sink;
-	void *context;
-};
+#include "hostd/collect/driver_private.h"
 
 static const char *param(struct expsh_run *run, const char *name)
 {
-	const struct strings *params = &((struct driver *)run)->params;
+	const struct strings *params = &driver_of(run)->params;
+	size_t length = strlen(name);
 	array_each(each, params->items, params->count)
-		if (starts_with(*each, name) && (*each)[strlen(name)] == '=')
-			return *each + strlen(name) + 1;
+		if (starts_with(*each, name) && (*each)[length] == '=')
+			return *each + length + 1;
 	return NULL;
 }
 
@@ -32,154 +17,116 @@ static double number(struct expsh_run *run, const char *name)
 	return strtod(param(run, name) ?: "0", NULL);
 }
 
-static Wire__Wants *wants_of(struct expsh_run *run)
+static struct driver *driver_new(const struct expsh_collector *collector, const Wire__Start *start)
 {
-	return ((struct driver *)run)->wants;
+	struct driver *driver =
+		NEW(struct driver, .collector = collector, .name = xstrdup(start->name ?: ""));
+	array_each(each, start->params, start->n_params)
+		strings_add(&driver->params, *each);
+
+	driver->agent.size = sizeof(driver->agent);
+	driver->agent.param = param;
+	driver->agent.number = number;
+	driver_offer_events(&driver->agent);
+	driver_offer_data(&driver->agent);
+	driver_offer_reports(&driver->agent);
+
+	driver->public = (struct expsh_run){
+		.agent = &driver->agent,
+		.pid = start->pid,
+		.name = driver->name,
+		.origin = start->origin,
+	};
+	return driver;
 }
 
-static int sample(struct expsh_run *run, double hertz)
+static void driver_free(struct driver *driver)
 {
-	if (!wants_of(run) || !(hertz >= 1e-3 && hertz <= 1e5))
-		return -1;
-	// A little off the round figure, so that it cannot keep step with a program's own cycle.
-	wants_of(run)->period = (int64_t)(0.9931e6 / hertz) * MICROSECOND;
-	return 0;
+	strings_clear(&driver->params);
+	free(driver->name);
+	free(driver->failure);
+	free(driver);
 }
 
-static int every(struct expsh_run *run, double seconds, int scope)
+// Calls the collector's start function, and returns its failure.
+static struct error *call_start(struct driver *driver)
 {
-	if (!wants_of(run) || !(seconds >= 1e-3 && seconds <= 1e6))
-		return -1;
-	wants_of(run)->interval = (int64_t)(seconds * SECOND);
-	wants_of(run)->once_a_host = scope == EXPSH_ONCE_A_HOST;
-	return 0;
+	const struct expsh_collector *collector = driver->collector;
+	if (!collector->start)
+		return NULL;
+	int result = collector->start(&driver->public);
+	if (driver->failure)
+		return error_new("%s", driver->failure);
+	if (result != 0)
+		return error_new("its start function failed");
+	return NULL;
 }
-
-static int sample_wall(struct expsh_run *run, double hertz)
-{
-	if (!wants_of(run) || !(hertz >= 1e-3 && hertz <= 1e3))
-		return -1;
-	wants_of(run)->wall_period = (int64_t)(SECOND / hertz);
-	return 0;
-}
-
-static int want_stacks(struct expsh_run *run)
-{
-	return wants_of(run) ? !(wants_of(run)->stacks = true) : -1;
-}
-
-static int watch_io(struct expsh_run *run)
-{
-	return wants_of(run) ? !(wants_of(run)->io = true) : -1;
-}
-
-static int watch_syscalls(struct expsh_run *run)
-{
-	return wants_of(run) ? !(wants_of(run)->syscalls = true) : -1;
-}
-
-static int hook_function(struct expsh_run *run, const char *function, int flags)
-{
-	Wire__Wants *wants = wants_of(run);
-	if (!wants || !function || !*function || flags & ~(EXPSH_WITH_RETURN | EXPSH_WITH_STACK) ||
-	    wants->n_hooks == MOST_HOOKS)
-		return -1;
-	array_push(wants->hooks, wants->n_hooks,
-		   NEW_BODY(Hook, hook, .function = xstrdup(function),
-			    .returns = !!(flags & EXPSH_WITH_RETURN),
-			    .with_stack = !!(flags & EXPSH_WITH_STACK)));
-	return 0;
-}
-
-static int copy_memory(struct expsh_run *run, int argument, size_t length)
-{
-	const Wire__Wants *wants = wants_of(run);
-	if (!wants || !wants->n_hooks || argument < EXPSH_RESULT || argument > 5 ||
-	    length > EXPSH_MAX_MEMORY)
-		return -1;
-	Wire__Hook *hook = wants->hooks[wants->n_hooks - 1];
-	hook->copies = true;
-	hook->argument = argument;
-	hook->length = length;
-	return 0;
-}
-
-static int emit(struct expsh_run *run, const struct expsh_event *event,
-		const union expsh_value *values)
-{
-	struct driver *driver = (struct driver *)run;
-	if (!event || !driver->event)
-		return -1;
-	int64_t numbers[EXPSH_MAX_FIELDS];
-	char *texts[EXPSH_MAX_FIELDS];
-	Wire__Record *record = BODY(Record, record, .stamp = driver->event->stamp,
-				    .values = numbers, .texts = texts);
-	bool has_gauge = false;
-	for (const struct expsh_field *field = driver->collector->fields; field->name;
-	     field++, values++) {
-		has_gauge |= field->aggregate == EXPSH_GAUGE;
-		if (field->type == EXPSH_TEXT)
-			texts[record->n_texts++] = (char *)(values->s ?: "");
-		numbers[record->n_values++] = field->type == EXPSH_TEXT ? 0 : values->i;
-	}
-	if (has_gauge)
-		numbers[record->n_values++] = 1;
-	driver->sink(driver->context, record);
-	return 0;
-}
-
-static const struct expsh_agent agent = {
-	.size = sizeof(agent),
-	.param = param,
-	.number = number,
-	.sample = sample,
-	.emit = emit,
-	.every = every,
-	.watch_io = watch_io,
-	.watch_syscalls = watch_syscalls,
-	.hook_function = hook_function,
-	.copy_memory = copy_memory,
-	.sample_wall = sample_wall,
-	.want_stacks = want_stacks,
-};
 
 struct error *driver_start(const struct expsh_collector *collector, const Wire__Start *start,
 			   driver_sink *sink, void *context, Wire__Wants **wants,
 			   struct driver **ret)
 {
-	struct driver *driver =
-		NEW(struct driver, .public = { .agent = &agent, .pid = start->pid },
-		    .collector = collector,
-		    .wants = NEW_BODY(Wants, wants, .stacks = !!collector->keeps_stacks),
-		    .sink = sink, .context = context);
-	array_each(each, start->params, start->n_params)
-		strings_add(&driver->params, *each);
-	int failed = collector->start && collector->start(&driver->public);
+	struct driver *driver = driver_new(collector, start);
+	driver->sink = sink;
+	driver->context = context;
+	driver->wants = NEW_BODY(Wants, wants, .stacks = collector->keeps_stacks != 0,
+				 .flushes = collector->on_flush != NULL,
+				 .thread_ends = collector->on_thread_end != NULL);
+
+	struct error *err = call_start(driver);
 	*wants = take_ptr(driver->wants);
 	array_each(hook, (*wants)->hooks, (*wants)->n_hooks)
 		(*hook)->with_stack |= (*wants)->stacks;
-	if (failed) {
-		strings_clear(&driver->params);
-		free(driver);
-		return error_new("its start function failed");
+	if (err) {
+		driver_free(driver);
+		return err;
 	}
 	*ret = driver;
 	return NULL;
 }
 
+typedef int event_callback(struct expsh_run *run, const struct expsh_event *event);
+
+// Returns NULL if the collector has no callback for this kind of event.
+static event_callback *find_callback(const struct expsh_collector *collector,
+				     Wire__Event__Kind kind)
+{
+	switch (kind) {
+	case WIRE__EVENT__KIND__SAMPLE:
+		return collector->on_sample;
+	case WIRE__EVENT__KIND__UNSAMPLED:
+		return collector->on_unsampled;
+	case WIRE__EVENT__KIND__TIMER:
+		return collector->on_timer;
+	case WIRE__EVENT__KIND__SYSCALL:
+		return collector->on_syscall;
+	case WIRE__EVENT__KIND__ENTRY:
+		return collector->on_entry;
+	case WIRE__EVENT__KIND__RETURN:
+		return collector->on_return;
+	case WIRE__EVENT__KIND__WAKE:
+		return collector->on_wake;
+	case WIRE__EVENT__KIND__FLUSH:
+		return collector->on_flush;
+	case WIRE__EVENT__KIND__THREAD_END:
+		return collector->on_thread_end;
+	default:
+		return NULL;
+	}
+}
+
 void driver_deliver(struct driver *driver, const Wire__Event *from)
 {
-	const struct expsh_collector *collector = driver->collector;
-	int (*const callbacks[])(struct expsh_run *, const struct expsh_event *) = {
-		collector->on_sample,  collector->on_unsampled, collector->on_timer,
-		collector->on_syscall, collector->on_entry,	collector->on_return,
-	};
-	if (!callbacks[from->kind])
+	event_callback *callback = find_callback(driver->collector, from->kind);
+	if (!callback || driver->failure)
 		return;
+
 	// With a NUL after it, copied memory can be used as a string.
-	cleanup_free char *memory = from->memory.len ? memcpy(xcalloc(from->memory.len + 1, 1),
-							      from->memory.data, from->memory.len)
-						     : NULL;
+	cleanup_free char *memory = NULL;
+	if (from->memory.len) {
+		memory = xcalloc(from->memory.len + 1, 1);
+		memcpy(memory, from->memory.data, from->memory.len);
+	}
 	struct expsh_event event = {
 		.size = sizeof(event),
 		.time = from->stamp->time,
@@ -197,19 +144,27 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 		.count = MAX(from->count, 1),
 		.bytes = from->bytes,
 		.state = from->state ?: "",
+		.pids = from->pids,
+		.pid_count = from->n_pids,
 	};
 	for (size_t i = 0; i < MIN(from->n_args, LENGTH(event.args)); i++)
 		event.args[i] = from->args[i];
+
 	driver->event = from;
-	if (callbacks[from->kind](&driver->public, &event))
-		driver->sink(driver->context, BODY(Record, record, .stamp = from->stamp));
+	int result = callback(&driver->public, &event);
 	driver->event = NULL;
+	// A record without values tells the agent that the callback has failed.
+	if (result != 0 && !driver->failure)
+		driver_send(driver,
+			    MESSAGE(RECORD, record, BODY(Record, record, .stamp = from->stamp)));
 }
 
 void driver_stop(struct driver *driver)
 {
+	Wire__Event *stopping = BODY(Event, event, .kind = WIRE__EVENT__KIND__STOP,
+				     .stamp = BODY(Stamp, stamp, .time = clock_now()));
+	driver->event = stopping;
 	if (driver->collector->stop)
 		driver->collector->stop(&driver->public);
-	strings_clear(&driver->params);
-	free(driver);
+	driver_free(driver);
 }

@@ -1,7 +1,8 @@
-// The inside of a worker.
+// The main loop of a worker process: loads a plugin, and passes the agent's events to it.
 #include "hostd/collect/plugin.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -14,25 +15,26 @@ enum {
 	OUTPUT_PIECE = 65536
 };
 
-struct serving {
-	struct buffer out;
+struct plugin {
+	struct buffer out; // messages that the agent has yet to be sent
 	struct expsh_collector collector;
-	struct driver *driver;
+	struct driver *driver; // between start and stop
 };
 
-static void flush(struct serving *serving)
+// Ends the worker if the agent has gone.
+static void flush(struct plugin *plugin)
 {
-	if (file_write_all(PLUGIN_CHANNEL, buffer_text(&serving->out), serving->out.size))
+	if (file_write_all(PLUGIN_CHANNEL, buffer_text(&plugin->out), plugin->out.size))
 		_exit(0);
-	buffer_consume(&serving->out, serving->out.size);
+	buffer_consume(&plugin->out, plugin->out.size);
 }
 
-static void send_record(void *context, const Wire__Record *record)
+static void send_to_agent(void *context, const Wire__Message *message)
 {
-	struct serving *serving = context;
-	frame_pack(&serving->out, MESSAGE(RECORD, record, (Wire__Record *)record));
-	if (serving->out.size > OUTPUT_PIECE)
-		flush(serving);
+	struct plugin *plugin = context;
+	frame_pack(&plugin->out, message);
+	if (plugin->out.size > OUTPUT_PIECE)
+		flush(plugin);
 }
 
 // A plugin that was built against an older header has a shorter struct: the rest stays zero.
@@ -41,9 +43,11 @@ static struct error *load(struct expsh_collector *ret)
 	cleanup_free char *path = xasprintf("/proc/self/fd/%d", PLUGIN_CODE);
 	void *library = dlopen(path, RTLD_NOW);
 	if (!library) {
+		// That path means nothing to the user, so it is left out of the message.
 		const char *why = dlerror();
-		return error_new("it cannot be loaded: %s",
-				 why + (starts_with(why, path) ? strlen(path) + strlen(": ") : 0));
+		if (starts_with(why, path))
+			why += strlen(path) + strlen(": ");
+		return error_new("it cannot be loaded: %s", why);
 	}
 	const struct expsh_collector *collector = dlsym(library, "expsh_collector");
 	if (!collector)
@@ -56,31 +60,45 @@ static struct error *load(struct expsh_collector *ret)
 	return NULL;
 }
 
-static struct error *start(struct serving *serving, const Wire__Start *request, Wire__Reply *reply)
+static struct error *start(struct plugin *plugin, const Wire__Start *request, Wire__Reply *reply)
 {
-	TRY(load(&serving->collector));
-	reply->description = describe_collector(&serving->collector);
+	TRY(load(&plugin->collector));
+	reply->description = describe_collector(&plugin->collector);
 	TRY(describe_check(reply->description));
-	return !request->only_describes ? driver_start(&serving->collector, request, send_record,
-						       serving, &reply->wants, &serving->driver)
-					: NULL;
+	if (request->only_describes)
+		return NULL;
+	return driver_start(&plugin->collector, request, send_to_agent, plugin, &reply->wants,
+			    &plugin->driver);
 }
 
-static void handle(struct serving *serving, const Wire__Message *message)
+static void handle(struct plugin *plugin, const Wire__Message *message)
 {
-	if (message->body_case == WIRE__MESSAGE__BODY_EVENT && serving->driver)
-		driver_deliver(serving->driver, message->event);
-	if (message->body_case == WIRE__MESSAGE__BODY_FORGET && serving->driver)
-		driver_stop(take_ptr(serving->driver));
+	if (message->body_case == WIRE__MESSAGE__BODY_EVENT && plugin->driver)
+		driver_deliver(plugin->driver, message->event);
+	if (message->body_case == WIRE__MESSAGE__BODY_FORGET && plugin->driver)
+		driver_stop(take_ptr(plugin->driver));
+
+	// Only a message with an id wants a reply.
 	if (!message->id)
 		return;
 	cleanup_message Wire__Reply *reply = NEW_BODY(Reply, reply);
-	cleanup_error struct error *err = message->body_case == WIRE__MESSAGE__BODY_START
-						  ? start(serving, message->start, reply)
-						  : NULL;
+	cleanup_error struct error *err = NULL;
+	if (message->body_case == WIRE__MESSAGE__BODY_START)
+		err = start(plugin, message->start, reply);
 	reply->error = xstrdup(err ? err->message : "");
-	frame_pack(&serving->out, MESSAGE(REPLY, reply, reply, .id = message->id));
-	flush(serving);
+	frame_pack(&plugin->out, MESSAGE(REPLY, reply, reply, .id = message->id));
+	flush(plugin);
+}
+
+static void handle_all(struct plugin *plugin, struct buffer *in)
+{
+	while (true) {
+		cleanup_message Wire__Message *message = NULL;
+		cleanup_error struct error *err = frame_unpack(in, &message);
+		if (err || !message)
+			return;
+		handle(plugin, message);
+	}
 }
 
 int plugin_serve(void)
@@ -88,13 +106,15 @@ int plugin_serve(void)
 	prctl(PR_SET_NAME, "expsh-worker");
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	struct serving serving = { 0 };
+	// A command that the plugin runs must not keep the channel open, or write to it.
+	fcntl(PLUGIN_CHANNEL, F_SETFD, FD_CLOEXEC);
+	fcntl(PLUGIN_CODE, F_SETFD, FD_CLOEXEC);
+
+	struct plugin plugin = { 0 };
 	struct buffer in = { 0 };
 	while (buffer_read(&in, PLUGIN_CHANNEL) > 0) {
-		for (Wire__Message *message; !frame_unpack(&in, &message) && message;
-		     message_free(message))
-			handle(&serving, message);
-		flush(&serving);
+		handle_all(&plugin, &in);
+		flush(&plugin);
 	}
 	_exit(0); // the plugin's destructors could hang
 }

@@ -1,7 +1,7 @@
-// The inside of a worker: the one kind of process in which a user's code runs.
+// The main loop of a worker, which is the only kind of process in which a user's code runs.
 #pragma once
 
-// It is started with these descriptors: its line to the agent, and the plugin's file.
+// A worker is started with these descriptors: a socket to the agent, and the plugin's file.
 enum {
 	PLUGIN_CHANNEL = 3,
 	PLUGIN_CODE = 4

@@ -92,11 +92,16 @@ static bool has_too_many_rows(const struct run *run)
 	return rows > MOST_ROWS || HASH_COUNT(run->recording->readings) > MOST_ROWS;
 }
 
-void recording_take(void *context, const Wire__Record *record)
+void recording_take(void *context, const Wire__Message *message)
 {
+	if (message->body_case != WIRE__MESSAGE__BODY_RECORD)
+		return;
+	const Wire__Record *record = message->record;
 	struct run *run = context;
 	struct journal *journal = run->process->journal;
 	const Wire__Description *description = run->description;
+	if (!description)
+		return;
 	if (record->n_values != description->n_fields || !journal_has(journal, record->stamp)) {
 		run_note_loss(run, "events made the collector fail", 1);
 		return;

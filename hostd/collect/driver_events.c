@@ -1,0 +1,124 @@
+// The functions with which a collector's start function asks for events.
+#include "base/clock.h"
+#include "hostd/collect/driver_private.h"
+
+// Sampling periods are a little off the round figure, so that samples cannot keep step with a
+// cycle in the program.
+#define PERIOD_FACTOR 0.9931
+
+enum {
+	MOST_HOOKS = 256,
+	LAST_ARGUMENT = 5,
+};
+
+// False for NaN too.
+static bool is_within(double value, double least, double most)
+{
+	return value >= least && value <= most;
+}
+
+static int sample(struct expsh_run *run, double hertz)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || !is_within(hertz, 1e-3, 1e5))
+		return -1;
+	int64_t microseconds = (int64_t)(PERIOD_FACTOR * 1e6 / hertz);
+	wants->period = microseconds * MICROSECOND;
+	return 0;
+}
+
+static int every(struct expsh_run *run, double seconds, int scope)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || !is_within(seconds, 1e-3, 1e6))
+		return -1;
+	wants->interval = (int64_t)(seconds * SECOND);
+	wants->once_a_host = scope == EXPSH_ONCE_A_HOST;
+	return 0;
+}
+
+static int sample_wall(struct expsh_run *run, double hertz)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || !is_within(hertz, 1e-3, 1e3))
+		return -1;
+	wants->wall_period = (int64_t)(SECOND / hertz);
+	return 0;
+}
+
+static int want_stacks(struct expsh_run *run)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants)
+		return -1;
+	wants->stacks = true;
+	return 0;
+}
+
+static int watch_io(struct expsh_run *run)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants)
+		return -1;
+	wants->io = true;
+	return 0;
+}
+
+static int watch_syscalls(struct expsh_run *run)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants)
+		return -1;
+	wants->syscalls = true;
+	return 0;
+}
+
+static int hook_function(struct expsh_run *run, const char *function, int flags)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || wants->n_hooks == MOST_HOOKS)
+		return -1;
+	if (!function || !*function || (flags & ~(EXPSH_WITH_RETURN | EXPSH_WITH_STACK)))
+		return -1;
+	array_push(wants->hooks, wants->n_hooks,
+		   NEW_BODY(Hook, hook, .function = xstrdup(function),
+			    .returns = (flags & EXPSH_WITH_RETURN) != 0,
+			    .with_stack = (flags & EXPSH_WITH_STACK) != 0));
+	return 0;
+}
+
+static int copy_memory(struct expsh_run *run, int argument, size_t length)
+{
+	const Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || !wants->n_hooks)
+		return -1;
+	if (argument < EXPSH_RESULT || argument > LAST_ARGUMENT || length > EXPSH_MAX_MEMORY)
+		return -1;
+	Wire__Hook *hook = wants->hooks[wants->n_hooks - 1];
+	hook->copies = true;
+	hook->argument = argument;
+	hook->length = length;
+	return 0;
+}
+
+static int name_mechanism(struct expsh_run *run, const char *mechanism)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || !mechanism)
+		return -1;
+	string_set(&wants->mechanism, mechanism);
+	return 0;
+}
+
+void driver_offer_events(struct expsh_agent *agent)
+{
+	agent->sample = sample;
+	agent->every = every;
+	agent->sample_wall = sample_wall;
+	agent->want_stacks = want_stacks;
+	agent->watch_io = watch_io;
+	agent->watch_syscalls = watch_syscalls;
+	agent->hook_function = hook_function;
+	agent->copy_memory = copy_memory;
+	agent->name_mechanism = name_mechanism;
+}
