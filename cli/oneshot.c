@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "cli/actions/shared.h"
 #include "cli/shell/parse.h"
+#include "cli/views/profile.h"
 #include "collectors/builtin.h"
 
 enum {
@@ -23,7 +24,7 @@ struct error *oneshot_prepare(const struct launchline *line, struct invocation *
 
 	struct targets *targets = &create->targets;
 	if (!create->operands.count)
-		return error_new("name a collector, such as pcsamp");
+		return error_new("name a collector, such as %s", builtin_default(USE_EXAMPLE));
 	if (!targets->count)
 		array_push(targets->items, targets->count, { 0 });
 	bool needs_process = line->program;
@@ -109,10 +110,11 @@ static struct error *show_and_save(struct shell *shell, const char *path)
 		shell, "expSave", &(struct strings){ (char *[]){ "-f" }, 1 }, path, &saving);
 	array_each(collector, experiment->collectors, experiment->collector_count) {
 		cleanup_call struct invocation viewing = { 0 };
-		cleanup_free char *view = xasprintf(
-			"%s%s",
-			strcmp((*collector)->name, "metrics") ? (*collector)->name : "vMetrics",
-			shell->console.json ? "" : "20");
+		// A collector's name stands for its first view, unless it is the word for all
+		// readings.
+		bool is_reserved = !strcmp((*collector)->name, VIEW_OF_ALL_READINGS);
+		const char *name = is_reserved ? (*collector)->views->name : (*collector)->name;
+		cleanup_free char *view = xasprintf("%s%s", name, shell->console.json ? "" : "20");
 		TRY(shell_call(shell, "expView", NULL, view, &viewing));
 		console_reply(&shell->console, &viewing, &shell->fleet.warnings);
 		strings_clear(&shell->fleet.warnings);

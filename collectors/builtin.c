@@ -26,3 +26,17 @@ const struct expsh_collector *builtin_collector(const char *name)
 			return builtin_collectors[i];
 	return NULL;
 }
+
+const char *builtin_default(enum builtin_use use)
+{
+	static const struct expsh_collector *const defaults[] = {
+		[USE_EXAMPLE] = &collector_pcsamp,
+		[USE_PROBES] = &collector_probe,
+		[USE_LANES] = &collector_trace,
+		[USE_READINGS] = &collector_metrics,
+		[USE_LINES] = &collector_log,
+		[USE_OPENSS_SAMPLES] = &collector_pcsamp,
+		[USE_OPENSS_STACKS] = &collector_usertime,
+	};
+	return defaults[use]->name;
+}

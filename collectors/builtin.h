@@ -8,3 +8,17 @@ extern const struct expsh_collector *const builtin_collectors[];
 
 // By name, in any letter case. NULL if there is none.
 const struct expsh_collector *builtin_collector(const char *name);
+
+// What the shell needs a collector for, where the user has named none.
+enum builtin_use {
+	USE_EXAMPLE,	    // to suggest in messages
+	USE_PROBES,	    // setProbe
+	USE_LANES,	    // the fields that setLane's conditions can name
+	USE_READINGS,	    // imported readings, and the list of known metrics
+	USE_LINES,	    // imported logs
+	USE_OPENSS_SAMPLES, // Open|SpeedShop's samples without call stacks
+	USE_OPENSS_STACKS,  // and with them
+};
+
+// Returns the name of the collector for this use.
+const char *builtin_default(enum builtin_use use);

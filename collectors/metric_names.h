@@ -38,7 +38,7 @@ extern const struct known_metric known_metrics[];
 
 // The columns of a host's table over time, in order.
 #define METRIC_HEADLINES                                                                           \
-	"kernel.all.cpu.user,kernel.all.cpu.sys,kernel.all.cpu.wait.total,kernel.all.load,"        \
-	"mem.util.available,disk.all.read_bytes,disk.all.write_bytes,network.all.in.bytes,"        \
-	"network.all.out.bytes"
-#define METRIC_HEADINGS "user,sys,iowait,load,mem avail,disk read,disk write,net in,net out"
+	"kernel.all.cpu.user=user,kernel.all.cpu.sys=sys,kernel.all.cpu.wait.total=iowait,"        \
+	"kernel.all.load=load,mem.util.available=mem avail,disk.all.read_bytes=disk read,"         \
+	"disk.all.write_bytes=disk write,network.all.in.bytes=net in,network.all.out.bytes=net "   \
+	"out"

@@ -23,6 +23,20 @@ static const struct expsh_field fields[] = {
 	{ 0 },
 };
 
+static const struct expsh_field_role roles[] = {
+	{ "hits", EXPSH_ROLE_WEIGHT },
+	{ "cost", EXPSH_ROLE_DURATION },
+	{ "aggregation", EXPSH_ROLE_AGGREGATION },
+	{ "kind", EXPSH_ROLE_AGGREGATOR },
+	{ "key", EXPSH_ROLE_TUPLE },
+	{ "bucket", EXPSH_ROLE_BUCKET },
+	{ "count", EXPSH_ROLE_COUNT },
+	{ "sum", EXPSH_ROLE_SUM },
+	{ "min", EXPSH_ROLE_MIN },
+	{ "max", EXPSH_ROLE_MAX },
+	{ 0 },
+};
+
 static const struct expsh_view views[] = {
 	{ "vProbe", "its aggregations", "aggregations", "hits" },
 	{ "vHits", "its hits, by function", "functions", "hits" },
@@ -30,4 +44,4 @@ static const struct expsh_view views[] = {
 };
 
 EXPSH_COLLECTOR(.name = "probe", .summary = "a program of setProbe", .params = params,
-		.fields = fields, .views = views);
+		.fields = fields, .views = views, .kind = EXPSH_AGGREGATIONS, .roles = roles);

@@ -19,10 +19,15 @@ static const struct expsh_field fields[] = {
 	{ 0 },
 };
 
+static const struct expsh_field_role roles[] = {
+	{ "class", EXPSH_ROLE_CLASS },	 { "id", EXPSH_ROLE_ID },     { "pcpu", EXPSH_ROLE_CPU },
+	{ "events", EXPSH_ROLE_WEIGHT }, { "data", EXPSH_ROLE_DATA }, { 0 },
+};
+
 static const struct expsh_view views[] = {
 	{ "vEvents", "events by class and id", "class,id", "events" },
 	{ 0 },
 };
 
 EXPSH_COLLECTOR(.name = "trace", .summary = "the program's own trace points", .params = params,
-		.fields = fields, .views = views, .keeps_events = 1);
+		.fields = fields, .views = views, .kind = EXPSH_EVENTS, .roles = roles);

@@ -36,13 +36,15 @@ void collector_combine(const struct collector *collector, int64_t *into, bool is
 
 bool collector_is_probe(const struct collector *collector)
 {
-	return !strcmp(collector->type, "probe") && starts_with(collector->name, "probe@");
+	return collector_probe_id(collector) != 0;
 }
 
 uint32_t collector_probe_id(const struct collector *collector)
 {
-	return collector_is_probe(collector) ? strtoul(collector->name + strlen("probe@"), NULL, 10)
-					     : 0;
+	const char *at = strchr(collector->name, '@');
+	if (collector->kind != EXPSH_AGGREGATIONS || !at)
+		return 0;
+	return strtoul(at + 1, NULL, 10);
 }
 
 const char *collector_param(const struct collector *collector, const char *name)
@@ -60,11 +62,12 @@ struct collector *collector_copy(const struct collector *from)
 		    .type = xstrdup(from->type), .summary = xstrdup(from->summary),
 		    .covers_all = from->covers_all, .keeps_events = from->keeps_events,
 		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled,
-		    .for_hosts = from->for_hosts);
+		    .for_hosts = from->for_hosts, .kind = from->kind,
+		    .headlines = xstrdup(from->headlines));
 	array_each(field, from->fields, from->field_count)
 		array_push(made->fields, made->field_count,
 			   { xstrdup(field->name), xstrdup(field->unit), xstrdup(field->summary),
-			     field->aggregate, field->is_text });
+			     field->aggregate, field->is_text, field->role });
 	array_each(param, from->params, from->param_count)
 		array_push(made->params, made->param_count,
 			   { xstrdup(param->name), xstrdup(param->value), xstrdup(param->summary),
@@ -99,6 +102,7 @@ void collector_free(struct collector *collector)
 	free(collector->name);
 	free(collector->type);
 	free(collector->summary);
+	free(collector->headlines);
 	free(collector);
 }
 
@@ -141,8 +145,7 @@ void definition_clear(struct definition *definition)
 
 bool collector_has_readings(const struct collector *collector)
 {
-	return !strcmp(collector->type, "metrics") || !strcmp(collector->type, "status") ||
-	       !strcmp(collector->type, "log");
+	return collector->kind == EXPSH_READINGS || collector->kind == EXPSH_LINES;
 }
 
 bool process_is_host(const struct process *process)

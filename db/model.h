@@ -6,10 +6,14 @@
 
 #include "base/strings.h"
 
+// The name of frame 0 in the data of a collector that samples.
+#define UNSAMPLED "[kernel or unsampled]"
+
 struct field {
 	char *name, *unit, *summary;
 	enum expsh_aggregate aggregate;
 	bool is_text;
+	enum expsh_role role;
 };
 
 // How many of its unit make a second; 0 for a field that is no time.
@@ -32,6 +36,10 @@ struct collector {
 	uint32_t id;
 	char *name; // the type, or type@instance
 	char *type, *summary;
+	enum expsh_kind kind;
+	char *headlines; // as in collector.h, or ""
+	// It was read from a file of format version 1, which has no kinds, roles or headlines.
+	bool lacks_kind;
 	bool covers_all; // so processes that join get it
 	bool keeps_events, keeps_stacks;
 	bool is_sampled; // its frame 0 holds what the samples missed
@@ -49,10 +57,11 @@ double collector_value(const struct collector *collector, const int64_t *values,
 // Combines values into a sum that may have none yet.
 void collector_combine(const struct collector *collector, int64_t *into, bool is_first,
 		       const int64_t *values);
-// It is one of metrics, status and log, whose data are readings and lines.
+// Whether its data is readings, or lines, which can yield readings too.
 bool collector_has_readings(const struct collector *collector);
-// It is called probe@ID.
+// Whether setProbe made it: its data is aggregations, and it is called TYPE@ID.
 bool collector_is_probe(const struct collector *collector);
+// Returns that ID, or 0 for any other collector.
 uint32_t collector_probe_id(const struct collector *collector);
 // "" if it has no such parameter.
 const char *collector_param(const struct collector *collector, const char *name);

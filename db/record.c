@@ -4,6 +4,8 @@
 #include "base/aggregate.h"
 #include "config.h"
 #include "db/data.h"
+#include "db/kinds.h"
+#include "db/schema.h"
 #include "db/sqlviews.h"
 
 static const char *const aggregates[] = {
@@ -60,19 +62,29 @@ void record_process(struct store *store, const struct process *process)
 	}
 }
 
+static void upgrade_file(struct sql *sql, void *unused)
+{
+	(void)unused;
+	schema_upgrade(sql);
+}
+
 void record_collector(struct store *store, const struct collector *collector)
 {
+	// Only descriptions need the present format, so an older file keeps its version until now.
+	store_queue(store, &(struct change){ .make = upgrade_file, .free = free });
 	struct value id = INT(collector->id);
-	store_queue_sql(store, "REPLACE INTO collectors VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	store_queue_sql(store, "REPLACE INTO collectors VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 			WITH(id, TEXT(collector->name), TEXT(collector->type),
 			     TEXT(collector->summary), INT(collector->covers_all),
 			     INT(collector->keeps_events), INT(collector->keeps_stacks),
-			     INT(collector->is_sampled), INT(collector->for_hosts)));
+			     INT(collector->is_sampled), INT(collector->for_hosts),
+			     TEXT(kinds_kind_name(collector->kind)), TEXT(collector->headlines)));
 	array_each(field, collector->fields, collector->field_count)
-		store_queue_sql(store, "REPLACE INTO fields VALUES(?, ?, ?, ?, ?, ?, ?)",
+		store_queue_sql(store, "REPLACE INTO fields VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
 				WITH(id, INT(field - collector->fields), TEXT(field->name),
 				     TEXT(field->unit), TEXT(field->summary),
-				     TEXT(aggregates[field->aggregate]), INT(field->is_text)));
+				     TEXT(aggregates[field->aggregate]), INT(field->is_text),
+				     TEXT(kinds_role_name(field->role))));
 	array_each(view, collector->views, collector->view_count)
 		store_queue_sql(store, "REPLACE INTO views VALUES(?, ?, ?, ?, ?, ?)",
 				WITH(id, INT(view - collector->views), TEXT(view->name),
@@ -166,7 +178,7 @@ static bool load_fields(struct sql *sql, struct collector *collector)
 		keys += aggregate_is_key(aggregate);
 		array_push(collector->fields, collector->field_count,
 			   { copy_column(row, 0), copy_column(row, 1), copy_column(row, 2),
-			     aggregate, sql_int(row, 4) });
+			     aggregate, sql_int(row, 4), EXPSH_ROLE_NONE });
 	}
 	return fits && collector->field_count <= EXPSH_MAX_FIELDS && keys <= EXPSH_MAX_KEYS;
 }
@@ -197,6 +209,32 @@ static bool load_description(struct sql *sql, struct collector *collector)
 	return fits && collector->view_count;
 }
 
+// The kind and the roles, of a collector whose fields are loaded.
+static bool load_kind(struct sql *sql, struct collector *collector)
+{
+	struct value id = INT(collector->id);
+	collector->lacks_kind =
+		schema_version(sql) < 2 ||
+		sql_run(sql, "SELECT kind IS NULL FROM collectors WHERE id = ?", WITH(id));
+	if (collector->lacks_kind)
+		return true;
+
+	bool fits = true;
+	sqlite3_stmt *row =
+		sql_query(sql, "SELECT kind, headlines FROM collectors WHERE id = ?", WITH(id));
+	while (sql_next(sql, row)) {
+		fits &= kinds_parse_kind(sql_text(row, 0), &collector->kind);
+		string_set(&collector->headlines, sql_text(row, 1));
+	}
+	row = sql_query(sql, "SELECT role FROM fields WHERE collector = ? ORDER BY position",
+			WITH(id));
+	for (size_t i = 0; sql_next(sql, row); i++)
+		fits &= i < collector->field_count &&
+			kinds_parse_role(sql_text(row, 0), &collector->fields[i].role);
+	cleanup_error struct error *misfit = kinds_check(collector);
+	return fits && !misfit;
+}
+
 static bool load_collectors(struct sql *sql, struct definition *ret)
 {
 	bool fits = true;
@@ -211,9 +249,10 @@ static bool load_collectors(struct sql *sql, struct definition *ret)
 			    .type = copy_column(row, 2), .summary = copy_column(row, 3),
 			    .covers_all = sql_int(row, 4), .keeps_events = sql_int(row, 5),
 			    .keeps_stacks = sql_int(row, 6), .is_sampled = sql_int(row, 7),
-			    .for_hosts = sql_int(row, 8));
+			    .for_hosts = sql_int(row, 8), .headlines = xstrdup(""));
 		array_push(ret->collectors, ret->collector_count, collector);
-		fits &= collector->id == ret->collector_count && load_description(sql, collector);
+		fits &= collector->id == ret->collector_count && load_description(sql, collector) &&
+			load_kind(sql, collector);
 	}
 	return fits;
 }

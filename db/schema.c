@@ -3,6 +3,7 @@
 
 #include <endian.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
@@ -16,7 +17,7 @@ enum {
 };
 
 // clang-format off
-static const char tables[] =
+static const char version_1[] =
 	"CREATE TABLE experiment(id INTEGER PRIMARY KEY CHECK (id = 1), origin INTEGER NOT NULL,\n"
 	"  nostop INTEGER, nopatch INTEGER, max_pause INTEGER, version TEXT);\n"
 	"CREATE TABLE hosts(id INTEGER PRIMARY KEY, name TEXT NOT NULL, hostname TEXT,\n"
@@ -62,15 +63,41 @@ static const char tables[] =
 	"CREATE TABLE breakpoints(id INTEGER PRIMARY KEY, location TEXT, condition TEXT);\n"
 	"CREATE TABLE events(id INTEGER PRIMARY KEY, time INTEGER, kind TEXT, host INTEGER,\n"
 	"  process INTEGER, thread INTEGER, breakpoint INTEGER, detail TEXT);\n";
+
+// What makes a file of each version out of one of the version before. A new file takes all steps.
+static const char *const upgrades[SCHEMA_VERSION + 1] = {
+	[2] = "ALTER TABLE collectors ADD COLUMN kind TEXT;\n"
+	      "ALTER TABLE collectors ADD COLUMN headlines TEXT;\n"
+	      "ALTER TABLE fields ADD COLUMN role TEXT;\n",
+};
 // clang-format on
+
+static void set_pragma(struct sql *sql, const char *name, int value)
+{
+	cleanup_free char *statement = xasprintf("PRAGMA %s = %d", name, value);
+	sql_script(sql, statement);
+}
+
+int schema_version(struct sql *sql)
+{
+	return (int)sql_run(sql, "PRAGMA user_version", ALONE);
+}
+
+void schema_upgrade(struct sql *sql)
+{
+	int present = MAX(schema_version(sql), 1);
+	for (int version = present + 1; version <= SCHEMA_VERSION; version++) {
+		sql_script(sql, upgrades[version]);
+		set_pragma(sql, "user_version", version);
+	}
+}
 
 void schema_create(struct sql *sql)
 {
-	cleanup_free char *stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
-					     SCHEMA_APPLICATION_ID, SCHEMA_VERSION);
 	sql_script(sql, "BEGIN");
-	sql_script(sql, stamp);
-	sql_script(sql, tables);
+	set_pragma(sql, "application_id", SCHEMA_APPLICATION_ID);
+	sql_script(sql, version_1);
+	schema_upgrade(sql);
 	sql_script(sql, sqlviews_common);
 	sql_script(sql, "COMMIT");
 }

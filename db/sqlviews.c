@@ -3,7 +3,6 @@
 
 #include <fnmatch.h>
 
-#include "db/query/codebook.h"
 #include "db/sql.h"
 
 // clang-format off
@@ -102,7 +101,7 @@ char *sqlviews_create(const struct collector *collector, enum data_table table)
 			    singly ? "_trace" : "");
 	if (collector_has_readings(collector))
 		sqlite3_str_appendf(text, "* FROM all_%s WHERE collector = %Q",
-				    strcmp(collector->type, "log") ? "readings" : "lines",
+				    collector->kind == EXPSH_LINES ? "lines" : "readings",
 				    collector->name);
 	else
 		add_records(text, collector, singly);

@@ -37,13 +37,22 @@ static void add_view(Wire__Description *made, const struct expsh_view *view)
 			    .order = find_order(made, view->order)));
 }
 
+static void add_role(Wire__Description *made, const struct expsh_field_role *role)
+{
+	array_push(made->roles, made->n_roles,
+		   NEW_BODY(FieldRole, field_role, .field = find_order(made, role->field),
+			    .role = role->role));
+}
+
 Wire__Description *describe_collector(const struct expsh_collector *collector)
 {
 	Wire__Description *made = NEW_BODY(
 		Description, description, .name = copy(collector->name),
-		.summary = copy(collector->summary), .keeps_events = !!collector->keeps_events,
+		.summary = copy(collector->summary),
+		.keeps_events = collector->keeps_events || collector->kind == EXPSH_EVENTS,
 		.keeps_stacks = !!collector->keeps_stacks, .is_sampled = !!collector->on_unsampled,
-		.for_hosts = !!collector->for_hosts);
+		.for_hosts = !!collector->for_hosts, .kind = collector->kind,
+		.headlines = copy(collector->headlines));
 	bool has_gauge = false;
 	for (const struct expsh_field *field = collector->fields; field && field->name; field++) {
 		add_field(made, field);
@@ -52,6 +61,8 @@ Wire__Description *describe_collector(const struct expsh_collector *collector)
 	if (has_gauge)
 		add_field(made, &(struct expsh_field){ "readings", "count", EXPSH_INT, EXPSH_SUM,
 						       "readings of the gauges" });
+	for (const struct expsh_field_role *role = collector->roles; role && role->field; role++)
+		add_role(made, role);
 	for (const struct expsh_param *param = collector->params; param && param->name; param++)
 		array_push(made->params, made->n_params,
 			   NEW_BODY(Param, param, .name = copy(param->name),
@@ -110,6 +121,9 @@ struct error *describe_check(const Wire__Description *description)
 		return error_new("it does not describe itself");
 	TRY(check_name("collector", description->name, &names));
 	TRY(check_fields(description));
+	array_each(role, description->roles, description->n_roles)
+		if ((*role)->field >= description->n_fields)
+			return error_new("it gives a role to a field that it does not have");
 	array_each(param, description->params, description->n_params)
 		TRY(check_name("parameter", (*param)->name, &params));
 	array_each(view, description->views, description->n_views) {

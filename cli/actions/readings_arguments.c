@@ -47,7 +47,7 @@ static struct error *check_modifiers(const struct invocation *call, const struct
 
 static enum shape choose_shape(const struct invocation *call, const struct profile *profile)
 {
-	bool is_log = !profile->is_every_metric && !strcmp(profile->query.collector->type, "log") &&
+	bool is_log = !profile->is_every_metric && profile->query.collector->kind == EXPSH_LINES &&
 		      !call->lists['m'].count && !call_has(call, "metrics");
 	return call_has(call, "changes")	       ? SHAPE_CHANGES
 	       : call_has(call, "time")		       ? SHAPE_STEPS

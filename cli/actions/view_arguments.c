@@ -55,7 +55,7 @@ static void view_names(const struct experiment *experiment, struct strings *ret)
 		strings_add_once(ret, (*collector)->name);
 		strings_add_once(ret, (*collector)->type);
 		if (collector_has_readings(*collector))
-			strings_add_once(ret, "metrics");
+			strings_add_once(ret, VIEW_OF_ALL_READINGS);
 		array_each(view, (*collector)->views, (*collector)->view_count)
 			strings_add_once(ret, view->name);
 	}
@@ -81,9 +81,9 @@ static bool find_view(const char *name, struct profile *profile)
 		const struct collector *collector = profile->query.collector = *each;
 		profile->view = collector->views;
 		profile->is_every_probe =
-			collector_is_probe(collector) && !strcasecmp(name, collector->type);
-		profile->is_every_metric =
-			collector_has_readings(collector) && !strcasecmp(name, "metrics");
+			collector->kind == EXPSH_AGGREGATIONS && !strcasecmp(name, collector->type);
+		profile->is_every_metric = collector_has_readings(collector) &&
+					   !strcasecmp(name, VIEW_OF_ALL_READINGS);
 		if (!strcasecmp(name, collector->name) || !strcasecmp(name, "stats") ||
 		    profile->is_every_probe || profile->is_every_metric)
 			return true;
@@ -164,7 +164,7 @@ static struct error *apply_modifier(const char *word, struct profile *profile)
 {
 	struct query *query = &profile->query;
 	struct grouping *grouping = &query->grouping;
-	if (collector_is_probe(query->collector) && !strcasecmp(word, "aggregations")) {
+	if (query->collector->kind == EXPSH_AGGREGATIONS && !strcasecmp(word, "aggregations")) {
 		profile->shape = SHAPE_AGGREGATIONS;
 		return NULL;
 	}
@@ -277,12 +277,11 @@ static struct error *choose_grouping(const struct invocation *call, struct profi
 			   call_has(call, "fullstack");
 	bool is_given = has_subject || grouping->who || grouping->steps;
 	if (!is_given && call_has(call, "timeline"))
-		profile->shape =
-			profile->is_named && !strcmp(profile->query.collector->type, "trace")
-				? SHAPE_LANES
-				: SHAPE_TIMELINE;
+		profile->shape = profile->is_named && profile->query.collector->kind == EXPSH_EVENTS
+					 ? SHAPE_LANES
+					 : SHAPE_TIMELINE;
 	// A probe's aggregations can be had for each host or thread.
-	if (collector_is_probe(profile->query.collector) &&
+	if (profile->query.collector->kind == EXPSH_AGGREGATIONS &&
 	    profile->view == profile->query.collector->views && profile->is_every_probe &&
 	    !has_subject && !grouping->steps && !call_has(call, "timeline"))
 		is_given = false;
@@ -313,7 +312,9 @@ static struct error *choose_filter(const struct operand *condition, struct query
 static struct error *check_one_probe(const struct profile *profile)
 {
 	array_each(other, profile->collectors, profile->query.collector_count)
-		if (collector_is_probe(*other) && *other != profile->query.collector)
+		if ((*other)->kind == EXPSH_AGGREGATIONS &&
+		    !strcmp((*other)->type, profile->query.collector->type) &&
+		    *other != profile->query.collector)
 			return error_new("this view is of one probe\n  Name it, as in %s.",
 					 (*other)->name);
 	return NULL;

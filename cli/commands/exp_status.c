@@ -87,7 +87,7 @@ static json_t *describe_collector(struct invocation *call, const struct experime
 static struct error *add_counts(struct invocation *call, struct experiment *experiment,
 				const struct collector *collector, json_t *row)
 {
-	if (collector_is_probe(collector)) {
+	if (collector->kind == EXPSH_AGGREGATIONS) {
 		TRY(list_describe_probe(experiment, collector, row));
 		cleanup_free char *cost = units_format(
 			COLUMN_SECONDS, json_number_value(json_object_get(row, "cost")));
@@ -98,7 +98,7 @@ static struct error *add_counts(struct invocation *call, struct experiment *expe
 			json_integer_value(json_object_get(row, "hits")), cost,
 			json_number_value(json_object_get(row, "cost_percent")));
 	}
-	if (strcmp(collector->type, "trace") != 0)
+	if (collector->kind != EXPSH_EVENTS)
 		return NULL;
 	cleanup_listing struct listing tallies = { 0 };
 	TRY(experiment_list(experiment, catalog_tallies, &tallies));

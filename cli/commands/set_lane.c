@@ -2,6 +2,7 @@
 #include "cli/actions/saved_views.h"
 #include "cli/experiment/experiment.h"
 #include "cli/experiment/types.h"
+#include "collectors/builtin.h"
 #include "db/query/filter.h"
 #include "db/record.h"
 
@@ -12,7 +13,7 @@ static struct error *run(struct invocation *call)
 		return error_new("setLane needs a condition\n  For example: %s",
 				 call->command->example);
 	const struct type *trace;
-	TRY(types_find(experiment->fleet, "trace", &trace));
+	TRY(types_find(experiment->fleet, builtin_default(USE_LANES), &trace));
 	struct query query = { .collector = trace->model, .grouping.singly = true };
 	struct error *err = filter_parse(call->rest.text, &query, &query.filter);
 	filter_free(query.filter);

@@ -3,6 +3,7 @@
 #include "cli/actions/shared.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/transaction.h"
+#include "collectors/builtin.h"
 
 static bool is_for(const struct program *program, const struct member *member)
 {
@@ -38,7 +39,8 @@ static struct error *attach(const struct invocation *call, const struct picks *p
 			    struct collector **ret)
 {
 	struct experiment *experiment = call->experiment;
-	cleanup_free char *name = xasprintf("probe@%u", experiment->fleet->last_probe + 1);
+	cleanup_free char *name =
+		xasprintf("%s@%u", builtin_default(USE_PROBES), experiment->fleet->last_probe + 1);
 	TRY(collectors_get(experiment, name, ret));
 	string_set(&(*ret)->params->value, call->operands.items->text);
 	array_each(param, call->params.items, call->params.count)

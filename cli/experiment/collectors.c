@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "cli/experiment/types.h"
+#include "collectors/builtin.h"
 
 enum {
 	MOST_RULES = 4096,
@@ -46,10 +47,10 @@ struct error *collectors_get(struct experiment *experiment, const char *name,
 struct error *collectors_check_not_probe(const struct experiment *experiment, const char *name)
 {
 	bool is_new = !experiment || !collectors_find(experiment, name);
-	return is_new && strcspn(name, "@") == strlen("probe") &&
-			       !strncasecmp(name, "probe", strlen("probe"))
-		       ? error_new("probes are made with setProbe, and removed with clearProbe")
-		       : NULL;
+	cleanup_free char *type = xstrndup(name, strcspn(name, "@"));
+	if (is_new && !strcasecmp(type, builtin_default(USE_PROBES)))
+		return error_new("probes are made with setProbe, and removed with clearProbe");
+	return NULL;
 }
 
 // sampling_rate is samplingRate.

@@ -6,6 +6,7 @@
 #include "cli/experiment/runstate.h"
 #include "cli/experiment/types.h"
 #include "cli/fleet/hostlist.h"
+#include "collectors/builtin.h"
 #include "db/feed.h"
 #include "db/openss/openss.h"
 #include "db/schema.h"
@@ -91,13 +92,18 @@ static struct error *load(void *argument)
 struct error *experiment_restore(struct fleet *fleet, const char *path, bool temporary,
 				 struct experiment **ret)
 {
-	const struct type *pcsamp, *usertime;
-	TRY(types_find(fleet, "pcsamp", &pcsamp) ?: types_find(fleet, "usertime", &usertime));
-	struct loading loading = { { path, pcsamp->model, usertime->model,
-				     &fleet->loop->cancelled },
+	const struct type *samples, *stacks;
+	TRY(types_find(fleet, builtin_default(USE_OPENSS_SAMPLES), &samples));
+	TRY(types_find(fleet, builtin_default(USE_OPENSS_STACKS), &stacks));
+	struct loading loading = { .original = { .path = path,
+						 .models = { samples->model, stacks->model },
+						 .cancelled = &fleet->loop->cancelled },
 				   .temporary = temporary };
 	TRY(loop_work(fleet->loop, "reading the experiment", load, &loading));
 	struct definition *definition = &loading.definition;
+	array_each(collector, definition->collectors, definition->collector_count)
+		if ((*collector)->lacks_kind)
+			types_add_kind(fleet, *collector);
 
 	struct experiment *experiment = *ret =
 		experiment_new(fleet, loading.store, &definition->settings);

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "collectors/builtin.h"
+#include "db/kinds.h"
 #include "protocol/describe.h"
 
 enum {
@@ -18,11 +19,16 @@ struct collector *types_make_model(const Wire__Description *from)
 		NEW(struct collector, .name = xstrdup(from->name), .type = xstrdup(from->name),
 		    .summary = xstrdup(from->summary), .keeps_events = from->keeps_events,
 		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled,
-		    .for_hosts = from->for_hosts);
+		    .for_hosts = from->for_hosts, .kind = from->kind,
+		    .headlines = xstrdup(from->headlines));
 	array_each(field, from->fields, from->n_fields)
 		array_push(made->fields, made->field_count,
 			   { xstrdup((*field)->name), xstrdup((*field)->unit),
-			     xstrdup((*field)->summary), (*field)->aggregate, (*field)->is_text });
+			     xstrdup((*field)->summary), (*field)->aggregate, (*field)->is_text,
+			     EXPSH_ROLE_NONE });
+	array_each(role, from->roles, from->n_roles)
+		made->fields[(*role)->field].role = (*role)->role;
+	kinds_add_default_roles(made);
 	array_each(param, from->params, from->n_params)
 		array_push(made->params, made->param_count,
 			   { xstrdup((*param)->name), xstrdup((*param)->value),
@@ -83,8 +89,10 @@ static struct error *describe(struct fleet *fleet, const char *path, struct type
 	if (builtin_collector(plugin->name))
 		return error_new("%s: its name, %s, is that of a built-in collector", path,
 				 plugin->name);
-	*ret = (struct type){ types_make_model(reply->description), xstrdup(path),
-			      message_copy(plugin), ++fleet->last_plugin };
+	cleanup_collector struct collector *model = types_make_model(reply->description);
+	TRY(error_wrap(kinds_check(model), "%s", path));
+	*ret = (struct type){ take_ptr(model), xstrdup(path), message_copy(plugin),
+			      ++fleet->last_plugin };
 	return NULL;
 }
 
@@ -172,7 +180,7 @@ struct error *types_find(struct fleet *fleet, const char *name, const struct typ
 	return error_new("unknown collector '%s'%s\n  There are: %s.", wanted, hint, all);
 }
 
-static bool fits(const struct type *type, const struct collector *collector)
+static bool has_same_fields(const struct type *type, const struct collector *collector)
 {
 	const struct collector *model = type->model;
 	bool is_same = model->field_count == collector->field_count &&
@@ -184,6 +192,24 @@ static bool fits(const struct type *type, const struct collector *collector)
 			  a->aggregate == b->aggregate && a->is_text == b->is_text;
 	}
 	return is_same;
+}
+
+static bool fits(const struct type *type, const struct collector *collector)
+{
+	return has_same_fields(type, collector) && type->model->kind == collector->kind;
+}
+
+void types_add_kind(const struct fleet *fleet, struct collector *collector)
+{
+	const struct type *type = find(fleet, collector->type);
+	if (type && !type->path && has_same_fields(type, collector)) {
+		collector->kind = type->model->kind;
+		string_set(&collector->headlines, type->model->headlines);
+		for (size_t i = 0; i < collector->field_count; i++)
+			collector->fields[i].role = type->model->fields[i].role;
+	}
+	kinds_add_default_roles(collector);
+	collector->lacks_kind = false;
 }
 
 struct error *types_check(struct fleet *fleet, const struct collector *collector)

@@ -25,4 +25,7 @@ struct error *types_find(struct fleet *fleet, const char *name, const struct typ
 struct error *types_check(struct fleet *fleet, const struct collector *collector);
 // Copies its plugin to the host, unless that has it. False if there is none that fits.
 bool types_send(struct host *host, const struct collector *collector);
+// For a collector from a file of format version 1: takes its kind and roles from the built-in
+// collector of its type. Any other, as a plugin, had records with the default roles.
+void types_add_kind(const struct fleet *fleet, struct collector *collector);
 struct collector *types_make_model(const Wire__Description *from);

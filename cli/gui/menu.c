@@ -7,6 +7,7 @@
 #include "cli/actions/view_arguments.h"
 #include "cli/common/text.h"
 #include "cli/views/rows.h"
+#include "db/kinds.h"
 
 #define ACROSS_THE_PAGE " --steps 300"
 enum {
@@ -32,7 +33,7 @@ static json_t *ask(const struct menu *menu, int rows, const char *modifiers, con
 
 static bool has_stacks(const struct collector *collector)
 {
-	return collector->keeps_stacks || collector_is_probe(collector) ||
+	return collector->keeps_stacks || collector->kind == EXPSH_AGGREGATIONS ||
 	       strtod(collector_param(collector, "stacks"), NULL) > 0;
 }
 
@@ -51,7 +52,7 @@ static json_t *list_tables(const struct menu *menu, bool has_code)
 				 *const who[] = { "threads", "processes", "hosts" };
 	array_each(name, code, has_code ? LENGTH(code) : 0)
 		strings_add(&groupings, *name);
-	if (!collector_is_probe(menu->collector))
+	if (menu->collector->kind != EXPSH_AGGREGATIONS)
 		view_arguments_list_keys(menu->collector, &groupings);
 	array_each(name, who, LENGTH(who))
 		strings_add(&groupings, *name);
@@ -99,7 +100,7 @@ static json_t *describe_readings(const struct menu *menu)
 {
 	static const char charts[] = "metrics -v timeline --rows 400" ACROSS_THE_PAGE;
 	const struct collector *collector = menu->collector;
-	bool is_log = !strcmp(collector->type, "log");
+	bool is_log = collector->kind == EXPSH_LINES;
 	json_t *tables = json_array(),
 	       *lines = is_log ? ask(menu, TABLE_ROWS, "trace", "") : json_null();
 	if (is_log)
@@ -148,12 +149,14 @@ json_t *menu_describe(const struct collector *collector, struct strings *all)
 				  "tree",
 				  ask(&menu, TREE_NODES, "calltrees,timeline", " --steps 60"),
 				  "source", ask(&menu, 0, "source", "")));
-	if (collector_is_probe(collector))
+	if (collector->kind == EXPSH_AGGREGATIONS)
 		json_object_set_new(made, "aggregations",
 				    ask(&menu, TABLE_ROWS, "aggregations", ""));
-	if (!strcmp(collector->type, "trace"))
+	if (collector->kind == EXPSH_EVENTS)
 		json_object_set_new(made, "lanes", ask(&menu, 0, "timeline", " --steps 1200"));
-	if (find_key(collector, "file"))
-		json_object_set_new(made, "files", ask(&menu, TABLE_ROWS, "file", ""));
+	int file = kinds_field(collector, EXPSH_ROLE_FILE);
+	if (file != NO_FIELD)
+		json_object_set_new(made, "files",
+				    ask(&menu, TABLE_ROWS, collector->fields[file].name, ""));
 	return made;
 }

@@ -35,7 +35,8 @@ static struct error *add_collector(struct experiment *experiment, const struct i
 	cleanup_message Wire__Description *description = describe_collector(
 		yield == YIELDS_STACKS
 			? &stacks
-			: builtin_collector(yield == YIELDS_LINES ? "log" : "metrics"));
+			: builtin_collector(builtin_default(yield == YIELDS_LINES ? USE_LINES
+										  : USE_READINGS)));
 	cleanup_collector struct collector *model = types_make_model(description);
 	cleanup_free char *whole =
 		xasprintf("%s%s%s", model->type, is_wanted ? "@" : "", is_wanted ? name : "");

@@ -3,6 +3,7 @@
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/types.h"
 #include "cli/lists/lists.h"
+#include "cli/views/profile.h"
 #include "collectors/builtin.h"
 #include "collectors/metric_names.h"
 
@@ -11,20 +12,26 @@ struct described {
 	bool is_counter;
 };
 
+// A collector's name stands for its first view, unless it is the word for all readings.
+static const char *own_view(const char *collector)
+{
+	if (strcmp(collector, VIEW_OF_ALL_READINGS) != 0)
+		return collector;
+	return builtin_collector(builtin_default(USE_READINGS))->views->name;
+}
+
 static void add(struct table *table, const char *prefix, const struct described *metric)
 {
 	if (strcasecmp(prefix, metric->collector) != 0 && !number_is_among(prefix, metric->name))
 		return;
-	table_add_row(
-		table,
-		json_pack("{so so ss so so s[so] so}", "collector", text_to_json(metric->collector),
-			  "name", text_to_json(metric->name), "kind",
-			  metric->is_counter ? "counter" : "gauge", "unit",
-			  text_to_json(metric->unit), "instances", text_to_json(metric->instances),
-			  "views", "metrics",
-			  text_to_json(strcmp(metric->collector, "metrics") ? metric->collector
-									    : "vMetrics"),
-			  "summary", text_to_json(metric->help)));
+	table_add_row(table,
+		      json_pack("{so so ss so so s[so] so}", "collector",
+				text_to_json(metric->collector), "name", text_to_json(metric->name),
+				"kind", metric->is_counter ? "counter" : "gauge", "unit",
+				text_to_json(metric->unit), "instances",
+				text_to_json(metric->instances), "views", VIEW_OF_ALL_READINGS,
+				text_to_json(own_view(metric->collector)), "summary",
+				text_to_json(metric->help)));
 }
 
 static void add_known(struct table *table, const char *prefix, struct strings *names)
@@ -33,7 +40,7 @@ static void add_known(struct table *table, const char *prefix, struct strings *n
 		if (strings_contain(names, metric->name))
 			continue;
 		strings_add(names, metric->name);
-		struct described described = { "metrics", metric->name, metric->unit, metric->help, metric->file == FILE_LOAD ? "1, 5 and 15 minute" : metric->instances ?: "", metric->is_counter };
+		struct described described = { builtin_default(USE_READINGS), metric->name, metric->unit, metric->help, metric->file == FILE_LOAD ? "1, 5 and 15 minute" : metric->instances ?: "", metric->is_counter };
 		add(table, prefix, &described);
 		if (!metric->total)
 			continue;

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/probe/program.h"
 #include "cli/common/text.h"
 #include "cli/experiment/collectors.h"
@@ -9,6 +10,7 @@
 #include "cli/lists/lists.h"
 #include "cli/views/event_style.h"
 #include "cli/views/rows.h"
+#include "db/kinds.h"
 
 struct costing {
 	struct profile profile;
@@ -22,7 +24,8 @@ static struct error *cost(void *argument)
 	struct query *query = &job->profile.query;
 	cleanup_result struct result result = { 0 };
 	cleanup_listing struct listing coverage = { 0 };
-	TRY(profile_check_fields(&job->profile, "probe") ?: query_run(job->profile.store, query, &result) ?: catalog_coverage(job->profile.store, &coverage));
+	TRY(query_run(job->profile.store, query, &result));
+	TRY(catalog_coverage(job->profile.store, &coverage));
 	double time = 0;
 	array_each(item, coverage.items, result.count ? coverage.count : 0)
 		if (item->number[0] == query->collector->id &&
@@ -33,16 +36,19 @@ static struct error *cost(void *argument)
 		is_on |= idset_contains(&thread->collectors, query->collector->id);
 	json_object_update_new(
 		job->row,
-		json_pack("{ss sI sf so}", "state", is_on ? "on" : "off", "hits",
-			  (json_int_t)result.totals[PROBE_HITS], "cost",
-			  collector_value(query->collector, result.totals, PROBE_COST),
-			  "cost_percent",
-			  rows_percent(
-				  time > 0
-					  ? MIN(100 * (double)result.groups[0]->values[PROBE_COST] /
-							time,
-						100)
-					  : 0)));
+		json_pack(
+			"{ss sI sf so}", "state", is_on ? "on" : "off", "hits",
+			(json_int_t)kinds_value(query->collector, result.totals, EXPSH_ROLE_WEIGHT),
+			"cost", collector_value(query->collector, result.totals, query->order),
+			"cost_percent",
+			rows_percent(time > 0
+					     ? MIN(100 * SECOND *
+							   collector_value(query->collector,
+									   result.groups[0]->values,
+									   query->order) /
+							   time,
+						   100)
+					     : 0)));
 	return NULL;
 }
 
@@ -50,7 +56,7 @@ struct error *list_describe_probe(struct experiment *experiment, const struct co
 				  json_t *row)
 {
 	struct costing job = { .profile.query = { .collector = probe,
-						  .order = PROBE_COST,
+						  .order = kinds_field(probe, EXPSH_ROLE_DURATION),
 						  .grouping.who = WHO_THREAD },
 			       .row = row };
 	struct error *err = profile_begin(&job.profile, experiment, &(struct targets){ 0 })

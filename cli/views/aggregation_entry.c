@@ -7,6 +7,7 @@
 #include "base/aggregate.h"
 #include "cli/common/text.h"
 #include "cli/views/rows.h"
+#include "db/kinds.h"
 
 static json_t *unescape(char *text)
 {
@@ -55,7 +56,8 @@ static json_t *make_key(const struct query *query, const struct aggregation_kind
 			const struct group *group)
 {
 	json_t *key = json_array();
-	cleanup_free char *copy = xstrdup(group_text(query->collector, group, PROBE_KEY));
+	cleanup_free char *copy = xstrdup(group_text(
+		query->collector, group, kinds_field(query->collector, EXPSH_ROLE_TUPLE)));
 	char *rest = copy;
 	for (const char *type = kind->types; *type; type++) {
 		char *text = strsep(&rest, "\t") ?: strchr(copy, '\0');
@@ -85,18 +87,31 @@ static char *make_id(const struct query *query, const struct aggregation_kind *k
 		json_array_append_new(parts, name_owner(query, group));
 	cleanup_free char *text = json_dumps(parts, TEXT_JSON_FLAGS);
 	return xasprintf("%s %d %s", text, kind->buckets.aggregator,
-			 group_text(query->collector, group, PROBE_AGGREGATION));
+			 group_text(query->collector, group,
+				    kinds_field(query->collector, EXPSH_ROLE_AGGREGATION)));
+}
+
+int64_t aggregation_entry_count(const struct aggregation_entry *entry)
+{
+	return kinds_value(entry->collector, entry->values, EXPSH_ROLE_COUNT);
+}
+
+// For an average this is the sum, and for a histogram the count.
+static int64_t whole_value_of(const struct aggregation_entry *entry)
+{
+	static const enum expsh_role roles[AGGREGATORS] = { EXPSH_ROLE_COUNT, EXPSH_ROLE_SUM,
+							    EXPSH_ROLE_MIN,   EXPSH_ROLE_MAX,
+							    EXPSH_ROLE_SUM,   EXPSH_ROLE_COUNT,
+							    EXPSH_ROLE_COUNT, EXPSH_ROLE_COUNT };
+	return kinds_value(entry->collector, entry->values, roles[entry->kind.buckets.aggregator]);
 }
 
 static double value_of(const struct aggregation_entry *entry)
 {
-	static const int fields[AGGREGATORS] = {
-		PROBE_COUNT, PROBE_SUM,	  PROBE_MIN,   PROBE_MAX,
-		PROBE_SUM,   PROBE_COUNT, PROBE_COUNT, PROBE_COUNT
-	};
-	enum aggregator aggregator = entry->kind.buckets.aggregator;
-	return (double)entry->values[fields[aggregator]] /
-	       (aggregator == AVERAGE ? (double)MAX(entry->values[PROBE_COUNT], 1) : 1);
+	double value = (double)whole_value_of(entry);
+	if (entry->kind.buckets.aggregator == AVERAGE)
+		return value / (double)MAX(aggregation_entry_count(entry), 1);
+	return value;
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -116,7 +131,8 @@ size_t aggregation_entries(const struct query *query, const struct result *resul
 	size_t count = 0;
 	array_each(each, result->groups, result->count) {
 		const struct group *group = *each;
-		const char *kind_text = group_text(collector, group, PROBE_KIND);
+		const char *kind_text =
+			group_text(collector, group, kinds_field(collector, EXPSH_ROLE_AGGREGATOR));
 		struct aggregation_kind kind;
 		if (!aggregation_kind_parse(kind_text, &kind))
 			continue; // a hit that filled no aggregation
@@ -124,8 +140,11 @@ size_t aggregation_entries(const struct query *query, const struct result *resul
 		struct aggregation_entry *entry;
 		HASH_FIND_STR(by_id, id, entry);
 		if (!entry) {
-			entry = NEW(struct aggregation_entry, .id = xstrdup(id), .kind = kind,
-				    .name = group_text(collector, group, PROBE_AGGREGATION));
+			entry = NEW(
+				struct aggregation_entry, .id = xstrdup(id), .kind = kind,
+				.collector = collector,
+				.name = group_text(collector, group,
+						   kinds_field(collector, EXPSH_ROLE_AGGREGATION)));
 			HASH_ADD_STR(by_id, id, entry);
 			array_push(entries, count, entry);
 		}
@@ -150,12 +169,9 @@ void aggregation_entries_free(struct aggregation_entry **entries, size_t count)
 
 json_t *aggregation_entry_number(const struct aggregation_entry *entry)
 {
-	enum aggregator aggregator = entry->kind.buckets.aggregator;
-	if (aggregator == AVERAGE)
+	if (entry->kind.buckets.aggregator == AVERAGE)
 		return json_real(value_of(entry));
-	if (aggregation_entry_is_histogram(entry))
-		return json_integer(entry->values[PROBE_COUNT]);
-	return json_integer(entry->values[PROBE_COUNT + aggregator]);
+	return json_integer(whole_value_of(entry));
 }
 
 static int compare_buckets(const void *a, const void *b)
@@ -169,7 +185,10 @@ size_t aggregation_entry_buckets(const struct aggregation_entry *entry, struct b
 	struct bucket_count *buckets = xcalloc(entry->group_count, sizeof(*buckets));
 	for (size_t i = 0; i < entry->group_count; i++) {
 		const int64_t *values = entry->groups[i]->values;
-		buckets[i] = (struct bucket_count){ values[PROBE_BUCKET], values[PROBE_COUNT] };
+		buckets[i] = (struct bucket_count){
+			kinds_value(entry->collector, values, EXPSH_ROLE_BUCKET),
+			kinds_value(entry->collector, values, EXPSH_ROLE_COUNT)
+		};
 	}
 	array_sort(buckets, entry->group_count, sizeof(*buckets), compare_buckets);
 	size_t count = 0;

@@ -14,7 +14,8 @@ struct aggregation_entry {
 	char *id; // sets it apart from the others, and orders those with equal values
 	const char *name;
 	struct aggregation_kind kind;
-	int64_t values[PROBE_FIELDS];
+	const struct collector *collector;
+	int64_t values[EXPSH_MAX_FIELDS];
 	const struct group **groups; // one for each bucket and each place in the code
 	size_t group_count;
 	UT_hash_handle hh;
@@ -27,6 +28,8 @@ void aggregation_entries_free(struct aggregation_entry **entries, size_t count);
 
 // An array with a number, a text or a stack (an array, outermost first) for each of its keys.
 json_t *aggregation_entry_key(const struct query *query, const struct aggregation_entry *entry);
+// How many values it has aggregated.
+int64_t aggregation_entry_count(const struct aggregation_entry *entry);
 // The number that it has come to. For a histogram, that is the count of all buckets.
 json_t *aggregation_entry_number(const struct aggregation_entry *entry);
 // A histogram's buckets that are not empty, in order. The caller frees the array.

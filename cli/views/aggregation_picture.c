@@ -174,7 +174,7 @@ static void draw_bucket(struct buffer *out, const struct aggregation_entry *entr
 	cleanup_free char *label = from == UNDERFLOW
 					   ? xasprintf("< %jd", above)
 					   : xasprintf("%s%jd", above == from ? ">= " : "", from);
-	long length = lround(BAR * (double)count / (double)entry->values[PROBE_COUNT]);
+	long length = lround(BAR * (double)count / (double)aggregation_entry_count(entry));
 	buffer_printf(out, "%16s |", label);
 	for (long i = 0; i < BAR; i++)
 		buffer_printf(out, i < length ? "@" : " ");

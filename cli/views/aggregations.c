@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "cli/views/aggregation_picture.h"
+#include "db/kinds.h"
 #include "db/query/filter.h"
 
 // Adds one probe's aggregations, each up to the limit of rows. Returns how many rows are left out.
@@ -32,28 +33,38 @@ static size_t add_aggregations(const struct profile *profile, const struct resul
 	return left_out;
 }
 
+// Returns the set of fields that tell one bucket of one row of one aggregation from the others.
+static uint32_t key_fields(const struct collector *collector)
+{
+	static const enum expsh_role roles[] = { EXPSH_ROLE_AGGREGATION, EXPSH_ROLE_AGGREGATOR,
+						 EXPSH_ROLE_TUPLE, EXPSH_ROLE_BUCKET };
+	uint32_t fields = 0;
+	array_each(role, roles, LENGTH(roles))
+		fields |= 1U << kinds_field(collector, *role);
+	return fields;
+}
+
 struct error *aggregations_fill(struct profile *profile, struct table *table)
 {
 	struct query *query = &profile->query;
 	const struct collector *chosen = query->collector;
 	// A condition on sums is about whole functions, so it must not see them split by line.
 	enum code_level level = filter_has(query->filter, STAGE_SUMS) ? CODE_STACK : CODE_FRAME;
-	query->grouping = (struct grouping){ level, query->grouping.who,
-					     .fields = 1 << PROBE_AGGREGATION | 1 << PROBE_KIND |
-						       1 << PROBE_KEY | 1 << PROBE_BUCKET };
+	query->grouping = (struct grouping){ .code = level, .who = query->grouping.who };
 	cleanup_buffer struct buffer picture = { 0 };
 	size_t left = 0;
 	double hits = 0;
 	array_each(collector, profile->collectors, query->collector_count) {
-		if (profile->is_every_probe ? !collector_is_probe(*collector)
-					    : *collector != chosen)
+		bool is_like_chosen = (*collector)->kind == chosen->kind &&
+				      !strcmp((*collector)->type, chosen->type);
+		if (*collector != chosen && !(profile->is_every_probe && is_like_chosen))
 			continue;
 		query->collector = *collector;
-		TRY(profile_check_fields(profile, "probe"));
+		query->grouping.fields = key_fields(*collector);
 		cleanup_result struct result result = { 0 };
 		TRY(profile_run(profile, &result));
 		left += add_aggregations(profile, &result, table, &picture);
-		hits += (double)result.totals[PROBE_HITS];
+		hits += (double)kinds_value(*collector, result.totals, EXPSH_ROLE_WEIGHT);
 		free(table->title);
 		table->title = xasprintf("%.0f hit%s, %.1f s to %.1f s", hits, hits == 1 ? "" : "s",
 					 (double)result.from / SECOND, (double)result.to / SECOND);

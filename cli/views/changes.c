@@ -223,8 +223,7 @@ static struct error *rank_collector(struct ranking *ranking, const struct collec
 				    const struct listing *coverage)
 {
 	const struct field *field = &collector->fields[collector->views->order];
-	if (!aggregate_adds_up(field->aggregate) ||
-	    (collector_has_readings(collector) && strcmp(collector->type, "log") != 0))
+	if (!aggregate_adds_up(field->aggregate) || collector->kind == EXPSH_READINGS)
 		return NULL;
 	bool has_code = collector->is_sampled || collector->keeps_stacks;
 	struct query query = ranking->whole;

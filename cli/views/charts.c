@@ -8,7 +8,6 @@
 #include "base/numbers.h"
 #include "cli/common/text.h"
 #include "cli/views/metrics.h"
-#include "collectors/metric_names.h"
 
 enum {
 	MOST_COLUMNS = 10,
@@ -65,15 +64,34 @@ static void visit(void *context, const struct reading *reading)
 	}
 }
 
+// Returns the metric's place among its collector's headlines, from 1, and its heading if that is
+// wanted. Returns 0 if the metric is no headline.
+static size_t find_headline(const struct profile *profile, const struct metric *metric,
+			    char **heading)
+{
+	cleanup_free char *list = xstrdup(profile->collectors[metric->collector - 1]->headlines);
+	char *rest = list;
+	for (size_t place = 1; rest; place++) {
+		char *item = strsep(&rest, ",");
+		const char *name = strsep(&item, "=");
+		if (!*name || !number_is_among(name, metric->name))
+			continue;
+		if (heading)
+			*heading = xstrdup(item ?: name);
+		return place;
+	}
+	return 0;
+}
+
 // What was asked for comes in that order. Otherwise the host's headlines come first, then what
 // varies of a service, then of the host, and last what is constant.
 static void rank(const struct profile *profile, struct chart *chart)
 {
 	const struct metric *metric = chart->metric;
-	bool is_of_host = !strcmp(profile->collectors[metric->collector - 1]->type, "metrics");
+	bool is_of_host = *profile->collectors[metric->collector - 1]->headlines;
 	if (is_of_host && !starts_with(metric->instance, "5 ") &&
 	    !starts_with(metric->instance, "15 "))
-		chart->headline = number_is_among(METRIC_HEADLINES, metric->name);
+		chart->headline = find_headline(profile, metric, NULL);
 	chart->rank = profile->metric_names ? metric->place
 		      : chart->headline ?: BEYOND_HEADLINES + (chart->least < chart->most ? is_of_host : 2U + !chart->most);
 }
@@ -124,10 +142,9 @@ static char *make_heading(const struct profile *profile, const struct chart *cha
 	if (profile->metric_names || !chart->headline)
 		return xasprintf("%s%s%s", metric->name, *metric->instance ? " " : "",
 				 metric->instance);
-	const char *heading = METRIC_HEADINGS;
-	for (size_t i = 1; i < chart->headline; i++)
-		heading = strchr(heading, ',') + 1;
-	return xstrndup(heading, strcspn(heading, ","));
+	char *heading = NULL;
+	find_headline(profile, metric, &heading);
+	return heading;
 }
 
 // People get a column for each of the first metrics, and a line for each step and host.

@@ -6,6 +6,7 @@
 #include "base/aggregate.h"
 #include "base/clock.h"
 #include "cli/views/rows.h"
+#include "db/kinds.h"
 
 #define INCLUSIVE "inclusive_"
 
@@ -38,26 +39,22 @@ static bool is_word(const char *typed, const char *word)
 	       (!typed[length] || !strcasecmp(typed + length, "s"));
 }
 
-// By its own name, or else by Open|SpeedShop's for its kind.
+// Finds a field that is no key, by its own name or by Open|SpeedShop's word for its role.
 static int find_field(const struct collector *collector, const char *name)
 {
-	for (int by_kind = 0; by_kind < 2; by_kind++) {
-		array_each(field, collector->fields, collector->field_count) {
-			bool fits =
-				!by_kind ? !strcasecmp(name, field->name)
-				: field_units_a_second(field) > 0
-					? is_word(name, "time")
-					: is_word(name, "count") && !strcmp(field->unit, "count");
-			if (fits && !aggregate_is_key(field->aggregate))
-				return (int)(field - collector->fields);
-		}
-	}
-	return -1;
+	array_each(field, collector->fields, collector->field_count)
+		if (!strcasecmp(name, field->name) && !aggregate_is_key(field->aggregate))
+			return (int)(field - collector->fields);
+	if (is_word(name, "time"))
+		return kinds_field(collector, EXPSH_ROLE_DURATION);
+	if (is_word(name, "count"))
+		return kinds_weight_field(collector);
+	return NO_FIELD;
 }
 
 int figures_samples(const struct collector *collector)
 {
-	return find_field(collector, "samples");
+	return kinds_field(collector, EXPSH_ROLE_SAMPLES);
 }
 
 bool figures_have_shares(const struct query *query)

@@ -9,17 +9,12 @@
 #include "base/clock.h"
 #include "cli/common/text.h"
 #include "cli/views/event_style.h"
+#include "db/kinds.h"
 #include "db/query/filter.h"
 
 // An event is looked for this long before the span, as it may last into it.
 #define LOOK_BACK (10 * SECOND)
-enum {
-	CLASS,
-	ID,
-	PCPU,
-	EVENTS,
-	DATA
-}; // as in collectors/trace.c
+
 enum {
 	MOST_LANES = 64
 };
@@ -40,6 +35,11 @@ struct mark {
 	int64_t claim; // to the step that it is in
 };
 
+// Where the fields of an event are, among the collector's.
+struct event_fields {
+	int class, id, cpu, data;
+};
+
 struct lane {
 	const struct profile *profile;
 	const struct listing *styles;
@@ -48,6 +48,7 @@ struct lane {
 	struct mark last, *steps, *all;
 	size_t count, events;
 	int64_t highest[TRAITS];
+	struct event_fields fields;
 	double tallest;
 };
 
@@ -77,7 +78,10 @@ static void finish_mark(struct lane *lane, int64_t time)
 static void visit(void *context, const struct group *record, const int64_t *values)
 {
 	struct lane *lane = context;
-	struct known_look like = { .key = { record->texts[CLASS] ?: "", values[ID] } }, *kind;
+	const struct event_fields *fields = &lane->fields;
+	struct known_look like = { .key = { record->texts[fields->class] ?: "",
+					    values[fields->id] } },
+			  *kind;
 	HASH_FIND(hh, lane->looks, &like.key, sizeof(like.key), kind);
 	if (!kind) {
 		kind = NEW(struct known_look, .key = like.key,
@@ -89,8 +93,8 @@ static void visit(void *context, const struct group *record, const int64_t *valu
 				    record->choice,
 				    record->key.time,
 				    0,
-				    { 0, record->thread->number, values[PCPU], values[DATA],
-				      values[ID] },
+				    { 0, record->thread->number, values[fields->cpu],
+				      values[fields->data], values[fields->id] },
 				    0 };
 }
 
@@ -194,10 +198,19 @@ static struct error *add_lane(struct lane *lane, const struct listed *defined, s
 	return NULL;
 }
 
+static struct event_fields find_event_fields(const struct collector *collector)
+{
+	return (struct event_fields){ .class = kinds_field(collector, EXPSH_ROLE_CLASS),
+				      .id = kinds_field(collector, EXPSH_ROLE_ID),
+				      .cpu = kinds_field(collector, EXPSH_ROLE_CPU),
+				      .data = kinds_field(collector, EXPSH_ROLE_DATA) };
+}
+
 static void add_default(struct strings *conditions, const struct query *query,
 			const struct group *group)
 {
-	const char *class = group_text(query->collector, group, CLASS);
+	struct event_fields fields = find_event_fields(query->collector);
+	const char *class = group_text(query->collector, group, fields.class);
 	bool has_hosts = query->choices->process.host !=
 			 query->choices[query->choice_count - 1].process.host;
 	if (strpbrk(class, "\"\\") || strpbrk(group->choice->host, "\"\\"))
@@ -208,7 +221,7 @@ static void add_default(struct strings *conditions, const struct query *query,
 		strings_addf(conditions, "class == SCHED%s%s%s && pcpu == %jd",
 			     has_hosts ? " && host == \"" : "",
 			     has_hosts ? group->choice->host : "", has_hosts ? "\"" : "",
-			     group->values[PCPU]);
+			     group->values[fields.cpu]);
 }
 
 // It also gives the warnings.
@@ -216,7 +229,9 @@ static struct error *choose_lanes(struct profile *profile, struct listing *ret)
 {
 	struct query *query = &profile->query, given = *query;
 	cleanup_result struct result result = { 0 };
-	query->grouping = (struct grouping){ .who = WHO_HOST, .fields = 1 << CLASS | 1 << PCPU };
+	struct event_fields fields = find_event_fields(query->collector);
+	query->grouping =
+		(struct grouping){ .who = WHO_HOST, .fields = 1 << fields.class | 1 << fields.cpu };
 	query->filter = NULL;
 	query->span.given = false;
 	struct error *err = profile_run(profile, &result);
@@ -239,7 +254,9 @@ struct error *lanes_fill(struct profile *profile, struct table *table)
 {
 	cleanup_listing struct listing lanes = { 0 }, styles = { 0 };
 	cleanup_result struct result span = { 0 };
-	TRY(profile_check_fields(profile, "trace") ?: choose_lanes(profile, &lanes) ?: catalog_styles(profile->store, &styles) ?: query_find_span(profile->store, &profile->query, &span));
+	TRY(choose_lanes(profile, &lanes));
+	TRY(catalog_styles(profile->store, &styles));
+	TRY(query_find_span(profile->store, &profile->query, &span));
 	int64_t steps = (int64_t)profile->lane_steps,
 		step = MAX((span.to - span.from + steps - 1) / steps, 1);
 	cleanup_free char *each = duration_format(step);
@@ -253,10 +270,13 @@ struct error *lanes_fill(struct profile *profile, struct table *table)
 
 	cleanup_buffer struct buffer picture = { 0 };
 	array_each(defined, lanes.items, MIN(lanes.count, MOST_LANES)) {
-		struct lane lane = {
-			profile, &styles, span.from,
-			span.to, step,	  .steps = xcalloc(steps, sizeof(struct mark))
-		};
+		struct lane lane = { profile,
+				     &styles,
+				     span.from,
+				     span.to,
+				     step,
+				     .steps = xcalloc(steps, sizeof(struct mark)),
+				     .fields = find_event_fields(profile->query.collector) };
 		struct error *err = add_lane(&lane, defined, table, &picture);
 		hash_free(lane.looks, free);
 		free(lane.steps);

@@ -9,7 +9,6 @@
 #include "cli/fleet/hostlist.h"
 #include "cli/views/rows.h"
 #include "cli/views/units.h"
-#include "collectors/builtin.h"
 #include "db/query/filter.h"
 
 struct error *profile_begin(struct profile *profile, const struct experiment *experiment,
@@ -70,19 +69,6 @@ void profile_clear(struct profile *profile)
 	strings_clear(&profile->warnings);
 	strings_clear(&profile->query.functions);
 	filter_free(profile->query.filter);
-}
-
-struct error *profile_check_fields(const struct profile *profile, const char *type)
-{
-	const struct collector *collector = profile->query.collector;
-	const struct expsh_field *field = builtin_collector(type)->fields;
-	for (size_t i = 0; field[i].name; i++)
-		if (i >= collector->field_count ||
-		    collector->fields[i].aggregate != field[i].aggregate ||
-		    !field[i + 1].name != (i + 1 == collector->field_count))
-			return error_new("the file is damaged: %s lacks the fields of its kind",
-					 collector->name);
-	return NULL;
 }
 
 enum who_level profile_peers(const struct profile *profile)

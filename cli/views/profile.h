@@ -6,6 +6,9 @@
 #include "cli/views/table.h"
 #include "db/query/query.h"
 
+// The name of the view that has the readings of every collector.
+#define VIEW_OF_ALL_READINGS "metrics"
+
 enum shape {
 	SHAPE_ROWS,
 	SHAPE_CALLTREE,
@@ -62,8 +65,6 @@ struct error *profile_run(struct profile *profile, struct result *ret);
 struct error *profile_warn_of_gaps(struct profile *profile, const struct collector *of);
 // Says how well the clocks agree, if the view has several hosts.
 struct error *profile_describe_clocks(const struct profile *profile, struct table *table);
-// For views that know a built-in collector's fields by their places.
-struct error *profile_check_fields(const struct profile *profile, const char *type);
 // Ranks if the chosen processes have them, and otherwise threads.
 enum who_level profile_peers(const struct profile *profile);
 // Gives the table its title and what it is about.

@@ -62,6 +62,14 @@ static void read_threads(struct sql *from, struct store *store, struct contents 
 	}
 }
 
+static const struct collector *find_model(const struct openss_import *request, const char *name)
+{
+	array_each(model, request->models, LENGTH(request->models))
+		if (!strcmp((*model)->name, name))
+			return *model;
+	return NULL;
+}
+
 static void read_collectors(const struct openss_import *request, struct sql *from,
 			    struct store *store, struct contents *ret)
 {
@@ -70,9 +78,7 @@ static void read_collectors(const struct openss_import *request, struct sql *fro
 		     sql_query(from, "SELECT id, unique_id FROM Collectors ORDER BY id", ALONE);
 	     sql_next(from, row);) {
 		const char *name = sql_text(row, 1);
-		const struct collector *model = !strcmp(name, "pcsamp")	    ? request->pcsamp
-						: !strcmp(name, "usertime") ? request->usertime
-									    : NULL;
+		const struct collector *model = find_model(request, name);
 		if (!model) {
 			strings_add_once(&ret->left_out, name);
 			continue;

@@ -9,7 +9,9 @@
 
 struct openss_import {
 	const char *path;
-	const struct collector *pcsamp, *usertime; // as expsh describes them
+	// What expsh has for that tool's samples, without and with call stacks. The names are the
+	// same.
+	const struct collector *models[2];
 	const atomic_bool *cancelled;
 };
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/strings.h"
+#include "db/model.h"
 #include "db/sql.h"
 
-#define UNSAMPLED "[kernel or unsampled]"
-#define NOWHERE "[no code recorded]" // the same frame, of a collector that does not sample
+#define NOWHERE "[no code recorded]" // frame 0 of a collector that does not sample
 #define TRUNCATED "[truncated]"	     // stands for the callers that could not be found
 
 // How far places in the code are told apart.

@@ -58,6 +58,47 @@ struct expsh_field {
 #define EXPSH_MAX_FIELDS 16
 #define EXPSH_MAX_KEYS 6
 
+/* What a collector's data is. The shell chooses views and exports by it. */
+enum expsh_kind {
+	EXPSH_RECORDS,	    /* sums by time, thread and place in the code */
+	EXPSH_EVENTS,	    /* records that are also kept singly, and drawn in lanes */
+	EXPSH_READINGS,	    /* named numbers over time */
+	EXPSH_LINES,	    /* lines of text, and perhaps readings that were found in them */
+	EXPSH_AGGREGATIONS, /* records that hold a probe's counts, sums and histograms */
+};
+
+/* What a field means. Apart from the first two, a role belongs to one field at most. */
+enum expsh_role {
+	EXPSH_ROLE_NONE,
+	/* Each of these five goes by default to the field that its comment ends with. */
+	EXPSH_ROLE_KEY,	     /* tells records apart: every key */
+	EXPSH_ROLE_WEIGHT,   /* how many events, for -m count: the first in the unit "count" */
+	EXPSH_ROLE_SAMPLES,  /* how many samples, for margins of error: the one called "samples" */
+	EXPSH_ROLE_DURATION, /* how long, for -m time: the first in "ns", "us" or "ms" */
+	EXPSH_ROLE_FILE,     /* a path, for the page's list of files: the key called "file" */
+
+	/* EXPSH_EVENTS needs these, and a weight. */
+	EXPSH_ROLE_CLASS, /* a text key that names the event; by default a first field of text */
+	EXPSH_ROLE_ID,	  /* a number key: which event of that group it is */
+	EXPSH_ROLE_CPU,	  /* a number key: where it happened */
+	EXPSH_ROLE_DATA,  /* the number that it carries */
+
+	/* EXPSH_AGGREGATIONS needs these, a weight for its hits, and a duration for their cost. */
+	EXPSH_ROLE_AGGREGATION, /* a text key: the aggregation's name */
+	EXPSH_ROLE_AGGREGATOR,	/* a text key: its function, settings and types of keys */
+	EXPSH_ROLE_TUPLE,	/* a text key: its keys, with tabs between them */
+	EXPSH_ROLE_BUCKET,	/* a number key: where a histogram's bucket begins */
+	EXPSH_ROLE_COUNT,	/* how many values were aggregated */
+	EXPSH_ROLE_SUM,
+	EXPSH_ROLE_MIN,
+	EXPSH_ROLE_MAX,
+};
+
+struct expsh_field_role {
+	const char *field; /* its name */
+	enum expsh_role role;
+};
+
 /* A named way to look at the records. The first is also known by the collector's own name. */
 struct expsh_view {
 	const char *name;
@@ -251,6 +292,12 @@ struct expsh_collector {
 	 * `instance` says what the instances are, as "disks". */
 	void (*list_metrics)(void (*add)(void *list, const struct expsh_metric *metric),
 			     void *list);
+	/* Only where the defaults do not fit. */
+	const struct expsh_field_role *roles;
+	enum expsh_kind kind;
+	/* For readings of the host itself: those that sum it up, as "NAME=HEADING,...". Charts
+	 * show these first, and the collector's other readings after those of services. */
+	const char *headlines;
 };
 
 #ifdef __cplusplus
