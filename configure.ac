@@ -13,7 +13,12 @@ AC_CHECK_TOOL([STRIP], [strip])
 PKG_PROG_PKG_CONFIG
 
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*-linux*], [], [AC_MSG_ERROR([expsh needs Linux on x86-64])])
+dnl A port adds a case here, a folder to hostd/arch, and the folder's files to hostd/module.am.
+AS_CASE([$host],
+	[x86_64-*-linux*], [LOADER=ld-linux-x86-64.so.2],
+	[AC_MSG_ERROR([expsh needs Linux on x86-64])])
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+AC_SUBST([LOADER])
 
 dnl EXPSH_LACKS(WHAT, PACKAGE)
 AC_DEFUN([EXPSH_LACKS], [AC_MSG_ERROR([$1 is missing: on Debian and Ubuntu, install $2])])
@@ -30,7 +35,7 @@ EXPSH_MODULE([PCRE], [libpcre2-8], [libpcre2-dev])
 EXPSH_MODULE([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
 EXPSH_MODULE([HTTP], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 EXPSH_MODULE([DW], [libdw], [libdw-dev])
-AC_CHECK_HEADER([libunwind-x86_64.h], [], [EXPSH_LACKS([libunwind], [libunwind-dev])])
+AC_CHECK_HEADER([libunwind.h], [], [EXPSH_LACKS([libunwind], [libunwind-dev])])
 AC_CHECK_HEADER([uthash.h], [], [EXPSH_LACKS([uthash.h], [uthash-dev])])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [EXPSH_LACKS([libiberty], [libiberty-dev])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
@@ -49,7 +54,7 @@ AC_SUBST([MULTIARCH], [$($CC -print-multiarch)])
 
 # The agent may count on glibc alone, so all else is linked into it. Debian's static
 # libunwind is not position-independent.
-AGENT_LIBS="-no-pie -Wl,-Bstatic $PROTOBUF_LIBS $JANSSON_LIBS $PCRE_LIBS $BPF_LIBS -lunwind-x86_64 -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
+AGENT_LIBS="-no-pie -Wl,-Bstatic $PROTOBUF_LIBS $JANSSON_LIBS $PCRE_LIBS $BPF_LIBS -lunwind-$host_cpu -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
 	sed 's/-l\?pthread//g; s/-ldl//g') -lz -llzma -Wl,-Bdynamic -ldl"
 AC_SUBST([AGENT_LIBS])
 AC_MSG_CHECKING([for static libraries for the agent])

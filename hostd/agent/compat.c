@@ -1,7 +1,9 @@
 // What glibc 2.28 lacks of the functions that the agent and its static libraries call. It is linked
-// in only against such a glibc, and includes no header, as those would rename some of these.
+// in only against such a glibc, and includes no system header, as those would rename some of these
+// functions.
+#include "hostd/arch/glibc.h"
+
 enum {
-	STAT_LAYOUT = 1,
 	ERRORS = 134
 };
 
@@ -26,7 +28,7 @@ AS(int fstatat(int folder, const char *path, void *ret, int flags),
    __fxstatat(STAT_LAYOUT, folder, path, ret, flags))
 
 static const char *const error_names[ERRORS] = {
-#include "hostd/error_names.inc"
+#include "hostd/agent/error_names.inc"
 };
 
 AS(const char *strerrorname_np(int code), code >= 0 && code < ERRORS ? error_names[code] : 0)

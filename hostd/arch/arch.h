@@ -1,113 +1,121 @@
-// All that depends on the processor: registers, system call numbers and instructions.
+// All that depends on the processor. A port is a folder beside x86_64/ that has the three headers
+// of x86_64/include, and defines what is declared here.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
-#include <sys/user.h>
 
-#include "hostd/arch/io_call.h"
+#include "hostd/arch/calls.h"
+
+#ifdef __x86_64__
+#include "hostd/arch/x86_64/include/machine.h"
+#endif
 
 enum {
-	ARCH_HARDWARE_SLOTS = 4, // breakpoints a thread
-	ARCH_TRAP = 0xcc,	 // the byte of a software breakpoint
-	ARCH_TRAP_LENGTH = 1,	 // how far past it the thread stands afterwards
-	ARCH_CALL_LENGTH = 2,	 // of the instruction that makes a system call
-	ARCH_CODE_BYTES = 8,	 // as much of an instruction as the functions below look at
-	ARCH_ARGUMENT_REGISTERS = 0x3003c, // for perf: cx, dx, si, di, r8, r9
-	ARCH_BREAKPOINT_LENGTH = sizeof(long),
-	ARCH_DWARF_SP = 7,
-	ARCH_DWARF_PC = 16,
-	ARCH_DWARF_REGISTERS = 17,
-	ARCH_UNWIND_REGISTERS = 0xff01ff, // for perf: all of those
+	ARCH_ARGUMENTS = 6 // how many integer arguments of a function or system call can be read
 };
 
-struct registers {
-	struct user_regs_struct raw;
+// Registers
+
+// A part of struct registers that one PTRACE_GETREGSET fills.
+struct register_set {
+	unsigned note_type;
+	size_t offset, size;
 };
+
+extern const struct register_set arch_register_sets[ARCH_REGISTER_SETS];
 
 uint64_t arch_pc(const struct registers *registers);
 uint64_t arch_sp(const struct registers *registers);
 void arch_set_pc(struct registers *registers, uint64_t pc);
-// A function's integer argument, at its first instruction.
-uint64_t arch_argument(const struct registers *registers, size_t index);
-
-void arch_sampled_arguments(const uint64_t sampled[6], int64_t ret[6]);
-// Both give the registers by their DWARF numbers.
+// Returns the address of the thread's own data, which glibc keeps just above the thread's stack.
+uint64_t arch_thread_pointer(const struct registers *registers);
+// Orders the registers by their DWARF numbers.
 void arch_dwarf_registers(const struct registers *registers, uint64_t ret[ARCH_DWARF_REGISTERS]);
+// Orders the registers that perf has sampled for ARCH_UNWIND_REGISTERS by their DWARF numbers.
 void arch_sampled_registers(const uint64_t sampled[ARCH_DWARF_REGISTERS],
 			    uint64_t ret[ARCH_DWARF_REGISTERS]);
-// glibc keeps a thread's own data just above its stack.
-uint64_t arch_thread_pointer(const struct registers *registers);
-// Whether a relocation fills its slot with a function's address: by symbol, or by an IFUNC's
-// resolver.
-bool arch_binds_symbol(uint32_t relocation);
-bool arch_binds_resolver(uint32_t relocation);
-// A function's return address lies at the stack pointer of its first instruction. This is the
-// stack pointer after its return.
+
+// Calls of functions
+
+// These two need the registers at a function's first instruction. `stack_top` is the word at the
+// stack pointer.
+uint64_t arch_argument(const struct registers *registers, size_t index);
+uint64_t arch_return_address(const struct registers *registers, uint64_t stack_top);
+// The same two, from the registers that perf has sampled for ARCH_ENTRY_REGISTERS.
+void arch_sampled_arguments(const uint64_t sampled[ARCH_ENTRY_REGISTER_COUNT],
+			    int64_t ret[ARCH_ARGUMENTS]);
+uint64_t arch_sampled_return_address(const uint64_t sampled[ARCH_ENTRY_REGISTER_COUNT],
+				     uint64_t stack_top);
+// Returns the stack pointer after a function's return, given that at its first instruction.
 uint64_t arch_sp_after_return(uint64_t entry_sp);
+// Returns the integer result of the function that has just returned.
+int64_t arch_function_result(const struct registers *registers);
 
-// Names the architecture of a program, by the start of its ELF header. NULL if it is our own.
-const char *arch_foreign_name(unsigned elf_class, unsigned elf_machine);
+// System calls
 
-// NULL for a number that has none.
-const char *arch_call_name(long number);
-// What a file, pipe or socket call works on. Its kind is IO_NONE for any other.
-struct io_call arch_io_call(long number);
-
-// The system call that the thread stopped in, or -1.
+// Returns the number of the system call that the thread has stopped in, or -1.
 long arch_call_number(const struct registers *registers);
-// Whether the call was made with the numbers of another architecture: i386 or x32. `code` is what
-// lies before the program counter, and is only needed if arch_call_is_surely_native says no.
-bool arch_call_is_surely_native(const struct registers *registers);
-bool arch_call_is_foreign(const struct registers *registers, const uint8_t code[ARCH_CALL_LENGTH]);
+// Must also work at the call's exit.
 uint64_t arch_call_argument(const struct registers *registers, size_t index);
 long arch_call_result(const struct registers *registers);
 void arch_set_call_result(struct registers *registers, long result);
+// At a system call stop: true at every entry, and at few exits or none.
+bool arch_call_may_be_entry(const struct registers *registers);
+// Whether the call was made with the numbers of another ABI, such as a 32-bit one. `code` is the
+// instruction before the program counter. It need not be read if arch_call_is_surely_native.
+bool arch_call_is_foreign(const struct registers *registers, const uint8_t code[ARCH_CALL_LENGTH]);
+bool arch_call_is_surely_native(const struct registers *registers);
 
-// Where a blocking call has its timeout.
-enum wait_timeout {
-	TIMEOUT_NONE,
-	TIMEOUT_MILLISECONDS, // in an argument
-	TIMEOUT_TIMESPEC,     // behind an argument
-	TIMEOUT_SLEEP,	      // the same, and the next argument points to the time that is left
-	TIMEOUT_CLOCK_SLEEP,  // the same, on the clock in the first argument
-	TIMEOUT_FUTEX,	      // behind an argument; a duration only for FUTEX_WAIT
-	TIMEOUT_RECEIVE,      // in the socket that is an argument
-	TIMEOUT_SEND,
-};
+// Instructions
 
-// A call that the kernel does not simply make again after a stop. It fails with EINTR, or goes on
-// through restart_syscall.
-struct fragile_call {
-	long number;
-	enum wait_timeout timeout;
-	size_t argument;
-	long result_at_timeout;
-	bool uses_restart_syscall;
-};
+// The instruction that a software breakpoint writes over the program's.
+extern const uint8_t arch_trap[ARCH_TRAP_LENGTH];
 
-// NULL for any other call.
-const struct fragile_call *arch_fragile_call(long number);
-
-bool arch_call_makes_task(long number);
-// The CLONE_* flags of the call that has just made a task. clone3 has them in memory: then
-// *address is where, and otherwise 0.
-uint64_t arch_clone_flags(const struct registers *registers, uint64_t *address);
-
-// Whether the kernel emulates it under a uprobe, which then costs a fraction.
-bool arch_kernel_emulates(const uint8_t code[ARCH_CODE_BYTES]);
-// A register's DWARF number, by any of its names in assembly; or -1.
-int arch_register_number(const char *name, size_t length);
-// Whether an instruction can be executed by itself while all other threads are stopped.
+// Returns the address of the trap that has just stopped the thread.
+uint64_t arch_trap_address(const struct registers *registers);
+// Whether the instruction can be single-stepped while all other threads are stopped.
 bool arch_can_step(const uint8_t code[ARCH_CODE_BYTES]);
+// Whether the kernel emulates the instruction under a uprobe, which is far cheaper than a step.
+bool arch_kernel_emulates(const uint8_t code[ARCH_CODE_BYTES]);
 
+// The word, if any, that an emulated instruction writes to memory.
 struct emulation {
 	bool stores;
 	uint64_t address, value;
 };
 
-// Applies one of the instructions that functions commonly begin with to the registers.
+// Applies an instruction to the registers, if it is one that functions commonly begin with. The
+// caller makes the store.
 bool arch_emulate(const uint8_t code[ARCH_CODE_BYTES], struct registers *registers,
 		  struct emulation *ret);
+
+// ELF files
+
+// Names the architecture that an ELF header states, or returns NULL if it is the agent's own.
+const char *arch_foreign_name(unsigned elf_class, unsigned elf_machine);
+// Whether a type of relocation fills its slot with the address of a symbol.
+bool arch_binds_symbol(uint32_t relocation);
+// Whether a type of relocation fills its slot with the result of an IFUNC's resolver.
+bool arch_binds_resolver(uint32_t relocation);
+
+// Operands of markers
+
+// Stands for variable + offset + base + index * scale, or for the memory at that address.
+struct arch_operand {
+	int base, index; // registers by their DWARF numbers, or -1
+	uint32_t scale;
+	int64_t offset;
+	const char *variable; // a symbol's name, within the parsed text; or NULL
+	size_t variable_length;
+	bool is_memory;
+};
+
+// Returns the length of the first operand in a marker's list of them.
+size_t arch_operand_length(const char *list);
+// Parses an operand in the assembler's syntax. Returns false for a form that is not supported.
+bool arch_operand_parse(const char *text, struct arch_operand *ret);
+// Returns a register's DWARF number, given any of its names in assembly; or -1.
+int arch_register_number(const char *name, size_t length);

@@ -5,13 +5,13 @@
 
 #include "base/buffer.h"
 #include "hostd/arch/arch.h"
-#include "hostd/arch/operand.h"
 #include "hostd/collect/hookcost.h"
 #include "hostd/collect/semaphores.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/perf.h"
 #include "hostd/symbols/image.h"
 #include "hostd/symbols/locate.h"
+#include "hostd/symbols/operand.h"
 
 enum {
 	// The kernel takes tens of milliseconds to remove each uprobe.

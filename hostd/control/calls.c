@@ -4,9 +4,9 @@
 #include <expsh/collector.h>
 #include <sys/param.h>
 
-#include "hostd/arch/operand.h"
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/memory.h"
+#include "hostd/symbols/operand.h"
 
 enum {
 	MOST_OPEN_CALLS = 4096,
@@ -108,9 +108,11 @@ bool calls_on_entry(struct tracee *tracee, struct interest *interest, size_t ind
 	array_each(site, breakpoint->sites, *breakpoint->hook->marker ? breakpoint->n_sites : 0)
 		if ((*site)->address == call.entry)
 			operand_values(*site, numbered, tracee->tid, call.args);
-	bool has_caller =
-		!*breakpoint->hook->marker &&
-		tracee_read(tracee, call.sp, &call.return_address, sizeof(call.return_address));
+	uint64_t stack_top;
+	bool has_caller = !*breakpoint->hook->marker &&
+			  tracee_read(tracee, call.sp, &stack_top, sizeof(stack_top));
+	if (has_caller)
+		call.return_address = arch_return_address(registers, stack_top);
 	report(tracee, &call, WIRE__EVENT__KIND__ENTRY, breakpoint->hook, 0);
 	if (!breakpoint->hook->returns || !has_caller)
 		return false;
@@ -138,7 +140,7 @@ void calls_on_return(struct tracee *tracee, const struct interest *interest, siz
 		    arch_sp_after_return(call->sp) != arch_sp(registers))
 			continue;
 		report(tracee, call, WIRE__EVENT__KIND__RETURN, breakpoint->hook,
-		       arch_call_result(registers));
+		       arch_function_result(registers));
 		array_remove(tracee->calls, tracee->call_count, i);
 		return;
 	}

@@ -75,7 +75,8 @@ static uint64_t clone_flags(const struct tracee *creator, int event)
 		flags = CLONE_VM | CLONE_VFORK;
 	if (tracee_get_registers(creator, &registers) &&
 	    !tracee_in_foreign_call(creator, &registers))
-		flags = arch_clone_flags(&registers, &address);
+		flags = arch_clone_flags(arch_call_number(&registers),
+					 arch_call_argument(&registers, 0), &address);
 	if (address)
 		tracee_read(creator, address, &flags, sizeof(flags));
 	return flags;

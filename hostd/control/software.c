@@ -29,16 +29,18 @@ struct error *software_prepare(struct target *target, struct site *site)
 	if (target->memory < 0)
 		target->memory = patch_open_memory(task_find_alive(target->pid));
 	struct patch *patch = &site->patch;
-	if (pread(target->memory, patch->original, ARCH_CODE_BYTES, (off_t)site->address) < 1)
+	if (pread(target->memory, patch->original, ARCH_CODE_BYTES, (off_t)site->address) <
+	    ARCH_TRAP_LENGTH)
 		return error_os(errno, "cannot read the code");
 	hash_each(other, target->sites) {
 		uint64_t distance = other->address - site->address;
-		if (other->planted && distance < ARCH_CODE_BYTES)
-			patch->original[distance] = other->patch.original[0];
+		if (other->planted && distance <= ARCH_CODE_BYTES - ARCH_TRAP_LENGTH)
+			memcpy(patch->original + distance, other->patch.original, ARCH_TRAP_LENGTH);
 	}
 	if (!arch_can_step(patch->original))
 		return error_new("the instruction there cannot be stepped over safely");
-	if (pwrite(target->memory, patch->original, 1, (off_t)site->address) != 1)
+	if (pwrite(target->memory, patch->original, ARCH_TRAP_LENGTH, (off_t)site->address) !=
+	    ARCH_TRAP_LENGTH)
 		return error_os(errno, "cannot write to the code");
 	patch->address = site->address;
 	if (!guardian_tell(target->tracer->guardian, target->pid, target->memory, patch))
@@ -89,11 +91,10 @@ void software_close(struct target *target)
 bool software_sent(const struct tracee *tracee, const siginfo_t *info)
 {
 	struct registers registers;
-	if (info->si_signo != SIGTRAP || info->si_code != SI_KERNEL ||
+	if (info->si_signo != SIGTRAP || info->si_code != ARCH_TRAP_SIGNAL_CODE ||
 	    !tracee_get_registers(tracee, &registers))
 		return false;
-	const struct site *site =
-		plan_find_site(tracee->target, arch_pc(&registers) - ARCH_TRAP_LENGTH);
+	const struct site *site = plan_find_site(tracee->target, arch_trap_address(&registers));
 	return site && site->prepared;
 }
 
@@ -102,7 +103,7 @@ void software_rewind(const struct tracee *tracee)
 	struct registers registers;
 	if (!tracee_get_registers(tracee, &registers))
 		return;
-	arch_set_pc(&registers, arch_pc(&registers) - ARCH_TRAP_LENGTH);
+	arch_set_pc(&registers, arch_trap_address(&registers));
 	tracee_set_registers(tracee, &registers);
 }
 

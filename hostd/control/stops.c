@@ -158,8 +158,8 @@ static void on_call(struct tracee *tracee)
 {
 	struct registers registers;
 	if (tracee_get_registers(tracee, &registers)) {
-		// The result reads -ENOSYS at every entry, and at the exit of a call that fails so.
-		tracee->in_call = !tracee->in_call && arch_call_result(&registers) == -ENOSYS;
+		// The kernel reports a call's entry and its exit alike.
+		tracee->in_call = !tracee->in_call && arch_call_may_be_entry(&registers);
 		shield_on_call(tracee, &registers);
 		waits_on_call(tracee, &registers);
 		follow_on_call(tracee, &registers);

@@ -1,7 +1,6 @@
 // One thread under the tracer.
 #include "hostd/control/tracee.h"
 
-#include <elf.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <utlist.h>
@@ -15,7 +14,6 @@
 #include "hostd/kernel/task.h"
 
 enum {
-	LONGEST_INSTRUCTION = 15,
 	SECOND_TRIES = 3,
 	BACKLOG_LIMIT = 64 << 20, // past which stacks are left out
 	OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
@@ -31,10 +29,15 @@ bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_
 static bool transfer_registers(enum __ptrace_request request, pid_t tid,
 			       struct registers *registers)
 {
-	// A 32-bit program's registers come in another layout, which is left alone.
-	struct iovec where = { &registers->raw, sizeof(registers->raw) };
-	return trace(request, tid, NT_PRSTATUS, (uintptr_t)&where) &&
-	       where.iov_len == sizeof(registers->raw);
+	array_each(set, arch_register_sets, ARCH_REGISTER_SETS) {
+		struct iovec where = { (char *)registers + set->offset, set->size };
+		if (!trace(request, tid, set->note_type, (uintptr_t)&where))
+			return false;
+		// A 32-bit program's registers come in another layout, which is left alone.
+		if (where.iov_len != set->size)
+			return false;
+	}
+	return true;
 }
 
 bool tracee_get_registers(const struct tracee *tracee, struct registers *ret)
@@ -187,7 +190,7 @@ void tracee_send_sample(struct tracee *tracee, const struct registers *registers
 {
 	long call = registers ? original_call_number(tracee, registers) : -1;
 	// A thread that waits for a CPU after a breakpoint has not spent its time there.
-	ran &= registers && arch_pc(registers) - tracee->trapped_at > LONGEST_INSTRUCTION;
+	ran &= registers && arch_pc(registers) - tracee->trapped_at > ARCH_LONGEST_INSTRUCTION;
 	cleanup_message Wire__Snapshot *snapshot =
 		registers && tracee->stack_wanted ? tracee_snapshot(tracee, registers) : NULL;
 	char schedule[96] = "";

@@ -1,6 +1,6 @@
 // Sums the I/O calls of chosen threads in the kernel. It runs at every system call on the host, so
 // it turns others away as early as it can.
-#include <asm/ptrace.h>
+#include <asm/unistd.h>
 #include <linux/bpf.h>
 #include <linux/magic.h>
 
@@ -13,12 +13,10 @@
 enum {
 	DEEPEST_PATH = 48,
 	DEEPEST_NAMESPACE = 8,
-	CLOSE = 3,
 	UNIX = 1,
 	INET = 2,
 	INET6 = 10,
-	TS_COMPAT = 2, // in thread_info.status, during a call by the i386 convention
-	X32_BIT = 30,
+	// The size of struct mmsghdr, and the offset of its msg_len.
 	MESSAGE_SIZE = 64,
 	MESSAGE_LENGTH_AT = 56
 };
@@ -268,24 +266,10 @@ static __always_inline void name_again(struct task_struct *task, struct state *s
 	publish(&state->file, name);
 }
 
-static __always_inline __u64 argument(const struct pt_regs *registers, int index)
-{
-	__u64 first = registers->rdi, second = registers->rsi, third = registers->rdx;
-	asm volatile(""
-		     : "+r"(first), "+r"(second), "+r"(third)); // the verifier wants fixed offsets
-	return index == 0 ? first : index == 1 ? second : third;
-}
-
 static __always_inline struct io_call call_of(__u64 number)
 {
 	return number < IO_CALL_NUMBERS ? settings.calls[number & (IO_CALL_NUMBERS - 1)]
 					: (struct io_call){ IO_NONE };
-}
-
-// 32-bit calls have other numbers and take their arguments from other registers.
-static __always_inline int is_32_bit(struct task_struct *task, __u64 number)
-{
-	return task->thread_info.status & TS_COMPAT || number >> X32_BIT == 1;
 }
 
 SEC("tp_btf/sys_enter")
@@ -295,16 +279,17 @@ int on_enter(__u64 *context)
 	if (call.kind == IO_NONE)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
-	if (is_32_bit(task, context[1]))
+	if (arch_bpf_call_is_32_bit(&task->thread_info, context[1]))
 		return 0;
 	struct state *state = state_of(task);
 	if (!state || !state->wanted)
 		return 0;
 	state->file.id = 0;
 	state->is_unbound = 0;
-	if (call.kind >= IO_USES && call.kind <= IO_MOVES_MESSAGES)
-		identify(task, argument((void *)context[0], call.argument), state,
-			 context[1] == CLOSE);
+	if (io_is_named_at_entry(call)) {
+		__u32 fd = arch_bpf_call_argument((void *)context[0], call.argument);
+		identify(task, fd, state, context[1] == __NR_close);
+	}
 	state->entered = bpf_ktime_get_ns();
 	return 0;
 }
@@ -340,11 +325,11 @@ __noinline long bytes_of_messages(__u64 messages, long count)
 static __always_inline __s64 count_bytes(struct io_call call, const struct pt_regs *registers,
 					 long result)
 {
-	if (result < 0 || (call.kind != IO_MOVES && call.kind != IO_MOVES_MESSAGES))
+	if (result < 0 || !io_moves_data(call))
 		return -1;
 	if (call.kind == IO_MOVES)
 		return result;
-	return bytes_of_messages(registers->rsi, result);
+	return bytes_of_messages(arch_bpf_call_argument(registers, 1), result);
 }
 
 static __always_inline int keep_singly(const struct io_single *single)
@@ -409,21 +394,21 @@ static __always_inline void identify_at_exit(struct task_struct *task, struct st
 					     const struct pt_regs *registers, long result,
 					     __u64 now)
 {
-	__u64 number = registers->orig_rax;
+	__u64 number = arch_bpf_call_number(registers);
 	struct io_call call = call_of(number);
-	__u64 subject = argument(registers, call.argument);
+	__u64 subject = arch_bpf_call_argument(registers, call.argument);
 	int has_outlasted_name =
 		state->file.epoch != settings.epoch && now - state->entered > 100000000;
 	if (call.kind == IO_GLOBAL) {
 		state->file.id = 0;
 	} else if (call.kind == IO_OPENS && result < 0) {
 		name_as_given(task, subject, state);
-	} else if (number == CLOSE && state->entered) {
+	} else if (number == __NR_close && state->entered) {
 		if (has_outlasted_name)
 			name_again(task, state);
-	} else if (call.kind >= IO_CONNECTS || !state->entered || has_outlasted_name ||
+	} else if (io_is_named_at_exit(call) || !state->entered || has_outlasted_name ||
 		   state->is_unbound) {
-		int gives_descriptor = call.kind >= IO_ACCEPTS && result >= 0;
+		int gives_descriptor = io_returns_descriptor(call) && result >= 0;
 		identify(task, gives_descriptor ? result : subject, state, 0);
 	}
 }
@@ -432,11 +417,11 @@ SEC("tp_btf/sys_exit")
 int on_exit(__u64 *context)
 {
 	const struct pt_regs *registers = (void *)context[0];
-	__u64 number = registers->orig_rax;
+	__u64 number = arch_bpf_call_number(registers);
 	long result = (long)context[1];
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct io_call call = call_of(number);
-	int is_foreign = is_32_bit(task, number);
+	int is_foreign = arch_bpf_call_is_32_bit(&task->thread_info, number);
 	if ((call.kind == IO_NONE && !is_foreign) || io_was_interrupted(result))
 		return 0;
 	struct state *state = state_of(task);

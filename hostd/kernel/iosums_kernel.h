@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#include "hostd/arch/bpf.h"
+
 // The one whose layout is taken as it stands: it has not changed since Linux 2.6.
 struct path {
 	struct vfsmount *mnt;
@@ -32,9 +34,6 @@ struct fdtable {
 };
 struct files_struct {
 	struct fdtable *fdt;
-};
-struct thread_info {
-	__u32 status;
 };
 struct task_struct {
 	struct thread_info thread_info;

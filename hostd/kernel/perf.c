@@ -86,9 +86,8 @@ int perf_open_breakpoint(pid_t tid, uint64_t address)
 static int open_for_calls(struct perf_event_attr attributes, pid_t tid, bool all_registers)
 {
 	attributes.sample_type = SAMPLE_TYPE | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attributes.sample_regs_user =
-		all_registers ? ARCH_UNWIND_REGISTERS : ARCH_ARGUMENT_REGISTERS;
-	attributes.sample_stack_user = sizeof(uint64_t); // the return address
+	attributes.sample_regs_user = all_registers ? ARCH_UNWIND_REGISTERS : ARCH_ENTRY_REGISTERS;
+	attributes.sample_stack_user = sizeof(uint64_t); // which may be the return address
 	attributes.sample_id_all = true;
 	return open_event(&attributes, tid, -1);
 }

@@ -61,5 +61,5 @@ long resumed_call_number(pid_t tid, long number, const uint64_t arguments[4])
 		return SYS_futex;
 	if (is_sleep(tid, arguments))
 		return SYS_nanosleep;
-	return SYS_poll;
+	return ARCH_CALL_POLL;
 }

@@ -13,7 +13,9 @@
 
 enum {
 	PLAIN_SAMPLE_SIZE = 40,
-	LARGEST_CALL = 208,
+	// A call adds the ABI, the registers, and one word of the stack with a size before and
+	// after it.
+	LARGEST_CALL = PLAIN_SAMPLE_SIZE + (1 + ARCH_DWARF_REGISTERS + 3) * sizeof(uint64_t),
 	SPARE_SAMPLES = 8,
 	FEWEST_STACKS = 4,
 	SMALLEST_WANTED = 64 << 10, // bursts of births and mappings need room too
@@ -31,7 +33,8 @@ union body {
 	struct {
 		uint64_t address;
 		struct identity identity;
-		uint64_t abi, registers[6], stack_size, caller; // of a call
+		// Only a call has these.
+		uint64_t abi, registers[ARCH_ENTRY_REGISTER_COUNT], stack_size, stack_top;
 	} sample;
 	struct {
 		uint64_t event, count;
@@ -149,7 +152,8 @@ static bool decode(const struct perf_event_header *header, const union body *bod
 		if (record->kind == RECORD_CALL &&
 		    header->size >= sizeof(*header) + sizeof(body->sample)) {
 			arch_sampled_arguments(body->sample.registers, record->args);
-			record->caller = body->sample.caller;
+			record->caller = arch_sampled_return_address(body->sample.registers,
+								     body->sample.stack_top);
 		}
 		return true;
 	case PERF_RECORD_SWITCH:

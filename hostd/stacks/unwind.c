@@ -132,15 +132,3 @@ void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound 
 	}
 	ret->is_whole = ret->is_whole && is_described(space, ret->addresses[ret->count - 1]);
 }
-
-void unwind_forget(struct space *space)
-{
-	if (space->unwinder)
-		unw_flush_cache(space->unwinder, 0, 0);
-}
-
-void unwind_end(struct space *space)
-{
-	if (space->unwinder)
-		unw_destroy_addr_space(take_ptr(space->unwinder));
-}

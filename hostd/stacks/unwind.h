@@ -15,6 +15,3 @@ struct unwound {
 };
 
 void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret);
-// After the mappings have changed.
-void unwind_forget(struct space *space);
-void unwind_end(struct space *space);

@@ -6,10 +6,10 @@
 #include <inttypes.h>
 
 #include "base/idset.h"
-#include "hostd/arch/operand.h"
 #include "hostd/symbols/ifunc.h"
 #include "hostd/symbols/image.h"
 #include "hostd/symbols/markers.h"
+#include "hostd/symbols/operand.h"
 
 #define LOADER_HOOK "_dl_debug_state"
 enum {
@@ -105,13 +105,25 @@ static bool is_marker_meant(const struct query *query, const struct marker *mark
 	       (!fnmatch(probe->marker, dashed, 0) || !fnmatch(probe->marker, marker->name, 0));
 }
 
+static void add_operands(Wire__Site *site, const struct region *region, const char *list)
+{
+	while (*list && *list != ' ') {
+		cleanup_free char *text = xstrndup(list, arch_operand_length(list));
+		array_push(site->operands, site->n_operands,
+			   operand_parse(text, region->object->elf, region->bias));
+		list += strlen(text);
+		if (*list == ' ')
+			list++;
+	}
+}
+
 static struct error *search_markers(const struct region *region, const struct query *query,
 				    struct sites *ret)
 {
 	cleanup_free struct marker *markers = NULL;
 	size_t count = markers_read(region->object->elf, &markers);
 	array_each(marker, markers, count) {
-		cleanup_free char *name = NULL, *arguments = xstrdup(marker->arguments);
+		cleanup_free char *name = NULL;
 		if (!is_marker_meant(query, marker, &name))
 			continue;
 		const struct symbol *symbol = symtab_at(object_symtab(region->object),
@@ -126,9 +138,7 @@ static struct error *search_markers(const struct region *region, const struct qu
 		site->function = take_ptr(function);
 		site->marker = take_ptr(name);
 		site->semaphore = marker->semaphore ? region->bias + marker->semaphore : 0;
-		for (char *rest = arguments, *word; (word = strsep(&rest, " ")) && *word;)
-			array_push(site->operands, site->n_operands,
-				   operand_parse(word, region->object->elf, region->bias));
+		add_operands(site, region, marker->arguments);
 	}
 	return NULL;
 }

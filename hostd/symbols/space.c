@@ -1,8 +1,9 @@
 // The code in one process's address space.
 #include "hostd/symbols/space.h"
 
+#include <libunwind.h>
+
 #include "base/clock.h"
-#include "hostd/stacks/unwind.h"
 
 #define FRESH_TIME (50 * MILLISECOND)
 
@@ -49,9 +50,11 @@ static struct region make_region(const struct space *space, const struct mapping
 
 static void replace_regions(struct space *space, struct region *regions, size_t count)
 {
-	if (count != space->count ||
-	    (count && memcmp(regions, space->regions, count * sizeof(*regions)) != 0))
-		unwind_forget(space);
+	bool has_changed =
+		count != space->count ||
+		(count && memcmp(regions, space->regions, count * sizeof(*regions)) != 0);
+	if (has_changed && space->unwinder)
+		unw_flush_cache(space->unwinder, 0, 0);
 	free(space->regions);
 	space->regions = regions;
 	space->count = count;
@@ -104,5 +107,6 @@ void space_map(struct space *space, const struct mapping *mapping)
 void space_clear(struct space *space)
 {
 	replace_regions(space, NULL, 0);
-	unwind_end(space);
+	if (space->unwinder)
+		unw_destroy_addr_space(take_ptr(space->unwinder));
 }

@@ -15,6 +15,8 @@ struct space {
 	struct region *regions; // sorted, and apart
 	size_t count;
 	int64_t read_at;
+	// libunwind's cache of rules for these addresses, or NULL before the first stack is
+	// unwound. It is flushed whenever the regions change.
 	struct unw_addr_space *unwinder;
 };
 

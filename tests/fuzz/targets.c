@@ -15,11 +15,11 @@
 #include "cli/import/formats.h"
 #include "cli/shell/parse.h"
 #include "db/openss/blob.h"
-#include "hostd/arch/operand.h"
 #include "hostd/host/proctable.h"
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/task.h"
 #include "hostd/symbols/listed.h"
+#include "hostd/symbols/operand.h"
 
 // Exactly `size` bytes, so that a read past them is seen; and the same as a string.
 struct input {

@@ -1,6 +1,6 @@
 // Probes' programs, their histograms' buckets, and markers' operands.
 #include "base/probe/program.h"
-#include "hostd/arch/operand.h"
+#include "hostd/symbols/operand.h"
 #include "tests/unit/unit.h"
 
 TEST(a_program_is_taken_or_gets_a_column)

@@ -1,0 +1,6 @@
+// What agent/compat.c needs to know of glibc on this processor. It must include no system header.
+#pragma once
+
+#ifdef __x86_64__
+#include "hostd/arch/x86_64/include/glibc.h"
+#endif

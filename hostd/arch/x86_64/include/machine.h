@@ -1,0 +1,38 @@
+// x86-64: the constants and types of arch.h. Include that header, not this one.
+#pragma once
+
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+
+struct registers {
+	struct user_regs_struct raw;
+};
+
+enum {
+	ARCH_REGISTER_SETS = 1,
+	ARCH_DWARF_SP = 7,
+	ARCH_DWARF_PC = 16,
+	ARCH_DWARF_REGISTERS = 17,
+};
+
+// Values of perf's sample_regs_user, with the bits of asm/perf_regs.h.
+enum {
+	ARCH_UNWIND_REGISTERS = 0xff01ff, // ax to ip, and r8 to r15: all that have a DWARF number
+	ARCH_ENTRY_REGISTERS = 0x3003c,	  // cx, dx, si, di, r8 and r9: a function's arguments
+	ARCH_ENTRY_REGISTER_COUNT = 6,
+};
+
+enum {
+	ARCH_HARDWARE_SLOTS = 4,	       // hardware breakpoints for each thread
+	ARCH_BREAKPOINT_LENGTH = sizeof(long), // perf's bp_len for one
+	ARCH_TRAP_LENGTH = 1,
+	ARCH_TRAP_SIGNAL_CODE = SI_KERNEL, // the si_code of a trap's SIGTRAP
+	ARCH_CALL_LENGTH = 2,		   // of the instruction that makes a system call
+	ARCH_LONGEST_INSTRUCTION = 15,
+	ARCH_CODE_BYTES = 8, // as much of an instruction as arch.h's functions look at
+};
+
+enum {
+	ARCH_CALL_POLL = SYS_poll // -1 on an architecture that has only ppoll
+};

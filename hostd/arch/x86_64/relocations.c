@@ -1,0 +1,21 @@
+// x86-64: the machine and the relocations of ELF files.
+#include "hostd/arch/arch.h"
+
+#include <elf.h>
+
+bool arch_binds_symbol(uint32_t relocation)
+{
+	return relocation == R_X86_64_JUMP_SLOT || relocation == R_X86_64_GLOB_DAT;
+}
+
+bool arch_binds_resolver(uint32_t relocation)
+{
+	return relocation == R_X86_64_IRELATIVE;
+}
+
+const char *arch_foreign_name(unsigned elf_class, unsigned elf_machine)
+{
+	if (elf_machine == EM_X86_64)
+		return elf_class == ELFCLASS64 ? NULL : "x32, with 32-bit pointers";
+	return elf_machine == EM_386 ? "32-bit x86" : "another architecture";
+}
