@@ -1,4 +1,4 @@
-// A collector's description as a message.
+// Turns a collector's description into a message, and checks such a message.
 #include "protocol/describe.h"
 
 #include "base/aggregate.h"
@@ -19,14 +19,25 @@ static void add_field(Wire__Description *made, const struct expsh_field *field)
 			    .is_text = field->type == EXPSH_TEXT, .aggregate = field->aggregate));
 }
 
-// Without a name, the first field that is no key. Past the end if there is none such.
+// Returns the number of fields if none has the name.
+static uint32_t find_field(const Wire__Description *made, const char *name)
+{
+	uint32_t index = 0;
+	while (index < made->n_fields && strcmp(made->fields[index]->name, name) != 0)
+		index++;
+	return index;
+}
+
+// Returns the field that orders a view's rows: the named one, or else the first that is no key. If
+// there is none, it returns the number of fields, which describe_check refuses.
 static uint32_t find_order(const Wire__Description *made, const char *name)
 {
-	uint32_t i = 0;
-	while (i < made->n_fields && (name ? strcmp(made->fields[i]->name, name) != 0
-					   : aggregate_is_key(made->fields[i]->aggregate)))
-		i++;
-	return i;
+	if (name)
+		return find_field(made, name);
+	uint32_t index = 0;
+	while (index < made->n_fields && aggregate_is_key(made->fields[index]->aggregate))
+		index++;
+	return index;
 }
 
 static void add_view(Wire__Description *made, const struct expsh_view *view)
@@ -40,49 +51,87 @@ static void add_view(Wire__Description *made, const struct expsh_view *view)
 static void add_role(Wire__Description *made, const struct expsh_field_role *role)
 {
 	array_push(made->roles, made->n_roles,
-		   NEW_BODY(FieldRole, field_role, .field = find_order(made, role->field),
+		   NEW_BODY(FieldRole, field_role, .field = find_field(made, role->field),
 			    .role = role->role));
+}
+
+static void add_fields(Wire__Description *made, const struct expsh_field *fields)
+{
+	static const struct expsh_field readings = {
+		.name = "readings",
+		.unit = "count",
+		.type = EXPSH_INT,
+		.aggregate = EXPSH_SUM,
+		.summary = "readings of the gauges",
+	};
+	bool has_gauge = false;
+	for (const struct expsh_field *field = fields; field && field->name; field++) {
+		add_field(made, field);
+		if (field->aggregate == EXPSH_GAUGE)
+			has_gauge = true;
+	}
+	if (has_gauge)
+		add_field(made, &readings);
+}
+
+static void add_param(Wire__Description *made, const struct expsh_param *param)
+{
+	array_push(made->params, made->n_params,
+		   NEW_BODY(Param, param, .name = copy(param->name),
+			    .value = copy(param->default_value), .summary = copy(param->summary),
+			    .minimum = param->minimum, .maximum = param->maximum));
+}
+
+// Returns what a row stands for in the view of a collector that describes none.
+static const char *default_modifier(const struct expsh_collector *collector)
+{
+	if (collector->for_hosts)
+		return "hosts";
+	if (collector->on_timer)
+		return "threads";
+	return "functions";
 }
 
 Wire__Description *describe_collector(const struct expsh_collector *collector)
 {
-	Wire__Description *made = NEW_BODY(
-		Description, description, .name = copy(collector->name),
-		.summary = copy(collector->summary),
-		.keeps_events = collector->keeps_events || collector->kind == EXPSH_EVENTS,
-		.keeps_stacks = !!collector->keeps_stacks, .is_sampled = !!collector->on_unsampled,
-		.for_hosts = !!collector->for_hosts, .kind = collector->kind,
-		.headlines = copy(collector->headlines));
-	bool has_gauge = false;
-	for (const struct expsh_field *field = collector->fields; field && field->name; field++) {
-		add_field(made, field);
-		has_gauge |= field->aggregate == EXPSH_GAUGE;
-	}
-	if (has_gauge)
-		add_field(made, &(struct expsh_field){ "readings", "count", EXPSH_INT, EXPSH_SUM,
-						       "readings of the gauges" });
+	Wire__Description *made = NEW_BODY(Description, description);
+	made->name = copy(collector->name);
+	made->summary = copy(collector->summary);
+	made->kind = collector->kind;
+	made->headlines = copy(collector->headlines);
+	made->keeps_events = collector->keeps_events || collector->kind == EXPSH_EVENTS;
+	made->keeps_stacks = collector->keeps_stacks != 0;
+	made->is_sampled = collector->on_unsampled != NULL;
+	made->for_hosts = collector->for_hosts != 0;
+
+	add_fields(made, collector->fields);
 	for (const struct expsh_field_role *role = collector->roles; role && role->field; role++)
 		add_role(made, role);
 	for (const struct expsh_param *param = collector->params; param && param->name; param++)
-		array_push(made->params, made->n_params,
-			   NEW_BODY(Param, param, .name = copy(param->name),
-				    .value = copy(param->default_value),
-				    .summary = copy(param->summary), .minimum = param->minimum,
-				    .maximum = param->maximum));
+		add_param(made, param);
 	for (const struct expsh_view *view = collector->views; view && view->name; view++)
 		add_view(made, view);
-	if (!made->n_views)
-		add_view(made, &(struct expsh_view){ collector->name, collector->summary,
-						     collector->for_hosts  ? "hosts"
-						     : collector->on_timer ? "threads"
-									   : "functions",
-						     NULL });
+	if (!made->n_views) {
+		struct expsh_view view = {
+			.name = collector->name,
+			.summary = collector->summary,
+			.modifier = default_modifier(collector),
+		};
+		add_view(made, &view);
+	}
 	return made;
 }
 
+static bool is_identifier(const char *name)
+{
+	bool begins_with_letter = strspn(name, LETTERS) > 0;
+	return begins_with_letter && strspn(name, LETTERS "0123456789") == strlen(name);
+}
+
+// Adds the name to those that are taken.
 static struct error *check_name(const char *what, const char *name, struct strings *taken)
 {
-	if (!strspn(name, LETTERS) || name[strspn(name, LETTERS "0123456789")])
+	if (!is_identifier(name))
 		return error_new("'%s' is no name for a %s: use letters, digits and _", name, what);
 	if (strings_contain(taken, name))
 		return error_new("the name '%s' of a %s is taken", name, what);
@@ -92,6 +141,7 @@ static struct error *check_name(const char *what, const char *name, struct strin
 
 static struct error *check_fields(const Wire__Description *description)
 {
+	// Views have these columns already.
 	static const char *const columns[] = { "host",	  "pid",  "thread",   "tid",
 					       "percent", "time", "function", "object" };
 	cleanup_strings struct strings taken = { 0 };
@@ -101,12 +151,13 @@ static struct error *check_fields(const Wire__Description *description)
 	array_each(each, description->fields, description->n_fields) {
 		const Wire__Field *field = *each;
 		TRY(check_name("field", field->name, &taken));
-		if (field->aggregate > EXPSH_GAUGE ||
-		    (field->is_text && field->aggregate != EXPSH_KEY))
+		bool is_known = field->aggregate <= EXPSH_GAUGE;
+		if (!is_known || (field->is_text && field->aggregate != EXPSH_KEY))
 			return error_new(
 				"the field %s has an aggregate that does not go with its type",
 				field->name);
-		keys += aggregate_is_key(field->aggregate);
+		if (aggregate_is_key(field->aggregate))
+			keys++;
 	}
 	if (description->n_fields > EXPSH_MAX_FIELDS || keys > EXPSH_MAX_KEYS)
 		return error_new("it has more than the limit of %d fields, or of %d keys",
@@ -116,7 +167,9 @@ static struct error *check_fields(const Wire__Description *description)
 
 struct error *describe_check(const Wire__Description *description)
 {
-	cleanup_strings struct strings names = { 0 }, params = { 0 }, views = { 0 };
+	cleanup_strings struct strings names = { 0 };
+	cleanup_strings struct strings params = { 0 };
+	cleanup_strings struct strings views = { 0 };
 	if (!description || !description->n_views)
 		return error_new("it does not describe itself");
 	TRY(check_name("collector", description->name, &names));
