@@ -21,6 +21,7 @@ static struct driver *driver_new(const struct expsh_collector *collector, const 
 {
 	struct driver *driver =
 		NEW(struct driver, .collector = collector, .name = xstrdup(start->name ?: ""));
+	driver->program = xstrdup(start->program ?: "");
 	array_each(each, start->params, start->n_params)
 		strings_add(&driver->params, *each);
 
@@ -28,6 +29,7 @@ static struct driver *driver_new(const struct expsh_collector *collector, const 
 	driver->agent.param = param;
 	driver->agent.number = number;
 	driver_offer_events(&driver->agent);
+	driver_offer_hooks(&driver->agent);
 	driver_offer_data(&driver->agent);
 	driver_offer_reports(&driver->agent);
 
@@ -36,6 +38,8 @@ static struct driver *driver_new(const struct expsh_collector *collector, const 
 		.pid = start->pid,
 		.name = driver->name,
 		.origin = start->origin,
+		.rank = start->rank,
+		.program = driver->program,
 	};
 	return driver;
 }
@@ -44,6 +48,7 @@ static void driver_free(struct driver *driver)
 {
 	strings_clear(&driver->params);
 	free(driver->name);
+	free(driver->program);
 	free(driver->failure);
 	free(driver);
 }
@@ -104,6 +109,10 @@ static event_callback *find_callback(const struct expsh_collector *collector,
 		return collector->on_entry;
 	case WIRE__EVENT__KIND__RETURN:
 		return collector->on_return;
+	case WIRE__EVENT__KIND__TRACE_POINT:
+		return collector->on_trace_point;
+	case WIRE__EVENT__KIND__SCHEDULE:
+		return collector->on_schedule;
 	case WIRE__EVENT__KIND__WAKE:
 		return collector->on_wake;
 	case WIRE__EVENT__KIND__FLUSH:
@@ -127,6 +136,10 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 		memory = xcalloc(from->memory.len + 1, 1);
 		memcpy(memory, from->memory.data, from->memory.len);
 	}
+	const char *strings[EXPSH_RESULT_STRING + 1] = { 0 };
+	for (size_t i = 0; i < MIN(from->n_strings, LENGTH(strings)); i++)
+		if (from->strings[i].len)
+			strings[i] = (const char *)from->strings[i].data;
 	struct expsh_event event = {
 		.size = sizeof(event),
 		.time = from->stamp->time,
@@ -146,6 +159,14 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 		.state = from->state ?: "",
 		.pids = from->pids,
 		.pid_count = from->n_pids,
+		.hook = (int32_t)from->hook - 1,
+		.library = from->library ?: "",
+		.marker = from->marker ?: "",
+		.caller = from->caller,
+		.strings = strings,
+		.id = from->id,
+		.data = from->data,
+		.cpu = from->cpu,
 	};
 	for (size_t i = 0; i < MIN(from->n_args, LENGTH(event.args)); i++)
 		event.args[i] = from->args[i];

@@ -1,15 +1,10 @@
-// The functions with which a collector's start function asks for events.
+// The functions with which a collector's start function asks for samples, timers and system calls.
 #include "base/clock.h"
 #include "hostd/collect/driver_private.h"
 
 // Sampling periods are a little off the round figure, so that samples cannot keep step with a
 // cycle in the program.
 #define PERIOD_FACTOR 0.9931
-
-enum {
-	MOST_HOOKS = 256,
-	LAST_ARGUMENT = 5,
-};
 
 // False for NaN too.
 static bool is_within(double value, double least, double most)
@@ -73,34 +68,6 @@ static int watch_syscalls(struct expsh_run *run)
 	return 0;
 }
 
-static int hook_function(struct expsh_run *run, const char *function, int flags)
-{
-	Wire__Wants *wants = driver_of(run)->wants;
-	if (!wants || wants->n_hooks == MOST_HOOKS)
-		return -1;
-	if (!function || !*function || (flags & ~(EXPSH_WITH_RETURN | EXPSH_WITH_STACK)))
-		return -1;
-	array_push(wants->hooks, wants->n_hooks,
-		   NEW_BODY(Hook, hook, .function = xstrdup(function),
-			    .returns = (flags & EXPSH_WITH_RETURN) != 0,
-			    .with_stack = (flags & EXPSH_WITH_STACK) != 0));
-	return 0;
-}
-
-static int copy_memory(struct expsh_run *run, int argument, size_t length)
-{
-	const Wire__Wants *wants = driver_of(run)->wants;
-	if (!wants || !wants->n_hooks)
-		return -1;
-	if (argument < EXPSH_RESULT || argument > LAST_ARGUMENT || length > EXPSH_MAX_MEMORY)
-		return -1;
-	Wire__Hook *hook = wants->hooks[wants->n_hooks - 1];
-	hook->copies = true;
-	hook->argument = argument;
-	hook->length = length;
-	return 0;
-}
-
 static int name_mechanism(struct expsh_run *run, const char *mechanism)
 {
 	Wire__Wants *wants = driver_of(run)->wants;
@@ -118,7 +85,5 @@ void driver_offer_events(struct expsh_agent *agent)
 	agent->want_stacks = want_stacks;
 	agent->watch_io = watch_io;
 	agent->watch_syscalls = watch_syscalls;
-	agent->hook_function = hook_function;
-	agent->copy_memory = copy_memory;
 	agent->name_mechanism = name_mechanism;
 }

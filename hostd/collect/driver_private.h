@@ -9,6 +9,7 @@ struct driver {
 	const struct expsh_collector *collector;
 	struct expsh_agent agent;
 	char *name;
+	char *program;
 	struct strings params;
 	driver_sink *sink;
 	void *context;
@@ -31,5 +32,6 @@ static inline void driver_send(struct driver *driver, const Wire__Message *messa
 
 // Each sets its own group of functions.
 void driver_offer_events(struct expsh_agent *agent);
+void driver_offer_hooks(struct expsh_agent *agent);
 void driver_offer_data(struct expsh_agent *agent);
 void driver_offer_reports(struct expsh_agent *agent);

@@ -268,8 +268,18 @@ static bool is_off_or_at_least(int64_t period, int64_t least)
 }
 
 // The driver checks requests too, but a plugin's code can overwrite anything in the worker.
+static bool are_possible_points(const Wire__TracePoints *points)
+{
+	return points->capacity >= 1 && points->capacity <= EXPSH_MAX_CAPACITY &&
+	       wire__trace_points__mode__descriptor.n_values > (unsigned)points->mode;
+}
+
 static bool are_possible(const Wire__Wants *wants)
 {
+	if (wants->n_hooks > EXPSH_MAX_HOOKS)
+		return false;
+	if (wants->trace_points && !are_possible_points(wants->trace_points))
+		return false;
 	if (!is_off_or_at_least(wants->period, MICROSECOND) ||
 	    !is_off_or_at_least(wants->interval, MILLISECOND) ||
 	    !is_off_or_at_least(wants->wall_period, MILLISECOND))

@@ -220,15 +220,25 @@ static void judge(const struct target *target, Wire__Site *const *sites, size_t 
 	}
 }
 
+static const Wire__Placement__Kind kinds[] = {
+	[SITE_IDLE] = WIRE__PLACEMENT__KIND__PENDING,
+	[SITE_HARDWARE] = WIRE__PLACEMENT__KIND__HARDWARE,
+	[SITE_SOFTWARE] = WIRE__PLACEMENT__KIND__SOFTWARE,
+	[SITE_REFUSED] = WIRE__PLACEMENT__KIND__REFUSED,
+};
+
+// Collectors can have the loader watched without having any breakpoint in the plan.
+static Wire__Placement *describe_loader(const struct target *target, const Wire__Plan *plan)
+{
+	enum site_kind kind = SITE_IDLE;
+	char *reason = NULL;
+	judge(target, plan->loaders, plan->n_loaders, &kind, &reason);
+	return NEW_BODY(Placement, placement, .kind = kinds[kind], .reason = xstrdup(reason ?: ""));
+}
+
 static Wire__Placement *describe(const struct target *target, const struct interest *interest,
 				 size_t index)
 {
-	static const Wire__Placement__Kind kinds[] = {
-		[SITE_IDLE] = WIRE__PLACEMENT__KIND__PENDING,
-		[SITE_HARDWARE] = WIRE__PLACEMENT__KIND__HARDWARE,
-		[SITE_SOFTWARE] = WIRE__PLACEMENT__KIND__SOFTWARE,
-		[SITE_REFUSED] = WIRE__PLACEMENT__KIND__REFUSED,
-	};
 	const Wire__Plan *plan = interest->plan;
 	const Wire__Breakpoint *breakpoint = plan->breakpoints[index];
 	enum site_kind kind = *breakpoint->refusal ? SITE_REFUSED : SITE_IDLE, loader = SITE_IDLE;
@@ -249,6 +259,7 @@ static Wire__Placement *describe(const struct target *target, const struct inter
 static void report(const struct target *target, struct interest *interest)
 {
 	Wire__Placed *placed = NEW_BODY(Placed, placed, .pid = target->pid);
+	placed->loader = describe_loader(target, interest->plan);
 	for (size_t i = 0; i < interest->plan->n_breakpoints; i++)
 		array_push(placed->placements, placed->n_placements, describe(target, interest, i));
 	if (!message_equal(placed, interest->reported))

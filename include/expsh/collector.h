@@ -144,13 +144,27 @@ struct expsh_event {
 	/* on_wake and on_flush, with for_hosts: the experiment's processes on this host. */
 	const int32_t *pids;
 	size_t pid_count;
+
+	/* Hooks. */
+	int32_t hook;	     /* which one: they are numbered from 0, in the order of asking */
+	const char *library; /* the name of the file that has the code, without its folder */
+	/* hook_matching, where `name` is the function that matched. */
+	const char *marker; /* the marker that matched, or "" */
+	uint64_t caller;    /* the function's return address; 0 at a marker */
+	/* What each argument, and then the result, pointed to at the hit, up to EXPSH_MAX_STRING
+	 * bytes. NULL where the hook did not ask, or the memory could not be read. */
+	const char *const *strings;
+
+	/* on_trace_point, where `name` is the point's class. */
+	int64_t id, data;
+	int32_t cpu; /* on_schedule has this too */
 };
 
 /* For every. */
 #define EXPSH_EACH_THREAD 0
 #define EXPSH_ONCE_A_HOST 1
 
-/* For hook_function. */
+/* For hook_function and struct expsh_hook. */
 #define EXPSH_WITH_RETURN 1
 #define EXPSH_WITH_STACK 2
 
@@ -158,6 +172,43 @@ struct expsh_event {
 #define EXPSH_RESULT (-1)
 #define EXPSH_STRING 0
 #define EXPSH_MAX_MEMORY 4096
+
+/* For hook_matching: a set of functions, or of markers, which are the static probes of sys/sdt.h.
+ * The four names are globs, of which NULL and "" match anything. */
+struct expsh_hook {
+	size_t size; /* sizeof(struct expsh_hook) */
+	const char *library;
+	const char *function;
+	const char *provider; /* of the markers */
+	const char
+		*marker; /* here, NULL or "" means that the hook is on the functions themselves */
+	int flags;
+	/* Bit N asks for the string that argument N points to; bit EXPSH_RESULT_STRING, the result.
+	 */
+	unsigned strings;
+	const char *advice; /* NULL, or a sentence to add to the warning that nothing matches */
+};
+
+#define EXPSH_RESULT_STRING 6
+#define EXPSH_MAX_STRING 255
+#define EXPSH_MAX_HOOKS 256
+
+/* How the events of trace points are buffered. What a buffer drops is counted as a loss. */
+#define EXPSH_STREAMING 0 /* they are read all the time, up to about 250,000 a second */
+#define EXPSH_FIXED 1	  /* only the first `capacity` events are read */
+#define EXPSH_CIRCULAR 2  /* the last `capacity` events are read whenever they are viewed */
+
+/* For watch_trace_points. A program gets its trace points from expsh/trace.h. */
+struct expsh_trace_points {
+	size_t size;		    /* sizeof(struct expsh_trace_points) */
+	const char *const *classes; /* to switch on; "*" stands for all */
+	size_t class_count;
+	size_t capacity; /* in events, from 1 to EXPSH_MAX_CAPACITY */
+	int mode;
+	int with_scheduler; /* also asks for on_schedule */
+};
+
+#define EXPSH_MAX_CAPACITY 1000000
 
 /* A named number that is read again and again. A text that is NULL counts as empty. */
 struct expsh_metric {
@@ -240,6 +291,14 @@ struct expsh_agent {
 			    double value);
 	/* Records a line of text, of which EXPSH_MAX_LINE bytes are kept. */
 	int (*emit_line)(struct expsh_run *run, int64_t time, const char *text);
+
+	/* From start: like hook_function, for all functions or markers that match. Records are kept
+	 * at the function and its caller. */
+	int (*hook_matching)(struct expsh_run *run, const struct expsh_hook *hook);
+	/* From start, once: asks for on_trace_point. A program's points can serve only one
+	 * collector at a time. With keeps_events, one record of each event is kept beyond
+	 * EXPSH_TRACE_RATE. */
+	int (*watch_trace_points)(struct expsh_run *run, const struct expsh_trace_points *points);
 };
 
 /* One collector at work on one process. A change of parameters ends it and starts another. */
@@ -249,6 +308,8 @@ struct expsh_run {
 	int32_t pid;
 	const char *name; /* what the user calls this collector in the experiment */
 	int64_t origin;	  /* when the experiment's first time slice began, on the clock of events */
+	int32_t rank;	  /* the process's rank in its parallel job, or -1 */
+	const char *program; /* the process's name when the run began */
 };
 
 #define EXPSH_TRACE_RATE 10000
@@ -298,6 +359,12 @@ struct expsh_collector {
 	/* For readings of the host itself: those that sum it up, as "NAME=HEADING,...". Charts
 	 * show these first, and the collector's other readings after those of services. */
 	const char *headlines;
+
+	int (*on_trace_point)(struct expsh_run *run, const struct expsh_event *event);
+	/* The scheduler has put a thread on a CPU, and `state` is "running". Or it has taken the
+	 * thread off, and `state` is "preempted" if the thread could have run on, and else
+	 * "sleeping". */
+	int (*on_schedule)(struct expsh_run *run, const struct expsh_event *event);
 };
 
 #ifdef __cplusplus

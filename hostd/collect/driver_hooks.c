@@ -1,0 +1,104 @@
+// The functions with which a collector's start function asks for hooks and for trace points.
+#include "hostd/collect/driver_private.h"
+
+enum {
+	LAST_ARGUMENT = 5,
+	ALL_FLAGS = EXPSH_WITH_RETURN | EXPSH_WITH_STACK,
+	ALL_STRINGS = (1 << (EXPSH_RESULT_STRING + 1)) - 1,
+};
+
+// Returns NULL if the collector may not add a hook now, or not with these flags.
+static Wire__Hook *add_hook(struct expsh_run *run, const char *function, int flags)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || wants->n_hooks == EXPSH_MAX_HOOKS || (flags & ~ALL_FLAGS))
+		return NULL;
+	Wire__Hook *hook = NEW_BODY(Hook, hook, .function = xstrdup(function),
+				    .returns = (flags & EXPSH_WITH_RETURN) != 0,
+				    .with_stack = (flags & EXPSH_WITH_STACK) != 0);
+	array_push(wants->hooks, wants->n_hooks, hook);
+	return hook;
+}
+
+static int hook_function(struct expsh_run *run, const char *function, int flags)
+{
+	if (!function || !*function)
+		return -1;
+	return add_hook(run, function, flags) ? 0 : -1;
+}
+
+static int hook_matching(struct expsh_run *run, const struct expsh_hook *wanted)
+{
+	if (!wanted || wanted->size < sizeof(*wanted) || (wanted->strings & ~ALL_STRINGS))
+		return -1;
+	bool is_on_markers = wanted->marker && *wanted->marker;
+	if (is_on_markers && (wanted->flags & EXPSH_WITH_RETURN))
+		return -1;
+	const char *function = wanted->function ?: "";
+	if (!*function && !is_on_markers)
+		function = "*";
+	Wire__Hook *hook = add_hook(run, function, wanted->flags);
+	if (!hook)
+		return -1;
+	hook->is_probe = true;
+	hook->library = xstrdup(wanted->library ?: "");
+	hook->provider = xstrdup(wanted->provider ?: "");
+	hook->marker = xstrdup(wanted->marker ?: "");
+	hook->advice = xstrdup(wanted->advice ?: "");
+	hook->strings = wanted->strings;
+	return 0;
+}
+
+static int copy_memory(struct expsh_run *run, int argument, size_t length)
+{
+	const Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || !wants->n_hooks)
+		return -1;
+	if (argument < EXPSH_RESULT || argument > LAST_ARGUMENT || length > EXPSH_MAX_MEMORY)
+		return -1;
+	Wire__Hook *hook = wants->hooks[wants->n_hooks - 1];
+	hook->copies = true;
+	hook->argument = argument;
+	hook->length = length;
+	return 0;
+}
+
+static bool find_mode(int mode, Wire__TracePoints__Mode *ret)
+{
+	if (mode == EXPSH_STREAMING)
+		*ret = WIRE__TRACE_POINTS__MODE__STREAMING;
+	else if (mode == EXPSH_FIXED)
+		*ret = WIRE__TRACE_POINTS__MODE__FIXED;
+	else if (mode == EXPSH_CIRCULAR)
+		*ret = WIRE__TRACE_POINTS__MODE__CIRCULAR;
+	else
+		return false;
+	return true;
+}
+
+static int watch_trace_points(struct expsh_run *run, const struct expsh_trace_points *wanted)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || wants->trace_points || !wanted || wanted->size < sizeof(*wanted))
+		return -1;
+	Wire__TracePoints__Mode mode;
+	if (!find_mode(wanted->mode, &mode))
+		return -1;
+	if (wanted->capacity < 1 || wanted->capacity > EXPSH_MAX_CAPACITY)
+		return -1;
+	Wire__TracePoints *points =
+		NEW_BODY(TracePoints, trace_points, .capacity = wanted->capacity, .mode = mode,
+			 .with_scheduler = wanted->with_scheduler != 0);
+	array_each(name, wanted->classes, wanted->class_count)
+		array_push(points->classes, points->n_classes, xstrdup(*name));
+	wants->trace_points = points;
+	return 0;
+}
+
+void driver_offer_hooks(struct expsh_agent *agent)
+{
+	agent->hook_function = hook_function;
+	agent->hook_matching = hook_matching;
+	agent->copy_memory = copy_memory;
+	agent->watch_trace_points = watch_trace_points;
+}
