@@ -2,6 +2,7 @@
 #include "cli/launchline.h"
 
 #include <fcntl.h>
+#include <getopt.h>
 #include <sys/stat.h>
 
 #include "collectors/builtin.h"
@@ -31,71 +32,126 @@ const char launchline_usage[] =
 	"Try:  expsh -n redis-server --for 5s pcsamp\n"
 	"At the prompt, help lists the commands.\n";
 
-// Whether the argument is this option. Its value may be glued on; *ret is NULL if there is none.
-static bool take_option(char ***next, const char *name, const char **ret)
+enum {
+	OPERAND = 1, // what getopt_long returns for a word that is no option
+	LONG_JSON = 256,
+	LONG_KEEP_GOING,
+	LONG_SSH_CONFIG,
+	LONG_LAUNCHER,
+	LONG_HEARTBEAT,
+	LONG_HELP,
+	LONG_VERSION,
+	LONG_FOR,
+	LONG_TID,
+	LONG_LEAVE_RUNNING,
+};
+
+// The "-" keeps operands in their places, and the ":" leaves the messages to us.
+static const char short_options[] = "-:e:o:h:p:n:t:r:j:v:f:";
+
+static const struct option long_options[] = {
+	{ "json", no_argument, NULL, LONG_JSON },
+	{ "keep-going", no_argument, NULL, LONG_KEEP_GOING },
+	{ "ssh-config", required_argument, NULL, LONG_SSH_CONFIG },
+	{ "launcher", required_argument, NULL, LONG_LAUNCHER },
+	{ "heartbeat", required_argument, NULL, LONG_HEARTBEAT },
+	{ "help", no_argument, NULL, LONG_HELP },
+	{ "version", no_argument, NULL, LONG_VERSION },
+	{ "for", required_argument, NULL, LONG_FOR },
+	{ "tid", required_argument, NULL, LONG_TID },
+	{ "leave-running", no_argument, NULL, LONG_LEAVE_RUNNING },
+	{ 0 },
+};
+
+static void list_long_options(struct strings *ret)
 {
-	const char *rest = **next + strlen(name);
-	bool is_long = name[1] == '-';
-	if (!starts_with(**next, name) || (is_long && *rest && *rest != '='))
+	for (const struct option *option = long_options; option->name; option++)
+		strings_addf(ret, "--%s", option->name);
+}
+
+// getopt_long also accepts abbreviations. They are refused, as a new option could break a script
+// that used one.
+static bool is_misspelled_long_option(const char *word)
+{
+	if (!starts_with(word, "--"))
 		return false;
-	*ret = *rest ? rest + is_long : (*next)[1] ? *++*next : NULL;
-	return true;
+	cleanup_strings struct strings known = { 0 };
+	list_long_options(&known);
+	cleanup_free char *name = xstrndup(word, strcspn(word, "="));
+	return !strings_contain(&known, name);
 }
 
 static struct error *parse_time(const char *option, const char *value, int64_t least, int64_t *ret)
 {
 	TRY(error_wrap(duration_parse(value, SECOND, ret), "%s", option));
 	cleanup_free char *shown = duration_format(least);
-	return *ret < least ? error_new("%s must be at least %s", option, shown) : NULL;
+	if (*ret < least)
+		return error_new("%s must be at least %s", option, shown);
+	return NULL;
 }
 
-static struct error *unknown_option(const char *option)
+static struct error *unknown_option(const char *word)
 {
-	static const char *const known[] = { "--json",	       "--keep-going", "--ssh-config",
-					     "--launcher",     "--heartbeat",  "--help",
-					     "--version",      "--for",	       "--tid",
-					     "--leave-running" };
-	cleanup_free char *hint =
-		strings_suggest(&(struct strings){ (char **)known, LENGTH(known) }, option);
-	return error_new("unknown option %s%s", option, hint);
+	cleanup_strings struct strings known = { 0 };
+	list_long_options(&known);
+	cleanup_free char *hint = strings_suggest(&known, word);
+	return error_new("unknown option %s%s", word, hint);
 }
 
-static struct error *take_valued(char ***next, struct launchline *line)
+static struct error *set_launcher(struct launchline *line, const char *command)
 {
-	static const char *const names[] = { "-e",	   "-o",	  "--for", "--ssh-config",
-					     "--launcher", "--heartbeat", "-h",	   "-p",
-					     "-n",	   "-t",	  "--tid", "-r",
-					     "-j",	   "-v",	  "-f" };
-	const char *value = NULL, *const *name = names;
-	while (name < names + LENGTH(names) && !take_option(next, *name, &value))
-		name++;
-	if (name == names + LENGTH(names))
-		return unknown_option(**next);
-	if (!value)
-		return error_new("%s needs a value", *name);
-	if (!strcmp(*name, "--for"))
-		return parse_time(*name, value, MILLISECOND, &line->duration);
-	if (!strcmp(*name, "--heartbeat"))
-		return parse_time(*name, value, SECOND, &line->silence);
-	if (!strcmp(*name, "--launcher")) {
-		strings_clear(&line->launcher);
-		TRY(error_wrap(words_split_program(value, &line->launcher), "%s", *name));
-		return line->launcher.count ? NULL : error_new("--launcher needs a command");
-	}
-	if (!strcmp(*name, "-e")) {
-		strings_add(&line->commands, value);
-	} else if (!strcmp(*name, "-o")) {
-		line->output = value;
-	} else if (!strcmp(*name, "--ssh-config")) {
+	strings_clear(&line->launcher);
+	TRY(error_wrap(words_split_program(command, &line->launcher), "--launcher"));
+	if (!line->launcher.count)
+		return error_new("--launcher needs a command");
+	return NULL;
+}
+
+// Acts on what getopt_long has returned for the word.
+static struct error *take_option(struct launchline *line, int option, const char *word,
+				 const char *value)
+{
+	switch (option) {
+	case '?':
+		return unknown_option(word);
+	case ':':
+		return error_new("%s needs a value", word);
+	case LONG_FOR:
+		return parse_time("--for", value, MILLISECOND, &line->duration);
+	case LONG_HEARTBEAT:
+		return parse_time("--heartbeat", value, SECOND, &line->silence);
+	case LONG_LAUNCHER:
+		return set_launcher(line, value);
+	case LONG_JSON:
+		line->json = true;
+		break;
+	case LONG_KEEP_GOING:
+		line->keep_going = true;
+		break;
+	case LONG_LEAVE_RUNNING:
+		line->leave_running = true;
+		break;
+	case LONG_SSH_CONFIG:
 		line->ssh_config = value;
-	} else {
-		strings_add(&line->words, *name);
+		break;
+	case 'e':
+		strings_add(&line->commands, value);
+		break;
+	case 'o':
+		line->output = value;
+		break;
+	case LONG_TID:
+		strings_add(&line->words, "--tid");
+		strings_add(&line->words, value);
+		break;
+	default: // an option of expCreate or doctor, which parse it themselves
+		strings_addf(&line->words, "-%c", option);
 		strings_add(&line->words, value);
 	}
 	return NULL;
 }
 
-// Whatever is not text is taken for an experiment, so that it gets an experiment's refusal.
+// Any binary file counts, so that the user hears why it is no experiment, and not a script's error.
 static bool is_experiment(const char *path)
 {
 	char start[512];
@@ -135,63 +191,81 @@ static struct error *choose_mode(struct launchline *line)
 	if (line->ssh_config && strcmp(line->ssh_config, "none") != 0 &&
 	    access(line->ssh_config, R_OK))
 		return error_os(errno, "cannot read %s", line->ssh_config);
-	line->mode = is_doctor		    ? MODE_DOCTOR
-		     : is_one_shot	    ? MODE_ONE_SHOT
-		     : line->commands.count ? MODE_COMMANDS
-		     : line->script.count   ? MODE_SCRIPT
-					    : MODE_INPUT;
+	if (is_doctor)
+		return NULL;
+	if (is_one_shot)
+		line->mode = MODE_ONE_SHOT;
+	else if (line->commands.count)
+		line->mode = MODE_COMMANDS;
+	else if (line->script.count)
+		line->mode = MODE_SCRIPT;
+	else
+		line->mode = MODE_INPUT;
 	return NULL;
 }
 
-// A word that is no file is taken for a plugin's name, if a target or a program follows.
-static bool leads_to_target(char **next)
+// Whether the arguments hold an option that names a host or a process, or a program after "--".
+static bool has_target(char **arguments)
 {
-	for (; *next; next++)
-		if (!strcmp(*next, "--") ||
-		    ((*next)[0] == '-' && (*next)[1] && strchr("hpnrj", (*next)[1])))
+	for (; *arguments; arguments++) {
+		const char *word = *arguments;
+		if (!strcmp(word, "--") || (word[0] == '-' && word[1] && strchr("hpnrj", word[1])))
 			return true;
+	}
 	return false;
 }
 
-static struct error *take_operand(char ***next, struct launchline *line)
+// Takes the first of the remaining arguments. If that names a script, takes all of them.
+static struct error *take_operand(struct launchline *line, char **remaining)
 {
-	const char *word = **next;
+	const char *word = remaining[0];
+	bool may_be_plugin = access(word, F_OK) != 0 && has_target(remaining);
 	if (!strcmp(word, "doctor") && !line->experiments.count) {
 		line->mode = MODE_DOCTOR;
-	} else if (starts_one_shot(line, word) || (access(word, F_OK) && leads_to_target(*next))) {
+	} else if (starts_one_shot(line, word) || may_be_plugin) {
 		strings_add(&line->words, word);
 	} else if (line->commands.count || is_experiment(word)) {
 		strings_add(&line->experiments, word);
 	} else if (line->experiments.count) {
 		return error_new("unexpected '%s' after the experiment", word);
 	} else {
-		for (strings_add(&line->script, word); (*next)[1];)
-			strings_add(&line->script, *++*next);
+		for (; *remaining; remaining++)
+			strings_add(&line->script, *remaining);
 	}
 	return NULL;
 }
 
-struct error *launchline_parse(char **argv, struct launchline *ret)
+struct error *launchline_parse(int argc, char **argv, struct launchline *ret)
 {
-	for (char **next = argv + 1; *next && !ret->program; next++) {
-		const char *word = *next;
-		if (!strcmp(word, "--help") || !strcmp(word, "--version") ||
-		    (!strcmp(word, "-h") && !next[1])) {
-			ret->mode = !strcmp(word, "--version") ? MODE_VERSION : MODE_HELP;
+	while (optind < argc && !ret->script.count) {
+		char **remaining = argv + optind;
+		const char *word = remaining[0];
+		if (!strcmp(word, "--")) {
+			ret->program = remaining + 1;
+			break;
+		}
+		// Open|SpeedShop's two flags are accepted, and mean nothing.
+		if (!strcmp(word, "-cli") || !strcmp(word, "-batch")) {
+			optind++;
+			continue;
+		}
+		if (is_misspelled_long_option(word))
+			return unknown_option(word);
+
+		int option = getopt_long(argc, argv, short_options, long_options, NULL);
+		bool is_bare_h = option == ':' && optopt == 'h';
+		if (option == LONG_HELP || is_bare_h) {
+			ret->mode = MODE_HELP;
 			return NULL;
 		}
-		if (!strcmp(word, "--json"))
-			ret->json = true;
-		else if (!strcmp(word, "--keep-going"))
-			ret->keep_going = true;
-		else if (!strcmp(word, "--leave-running"))
-			ret->leave_running = true;
-		else if (!strcmp(word, "--"))
-			ret->program = next + 1;
-		else if (word[0] != '-' || !word[1])
-			TRY(take_operand(&next, ret));
-		else if (strcmp(word, "-cli") != 0 && strcmp(word, "-batch") != 0)
-			TRY(take_valued(&next, ret));
+		if (option == LONG_VERSION) {
+			ret->mode = MODE_VERSION;
+			return NULL;
+		}
+		if (option == OPERAND)
+			TRY(take_operand(ret, remaining));
+		else
+			TRY(take_option(ret, option, word, optarg));
 	}
 	return choose_mode(ret);
 }

@@ -23,7 +23,7 @@ struct launchline {
 	bool json, keep_going;
 	const char *ssh_config;
 	struct strings launcher;
-	int64_t silence;
+	int64_t silence; // --heartbeat
 
 	struct strings experiments; // to restore first
 	struct strings script;	    // its path and arguments
@@ -31,13 +31,15 @@ struct launchline {
 
 	// The one-shot form, and the doctor's targets.
 	struct strings words; // targets, collectors and parameters
-	char **program;
-	int64_t duration;   // or 0
-	bool leave_running; // a launched program outlives the collection
+	char **program;	      // what follows "--", or NULL
+	int64_t duration;     // --for, or 0
+	bool leave_running;   // a launched program outlives the collection
 	const char *output;
 };
 
 extern const char launchline_usage[];
 
-struct error *launchline_parse(char **argv, struct launchline *ret);
+struct error *launchline_parse(int argc, char **argv, struct launchline *ret);
 void launchline_clear(struct launchline *line);
+
+#define cleanup_launchline __attribute__((cleanup(launchline_clear)))

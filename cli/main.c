@@ -40,7 +40,7 @@ static bool restore(struct shell *shell, const char *path)
 			    shell_call(shell, "expRestore", NULL, path, &call));
 }
 
-static bool examine(struct shell *shell, const struct strings *targets)
+static bool run_doctor(struct shell *shell, const struct strings *targets)
 {
 	cleanup_call struct invocation call = { 0 };
 	if (!shell_report(shell, &(struct origin){ .stops = true },
@@ -48,7 +48,8 @@ static bool examine(struct shell *shell, const struct strings *targets)
 		return false;
 	console_reply(&shell->console, &call, &shell->fleet.warnings);
 	hash_each(host, shell->fleet.hosts)
-		shell->failures += host->state != HOST_UP;
+		if (host->state != HOST_UP)
+			shell->failures++;
 	return true;
 }
 
@@ -58,7 +59,7 @@ static bool run_commands(struct shell *shell, const struct launchline *line, int
 		if (!restore(shell, *path))
 			return false;
 	if (line->mode == MODE_DOCTOR)
-		return examine(shell, &line->words);
+		return run_doctor(shell, &line->words);
 	if (line->mode == MODE_COMMANDS)
 		return script_run_texts(shell, &line->commands);
 	if (line->mode == MODE_SCRIPT)
@@ -75,7 +76,8 @@ static bool run_commands(struct shell *shell, const struct launchline *line, int
 
 static int run(struct launchline *line, struct invocation *create, int script)
 {
-	bool at_terminal = isatty(STDIN_FILENO), is_one_shot = line->mode == MODE_ONE_SHOT;
+	bool at_terminal = isatty(STDIN_FILENO);
+	bool is_one_shot = line->mode == MODE_ONE_SHOT;
 	struct shell shell = { .console.json = line->json, .keep_going = line->keep_going };
 	shell.fleet.silence = line->silence;
 	shell.fleet.direct_input = shell.fleet.direct_output = is_one_shot;
@@ -90,38 +92,40 @@ static int run(struct launchline *line, struct invocation *create, int script)
 	shell_init(&shell);
 	mention_leftovers(&shell, &line->experiments);
 
-	enum ending ending;
+	enum ending ending = END_ABRUPTLY;
 	int status = 0;
 	if (is_one_shot)
 		status = oneshot_run(&shell, line, create, &ending);
-	else
-		ending = run_commands(&shell, line, script) && !shell.loop.terminated
-				 ? END_NORMALLY
-				 : END_ABRUPTLY;
+	else if (run_commands(&shell, line, script) && !shell.loop.terminated)
+		ending = END_NORMALLY;
 	shell_end(&shell, ending);
-	return shell.loop.terminated ? SIGNAL_STATUS + shell.loop.terminated : status ?: shell.failures > 0;
+	if (shell.loop.terminated)
+		return SIGNAL_STATUS + shell.loop.terminated;
+	if (status)
+		return status;
+	return shell.failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static struct error *open_script(const char *path, int *ret)
 {
 	*ret = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-	return *ret < 0 ? error_os(errno, "cannot open the script %s", path) : NULL;
+	if (*ret < 0)
+		return error_os(errno, "cannot open the script %s", path);
+	return NULL;
 }
 
 int main(int argc, char **argv)
 {
-	(void)argc;
 	setlocale(LC_CTYPE, "");
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN); // the write fails instead, and that is reported
 	signal(SIGCHLD, SIG_DFL);
 	srandom(clock_now() ^ getpid());
 
-	__attribute__((
-		cleanup(launchline_clear))) struct launchline line = { .silence = DEFAULT_SILENCE };
+	cleanup_launchline struct launchline line = { .silence = DEFAULT_SILENCE };
 	cleanup_call struct invocation create = { 0 };
 	cleanup_close int script = -1;
-	cleanup_error struct error *err = launchline_parse(argv, &line);
+	cleanup_error struct error *err = launchline_parse(argc, argv, &line);
 	if (!err && line.mode == MODE_ONE_SHOT)
 		err = oneshot_prepare(&line, &create);
 	if (!err && line.mode == MODE_SCRIPT)

@@ -14,7 +14,11 @@ from harness import EXPSH, ROOT, until
     "arguments, message",
     [
         (["--jsno"], "did you mean '--json'"),
+        (["--js"], "unknown option --js"),
+        (["--json=1"], "unknown option --json=1"),
+        (["-xyz"], "unknown option -xyz"),
         (["-e"], "needs a value"),
+        (["--for"], "--for needs a value"),
         (["missing.script"], "cannot open"),
         (["pcsamp"], "name a process"),
         (["-p", "1"], "name a collector"),

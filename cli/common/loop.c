@@ -24,7 +24,8 @@ void loop_init(struct loop *loop)
 		loop->signals[i].data = loop;
 		struct sigaction before;
 		sigaction(numbers[i], NULL, &before);
-		if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN) // nohup
+		if (numbers[i] != SIGHUP ||
+		    before.sa_handler != SIG_IGN) // under nohup, SIGHUP stays ignored
 			uv_signal_start(&loop->signals[i], on_signal, numbers[i]);
 	}
 }

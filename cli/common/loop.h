@@ -15,7 +15,7 @@ struct loop {
 	uv_timer_t wake;
 	uv_signal_t signals[3];
 	atomic_bool cancelled; // by Ctrl-C, until the command is over
-	int terminated;	       // the signal that asks the shell to end
+	int terminated;	       // the signal that has asked the shell to end, or 0
 
 	void (*on_progress)(void *context, const char *text);
 	void *context;
@@ -26,15 +26,16 @@ void loop_close(struct loop *loop);
 
 // Waits for the next event, or the deadline.
 void loop_turn(struct loop *loop, int64_t deadline);
-// An error once Ctrl-C has been pressed.
+// Returns an error with the code ECANCELED once Ctrl-C has been pressed.
 struct error *loop_check(const struct loop *loop);
-// Says what is being waited for.
+// Tells the user what the command is waiting for.
 void loop_progress(struct loop *loop, const char *format, ...) PRINTF(2, 3);
-// Runs something that blocks in another thread, and waits for it. Only it can heed Ctrl-C.
+// Runs a blocking function in another thread, and turns the loop until it returns. Ctrl-C does not
+// end the wait: the function must look at `cancelled` itself.
 struct error *loop_work(struct loop *loop, const char *label, struct error *(*work)(void *),
 			void *argument);
 
-// Whether a descriptor can be read, found out without making it non-blocking for all who share it.
+// Waits for input on a descriptor, without making it non-blocking for the processes that share it.
 struct watch;
 
 struct watch *watch_start(struct loop *loop, int fd);

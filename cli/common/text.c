@@ -17,14 +17,13 @@ struct character {
 	wchar_t code;
 };
 
-// What is escaped. Each includes those before it.
 enum escaping {
-	ESCAPE_INVALID,
-	ESCAPE_CONTROLS,
-	ESCAPE_INVISIBLE
+	ESCAPE_INVALID,	 // bytes that are no UTF-8
+	ESCAPE_CONTROLS, // those, and control characters
+	ESCAPE_INVISIBLE // those, and invisible characters
 };
 
-// Views are made in other threads too.
+// The variable is atomic because worker threads also format text.
 static locale_t utf8(void)
 {
 	static _Atomic(locale_t) locale;
@@ -40,8 +39,9 @@ static struct character next_character(const char *text)
 	locale_t before = uselocale(utf8());
 	wchar_t wide = 0;
 	size_t size = mbrtowc(&wide, text, strnlen(text, MB_LEN_MAX), &(mbstate_t){ 0 });
-	struct character character = { size > MB_LEN_MAX || wide > LAST_CHARACTER ? 0 : size,
-				       wcwidth(wide), wide };
+	struct character character = { .size = size, .width = wcwidth(wide), .code = wide };
+	if (size > MB_LEN_MAX || wide > LAST_CHARACTER)
+		character.size = 0;
 	uselocale(before);
 	return character;
 }
@@ -102,8 +102,10 @@ char *text_for_terminal(const char *text, bool keep_newlines)
 
 json_t *text_to_json(const char *text)
 {
-	cleanup_free char *valid = text ? escape(text, ESCAPE_INVALID, true) : NULL;
-	return valid ? json_string(valid) : json_null();
+	if (!text)
+		return json_null();
+	cleanup_free char *valid = escape(text, ESCAPE_INVALID, true);
+	return json_string(valid);
 }
 
 json_t *texts_to_json(const struct strings *texts)
@@ -114,6 +116,7 @@ json_t *texts_to_json(const struct strings *texts)
 	return array;
 }
 
+// Returns the width of the longest start of the text that fits, and gives that start's size.
 static size_t measure(const char *text, size_t most_columns, size_t *bytes)
 {
 	size_t columns = 0;

@@ -8,13 +8,13 @@
 
 // Control characters, and bytes that are no UTF-8, become escapes such as \x1b.
 char *text_for_file(const char *text, bool keep_newlines);
-// Likewise. Characters that reorder a line, or that cannot be seen, become escapes such as \u202e.
+// Like text_for_file. Characters that reorder a line or cannot be seen also become escapes: \u202e.
 char *text_for_terminal(const char *text, bool keep_newlines);
 // Bytes that are no UTF-8 become escapes. NULL gives null.
 json_t *text_to_json(const char *text);
 json_t *texts_to_json(const struct strings *texts);
 #define TEXT_JSON_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(12))
-// In columns, of text that is fit for a terminal.
+// The width in columns of text that has been through text_for_terminal.
 size_t text_width(const char *text);
 // How many bytes of such text fit in that many columns.
 size_t text_fit(const char *text, size_t columns);

@@ -12,10 +12,11 @@ enum {
 };
 
 struct burst {
-	char *key, *text;
+	char *key;  // what the events' texts have in common
+	char *text; // the first line of the first event that was held back
 	bool is_warning;
 	size_t count;
-	struct strings hosts;
+	struct strings hosts; // one for each event that was held back
 	int64_t began, last;
 	UT_hash_handle hh;
 };
@@ -28,14 +29,16 @@ bool digest_admits(struct digest *digest, const char *host, const char *text, bo
 	struct burst *burst;
 	HASH_FIND_STR(digest->bursts, key, burst);
 	if (!burst) {
-		burst = NEW(struct burst, take_ptr(key), .is_warning = is_warning,
+		burst = NEW(struct burst, .key = take_ptr(key), .is_warning = is_warning,
 			    .began = clock_now());
 		HASH_ADD_STR(digest->bursts, key, burst);
 	}
 	burst->last = clock_now();
-	if (++burst->count <= TOLD_IN_FULL)
+	burst->count++;
+	if (burst->count <= TOLD_IN_FULL)
 		return true;
-	burst->text = burst->text ?: xstrndup(text, strcspn(text, "\n"));
+	if (!burst->text)
+		burst->text = xstrndup(text, strcspn(text, "\n"));
 	strings_add(&burst->hosts, host);
 	return false;
 }
@@ -46,12 +49,14 @@ void digest_flush(struct digest *digest, bool all,
 	hash_each(burst, digest->bursts) {
 		if (!all && clock_now() < MIN(burst->last + QUIET, burst->began + LONGEST))
 			continue;
-		cleanup_free char *hosts = hostlist_format(&burst->hosts),
-				  *text = xasprintf("%s; %zu like this, on %s", burst->text ?: "",
-						    burst->hosts.count, hosts);
-		if (burst->text)
-			tell(context, burst->hosts.count > 1 ? text : burst->text,
-			     burst->is_warning);
+		if (burst->hosts.count == 1) {
+			tell(context, burst->text, burst->is_warning);
+		} else if (burst->hosts.count > 1) {
+			cleanup_free char *hosts = hostlist_format(&burst->hosts);
+			cleanup_free char *text = xasprintf("%s; %zu like this, on %s", burst->text,
+							    burst->hosts.count, hosts);
+			tell(context, text, burst->is_warning);
+		}
 		HASH_DEL(digest->bursts, burst);
 		strings_clear(&burst->hosts);
 		free(burst->key);

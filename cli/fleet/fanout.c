@@ -48,7 +48,8 @@ static void finish(struct call *call, Wire__Reply *reply)
 	DL_DELETE(call->host->calls, call);
 	call->pending = false;
 	call->reply = reply;
-	if (!--fanout->pending && fanout->then)
+	fanout->pending--;
+	if (!fanout->pending && fanout->then)
 		fanout->then(fanout);
 }
 
@@ -84,7 +85,8 @@ static void add_message(struct folded *messages, const struct host *host, const 
 
 struct error *fanout_outcome(const struct fanout *fanout, struct strings *warnings)
 {
-	struct folded errors = { 0 }, remarks = { 0 };
+	struct folded errors = { 0 };
+	struct folded remarks = { 0 };
 	array_each(each, fanout->calls, fanout->count) {
 		const struct call *call = *each;
 		const char *host = call->host->name;
@@ -105,16 +107,22 @@ struct error *fanout_outcome(const struct fanout *fanout, struct strings *warnin
 	return folded_error(&errors);
 }
 
+static bool is_awaited(const struct call *call)
+{
+	if (call->fanout->skips_silent && host_is_silent(call->host))
+		return false;
+	return call->pending;
+}
+
 struct error *fanout_wait(struct fanout *fanout, const char *label)
 {
 	struct loop *loop = fanout->fleet->loop;
 	int64_t deadline = fanout->fleet->replies_due ?: clock_now() + REPLY_TIMEOUT;
 	for (size_t i = 0; i < fanout->count; i++) {
-		while (fanout->calls[i]->pending && clock_now() < deadline &&
-		       !(fanout->skips_silent && host_is_silent(fanout->calls[i]->host))) {
+		const struct call *call = fanout->calls[i];
+		while (is_awaited(call) && clock_now() < deadline) {
 			TRY(loop_check(loop));
-			loop_progress(loop, "%s: waiting for %s", label,
-				      fanout->calls[i]->host->name);
+			loop_progress(loop, "%s: waiting for %s", label, call->host->name);
 			loop_turn(loop, deadline);
 		}
 	}

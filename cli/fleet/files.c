@@ -1,9 +1,10 @@
 // Copies of files to and from a host.
 #include "cli/fleet/files.h"
 
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "cli/fleet/fanout.h"
-#include <fcntl.h>
 
 enum {
 	PIECE = 1 << 20
@@ -50,7 +51,7 @@ static struct error *fetch(struct fleet *fleet, const char *name, const char *pa
 {
 	struct host *host;
 	TRY(reach(fleet, name, &host));
-	for (uint64_t offset = 0, size = 1; offset < size;) {
+	for (uint64_t offset = 0;;) {
 		Wire__ReadFile *request =
 			BODY(ReadFile, read_file, .path = (char *)path, .offset = offset);
 		cleanup_free char *label =
@@ -59,9 +60,9 @@ static struct error *fetch(struct fleet *fleet, const char *name, const char *pa
 		TRY(fanout_ask(host, MESSAGE(READ_FILE, read_file, request), label, &reply));
 		TRY(sink(context, reply));
 		offset += reply->data.len;
-		size = reply->data.len ? reply->size : 0;
+		if (!reply->data.len || offset >= reply->size)
+			return NULL;
 	}
-	return NULL;
 }
 
 static struct error *to_file(void *fd, const Wire__Reply *piece)
@@ -78,15 +79,16 @@ static struct error *to_buffer(void *context, const Wire__Reply *piece)
 {
 	struct buffer *text = context;
 	buffer_append(text, piece->data.data, piece->data.len);
-	return MAX(piece->size, text->size) > FILES_LARGEST_TEXT
-		       ? error_new("the file is larger than the limit of %d bytes",
-				   FILES_LARGEST_TEXT)
-		       : NULL;
+	if (MAX(piece->size, text->size) > FILES_LARGEST_TEXT)
+		return error_new("the file is larger than the limit of %d bytes",
+				 FILES_LARGEST_TEXT);
+	return NULL;
 }
 
 struct error *files_read(struct fleet *fleet, const char *host, const char *path,
 			 struct buffer *ret)
 {
-	return host ? fetch(fleet, host, path, to_buffer, ret)
-		    : file_read(AT_FDCWD, path, FILES_LARGEST_TEXT, ret);
+	if (host)
+		return fetch(fleet, host, path, to_buffer, ret);
+	return file_read(AT_FDCWD, path, FILES_LARGEST_TEXT, ret);
 }

@@ -1,4 +1,4 @@
-// The fleet.
+// The hosts that this shell is connected to.
 #include "cli/fleet/fleet.h"
 
 #include <sys/resource.h>
@@ -101,7 +101,7 @@ void fleet_note_job(struct fleet *fleet, const char *name, const char *job)
 		string_set(&get_host(fleet, name)->job, whole);
 }
 
-// Only as far as needed, since programs that are launched here inherit the limit.
+// Raises the limit on open files, but only as far as needed: programs launched here inherit it.
 static void make_room_for(size_t hosts)
 {
 	struct rlimit files;
@@ -140,7 +140,8 @@ struct error *fleet_connect(struct fleet *fleet, const struct strings *names)
 struct error *fleet_reach(struct fleet *fleet, const struct strings *names)
 {
 	cleanup_error struct error *err = fleet_connect(fleet, names);
-	bool is_any_up = false, is_any_refused = false;
+	bool is_any_up = false;
+	bool is_any_refused = false;
 	array_each(name, names->items, names->count) {
 		const struct host *host = fleet_find_host(fleet, *name);
 		is_any_up |= host->state == HOST_UP;
@@ -156,9 +157,11 @@ static void tell(struct fleet *fleet, json_t *event, const char *text, bool is_w
 {
 	const char *host_name = json_string_value(json_object_get(event, "host"));
 	const struct host *host = host_name ? fleet_find_host(fleet, host_name) : NULL;
-	cleanup_free char *with_ranks = host && text ? rank_names_insert(&host->ranks, text) : NULL;
-	if (with_ranks)
+	cleanup_free char *with_ranks = NULL;
+	if (host && text) {
+		with_ranks = rank_names_insert(&host->ranks, text);
 		text = with_ranks;
+	}
 	bool is_told = text && digest_admits(&fleet->digest, host_name, text, is_warning);
 	fleet->listener.on_event(fleet->listener.context, event, is_told ? text : NULL, is_warning);
 	json_decref(event);

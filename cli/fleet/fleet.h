@@ -9,7 +9,7 @@
 
 struct listener {
 	// The event is a JSON object with an "event" key. The text, if any, says it for people.
-	// One that only sums up others for them has no object.
+	// A line that only sums up earlier events for people comes with a NULL event.
 	void (*on_event)(void *context, const json_t *event, const char *text, bool is_warning);
 	void (*on_output)(void *context, bool is_error, const void *bytes, size_t size);
 	void *context;
@@ -35,7 +35,7 @@ struct fleet {
 	bool has_discovered;
 	uint32_t last_experiment, last_wire_id, last_breakpoint, last_probe, last_plugin;
 
-	int64_t epoch; // from clock_now to the axis
+	int64_t epoch; // what fleet_now adds to clock_now
 	uv_timer_t tick;
 	uv_async_t connected;
 };
@@ -46,22 +46,24 @@ void fleet_init(struct fleet *fleet);
 // Says goodbye to every agent, and waits briefly for them to go.
 void fleet_close(struct fleet *fleet);
 
-// The axis that all hosts' times are put on: nanoseconds since 1970, but never jumping.
+// The time that all hosts' clocks are converted to: nanoseconds since 1970, but never jumping.
 int64_t fleet_now(const struct fleet *fleet);
-// Connects to those that are not connected, all at once.
+// Connects to the named hosts that are not connected, all at once.
 struct error *fleet_connect(struct fleet *fleet, const struct strings *names);
-// The same, but if any is up, those that are merely down are a warning.
+// Like fleet_connect, but while any host is up and none refuses the login, those that are down are
+// only a warning.
 struct error *fleet_reach(struct fleet *fleet, const struct strings *names);
-// A host runs a part of this job, or of its step. "" says nothing.
+// Notes that the host runs part of this Slurm job or step, so that srun can reach it. Ignores "".
 void fleet_note_job(struct fleet *fleet, const char *name, const char *job);
 struct host *fleet_find_host(const struct fleet *fleet, const char *name);
 
-// Takes the event.
+// Passes an event to the listener, and frees it.
 void fleet_event(struct fleet *fleet, json_t *event, const char *text);
+// Warns at once, and not with the reply of the command under way.
 void fleet_warn_now(struct fleet *fleet, const char *format, ...) PRINTF(2, 3);
-// The host's name, and then the text.
+// Warns at once with the host's name, followed directly by the text.
 void fleet_warn_of(struct fleet *fleet, const char *host, const char *text);
-// Takes the event.
+// Like fleet_event, but people see the text as a warning.
 void fleet_warning_event(struct fleet *fleet, json_t *event, const char *text);
-// Tells what has been held back of bursts of events.
+// Shows a summary of the events that the digest has held back.
 void fleet_sum_up(struct fleet *fleet);

@@ -62,7 +62,7 @@ struct sending {
 	struct buffer bytes;
 };
 
-// A failure shows when reading, with the agent's last words.
+// A failed write is ignored: the next read fails too, and has the agent's error output to show.
 static void on_sent(uv_write_t *request, int status)
 {
 	(void)status;
@@ -176,9 +176,11 @@ void host_connect(struct host *host)
 	struct attempt *attempt =
 		NEW(struct attempt, .host = host, .cancel = eventfd(0, EFD_CLOEXEC));
 	snprintf(attempt->job, sizeof(attempt->job), "%s", host->job ?: "");
-	int code = attempt->cancel < 0
-			   ? errno
-			   : carrier_start_thread(&attempt->thread, run_attempt, attempt);
+	int code;
+	if (attempt->cancel < 0)
+		code = errno;
+	else
+		code = carrier_start_thread(&attempt->thread, run_attempt, attempt);
 	if (code) {
 		string_set(&host->failure, strerror(code));
 		close_at_exit(&attempt->cancel);
@@ -198,7 +200,7 @@ void host_cancel(struct host *host)
 	eventfd_write(host->attempt->cancel, 1);
 }
 
-// Gives whether another attempt is wanted.
+// Joins the connecting thread and takes its result. Returns whether another attempt is wanted.
 static bool finish_attempt(struct host *host)
 {
 	cleanup_free struct attempt *attempt = take_ptr(host->attempt);
@@ -240,7 +242,8 @@ void host_tick(struct host *host)
 	if (!host->pipe || clock_now() < host->next_ping)
 		return;
 	int64_t silence = host->fleet->silence;
-	if (++host->unanswered > PINGS_A_SILENCE) {
+	host->unanswered++;
+	if (host->unanswered > PINGS_A_SILENCE) {
 		cleanup_free char *time = duration_format(silence);
 		cleanup_free char *why = xasprintf("no answer for %s", time);
 		host_lose(host, why);
@@ -261,9 +264,11 @@ void host_say_goodbye(struct host *host)
 {
 	host_cancel(host);
 	host->leaving = true;
-	cleanup_free uv_shutdown_t *request = NEW(uv_shutdown_t, 0);
-	if (host->pipe && !uv_shutdown(request, (uv_stream_t *)host->pipe, on_shut))
-		request = NULL;
+	if (!host->pipe)
+		return;
+	uv_shutdown_t *request = NEW(uv_shutdown_t, 0);
+	if (uv_shutdown(request, (uv_stream_t *)host->pipe, on_shut) != 0)
+		free(request);
 }
 
 bool host_is_leaving(const struct host *host)

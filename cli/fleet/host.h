@@ -20,21 +20,21 @@ struct host {
 	struct fleet *fleet;
 	enum host_state state;
 	char *failure;	 // why it is down
-	bool is_refused; // and not merely down: its name, key or login is at fault
-	char *job;	 // through which Slurm can reach it, or NULL
+	bool is_refused; // its name, key or login is at fault, so waiting would not help
+	char *job;	 // the Slurm job through which srun can reach it, or NULL
 	struct attempt *attempt;
 	struct carrier *carrier;
 	uv_pipe_t *pipe;
 	struct buffer in;
 	Wire__Hello *hello;
-	struct idset plugins; // that it has been sent
-	struct call *calls;   // that await a reply
+	struct idset plugins; // the serials of the plugins that it has been sent
+	struct call *calls;   // the requests that await a reply
 	uint64_t last_call;
 
 	struct rank_names ranks;
 
 	struct offset offset;
-	int64_t alive_at; // on the fleet's axis: when the agent sent the last that has come from it
+	int64_t alive_at; // when the agent sent the last message that has arrived, by fleet_now
 	unsigned pongs;
 	unsigned unanswered; // pings since anything was heard
 	int64_t next_ping;
@@ -48,14 +48,16 @@ void host_free(struct host *host);
 // Starts to connect, if it is down.
 void host_connect(struct host *host);
 void host_cancel(struct host *host);
-// Looks whether the connecting thread has finished.
+// If the connecting thread has finished, takes over its connection or its error.
 void host_take_connection(struct host *host);
 void host_tick(struct host *host);
-// Nothing happens unless there is a connection.
+// Does nothing if the host is not connected.
 void host_send(struct host *host, const Wire__Message *message);
 // Drops the connection, upon which the agent lets the application go.
 void host_lose(struct host *host, const char *why);
+// Closes the agent's input, upon which it lets the application go and exits.
 void host_say_goodbye(struct host *host);
+// After host_say_goodbye: whether the agent has yet to exit, and is still worth waiting for.
 bool host_is_leaving(const struct host *host);
-// It has let several heartbeats go by.
+// Whether the host has left several pings unanswered.
 bool host_is_silent(const struct host *host);

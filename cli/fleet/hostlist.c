@@ -14,7 +14,7 @@ enum {
 	LONGEST_NAME = 255,
 	LARGEST_FILE = 16 << 20,
 	SHORTEST_RUN = 3,
-	LIKE_MESSAGES = 4 // that are told one by one
+	LIKE_MESSAGES = 4 // more messages than this that differ only in their pids become one line
 };
 
 static struct error *expand(const char *name, struct strings *ret);
@@ -49,26 +49,35 @@ static struct error *expand(const char *name, struct strings *ret)
 	}
 	if (!open[inside + 1])
 		return error_new("'%s' lacks a ']'", name);
-	cleanup_free char *head = xstrndup(name, open - name), *ranges = xstrndup(open + 1, inside);
-	char *rest = ranges;
-	for (char *range; (range = strsep(&rest, ","));)
-		TRY(expand_range(head, range + strspn(range, " "), open + inside + 2, ret));
+	cleanup_free char *head = xstrndup(name, open - name);
+	cleanup_free char *ranges = xstrndup(open + 1, inside);
+	const char *tail = open + inside + 2;
+	for (char *rest = ranges; rest;) {
+		char *range = strsep(&rest, ",");
+		TRY(expand_range(head, range + strspn(range, " "), tail, ret));
+	}
 	return NULL;
 }
 
-// Hosts are parted by blanks, commas or semicolons. What MPI's host files add, as slots=4, is left.
+// Blanks, commas or semicolons separate hosts. The settings in MPI's host files, such as slots=4,
+// are skipped.
 static struct error *expand_line(char *line, struct strings *ret)
 {
 	*strchrnul(line, '#') = '\0';
 	int depth = 0;
 	for (char *next = line; *next; next++) {
-		depth += (*next == '[') - (*next == ']');
+		if (*next == '[')
+			depth++;
+		else if (*next == ']')
+			depth--;
 		if (!depth && strchr(",;\"", *next))
 			*next = ' ';
 	}
-	for (char *word; (word = strsep(&line, " \t"));)
+	while (line) {
+		const char *word = strsep(&line, " \t");
 		if (*word && !strchr(word, '='))
 			TRY(expand(word, ret));
+	}
 	return NULL;
 }
 
@@ -80,11 +89,17 @@ static struct error *expand_file(const char *path, struct strings *ret)
 	if (strlen(buffer_text(&bytes)) != bytes.size)
 		return error_new("%s is not a UTF-8 text file", path);
 	cleanup_free char *text = buffer_take(&bytes);
-	char *rest = text + (starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	char *rest = text;
+	if (starts_with(rest, BYTE_ORDER_MARK))
+		rest += strlen(BYTE_ORDER_MARK);
 	size_t before = ret->count;
-	for (char *line; (line = strsep(&rest, "\r\n"));)
+	while (rest) {
+		char *line = strsep(&rest, "\r\n");
 		TRY(error_wrap(expand_line(line, ret), "%s", path));
-	return ret->count > before ? NULL : error_new("%s names no host", path);
+	}
+	if (ret->count == before)
+		return error_new("%s names no host", path);
+	return NULL;
 }
 
 struct error *hostlist_expand(const char *item, struct strings *ret)
@@ -127,6 +142,7 @@ void hostlist_drop_repeats(struct strings *hosts)
 	hash_free(seen.table, fold_free);
 }
 
+// The length of the name without the digits at its end.
 static size_t stem_length(const char *name)
 {
 	size_t length = strlen(name);
@@ -135,6 +151,7 @@ static size_t stem_length(const char *name)
 	return length;
 }
 
+// Whether the name is the first name with its number increased by the distance.
 static bool follows(const char *first, size_t distance, const char *name)
 {
 	int stem = (int)stem_length(first);
@@ -148,9 +165,15 @@ static bool follows(const char *first, size_t distance, const char *name)
 
 static int compare_hosts(const void *first, const void *second)
 {
-	const char *a = *(char *const *)first, *b = *(char *const *)second;
+	const char *a = *(char *const *)first;
+	const char *b = *(char *const *)second;
 	size_t stem = MIN(stem_length(a), stem_length(b));
-	return strncmp(a, b, stem) ?: COMPARE(strlen(a), strlen(b)) ?: strcmp(a, b);
+	int order = strncmp(a, b, stem);
+	if (order)
+		return order;
+	if (strlen(a) != strlen(b))
+		return COMPARE(strlen(a), strlen(b));
+	return strcmp(a, b);
 }
 
 char *hostlist_format(const struct strings *hosts)
@@ -163,7 +186,8 @@ char *hostlist_format(const struct strings *hosts)
 	struct buffer text = { 0 };
 	for (size_t i = 0, run; i < sorted.count; i += run) {
 		const char *first = sorted.items[i];
-		for (run = 1; i + run < sorted.count && follows(first, run, sorted.items[i + run]);)
+		run = 1;
+		while (i + run < sorted.count && follows(first, run, sorted.items[i + run]))
 			run++;
 		int stem = (int)stem_length(first);
 		if (run < SHORTEST_RUN) {
@@ -177,51 +201,82 @@ char *hostlist_format(const struct strings *hosts)
 	return buffer_take(&text);
 }
 
-char *folded_likeness(const char *message, const char *host)
+// The length of a phrase like "pid 4121" at the start of the text, or 0 if there is none.
+static size_t numbered_phrase_length(const char *text)
 {
 	static const char *const words[] = { "pid ", "tid ", "thread ", "rank ", "process " };
+	array_each(word, words, LENGTH(words))
+		if (starts_with(text, *word))
+			return strlen(*word) + strspn(text + strlen(*word), "0123456789");
+	return 0;
+}
+
+char *folded_likeness(const char *message, const char *host)
+{
 	struct buffer key = { 0 };
-	const char *name = host && *host ? strstr(message, host) : NULL;
+	const char *host_in_message = host && *host ? strstr(message, host) : NULL;
 	for (const char *next = message; *next;) {
-		size_t length = next == name ? strlen(host) : 0;
-		array_each(word, words, length ? 0 : LENGTH(words))
-			length =
-				starts_with(next, *word)
-					? strlen(*word) + strspn(next + strlen(*word), "0123456789")
-					: length;
-		buffer_append(&key, next, 1 - (next == name));
-		next += length ?: 1;
+		if (next == host_in_message) {
+			next += strlen(host);
+			continue;
+		}
+		buffer_append(&key, next, 1);
+		size_t phrase_length = numbered_phrase_length(next);
+		next += MAX(phrase_length, 1);
 	}
 	return buffer_take(&key);
 }
 
-// Many that differ only in their pids become the first of them, with all their hosts.
+static const struct strings *hosts_of(const struct folded *folded, const char *message)
+{
+	struct fold *fold;
+	HASH_FIND_STR(folded->table, message, fold);
+	return &fold->hosts;
+}
+
+static void add_line_for_each(const struct folded *folded, const struct strings *messages,
+			      struct strings *ret)
+{
+	array_each(message, messages->items, messages->count) {
+		cleanup_free char *hosts = hostlist_format(hosts_of(folded, *message));
+		strings_addf(ret, "%s: %s", hosts, *message);
+	}
+}
+
+// Adds the first of the messages, with the hosts of them all.
+static void add_line_for_all(const struct folded *folded, const struct strings *messages,
+			     struct strings *ret)
+{
+	cleanup_strings struct strings all = { 0 };
+	array_each(message, messages->items, messages->count) {
+		const struct strings *hosts = hosts_of(folded, *message);
+		array_each(host, hosts->items, hosts->count)
+			strings_add(&all, *host);
+	}
+	const char *first = messages->items[0];
+	const char *further_lines = strchrnul(first, '\n');
+	cleanup_free char *hosts = hostlist_format(&all);
+	strings_addf(ret, "%s: %.*s (%zu like this)%s", hosts, (int)(further_lines - first), first,
+		     all.count, further_lines);
+}
+
 void folded_take(struct folded *folded, struct strings *ret)
 {
-	struct folded kinds = { 0 };
+	// A second table groups the messages that differ only in their pids. Its "hosts" are
+	// messages.
+	struct folded groups = { 0 };
 	hash_each(fold, folded->table) {
 		cleanup_free char *likeness = folded_likeness(fold->key, NULL);
-		folded_add(&kinds, fold->key, likeness);
+		folded_add(&groups, fold->key, likeness);
 	}
-	hash_each(kind, kinds.table) {
-		cleanup_strings struct strings all = { 0 };
-		bool is_many = kind->hosts.count > LIKE_MESSAGES;
-		array_each(message, kind->hosts.items, kind->hosts.count) {
-			struct fold *fold;
-			HASH_FIND_STR(folded->table, *message, fold);
-			array_each(host, fold->hosts.items, fold->hosts.count)
-				strings_add(&all, *host);
-			cleanup_free char *hosts = is_many ? NULL : hostlist_format(&fold->hosts);
-			if (hosts)
-				strings_addf(ret, "%s: %s", hosts, fold->key);
-		}
-		const char *first = kind->hosts.items[0], *rest = strchrnul(first, '\n');
-		cleanup_free char *hosts = is_many ? hostlist_format(&all) : NULL;
-		if (hosts)
-			strings_addf(ret, "%s: %.*s (%zu like this)%s", hosts, (int)(rest - first),
-				     first, all.count, rest);
+	hash_each(group, groups.table) {
+		const struct strings *messages = &group->hosts;
+		if (messages->count > LIKE_MESSAGES)
+			add_line_for_all(folded, messages, ret);
+		else
+			add_line_for_each(folded, messages, ret);
 	}
-	hash_free(kinds.table, fold_free);
+	hash_free(groups.table, fold_free);
 	hash_free(folded->table, fold_free);
 }
 

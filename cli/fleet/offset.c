@@ -12,14 +12,24 @@ enum {
 // shows that the clock has strayed further than that.
 void offset_measure(struct offset *offset, int64_t sent, int64_t read, int64_t now, bool is_in_use)
 {
-	int64_t error = (now - sent + 1) / 2, value = read - (sent + error),
-		aged = offset->error + (now - offset->time) / DRIFT,
-		apart = llabs((int64_t)((uint64_t)value - offset->value) | 1);
-	bool has_strayed = apart - error > aged;
-	offset->worst = is_in_use ? MAX(offset->worst,
-					has_strayed ? MIN(apart, INT64_MAX / 2) + error : aged)
-				  : 0;
-	if (!offset->time || error <= aged || has_strayed)
-		*offset = (struct offset){ value, error, now, offset->worst };
+	int64_t error = (now - sent + 1) / 2;
+	int64_t value = read - (sent + error);
+	int64_t aged_error = offset->error + (now - offset->time) / DRIFT;
+	// The host's value may be anything: subtract with wrapping, and keep INT64_MIN from llabs.
+	int64_t apart = llabs((int64_t)((uint64_t)value - offset->value) | 1);
+	bool has_strayed = apart - error > aged_error;
+
+	if (!is_in_use)
+		offset->worst = 0;
+	else if (has_strayed)
+		offset->worst = MAX(offset->worst, MIN(apart, INT64_MAX / 2) + error);
+	else
+		offset->worst = MAX(offset->worst, aged_error);
+
+	if (!offset->time || error <= aged_error || has_strayed) {
+		offset->value = value;
+		offset->error = error;
+		offset->time = now;
+	}
 	offset->worst = MAX(offset->worst, offset->error);
 }

@@ -29,41 +29,56 @@ static struct error *ask(void *argument)
 	}
 	carrier_wait(squeue, clock_now() + SECOND);
 	cleanup_free char *words = carrier_last_words(squeue);
-	return *question->cancelled		  ? error_new("interrupted")
-	       : !question->answer.size && *words ? error_new("%s", words)
-						  : NULL;
+	if (*question->cancelled)
+		return error_new("interrupted");
+	if (!question->answer.size && *words)
+		return error_new("%s", words);
+	return NULL;
 }
 
-static struct error *take_nodes(char *nodes, struct strings *ret)
+// Expands a list such as "login,node[1-3,7]", and overwrites it in doing so.
+static struct error *take_nodes(char *list, struct strings *ret)
 {
-	char *first = nodes;
-	for (int depth = 0;; nodes++) {
-		char next = *nodes;
-		depth += (next == '[') - (next == ']');
-		if (next && (depth || next != ','))
-			continue;
-		*nodes = '\0';
-		TRY(*first ? hostlist_expand(first, ret) : NULL);
-		if (!next)
-			return NULL;
-		first = nodes + 1;
+	int depth = 0;
+	for (char *next = list; *next; next++) {
+		if (*next == '[')
+			depth++;
+		else if (*next == ']')
+			depth--;
+		else if (*next == ',' && !depth)
+			*next = '\n';
 	}
+	while (list) {
+		const char *item = strsep(&list, "\n");
+		if (*item)
+			TRY(hostlist_expand(item, ret));
+	}
+	return NULL;
 }
 
-// An array has a line for each of its jobs. A step is sought on all its job's nodes.
+// Reads squeue's lines of "ID STATE NODES". A job array has a line for each of its jobs. A step
+// gets all the nodes of its job.
 static struct error *take_jobs(const char *typed, char *lines, struct strings *ids,
 			       struct strings *nodes)
 {
-	const char *state = "not in the queue";
+	const char *last_state = "not in the queue";
 	size_t before = ids->count;
-	for (char *line; (line = strsep(&lines, "\n")) && *line;) {
+	while (lines) {
+		char *line = strsep(&lines, "\n");
+		if (!*line)
+			break;
 		const char *id = strsep(&line, " ");
-		if (!line || strcmp(state = strsep(&line, " "), "RUNNING") != 0 || !line)
+		if (!line)
+			continue;
+		last_state = strsep(&line, " ");
+		if (strcmp(last_state, "RUNNING") != 0 || !line)
 			continue;
 		strings_addf(ids, "%s%s", id, strchrnul(typed, '.'));
 		TRY(take_nodes(line, nodes));
 	}
-	return ids->count > before ? NULL : error_new("it is not running, but %s", state);
+	if (ids->count == before)
+		return error_new("it is not running, but %s", last_state);
+	return NULL;
 }
 
 static struct error *resolve_one(struct fleet *fleet, const char *typed, struct strings *ids,

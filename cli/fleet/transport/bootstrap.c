@@ -1,5 +1,5 @@
-// The shell's half of the talk with bootstrap.sh. Whatever login scripts print comes before a
-// line with our mark, and is passed over.
+// The shell's side of the dialogue with bootstrap.sh. The script's lines carry a random mark, which
+// tells them from whatever login scripts print.
 #include "cli/fleet/transport/bootstrap.h"
 
 #include <poll.h>
@@ -42,12 +42,14 @@ static struct error *send_all(const struct talk *talk, const char *bytes, size_t
 		ssize_t sent = send(talk->carrier->fd, bytes + done, size - done, MSG_NOSIGNAL);
 		if (sent < 0 && errno != EAGAIN)
 			return hung_up(talk);
-		done += MAX(sent, 0);
+		if (sent > 0)
+			done += sent;
 	}
 	return NULL;
 }
 
-// Takes nothing beyond the end of the line: what follows is the agent's.
+// Gives what follows the mark in the script's next line. Reads nothing beyond that line, as the
+// agent's first message may follow it.
 static struct error *read_order(const struct talk *talk, char **ret)
 {
 	cleanup_buffer struct buffer line = { 0 };
@@ -61,24 +63,38 @@ static struct error *read_order(const struct talk *talk, char **ret)
 		got = recv(talk->carrier->fd, room, end ? end - room + 1 : got, 0);
 		buffer_commit(&line, MAX(got, 0));
 		total += MAX(got, 0);
+		if (!end) {
+			buffer_consume(&line, line.size - MIN(line.size, LINE_LIMIT));
+			continue;
+		}
 		const char *order =
-			end ? memmem(buffer_text(&line), line.size, talk->mark, strlen(talk->mark))
-			    : NULL;
+			memmem(buffer_text(&line), line.size, talk->mark, strlen(talk->mark));
 		if (order) {
 			order += strlen(talk->mark);
 			*ret = xstrndup(order, strcspn(order, "\n"));
 			return NULL;
 		}
-		buffer_consume(&line, end ? line.size : line.size - MIN(line.size, LINE_LIMIT));
+		buffer_consume(&line, line.size);
 	}
 	return error_new("the login printed more than %d bytes, and the agent did not start",
 			 NOISE_LIMIT);
 }
 
+static struct error *unfit_host(const char *reason)
+{
+	const char *advice = "It needs Linux on x86-64, with glibc.";
+	if (strstr(reason, "GLIBC_"))
+		advice = "Build expsh with --with-agent-sysroot, for glibc 2.28: see "
+			 "docs/clusters.md.";
+	return error_new("the agent cannot run on this host: %s\n  %s", reason, advice);
+}
+
 struct error *bootstrap_agent(struct carrier *carrier, bool has_streams, bool patient, int cancel)
 {
 	cleanup_free char *mark = xasprintf("expsh-%lx-%jx", random(), (uintmax_t)clock_now());
-	struct talk talk = { carrier, cancel, patient, mark };
+	struct talk talk = {
+		.carrier = carrier, .cancel = cancel, .patient = patient, .mark = mark
+	};
 	size_t size = payload_agent_end - payload_agent;
 	cleanup_free char *script =
 		xasprintf("{\nmark=%s name=hostd-%s size=%zu streams=%s\n%s}\n", mark,
@@ -90,16 +106,11 @@ struct error *bootstrap_agent(struct carrier *carrier, bool has_streams, bool pa
 		if (!strcmp(order, " ready"))
 			break;
 		if (starts_with(order, " unfit "))
-			return error_new("the agent cannot run on this host: %s\n  %s",
-					 order + strlen(" unfit "),
-					 strstr(order, "GLIBC_")
-						 ? "Build expsh with --with-agent-sysroot, for "
-						   "glibc 2.28: see docs/clusters.md."
-						 : "It needs Linux on x86-64, with glibc.");
+			return unfit_host(order + strlen(" unfit "));
+		if (starts_with(order, " fault "))
+			return error_new("%s", order + strlen(" fault "));
 		if (strcmp(order, " send") != 0)
-			return error_new(
-				"%s",
-				order + strlen(starts_with(order, " fault ") ? " fault " : ""));
+			return error_new("%s", order);
 		TRY(send_all(&talk, payload_agent, size));
 	}
 	free(carrier_last_words(carrier)); // the login's noise explains no later failure

@@ -1,4 +1,4 @@
-// The shell's half of the talk with bootstrap.sh, which ends with the agent on the line.
+// Starts the agent through the sh at the far end of a carrier, by running bootstrap.sh there.
 #pragma once
 
 #include "cli/fleet/transport/carrier.h"

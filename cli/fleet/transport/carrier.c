@@ -57,10 +57,12 @@ char *carrier_last_words(struct carrier *carrier)
 	struct buffer words = { 0 };
 	if (strstr(all, "IDENTIFICATION HAS CHANGED"))
 		return xstrdup("REMOTE HOST IDENTIFICATION HAS CHANGED");
-	char *rest = all + (strlen(all) > LAST_WORDS ? strlen(all) - LAST_WORDS : 0);
-	for (char *line; (line = strsep(&rest, "\r\n"));)
+	char *rest = all + strlen(all) - MIN(strlen(all), LAST_WORDS);
+	while (rest) {
+		const char *line = strsep(&rest, "\r\n");
 		if (*line)
 			buffer_join(&words, "; ", line);
+	}
 	return buffer_take(&words);
 }
 
@@ -95,9 +97,11 @@ struct error *carrier_start(int fd, int far_fd, void (*work)(struct carrier *), 
 		    .abort = eventfd(0, EFD_CLOEXEC), .finished = eventfd(0, EFD_CLOEXEC),
 		    .lock = PTHREAD_MUTEX_INITIALIZER);
 	struct start *start = NEW(struct start, carrier, work);
-	int code = carrier->abort < 0 || carrier->finished < 0
-			   ? errno
-			   : carrier_start_thread(&carrier->thread, run, start);
+	int code;
+	if (carrier->abort < 0 || carrier->finished < 0)
+		code = errno;
+	else
+		code = carrier_start_thread(&carrier->thread, run, start);
 	if (code) {
 		free(start);
 		close(far_fd);
@@ -169,26 +173,36 @@ static void note_fatal_signal(struct carrier *carrier)
 	carrier_complain(carrier, words, strlen(words));
 }
 
-// The command is over when its output has ended, and its last words have had time to arrive.
+// Collects the child's standard error until shortly after its output has ended, and then reaps it.
 static void watch_child(struct carrier *carrier)
 {
-	struct pollfd fds[] = { { carrier->abort, POLLIN, 0 },
-				{ carrier->far_fd, POLLIN, 0 },
-				{ carrier->fd, POLLRDHUP, 0 } };
-	while (!fds[0].revents && (fds[1].fd >= 0 || fds[2].fd >= 0) &&
-	       poll(fds, LENGTH(fds), fds[2].fd < 0 ? LINGER_MILLISECONDS : -1)) {
-		char bytes[BUFSIZ];
-		ssize_t got = fds[1].revents ? read(carrier->far_fd, bytes, sizeof(bytes)) : 0;
-		if (got > 0)
-			carrier_complain(carrier, bytes, got);
-		else if (fds[1].revents)
-			fds[1].fd = -1;
-		if (fds[2].revents) {
-			fds[2].fd = -1;
+	// poll skips a negative descriptor, which here marks a stream that has ended.
+	struct pollfd fds[] = {
+		{ .fd = carrier->abort, .events = POLLIN },
+		{ .fd = carrier->far_fd, .events = POLLIN },
+		{ .fd = carrier->fd, .events = POLLRDHUP },
+	};
+	const struct pollfd *abort_request = &fds[0];
+	struct pollfd *errors = &fds[1];
+	struct pollfd *output = &fds[2];
+	while (!abort_request->revents && (errors->fd >= 0 || output->fd >= 0)) {
+		int timeout = output->fd < 0 ? LINGER_MILLISECONDS : -1;
+		if (poll(fds, LENGTH(fds), timeout) == 0)
+			break;
+		if (errors->revents) {
+			char bytes[BUFSIZ];
+			ssize_t got = read(errors->fd, bytes, sizeof(bytes));
+			if (got > 0)
+				carrier_complain(carrier, bytes, got);
+			else
+				errors->fd = -1;
+		}
+		if (output->revents) {
+			output->fd = -1;
 			note_fatal_signal(carrier);
 		}
 	}
-	bool is_aborted = fds[0].revents && fds[2].fd >= 0;
+	bool is_aborted = abort_request->revents && output->fd >= 0;
 	if (is_aborted && carrier->is_srun) {
 		let_srun_depart(carrier);
 		return;
@@ -209,7 +223,7 @@ static int spawn(const struct strings *command, enum spawn_mode mode, const int 
 		posix_spawn_file_actions_adddup2(&actions, fds[i], i);
 	posix_spawnattr_setflags(&attributes, mode == SPAWN_ON_TERMINAL ? 0 : POSIX_SPAWN_SETSID);
 
-	// ssh leaves a signal alone that it finds ignored.
+	// Ctrl-C must not end ssh, which keeps ignoring a signal that is ignored when it starts.
 	cleanup_strings struct strings line = { 0 };
 	if (mode == SPAWN_ON_TERMINAL) {
 		strings_add(&line, "sh");
@@ -228,22 +242,35 @@ static int spawn(const struct strings *command, enum spawn_mode mode, const int 
 struct error *carrier_spawn(const struct strings *command, enum spawn_mode mode, const int *streams,
 			    struct carrier **ret)
 {
-	int data[2] = { -1, -1 }, complaints[2] = { -1, -1 };
-	int code = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, data) ||
-				   pipe2(complaints, O_CLOEXEC)
-			   ? errno
-			   : 0;
-	cleanup_close int ours = data[0], theirs = data[1], heard = complaints[0],
-			  said = complaints[1];
-	int fds[6] = { theirs, theirs, said };
+	const char *program = command->items[0];
+	int data[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, data))
+		return error_os(errno, "cannot run %s", program);
+	cleanup_close int our_data = data[0];
+	cleanup_close int child_data = data[1];
+	int errors[2];
+	if (pipe2(errors, O_CLOEXEC))
+		return error_os(errno, "cannot run %s", program);
+	cleanup_close int our_errors = errors[0];
+	cleanup_close int child_errors = errors[1];
+
+	int fds[6] = { child_data, child_data, child_errors };
 	if (streams)
 		memcpy(fds + 3, streams, 3 * sizeof(*fds));
 	pid_t pid = 0;
-	if (code || (code = spawn(command, mode, fds, streams ? 6 : 3, &pid)))
-		return error_os(code, "cannot run %s", command->items[0]);
-	TRY(carrier_start(take_fd(&ours), take_fd(&heard), watch_child, NULL, pid, ret));
-	(*ret)->is_srun = !strcmp(path_base(command->items[0]), "srun");
-	(*ret)->via = streams ? "local" : !strcmp(command->items[0], "ssh") ? "ssh" : "launcher";
+	int code = spawn(command, mode, fds, streams ? 6 : 3, &pid);
+	if (code)
+		return error_os(code, "cannot run %s", program);
+	TRY(carrier_start(take_fd(&our_data), take_fd(&our_errors), watch_child, NULL, pid, ret));
+
+	struct carrier *carrier = *ret;
+	carrier->is_srun = !strcmp(path_base(program), "srun");
+	if (streams)
+		carrier->via = "local";
+	else if (!strcmp(program, "ssh"))
+		carrier->via = "ssh";
+	else
+		carrier->via = "launcher";
 	return NULL;
 }
 

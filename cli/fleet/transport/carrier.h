@@ -15,8 +15,8 @@ struct carrier {
 	// For the thread.
 	pthread_t thread;
 	int far_fd;   // the other end of fd, or the child's standard error
-	int abort;    // readable when it is to give up
-	int finished; // readable when it has ended
+	int abort;    // an eventfd that tells the thread to give up
+	int finished; // an eventfd that says that the thread has ended
 	pid_t pid;
 	void *session;
 	bool is_srun;
@@ -27,8 +27,8 @@ struct carrier {
 
 enum spawn_mode {
 	SPAWN_APART,	    // away from the terminal and its Ctrl-C
-	SPAWN_WITH_STREAMS, // the same, with three more descriptors
-	SPAWN_ON_TERMINAL,  // able to ask there, but deaf to Ctrl-C
+	SPAWN_WITH_STREAMS, // likewise, with `streams` as its descriptors 3 to 5
+	SPAWN_ON_TERMINAL,  // able to ask questions on the terminal, but ignoring Ctrl-C
 };
 
 struct error *carrier_spawn(const struct strings *command, enum spawn_mode mode, const int *streams,
@@ -38,8 +38,9 @@ struct error *carrier_start(int fd, int far_fd, void (*work)(struct carrier *), 
 			    pid_t pid, struct carrier **ret);
 // As pthread_create, with a small stack: there is a thread for each host.
 int carrier_start_thread(pthread_t *thread, void *(*work)(void *), void *argument);
+// Adds to what is kept of the command's standard error.
 void carrier_complain(struct carrier *carrier, const char *bytes, size_t size);
-// The last things that the command said on its standard error, on one line.
+// Returns the end of the command's standard error as one line, and forgets it.
 char *carrier_last_words(struct carrier *carrier);
 // Waits for the command to end by itself. False if it has not by the deadline.
 bool carrier_wait(struct carrier *carrier, int64_t deadline);

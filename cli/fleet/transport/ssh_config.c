@@ -30,23 +30,35 @@ static const struct {
 	{ "gssapidelegatecredentials", "no" },
 };
 
+// Splits [user@]name[:port], where an IPv6 address may be in brackets. An absent part is NULL.
 static void split_destination(const char *host, char **user, char **name, char **port)
 {
-	const char *at = strrchr(host, '@'), *rest = at ? at + 1 : host,
-		   *colon = strrchr(rest, ':');
-	uint32_t number;
-	bool has_port = colon && id_parse(colon + 1, &number) &&
-			(rest[0] == '[' ? colon[-1] == ']' : strchr(rest, ':') == colon);
-	size_t length = has_port ? (size_t)(colon - rest) : strlen(rest);
-	size_t brackets = length >= 2 && rest[0] == '[' && rest[length - 1] == ']';
+	const char *at = strrchr(host, '@');
+	const char *address = at ? at + 1 : host;
 	*user = at ? xstrndup(host, at - host) : NULL;
-	*name = xstrndup(rest + brackets, length - 2 * brackets);
+
+	const char *colon = strrchr(address, ':');
+	uint32_t number;
+	bool has_port = colon && id_parse(colon + 1, &number);
+	// The last group of an IPv6 address is no port.
+	if (has_port && address[0] == '[')
+		has_port = colon[-1] == ']';
+	else if (has_port)
+		has_port = strchr(address, ':') == colon;
 	*port = has_port ? xstrdup(colon + 1) : NULL;
+
+	size_t length = has_port ? (size_t)(colon - address) : strlen(address);
+	if (length >= 2 && address[0] == '[' && address[length - 1] == ']')
+		*name = xstrndup(address + 1, length - 2);
+	else
+		*name = xstrndup(address, length);
 }
 
 void ssh_add_destination(struct strings *command, const char *config_file, const char *host)
 {
-	cleanup_free char *user = NULL, *name = NULL, *port = NULL;
+	cleanup_free char *user = NULL;
+	cleanup_free char *name = NULL;
+	cleanup_free char *port = NULL;
 	split_destination(host, &user, &name, &port);
 	if (config_file)
 		strings_addf(command, "-F%s", config_file);
@@ -68,6 +80,15 @@ static void add_path(struct strings *paths, const char *path)
 		strings_addf(paths, "%s%s", found->pw_dir, path + 1);
 	else
 		strings_add(paths, path);
+}
+
+static int parse_family(const char *name)
+{
+	if (!strcmp(name, "inet"))
+		return AF_INET;
+	if (!strcmp(name, "inet6"))
+		return AF_INET6;
+	return AF_UNSPEC;
 }
 
 static void take_setting(struct ssh_config *config, const char *key, char *value)
@@ -98,19 +119,18 @@ static void take_setting(struct ssh_config *config, const char *key, char *value
 	else if (!strcmp(key, "identitiesonly"))
 		config->identities_only = !strcmp(value, "yes");
 	else if (!strcmp(key, "addressfamily"))
-		config->family = !strcmp(value, "inet")	   ? AF_INET
-				 : !strcmp(value, "inet6") ? AF_INET6
-							   : AF_UNSPEC;
+		config->family = parse_family(value);
 	else if (!strcmp(key, "connecttimeout") && id_parse(value, &seconds) && seconds)
 		config->timeout = seconds * SECOND;
 	else if (ends_with(key, "knownhostsfile"))
-		for (char *path; (path = strsep(&value, " "));)
-			add_path(&config->known_hosts, path);
+		while (value)
+			add_path(&config->known_hosts, strsep(&value, " "));
 }
 
 void ssh_config_parse(char *text, struct ssh_config *ret)
 {
-	for (char *line; (line = strsep(&text, "\n"));) {
+	while (text) {
+		char *line = strsep(&text, "\n");
 		char *key = strsep(&line, " ");
 		if (line)
 			take_setting(ret, key, line);
@@ -124,8 +144,10 @@ static void use_defaults(const char *host, struct ssh_config *ret)
 			  "userknownhostsfile ~/.ssh/known_hosts /etc/ssh/ssh_known_hosts\n";
 	ssh_config_parse(defaults, ret);
 	split_destination(host, &ret->user, &ret->hostname, &ret->port);
-	ret->user = ret->user ?: xstrdup(getenv("USER") ?: "root");
-	ret->port = ret->port ?: xstrdup("22");
+	if (!ret->user)
+		ret->user = xstrdup(getenv("USER") ?: "root");
+	if (!ret->port)
+		ret->port = xstrdup("22");
 }
 
 struct error *ssh_config_resolve(const char *config_file, const char *host, int cancel,

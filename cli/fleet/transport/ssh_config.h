@@ -5,8 +5,8 @@
 #include "base/strings.h"
 
 struct ssh_config {
-	bool has_ssh; // without the program, the defaults apply
-	bool needs_system_ssh;
+	bool has_ssh; // the ssh program is installed; without it, ssh's defaults are assumed
+	bool needs_system_ssh; // a setting asks for something that libssh2 cannot do
 	char *hostname, *port, *user, *key_alias;
 	char *agent; // a socket's path, "none", or NULL for the usual one
 	bool identities_only;

@@ -39,7 +39,9 @@ static struct error *connect_to(const struct addrinfo *address, int cancel, int6
 {
 	cleanup_close int fd =
 		socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	int code = fd < 0 || connect(fd, address->ai_addr, address->ai_addrlen) ? errno : 0;
+	int code = 0;
+	if (fd < 0 || connect(fd, address->ai_addr, address->ai_addrlen) != 0)
+		code = errno;
 	if (code == EINPROGRESS) {
 		TRY(carrier_await(fd, POLLOUT, cancel, deadline));
 		getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){ sizeof(code) });
@@ -64,8 +66,10 @@ static struct error *open_socket(const struct ssh_config *config, int cancel, in
 		error_free(err);
 		err = connect_to(address, cancel, clock_now() + config->timeout, ret);
 	}
-	// Waiting for the server's first word here keeps it open to Ctrl-C.
-	err = err ?: carrier_await(*ret, POLLIN, cancel, clock_now() + config->timeout);
+	// Wait for the server's banner here, where Ctrl-C works, and not inside libssh2.
+	if (!err)
+		err = carrier_await(*ret, POLLIN, cancel, clock_now() + config->timeout);
+	// A busy sshd hangs up, or sends "Exceeded MaxStartups" in place of its banner.
 	char first[4];
 	if (!err && (recv(*ret, first, sizeof(first), MSG_PEEK) <= 0 || !memcmp(first, "Exce", 4)))
 		err = error_os(ECONNRESET, "the server has too many connections starting");
@@ -100,7 +104,8 @@ static bool choose_methods(LIBSSH2_SESSION *ssh, const struct ssh_config *config
 
 static struct error *log_in(struct session *session, const struct ssh_config *config, int cancel)
 {
-	LIBSSH2_SESSION *ssh = session->ssh = libssh2_session_init();
+	LIBSSH2_SESSION *ssh = libssh2_session_init();
+	session->ssh = ssh;
 	CLEANUP(libssh2_knownhost_free)
 	LIBSSH2_KNOWNHOSTS *known = ssh ? ssh_trust_prepare(ssh, config) : NULL;
 	if (!known)
@@ -115,7 +120,7 @@ static struct error *log_in(struct session *session, const struct ssh_config *co
 		return unsupported("the host's key differs from the one in known_hosts");
 	if (!ssh_trust_log_in(ssh, config))
 		return unsupported("no key was accepted");
-	// A lone word means the same to every login shell.
+	// The command is a single word, so that every kind of login shell reads it alike.
 	session->channel = libssh2_channel_open_session(ssh);
 	if (!session->channel || libssh2_channel_exec(session->channel, "sh"))
 		return unsupported("the server would not run sh");
@@ -126,6 +131,7 @@ static struct error *log_in(struct session *session, const struct ssh_config *co
 #define ENDING_PATIENCE SECOND
 #define SIGNAL_STATUS 128
 
+// Copies bytes between the carrier's socket and the SSH channel: up to the host, and down from it.
 struct pump {
 	struct carrier *carrier;
 	struct session *session;
@@ -138,13 +144,14 @@ struct pump {
 	bool failed;
 };
 
-// These give whether they got anywhere.
-static bool note(struct pump *pump, ssize_t result)
+// Notes a failure in the result of a libssh2 read, and returns whether any bytes were read.
+static bool check_read(struct pump *pump, ssize_t result)
 {
 	pump->failed |= result < 0 && result != LIBSSH2_ERROR_EAGAIN;
 	return result > 0;
 }
 
+// pump_up and pump_down return whether they moved any bytes.
 static bool pump_up(struct pump *pump)
 {
 	LIBSSH2_CHANNEL *channel = pump->session->channel;
@@ -161,8 +168,8 @@ static bool pump_up(struct pump *pump)
 	}
 	ssize_t sent =
 		libssh2_channel_write(channel, buffer_text(&pump->up), MIN(pump->up.size, PIECE));
-	if (sent < 0 &&
-	    sent != LIBSSH2_ERROR_EAGAIN) { // what the command said last is still to be read
+	// A failed write does not end the pump: the command's last output is still to be read.
+	if (sent < 0 && sent != LIBSSH2_ERROR_EAGAIN) {
 		buffer_clear(&pump->up);
 		pump->upward = ENDED;
 	}
@@ -178,30 +185,41 @@ static bool pump_down(struct pump *pump)
 	if (pump->down.size) {
 		ssize_t wrote = send(pump->carrier->far_fd, buffer_text(&pump->down),
 				     pump->down.size, MSG_NOSIGNAL);
-		if (wrote > 0 || errno != EAGAIN)
-			buffer_consume(&pump->down, wrote > 0 ? (size_t)wrote : pump->down.size);
+		if (wrote > 0)
+			buffer_consume(&pump->down, wrote);
+		else if (errno != EAGAIN)
+			buffer_consume(&pump->down, pump->down.size);
 		return wrote > 0;
 	}
 	ssize_t said = libssh2_channel_read_stderr(channel, bytes, sizeof(bytes));
-	if (note(pump, said))
+	if (check_read(pump, said))
 		carrier_complain(pump->carrier, bytes, said);
 	ssize_t got = libssh2_channel_read(channel, bytes, sizeof(bytes));
-	if (note(pump, got))
+	if (check_read(pump, got))
 		buffer_append(&pump->down, bytes, got);
 	// That read may have queued packets of the other stream, which poll would know nothing of.
 	return said > 0 || got > 0 || (!pump->failed && libssh2_poll_channel_read(channel, 1) > 0);
 }
 
+// Waits until the carrier's socket or the network is ready. Returns false if the pump is to stop.
 static bool wait_for_either(const struct pump *pump)
 {
-	bool sends = libssh2_session_block_directions(pump->session->ssh) &
-		     LIBSSH2_SESSION_BLOCK_OUTBOUND;
-	short near = (short)((pump->upward == OPEN && !pump->up.size ? POLLIN : 0) |
-			     (pump->down.size ? POLLOUT : 0));
-	short far = (short)((pump->down.size ? 0 : POLLIN) | (sends ? POLLOUT : 0));
-	struct pollfd fds[] = { { pump->carrier->abort, POLLIN, 0 },
-				{ near ? pump->carrier->far_fd : -1, near, 0 },
-				{ far ? pump->session->socket : -1, far, 0 } };
+	short shell_events = 0;
+	short network_events = 0;
+	if (pump->upward == OPEN && !pump->up.size)
+		shell_events |= POLLIN;
+	if (pump->down.size)
+		shell_events |= POLLOUT;
+	else
+		network_events |= POLLIN;
+	if (libssh2_session_block_directions(pump->session->ssh) & LIBSSH2_SESSION_BLOCK_OUTBOUND)
+		network_events |= POLLOUT;
+
+	struct pollfd fds[] = {
+		{ .fd = pump->carrier->abort, .events = POLLIN },
+		{ .fd = shell_events ? pump->carrier->far_fd : -1, .events = shell_events },
+		{ .fd = network_events ? pump->session->socket : -1, .events = network_events },
+	};
 	poll(fds, LENGTH(fds), -1);
 	return !fds[0].revents;
 }
@@ -236,7 +254,7 @@ static void note_ending(const struct pump *pump)
 static void run_pump(struct carrier *carrier)
 {
 	struct pump pump = { .carrier = carrier, .session = carrier->session };
-	for (bool going = true; going;) {
+	for (;;) {
 		bool moved = pump_up(&pump);
 		moved |= pump_down(&pump);
 		if (moved)
@@ -248,7 +266,10 @@ static void run_pump(struct carrier *carrier)
 		    libssh2_poll_channel_read(pump.session->channel, 0) > 0)
 			continue;
 		bool over = pump.failed || libssh2_channel_eof(pump.session->channel);
-		going = (!over || pump.down.size) && wait_for_either(&pump);
+		if (over && !pump.down.size)
+			break;
+		if (!wait_for_either(&pump))
+			break;
 	}
 	if (pump.failed || (pump.upward == OPEN && libssh2_channel_eof(pump.session->channel)))
 		note_ending(&pump);

@@ -1,4 +1,4 @@
-// Who is who, over libssh2.
+// Authentication of hosts and users over libssh2.
 #include "cli/fleet/transport/ssh_trust.h"
 
 #include "base/buffer.h"
@@ -18,13 +18,17 @@ static const struct key_type {
 	{ LIBSSH2_KNOWNHOST_KEY_SSHRSA, { "rsa-sha2-512", "rsa-sha2-256" } },
 };
 
-// Under exactly the name that ssh would look for.
+// Checks a key against known_hosts, under exactly the name that ssh would look for.
 static int check(LIBSSH2_KNOWNHOSTS *known, const struct ssh_config *config, const char *key,
 		 size_t size, int type)
 {
-	cleanup_free char *name = config->key_alias || !strcmp(config->port, "22")
-					  ? xstrdup(config->key_alias ?: config->hostname)
-					  : xasprintf("[%s]:%s", config->hostname, config->port);
+	cleanup_free char *name = NULL;
+	if (config->key_alias)
+		name = xstrdup(config->key_alias);
+	else if (!strcmp(config->port, "22"))
+		name = xstrdup(config->hostname);
+	else
+		name = xasprintf("[%s]:%s", config->hostname, config->port);
 	return libssh2_knownhost_check(known, name, key, size, PLAIN_NAME | type, NULL);
 }
 
@@ -42,6 +46,7 @@ static bool read_file(LIBSSH2_KNOWNHOSTS *known, const char *path)
 	return true;
 }
 
+// A NULL list allows every algorithm.
 static bool is_listed(const char *list, const char *algorithm)
 {
 	cleanup_free char *all = xasprintf(",%s,", list ?: algorithm);
@@ -51,8 +56,8 @@ static bool is_listed(const char *list, const char *algorithm)
 
 bool ssh_trust_limit(LIBSSH2_SESSION *session, int method, const char *allowed)
 {
-	// libssh2 1.10 mishandles names that it does not know. The two markers are no algorithms,
-	// but must stay.
+	// libssh2 1.10 mishandles names that it does not know. The "kex-strict-" and "ext-info-"
+	// entries announce extensions, and must stay although no configuration lists them.
 	const char **known;
 	int count = libssh2_session_supported_algs(session, method, &known);
 	if (count <= 0)

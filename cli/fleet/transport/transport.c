@@ -40,22 +40,30 @@ static struct error *start_command(const struct attempt *attempt, struct strings
 	return NULL;
 }
 
+// Replaces %h with the host, and %% with %.
+static char *fill_in_host(const char *word, const char *host)
+{
+	struct buffer filled = { 0 };
+	while (*word) {
+		if (starts_with(word, "%h")) {
+			buffer_append(&filled, host, strlen(host));
+			word += 2;
+		} else {
+			buffer_append(&filled, word, 1);
+			word += starts_with(word, "%%") ? 2 : 1;
+		}
+	}
+	return buffer_take(&filled);
+}
+
 static struct error *run_launcher(const struct attempt *attempt, struct carrier **ret)
 {
 	const struct strings *launcher = &attempt->transport->launcher;
 	if (attempt->host[0] == '-')
 		return error_new("a launcher would take this name for an option");
 	cleanup_strings struct strings command = { 0 };
-	array_each(word, launcher->items, launcher->count) {
-		struct buffer filled = { 0 };
-		for (const char *next = *word; *next; next++) {
-			bool is_host = starts_with(next, "%h");
-			next += is_host || starts_with(next, "%%");
-			buffer_append(&filled, is_host ? attempt->host : next,
-				      is_host ? strlen(attempt->host) : 1);
-		}
-		array_push(command.items, command.count, buffer_take(&filled));
-	}
+	array_each(word, launcher->items, launcher->count)
+		array_push(command.items, command.count, fill_in_host(*word, attempt->host));
 	return start_command(attempt, &command, SPAWN_APART, ret);
 }
 
@@ -113,12 +121,15 @@ static bool could_be_asked(const struct transport *transport, const struct error
 	       !strstr(err->message, "HAS CHANGED");
 }
 
-static struct error *ask(struct attempt *attempt, struct carrier **ret)
+// Runs ssh where it can ask for a passphrase or about a host key, for one host at a time.
+static struct error *try_on_terminal(struct attempt *attempt, struct carrier **ret)
 {
 	struct transport *transport = attempt->transport;
 	pthread_mutex_lock(&transport->terminal);
 	transport->asking = true;
-	struct error *err = carrier_pause(attempt->cancel, 0) ?: run_ssh(attempt, true, ret);
+	struct error *err = carrier_pause(attempt->cancel, 0);
+	if (!err)
+		err = run_ssh(attempt, true, ret);
 	transport->asking = false;
 	pthread_mutex_unlock(&transport->terminal);
 	return err;
@@ -141,6 +152,8 @@ static struct error *advise(struct error *err)
 static struct error *connect_by_ssh(struct attempt *attempt, struct carrier **ret)
 {
 	struct transport *transport = attempt->transport;
+	// With a job, srun is another way in, so SSH is given up sooner.
+	int most_tries = *attempt->job ? 2 : TRIES;
 	int64_t backoff = FIRST_BACKOFF;
 	for (int tries = 1;; tries++, backoff *= 2) {
 		TEMP_FAILURE_RETRY(sem_wait(&transport->handshakes));
@@ -149,19 +162,23 @@ static struct error *connect_by_ssh(struct attempt *attempt, struct carrier **re
 			err = ssh_config_resolve(transport->ssh_config, attempt->host,
 						 attempt->cancel, &attempt->config);
 		attempt->needs_system_ssh |= attempt->config.needs_system_ssh;
-		err = err ?: try_once(attempt, ret);
+		if (!err)
+			err = try_once(attempt, ret);
 		sem_post(&transport->handshakes);
 		if (err && !*attempt->job && could_be_asked(transport, err)) {
 			error_free(err);
-			err = ask(attempt, ret);
+			err = try_on_terminal(attempt, ret);
 		}
-		if (!err || !was_dropped(err) || tries == (*attempt->job ? 2 : TRIES))
-			return err ? advise(err) : NULL;
+		if (!err)
+			return NULL;
+		if (!was_dropped(err) || tries == most_tries)
+			return advise(err);
 		error_free(err);
 		TRY(carrier_pause(attempt->cancel, backoff / 2 + random() % backoff));
 	}
 }
 
+// Starts the agent in a new step of the host's Slurm job.
 // The step takes none of the job's resources. Without --unbuffered, output would wait for a
 // newline.
 static struct error *run_in_job(const struct attempt *attempt, struct carrier **ret)
@@ -179,8 +196,9 @@ static struct error *run_in_job(const struct attempt *attempt, struct carrier **
 	strings_addf(&command, "--nodelist=%s", at ? at + 1 : attempt->host);
 	sem_t *handshakes = &attempt->transport->handshakes;
 	TEMP_FAILURE_RETRY(sem_wait(handshakes));
-	struct error *err = carrier_pause(attempt->cancel, 0)
-				    ?: start_command(attempt, &command, SPAWN_APART, ret);
+	struct error *err = carrier_pause(attempt->cancel, 0);
+	if (!err)
+		err = start_command(attempt, &command, SPAWN_APART, ret);
 	sem_post(handshakes);
 	if (!err)
 		(*ret)->via = "srun";
@@ -190,7 +208,9 @@ static struct error *run_in_job(const struct attempt *attempt, struct carrier **
 struct error *transport_connect(struct transport *transport, const char *host, const char *job,
 				int cancel, struct carrier **ret)
 {
-	struct attempt attempt = { transport, host, job, .cancel = cancel };
+	struct attempt attempt = {
+		.transport = transport, .host = host, .job = job, .cancel = cancel
+	};
 	cleanup_strings struct strings nothing = { 0 };
 	if (!strcmp(host, LOCAL_HOST))
 		return start_command(&attempt, &nothing, SPAWN_WITH_STREAMS, ret);
