@@ -33,6 +33,10 @@ expshinclude_HEADERS = include/expsh/collector.h include/expsh/trace.h
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=$(builddir) $(srcdir)/$*.proto
 
+# Generates a table of descriptors, so that a new command or the like is in no second list.
+MAKE_TABLE = $(srcdir)/scripts/make-table
+.DELETE_ON_ERROR:
+
 include base/module.am
 include protocol/module.am
 include collectors/module.am

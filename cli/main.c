@@ -2,7 +2,10 @@
 #include <fcntl.h>
 #include <locale.h>
 
+#include "cli/actions/probe_ticks.h"
+#include "cli/all_commands.h"
 #include "cli/fleet/host.h"
+#include "cli/gui/gui.h"
 #include "cli/oneshot.h"
 #include "cli/shell/prompt.h"
 #include "cli/shell/script.h"
@@ -78,7 +81,11 @@ static int run(struct launchline *line, struct invocation *create, int script)
 {
 	bool at_terminal = isatty(STDIN_FILENO);
 	bool is_one_shot = line->mode == MODE_ONE_SHOT;
-	struct shell shell = { .console.json = line->json, .keep_going = line->keep_going };
+	struct gui gui = { 0 };
+	struct shell shell = { .commands = all_commands,
+			       .gui = &gui,
+			       .console.json = line->json,
+			       .keep_going = line->keep_going };
 	shell.fleet.silence = line->silence;
 	shell.fleet.direct_input = shell.fleet.direct_output = is_one_shot;
 	shell.fleet.transport = (struct transport){
@@ -98,7 +105,10 @@ static int run(struct launchline *line, struct invocation *create, int script)
 		status = oneshot_run(&shell, line, create, &ending);
 	else if (run_commands(&shell, line, script) && !shell.loop.terminated)
 		ending = END_NORMALLY;
-	shell_end(&shell, ending);
+	shell_end_experiments(&shell, ending);
+	ticks_stop_all(&shell);
+	gui_close(&gui);
+	shell_close(&shell);
 	if (shell.loop.terminated)
 		return SIGNAL_STATUS + shell.loop.terminated;
 	if (status)

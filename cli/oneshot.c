@@ -1,10 +1,12 @@
-// The one-shot form.
+// The one-shot form: attach or launch, collect, print the view, save.
 #include "cli/oneshot.h"
 
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "cli/actions/shared.h"
+#include "cli/actions/attaching.h"
+#include "cli/actions/waiting.h"
+#include "cli/all_commands.h"
 #include "cli/shell/parse.h"
 #include "cli/views/profile.h"
 #include "collectors/builtin.h"
@@ -20,7 +22,7 @@ struct error *oneshot_prepare(const struct launchline *line, struct invocation *
 	words_add(&words, "-vrunning", false);
 	array_each(word, line->words.items, line->words.count)
 		words_add(&words, *word, false);
-	TRY(parse_command(&words, create));
+	TRY(parse_command(all_commands, &words, create));
 
 	struct targets *targets = &create->targets;
 	if (!create->operands.count)
@@ -32,14 +34,15 @@ struct error *oneshot_prepare(const struct launchline *line, struct invocation *
 		const struct expsh_collector *builtin = builtin_collector(operand->text);
 		needs_process |= builtin && !builtin->for_hosts;
 	}
-	array_each(target, targets->items, needs_process ? targets->count : 0) {
+	if (!needs_process)
+		return NULL;
+	array_each(target, targets->items, targets->count) {
 		bool has_process = target_names_processes(target) || target->program.count;
-		if (has_process == (line->program != NULL))
-			return error_new(
-				has_process
-					? "either attach to processes or launch a program after "
-					  "--, not both"
-					: "name a process with -p or -n, or a program after --");
+		if (has_process && line->program)
+			return error_new("either attach to processes or launch a program after --, "
+					 "not both");
+		if (!has_process && !line->program)
+			return error_new("name a process with -p or -n, or a program after --");
 		for (char **argument = line->program; argument && *argument; argument++)
 			strings_add(&target->program, *argument);
 	}
@@ -48,10 +51,12 @@ struct error *oneshot_prepare(const struct launchline *line, struct invocation *
 
 static char *choose_file(const struct launchline *line)
 {
+	if (line->output)
+		return xstrdup(line->output);
 	char stamp[32];
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&(time_t){ time(NULL) }));
-	char *path = line->output ? xstrdup(line->output) : xasprintf("expsh-%s.expdb", stamp);
-	for (int i = 2; !line->output && !access(path, F_OK); i++) {
+	char *path = xasprintf("expsh-%s.expdb", stamp);
+	for (int i = 2; !access(path, F_OK); i++) {
 		free(path);
 		path = xasprintf("expsh-%s-%d.expdb", stamp, i);
 	}
@@ -60,7 +65,7 @@ static char *choose_file(const struct launchline *line)
 
 static bool holds_launched_process(const struct experiment *experiment)
 {
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		if ((*member)->launched && (*member)->state == MEMBER_ATTACHED)
 			return true;
 	return false;
@@ -87,11 +92,12 @@ static struct error *collect(struct shell *shell, const struct launchline *line,
 {
 	TRY(create->command->run(create));
 	struct experiment *experiment = shell_focused(shell);
-	array_each(warning, shell->fleet.warnings.items,
-		   shell->console.json ? 0 : shell->fleet.warnings.count)
-		fleet_warn_now(&shell->fleet, "%s", *warning);
-	if (!shell->console.json)
+	// People see the warnings now. In JSON, they go with the first view.
+	if (!shell->console.json) {
+		array_each(warning, shell->fleet.warnings.items, shell->fleet.warnings.count)
+			fleet_warn_now(&shell->fleet, "%s", *warning);
 		strings_clear(&shell->fleet.warnings);
+	}
 	cleanup_free char *attached = describe_attached(experiment);
 	if (!line->program && !line->duration)
 		console_note(&shell->console, "Collecting from %s; Ctrl-C ends it.", attached);
@@ -124,30 +130,41 @@ static struct error *show_and_save(struct shell *shell, const char *path)
 	return take_ptr(unsaved);
 }
 
-// Better to hear of a bad -o now than after an hour.
+// Fails if the file of -o could not be written, so that the user learns of it before collecting.
 static struct error *check_output(const char *path)
 {
+	if (!access(path, F_OK))
+		return error_new("%s exists\n  Choose another name with -o.", path);
 	cleanup_draft struct draft *draft = NULL;
-	return !access(path, F_OK) ? error_new("%s exists\n  Choose another name with -o.", path)
-				   : draft_open(path, false, &draft);
+	return draft_open(path, false, &draft);
+}
+
+static struct error *run_steps(struct shell *shell, const struct launchline *line,
+			       struct invocation *create)
+{
+	cleanup_free char *path = choose_file(line);
+	if (line->output)
+		TRY(check_output(path));
+	TRY(collect(shell, line, create));
+	return show_and_save(shell, path);
 }
 
 int oneshot_run(struct shell *shell, const struct launchline *line, struct invocation *create,
 		enum ending *ending)
 {
-	cleanup_free char *path = choose_file(line);
 	shell->console.chatter_aside = true;
 	create->shell = shell;
 	*ending = END_ABRUPTLY;
 	if (!shell_report(shell, &(struct origin){ .stops = true }, attaching_check(create)))
 		return EXIT_USAGE;
-	struct error *err = line->output ? check_output(path) : NULL;
-	err = err ?: collect(shell, line, create) ?: show_and_save(shell, path);
+	struct error *err = run_steps(shell, line, create);
 	*ending = err ? END_ABRUPTLY : END_NORMALLY;
 	if (!shell_report(shell, &(struct origin){ .stops = true }, err))
 		return EXIT_FAILURE;
 	int status = members_exit_status(shell_focused(shell));
-	return status < 0	   ? 0
-	       : WIFEXITED(status) ? WEXITSTATUS(status)
-				   : SIGNAL_STATUS + WTERMSIG(status);
+	if (status < 0)
+		return EXIT_SUCCESS;
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	return SIGNAL_STATUS + WTERMSIG(status);
 }

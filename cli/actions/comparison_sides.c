@@ -34,7 +34,7 @@ static struct error *by_experiment(const struct invocation *call, const struct s
 	array_each(item, items->items, items->count) {
 		uint32_t id = 0;
 		id_parse(*item, &id);
-		const struct experiment *experiment = experiment_find(&call->shell->fleet, id);
+		const struct experiment *experiment = experiment_find(&call->shell->workspace, id);
 		if (!experiment)
 			return error_new("there is no experiment %s\n  list -v exp shows those "
 					 "that are open.",
@@ -45,7 +45,7 @@ static struct error *by_experiment(const struct invocation *call, const struct s
 		// it.
 		name.text = ret->sides->profile.query.collector->name;
 		bool has_next = item + 1 < items->items + items->count && id_parse(item[1], &id) &&
-				(experiment = experiment_find(&call->shell->fleet, id));
+				(experiment = experiment_find(&call->shell->workspace, id));
 		arguments.operands =
 			has_next && !call->operands.count && collectors_find(experiment, name.text)
 				? (struct operands){ &name, 1 }
@@ -146,8 +146,9 @@ static struct error *spell_out(const struct invocation *call, char axis, struct 
 	if (items->count > 1 || no_range || axis == 'I' || (axis == 'x' && items->count))
 		return NULL;
 	strings_clear(items);
-	const struct fleet *fleet = &call->shell->fleet;
-	array_each(experiment, fleet->experiments, axis == 'x' ? fleet->experiment_count : 0)
+	const struct workspace *workspace = &call->shell->workspace;
+	array_each(experiment, workspace->experiments,
+		   axis == 'x' ? workspace->experiment_count : 0)
 		strings_addf(items, "%u", (*experiment)->id);
 	for (uint32_t i = 0; axis == 't' && ids.count &&
 			     i <= MIN(ids.ranges->last - ids.ranges->first, COMPARE_MOST_SIDES);

@@ -86,13 +86,13 @@ static void after_work(uv_work_t *request, int status)
 			   printing->table.rows ? printing->profile.warnings.count : 0)
 			buffer_printf(&text, "warning: %s\n", *warning);
 		cleanup_free char *lines = xstrndup(buffer_text(&text), MAX(text.size, 1) - 1);
-		if (!experiment->closing)
+		if (!experiment->storage.closing)
 			fleet_event(experiment->fleet, json_incref(event), lines);
 		profile_clear(&printing->profile);
 		table_clear(&printing->table);
 	}
 	ticker->printing_count = 0;
-	experiment->readers--;
+	experiment->storage.readers--;
 }
 
 static void add_printing(struct ticker *ticker, struct experiment *experiment, size_t index,
@@ -109,7 +109,7 @@ static void add_printing(struct ticker *ticker, struct experiment *experiment, s
 	cleanup_error struct error *err =
 		view_arguments_parse_text(ticker->shell, text, &words, &arguments)
 			?: view_arguments_parse(&arguments, experiment, profile);
-	profile->query.cancelled = &experiment->closing;
+	profile->query.cancelled = &experiment->storage.closing;
 	if (window->is_cleared)
 		profile->query.span =
 			(struct span){ true, .is_absolute = true, .from.time = window->from,
@@ -135,7 +135,7 @@ static void on_timer(uv_timer_t *timer)
 {
 	struct ticker *ticker = timer->data;
 	struct experiment *experiment =
-		experiment_find(&ticker->shell->fleet, ticker->experiment_id);
+		experiment_find(&ticker->shell->workspace, ticker->experiment_id);
 	if (ticker->reading)
 		return;
 	if (!experiment || experiment->wire_id != ticker->wire_id ||
@@ -154,7 +154,7 @@ static void on_timer(uv_timer_t *timer)
 	}
 	if (!ticker->printing_count)
 		return;
-	(ticker->reading = experiment)->readers++;
+	(ticker->reading = experiment)->storage.readers++;
 	uv_queue_work(timer->loop, &ticker->request, work, after_work);
 }
 

@@ -367,6 +367,9 @@ void view_arguments_complete_value(struct shell *shell, char option, struct stri
 	struct experiment *experiment = shell_focused(shell);
 	if (option == 'F')
 		export_list_formats(ret);
+	if (experiment && option == 'v')
+		array_each(collector, experiment->collectors, experiment->collector_count)
+			view_arguments_list_keys(*collector, ret);
 	if (experiment && option == 'm')
 		array_each(collector, experiment->collectors, experiment->collector_count)
 			figures_list(*collector, ret);
@@ -385,8 +388,8 @@ struct error *view_arguments_parse_text(struct shell *shell, const char *argumen
 	cleanup_free char *line = xasprintf("expView %s", arguments);
 	*ret = (struct invocation){ .shell = shell, .is_stored = true };
 	struct error *err =
-		words_split(line, &(struct syntax){ .rest_keyword = parse_rest_keyword }, words)
-			?: parse_command(words, ret);
+		words_split(line, &(struct syntax){ .commands = shell->commands }, words)
+			?: parse_command(shell->commands, words, ret);
 	if (err)
 		err->column = 0;
 	return err;

@@ -2,6 +2,7 @@
 #include "cli/actions/saved_views.h"
 #include "cli/actions/show_view.h"
 
+// Shows a kept view; or given a comparison, adds the view to that as one side.
 static struct error *show(struct invocation *call, const struct listed *view,
 			  struct comparison *comparison)
 {
@@ -27,11 +28,10 @@ static struct error *run(struct invocation *call)
 {
 	cleanup_saved_views struct saved_views kept = { 0 };
 	TRY(saved_views_choose(call, &kept));
-	if (!kept.count || kept.count > COMPARE_MOST_SIDES)
-		return kept.count ? error_new("more than the limit of %d views at once",
-					      COMPARE_MOST_SIDES)
-				  : error_new("the experiment keeps no view\n  Add one with "
-					      "cViewCreate.");
+	if (!kept.count)
+		return error_new("the experiment keeps no view\n  Add one with cViewCreate.");
+	if (kept.count > COMPARE_MOST_SIDES)
+		return error_new("more than the limit of %d views at once", COMPARE_MOST_SIDES);
 	if (kept.count == 1)
 		return show(call, *kept.chosen, NULL);
 
@@ -44,6 +44,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_c_view = {
 	.name = "cView",
+	.position = 190,
 	.usage = "[-x ID] [-c] IDS [-F csv]",
 	.summary = "show kept views",
 	.details = "A view is given by its id or name. Several are set side by side, as by "

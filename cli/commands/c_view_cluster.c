@@ -26,14 +26,17 @@ static struct error *run(struct invocation *call)
 {
 	cleanup_profile struct profile profile = { 0 };
 	TRY(show_view_format(call, &call->table));
-	TRY(call->lists['c'].count ? prepare_kept(call, &profile)
-				   : show_view_prepare(call, call->experiment, &profile));
+	if (call->lists['c'].count)
+		TRY(prepare_kept(call, &profile));
+	else
+		TRY(show_view_prepare(call, call->experiment, &profile));
 	return show_view_work(&call->shell->fleet, &profile, make,
 			      &(struct making){ &profile, &call->table });
 }
 
 const struct command cmd_c_view_cluster = {
 	.name = "cViewCluster",
+	.position = 220,
 	.usage = "[-x ID] [-c ID | " VIEWING_USAGE " [where EXPR]] [-F csv]",
 	.summary = "group threads or ranks that behave alike, and name the outliers",
 	.details = "It groups ranks if there are any, and otherwise threads; -v threads, processes "
@@ -44,5 +47,6 @@ const struct command cmd_c_view_cluster = {
 	.takes = VIEWING_TAKES,
 	.options = "F",
 	VIEWING_WITH("c"),
+	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

@@ -5,20 +5,34 @@
 #include "cli/actions/view_arguments.h"
 #include "db/record.h"
 
-// All that was typed, but for what concerns this command alone.
+// How many words, starting with this one, concern cViewCreate itself and not the view.
+static size_t own_words_at(const struct word *word)
+{
+	if (word->kind == WORD_WRITE || word->kind == WORD_APPEND)
+		return 2;
+	if (word->kind != WORD_PLAIN || word->quoted[0])
+		return 0;
+	if (!strcmp(word->text, "-x") || !strcmp(word->text, "--name"))
+		return 2;
+	if (starts_with(word->text, "-x") || starts_with(word->text, "--name"))
+		return 1;
+	return 0;
+}
+
+// Returns the view's arguments as they were typed.
 static char *join_arguments(const struct invocation *call)
 {
 	cleanup_free struct word *items = NULL;
 	size_t count = 0;
-	for (size_t i = 1; i < call->words->count; i++) {
+	for (size_t i = 1; i < call->words->count;) {
 		const struct word *word = &call->words->items[i];
-		bool is_mark = word->kind == WORD_WRITE || word->kind == WORD_APPEND,
-		     is_bare = word->kind == WORD_PLAIN && !word->quoted[0];
-		if (is_mark || (is_bare && (starts_with(word->text, "-x") ||
-					    starts_with(word->text, "--name"))))
-			i += is_mark || !strcmp(word->text, "-x") || !strcmp(word->text, "--name");
-		else
+		size_t own_words = own_words_at(word);
+		if (own_words) {
+			i += own_words;
+		} else {
 			array_push(items, count, *word);
+			i++;
+		}
 	}
 	return words_join(&(struct words){ items, count }, call->command->keyword);
 }
@@ -64,6 +78,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_c_view_create = {
 	.name = "cViewCreate",
+	.position = 180,
 	.usage = "[-x ID] [--name NAME] " VIEWING_USAGE " [where EXPR]",
 	.summary = "keep a view in the experiment",
 	.details = "It takes the arguments of expView. The view is saved with the experiment, and "
@@ -72,5 +87,6 @@ const struct command cmd_c_view_create = {
 	.takes = VIEWING_TAKES,
 	.options = OPTION_NAME OPTION_STEPS,
 	VIEWING,
+	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

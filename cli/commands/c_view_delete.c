@@ -17,6 +17,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_c_view_delete = {
 	.name = "cViewDelete",
+	.position = 210,
 	.usage = "[-x ID] [-c] IDS",
 	.summary = "remove kept views",
 	.details = "Their data stays, and their ids are not used again.",

@@ -19,6 +19,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_c_view_info = {
 	.name = "cViewInfo",
+	.position = 200,
 	.usage = "[-x ID] [[-c] IDS]",
 	.summary = "list kept views, with their arguments",
 	.example = "cViewInfo",

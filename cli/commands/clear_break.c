@@ -1,4 +1,5 @@
 // clearBreak: remove breakpoints by number.
+#include "cli/actions/operands.h"
 #include "cli/experiment/breakpoints.h"
 #include "cli/shell/shell.h"
 
@@ -22,20 +23,22 @@ static bool is_meant(const struct invocation *call, const struct idset *ids,
 static struct error *add_existing(const struct invocation *call, const struct operand *operand,
 				  struct idset *ids)
 {
-	const struct fleet *fleet = &call->shell->fleet;
+	const struct workspace *workspace = &call->shell->workspace;
 	cleanup_idset struct idset these = { 0 };
-	TRY(idset_parse(&these, operand->text + (*operand->text == '#')));
+	TRY(parse_numbers(operand->text, &these));
 	idset_add_all(ids, &these);
-	array_each(experiment, fleet->experiments, fleet->experiment_count)
+	array_each(experiment, workspace->experiments, workspace->experiment_count)
 		array_each(breakpoint, (*experiment)->breakpoints, (*experiment)->breakpoint_count)
 			if (is_meant(call, &these, *experiment, (*breakpoint)->id))
 				return NULL;
-	return idset_is_all(&these) ? NULL : error_new("there is no breakpoint #%s", operand->text);
+	if (idset_is_all(&these))
+		return NULL;
+	return error_new("there is no breakpoint #%s", operand->text);
 }
 
 static struct error *run(struct invocation *call)
 {
-	const struct fleet *fleet = &call->shell->fleet;
+	const struct workspace *workspace = &call->shell->workspace;
 	cleanup_idset struct idset ids = { 0 };
 	array_each(operand, call->operands.items, call->operands.count)
 		TRY(error_at(add_existing(call, operand, &ids), operand->offset));
@@ -44,7 +47,7 @@ static struct error *run(struct invocation *call)
 				 "breaks shows them.");
 	if (!ids.count)
 		idset_add(&ids, 0, ID_MAX);
-	array_each(each, fleet->experiments, fleet->experiment_count) {
+	array_each(each, workspace->experiments, workspace->experiment_count) {
 		struct experiment *experiment = *each;
 		for (size_t i = experiment->breakpoint_count; i--;)
 			if (is_meant(call, &ids, experiment, experiment->breakpoints[i]->id))
@@ -63,6 +66,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_clear_break = {
 	.name = "clearBreak",
+	.position = 120,
 	.usage = "[-x ID] N... | * | all",
 	.summary = "remove breakpoints",
 	.details = "* is all of the experiment's, and all is every experiment's.",

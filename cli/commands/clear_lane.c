@@ -1,13 +1,14 @@
 // clearLane: remove lanes of the trace timeline.
+#include "cli/actions/operands.h"
 #include "cli/actions/saved_views.h"
-#include "cli/actions/shared.h"
 #include "db/record.h"
 
 static struct error *run(struct invocation *call)
 {
 	struct experiment *experiment = call->experiment;
 	cleanup_listing struct listing lanes = { 0 };
-	cleanup_idset struct idset existing = { 0 }, ids = { 0 };
+	cleanup_idset struct idset existing = { 0 };
+	cleanup_idset struct idset ids = { 0 };
 	TRY(experiment_list(experiment, catalog_lanes, &lanes));
 	array_each(lane, lanes.items, lanes.count)
 		idset_add(&existing, lane->number[0] & ID_MAX, lane->number[0] & ID_MAX);
@@ -21,6 +22,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_clear_lane = {
 	.name = "clearLane",
+	.position = 240,
 	.usage = "[-x ID] N... | *",
 	.summary = "remove lanes of the timeline",
 	.example = "clearLane 1",

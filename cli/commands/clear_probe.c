@@ -1,5 +1,5 @@
 // clearProbe: remove probes by number.
-#include "cli/actions/shared.h"
+#include "cli/actions/operands.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/transaction.h"
 
@@ -17,7 +17,8 @@ static struct error *switch_off(struct experiment *experiment, const struct idse
 static struct error *run(struct invocation *call)
 {
 	struct experiment *experiment = call->experiment;
-	cleanup_idset struct idset existing = { 0 }, ids = { 0 };
+	cleanup_idset struct idset existing = { 0 };
+	cleanup_idset struct idset ids = { 0 };
 	array_each(collector, experiment->collectors, experiment->collector_count)
 		if (collector_is_probe(*collector))
 			idset_add(&existing, collector_probe_id(*collector) & ID_MAX,
@@ -30,6 +31,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_clear_probe = {
 	.name = "clearProbe",
+	.position = 140,
 	.usage = "[-x ID] N... | *",
 	.summary = "remove probes",
 	.details = "Their data is kept. Probe N is also the collector probe@N, for expAttach and "

@@ -1,13 +1,14 @@
 // doctor: what works on each host, by which mechanism, and the remedy for what does not.
-#include "cli/actions/shared.h"
 #include "cli/experiment/join.h"
 #include "cli/fleet/hostlist.h"
-#include "cli/fleet/slurm.h"
 #include "cli/fleet/transport/carrier.h"
+#include "cli/shell/shell.h"
 
 static const char *state_of(const Wire__Check *check)
 {
-	return !*check->mechanism ? "no" : *check->cause ? "limited" : "ok";
+	if (!*check->mechanism)
+		return "no";
+	return *check->cause ? "limited" : "ok";
 }
 
 static void add_row(struct invocation *call, const struct host *host, const Wire__Check *check)
@@ -68,7 +69,7 @@ static struct error *choose_hosts(struct invocation *call, struct strings *ret)
 	struct targets *targets = &call->targets;
 	if (!targets->count)
 		array_push(targets->items, targets->count, { 0 });
-	TRY(slurm_resolve(&call->shell->fleet, targets));
+	TRY(targets_resolve_jobs(&call->shell->fleet, targets));
 	array_each(target, targets->items, targets->count)
 		join_hosts_of(call->experiment, target, ret);
 	hostlist_drop_repeats(ret);
@@ -78,7 +79,8 @@ static struct error *choose_hosts(struct invocation *call, struct strings *ret)
 static struct error *run(struct invocation *call)
 {
 	struct fleet *fleet = &call->shell->fleet;
-	cleanup_strings struct strings names = { 0 }, texts = { 0 };
+	cleanup_strings struct strings names = { 0 };
+	cleanup_strings struct strings texts = { 0 };
 	TRY(choose_hosts(call, &names));
 	error_free(fleet_connect(fleet, &names)); // each host keeps its failure
 	cleanup_fanout struct fanout *fanout = fanout_new(fleet);
@@ -104,12 +106,12 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_doctor = {
 	.name = "doctor",
+	.position = 380,
 	.usage = "[-h HOSTS] [-j JOB]",
 	.summary = "say what works on each host, and how to mend what does not",
 	.details = "Each mechanism is tried on the agent itself, so no application is touched. "
-		   "Hosts with "
-		   "equal results are shown together. As expsh doctor, it exits with 1 if a host "
-		   "cannot be reached.",
+		   "Hosts with equal results are shown together. As expsh doctor, it exits with 1 "
+		   "if a host cannot be reached.",
 	.example = "doctor -h host[1-2]",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_TARGETS,
 	.run = run,

@@ -13,6 +13,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_echo = {
 	.name = "echo",
+	.position = 420,
 	.usage = "[WORD...]",
 	.summary = "print words",
 	.example = "echo \"after the warm-up\" >> report.txt",

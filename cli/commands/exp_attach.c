@@ -1,5 +1,5 @@
 // expAttach: collectors onto threads, and processes into the experiment.
-#include "cli/actions/shared.h"
+#include "cli/actions/attaching.h"
 #include "cli/shell/complete.h"
 
 static struct error *run(struct invocation *call)
@@ -14,22 +14,20 @@ static struct error *run(struct invocation *call)
 	cleanup_free char *attached = describe_attached(experiment);
 	if (members_count(experiment, MEMBER_ATTACHED) > before)
 		call_say(call, "Experiment %u: %s, %s", experiment->id, attached,
-			 experiment->stop ? "paused until expGo" : "running");
+			 experiment->runstate.stop ? "paused until expGo" : "running");
 	return NULL;
 }
 
 const struct command cmd_exp_attach = {
 	.name = "expAttach",
+	.position = 20,
 	.usage = "[-x ID] [TARGETS] [-f \"PROGRAM ARGS\"] [COLLECTORS] [name=value...]",
 	.summary = "put collectors on threads, or add processes",
 	.details = "With no targets, all threads are meant. A selection of threads is a rule: "
-		   "those born later "
-		   "are covered if they match, and the last matching rule wins. A new process "
-		   "takes the "
-		   "experiment's run state, and the collectors that cover all of it. pcsamp@NAME "
-		   "is a second "
-		   "instance of a collector. A host that is down is a warning; after any other "
-		   "failure, nothing is changed.",
+		   "those born later are covered if they match, and the last matching rule wins. A "
+		   "new process takes the experiment's run state, and the collectors that cover "
+		   "all of it. pcsamp@NAME is a second instance of a collector. A host that is "
+		   "down is a warning; after any other failure, nothing is changed.",
 	.example = "expAttach -h host2 -t 12:96 pcsamp sampling_rate=500",
 	.takes = TAKES_EXPERIMENT | TAKES_TARGETS | TAKES_PROGRAM | TAKES_PARAMS | TAKES_LIST,
 	.most_operands = ANY_NUMBER,

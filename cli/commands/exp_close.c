@@ -19,11 +19,11 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_close = {
 	.name = "expClose",
+	.position = 360,
 	.usage = "[-x ID | all] [-v kill]",
 	.summary = "let an experiment's processes go, and forget it",
 	.details = "With -v kill its processes get SIGKILL instead. Unsaved data is discarded, "
-		   "after a question at "
-		   "a terminal.",
+		   "after a question at a terminal.",
 	.example = "expClose",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL,
 	.modifiers = (const char *const[]){ "kill", NULL },

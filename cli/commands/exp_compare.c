@@ -5,9 +5,9 @@
 
 static struct error *run(struct invocation *call)
 {
-	const struct fleet *fleet = &call->shell->fleet;
+	const struct workspace *workspace = &call->shell->workspace;
 	bool needs_others = call->lists['x'].count > 1 || call->options[(size_t)*OPTION_BY].text;
-	array_each(experiment, fleet->experiments, fleet->experiment_count)
+	array_each(experiment, workspace->experiments, workspace->experiment_count)
 		if (needs_others || *experiment == call->experiment)
 			TRY(experiment_flush_all(*experiment));
 	cleanup_comparison struct comparison comparison = { 0 };
@@ -17,6 +17,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_compare = {
 	.name = "expCompare",
+	.position = 170,
 	.usage = "[-x IDS] " VIEWING_USAGE " [--by x|h|p|t|r|I] [-F csv] [where EXPR]",
 	.summary = "set experiments, hosts, processes, threads, ranks or times side by side",
 	.details = "It compares along the one list among -x, -h, -p, -t, -r and -I; with several, "
@@ -27,5 +28,6 @@ const struct command cmd_exp_compare = {
 	.takes = VIEWING_TAKES | TAKES_SIDES,
 	.options = "F" OPTION_BY,
 	VIEWING,
+	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

@@ -1,16 +1,17 @@
 // expCreate: a new experiment.
-#include "cli/actions/shared.h"
+#include "cli/actions/attaching.h"
+#include "cli/actions/creating.h"
 #include "cli/experiment/runstate.h"
 #include "cli/shell/complete.h"
 
 static struct error *run(struct invocation *call)
 {
-	struct fleet *fleet = &call->shell->fleet;
+	struct workspace *workspace = &call->shell->workspace;
 	struct settings settings = { .nostop = call_has(call, "nostop"),
 				     .nopatch = call_has(call, "nopatch") };
 	TRY(attaching_check(call));
 	struct experiment *experiment;
-	TRY(experiment_create(fleet, &settings, &experiment));
+	TRY(experiment_create(workspace, &settings, &experiment));
 	if (!call_has(call, "running") && !settings.nostop)
 		runstate_begin_pause(experiment, STOP_PAUSED);
 	return creating_finish(call, experiment, attaching_apply(call, experiment));
@@ -18,17 +19,15 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_create = {
 	.name = "expCreate",
+	.position = 10,
 	.usage = "[-v running|nostop|nopatch] [TARGETS] [-f \"PROGRAM ARGS\"] [COLLECTORS] "
 		 "[name=value...]",
 	.summary = "start an experiment, and focus it",
-	.details =
-		"Its processes are paused until expGo, unless -v running is given. A program "
-		"launched "
-		"with -f is held before its first instruction, and what it forks joins the "
-		"experiment. "
-		"For production, -v nostop implies running and refuses whatever would stop a "
-		"thread even "
-		"briefly, and -v nopatch refuses whatever would write to the application's code.",
+	.details = "Its processes are paused until expGo, unless -v running is given. A program "
+		   "launched with -f is held before its first instruction, and what it forks joins "
+		   "the experiment. For production, -v nostop implies running and refuses whatever "
+		   "would stop a thread even briefly, and -v nopatch refuses whatever would write "
+		   "to the application's code.",
 	.example = "expCreate -v running -h host1,host2 -n redis-server pcsamp",
 	.takes = TAKES_TARGETS | TAKES_PROGRAM | TAKES_PARAMS | TAKES_LIST,
 	.modifiers = (const char *const[]){ "running", "nostop", "nopatch", NULL },

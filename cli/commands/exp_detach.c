@@ -1,5 +1,5 @@
 // expDetach: collectors off threads, and processes out of the experiment.
-#include "cli/actions/shared.h"
+#include "cli/actions/attaching.h"
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/transaction.h"
@@ -15,9 +15,9 @@ static struct error *switch_off(struct invocation *call, struct experiment *expe
 		else
 			call_warn(call, "experiment %u has no %s", experiment->id, operand->text);
 	}
-	array_each(collector, experiment->collectors,
-		   call->operands.count ? 0 : experiment->collector_count)
-		TRY(collectors_switch(experiment, *collector, picks, false));
+	if (!call->operands.count)
+		array_each(collector, experiment->collectors, experiment->collector_count)
+			TRY(collectors_switch(experiment, *collector, picks, false));
 	return NULL;
 }
 
@@ -56,34 +56,42 @@ static struct error *release(struct invocation *call, struct experiment *experim
 		TRY(switch_off(call, experiment, picks));
 	else
 		TRY(suspend_all(call, experiment, picks));
-	while (!call->targets.count && experiment->breakpoint_count)
-		breakpoints_remove(experiment, experiment->breakpoints[0]);
-	array_each(collector, experiment->collectors,
-		   call->targets.count ? 0 : experiment->collector_count)
-		(*collector)->covers_all = false;
+	if (!call->targets.count) {
+		while (experiment->breakpoint_count)
+			breakpoints_remove(experiment, experiment->breakpoints[0]);
+		array_each(collector, experiment->collectors, experiment->collector_count)
+			(*collector)->covers_all = false;
+	}
 	struct error *err = members_release(experiment, &members, false);
 	collectors_record(experiment);
 	size_t released = before - MIN(before, members_count(experiment, MEMBER_ATTACHED));
-	if (members_count_processes(experiment))
-		call_say(call, "%zu process%s of experiment %u run%s on by %s", released,
-			 released == 1 ? "" : "es", experiment->id, released == 1 ? "s" : "",
-			 released == 1 ? "itself" : "themselves");
+	if (released == 1)
+		call_say(call, "1 process of experiment %u runs on by itself", experiment->id);
+	else if (members_count_processes(experiment))
+		call_say(call, "%zu processes of experiment %u run on by themselves", released,
+			 experiment->id);
 	return err;
+}
+
+// Drops the hosts that were only picked along with some of their processes or threads.
+static void drop_implied_hosts(struct picks *picks)
+{
+	for (size_t i = picks->count; i--;) {
+		const struct pick *pick = &picks->items[i];
+		bool names_part = target_names_processes(pick->target) ||
+				  !selection_is_all(&pick->target->threads);
+		if (names_part && process_is_host(&pick->member->process))
+			array_remove(picks->items, picks->count, i);
+	}
 }
 
 static struct error *detach(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_picks struct picks picks = { 0 };
 	TRY(targets_pick_with_hosts(experiment, &call->targets, &picks));
-	// A host is meant with some of its processes or threads only where its collector is named.
-	for (size_t i = picks.count; i-- && !call->operands.count;) {
-		const struct pick *pick = &picks.items[i];
-		if (process_is_host(&pick->member->process) &&
-		    (target_names_processes(pick->target) ||
-		     !selection_is_all(&pick->target->threads)))
-			array_remove(picks.items, picks.count, i);
-	}
-	if (experiment->restored && !call->targets.count && !call->operands.count)
+	if (!call->operands.count)
+		drop_implied_hosts(&picks);
+	if (experiment->storage.restored && !call->targets.count && !call->operands.count)
 		return NULL;
 	TRY(experiment_claim(experiment));
 	if (call_has(call, "release") || (!call->targets.count && !call->operands.count))
@@ -105,14 +113,14 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_detach = {
 	.name = "expDetach",
+	.position = 30,
 	.usage = "[-x ID | all] [-v release] [TARGETS] [COLLECTORS]",
 	.summary = "take collectors off threads, or let the application go",
 	.details = "With targets or collectors, it stops those collectors on those threads; the "
-		   "processes still "
-		   "stop and go with the rest, unless -v release is given. With neither, it stops "
-		   "everything, clears "
-		   "the breakpoints, and lets the application run on by itself. Data is always "
-		   "kept, and expEnable attaches again with the same collectors.",
+		   "processes still stop and go with the rest, unless -v release is given. With "
+		   "neither, it stops everything, clears the breakpoints, and lets the application "
+		   "run on by itself. Data is always kept, and expEnable attaches again with the "
+		   "same collectors.",
 	.example = "expDetach -h host2 -t 12:96 pcsamp",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL | TAKES_TARGETS | TAKES_LIST,
 	.modifiers = (const char *const[]){ "release", NULL },

@@ -1,11 +1,11 @@
 // expDisable: suspend all collection.
-#include "cli/actions/shared.h"
+#include "cli/shell/shell.h"
 
 static struct error *run(struct invocation *call)
 {
 	array_each(each, call->experiments, call->experiment_count) {
 		struct experiment *experiment = *each;
-		if (experiment->restored)
+		if (experiment->storage.restored)
 			continue;
 		if (!experiment->disabled)
 			experiment_note(experiment, "disable", NULL, NULL);
@@ -17,7 +17,7 @@ static struct error *run(struct invocation *call)
 				  "experiment %u is disabled, and a host that is slow stops "
 				  "collecting when it gets there",
 				  experiment->id);
-			return failed_among_experiments(call, experiment, err);
+			return call_failed_in(call, experiment, err);
 		}
 	}
 	return NULL;
@@ -25,6 +25,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_disable = {
 	.name = "expDisable",
+	.position = 40,
 	.usage = "[-x ID | all]",
 	.summary = "suspend all collection",
 	.details = "What was attached is remembered for expEnable. Breakpoints stay in force.",

@@ -1,5 +1,5 @@
 // expEnable: resume collection, and take back processes that are out of reach.
-#include "cli/actions/shared.h"
+#include "cli/actions/attaching.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/join.h"
 #include "cli/experiment/transaction.h"
@@ -11,20 +11,28 @@ static bool has_collectors(const struct member *member)
 
 static bool collects(const struct experiment *experiment)
 {
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		if ((*member)->state == MEMBER_ATTACHED && (*member)->process.rules.count)
 			return true;
 	return false;
+}
+
+// Lost members are always taken back; released ones only if the whole application was let go.
+static bool is_taken_back(const struct member *member, bool any_attached)
+{
+	if (member->state == MEMBER_LOST)
+		return true;
+	if (member->state != MEMBER_RELEASED || any_attached)
+		return false;
+	return !process_is_host(&member->process) || has_collectors(member);
 }
 
 static struct error *enable(struct experiment *experiment)
 {
 	bool any_attached = members_count(experiment, MEMBER_ATTACHED);
 	cleanup_members struct members away = { 0 };
-	array_each(member, experiment->members, experiment->member_count)
-		if ((*member)->state == MEMBER_LOST ||
-		    ((*member)->state == MEMBER_RELEASED && !any_attached &&
-		     (has_collectors(*member) || !process_is_host(&(*member)->process))))
+	array_each(member, experiment->members.items, experiment->members.count)
+		if (is_taken_back(*member, any_attached))
 			array_push(away.items, away.count, *member);
 	TRY(join_again(experiment, &away));
 	if (away.count && !members_count(experiment, MEMBER_ATTACHED) &&
@@ -48,7 +56,7 @@ static struct error *run(struct invocation *call)
 		if (!err)
 			err = transaction_finish(transaction, enable(*experiment));
 		if (err)
-			return failed_among_experiments(call, *experiment, err);
+			return call_failed_in(call, *experiment, err);
 		if (!collects(*experiment))
 			call_warn(call,
 				  "experiment %u has no collector on any process\n  expAttach puts "
@@ -63,12 +71,12 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_enable = {
 	.name = "expEnable",
+	.position = 50,
 	.usage = "[-x ID | all]",
 	.summary = "resume collection",
 	.details = "On a restored or detached experiment, and for hosts that were lost, it first "
-		   "attaches again "
-		   "to the processes that still run. Their threads keep their numbers, and get the "
-		   "collectors that they had.",
+		   "attaches again to the processes that still run. Their threads keep their "
+		   "numbers, and get the collectors that they had.",
 	.example = "expEnable",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL,
 	.run = run,

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "cli/actions/shared.h"
+#include "cli/actions/operands.h"
 #include "cli/fleet/files.h"
 #include "cli/import/into_experiment.h"
 
@@ -35,6 +35,28 @@ static struct error *parse_side(const char *value, enum folded_side *ret)
 	return NULL;
 }
 
+static struct error *parse_decimal_mark(const char *value, char *ret)
+{
+	if (!strcasecmp(value, "point") || !strcmp(value, "."))
+		*ret = '.';
+	else if (!strcasecmp(value, "comma") || !strcmp(value, ","))
+		*ret = ',';
+	else
+		return error_new("decimal is point or comma, not '%s'", value);
+	return NULL;
+}
+
+static struct error *set_zone(struct dates *dates, const char *value)
+{
+	dates->has_zone = true;
+	const char *rest = dates_take_zone(value, &dates->zone);
+	if (!rest || *rest)
+		return error_new("zone is like UTC or +02:00, not '%s'\n  For a zone with summer "
+				 "time, start expsh with TZ set.",
+				 value);
+	return NULL;
+}
+
 static struct error *set_option(struct import *import, const char *name, const char *value,
 				const char **start)
 {
@@ -48,29 +70,25 @@ static struct error *set_option(struct import *import, const char *name, const c
 		      { "counters", &options->counters },
 		      { "start", start } };
 	options->overrides_host |= !strcasecmp(name, "host");
-	array_each(text, texts, LENGTH(texts))
-		if (!strcasecmp(name, text->name))
-			return *(*text->place = value) ? NULL : error_new("%s needs a value", name);
-	if (!strcasecmp(name, "zone")) {
-		options->dates.has_zone = true;
-		return *(dates_take_zone(value, &options->dates.zone) ?: "?")
-			       ? error_new("zone is like UTC or +02:00, not '%s'\n  For a zone "
-					   "with summer time, start expsh with TZ set.",
-					   value)
-			       : NULL;
+	array_each(text, texts, LENGTH(texts)) {
+		if (strcasecmp(name, text->name) != 0)
+			continue;
+		if (!*value)
+			return error_new("%s needs a value", name);
+		*text->place = value;
+		return NULL;
 	}
+	if (!strcasecmp(name, "zone"))
+		return set_zone(&options->dates, value);
 	if (!strcasecmp(name, "dates")) {
 		import->knows_order = true;
 		return parse_date_order(value, &options->dates.order);
 	}
 	if (!strcasecmp(name, "side"))
 		return parse_side(value, &options->side);
-	if (strcasecmp(name, "decimal") != 0)
-		return error_new("unknown parameter '%s'\n  There are " PARAMS ".", name);
-	options->decimal = (char)(!strcasecmp(value, "point") || !strcmp(value, ".")   ? '.'
-				  : !strcasecmp(value, "comma") || !strcmp(value, ",") ? ','
-										       : 0);
-	return options->decimal ? NULL : error_new("decimal is point or comma, not '%s'", value);
+	if (!strcasecmp(name, "decimal"))
+		return parse_decimal_mark(value, &options->decimal);
+	return error_new("unknown parameter '%s'\n  There are " PARAMS ".", name);
 }
 
 static struct error *set_options(const struct invocation *call, struct import *import)
@@ -81,14 +99,17 @@ static struct error *set_options(const struct invocation *call, struct import *i
 		TRY(error_at(set_option(import, name, param->text + strlen(name) + 1, &start),
 			     param->offset));
 	}
+	if (!start)
+		return NULL;
+
+	// The start is read last, since zone= and dates= apply to it.
 	struct import_options *options = &import->options;
 	struct dates dates = options->dates;
-	if (start)
-		TRY(error_wrap(dates_parse(&dates, start, &options->has_start, &options->start),
-			       "start"));
-	return !start || (options->has_start && (!dates.used_order || import->knows_order))
-		       ? NULL
-		       : error_new("start is like 2026-12-26T09:30:00, not '%s'", start);
+	TRY(error_wrap(dates_parse(&dates, start, &options->has_start, &options->start), "start"));
+	bool is_ambiguous = dates.used_order && !import->knows_order;
+	if (!options->has_start || is_ambiguous)
+		return error_new("start is like 2026-12-26T09:30:00, not '%s'", start);
+	return NULL;
 }
 
 static struct error *fetch(struct fleet *fleet, const char *host, const char *path,
@@ -113,7 +134,8 @@ static char *name_after(const char *path)
 	const char *base = path_base(path);
 	char *name = xstrndup(base, strcspn(base, ".") ?: strlen(base));
 	for (char *next = name; *next; next++)
-		*next = isalnum((unsigned char)*next) ? *next : '_';
+		if (!isalnum((unsigned char)*next))
+			*next = '_';
 	return name;
 }
 
@@ -162,7 +184,8 @@ static struct error *add(struct invocation *call, struct import *import, const c
 	struct experiment *experiment = call->experiment;
 	TRY(error_wrap(loop_work(fleet->loop, "importing", read_text, import), "%s", path));
 	if (!experiment) {
-		TRY(experiment_create(fleet, &(struct settings){ 0 }, &experiment));
+		TRY(experiment_create(&call->shell->workspace, &(struct settings){ 0 },
+				      &experiment));
 		call->shell->focus = experiment->id;
 	}
 	const char *wanted = call->options[(size_t)*OPTION_NAME].text;
@@ -178,17 +201,19 @@ static struct error *run(struct invocation *call)
 	struct fleet *fleet = &call->shell->fleet;
 	const char *host;
 	cleanup_free char *path = NULL;
-	TRY(file_and_host(call, call->operands.count ? call->operands.items->text : NULL, &path,
-			  &host));
+	TRY(file_and_host(call, call_operand(call), &path, &host));
 	struct import import = { .format_name = call->options['F'].text,
-				 .options = { host ?: LOCAL_HOST, host, .counters = "",
+				 .options = { .host = host ?: LOCAL_HOST,
+					      .overrides_host = host != NULL,
+					      .counters = "",
 					      .start = call->experiment
 							       ? call->experiment->settings.origin
 							       : fleet_now(fleet),
 					      .dates.written = fleet_now(fleet),
 					      .cancelled = &fleet->loop->cancelled } };
 	cleanup_buffer struct buffer text = { 0 };
-	TRY(set_options(call, &import) ?: fetch(fleet, host, path, &import, &text));
+	TRY(set_options(call, &import));
+	TRY(fetch(fleet, host, path, &import, &text));
 	import.text = buffer_text(&text);
 	import.size = text.size;
 	struct error *err = add(call, &import, path);
@@ -198,6 +223,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_import = {
 	.name = "expImport",
+	.position = 330,
 	.usage = "[-x ID] [-h HOST] [-F FORMAT] [--name NAME] [-f] FILE [name=value...]",
 	.summary = "add metrics, a log or stacks that were gathered elsewhere",
 	.details = "FORMAT is csv, jsonl, iostat, log, folded or backtraces, and is otherwise told "

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <strings.h>
 
-#include "cli/actions/shared.h"
+#include "cli/actions/operands.h"
 #include "cli/fleet/files.h"
 
 struct saving {
@@ -53,8 +53,10 @@ static struct error *save_there(struct experiment *experiment, const char *host,
 static struct error *run(struct invocation *call)
 {
 	struct experiment *experiment = call->experiment;
-	bool is_copy = call_has(call, "copy"), replace = call_has(call, "force");
-	const char *host, *file = NULL;
+	bool is_copy = call_has(call, "copy");
+	bool replace = call_has(call, "force");
+	const char *host;
+	const char *file = NULL;
 	array_each(operand, call->operands.items, call->operands.count) {
 		if (!strcasecmp(operand->text, "copy"))
 			is_copy = true;
@@ -63,33 +65,39 @@ static struct error *run(struct invocation *call)
 		else
 			file = operand->text;
 	}
-	cleanup_free char *path = NULL, *written = NULL;
+	cleanup_free char *path = NULL;
+	cleanup_free char *written = NULL;
 	TRY(file_and_host(call, file, &path, &host));
 	is_copy |= call->options['h'].text != NULL;
 	TRY(experiment_gather(experiment, true));
-	TRY(host ? save_there(experiment, host, path, replace, &written)
-		 : save_here(experiment, path, replace, !is_copy));
+	if (host)
+		TRY(save_there(experiment, host, path, replace, &written));
+	else
+		TRY(save_here(experiment, path, replace, !is_copy));
 	if (!is_copy)
-		string_set(&experiment->copy_of, NULL);
+		string_set(&experiment->storage.copy_of, NULL);
 	if (!host)
 		written = realpath(path, NULL);
 	table_add_row(&call->table, json_pack("{so so}", "host", text_to_json(host ?: LOCAL_HOST),
 					      "file", text_to_json(written)));
-	call_say(call,
-		 is_copy ? "A snapshot of experiment %u is in %s%s%s"
-			 : "Experiment %u is saved in %s%s%s",
-		 experiment->id, path, host ? " on " : "", host ?: "");
+	if (host)
+		call_say(call, "A snapshot of experiment %u is in %s on %s", experiment->id, path,
+			 host);
+	else if (is_copy)
+		call_say(call, "A snapshot of experiment %u is in %s", experiment->id, path);
+	else
+		call_say(call, "Experiment %u is saved in %s", experiment->id, path);
 	return NULL;
 }
 
 const struct command cmd_exp_save = {
 	.name = "expSave",
+	.position = 310,
 	.usage = "[-x ID] [copy | -v copy] [-v force] [-h HOST] -f FILE",
 	.summary = "save an experiment as one SQLite file",
 	.details = "From then on the experiment lives in FILE, and new data goes there. With copy, "
-		   "FILE is a "
-		   "snapshot; with -h, a snapshot on that host. No file is overwritten without -v "
-		   "force.",
+		   "FILE is a snapshot; with -h, a snapshot on that host. No file is overwritten "
+		   "without -v force.",
 	.example = "expSave -f redis.expdb",
 	.takes = TAKES_EXPERIMENT,
 	.options = "fh",

@@ -56,11 +56,11 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_set_args = {
 	.name = "expSetArgs",
+	.position = 70,
 	.usage = "[-x ID] [TARGETS] -a \"ARGS\"",
 	.summary = "set the arguments of a launched program",
 	.details = "It works before the first expGo, and after the program has exited. The program "
-		   "is launched "
-		   "again, under a new pid, and held until expGo.",
+		   "is launched again, under a new pid, and held until expGo.",
 	.example = "expSetArgs -a \"--threads 4 input.dat\"",
 	.takes = TAKES_EXPERIMENT | TAKES_TARGETS,
 	.options = "a",

@@ -1,8 +1,8 @@
 // expSetParam: change parameters, also while collecting.
-#include "cli/actions/shared.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/transaction.h"
 #include "cli/shell/complete.h"
+#include "cli/shell/shell.h"
 
 static struct error *set_all(const struct invocation *call, struct experiment *experiment)
 {
@@ -33,21 +33,21 @@ static struct error *run(struct invocation *call)
 	array_each(experiment, call->experiments, call->experiment_count) {
 		struct error *err = set_in(call, *experiment);
 		if (err)
-			return failed_among_experiments(call, *experiment, err);
+			return call_failed_in(call, *experiment, err);
 	}
 	return NULL;
 }
 
 const struct command cmd_exp_set_param = {
 	.name = "expSetParam",
+	.position = 60,
 	.usage = "[-x ID | all] [collector::]name=value...",
 	.summary = "change parameters, also while collecting",
-	.details =
-		"A name without a collector is set in every collector that has it. "
-		"max_pause=30s belongs to "
-		"the experiment, and makes every pause end by itself; max_pause=off lifts that. "
-		"debug_path adds folders or files of separate debug information, on the hosts or "
-		"on this machine, and source_path adds folders of source here; both take lists.",
+	.details = "A name without a collector is set in every collector that has it. "
+		   "max_pause=30s belongs to the experiment, and makes every pause end by itself; "
+		   "max_pause=off lifts that. debug_path adds folders or files of separate debug "
+		   "information, on the hosts or on this machine, and source_path adds folders of "
+		   "source here; both take lists.",
 	.example = "expSetParam pcsamp::sampling_rate=1000",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL | TAKES_PARAMS,
 	.complete = complete_params,

@@ -1,5 +1,5 @@
 // expStack: every thread's stack, now.
-#include "cli/actions/shared.h"
+#include "cli/actions/attaching.h"
 #include "cli/experiment/debuginfo.h"
 #include "cli/experiment/members.h"
 #include "cli/experiment/runstate.h"
@@ -11,19 +11,20 @@ static void ask(const struct invocation *call, const struct profile *profile, st
 {
 	const struct experiment *experiment = call->experiment;
 	cleanup_error struct error *forbidden = runstate_check_may_stop(experiment, "expStack");
-	cleanup_free Wire__Survey **requests = xcalloc(experiment->member_count, sizeof(*requests));
+	cleanup_free Wire__Survey **requests =
+		xcalloc(experiment->members.count, sizeof(*requests));
 	array_each(choice, profile->choices, profile->query.choice_count) {
 		Wire__Survey **request = &requests[choice->process.id - 1];
-		*request = *request
-				   ?: NEW_BODY(Survey, survey, .pid = choice->process.pid,
-					       .nostop = forbidden != NULL,
-					       .kernel = call_has(call, "kernel"));
+		if (!*request)
+			*request = NEW_BODY(Survey, survey, .pid = choice->process.pid,
+					    .nostop = forbidden != NULL,
+					    .kernel = call_has(call, "kernel"));
 		array_push((*request)->rules, (*request)->n_rules,
 			   NEW_BODY(Rule, rule, .on = true,
 				    .threads = selection_encode(choice->threads)));
 	}
 	array_each(choice, profile->choices, profile->query.choice_count) {
-		const struct member *member = experiment->members[choice->process.id - 1];
+		const struct member *member = experiment->members.items[choice->process.id - 1];
 		cleanup_message Wire__Survey *request = take_ptr(requests[choice->process.id - 1]);
 		if (request && member->state == MEMBER_ATTACHED &&
 		    !process_is_host(&member->process))
@@ -69,6 +70,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_stack = {
 	.name = "expStack",
+	.position = 150,
 	.usage = "[-x ID] [TARGETS] [-v statements|kernel]",
 	.summary = "show every thread's stack now, merged into one tree",
 	.details =

@@ -7,38 +7,63 @@
 #include "cli/views/units.h"
 #include <string.h>
 
+struct host_counts {
+	size_t processes[MEMBER_STATES];
+	size_t threads; // that are alive
+};
+
+// Returns an array with the counts of each of the experiment's nodes.
+static struct host_counts *count_by_host(const struct experiment *experiment,
+					 const struct threads *threads)
+{
+	const struct member_table *members = &experiment->members;
+	struct host_counts *counts = xcalloc(experiment->nodes.count, sizeof(*counts));
+	array_each(member, members->items, members->count)
+		if (!process_is_host(&(*member)->process))
+			counts[(*member)->node->id - 1].processes[(*member)->state]++;
+	array_each(thread, threads->items, threads->count) {
+		if (thread->ended || thread->number < 0 || !thread->process ||
+		    thread->process > members->count)
+			continue;
+		const struct member *member = members->items[thread->process - 1];
+		counts[member->node->id - 1].threads++;
+	}
+	return counts;
+}
+
+static json_t *describe_host(const char *name, const struct host_counts *counts,
+			     struct folded *lines)
+{
+	static const char *const states[MEMBER_STATES] = {
+		[MEMBER_ATTACHED] = "attached",
+		[MEMBER_RELEASED] = "released",
+		[MEMBER_LOST] = "lost",
+		[MEMBER_ENDED] = "ended",
+	};
+	cleanup_buffer struct buffer text = { 0 };
+	json_t *host = json_pack("{so sI}", "host", text_to_json(name), "threads",
+				 (json_int_t)counts->threads);
+	for (size_t state = 0; state < MEMBER_STATES; state++) {
+		size_t count = counts->processes[state];
+		json_object_set_new(host, states[state], json_integer((json_int_t)count));
+		if (count)
+			buffer_printf(&text, "%zu process%s %s, ", count, count == 1 ? "" : "es",
+				      states[state]);
+	}
+	buffer_printf(&text, "%zu thread%s", counts->threads, plural(counts->threads));
+	folded_add(lines, name, buffer_text(&text));
+	return host;
+}
+
 static json_t *describe_hosts(struct invocation *call, const struct experiment *experiment,
 			      const struct threads *threads)
 {
-	static const char *const states[] = { "attached", "released", "lost", "ended" };
-	cleanup_free size_t(*counts)[LENGTH(states) + 1] =
-		xcalloc(experiment->node_count, sizeof(*counts));
-	array_each(member, experiment->members, experiment->member_count)
-		counts[(*member)->node->id - 1][(*member)->state] +=
-			!process_is_host(&(*member)->process);
-	array_each(thread, threads->items, threads->count)
-		if (thread->process - 1 < experiment->member_count && !thread->ended &&
-		    thread->number >= 0)
-			counts[experiment->members[thread->process - 1]->node->id - 1]
-			      [LENGTH(states)]++;
+	cleanup_free struct host_counts *counts = count_by_host(experiment, threads);
 	struct folded folded = { 0 };
 	json_t *hosts = json_array();
-	for (size_t i = 0; i < experiment->node_count; i++) {
-		cleanup_buffer struct buffer text = { 0 };
-		json_t *host =
-			json_pack("{so sI}", "host", text_to_json(experiment->nodes[i]->name),
-				  "threads", (json_int_t)counts[i][LENGTH(states)]);
-		for (size_t state = 0; state < LENGTH(states); state++) {
-			json_object_set_new(host, states[state],
-					    json_integer((json_int_t)counts[i][state]));
-			if (counts[i][state])
-				buffer_printf(&text, "%zu process%s %s, ", counts[i][state],
-					      counts[i][state] == 1 ? "" : "es", states[state]);
-		}
-		buffer_printf(&text, "%zu thread%s", counts[i][LENGTH(states)],
-			      plural(counts[i][LENGTH(states)]));
-		folded_add(&folded, experiment->nodes[i]->name, buffer_text(&text));
-		json_array_append_new(hosts, host);
+	for (size_t i = 0; i < experiment->nodes.count; i++) {
+		const char *name = experiment->nodes.items[i]->name;
+		json_array_append_new(hosts, describe_host(name, &counts[i], &folded));
 	}
 	cleanup_strings struct strings lines = { 0 };
 	folded_take(&folded, &lines);
@@ -52,7 +77,8 @@ static json_t *describe_collector(struct invocation *call, const struct experime
 				  const struct listing *mechanisms)
 {
 	cleanup_buffer struct buffer title = { 0 };
-	json_t *params = json_object(), *uses = json_array();
+	json_t *params = json_object();
+	json_t *uses = json_array();
 	array_each(param, collector->params, collector->param_count) {
 		buffer_printf(&title, " %s=%s", param->name, param->value);
 		json_object_set_new(params, param->name, text_to_json(param->value));
@@ -60,15 +86,15 @@ static json_t *describe_collector(struct invocation *call, const struct experime
 	struct folded folded = { 0 };
 	array_each(use, mechanisms->items, mechanisms->count) {
 		if (use->number[0] != collector->id ||
-		    (uint64_t)use->number[1] - 1 >= experiment->node_count)
+		    (uint64_t)use->number[1] - 1 >= experiment->nodes.count)
 			continue;
-		const char *host = experiment->nodes[use->number[1] - 1]->name;
-		int64_t now = experiment->restored ? 0 : use->number[2],
-			shown = now ?: use->number[3];
-		cleanup_free char *threads = xasprintf(" %jd thread%s", shown, plural(shown)),
-				  *text = xasprintf("%s%s, by %s", now ? "on" : "was on",
-						    collector->for_hosts ? "" : threads,
-						    use->text[0]);
+		const char *host = experiment->nodes.items[use->number[1] - 1]->name;
+		int64_t now = experiment->storage.restored ? 0 : use->number[2];
+		int64_t shown = now ?: use->number[3];
+		cleanup_free char *threads = xasprintf(" %jd thread%s", shown, plural(shown));
+		cleanup_free char *text =
+			xasprintf("%s%s, by %s", now ? "on" : "was on",
+				  collector->for_hosts ? "" : threads, use->text[0]);
 		folded_add(&folded, host, text);
 		json_array_append_new(uses, json_pack("{so so sI}", "host", text_to_json(host),
 						      "mechanism", text_to_json(use->text[0]),
@@ -104,8 +130,10 @@ static struct error *add_counts(struct invocation *call, struct experiment *expe
 	TRY(experiment_list(experiment, catalog_tallies, &tallies));
 	json_int_t seen = 0, dropped = 0;
 	array_each(tally, tallies.items, tallies.count) {
-		seen = tally->number[0] == collector->id ? tally->number[1] : seen;
-		dropped = tally->number[0] == collector->id ? tally->number[2] : dropped;
+		if (tally->number[0] == collector->id) {
+			seen = tally->number[1];
+			dropped = tally->number[2];
+		}
 	}
 	json_object_update_new(row, json_pack("{sI sI}", "seen", seen, "dropped", dropped));
 	call_say(call, "    %" JSON_INTEGER_FORMAT " events seen, %" JSON_INTEGER_FORMAT " dropped",
@@ -137,8 +165,8 @@ static void add_gaps(struct invocation *call, const struct experiment *experimen
 	struct folded folded = { 0 };
 	cleanup_strings struct strings lines = { 0 };
 	array_each(gap, gaps->items, gaps->count) {
-		if ((uint64_t)gap->number[1] - 1 < experiment->node_count)
-			folded_add(&folded, experiment->nodes[gap->number[1] - 1]->name,
+		if ((uint64_t)gap->number[1] - 1 < experiment->nodes.count)
+			folded_add(&folded, experiment->nodes.items[gap->number[1] - 1]->name,
 				   gap->text[0]);
 		else
 			strings_add(&lines, gap->text[0]);
@@ -150,10 +178,37 @@ static void add_gaps(struct invocation *call, const struct experiment *experimen
 	}
 }
 
+static void say_state(struct invocation *call, const struct experiment *experiment)
+{
+	const struct settings *settings = &experiment->settings;
+	cleanup_buffer struct buffer state = { 0 };
+	buffer_printf(&state, "%s", runstate_name(experiment));
+	if (experiment->disabled)
+		buffer_printf(&state, ", collection disabled");
+	if (settings->nostop)
+		buffer_printf(&state, ", nostop");
+	if (settings->nopatch)
+		buffer_printf(&state, ", nopatch");
+	if (settings->max_pause) {
+		cleanup_free char *limit = duration_format(settings->max_pause);
+		buffer_printf(&state, ", max_pause=%s", limit);
+	}
+	call_say(call, "Experiment %u: %s", experiment->id, buffer_text(&state));
+
+	const char *file = experiment_file(experiment);
+	if (experiment->storage.copy_of)
+		call_say(call, "  read from %s", file);
+	else if (store_is_saved(experiment->store))
+		call_say(call, "  saved in %s", file);
+	else
+		call_say(call, "  not saved; kept for now in %s", file);
+}
+
 static struct error *describe(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_threads struct threads threads = { 0 };
-	cleanup_listing struct listing mechanisms = { 0 }, gaps = { 0 };
+	cleanup_listing struct listing mechanisms = { 0 };
+	cleanup_listing struct listing gaps = { 0 };
 	TRY(experiment_flush(experiment));
 	TRY(experiment_threads(experiment, &threads));
 	TRY(experiment_list(experiment, catalog_mechanisms, &mechanisms));
@@ -161,25 +216,19 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 
 	const struct settings *settings = &experiment->settings;
 	bool is_saved = store_is_saved(experiment->store);
-	cleanup_free char *limit = duration_format(settings->max_pause);
-	call_say(call, "Experiment %u: %s%s%s%s%s%s", experiment->id, runstate_name(experiment),
-		 experiment->disabled ? ", collection disabled" : "",
-		 settings->nostop ? ", nostop" : "", settings->nopatch ? ", nopatch" : "",
-		 settings->max_pause ? ", max_pause=" : "", settings->max_pause ? limit : "");
-	call_say(call, "  %s %s",
-		 experiment->copy_of ? "read from"
-		 : is_saved	     ? "saved in"
-				     : "not saved; kept for now in",
-		 experiment_file(experiment));
-	json_t *hosts = describe_hosts(call, experiment, &threads), *collectors = json_array(),
-	       *lacks = json_array();
+	say_state(call, experiment);
+	json_t *hosts = describe_hosts(call, experiment, &threads);
+	json_t *collectors = json_array();
+	json_t *lacks = json_array();
 	cleanup_error struct error *err = NULL;
 	array_each(collector, experiment->collectors, experiment->collector_count) {
 		json_t *row = describe_collector(call, experiment, *collector, &mechanisms);
 		json_array_append_new(collectors, row);
-		err = err ?: add_counts(call, experiment, *collector, row);
+		if (!err)
+			err = add_counts(call, experiment, *collector, row);
 	}
-	err = err ?: add_clocks(call, experiment, hosts);
+	if (!err)
+		err = add_clocks(call, experiment, hosts);
 	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
 		call_say(call, "  breakpoint #%u at %s: %s, %ju hit%s", (*breakpoint)->id,
 			 (*breakpoint)->location, breakpoint_standing(experiment, *breakpoint).kind,
@@ -206,11 +255,11 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_exp_status = {
 	.name = "expStatus",
+	.position = 300,
 	.usage = "[-x ID | all]",
 	.summary = "summarise an experiment",
 	.details = "Its state and file, its processes on each host, the mechanism that each "
-		   "collector uses "
-		   "there, its breakpoints, and whatever its data lacks.",
+		   "collector uses there, its breakpoints, and whatever its data lacks.",
 	.example = "expStatus",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL,
 	.run = run,

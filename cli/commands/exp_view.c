@@ -7,22 +7,24 @@ static struct error *run(struct invocation *call)
 	if (!call->gui)
 		return show_view_run(call, call);
 	cleanup_profile struct profile profile = { 0 };
-	return show_view_prepare(call, call->experiment, &profile) ?: gui_open(call, &profile);
+	TRY(show_view_prepare(call, call->experiment, &profile));
+	return gui_open(call, &profile);
 }
 
 const struct command cmd_exp_view = {
 	.name = "expView",
+	.position = 160,
 	.usage = "[-x ID] " VIEWING_USAGE " [--rows N] [--steps N] [-F csv] [-gui] [where EXPR]",
 	.summary = "show collected data",
-	.details = "VIEW is a collector or one of its views; stats is the first collector's. N, or "
-		   "--rows, limits the rows, and 0 shows all; at the prompt the default is 20. "
-		   "help views "
-		   "explains the modifiers, metrics, spans and conditions. -gui shows it in the "
-		   "browser, live. Views work at any time: "
-		   "running, paused, detached or restored.",
+	.details =
+		"VIEW is a collector or one of its views; stats is the first collector's. N, or "
+		"--rows, limits the rows, and 0 shows all; at the prompt the default is 20. help "
+		"views explains the modifiers, metrics, spans and conditions. -gui shows it in the "
+		"browser, live. Views work at any time: running, paused, detached or restored.",
 	.example = "expView pcsamp10 -v statements -h host1 -I 2s:5s",
 	.takes = VIEWING_TAKES | TAKES_GUI,
 	.options = "F" OPTION_ROWS OPTION_STEPS,
 	VIEWING,
+	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

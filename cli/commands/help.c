@@ -1,4 +1,5 @@
 // help: the commands' descriptors, and the topics that they share.
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/aggregate.h"
@@ -55,9 +56,8 @@ static const struct topic {
 
 static void complete(struct shell *shell, const char *prefix, struct strings *ret)
 {
-
 	(void)prefix;
-	command_names(ret);
+	command_names(shell->commands, ret);
 	array_each(topic, topics, LENGTH(topics))
 		strings_add(ret, topic->name);
 	complete_collectors(shell, "", ret);
@@ -70,7 +70,9 @@ static void say_wrapped(struct invocation *call, const char *text)
 		while (text[length] && text[length] != ' ')
 			length--;
 		call_say(call, "  %.*s", (int)length, text);
-		text += length + (text[length] == ' ');
+		text += length;
+		if (*text == ' ')
+			text++;
 	}
 }
 
@@ -90,7 +92,7 @@ static void explain_command(struct invocation *call, const struct command *comma
 {
 	add_row(call, command);
 	call_say(call, "%s %s", command->name, command->usage);
-	cleanup_free char *text = xasprintf("%c%s. %s", command->summary[0] - 'a' + 'A',
+	cleanup_free char *text = xasprintf("%c%s. %s", toupper((unsigned char)command->summary[0]),
 					    command->summary + 1, command->details ?: "");
 	say_wrapped(call, text);
 	array_each(alias, command->aliases, LENGTH(command->aliases))
@@ -114,7 +116,7 @@ static void explain_collector(struct invocation *call, const struct collector *c
 
 static struct error *explain(struct invocation *call, const struct operand *subject)
 {
-	const struct command *command = command_find(subject->text, &(const char *){ NULL });
+	const struct command *command = command_find(call->shell->commands, subject->text, NULL);
 	if (command)
 		explain_command(call, command);
 
@@ -127,7 +129,7 @@ static struct error *explain(struct invocation *call, const struct operand *subj
 	const struct collector *own = focused ? collectors_find(focused, subject->text) : NULL;
 	const struct type *type = NULL;
 	if (!own)
-		error_free(types_find(&call->shell->fleet, subject->text, &type));
+		error_free(types_find(&call->shell->workspace.types, subject->text, &type));
 	if (own || type) {
 		explain_collector(call, own ?: type->model);
 		return NULL;
@@ -144,6 +146,7 @@ static struct error *run(struct invocation *call)
 	if (call->operands.count)
 		return explain(call, call->operands.items);
 	table_add_columns(&call->table, "command summary");
+	const struct command *const *commands = call->shell->commands;
 	for (size_t i = 0; commands[i]; i++)
 		add_row(call, commands[i]);
 	call->table.footer = xstrdup(
@@ -153,6 +156,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_help = {
 	.name = "help",
+	.position = 440,
 	.usage = "[COMMAND | COLLECTOR | targets | views | words]",
 	.summary = "explain a command, or list them all",
 	.example = "help expCreate",

@@ -18,6 +18,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_history = {
 	.name = "history",
+	.position = 430,
 	.usage = "[N]",
 	.summary = "show the last commands",
 	.details = "What is typed at the prompt is kept in ~/.local/state/expsh/history.",

@@ -18,7 +18,7 @@ static struct error *list_experiments(struct invocation *call)
 {
 	const struct shell *shell = call->shell;
 	table_add_columns(&call->table, "#id focus state #processes collectors file");
-	array_each(each, shell->fleet.experiments, shell->fleet.experiment_count) {
+	array_each(each, shell->workspace.experiments, shell->workspace.experiment_count) {
 		const struct experiment *experiment = *each;
 		if (call_has(call, "status") && !call->all && experiment != call->experiment)
 			continue;
@@ -40,24 +40,28 @@ static struct error *list_experiments(struct invocation *call)
 
 static const struct key {
 	const char *name;
+	// A key has one of these two: a function for the whole list, or one for each experiment.
 	struct error *(*list)(struct invocation *call);
 	struct error *(*list_in)(struct invocation *call, struct experiment *experiment);
 	const char *columns; // for list_in
-	bool folds;
+	bool folds;	     // at the prompt, similar rows of a long list become one
 } keys[] = {
 	{ "pids", .list = list_pids, .folds = true },
-	{ "hosts", .list_in = list_hosts, "host state transport hostname kernel #cpus ~clock_error",
-	  true },
+	{ "hosts", .list_in = list_hosts,
+	  .columns = "host state transport hostname kernel #cpus ~clock_error", .folds = true },
 	{ "threads", .list_in = list_threads,
-	  "host #pid #thread #tid name state collectors scheduler", true },
-	{ "ranks", .list_in = list_ranks, "#rank host #pid command", true },
+	  .columns = "host #pid #thread #tid name state collectors scheduler", .folds = true },
+	{ "ranks", .list_in = list_ranks, .columns = "#rank host #pid command", .folds = true },
 	{ "exp", .list = list_experiments },
 	{ "status", .list = list_experiments },
-	{ "breaks", .list_in = list_breaks, "#id location kind #hits #missed threads condition" },
-	{ "probes", .list_in = list_probes, "#id state #hits ~cost #cost_percent program" },
-	{ "lanes", .list_in = list_lanes, "#id name condition" },
-	{ "styles", .list_in = list_styles, "kind style" },
-	{ "events", .list_in = list_events, "@time kind host #pid #thread #breakpoint detail" },
+	{ "breaks", .list_in = list_breaks,
+	  .columns = "#id location kind #hits #missed threads condition" },
+	{ "probes", .list_in = list_probes,
+	  .columns = "#id state #hits ~cost #cost_percent program" },
+	{ "lanes", .list_in = list_lanes, .columns = "#id name condition" },
+	{ "styles", .list_in = list_styles, .columns = "kind style" },
+	{ "events", .list_in = list_events,
+	  .columns = "@time kind host #pid #thread #breakpoint detail" },
 	{ "exptypes", .list = list_types },
 	{ "types", .list = list_types },
 	{ "params", .list = list_params },
@@ -89,42 +93,57 @@ static struct error *list_key(struct invocation *call, const struct key *key)
 	return NULL;
 }
 
-static struct error *run(struct invocation *call)
+// `list threads` means `list -v threads`.
+static void take_key_from_operands(struct invocation *call)
 {
 	struct operands *operands = &call->operands;
-	const char *bare = !call->modifiers.count && operands->count
-				   ? command_modifier(call->command, operands->items->text)
-				   : NULL;
-	if (bare) { // list threads
-		strings_add(&call->modifiers, bare);
-		free(operands->items->text);
-		array_remove(operands->items, operands->count, 0);
-	}
-	array_each(key, keys, call->modifiers.count == 1 ? LENGTH(keys) : 0) {
-		if (!call_has(call, key->name))
-			continue;
-		TRY(list_key(call, key));
-		if (key->folds && show_view_is_brief(call) &&
-		    json_array_size(call->table.rows) > ONE_SCREEN)
-			fold_rows(&call->table);
-		if (!json_array_size(call->table.rows))
-			call->table.footer = xstrdup("(none)");
+	const char *key = command_modifier(call->command, operands->items[0].text);
+	if (!key)
+		return;
+	strings_add(&call->modifiers, key);
+	free(operands->items[0].text);
+	array_remove(operands->items, operands->count, 0);
+}
+
+// Returns NULL unless exactly one key was given.
+static const struct key *find_key(const struct invocation *call)
+{
+	if (call->modifiers.count != 1)
 		return NULL;
-	}
-	return error_new("list needs one -v KEY\n  KEY is " KEYS ".");
+	array_each(key, keys, LENGTH(keys))
+		if (call_has(call, key->name))
+			return key;
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	if (!call->modifiers.count && call->operands.count)
+		take_key_from_operands(call);
+	const struct key *key = find_key(call);
+	if (!key)
+		return error_new("list needs one -v KEY\n  KEY is " KEYS ".");
+	TRY(list_key(call, key));
+	size_t rows = json_array_size(call->table.rows);
+	if (key->folds && show_view_is_brief(call) && rows > ONE_SCREEN)
+		fold_rows(&call->table);
+	if (!rows)
+		call->table.footer = xstrdup("(none)");
+	return NULL;
 }
 
 const struct command cmd_list = {
 	.name = "list",
+	.position = 290,
 	.usage = "-v KEY [-x ID | all] [TARGETS] [-f NAME] [PATTERN]",
 	.summary = "list processes, threads, breakpoints, collectors and more",
 	.details = "KEY is " KEYS
 		   ". With -h, -n or -f, pids searches the hosts and needs no experiment. A "
 		   "PATTERN is a glob for obj, src and functions, and a collector for params, "
-		   "metrics and views; for metrics it can also be a prefix, such as disk. "
-		   "For threads, state says whether expsh has paused the thread, and scheduler is "
-		   "the kernel's state: running, sleeping, uninterruptible or stopped. "
-		   "listPids, listThreads, expGetMetrics and the like work too.",
+		   "metrics and views; for metrics it can also be a prefix, such as disk. For "
+		   "threads, state says whether expsh has paused the thread, and scheduler is the "
+		   "kernel's state: running, sleeping, uninterruptible or stopped. listPids, "
+		   "listThreads, expGetMetrics and the like work too.",
 	.example = "list -v pids -h host1,host2 -n redis-server",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_TARGETS,
 	.options = "f",

@@ -1,16 +1,15 @@
 // loadCollector: a plugin from anywhere.
 #include "base/file.h"
-#include "cli/actions/shared.h"
+#include "cli/actions/operands.h"
 #include "cli/experiment/types.h"
 #include "cli/shell/shell.h"
 
 static struct error *run(struct invocation *call)
 {
 	cleanup_free char *path = NULL;
-	TRY(file_and_host(call, call->operands.count ? call->operands.items->text : NULL, &path,
-			  &(const char *){ NULL }));
+	TRY(file_and_host(call, call_operand(call), &path, &(const char *){ NULL }));
 	const struct type *type = NULL;
-	TRY(types_load(&call->shell->fleet, path, &type));
+	TRY(types_load(&call->shell->workspace.types, path, &type));
 	table_add_row(&call->table, json_pack("{ss}", "name", type->model->name));
 	call_say(call, "Collector %s: %s", type->model->name, type->model->summary);
 	return NULL;
@@ -18,6 +17,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_load_collector = {
 	.name = "loadCollector",
+	.position = 370,
 	.usage = "FILE.so",
 	.summary = "load a plugin",
 	.details = "Those in EXPSH_PLUGIN_PATH, ~/.local/lib/expsh/plugins and the installation's "

@@ -4,19 +4,18 @@
 static struct error *run(struct invocation *call)
 {
 	struct console *console = &call->shell->console;
-	const char *path = call->options['f'].text
-				   ?: call->operands.count ? call->operands.items->text
-							   : NULL;
+	const char *path = call_f_or_operand(call);
 	FILE *file = NULL;
 	if (path)
 		TRY(shell_open_output(call->shell, path, &file));
 	if (console->log && ferror(console->log))
 		call_warn(call, "not all of the log could be written");
-	call_say(call,
-		 path		? "Logging to %s"
-		 : console->log ? "Logging has ended%s"
-				: "Nothing is being logged%s",
-		 path ?: "");
+	if (path)
+		call_say(call, "Logging to %s", path);
+	else if (console->log)
+		call_say(call, "Logging has ended");
+	else
+		call_say(call, "Nothing is being logged");
 	fclose_at_exit(&console->log);
 	console->log = file;
 	return NULL;
@@ -24,6 +23,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_log = {
 	.name = "log",
+	.position = 410,
 	.usage = "[-f FILE]",
 	.summary = "write commands and their output to a file",
 	.details = "It is added to the end of the file, with errors and events, and without "

@@ -8,6 +8,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_open_gui = {
 	.name = "openGui",
+	.position = 280,
 	.usage = "[-x ID] [--port N]",
 	.summary = "follow the experiment in the browser",
 	.details = "It prints the page's address, and starts $BROWSER, or the desktop's. The page "

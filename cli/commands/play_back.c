@@ -1,20 +1,25 @@
 // playBack: run a script from within the shell.
-#include "cli/actions/shared.h"
+#include "cli/actions/operands.h"
 #include "cli/fleet/files.h"
 #include "cli/shell/script.h"
 
 static struct error *run(struct invocation *call)
 {
 	const struct operands *operands = &call->operands;
-	size_t first = !call->options['f'].text && operands->count;
+	// Without -f, the first operand is the file, and the script's arguments follow it.
+	const char *file = call->options['f'].text ? NULL : call_operand(call);
+	size_t first = file ? 1 : 0;
 	const char *host;
 	cleanup_free char *path = NULL;
-	TRY(file_and_host(call, first ? operands->items->text : NULL, &path, &host));
+	TRY(file_and_host(call, file, &path, &host));
 	cleanup_buffer struct buffer text = { 0 };
 	TRY(files_read(&call->shell->fleet, host, path, &text));
 
 	cleanup_strings struct strings arguments = { 0 };
-	strings_addf(&arguments, "%s%s%s", host ?: "", host ? ":" : "", path);
+	if (host)
+		strings_addf(&arguments, "%s:%s", host, path);
+	else
+		strings_add(&arguments, path);
 	for (size_t i = first; i < operands->count; i++)
 		strings_add(&arguments, operands->items[i].text);
 	return script_play(call->shell, &text, &arguments);
@@ -22,6 +27,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_play_back = {
 	.name = "playBack",
+	.position = 390,
 	.usage = "[-h HOST] -f FILE [ARG...]",
 	.summary = "run a script",
 	.details = "With -h the file is read on that host, and its commands still run here. The "

@@ -6,9 +6,7 @@
 static struct error *run(struct invocation *call)
 {
 	struct recorder *recorder = &call->shell->recorder;
-	const char *path = call->options['f'].text
-				   ?: call->operands.count ? call->operands.items->text
-							   : NULL;
+	const char *path = call_f_or_operand(call);
 	cleanup_fclose FILE *file = NULL;
 	struct stat status;
 	if (path)
@@ -21,11 +19,12 @@ static struct error *run(struct invocation *call)
 		if (ftruncate(fileno(file), 0))
 			return error_os(errno, "cannot write %s", path);
 	}
-	call_say(call,
-		 path		  ? "Recording to %s"
-		 : recorder->file ? "Recording has ended%s"
-				  : "Nothing is being recorded%s",
-		 path ?: "");
+	if (path)
+		call_say(call, "Recording to %s", path);
+	else if (recorder->file)
+		call_say(call, "Recording has ended");
+	else
+		call_say(call, "Nothing is being recorded");
 	fclose_at_exit(&recorder->file);
 	*recorder = (struct recorder){ .file = take_ptr(file) };
 	return NULL;
@@ -33,6 +32,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_record = {
 	.name = "record",
+	.position = 400,
 	.usage = "[-v force|append] [-f FILE]",
 	.summary = "write commands to a file, fit to replay",
 	.details = "Commands that fail are left out. The time that you let the application run "

@@ -1,7 +1,8 @@
 // setBreak: a breakpoint that stops the whole application.
-#include "cli/actions/shared.h"
+#include "cli/actions/attaching.h"
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/runstate.h"
+#include "cli/experiment/symbols.h"
 #include "protocol/condition.h"
 
 static void complete(struct shell *shell, const char *prefix, struct strings *ret)
@@ -23,14 +24,16 @@ static void complete(struct shell *shell, const char *prefix, struct strings *re
 
 static struct error *check_condition(const struct operand *condition)
 {
+	if (!condition->text)
+		return NULL;
 	cleanup_expr struct expr *parsed = NULL;
-	struct error *err = condition->text ? condition_parse(condition->text, &parsed) : NULL;
+	struct error *err = condition_parse(condition->text, &parsed);
 	if (err)
 		err->column += (int)condition->offset;
 	return err;
 }
 
-// A name that is in no loaded code is more often a slip than a library's.
+// A name that is in no loaded code is more often a typo than a function of a later library.
 static void suggest(struct invocation *call, const char *location)
 {
 	cleanup_strings struct strings names = { 0 };
@@ -68,17 +71,15 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_set_break = {
 	.name = "setBreak",
+	.position = 110,
 	.usage = "[-x ID] [TARGETS] LOCATION [if EXPR]",
 	.summary = "stop the whole application when a thread reaches a place",
 	.details = "LOCATION is function, library:function, file.c:120 or an address. If no loaded "
-		   "code has it, "
-		   "it is pending until a library does. EXPR is C, over arg0 to arg5, hits, "
-		   "thread, tid, pid, rank "
-		   "and pcpu; hits counts the selected threads' arrivals in each process. "
-		   "Arguments are whole "
-		   "registers: write (int)arg0 < 0 for a negative int. Where it has to be a "
-		   "software breakpoint, a "
-		   "warning states the risk.",
+		   "code has it, it is pending until a library does. EXPR is C, over arg0 to arg5, "
+		   "hits, thread, tid, pid, rank and pcpu; hits counts the selected threads' "
+		   "arrivals in each process. Arguments are whole registers: write (int)arg0 < 0 "
+		   "for a negative int. Where it has to be a software breakpoint, a warning states "
+		   "the risk.",
 	.example = "setBreak -h host2 -t 1 solve if arg0 > 100",
 	.takes = TAKES_EXPERIMENT | TAKES_TARGETS,
 	.keyword = "if",

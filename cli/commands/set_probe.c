@@ -1,6 +1,6 @@
 // setProbe: count and measure functions' calls, in DTrace's language.
+#include "cli/actions/attaching.h"
 #include "cli/actions/probe_ticks.h"
-#include "cli/actions/shared.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/transaction.h"
 #include "collectors/builtin.h"
@@ -39,8 +39,8 @@ static struct error *attach(const struct invocation *call, const struct picks *p
 			    struct collector **ret)
 {
 	struct experiment *experiment = call->experiment;
-	cleanup_free char *name =
-		xasprintf("%s@%u", builtin_default(USE_PROBES), experiment->fleet->last_probe + 1);
+	cleanup_free char *name = xasprintf("%s@%u", builtin_default(USE_PROBES),
+					    experiment->workspace->last_probe + 1);
 	TRY(collectors_get(experiment, name, ret));
 	string_set(&(*ret)->params->value, call->operands.items->text);
 	array_each(param, call->params.items, call->params.count)
@@ -48,7 +48,8 @@ static struct error *attach(const struct invocation *call, const struct picks *p
 	return collectors_switch(experiment, *ret, picks, true);
 }
 
-// The place of a fault is in the command if the program was typed in one pair of quotes.
+// Makes an error's column count from the start of the command. That is exact if the program was
+// typed in one pair of quotes.
 static struct error *parse(const struct invocation *call, struct program **ret)
 {
 	const struct operand *operand = call->operands.items;
@@ -66,13 +67,16 @@ static struct error *run(struct invocation *call)
 				 call->command->example);
 	cleanup_program struct program *program = NULL;
 	cleanup_picks struct picks picks = { 0 };
-	TRY(parse(call, &program) ?: require_attached(experiment) ?: pick(call, program, &picks));
+	TRY(parse(call, &program));
+	TRY(require_attached(experiment));
+	TRY(pick(call, program, &picks));
 
 	struct transaction *transaction;
 	struct collector *probe = NULL;
 	TRY(transaction_begin(experiment, &transaction));
 	struct error *err = transaction_finish(transaction, attach(call, &picks, &probe));
-	experiment->fleet->last_probe += probe != NULL;
+	if (probe) // it stays in the experiment even if the command fails
+		experiment->workspace->last_probe++;
 	TRY(err);
 	ticks_start(call->shell, experiment, probe, take_ptr(program));
 	table_add_row(&call->table, json_pack("{sI}", "id", (json_int_t)collector_probe_id(probe)));
@@ -83,6 +87,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_set_probe = {
 	.name = "setProbe",
+	.position = 130,
 	.usage = "[-x ID] [TARGETS] [max_cost=PERCENT] 'PROGRAM'",
 	.summary = "count and measure calls, in a subset of DTrace's language",
 	.details = "A clause fires on LIBRARY:FUNCTION:entry or :return, which may be globs, or on "

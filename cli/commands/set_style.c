@@ -7,11 +7,20 @@
 #include "cli/views/event_style.h"
 #include "db/record.h"
 
+// Whether the text is CLASS or CLASS:ID.
+static bool is_event_kind(const char *text)
+{
+	const char *colon = strchr(text, ':');
+	if (!colon)
+		return *text != '\0';
+	const char *id = colon + 1;
+	return colon > text && *id && strspn(id, "0123456789") == strlen(id);
+}
+
 static struct error *run(struct invocation *call)
 {
-	const char *kind = call->operands.count ? call->operands.items->text : "",
-		   *id = strchr(kind, ':');
-	if (!*kind || id == kind || (id && (!id[1] || id[1 + strspn(id + 1, "0123456789")])))
+	const char *kind = call_operand(call);
+	if (!kind || !is_event_kind(kind))
 		return error_new("setStyle needs a class, or class:id\n  For example: %s",
 				 call->command->example);
 	cleanup_buffer struct buffer settings = { 0 };
@@ -26,6 +35,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_set_style = {
 	.name = "setStyle",
+	.position = 250,
 	.usage = "[-x ID] CLASS[:ID] [height=WHAT] [label=WHAT] [scale=N] [colour=NAME] "
 		 "[pattern=NAME]",
 	.summary = "choose how a kind of trace event is drawn",

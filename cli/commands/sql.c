@@ -4,29 +4,42 @@
 #include "cli/shell/shell.h"
 #include "db/query/adhoc.h"
 
+// A name that comes twice gets its column's number appended.
+static void add_columns(struct table *table, const struct value *headings, size_t count)
+{
+	cleanup_strings struct strings names = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		cleanup_free char *name = text_for_file(headings[i].text, false);
+		if (strings_contain(&names, name))
+			strings_addf(&names, "%s:%zu", name, i + 1);
+		else
+			strings_add(&names, name);
+		table_add_column(table, names.items[i], COLUMN_EXACT);
+	}
+}
+
+static json_t *value_to_json(const struct value *value)
+{
+	if (value->kind == VALUE_INT)
+		return json_integer(value->integer);
+	if (value->kind == VALUE_REAL)
+		return json_real(value->real) ?: json_null(); // JSON has no infinity
+	return text_to_json(value->text);
+}
+
+// The query's first row holds the names of its columns.
 static void take(void *context, const struct value *values, size_t count)
 {
 	struct table *table = context;
 	if (!table->column_count) {
-		cleanup_strings struct strings names = { 0 };
-		for (size_t i = 0; i < count; i++) {
-			cleanup_free char *name = text_for_file(values[i].text, false);
-			strings_addf(&names, strings_contain(&names, name) ? "%s:%zu" : "%s", name,
-				     i + 1);
-			table_add_column(table, names.items[i], COLUMN_EXACT);
-		}
+		add_columns(table, values, count);
 		return;
 	}
 	json_t *row = json_object();
 	for (size_t i = 0; i < count; i++) {
-		const struct value *value = &values[i];
-		if (value->kind == VALUE_TEXT)
+		if (values[i].kind == VALUE_TEXT)
 			table->columns[i].kind = COLUMN_TEXT;
-		json_object_set_new(row, table->columns[i].key,
-				    value->kind == VALUE_INT ? json_integer(value->integer)
-				    : value->kind == VALUE_REAL
-					    ? json_real(value->real) ?: json_null()
-					    : text_to_json(value->text));
+		json_object_set_new(row, table->columns[i].key, value_to_json(&values[i]));
 	}
 	table_add_row(table, row);
 }
@@ -63,6 +76,7 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_sql = {
 	.name = "sql",
+	.position = 260,
 	.usage = "[-x ID] [-F csv] \"SELECT ...\"",
 	.summary = "query the experiment with SQL",
 	.details = "It can only read. Each collector has a view of its own name, with time, its "

@@ -1,5 +1,5 @@
 // wait: until the application stops or ends, or the time is up.
-#include "cli/actions/shared.h"
+#include "cli/actions/waiting.h"
 #include "cli/experiment/runstate.h"
 
 static struct error *run(struct invocation *call)
@@ -21,11 +21,11 @@ static struct error *run(struct invocation *call)
 
 const struct command cmd_wait = {
 	.name = "wait",
+	.position = 100,
 	.usage = "[-x ID | all] [DURATION]",
 	.summary = "wait until the application stops or ends, or the time is up",
 	.details = "It pauses nothing, and says why it returned: breakpoint, paused, exited, "
-		   "timeout, lost, or "
-		   "interrupted after Ctrl-C.",
+		   "timeout, lost, or interrupted after Ctrl-C.",
 	.example = "wait 5s",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL,
 	.most_operands = 1,

@@ -1,7 +1,7 @@
 // Has the agents send less while the shell cannot write it all.
 #include "cli/experiment/backpressure.h"
 
-#include "cli/experiment/members.h"
+#include "cli/experiment/experiment.h"
 
 #define TIGHTENING (3 * SECOND)
 #define EASING (10 * SECOND)
@@ -10,26 +10,28 @@ enum {
 	LITTLE_BACKLOG = 2 << 20
 };
 
+// For each level, over how many slices of time the agents sum their data.
 static const uint32_t slices[] = { 1, 10, 50 };
 
 void backpressure_tell_host(const struct experiment *experiment, struct host *host)
 {
-	if (experiment->backpressure.level)
-		host_send(host,
-			  MESSAGE(COARSENESS, coarseness, slices[experiment->backpressure.level],
-				  .experiment = experiment->wire_id));
+	if (experiment->storage.backpressure.level)
+		host_send(host, MESSAGE(COARSENESS, coarseness,
+					slices[experiment->storage.backpressure.level],
+					.experiment = experiment->wire_id));
 }
 
 void backpressure_review(struct experiment *experiment)
 {
-	struct backpressure *backpressure = &experiment->backpressure;
+	struct backpressure *backpressure = &experiment->storage.backpressure;
 	size_t backlog = store_backlog(experiment->store);
 	int64_t now = clock_now();
 	bool tightens = backlog > MUCH_BACKLOG && backpressure->level + 1 < LENGTH(slices) &&
-			now > backpressure->changed_at + TIGHTENING,
-	     eases = backpressure->level &&
+			now > backpressure->changed_at + TIGHTENING;
+	bool eases = backpressure->level &&
 		     now > MAX(backpressure->changed_at, backpressure->busy_at) + EASING;
-	backpressure->busy_at = backlog > LITTLE_BACKLOG ? now : backpressure->busy_at;
+	if (backlog > LITTLE_BACKLOG)
+		backpressure->busy_at = now;
 	if ((!tightens && !eases) || !members_count(experiment, MEMBER_ATTACHED))
 		return;
 	backpressure->level += tightens ? 1 : -1;

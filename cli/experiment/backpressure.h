@@ -7,10 +7,12 @@ struct experiment;
 struct host;
 
 struct backpressure {
-	uint32_t level; // 0 at full detail
-	int64_t changed_at, busy_at;
+	uint32_t level;	    // 0 at full detail
+	int64_t changed_at; // when the level last changed
+	int64_t busy_at;    // when there was last more than a little data waiting to be written
 };
 
+// Raises or lowers the level by how much data waits to be written, and tells the hosts.
 void backpressure_review(struct experiment *experiment);
 // Call when a host joins the experiment.
 void backpressure_tell_host(const struct experiment *experiment, struct host *host);

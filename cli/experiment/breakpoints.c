@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/experiment/runstate.h"
+#include "cli/experiment/workspace.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/carrier.h"
 
@@ -55,7 +56,9 @@ void breakpoints_add_to(const struct experiment *experiment, const struct member
 
 static const Wire__Placement *find_placement(const Wire__Placed *placed, uint32_t id)
 {
-	array_each(placement, placed ? placed->placements : NULL, placed ? placed->n_placements : 0)
+	if (!placed)
+		return NULL;
+	array_each(placement, placed->placements, placed->n_placements)
 		if ((*placement)->breakpoint == id &&
 		    (unsigned)(*placement)->kind <= WIRE__PLACEMENT__KIND__REFUSED)
 			return *placement;
@@ -66,7 +69,7 @@ struct standing breakpoint_standing(const struct experiment *experiment,
 				    const struct breakpoint *breakpoint)
 {
 	struct standing standing = { 0 };
-	array_each(member, experiment->members, experiment->member_count) {
+	array_each(member, experiment->members.items, experiment->members.count) {
 		const Wire__Placement *placement =
 			find_placement((*member)->placed, breakpoint->id);
 		if (placement) {
@@ -74,22 +77,25 @@ struct standing breakpoint_standing(const struct experiment *experiment,
 			standing.missed += placement->missed;
 		}
 	}
-	standing.kind = standing.count[WIRE__PLACEMENT__KIND__SOFTWARE]	  ? "software"
-			: standing.count[WIRE__PLACEMENT__KIND__HARDWARE] ? "hardware"
-			: standing.count[WIRE__PLACEMENT__KIND__REFUSED]  ? "refused"
-									  : "pending";
+	if (standing.count[WIRE__PLACEMENT__KIND__SOFTWARE])
+		standing.kind = "software";
+	else if (standing.count[WIRE__PLACEMENT__KIND__HARDWARE])
+		standing.kind = "hardware";
+	else if (standing.count[WIRE__PLACEMENT__KIND__REFUSED])
+		standing.kind = "refused";
+	else
+		standing.kind = "pending";
 	return standing;
 }
 
-// NULL if there is none.
+// Returns the warning about a placement that patches the process's code, or else NULL.
 static char *describe_risk(const struct member *member, const Wire__Placement *placement)
 {
 	const struct host *host = member->node->host;
 	const char *in_step = "";
 	if (host && host->carrier->is_srun)
 		in_step = "\n  The tracer runs in a Slurm step. Killing its srun, or sending that "
-			  "step "
-			  "SIGKILL, leaves the trap in the code.";
+			  "step SIGKILL, leaves the trap in the code.";
 	if (placement->kind == WIRE__PLACEMENT__KIND__SOFTWARE)
 		return xasprintf("breakpoint #%u is a software breakpoint, as %s" SOFTWARE_RISK
 				 "%s",
@@ -116,6 +122,7 @@ static bool is_signal_name(const char *name)
 	       starts_with(name, "SIGRTMAX");
 }
 
+// Fails if a process has refused the new breakpoint. Warns where it is pending or patches code.
 static struct error *review_new(struct experiment *experiment, struct breakpoint *breakpoint)
 {
 	if (is_signal_name(breakpoint->location) &&
@@ -125,12 +132,13 @@ static struct error *review_new(struct experiment *experiment, struct breakpoint
 				 "of this name, write LIBRARY:%s.",
 				 breakpoint->location, breakpoint->location);
 
-	struct folded refusals = { 0 }, risks = { 0 }, pending = { 0 };
-	cleanup_free char *waits =
-		xasprintf("no code that is loaded has %s: breakpoint #%u is pending until a "
-			  "library brings it",
-			  breakpoint->location, breakpoint->id);
-	array_each(member, experiment->members, experiment->member_count) {
+	struct folded refusals = { 0 };
+	struct folded risks = { 0 };
+	struct folded pending = { 0 };
+	cleanup_free char *waits = xasprintf("no code that is loaded has %s: breakpoint #%u is "
+					     "pending until a library brings it",
+					     breakpoint->location, breakpoint->id);
+	array_each(member, experiment->members.items, experiment->members.count) {
 		const Wire__Placement *placement =
 			find_placement((*member)->placed, breakpoint->id);
 		const char *host = (*member)->node->name;
@@ -145,8 +153,9 @@ static struct error *review_new(struct experiment *experiment, struct breakpoint
 			folded_add(&risks, host, risk);
 		breakpoint->risk_told |= placement->kind == WIRE__PLACEMENT__KIND__SOFTWARE;
 	}
-	cleanup_strings struct strings moot = { 0 };
-	struct strings *warnings = refusals.table ? &moot : &experiment->fleet->warnings;
+	// A refusal removes the breakpoint, and the warnings about it no longer matter.
+	cleanup_strings struct strings discarded = { 0 };
+	struct strings *warnings = refusals.table ? &discarded : &experiment->fleet->warnings;
 	folded_take(&pending, warnings);
 	folded_take(&risks, warnings);
 	return folded_error(&refusals);
@@ -155,18 +164,21 @@ static struct error *review_new(struct experiment *experiment, struct breakpoint
 struct error *breakpoints_set(struct experiment *experiment, const struct targets *targets,
 			      const char *location, const char *condition, struct breakpoint **ret)
 {
-	struct fleet *fleet = experiment->fleet;
+	struct workspace *workspace = experiment->workspace;
 	struct breakpoint *breakpoint =
-		NEW(struct breakpoint, .id = fleet->last_breakpoint + 1,
+		NEW(struct breakpoint, .id = workspace->last_breakpoint + 1,
 		    .location = xstrdup(location), .targets = targets_copy(targets));
 	string_set(&breakpoint->condition, condition);
 	if (!targets->count)
 		array_push(breakpoint->targets.items, breakpoint->targets.count, { 0 });
 	array_push(experiment->breakpoints, experiment->breakpoint_count, breakpoint);
 	members_mark_changed(experiment);
-	struct error *err = members_sync(experiment) ?: review_new(experiment, breakpoint);
+	struct error *err = members_sync(experiment);
+	if (!err)
+		err = review_new(experiment, breakpoint);
+	// Recorded hits refer to the breakpoint's number, even if setting it then fails.
 	if (!err || breakpoint->hits) {
-		fleet->last_breakpoint++;
+		workspace->last_breakpoint++;
 		record_breakpoint(experiment->store, breakpoint->id, location, condition);
 	}
 	if (err) {

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "cli/experiment/types.h"
+#include "cli/experiment/workspace.h"
 #include "collectors/builtin.h"
 
 enum {
@@ -25,7 +26,8 @@ struct error *collectors_add(struct experiment *experiment, const struct collect
 {
 	if (experiment->collector_count == MOST_COLLECTORS)
 		return error_new("the experiment has its limit of %d collectors", MOST_COLLECTORS);
-	struct collector *collector = *ret = collector_copy(model);
+	struct collector *collector = collector_copy(model);
+	*ret = collector;
 	free(collector->name);
 	collector->name = xasprintf("%s%s", collector->type, strchrnul(name, '@'));
 	collector->id = experiment->collector_count + 1;
@@ -37,11 +39,12 @@ struct error *collectors_add(struct experiment *experiment, const struct collect
 struct error *collectors_get(struct experiment *experiment, const char *name,
 			     struct collector **ret)
 {
-	if ((*ret = collectors_find(experiment, name)))
+	*ret = collectors_find(experiment, name);
+	if (*ret)
 		return NULL;
 	const struct type *type;
-	return types_find(experiment->fleet, name, &type)
-		       ?: collectors_add(experiment, type->model, name, ret);
+	TRY(types_find(&experiment->workspace->types, name, &type));
+	return collectors_add(experiment, type->model, name, ret);
 }
 
 struct error *collectors_check_not_probe(const struct experiment *experiment, const char *name)
@@ -53,12 +56,14 @@ struct error *collectors_check_not_probe(const struct experiment *experiment, co
 	return NULL;
 }
 
-// sampling_rate is samplingRate.
+// Ignores case and underscores, so that sampling_rate is samplingRate.
 static bool is_same_name(const char *a, const char *b)
 {
 	for (;; a++, b++) {
-		a += *a == '_';
-		b += *b == '_';
+		if (*a == '_')
+			a++;
+		if (*b == '_')
+			b++;
 		if (tolower((unsigned char)*a) != tolower((unsigned char)*b))
 			return false;
 		if (!*a)
@@ -68,11 +73,13 @@ static bool is_same_name(const char *a, const char *b)
 
 static struct error *check_value(const struct param *param, const char *value)
 {
+	bool takes_any_text = param->maximum <= param->minimum;
+	if (takes_any_text)
+		return NULL;
 	char *end;
 	double number = strtod(value, &end);
-	if (param->maximum <= param->minimum ||
-	    (end > value && (!*end || !strcasecmp(end, "hz")) && number >= param->minimum &&
-	     number <= param->maximum))
+	bool is_number = end > value && (!*end || !strcasecmp(end, "hz"));
+	if (is_number && number >= param->minimum && number <= param->maximum)
 		return NULL;
 	return error_new("%s is a number from %g to %g, not '%s'", param->name, param->minimum,
 			 param->maximum, value);
@@ -90,9 +97,11 @@ static struct error *set_max_pause(struct experiment *experiment, const char *va
 static void add_paths(struct strings *paths, const char *value)
 {
 	cleanup_free char *list = xstrdup(value);
-	for (char *rest = list, *path; (path = strsep(&rest, ":,"));)
+	for (char *rest = list; rest;) {
+		const char *path = strsep(&rest, ":,");
 		if (*path)
 			strings_add_once(paths, path);
+	}
 }
 
 bool collectors_is_view_param(const char *assignment)
@@ -131,7 +140,8 @@ static struct error *set_among(struct experiment *experiment, const char *name, 
 		return NULL;
 	}
 	collectors_list_common_params(&known);
-	cleanup_free char *hint = strings_suggest(&known, name), *all = strings_join(&known, ", ");
+	cleanup_free char *hint = strings_suggest(&known, name);
+	cleanup_free char *all = strings_join(&known, ", ");
 	return error_new("unknown parameter '%s'%s\n  There are: %s.", name, hint, all);
 }
 
@@ -152,12 +162,14 @@ struct error *collectors_set_param(struct experiment *experiment, const char *as
 	} else if (scope) {
 		*scope = '\0';
 		struct collector *collector;
-		TRY(collectors_check_not_probe(experiment, left)
-			    ?: collectors_get(experiment, left, &collector));
+		TRY(collectors_check_not_probe(experiment, left));
+		TRY(collectors_get(experiment, left, &collector));
 		TRY(set_among(experiment, scope + 2, value, &collector, 1));
+	} else if (count) {
+		TRY(set_among(experiment, left, value, among, count));
 	} else {
-		TRY(set_among(experiment, left, value, count ? among : experiment->collectors,
-			      count ?: experiment->collector_count));
+		TRY(set_among(experiment, left, value, experiment->collectors,
+			      experiment->collector_count));
 	}
 	experiment_note(experiment, "parameter", NULL, assignment);
 	return NULL;
@@ -167,13 +179,14 @@ static size_t count_rules(const struct member *member, uint32_t collector)
 {
 	size_t count = 0;
 	array_each(rule, member->process.rules.items, member->process.rules.count)
-		count += rule->collector == collector;
+		if (rule->collector == collector)
+			count++;
 	return count;
 }
 
 bool collectors_is_wanted(const struct experiment *experiment, const struct collector *collector)
 {
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		if ((*member)->state != MEMBER_ENDED && count_rules(*member, collector->id))
 			return true;
 	return false;
@@ -187,11 +200,14 @@ static bool covers_whole(const struct member *member, uint32_t collector)
 	return false;
 }
 
-// The last matching rule wins, so a new one replaces those that it hides.
+// The last matching rule wins, so a new one replaces those that it hides. An empty `threads` means
+// all threads.
 static void add_rule(struct member *member, uint32_t collector, bool on, const char *threads)
 {
 	struct rules *rules = &member->process.rules;
-	bool any_on = on, any_off = !on, all_on = false;
+	bool any_on = on;
+	bool any_off = !on;
+	bool all_on = false;
 	for (size_t i = rules->count; i--;) {
 		struct rule *rule = &rules->items[i];
 		if (rule->collector != collector)
@@ -205,6 +221,7 @@ static void add_rule(struct member *member, uint32_t collector, bool on, const c
 		any_off |= !rule->on;
 		all_on |= !*rule->threads;
 	}
+	// The new rule changes nothing if no thread is on, or if all are on and none is off.
 	if (any_on && (any_off || !all_on))
 		array_push(rules->items, rules->count, { collector, on, xstrdup(threads) });
 	member->changed = true;
@@ -223,7 +240,7 @@ static void drop_detached_rules(struct member *member, uint32_t collector)
 
 void collectors_put_back_detached(struct experiment *experiment)
 {
-	array_each(each, experiment->members, experiment->member_count) {
+	array_each(each, experiment->members.items, experiment->members.count) {
 		struct member *member = *each;
 		if (!member->joining || member->process.rules.count)
 			continue;
@@ -242,8 +259,7 @@ struct error *collectors_switch(struct experiment *experiment, struct collector 
 			continue;
 		if (pick->member->process.rules.count >= MOST_RULES)
 			return error_new("pid %d has its limit of %d rules\n  Attach to or detach "
-					 "from all its "
-					 "threads to start afresh.",
+					 "from all its threads to start afresh.",
 					 pick->member->process.pid, MOST_RULES);
 		drop_detached_rules(pick->member, collector->id);
 		if (!on && !count_rules(pick->member, collector->id))
@@ -278,7 +294,8 @@ void collectors_record(struct experiment *experiment)
 	cleanup_members struct members attached = members_in_state(experiment, MEMBER_ATTACHED);
 	array_each(each, experiment->collectors, experiment->collector_count) {
 		struct collector *collector = *each;
-		collector->covers_all |= attached.count > 0;
+		if (attached.count)
+			collector->covers_all = true;
 		array_each(member, attached.items, attached.count)
 			collector->covers_all &= covers_whole(*member, collector->id);
 		record_collector(experiment->store, collector);

@@ -21,15 +21,19 @@ enum {
 static bool has_build_id(int fd, const char *id)
 {
 	cleanup_buffer struct buffer bytes = { 0 };
-	for (; id[0] && id[1]; id += 2)
-		buffer_append(&bytes,
-			      &(char){ (char)strtol((char[]){ id[0], id[1], 0 }, NULL, 16) }, 1);
+	for (; id[0] && id[1]; id += 2) {
+		char digits[] = { id[0], id[1], '\0' };
+		char byte = (char)strtol(digits, NULL, 16);
+		buffer_append(&bytes, &byte, 1);
+	}
 	cleanup_free char *head = xrealloc(NULL, HEAD);
 	ssize_t got = pread(fd, head, HEAD, 0);
 	return got > SELFMAG && !memcmp(head, ELFMAG, SELFMAG) &&
 	       memmem(head, got, buffer_text(&bytes), bytes.size);
 }
 
+// Opens the debug file on this machine that an agent lacks, or returns -1. In `lacking`, the name
+// is the build id.
 static int open_here(const struct experiment *experiment, const Wire__Symbol *lacking)
 {
 	cleanup_strings struct strings places = { 0 };
@@ -82,10 +86,11 @@ static struct error *download(void *argument)
 
 static bool uses_debuginfod(void)
 {
-	return *(getenv("DEBUGINFOD_URLS") ?: "");
+	const char *urls = getenv("DEBUGINFOD_URLS");
+	return urls && *urls;
 }
 
-// Gives whether anything was sent. What has been looked for is not looked for again.
+// Returns whether anything was sent. What has been looked for is not looked for again.
 static bool send_lacking(struct experiment *experiment, struct experiment_node *node,
 			 const Wire__Symbol *lacking)
 {
@@ -106,15 +111,15 @@ static bool send_lacking(struct experiment *experiment, struct experiment_node *
 		err = files_put(fleet, node->name, fd, "", false, &written);
 	if (err)
 		strings_add_once(&fleet->warnings, err->message);
-	return written;
+	return written != NULL;
 }
 
-// A job's ranks are one program, so one of them on each host will do.
+// Asks the agents what they lack. A job's ranks are one program, so one on each host will do.
 static void ask(struct experiment *experiment, struct fanout *fanout)
 {
 	cleanup_strings struct strings asked = { 0 };
 	fanout->bears_losses = true;
-	array_each(each, experiment->members, experiment->member_count) {
+	array_each(each, experiment->members.items, experiment->members.count) {
 		struct member *member = *each;
 		cleanup_free char *key = xasprintf("%u %s", member->node->id, member->process.name);
 		if (member->state != MEMBER_ATTACHED || !member_is_application(member) ||
@@ -132,7 +137,9 @@ static void ask(struct experiment *experiment, struct fanout *fanout)
 
 struct error *debuginfo_supply(struct experiment *experiment)
 {
-	for (bool again = experiment->debug_paths.count || uses_debuginfod(); again;) {
+	// A debug file may refer to a further one, so ask until nothing more has been sent.
+	bool again = experiment->debug_paths.count || uses_debuginfod();
+	while (again) {
 		cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
 		ask(experiment, fanout);
 		error_free(fanout_wait(fanout, "finding debug information"));

@@ -1,8 +1,9 @@
-// An agent's batches.
+// Checks an agent's batches, and writes them to the experiment's file.
 #include "cli/experiment/ingest.h"
 
 #include "db/feed.h"
 
+// A batch on its way to the writer's thread, with the numbers that its first items get.
 struct delivery {
 	Wire__Batch *batch;
 	struct feed *feed;
@@ -20,7 +21,8 @@ static bool is_among(int64_t number, size_t count)
 static bool has_process(const struct experiment *experiment, const struct experiment_node *node,
 			uint32_t id)
 {
-	return is_among(id, experiment->member_count) && experiment->members[id - 1]->node == node;
+	return is_among(id, experiment->members.count) &&
+	       experiment->members.items[id - 1]->node == node;
 }
 
 static size_t count_rows(const Wire__Rows *rows)
@@ -36,13 +38,17 @@ static bool check_rows(const struct experiment *experiment, struct experiment_no
 	const struct collector *collector = experiment->collectors[rows->collector - 1];
 	size_t width = FEED_LEADING_CELLS + collector->field_count;
 	if (rows->fields != collector->field_count || rows->n_cells % width ||
-	    rows->singly > collector->keeps_events)
+	    (rows->singly && !collector->keeps_events))
 		return false;
-	node->singles += rows->singly ? count_rows(rows) : 0;
-	for (size_t i = 0; i < rows->n_cells; i += width)
-		if (rows->cells[i] < 0 || !is_among(rows->cells[i + 1], node->threads) ||
-		    (uint64_t)rows->cells[i + 2] > node->frames)
+	if (rows->singly)
+		node->singles += count_rows(rows);
+	for (size_t i = 0; i < rows->n_cells; i += width) {
+		int64_t time = rows->cells[i];
+		int64_t thread = rows->cells[i + 1];
+		uint64_t frame = rows->cells[i + 2];
+		if (time < 0 || !is_among(thread, node->threads) || frame > node->frames)
 			return false;
+	}
 	return true;
 }
 
@@ -62,19 +68,23 @@ static bool check_readings(const struct experiment *experiment, struct experimen
 	return fits;
 }
 
-// Also counts what the batch numbers.
+// Whether the batch refers only to what the agent has sent. Adds its new items to the node's
+// counts.
 static bool check(const struct experiment *experiment, struct experiment_node *node,
 		  const Wire__Batch *batch)
 {
 	bool fits = true;
 	node->texts += batch->n_texts;
 	node->labels += batch->n_labels;
-	array_each(frame, batch->frames, batch->n_frames)
-		fits &= (*frame)->caller <= node->frames++ &&
-			MAX(MAX((*frame)->object, (*frame)->function), (*frame)->file) <=
-				node->texts;
+	array_each(each, batch->frames, batch->n_frames) {
+		const Wire__Frame *frame = *each;
+		fits &= frame->caller <= node->frames && frame->object <= node->texts &&
+			frame->function <= node->texts && frame->file <= node->texts;
+		node->frames++;
+	}
 	array_each(thread, batch->threads, batch->n_threads) {
-		node->threads += (*thread)->serial == node->threads + 1;
+		if ((*thread)->serial == node->threads + 1)
+			node->threads++;
 		fits &= is_among((*thread)->serial, node->threads) &&
 			has_process(experiment, node, (*thread)->process);
 	}
@@ -105,21 +115,33 @@ static void write_names(struct sql *sql, const struct delivery *delivery)
 		const Wire__Frame *frame = batch->frames[i];
 		uint32_t number = delivery->first_frame + i;
 		feed_frame(sql, delivery->feed, number,
-			   &(struct fed_frame){ frame->caller, frame->object, frame->function,
-						frame->file, frame->line, false });
+			   &(struct fed_frame){ .caller = frame->caller,
+						.object = frame->object,
+						.function = frame->function,
+						.file = frame->file,
+						.line = frame->line });
 		array_each(inner, frame->inlined, frame->n_inlined)
 			feed_frame(sql, delivery->feed, number,
-				   &(struct fed_frame){ number, frame->object, (*inner)->function,
-							(*inner)->file, (*inner)->line, true });
+				   &(struct fed_frame){ .caller = number,
+							.object = frame->object,
+							.function = (*inner)->function,
+							.file = (*inner)->file,
+							.line = (*inner)->line,
+							.inlined = true });
 	}
 	array_each(each, batch->threads, batch->n_threads) {
 		const Wire__Thread *thread = *each;
-		feed_thread(sql, delivery->feed, thread->serial,
-			    &(struct fed_thread){ thread->process, thread->number, thread->tid,
-						  thread->name,
-						  since_origin(delivery, thread->seen),
-						  since_origin(delivery, thread->ended),
-						  thread->ended != 0, thread->alive_at });
+		struct fed_thread fed = {
+			.process = thread->process,
+			.number = thread->number,
+			.tid = thread->tid,
+			.name = thread->name,
+			.seen = since_origin(delivery, thread->seen),
+			.ended = since_origin(delivery, thread->ended),
+			.has_ended = thread->ended != 0,
+			.alive_at = thread->alive_at,
+		};
+		feed_thread(sql, delivery->feed, thread->serial, &fed);
 	}
 }
 
@@ -128,10 +150,16 @@ static void write_readings(struct sql *sql, const struct delivery *delivery)
 	const Wire__Batch *batch = delivery->batch;
 	for (size_t i = 0; i < batch->n_metrics; i++) {
 		const Wire__Metric *metric = batch->metrics[i];
-		feed_metric(sql, delivery->feed, delivery->first_metric + i,
-			    &(struct fed_metric){ metric->collector, metric->process, metric->name,
-						  metric->instance, metric->unit, metric->help,
-						  metric->is_counter });
+		struct fed_metric fed = {
+			.collector = metric->collector,
+			.process = metric->process,
+			.name = metric->name,
+			.instance = metric->instance,
+			.unit = metric->unit,
+			.help = metric->help,
+			.is_counter = metric->is_counter,
+		};
+		feed_metric(sql, delivery->feed, delivery->first_metric + i, &fed);
 	}
 	for (size_t i = 0; i < batch->n_values; i++) {
 		const int64_t *cells = batch->readings + 3 * i;
@@ -141,6 +169,22 @@ static void write_readings(struct sql *sql, const struct delivery *delivery)
 	array_each(line, batch->lines, batch->n_lines)
 		feed_line(sql, (*line)->collector, (*line)->process,
 			  since_origin(delivery, (*line)->time), (*line)->text);
+}
+
+static void write_loss(struct sql *sql, const Wire__Loss *loss)
+{
+	struct fed_loss fed = {
+		.collector = loss->collector,
+		.process = loss->process,
+		.reason = loss->reason,
+		.count = loss->count,
+		.extent = LOSS_OF_ALL,
+	};
+	if (loss->is_tally)
+		fed.extent = LOSS_NONE_BUT_A_TALLY;
+	else if (loss->singly)
+		fed.extent = LOSS_OF_DETAIL;
+	feed_loss(sql, &fed);
 }
 
 static void write_batch(struct sql *sql, void *data)
@@ -155,16 +199,19 @@ static void write_batch(struct sql *sql, void *data)
 	int64_t serial = delivery->first_single;
 	for (size_t i = 0; i < batch->n_rows; i++) {
 		const Wire__Rows *rows = batch->rows[i];
-		feed_rows(sql, delivery->feed,
-			  &(struct fed_rows){ delivery->collectors[i], rows->cells,
-					      count_rows(rows), rows->singly, serial });
-		serial += rows->singly ? (int64_t)count_rows(rows) : 0;
+		struct fed_rows fed = {
+			.collector = delivery->collectors[i],
+			.cells = rows->cells,
+			.count = count_rows(rows),
+			.singly = rows->singly,
+			.first_serial = serial,
+		};
+		feed_rows(sql, delivery->feed, &fed);
+		if (rows->singly)
+			serial += (int64_t)count_rows(rows);
 	}
 	array_each(loss, batch->losses, batch->n_losses)
-		feed_loss(sql, &(struct fed_loss){ (*loss)->collector, (*loss)->process,
-						   (*loss)->reason, (*loss)->count,
-						   (*loss)->is_tally ? LOSS_NONE_BUT_A_TALLY
-								     : (*loss)->singly });
+		write_loss(sql, *loss);
 	feed_heard(sql, delivery->feed, since_origin(delivery, batch->time));
 }
 
@@ -176,7 +223,7 @@ static void free_delivery(void *data)
 	free(delivery);
 }
 
-// Names are kept, since later batches refer to them.
+// Replaces the batch's records with a count of losses. Names stay: later batches refer to them.
 static void drop_rows(Wire__Batch *batch)
 {
 	Wire__Loss **losses = NULL;
@@ -204,7 +251,8 @@ static void drop_rows(Wire__Batch *batch)
 static void queue(struct experiment *experiment, struct delivery *delivery)
 {
 	const Wire__Batch *batch = delivery->batch;
-	size_t count = 0, size = 4 * wire__batch__get_packed_size(batch); // unpacked, roughly
+	size_t count = 0;
+	size_t size = 4 * wire__batch__get_packed_size(batch); // unpacked, roughly
 	array_each(rows, batch->rows, batch->n_rows)
 		array_push(delivery->collectors, count,
 			   experiment->collectors[(*rows)->collector - 1]);
@@ -216,15 +264,16 @@ static void queue(struct experiment *experiment, struct delivery *delivery)
 struct error *ingest_batch(struct experiment *experiment, struct experiment_node *node,
 			   Wire__Batch *batch)
 {
-	struct delivery delivery = { batch,
-				     node->feed,
-				     experiment->settings.origin,
-				     node->texts + 1,
-				     node->labels + 1,
-				     node->frames + 1,
-				     node->metrics + 1,
-				     (int64_t)node->singles,
-				     NULL };
+	struct delivery delivery = {
+		.batch = batch,
+		.feed = node->feed,
+		.origin = experiment->settings.origin,
+		.first_text = node->texts + 1,
+		.first_label = node->labels + 1,
+		.first_frame = node->frames + 1,
+		.first_metric = node->metrics + 1,
+		.first_single = (int64_t)node->singles,
+	};
 	if (!check(experiment, node, batch)) {
 		message_free(batch);
 		return error_new("the agent misbehaves: its data does not fit together");
@@ -237,7 +286,14 @@ struct error *ingest_batch(struct experiment *experiment, struct experiment_node
 
 void ingest_import(struct experiment *experiment, Wire__Batch *batch)
 {
-	struct feed *feed = *array_push(experiment->feeds, experiment->feed_count, feed_new(0));
-	queue(experiment,
-	      &(struct delivery){ batch, feed, experiment->settings.origin, 1, 1, 1, 1, 0, NULL });
+	struct delivery delivery = {
+		.batch = batch,
+		.feed = storage_add_feed(&experiment->storage, 0),
+		.origin = experiment->settings.origin,
+		.first_text = 1,
+		.first_label = 1,
+		.first_frame = 1,
+		.first_metric = 1,
+	};
+	queue(experiment, &delivery);
 }

@@ -3,8 +3,8 @@
 
 #include "cli/experiment/experiment.h"
 
-// Takes the batch. An error means that it refers to things that the agent never sent.
+// Takes over the batch. An error means that it refers to things that the agent never sent.
 struct error *ingest_batch(struct experiment *experiment, struct experiment_node *node,
 			   Wire__Batch *batch);
-// Takes a batch that is whole by itself, and is trusted.
+// Takes over an importer's batch, which refers to no earlier batch and is not checked.
 void ingest_import(struct experiment *experiment, Wire__Batch *batch);

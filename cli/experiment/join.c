@@ -10,7 +10,8 @@
 void join_send_find(struct fanout *fanout, struct host *host, const struct target *target,
 		    void *subject)
 {
-	cleanup_free char *pids = target_pids(target), *jobs = strings_join(&target->jobs, ",");
+	cleanup_free char *pids = target_pids(target);
+	cleanup_free char *jobs = strings_join(&target->jobs, ",");
 	Wire__Find *find = BODY(Find, find, .names = target->names.items,
 				.n_names = target->names.count, .pids = pids, .jobs = jobs,
 				.only_tasks = target_names_processes(target) &&
@@ -21,16 +22,19 @@ void join_send_find(struct fanout *fanout, struct host *host, const struct targe
 void join_hosts_of(const struct experiment *experiment, const struct target *target,
 		   struct strings *ret)
 {
-	bool is_named = target->hosts.count && !strings_contain(&target->hosts, "*");
-	array_each(name, target->hosts.items, is_named ? target->hosts.count : 0)
-		strings_add(ret, *name);
-	if (is_named)
+	if (target->hosts.count && !strings_contain(&target->hosts, "*")) {
+		array_each(name, target->hosts.items, target->hosts.count)
+			strings_add(ret, *name);
 		return;
-	// A host that was lost is only tried again by name, unless there is no other.
-	for (int any = 0; experiment && any < 2 && !ret->count; any++)
-		array_each(node, experiment->nodes, experiment->node_count)
-			if (any || (*node)->host)
+	}
+	if (experiment && !ret->count)
+		array_each(node, experiment->nodes.items, experiment->nodes.count)
+			if ((*node)->host)
 				strings_add(ret, (*node)->name);
+	// A host that was lost is only tried again by name, unless there is no other.
+	if (experiment && !ret->count)
+		array_each(node, experiment->nodes.items, experiment->nodes.count)
+			strings_add(ret, (*node)->name);
 	if (!ret->count)
 		strings_add(ret, LOCAL_HOST);
 }
@@ -38,23 +42,24 @@ void join_hosts_of(const struct experiment *experiment, const struct target *tar
 struct member *join_add(struct experiment *experiment, struct experiment_node *node,
 			const Wire__Process *process)
 {
-	size_t before = experiment->member_count;
+	size_t before = experiment->members.count;
 	struct member *member = members_add(experiment, node, process);
-	if (experiment->member_count > before)
+	if (experiment->members.count > before)
 		collectors_give_to_newcomer(experiment, member);
 	return member;
 }
 
-// A name or a range may well match strangers' processes too. Those are left out if others remain.
+// Adds the processes in one host's reply. A name or a range may also match processes that the user
+// may not attach to; those are only a warning, as long as the host has others.
 static void take_found(struct experiment *experiment, const struct target *target,
 		       const struct call *call, struct picks *picks, struct folded *refusals)
 {
 	struct experiment_node *node = experiment_find_node(experiment, call->host->name);
 	struct folded skipped = { 0 };
 	size_t before = picks->count;
-	if (!call->reply)
+	if (!call->reply || !node->host)
 		return;
-	array_each(each, call->reply->processes, node->host ? call->reply->n_processes : 0) {
+	array_each(each, call->reply->processes, call->reply->n_processes) {
 		const Wire__Process *process = *each;
 		if (target->ranks.count && !idset_contains(&target->ranks, process->rank))
 			continue;
@@ -98,12 +103,13 @@ struct error *join_check(const struct fleet *fleet, const struct target *target,
 	return target_check(&reached, &its, absence);
 }
 
-// Ranks alone mean the experiment's own, where it has some, and not those of another job.
+// Whether the hosts must be searched for the target's processes. Ranks alone mean the experiment's
+// own ranks, where it has some, and not those of another job.
 static bool is_sought(const struct experiment *experiment, const struct target *target)
 {
 	if (!target->ranks.count || target->pids.count || target->names.count || target->jobs.count)
 		return target_names_processes(target);
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		if (!(*member)->joining && target_matches(target, *member))
 			return false;
 	return true;
@@ -114,11 +120,14 @@ static struct error *find_all(struct experiment *experiment, const struct target
 {
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
 	fanout->bears_losses = true;
-	for (size_t i = 0; i < targets->count; i++)
-		array_each(name, hosts[i].items,
-			   is_sought(experiment, &targets->items[i]) ? hosts[i].count : 0)
-			join_send_find(fanout, fleet_find_host(experiment->fleet, *name),
-				       &targets->items[i], &targets->items[i]);
+	for (size_t i = 0; i < targets->count; i++) {
+		struct target *target = &targets->items[i];
+		if (!is_sought(experiment, target))
+			continue;
+		array_each(name, hosts[i].items, hosts[i].count)
+			join_send_find(fanout, fleet_find_host(experiment->fleet, *name), target,
+				       target);
+	}
 	TRY(fanout_wait(fanout, "finding processes"));
 	struct folded refusals = { 0 };
 	array_each(call, fanout->calls, fanout->count)
@@ -135,11 +144,14 @@ static void send_launch(struct experiment *experiment, struct experiment_node *n
 {
 	const struct fleet *fleet = experiment->fleet;
 	bool is_local = !strcmp(node->name, LOCAL_HOST);
-	Wire__Launch *launch = BODY(
-		Launch, launch, .argv = program->items, .n_argv = program->count,
-		.direct_input = is_local && fleet->direct_input,
-		.direct_output = is_local && fleet->direct_output && !experiment->rank_arrivals,
-		.gate_mark = experiment->rank_arrivals ? experiment->rank_arrivals->mark : NULL);
+	Wire__Launch *launch =
+		BODY(Launch, launch, .argv = program->items, .n_argv = program->count,
+		     .direct_input = is_local && fleet->direct_input,
+		     .direct_output =
+			     is_local && fleet->direct_output && !experiment->members.rank_arrivals,
+		     .gate_mark = experiment->members.rank_arrivals
+					  ? experiment->members.rank_arrivals->mark
+					  : NULL);
 	fanout_send(fanout, fleet_find_host(fleet, node->name),
 		    MESSAGE(LAUNCH, launch, launch, .experiment = experiment->wire_id), node);
 }
@@ -156,7 +168,7 @@ static struct error *await_launches(struct experiment *experiment, const struct 
 			continue;
 		struct member *member = join_add(experiment, node, (*call)->reply->processes[0]);
 		member->launched = true;
-		member->has_run = !experiment->stop;
+		member->has_run = !experiment->runstate.stop;
 		array_each(word, program->items, program->count)
 			strings_add(&member->program, *word);
 		array_push(picks->items, picks->count, { member, target });
@@ -186,7 +198,8 @@ static struct error *launch_ranks(struct experiment *experiment, struct experime
 	rank_arrivals_begin(&rank_arrivals, experiment);
 	struct error *err = launch_one(experiment, node, program, launcher);
 	if (!err) {
-		(*launcher)->is_launcher = (*launcher)->has_run = true;
+		(*launcher)->is_launcher = true;
+		(*launcher)->has_run = true;
 		rules_clear(&(*launcher)->process.rules);
 		err = rank_arrivals_gather(experiment, *launcher, ranks);
 	}
@@ -201,10 +214,10 @@ struct error *join_launch(struct experiment *experiment, const char *host,
 	strings_add(&hosts, host);
 	TRY(experiment_connect(experiment, &hosts));
 	struct experiment_node *node = experiment_find_node(experiment, host);
+	if (!launcher_starts_ranks(program->items[0]))
+		return launch_one(experiment, node, program, ret);
 	cleanup_members struct members ranks = { 0 };
-	return launcher_starts_ranks(program->items[0])
-		       ? launch_ranks(experiment, node, program, ret, &ranks)
-		       : launch_one(experiment, node, program, ret);
+	return launch_ranks(experiment, node, program, ret, &ranks);
 }
 
 static struct error *launch_all(struct experiment *experiment, const struct target *target,
@@ -277,13 +290,14 @@ struct error *join_again(struct experiment *experiment, const struct members *me
 	return NULL;
 }
 
-// A target that names no process means the members on its hosts: again, where none is attached.
+// A target that names no process means the members on its hosts. If none of those is attached, this
+// attaches to them again.
 static struct error *pick_members(struct experiment *experiment, const struct target *target,
 				  struct picks *picks)
 {
 	cleanup_members struct members away = { 0 };
 	bool any_attached = false;
-	array_each(member, experiment->members, experiment->member_count) {
+	array_each(member, experiment->members.items, experiment->members.count) {
 		if (!target_matches(target, *member))
 			continue;
 		any_attached |= (*member)->state == MEMBER_ATTACHED;
@@ -292,7 +306,7 @@ static struct error *pick_members(struct experiment *experiment, const struct ta
 	}
 	if (!any_attached && away.count)
 		TRY(join_again(experiment, &away));
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		if ((*member)->state == MEMBER_ATTACHED && target_matches(target, *member))
 			array_push(picks->items, picks->count, { *member, target });
 	return NULL;
@@ -313,7 +327,8 @@ static struct error *join_on_hosts(struct experiment *experiment, const struct t
 	}
 	hostlist_drop_repeats(&all);
 	// A program is not launched on only some of its hosts.
-	TRY(launches ? fleet_connect(experiment->fleet, &all) : NULL);
+	if (launches)
+		TRY(fleet_connect(experiment->fleet, &all));
 	TRY(experiment_reach(experiment, &all));
 	TRY(find_all(experiment, targets, hosts, picks));
 	for (size_t i = 0; i < targets->count; i++) {
@@ -323,7 +338,7 @@ static struct error *join_on_hosts(struct experiment *experiment, const struct t
 		else if (!is_sought(experiment, target))
 			TRY(pick_members(experiment, target, picks));
 	}
-	return experiment->stop ? runstate_check_may_stop(experiment, "pausing") : NULL;
+	return experiment->runstate.stop ? runstate_check_may_stop(experiment, "pausing") : NULL;
 }
 
 struct error *join_targets(struct experiment *experiment, const struct targets *targets,
@@ -344,15 +359,16 @@ struct error *join_hosts_themselves(struct experiment *experiment, const struct 
 {
 	static const struct target everything;
 	cleanup_strings struct strings hosts = { 0 };
-	for (size_t i = 0; i < MAX(targets->count, 1); i++)
-		join_hosts_of(experiment, targets->count ? &targets->items[i] : &everything,
-			      &hosts);
+	if (!targets->count)
+		join_hosts_of(experiment, &everything, &hosts);
+	array_each(target, targets->items, targets->count)
+		join_hosts_of(experiment, target, &hosts);
 	hostlist_drop_repeats(&hosts);
 	TRY(experiment_reach(experiment, &hosts));
-	array_each(name, hosts.items, hosts.count)
-		array_push(ret->items, ret->count,
-			   { members_get_host(experiment, experiment_get_node(experiment, *name),
-					      true),
-			     &everything });
+	array_each(name, hosts.items, hosts.count) {
+		struct experiment_node *node = experiment_get_node(experiment, *name);
+		struct member *host = members_get_host(experiment, node, true);
+		array_push(ret->items, ret->count, { host, &everything });
+	}
 	return NULL;
 }

@@ -7,23 +7,23 @@
 // Picks what the targets mean, adding what is not yet a member.
 struct error *join_targets(struct experiment *experiment, const struct targets *targets,
 			   struct picks *ret);
-// Takes back those of these processes that still run, which may be another experiment's. A host
-// that cannot be reached is a warning.
+// Adds those of the members' processes that still run. The members may be another experiment's.
+// A host that cannot be reached is a warning.
 struct error *join_again(struct experiment *experiment, const struct members *members);
 struct error *join_launch(struct experiment *experiment, const char *host,
 			  const struct strings *program, struct member **ret);
-// The hosts that a target means. The experiment may be NULL.
+// Adds the hosts that a target means. The experiment may be NULL.
 void join_hosts_of(const struct experiment *experiment, const struct target *target,
 		   struct strings *ret);
 // Asks hosts, which must be connected, for the processes that a target names.
 void join_send_find(struct fanout *fanout, struct host *host, const struct target *target,
 		    void *subject);
-// For the collectors that are for hosts: the targets' hosts, or the experiment's.
+// Picks the members that stand for the targets' hosts, or with no targets the experiment's hosts.
 struct error *join_hosts_themselves(struct experiment *experiment, const struct targets *targets,
 				    struct picks *ret);
-// A new one gets the collectors that cover all.
+// Like members_add, but a new member gets the collectors that cover the whole experiment.
 struct member *join_add(struct experiment *experiment, struct experiment_node *node,
 			const Wire__Process *process);
-// As target_check, but hosts that are down have been reported already.
+// Like target_check, but skips hosts that are down: they have been reported already.
 struct error *join_check(const struct fleet *fleet, const struct target *target,
 			 const struct picks *picks, const char *absence);

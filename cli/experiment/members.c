@@ -7,6 +7,7 @@
 #include "cli/experiment/debuginfo.h"
 #include "cli/experiment/runstate.h"
 #include "cli/experiment/types.h"
+#include "cli/experiment/workspace.h"
 
 #define UNDO_PATIENCE SECOND
 
@@ -36,8 +37,8 @@ void members_set_state(struct experiment *experiment, struct member *member,
 		       enum member_state state)
 {
 	if (!process_is_host(&member->process)) {
-		experiment->processes_in_state[member->state]--;
-		experiment->processes_in_state[state]++;
+		experiment->members.processes_in_state[member->state]--;
+		experiment->members.processes_in_state[state]++;
 	}
 	member->state = state;
 }
@@ -45,14 +46,14 @@ void members_set_state(struct experiment *experiment, struct member *member,
 struct member *members_add_known(struct experiment *experiment, const struct process *process,
 				 enum member_state state)
 {
-	struct experiment_node *node = experiment->nodes[process->host - 1];
+	struct experiment_node *node = experiment->nodes.items[process->host - 1];
 	struct member *member = NEW(struct member, .process = *process, .node = node,
 				    .state = state, .has_run = true);
-	array_push(experiment->members, experiment->member_count, member);
+	array_push(experiment->members.items, experiment->members.count, member);
 	if (process_is_host(process))
 		node->itself = member;
 	else
-		experiment->processes_in_state[state]++;
+		experiment->members.processes_in_state[state]++;
 	// A process that is known only from an imported file must not hide one that runs.
 	struct member *earlier = find_latest(node, process->pid);
 	if (earlier && state == MEMBER_ENDED && !*process->boot_id)
@@ -63,6 +64,13 @@ struct member *members_add_known(struct experiment *experiment, const struct pro
 	return member;
 }
 
+static void mark_to_join(struct experiment *experiment, struct member *member)
+{
+	members_set_state(experiment, member, MEMBER_ATTACHED);
+	member->joining = true;
+	member->changed = true;
+}
+
 struct member *members_add(struct experiment *experiment, struct experiment_node *node,
 			   const Wire__Process *found)
 {
@@ -71,9 +79,10 @@ struct member *members_add(struct experiment *experiment, struct experiment_node
 	if (member && member->state == MEMBER_ATTACHED)
 		return member;
 	if (member) {
-		member->known = member->known ?: NEW_BODY(Configure, configure);
+		if (!member->known)
+			member->known = NEW_BODY(Configure, configure);
 	} else {
-		struct process process = { .id = experiment->member_count + 1,
+		struct process process = { .id = experiment->members.count + 1,
 					   .host = node->id,
 					   .pid = found->pid,
 					   .start = found->start,
@@ -86,8 +95,7 @@ struct member *members_add(struct experiment *experiment, struct experiment_node
 		member = members_add_known(experiment, &process, MEMBER_ATTACHED);
 		record_process(experiment->store, &member->process);
 	}
-	members_set_state(experiment, member, MEMBER_ATTACHED);
-	member->joining = member->changed = true;
+	mark_to_join(experiment, member);
 	member->launched = false;
 	return member;
 }
@@ -95,13 +103,13 @@ struct member *members_add(struct experiment *experiment, struct experiment_node
 struct member *members_add_ended(struct experiment *experiment, struct experiment_node *node,
 				 int32_t pid, const char *name)
 {
-	struct process process = { experiment->member_count + 1,
-				   node->id,
-				   pid,
+	struct process process = { .id = experiment->members.count + 1,
+				   .host = node->id,
+				   .pid = pid,
 				   .boot_id = xstrdup(""),
-				   xstrdup(name),
-				   xstrdup(name),
-				   xstrdup(""),
+				   .name = xstrdup(name),
+				   .command = xstrdup(name),
+				   .job = xstrdup(""),
 				   .rank = -1,
 				   .ended = true,
 				   .status = -1 };
@@ -119,10 +127,8 @@ struct member *members_get_host(struct experiment *experiment, struct experiment
 		members_set_state(experiment, member, MEMBER_RELEASED);
 		record_process(experiment->store, &member->process);
 	}
-	if (attaches && node->host && member->state != MEMBER_ATTACHED) {
-		members_set_state(experiment, member, MEMBER_ATTACHED);
-		member->joining = member->changed = true;
-	}
+	if (attaches && node->host && member->state != MEMBER_ATTACHED)
+		mark_to_join(experiment, member);
 	return member;
 }
 
@@ -150,21 +156,22 @@ struct member *members_find_attached(const struct experiment_node *node, int32_t
 
 size_t members_count(const struct experiment *experiment, enum member_state state)
 {
-	return experiment->processes_in_state[state];
+	return experiment->members.processes_in_state[state];
 }
 
 size_t members_count_hosts(const struct experiment *experiment, enum member_state state)
 {
 	size_t count = 0;
-	array_each(node, experiment->nodes, experiment->node_count)
-		count += (*node)->itself && (*node)->itself->state == state;
+	array_each(node, experiment->nodes.items, experiment->nodes.count)
+		if ((*node)->itself && (*node)->itself->state == state)
+			count++;
 	return count;
 }
 
 struct members members_in_state(const struct experiment *experiment, enum member_state state)
 {
 	struct members members = { 0 };
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		if ((*member)->state == state && member_is_application(*member))
 			array_push(members.items, members.count, *member);
 	return members;
@@ -173,7 +180,7 @@ struct members members_in_state(const struct experiment *experiment, enum member
 int members_exit_status(const struct experiment *experiment)
 {
 	int status = -1;
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		if ((*member)->program.count && (*member)->process.status >= 0 && status <= 0)
 			status = (*member)->process.status;
 	return status;
@@ -189,15 +196,15 @@ struct member *members_twin(const struct experiment *other, const struct member 
 
 void members_mark_changed(struct experiment *experiment)
 {
-	array_each(member, experiment->members, experiment->member_count)
-		(*member)->changed |= (*member)->state == MEMBER_ATTACHED;
+	array_each(member, experiment->members.items, experiment->members.count)
+		if ((*member)->state == MEMBER_ATTACHED)
+			(*member)->changed = true;
 }
 
 static void add_collections(const struct experiment *experiment, const struct member *member,
 			    Wire__Configure *wanted)
 {
-	array_each(each, experiment->collectors,
-		   experiment->disabled ? 0 : experiment->collector_count) {
+	array_each(each, experiment->collectors, experiment->collector_count) {
 		const struct collector *collector = *each;
 		cleanup_message Wire__Collection *collection =
 			NEW_BODY(Collection, collection, .id = collector->id,
@@ -211,12 +218,14 @@ static void add_collections(const struct experiment *experiment, const struct me
 		array_each(param, collector->params, collector->param_count)
 			array_push(collection->params, collection->n_params,
 				   xasprintf("%s=%s", param->name, param->value));
-		if (collection->n_rules && types_send(member->node->host, collector))
+		if (collection->n_rules &&
+		    types_send(&experiment->workspace->types, member->node->host, collector))
 			array_push(wanted->collections, wanted->n_collections,
 				   take_ptr(collection));
 	}
 }
 
+// Sends the member's agent all that is wanted of the process.
 static void configure(struct experiment *experiment, struct member *member, struct fanout *fanout)
 {
 	cleanup_message Wire__Configure *wanted =
@@ -233,7 +242,8 @@ static void configure(struct experiment *experiment, struct member *member, stru
 		member->joining && member->launched && !member->program.count && !member->gate;
 	wanted->is_launcher = member->is_launcher;
 	wanted->gate = member->gate;
-	add_collections(experiment, member, wanted);
+	if (!experiment->disabled)
+		add_collections(experiment, member, wanted);
 	breakpoints_add_to(experiment, member, wanted);
 	if (member->joining) {
 		runstate_extend_to(experiment, member->node);
@@ -249,7 +259,7 @@ static void configure(struct experiment *experiment, struct member *member, stru
 static struct error *recall_threads(struct experiment *experiment)
 {
 	bool is_needed = false;
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		is_needed |= (*member)->known && (*member)->joining;
 	if (!is_needed)
 		return NULL;
@@ -257,9 +267,9 @@ static struct error *recall_threads(struct experiment *experiment)
 	TRY(experiment_commit(experiment));
 	TRY(experiment_threads(experiment, &threads));
 	array_each(thread, threads.items, threads.count) {
-		Wire__Configure *known = thread->process - 1 < experiment->member_count
-						 ? experiment->members[thread->process - 1]->known
-						 : NULL;
+		if (thread->process == 0 || thread->process > experiment->members.count)
+			continue;
+		Wire__Configure *known = experiment->members.items[thread->process - 1]->known;
 		if (!known || thread->number < 0)
 			continue;
 		known->next_number = (uint32_t)thread->number + 1;
@@ -276,15 +286,16 @@ static struct error *recall_threads(struct experiment *experiment)
 static void check_types(struct experiment *experiment)
 {
 	cleanup_idset struct idset used = { 0 };
-	array_each(member, experiment->members, experiment->member_count)
-		array_each(rule, (*member)->process.rules.items,
-			   (*member)->changed ? (*member)->process.rules.count : 0)
-			idset_add(&used, rule->collector, rule->collector);
+	array_each(member, experiment->members.items, experiment->members.count)
+		if ((*member)->changed)
+			array_each(rule, (*member)->process.rules.items,
+				   (*member)->process.rules.count)
+				idset_add(&used, rule->collector, rule->collector);
 	array_each(collector, experiment->collectors, experiment->collector_count) {
+		if (!idset_contains(&used, (*collector)->id))
+			continue;
 		cleanup_error struct error *err =
-			idset_contains(&used, (*collector)->id)
-				? types_check(experiment->fleet, *collector)
-				: NULL;
+			types_check(&experiment->workspace->types, *collector);
 		if (err)
 			strings_addf(&experiment->fleet->warnings, "%s is not collecting: %s",
 				     (*collector)->name, err->message);
@@ -298,13 +309,14 @@ struct error *members_sync(struct experiment *experiment)
 	check_types(experiment);
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
 	fanout->bears_losses = true;
-	array_each(each, experiment->members, experiment->member_count) {
+	array_each(each, experiment->members.items, experiment->members.count) {
 		struct member *member = *each;
 		if (!member->changed)
 			continue;
 		member->changed = false;
 		record_process(experiment->store, &member->process);
-		fanout->bears_losses &= !member->joining;
+		if (member->joining)
+			fanout->bears_losses = false;
 		if (member->state == MEMBER_ATTACHED)
 			configure(experiment, member, fanout);
 	}
@@ -346,7 +358,8 @@ static void send_release(struct experiment *experiment, struct member *member, b
 	fanout_send(fanout, member->node->host,
 		    MESSAGE(RELEASE, release, release, .experiment = experiment->wire_id), member);
 	members_set_state(experiment, member, kill ? MEMBER_ENDED : MEMBER_RELEASED);
-	member->joining = member->changed = false;
+	member->joining = false;
+	member->changed = false;
 	message_free(take_ptr(member->placed));
 	experiment_note(experiment, kill ? "kill" : "release", member, NULL);
 	member->process.ended = kill;
@@ -358,13 +371,15 @@ static void finish_join(struct fanout *fanout)
 	struct join *join = fanout->context;
 	struct experiment *experiment = join->experiment;
 	struct member *child = fanout->calls[0]->subject;
-	cleanup_strings struct strings repeated = { 0 }; // of its parent's
+	cleanup_strings struct strings repeated = {
+		0
+	}; // warnings that the parent has caused already
 	cleanup_error struct error *err = fanout_outcome(fanout, &repeated);
 	if (err && child->state == MEMBER_ATTACHED) {
 		fleet_warn_now(experiment->fleet, "a child process is left out: %s", err->message);
 		send_release(experiment, child, false, fanout);
 	}
-	DL_DELETE(experiment->joins, join);
+	DL_DELETE(experiment->members.joins, join);
 	fanout_free(fanout);
 	free(join);
 }
@@ -373,7 +388,7 @@ void members_sync_child(struct experiment *experiment, struct member *child)
 {
 	struct join *join =
 		NEW(struct join, .experiment = experiment, .fanout = fanout_new(experiment->fleet));
-	DL_APPEND(experiment->joins, join);
+	DL_APPEND(experiment->members.joins, join);
 	child->changed = false;
 	record_process(experiment->store, &child->process);
 	configure(experiment, child, join->fanout);
@@ -383,7 +398,7 @@ void members_sync_child(struct experiment *experiment, struct member *child)
 void members_abandon_joins(struct experiment *experiment)
 {
 	struct join *join, *next;
-	DL_FOREACH_SAFE(experiment->joins, join, next) {
+	DL_FOREACH_SAFE(experiment->members.joins, join, next) {
 		fanout_free(join->fanout);
 		free(join);
 	}
@@ -415,6 +430,6 @@ size_t members_count_processes(const struct experiment *experiment)
 {
 	size_t count = 0;
 	for (int state = 0; state < MEMBER_STATES; state++)
-		count += experiment->processes_in_state[state];
+		count += experiment->members.processes_in_state[state];
 	return count;
 }

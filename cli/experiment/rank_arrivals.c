@@ -5,7 +5,7 @@
 #include "cli/experiment/reports.h"
 #include "cli/fleet/hostlist.h"
 
-// From the first rank to the last; their gates open by themselves after twice this.
+// The longest wait from the first rank to the last. The gates open by themselves after twice this.
 #define STRAGGLING (60 * SECOND)
 #define QUIET_TIME (30 * SECOND)
 enum {
@@ -17,23 +17,36 @@ void rank_arrivals_begin(struct rank_arrivals *rank_arrivals, struct experiment 
 	*rank_arrivals = (struct rank_arrivals){ 0 };
 	snprintf(rank_arrivals->mark, sizeof(rank_arrivals->mark), "expsh-rank-%lx%lx", random(),
 		 random());
-	experiment->rank_arrivals = rank_arrivals;
+	experiment->members.rank_arrivals = rank_arrivals;
 }
 
+static bool take_number(char **rest, uint32_t *ret)
+{
+	return *rest && id_parse(strsep(rest, " "), ret);
+}
+
+// Takes in a line with "MARK NODE PID SLEEPER RANKS JOB". Returns false for any other line.
 static bool take_arrival(struct rank_arrivals *rank_arrivals, const char *line)
 {
 	const char *mark = strstr(line, rank_arrivals->mark);
-	cleanup_free char *words = xstrdup(mark ? mark + strlen(rank_arrivals->mark) : "");
-	char *rest = words + (*words == ' ');
+	if (!mark)
+		return false;
+	cleanup_free char *words = xstrdup(mark + strlen(rank_arrivals->mark));
+	char *rest = *words == ' ' ? words + 1 : words;
 	const char *node = strsep(&rest, " ");
-	uint32_t numbers[3];
-	array_each(number, numbers, LENGTH(numbers))
-		if (!rest || !id_parse(strsep(&rest, " "), number))
-			return false;
-	array_push(rank_arrivals->arrivals, rank_arrivals->count,
-		   { xstrdup(node), xstrndup(rest ?: "", strspn(rest ?: "", "0123456789")),
-		     (int32_t)numbers[0], (int32_t)numbers[1] });
-	rank_arrivals->expected = numbers[2];
+	uint32_t pid, sleeper, expected;
+	if (!take_number(&rest, &pid) || !take_number(&rest, &sleeper) ||
+	    !take_number(&rest, &expected))
+		return false;
+	const char *job = rest ?: "";
+	struct arrival arrival = {
+		.node = xstrdup(node),
+		.job = xstrndup(job, strspn(job, "0123456789")),
+		.pid = (int32_t)pid,
+		.sleeper = (int32_t)sleeper,
+	};
+	array_push(rank_arrivals->arrivals, rank_arrivals->count, arrival);
+	rank_arrivals->expected = expected;
 	return true;
 }
 
@@ -49,22 +62,26 @@ static void pass_on(const struct experiment *experiment, bool is_error, struct b
 void rank_arrivals_take_output(struct experiment *experiment, bool is_error, const void *bytes,
 			       size_t size)
 {
-	struct buffer *text = &experiment->rank_arrivals->unfinished[is_error];
+	struct buffer *text = &experiment->members.rank_arrivals->unfinished[is_error];
 	buffer_append(text, bytes, size);
-	for (const char *end; (end = memchr(buffer_text(text), '\n', text->size));) {
+	for (;;) {
+		const char *end = memchr(buffer_text(text), '\n', text->size);
+		if (!end)
+			break;
 		size_t length = end + 1 - buffer_text(text);
 		cleanup_free char *line = xstrndup(buffer_text(text), length);
-		if (take_arrival(experiment->rank_arrivals, line))
+		if (take_arrival(experiment->members.rank_arrivals, line))
 			buffer_consume(text, length);
 		else
 			pass_on(experiment, is_error, text, length);
 	}
-	pass_on(experiment, is_error, text, text->size > LONGEST_LINE ? text->size : 0);
+	if (text->size > LONGEST_LINE)
+		pass_on(experiment, is_error, text, text->size);
 }
 
 void rank_arrivals_end(struct experiment *experiment)
 {
-	struct rank_arrivals *rank_arrivals = take_ptr(experiment->rank_arrivals);
+	struct rank_arrivals *rank_arrivals = take_ptr(experiment->members.rank_arrivals);
 	for (int is_error = 0; is_error < 2; is_error++) {
 		pass_on(experiment, is_error, &rank_arrivals->unfinished[is_error],
 			rank_arrivals->unfinished[is_error].size);
@@ -80,12 +97,12 @@ void rank_arrivals_end(struct experiment *experiment)
 // A job may wait in its queue for any time before the first rank comes.
 static struct error *await_arrivals(struct experiment *experiment, const struct member *launcher)
 {
-	const struct rank_arrivals *rank_arrivals = experiment->rank_arrivals;
+	const struct rank_arrivals *rank_arrivals = experiment->members.rank_arrivals;
 	struct loop *loop = experiment->fleet->loop;
 	const char *name = path_base(launcher->program.items[0]);
-	for (int64_t deadline = NEVER, hint = clock_now() + QUIET_TIME;
-	     !rank_arrivals->count || rank_arrivals->count < rank_arrivals->expected;
-	     loop_turn(loop, NEVER)) {
+	int64_t deadline = NEVER;
+	int64_t hint = clock_now() + QUIET_TIME;
+	while (!rank_arrivals->count || rank_arrivals->count < rank_arrivals->expected) {
 		TRY(loop_check(loop));
 		cleanup_free char *fate = reports_describe_status(launcher->process.status);
 		if (launcher->state != MEMBER_ATTACHED)
@@ -100,27 +117,32 @@ static struct error *await_arrivals(struct experiment *experiment, const struct 
 				       name);
 			hint = NEVER;
 		}
-		deadline = rank_arrivals->count ? MIN(deadline, clock_now() + STRAGGLING) : NEVER;
+		if (rank_arrivals->count && deadline == NEVER)
+			deadline = clock_now() + STRAGGLING;
 		loop_progress(loop, "waiting for %s's ranks: %zu so far", name,
 			      rank_arrivals->count);
+		loop_turn(loop, NEVER);
 	}
 	return NULL;
 }
 
-// Other nodes are logged in to as the launcher's is.
-static char *name_host(const struct experiment_node *launchers, const char *node)
+// The name by which to reach a rank's node. It has the same user@ as the launcher's host.
+static char *name_host(const struct experiment_node *launcher_node, const char *node)
 {
-	const char *at = strrchr(launchers->name, '@'), *own = launchers->host->hello->hostname;
-	size_t length = strcspn(own, ".");
-	if (strcspn(node, ".") == length && !strncmp(own, node, length))
-		return xstrdup(launchers->name);
-	return xasprintf("%.*s%s", at ? (int)(at + 1 - launchers->name) : 0, launchers->name, node);
+	const char *launcher_hostname = launcher_node->host->hello->hostname;
+	size_t length = strcspn(launcher_hostname, ".");
+	if (strcspn(node, ".") == length && !strncmp(launcher_hostname, node, length))
+		return xstrdup(launcher_node->name);
+	const char *at = strrchr(launcher_node->name, '@');
+	if (!at)
+		return xstrdup(node);
+	return xasprintf("%.*s@%s", (int)(at - launcher_node->name), launcher_node->name, node);
 }
 
 static struct error *add_ranks(struct experiment *experiment, const struct strings *hosts,
 			       struct members *ret)
 {
-	const struct rank_arrivals *rank_arrivals = experiment->rank_arrivals;
+	const struct rank_arrivals *rank_arrivals = experiment->members.rank_arrivals;
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
 	for (size_t i = 0; i < hosts->count; i++) {
 		cleanup_free char *pid = xasprintf("%d", rank_arrivals->arrivals[i].pid);
@@ -133,14 +155,13 @@ static struct error *add_ranks(struct experiment *experiment, const struct strin
 		struct experiment_node *node = experiment_find_node(experiment, hosts->items[i]);
 		const Wire__Process *found =
 			reply->n_processes && node->host ? reply->processes[0] : NULL;
-		if (!found || *found->refusal || !strstr(found->command, rank_arrivals->mark))
-			return error_new(
-				"%s: %s", node->name,
-				found && *found->refusal
-					? found->refusal
-					: "the rank that reported from there is not to be found");
-		struct member *member =
-			*array_push(ret->items, ret->count, join_add(experiment, node, found));
+		if (found && *found->refusal)
+			return error_new("%s: %s", node->name, found->refusal);
+		if (!found || !strstr(found->command, rank_arrivals->mark))
+			return error_new("%s: the rank that reported from there is not to be found",
+					 node->name);
+		struct member *member = join_add(experiment, node, found);
+		array_push(ret->items, ret->count, member);
 		member->launched = true;
 		member->gate = rank_arrivals->arrivals[i].sleeper;
 	}
@@ -150,31 +171,35 @@ static struct error *add_ranks(struct experiment *experiment, const struct strin
 struct error *rank_arrivals_gather(struct experiment *experiment, struct member *launcher,
 				   struct members *ret)
 {
-	TRY(members_sync_one(experiment, launcher) ?: await_arrivals(experiment, launcher));
-	cleanup_strings struct strings hosts = { 0 }, distinct = { 0 };
-	array_each(arrival, experiment->rank_arrivals->arrivals, experiment->rank_arrivals->count) {
-		const char *host = *array_push(hosts.items, hosts.count,
-					       name_host(launcher->node, arrival->node));
+	TRY(members_sync_one(experiment, launcher));
+	TRY(await_arrivals(experiment, launcher));
+	cleanup_strings struct strings hosts = { 0 }; // one for each arrival
+	cleanup_strings struct strings distinct = { 0 };
+	array_each(arrival, experiment->members.rank_arrivals->arrivals,
+		   experiment->members.rank_arrivals->count) {
+		cleanup_free char *host = name_host(launcher->node, arrival->node);
+		strings_add(&hosts, host);
 		strings_add(&distinct, host);
 		fleet_note_job(experiment->fleet, host, arrival->job);
 	}
 	hostlist_drop_repeats(&distinct);
-	return experiment_connect(experiment, &distinct) ?: add_ranks(experiment, &hosts, ret);
+	TRY(experiment_connect(experiment, &distinct));
+	return add_ranks(experiment, &hosts, ret);
 }
 
 struct error *rank_arrivals_await_programs(struct experiment *experiment)
 {
 	struct loop *loop = experiment->fleet->loop;
 	int64_t deadline = clock_now() + STRAGGLING;
-	for (size_t i = 0; i < experiment->member_count; i++) {
-		const struct member *member = experiment->members[i];
-		for (; member->gate && member->state == MEMBER_ATTACHED;
-		     loop_turn(loop, deadline)) {
+	for (size_t i = 0; i < experiment->members.count; i++) {
+		const struct member *member = experiment->members.items[i];
+		while (member->gate && member->state == MEMBER_ATTACHED) {
 			TRY(loop_check(loop));
 			if (clock_now() > deadline)
 				return error_new("%s: rank %d has not started its program",
 						 member->node->name, member->process.rank);
 			loop_progress(loop, "starting rank %d", member->process.rank);
+			loop_turn(loop, deadline);
 		}
 	}
 	return NULL;

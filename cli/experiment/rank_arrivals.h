@@ -1,22 +1,27 @@
-// The ranks of a launched mpirun or srun, as they report from their gates in its output.
+// Finds the ranks of an mpirun or srun that expsh has launched. Each rank starts as a small script,
+// its gate, which prints a marked line and sleeps until an agent has attached. These lines are
+// picked out of the launcher's output.
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/experiment/members.h"
+#include "cli/experiment/experiment.h"
 
 struct arrival {
-	char *node, *job;
-	int32_t pid, sleeper;
+	char *node;
+	char *job;
+	int32_t pid;
+	int32_t sleeper; // the pid of the gate's sleep
 };
 
 struct rank_arrivals {
 	char mark[48];
-	struct buffer unfinished[2]; // lines of output
+	struct buffer
+		unfinished[2]; // the last, partial line of standard output and of standard error
 	struct arrival *arrivals;
 	size_t count, expected;
 };
 
-// Until rank_arrivals_end, the experiment's output goes through it.
+// From now until rank_arrivals_end, the experiment's output is searched for the ranks' lines.
 void rank_arrivals_begin(struct rank_arrivals *rank_arrivals, struct experiment *experiment);
 void rank_arrivals_take_output(struct experiment *experiment, bool is_error, const void *bytes,
 			       size_t size);
@@ -24,5 +29,5 @@ void rank_arrivals_take_output(struct experiment *experiment, bool is_error, con
 struct error *rank_arrivals_gather(struct experiment *experiment, struct member *launcher,
 				   struct members *ret);
 void rank_arrivals_end(struct experiment *experiment);
-// Until each rank has become its program.
+// Waits until each rank has left its gate and executed its program.
 struct error *rank_arrivals_await_programs(struct experiment *experiment);

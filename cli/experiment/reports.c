@@ -21,10 +21,12 @@ char *reports_describe_status(int status)
 
 void reports_add_status(json_t *object, int status)
 {
-	if (status >= 0)
-		json_object_set_new(
-			object, WIFEXITED(status) ? "status" : "signal",
-			json_integer(WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)));
+	if (status < 0)
+		return;
+	if (WIFEXITED(status))
+		json_object_set_new(object, "status", json_integer(WEXITSTATUS(status)));
+	else
+		json_object_set_new(object, "signal", json_integer(WTERMSIG(status)));
 }
 
 static json_t *event_of(const char *kind, const struct experiment *experiment,
@@ -34,7 +36,8 @@ static json_t *event_of(const char *kind, const struct experiment *experiment,
 			 "host", text_to_json(member->node->name), "pid", member->process.pid);
 }
 
-// A script's children come and go by the hundred, so people hear only of their violent ends.
+// A launched script's children come and go by the hundred, so people only hear of those that a
+// signal has killed.
 static void on_ended(struct experiment *experiment, struct member *member, int status)
 {
 	cleanup_free char *fate = reports_describe_status(status);
@@ -111,7 +114,8 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 	switch (message->body_case) {
 	case WIRE__MESSAGE__BODY_BATCH:
 		node->host->alive_at = MAX(node->host->alive_at, message->batch->time);
-		if ((err = ingest_batch(experiment, node, take_ptr(message->batch))))
+		err = ingest_batch(experiment, node, take_ptr(message->batch));
+		if (err)
 			host_lose(node->host, err->message);
 		break;
 	case WIRE__MESSAGE__BODY_STOPPING:
@@ -119,21 +123,24 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 			runstate_begin_pause(experiment, STOP_BREAKPOINT);
 		break;
 	case WIRE__MESSAGE__BODY_HIT:
-		if ((member = members_find_attached(node, message->hit->pid)))
+		member = members_find_attached(node, message->hit->pid);
+		if (member)
 			runstate_on_hit(experiment, member, take_ptr(message->hit));
 		break;
 	case WIRE__MESSAGE__BODY_RESUMED:
 		runstate_expire(experiment);
 		break;
 	case WIRE__MESSAGE__BODY_PLACED:
-		if ((member = members_find_attached(node, message->placed->pid)))
+		member = members_find_attached(node, message->placed->pid);
+		if (member)
 			breakpoints_on_placed(experiment, member, take_ptr(message->placed));
 		break;
 	case WIRE__MESSAGE__BODY_FORKED:
 		on_forked(experiment, node, message->forked);
 		break;
 	case WIRE__MESSAGE__BODY_REPLACED:
-		if ((member = members_find_attached(node, message->replaced->pid)))
+		member = members_find_attached(node, message->replaced->pid);
+		if (member)
 			on_replaced(experiment, member, message->replaced);
 		break;
 	case WIRE__MESSAGE__BODY_ENDED:
@@ -144,7 +151,7 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 			on_ended(experiment, member, message->ended->status);
 		break;
 	case WIRE__MESSAGE__BODY_OUTPUT:
-		if (experiment->rank_arrivals)
+		if (experiment->members.rank_arrivals)
 			rank_arrivals_take_output(experiment, message->output->is_error,
 						  message->output->data.data,
 						  message->output->data.len);
@@ -154,27 +161,27 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 				message->output->data.data, message->output->data.len);
 		break;
 	case WIRE__MESSAGE__BODY_NOTICE:
-		fleet_warn_of(fleet, node->name, notice = xasprintf(": %s", message->notice->text));
+		notice = xasprintf(": %s", message->notice->text);
+		fleet_warn_of(fleet, node->name, notice);
 		break;
 	default:
 		break;
 	}
 }
 
-void reports_handle(struct host *host, Wire__Message *message)
+void reports_handle(struct workspace *workspace, struct host *host, Wire__Message *message)
 {
-	const struct fleet *fleet = host->fleet;
-	array_each(experiment, fleet->experiments, fleet->experiment_count) {
-		struct experiment_node *node =
-			(*experiment)->wire_id == message->experiment
-				? experiment_find_node(*experiment, host->name)
-				: NULL;
+	array_each(experiment, workspace->experiments, workspace->experiment_count) {
+		if ((*experiment)->wire_id != message->experiment)
+			continue;
+		struct experiment_node *node = experiment_find_node(*experiment, host->name);
 		if (node && node->host)
 			handle(*experiment, node, message);
 	}
 	message_free(message);
 }
 
+// Returns how many members were lost with the host.
 static size_t lose_node(struct experiment *experiment, struct experiment_node *node)
 {
 	size_t lost = 0;
@@ -198,20 +205,20 @@ static size_t lose_node(struct experiment *experiment, struct experiment_node *n
 	return lost;
 }
 
-void reports_host_lost(struct host *host)
+void reports_host_lost(struct workspace *workspace, struct host *host)
 {
 	struct fleet *fleet = host->fleet;
 	size_t processes = 0;
-	array_each(experiment, fleet->experiments, fleet->experiment_count) {
+	array_each(experiment, workspace->experiments, workspace->experiment_count) {
 		struct experiment_node *node = experiment_find_node(*experiment, host->name);
 		if (node && node->host)
 			processes += lose_node(*experiment, node);
 	}
-	cleanup_free char *text = xasprintf(
-		"%s is lost: %s%s", host->name, host->failure,
-		processes ? "\n  Its processes run on by themselves, and its data so far is kept. "
-			    "expEnable attaches to them again."
-			  : "");
+	cleanup_free char *text =
+		xasprintf("%s is lost: %s%s", host->name, host->failure,
+			  processes ? "\n  Its processes run on by themselves, and its data so far "
+				      "is kept. expEnable attaches to them again."
+				    : "");
 	fleet_warning_event(fleet,
 			    json_pack("{ss so so}", "event", "host_lost", "host",
 				      text_to_json(host->name), "message",

@@ -2,21 +2,24 @@
 #include "cli/experiment/runstate.h"
 
 #include "cli/experiment/breakpoints.h"
+#include "cli/experiment/workspace.h"
 #include "cli/fleet/hostlist.h"
 
 struct error *runstate_check_may_stop(const struct experiment *experiment, const char *what)
 {
 	if (experiment->settings.nostop)
 		return error_new("%s would stop threads, and this experiment has -v nostop", what);
-	const struct fleet *fleet = experiment->fleet;
-	array_each(other, fleet->experiments, fleet->experiment_count)
-		array_each(member, experiment->members,
-			   (*other)->settings.nostop ? experiment->member_count : 0)
+	const struct workspace *workspace = experiment->workspace;
+	array_each(other, workspace->experiments, workspace->experiment_count) {
+		if (!(*other)->settings.nostop)
+			continue;
+		array_each(member, experiment->members.items, experiment->members.count)
 			if ((*member)->state == MEMBER_ATTACHED && members_twin(*other, *member))
 				return error_new("%s would stop pid %d on %s, which experiment %u "
 						 "has with -v nostop",
 						 what, (*member)->process.pid,
 						 (*member)->node->name, (*other)->id);
+	}
 	return NULL;
 }
 
@@ -33,8 +36,9 @@ json_t *runstate_describe_hit(const struct hit *hit)
 
 static void announce_hits(struct experiment *experiment)
 {
-	for (; experiment->hits_announced < experiment->hit_count; experiment->hits_announced++) {
-		const struct hit *hit = &experiment->hits[experiment->hits_announced];
+	struct runstate *state = &experiment->runstate;
+	for (; state->hits_announced < state->hit_count; state->hits_announced++) {
+		const struct hit *hit = &state->hits[state->hits_announced];
 		const Wire__Hit *report = hit->report;
 		const struct breakpoint *breakpoint =
 			breakpoints_find(experiment, report->breakpoint);
@@ -63,16 +67,17 @@ static void finish_pause(struct fanout *fanout)
 	struct fleet *fleet = experiment->fleet;
 	cleanup_strings struct strings warnings = { 0 };
 	struct error *err = fanout_outcome(fanout, &warnings);
-	fanout_free(take_ptr(experiment->pausing));
+	fanout_free(take_ptr(experiment->runstate.pausing));
 	if (members_count(experiment, MEMBER_ATTACHED))
 		experiment_note(experiment, "pause", NULL,
-				experiment->stop == STOP_BREAKPOINT ? "breakpoint" : NULL);
-	if (experiment->stop == STOP_BREAKPOINT)
+				experiment->runstate.stop == STOP_BREAKPOINT ? "breakpoint" : NULL);
+	if (experiment->runstate.stop == STOP_BREAKPOINT)
 		fanout_free(experiment_broadcast(
 			experiment, MESSAGE(FLUSH, flush, BODY(Flush, flush, .kept_too = true))));
 	announce_hits(experiment);
-	if (experiment->stop == STOP_PAUSED) {
-		experiment->pause_failure = error_first(experiment->pause_failure, err);
+	if (experiment->runstate.stop == STOP_PAUSED) {
+		experiment->runstate.pause_failure =
+			error_first(experiment->runstate.pause_failure, err);
 		array_each(warning, warnings.items, warnings.count)
 			strings_add(&fleet->warnings, *warning);
 		return;
@@ -84,36 +89,37 @@ static void finish_pause(struct fanout *fanout)
 	error_free(err);
 }
 
+// The request to stop. It carries the time that is left of max_pause, with 0 for no limit.
 static Wire__Hold make_hold(const struct experiment *experiment)
 {
-	int64_t limit = experiment->settings.max_pause,
-		left = limit - (clock_now() - experiment->paused_at);
+	int64_t limit = experiment->settings.max_pause;
+	int64_t left = limit - (clock_now() - experiment->runstate.paused_at);
 	return *BODY(Hold, hold, .max_pause = limit ? MAX(left, 1) : 0);
 }
 
 void runstate_begin_pause(struct experiment *experiment, enum stop_reason reason)
 {
-	if (experiment->stop)
+	if (experiment->runstate.stop)
 		return;
-	experiment->stop = reason;
-	experiment->paused_at = clock_now();
+	experiment->runstate.stop = reason;
+	experiment->runstate.paused_at = clock_now();
 	Wire__Hold hold = make_hold(experiment);
-	experiment->pausing = experiment_broadcast(experiment, MESSAGE(HOLD, hold, &hold));
-	fanout_then(experiment->pausing, finish_pause, experiment);
+	experiment->runstate.pausing = experiment_broadcast(experiment, MESSAGE(HOLD, hold, &hold));
+	fanout_then(experiment->runstate.pausing, finish_pause, experiment);
 }
 
 void runstate_extend_to(struct experiment *experiment, struct experiment_node *node)
 {
 	Wire__Hold hold = make_hold(experiment);
-	if (experiment->stop)
+	if (experiment->runstate.stop)
 		host_send(node->host,
 			  MESSAGE(HOLD, hold, &hold, .experiment = experiment->wire_id));
 }
 
 void runstate_renew(struct experiment *experiment)
 {
-	experiment->paused_at = clock_now();
-	array_each(node, experiment->nodes, experiment->node_count)
+	experiment->runstate.paused_at = clock_now();
+	array_each(node, experiment->nodes.items, experiment->nodes.count)
 		if ((*node)->host)
 			runstate_extend_to(experiment, *node);
 }
@@ -122,32 +128,35 @@ void runstate_after_command(struct experiment *experiment)
 {
 	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count)
 		(*breakpoint)->is_reported = true;
-	if (!experiment->pausing)
+	if (!experiment->runstate.pausing)
 		announce_hits(experiment);
 }
 
 void runstate_clear(struct experiment *experiment)
 {
-	if (experiment->pausing)
-		fanout_free(take_ptr(experiment->pausing));
+	struct runstate *state = &experiment->runstate;
+	if (state->pausing)
+		fanout_free(take_ptr(state->pausing));
 	runstate_after_command(experiment);
-	array_each(hit, experiment->hits, experiment->hit_count)
+	array_each(hit, state->hits, state->hit_count)
 		message_free(hit->report);
-	free(take_ptr(experiment->hits));
-	experiment->hit_count = experiment->hits_announced = 0;
-	error_free(take_ptr(experiment->pause_failure));
-	experiment->stop = STOP_NONE;
+	free(take_ptr(state->hits));
+	state->hit_count = 0;
+	state->hits_announced = 0;
+	error_free(take_ptr(state->pause_failure));
+	state->stop = STOP_NONE;
 }
 
 static struct fanout *begin_resume(struct experiment *experiment, const char *detail)
 {
-	experiment->resumed = experiment_now(experiment);
-	if (experiment->stop && members_count(experiment, MEMBER_ATTACHED))
-		record_event(experiment->store, &(struct event){ .time = experiment->resumed,
-								 .kind = "resume",
-								 .detail = detail });
+	experiment->runstate.resumed = experiment_now(experiment);
+	if (experiment->runstate.stop && members_count(experiment, MEMBER_ATTACHED))
+		record_event(experiment->store,
+			     &(struct event){ .time = experiment->runstate.resumed,
+					      .kind = "resume",
+					      .detail = detail });
 	runstate_clear(experiment);
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		(*member)->has_run = true;
 	return experiment_broadcast(experiment, MESSAGE(RESUME, resume, EMPTY));
 }
@@ -155,18 +164,19 @@ static struct fanout *begin_resume(struct experiment *experiment, const char *de
 static struct error *await_pause(struct experiment *experiment)
 {
 	struct loop *loop = experiment->fleet->loop;
-	while (experiment->pausing) {
+	while (experiment->runstate.pausing) {
 		TRY(loop_check(loop));
-		loop_progress(loop, "pausing: waiting for %zu host%s", experiment->pausing->pending,
-			      plural(experiment->pausing->pending));
+		loop_progress(loop, "pausing: waiting for %zu host%s",
+			      experiment->runstate.pausing->pending,
+			      plural(experiment->runstate.pausing->pending));
 		loop_turn(loop, NEVER);
 	}
-	return take_ptr(experiment->pause_failure);
+	return take_ptr(experiment->runstate.pause_failure);
 }
 
 struct error *runstate_pause(struct experiment *experiment)
 {
-	bool was_running = !experiment->stop;
+	bool was_running = !experiment->runstate.stop;
 	runstate_begin_pause(experiment, STOP_PAUSED);
 	struct error *err = await_pause(experiment);
 	if (err && was_running)
@@ -200,7 +210,7 @@ struct error *runstate_resume(struct experiment *const *experiments, size_t coun
 	size_t resumed = 0;
 	array_each(experiment, experiments, count)
 		// A stop that the user has yet to hear of is not theirs to end.
-		if ((*experiment)->stop && !(*experiment)->pausing)
+		if ((*experiment)->runstate.stop && !(*experiment)->runstate.pausing)
 			array_push(fanouts, resumed, begin_resume(*experiment, NULL));
 	struct error *err = NULL;
 	array_each(fanout, fanouts, resumed) {
@@ -213,13 +223,13 @@ struct error *runstate_resume(struct experiment *const *experiments, size_t coun
 
 void runstate_review(struct experiment *experiment)
 {
-	if (!members_count(experiment, MEMBER_ATTACHED) && !experiment->restored)
+	if (!members_count(experiment, MEMBER_ATTACHED) && !experiment->storage.restored)
 		fanout_free(begin_resume(experiment, NULL));
 }
 
 void runstate_expire(struct experiment *experiment)
 {
-	if (!experiment->stop)
+	if (!experiment->runstate.stop)
 		return;
 	fanout_free(begin_resume(experiment, "max_pause"));
 	cleanup_free char *limit = duration_format(experiment->settings.max_pause);
@@ -234,7 +244,8 @@ void runstate_expire(struct experiment *experiment)
 void runstate_tick(struct experiment *experiment)
 {
 	int64_t limit = experiment->settings.max_pause;
-	if (limit && experiment->stop && clock_now() - experiment->paused_at >= limit)
+	if (limit && experiment->runstate.stop &&
+	    clock_now() - experiment->runstate.paused_at >= limit)
 		runstate_expire(experiment);
 }
 
@@ -245,51 +256,67 @@ void runstate_on_hit(struct experiment *experiment, const struct member *member,
 	if (breakpoint)
 		breakpoint->hits++;
 	// The error of the host's clock may not put the hit before its cause, or after its effect.
-	int64_t time = (int64_t)((uint64_t)report->time - experiment->settings.origin),
-		now = experiment_now(experiment);
-	time = MAX(time, experiment->resumed);
-	record_event(experiment->store,
-		     &(struct event){ MIN(time, now), "breakpoint", report->function,
-				      member->node->id, member->process.id, report->breakpoint,
-				      true, report->thread });
-	array_push(experiment->hits, experiment->hit_count, { member, report });
-	if (!experiment->pausing)
+	int64_t time = (int64_t)((uint64_t)report->time - experiment->settings.origin);
+	int64_t now = experiment_now(experiment);
+	time = MAX(time, experiment->runstate.resumed);
+	struct event event = {
+		.time = MIN(time, now),
+		.kind = "breakpoint",
+		.detail = report->function,
+		.host = member->node->id,
+		.process = member->process.id,
+		.breakpoint = report->breakpoint,
+		.has_thread = true,
+		.thread = report->thread,
+	};
+	record_event(experiment->store, &event);
+	array_push(experiment->runstate.hits, experiment->runstate.hit_count, { member, report });
+	if (!experiment->runstate.pausing)
 		announce_hits(experiment);
 }
 
-const struct experiment *runstate_holder(const struct fleet *fleet, const struct member *member)
+const struct experiment *runstate_holder(const struct workspace *workspace,
+					 const struct member *member)
 {
-	array_each(experiment, fleet->experiments, fleet->experiment_count)
-		if ((*experiment)->stop && members_twin(*experiment, member))
+	array_each(experiment, workspace->experiments, workspace->experiment_count)
+		if ((*experiment)->runstate.stop && members_twin(*experiment, member))
 			return *experiment;
 	return NULL;
 }
 
+// The state of an experiment that only measures hosts.
+static const char *state_of_hosts(const struct experiment *experiment)
+{
+	if (members_count_hosts(experiment, MEMBER_ATTACHED))
+		return "running";
+	if (members_count_hosts(experiment, MEMBER_LOST))
+		return "lost";
+	return "detached";
+}
+
 const char *runstate_name(const struct experiment *experiment)
 {
-	if (experiment->restored)
+	if (experiment->storage.restored)
 		return "restored";
 	if (members_count(experiment, MEMBER_ATTACHED))
-		return experiment->stop ? "paused" : "running";
-	if (!members_count_processes(experiment) && experiment->member_count)
-		return members_count_hosts(experiment, MEMBER_ATTACHED) ? "running"
-		       : members_count_hosts(experiment, MEMBER_LOST)	? "lost"
-									: "detached";
+		return experiment->runstate.stop ? "paused" : "running";
+	if (!members_count_processes(experiment) && experiment->members.count)
+		return state_of_hosts(experiment);
 	if (members_count(experiment, MEMBER_LOST))
 		return "lost";
 	if (members_count(experiment, MEMBER_RELEASED))
 		return "detached";
-	return experiment->member_count ? "exited" : "empty";
+	return experiment->members.count ? "exited" : "empty";
 }
 
 static bool is_held_by_others(const struct experiment *experiment)
 {
 	bool is_any = false;
-	array_each(member, experiment->members, experiment->member_count) {
+	array_each(member, experiment->members.items, experiment->members.count) {
 		if ((*member)->state != MEMBER_ATTACHED || !member_is_application(*member))
 			continue;
-		const struct experiment *holder = runstate_holder(experiment->fleet, *member);
-		if (!holder || holder->pausing)
+		const struct experiment *holder = runstate_holder(experiment->workspace, *member);
+		if (!holder || holder->runstate.pausing)
 			return false;
 		is_any = true;
 	}
@@ -298,13 +325,14 @@ static bool is_held_by_others(const struct experiment *experiment)
 
 const char *runstate_reason(const struct experiment *experiment)
 {
-	if (experiment->restored || experiment->pausing)
+	if (experiment->storage.restored || experiment->runstate.pausing)
 		return NULL;
-	if (!members_count(experiment, MEMBER_ATTACHED))
-		return !strcmp(runstate_name(experiment), "lost") ? "lost"
-		       : members_count(experiment, MEMBER_ENDED)  ? "exited"
-								  : NULL;
-	if (experiment->stop)
-		return experiment->hit_count ? "breakpoint" : "paused";
+	if (!members_count(experiment, MEMBER_ATTACHED)) {
+		if (!strcmp(runstate_name(experiment), "lost"))
+			return "lost";
+		return members_count(experiment, MEMBER_ENDED) ? "exited" : NULL;
+	}
+	if (experiment->runstate.stop)
+		return experiment->runstate.hit_count ? "breakpoint" : "paused";
 	return is_held_by_others(experiment) ? "paused" : NULL;
 }

@@ -24,13 +24,13 @@ static char *read_here(const char *path)
 	return err ? NULL : buffer_take(&text);
 }
 
-// The longest end of the path that a folder has.
+// Looks in the folders for ever shorter ends of the path, and reads the first file that it finds.
 static char *read_in_folders(const struct strings *folders, const char *path)
 {
 	for (const char *tail = path; tail; tail = strchr(tail + 1, '/')) {
 		array_each(folder, folders->items, folders->count) {
-			cleanup_free char *home = file_expand_home(*folder),
-					  *place = xasprintf("%s/%s", home, tail);
+			cleanup_free char *home = file_expand_home(*folder);
+			cleanup_free char *place = xasprintf("%s/%s", home, tail);
 			char *text = read_here(place);
 			if (text)
 				return text;
@@ -79,9 +79,10 @@ void sources_fetch(struct sources *sources)
 	struct fleet *fleet = sources->experiment->fleet;
 	while (sources->texts.count < sources->files.count) {
 		const char *file = sources->files.items[sources->texts.count];
-		char *text = sources->attempt || sources->text.size
-				     ? NULL
-				     : read_in_folders(&sources->experiment->source_paths, file);
+		bool is_new_file = !sources->attempt && !sources->text.size;
+		char *text = NULL;
+		if (is_new_file)
+			text = read_in_folders(&sources->experiment->source_paths, file);
 		if (text || sources->attempt == sources->hosts.count) {
 			finish_file(sources, text ?: read_here(file));
 			continue;

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "cli/fleet/hostlist.h"
+#include "cli/fleet/slurm.h"
 #include "db/query/catalog.h"
 #include "protocol/launchers.h"
 
@@ -43,6 +44,23 @@ void targets_clear(struct targets *targets)
 	}
 	free(targets->items);
 	*targets = (struct targets){ 0 };
+}
+
+struct error *targets_resolve_jobs(struct fleet *fleet, struct targets *targets)
+{
+	array_each(target, targets->items, targets->count) {
+		cleanup_strings struct strings ids = { 0 };
+		cleanup_strings struct strings nodes = { 0 };
+		array_each(typed, target->jobs.items, target->jobs.count)
+			TRY(slurm_find_job(fleet, *typed, &ids, &nodes));
+		strings_clear(&target->jobs);
+		add_all(&target->jobs, &ids);
+		if (!target->hosts.count) {
+			hostlist_drop_repeats(&nodes);
+			add_all(&target->hosts, &nodes);
+		}
+	}
+	return NULL;
 }
 
 bool target_names_processes(const struct target *target)
@@ -110,34 +128,44 @@ static bool is_picked(const struct target *target, const struct picks *picks, ma
 	return false;
 }
 
-static char *describe_processes(const struct target *target)
+// Returns a text like "no process named 'a' of rank 3", followed by `absence`.
+static char *describe_absence(const struct target *target, const char *absence)
 {
-	cleanup_free char *pids = target_pids(target),
-			  *names = strings_join(&target->names, "' or '");
-	cleanup_free char *ranks = idset_format(&target->ranks),
-			  *jobs = strings_join(&target->jobs, ",");
-	return xasprintf("no process%s%s%s%s%s%s%s%s%s", *pids ? " " : "", pids,
-			 *names ? " named '" : "", names, *names ? "'" : "",
-			 *ranks ? " of rank " : "", ranks, *jobs ? " in job " : "", jobs);
+	cleanup_free char *pids = target_pids(target);
+	cleanup_free char *names = strings_join(&target->names, "' or '");
+	cleanup_free char *ranks = idset_format(&target->ranks);
+	cleanup_free char *jobs = strings_join(&target->jobs, ",");
+	struct buffer text = { 0 };
+	buffer_printf(&text, "no process");
+	if (*pids)
+		buffer_printf(&text, " %s", pids);
+	if (*names)
+		buffer_printf(&text, " named '%s'", names);
+	if (*ranks)
+		buffer_printf(&text, " of rank %s", ranks);
+	if (*jobs)
+		buffer_printf(&text, " in job %s", jobs);
+	buffer_printf(&text, "%s", absence);
+	return buffer_take(&text);
 }
 
 struct error *target_check(const struct target *target, const struct picks *picks,
 			   const char *absence)
 {
 	struct folded faults = { 0 };
-	cleanup_free char *nothing = describe_processes(target),
-			  *fault = xasprintf("%s%s", nothing, absence);
-	// A job or a set of ranks need not be on each of its hosts.
-	cleanup_json json_t *picked = json_object();
+	cleanup_free char *fault = describe_absence(target, absence);
+	cleanup_json json_t *picked = json_object(); // used as a set of hosts' names
 	array_each(pick, picks->items, picks->count)
 		if (pick->target == target) {
 			json_object_set_nocheck(picked, pick->member->node->name, json_true());
 			json_object_set(picked, "*", json_true());
 		}
-	array_each(host, target->hosts.items,
-		   target->jobs.count || target->ranks.count ? 0 : target->hosts.count)
-		if (!json_object_get(picked, *host))
-			folded_add(&faults, *host, fault);
+	// A job or a set of ranks need not be on each of its hosts.
+	bool is_spread = target->jobs.count || target->ranks.count;
+	if (!is_spread)
+		array_each(host, target->hosts.items, target->hosts.count)
+			if (!json_object_get(picked, *host))
+				folded_add(&faults, *host, fault);
 	TRY(folded_error(&faults));
 	cleanup_free char *hosts = hostlist_format(&target->hosts);
 	const char *colon = *hosts ? ": " : "";
@@ -148,12 +176,13 @@ struct error *target_check(const struct target *target, const struct picks *pick
 		if (!is_picked(target, picks, name_matches, *name))
 			return error_new("%s%sno process named '%s'%s", hosts, colon, *name,
 					 absence);
-	return (target->ranks.count || target->jobs.count) && !json_object_size(picked)
-		       ? error_new("%s%s%s", hosts, colon, fault)
-		       : NULL;
+	if (is_spread && !json_object_size(picked))
+		return error_new("%s%s%s", hosts, colon, fault);
+	return NULL;
 }
 
-// The hosts of the processes that it has picked, or if it names none, all that it names.
+// Picks the members that stand for the target's hosts. If the target names processes, those are the
+// hosts of its picks, which begin at the index `first`.
 static void pick_hosts(const struct experiment *experiment, const struct target *target,
 		       size_t first, struct picks *picks)
 {
@@ -161,11 +190,14 @@ static void pick_hosts(const struct experiment *experiment, const struct target 
 	for (size_t i = first; i < picks->count; i++)
 		idset_add(&with_picks, picks->items[i].member->node->id,
 			  picks->items[i].member->node->id);
-	array_each(node, experiment->nodes, experiment->node_count) {
+	array_each(node, experiment->nodes.items, experiment->nodes.count) {
 		struct member *itself = (*node)->itself;
-		if (itself && (target_names_processes(target)
-				       ? idset_contains(&with_picks, (*node)->id)
-				       : any_matches(&target->hosts, host_matches, itself)))
+		if (!itself)
+			continue;
+		bool is_meant = target_names_processes(target)
+					? idset_contains(&with_picks, (*node)->id)
+					: any_matches(&target->hosts, host_matches, itself);
+		if (is_meant)
 			array_push(picks->items, picks->count, { itself, target });
 	}
 }
@@ -179,7 +211,7 @@ static struct error *choose(const struct experiment *experiment, const struct ta
 	for (size_t i = 0; i < MAX(targets->count, 1); i++) {
 		const struct target *target = targets->count ? &targets->items[i] : &everything;
 		size_t first = ret->count;
-		array_each(member, experiment->members, experiment->member_count)
+		array_each(member, experiment->members.items, experiment->members.count)
 			if ((!attached_only || (*member)->state == MEMBER_ATTACHED) &&
 			    target_matches(target, *member))
 				array_push(ret->items, ret->count, { *member, target });

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/selection.h"
-#include "cli/experiment/members.h"
+#include "cli/experiment/experiment.h"
 
 struct target {
 	struct strings hosts; // none: the experiment's
@@ -24,8 +24,12 @@ void targets_clear(struct targets *targets);
 
 #define cleanup_targets __attribute__((cleanup(targets_clear)))
 
+// Asks Slurm about each target's jobs. Replaces them with their plain ids, and gives their nodes
+// to a target that names no hosts.
+struct error *targets_resolve_jobs(struct fleet *fleet, struct targets *targets);
+
 bool target_names_processes(const struct target *target);
-// As an encoded selection, for Find.
+// The target's pids as one list, for a Find request.
 char *target_pids(const struct target *target);
 bool target_matches(const struct target *target, const struct member *member);
 
@@ -47,13 +51,13 @@ static inline void picks_clear(struct picks *picks)
 
 #define cleanup_picks __attribute__((cleanup(picks_clear)))
 
-// Whatever in a target matches none of its picks is an error.
+// Fails if a host, pid or name of the target matches none of its picks. `absence` ends the message.
 struct error *target_check(const struct target *target, const struct picks *picks,
 			   const char *absence);
 // Chooses among the members. No targets choose all.
 struct error *targets_pick(const struct experiment *experiment, const struct targets *targets,
 			   bool attached_only, struct picks *ret);
-// Attached or not; and the hosts themselves, where they are members.
+// Like targets_pick, attached or not, and also picks the members that stand for hosts.
 struct error *targets_pick_with_hosts(const struct experiment *experiment,
 				      const struct targets *targets, struct picks *ret);
 // Warns of thread selections that match nothing yet.

@@ -5,7 +5,9 @@
 #include "cli/experiment/rank_arrivals.h"
 #include "cli/experiment/runstate.h"
 #include "cli/experiment/types.h"
+#include "cli/experiment/workspace.h"
 
+// A member as it was when the transaction began.
 struct before {
 	bool attached;
 	struct rules rules;
@@ -30,7 +32,7 @@ struct error *transaction_begin(struct experiment *experiment, struct transactio
 		    .max_pause = experiment->settings.max_pause,
 		    .debug_path_count = experiment->debug_paths.count,
 		    .source_path_count = experiment->source_paths.count);
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		array_push(transaction->members, transaction->member_count,
 			   { (*member)->state == MEMBER_ATTACHED,
 			     rules_copy(&(*member)->process.rules) });
@@ -48,7 +50,7 @@ static const struct collector *earlier_state(const struct transaction *transacti
 	const struct collector *added = transaction->experiment->collectors[index];
 	const struct type *type;
 	cleanup_error struct error *err =
-		types_find(transaction->experiment->fleet, added->type, &type);
+		types_find(&transaction->experiment->workspace->types, added->type, &type);
 	return err || collector_is_probe(added) ? added : type->model;
 }
 
@@ -82,11 +84,12 @@ static void restore_settings(const struct transaction *transaction)
 static void undo(const struct transaction *transaction)
 {
 	struct experiment *experiment = transaction->experiment;
-	cleanup_members struct members attached = { 0 }, launched = { 0 };
+	cleanup_members struct members attached = { 0 };
+	cleanup_members struct members launched = { 0 };
 	restore_settings(transaction);
 	restore_collectors(transaction);
-	for (size_t i = 0; i < experiment->member_count; i++) {
-		struct member *member = experiment->members[i];
+	for (size_t i = 0; i < experiment->members.count; i++) {
+		struct member *member = experiment->members.items[i];
 		const struct before *before =
 			i < transaction->member_count ? &transaction->members[i] : NULL;
 		if (!before && member->launched && !member->program.count && !member->gate)

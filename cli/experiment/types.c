@@ -40,13 +40,13 @@ struct collector *types_make_model(const Wire__Description *from)
 	return made;
 }
 
-void types_init(struct fleet *fleet)
+void types_init(struct types *types, struct fleet *fleet)
 {
+	types->fleet = fleet;
 	for (size_t i = 0; builtin_collectors[i]; i++) {
 		cleanup_message Wire__Description *description =
 			describe_collector(builtin_collectors[i]);
-		array_push(fleet->types, fleet->type_count,
-			   { .model = types_make_model(description) });
+		array_push(types->items, types->count, { .model = types_make_model(description) });
 	}
 }
 
@@ -57,34 +57,37 @@ static void type_clear(struct type *type)
 	free(type->path);
 }
 
-void types_clear(struct fleet *fleet)
+void types_clear(struct types *types)
 {
-	array_each(type, fleet->types, fleet->type_count)
+	array_each(type, types->items, types->count)
 		type_clear(type);
-	free(fleet->types);
-	strings_clear(&fleet->broken_plugins);
+	free(types->items);
+	strings_clear(&types->broken_plugins);
 }
 
-static struct type *find(const struct fleet *fleet, const char *name)
+static struct type *find(const struct types *types, const char *name)
 {
-	array_each(type, fleet->types, fleet->type_count)
+	array_each(type, types->items, types->count)
 		if (!strcasecmp(type->model->name, name))
 			return type;
 	return NULL;
 }
 
-static struct error *describe(struct fleet *fleet, const char *path, struct type *ret)
+static struct error *describe(struct types *types, const char *path, struct type *ret)
 {
 	cleanup_buffer struct buffer code = { 0 };
 	TRY(file_read(AT_FDCWD, path, LARGEST_PLUGIN, &code));
-	TRY(fleet_connect(fleet, &(struct strings){ (char *[]){ LOCAL_HOST }, 1 }));
+	TRY(fleet_connect(types->fleet, &(struct strings){ (char *[]){ LOCAL_HOST }, 1 }));
 	Wire__Plugin *plugin =
 		BODY(Plugin, plugin, .code = { code.size, (uint8_t *)buffer_text(&code) });
 	cleanup_message Wire__Reply *reply = NULL;
-	TRY(error_wrap(fanout_ask(fleet_find_host(fleet, LOCAL_HOST),
-				  MESSAGE(PLUGIN, plugin, plugin), "loading a plugin", &reply)
-			       ?: describe_check(reply->description),
-		       "%s", path));
+	struct host *host = fleet_find_host(types->fleet, LOCAL_HOST);
+	struct error *err =
+		fanout_ask(host, MESSAGE(PLUGIN, plugin, plugin), "loading a plugin", &reply);
+	if (!err)
+		err = describe_check(reply->description);
+	if (err)
+		return error_wrap(err, "%s", path);
 	plugin->name = reply->description->name;
 	if (builtin_collector(plugin->name))
 		return error_new("%s: its name, %s, is that of a built-in collector", path,
@@ -92,30 +95,32 @@ static struct error *describe(struct fleet *fleet, const char *path, struct type
 	cleanup_collector struct collector *model = types_make_model(reply->description);
 	TRY(error_wrap(kinds_check(model), "%s", path));
 	*ret = (struct type){ take_ptr(model), xstrdup(path), message_copy(plugin),
-			      ++fleet->last_plugin };
+			      ++types->last_serial };
 	return NULL;
 }
 
-struct error *types_load(struct fleet *fleet, const char *path, const struct type **ret)
+struct error *types_load(struct types *types, const char *path, const struct type **ret)
 {
 	struct type loaded = { 0 };
-	TRY(describe(fleet, path, &loaded));
-	struct type *known = find(fleet, loaded.model->name);
+	TRY(describe(types, path, &loaded));
+	struct type *known = find(types, loaded.model->name);
 	if (known) {
 		type_clear(known);
 		*known = loaded;
 	}
-	*ret = known ?: array_push(fleet->types, fleet->type_count, loaded);
+	*ret = known ?: array_push(types->items, types->count, loaded);
 	return NULL;
 }
 
 static void list_folders(struct strings *ret)
 {
-	cleanup_free char *given = xstrdup(getenv("EXPSH_PLUGIN_PATH") ?: ""),
-			  *own = file_expand_home("~/.local/lib/expsh/plugins");
-	for (char *rest = given, *folder; (folder = strsep(&rest, ":"));)
+	cleanup_free char *given = xstrdup(getenv("EXPSH_PLUGIN_PATH") ?: "");
+	for (char *rest = given; rest;) {
+		const char *folder = strsep(&rest, ":");
 		if (*folder)
 			strings_add_once(ret, folder);
+	}
+	cleanup_free char *own = file_expand_home("~/.local/lib/expsh/plugins");
 	strings_add_once(ret, own);
 	cleanup_free char *program = realpath("/proc/self/exe", NULL);
 	if (program) // in a build folder
@@ -123,18 +128,18 @@ static void list_folders(struct strings *ret)
 	strings_add_once(ret, PLUGIN_FOLDER);
 }
 
-// Of two with one name, the first stays.
-static void discover_file(struct fleet *fleet, const char *path)
+// Of two plugins with one name, the one that is found first stays.
+static void discover_file(struct types *types, const char *path)
 {
 	struct type loaded = { 0 };
-	cleanup_error struct error *err = describe(fleet, path, &loaded);
+	cleanup_error struct error *err = describe(types, path, &loaded);
 	if (err && err->code != ECANCELED) {
-		strings_add(&fleet->broken_plugins, err->message);
-		strings_addf(&fleet->warnings, "a plugin is left out: %s", err->message);
-	} else if (!err && find(fleet, loaded.model->name)) {
+		strings_add(&types->broken_plugins, err->message);
+		strings_addf(&types->fleet->warnings, "a plugin is left out: %s", err->message);
+	} else if (!err && find(types, loaded.model->name)) {
 		type_clear(&loaded);
 	} else if (!err) {
-		array_push(fleet->types, fleet->type_count, loaded);
+		array_push(types->items, types->count, loaded);
 	}
 }
 
@@ -143,40 +148,44 @@ static int is_plugin(const struct dirent *entry)
 	return entry->d_name[0] != '.' && ends_with(entry->d_name, ".so");
 }
 
-void types_discover(struct fleet *fleet)
+void types_discover(struct types *types)
 {
+	if (types->has_discovered)
+		return;
 	cleanup_strings struct strings folders = { 0 };
-	if (!fleet->has_discovered)
-		list_folders(&folders);
+	list_folders(&folders);
 	array_each(folder, folders.items, folders.count) {
 		cleanup_free struct dirent **entries = NULL;
 		int count = scandir(*folder, &entries, is_plugin, alphasort);
-		for (int i = 0; i < count; free(entries[i++])) {
+		for (int i = 0; i < count; i++) {
 			cleanup_free char *path = xasprintf("%s/%s", *folder, entries[i]->d_name);
-			discover_file(fleet, path);
+			discover_file(types, path);
+			free(entries[i]);
 		}
 	}
-	fleet->has_discovered |= !fleet->loop->cancelled;
+	types->has_discovered = !types->fleet->loop->cancelled;
 }
 
-struct error *types_find(struct fleet *fleet, const char *name, const struct type **ret)
+struct error *types_find(struct types *types, const char *name, const struct type **ret)
 {
 	cleanup_free char *wanted = xstrndup(name, strcspn(name, "@"));
-	if (!find(fleet, wanted))
-		types_discover(fleet);
-	if ((*ret = find(fleet, wanted)))
-		return ends_with(name, "@") ? error_new("'%s' lacks a name after the @", name)
-					    : NULL;
+	if (!find(types, wanted))
+		types_discover(types);
+	*ret = find(types, wanted);
+	if (*ret && ends_with(name, "@"))
+		return error_new("'%s' lacks a name after the @", name);
+	if (*ret)
+		return NULL;
 
 	cleanup_free char *file = xasprintf("/%s.so: ", wanted);
-	array_each(message, fleet->broken_plugins.items, fleet->broken_plugins.count)
+	array_each(message, types->broken_plugins.items, types->broken_plugins.count)
 		if (strcasestr(*message, file))
 			return error_new("%s", *message);
 	cleanup_strings struct strings names = { 0 };
-	array_each(type, fleet->types, fleet->type_count)
+	array_each(type, types->items, types->count)
 		strings_add(&names, type->model->name);
-	cleanup_free char *hint = strings_suggest(&names, wanted),
-			  *all = strings_join(&names, ", ");
+	cleanup_free char *hint = strings_suggest(&names, wanted);
+	cleanup_free char *all = strings_join(&names, ", ");
 	return error_new("unknown collector '%s'%s\n  There are: %s.", wanted, hint, all);
 }
 
@@ -199,9 +208,9 @@ static bool fits(const struct type *type, const struct collector *collector)
 	return has_same_fields(type, collector) && type->model->kind == collector->kind;
 }
 
-void types_add_kind(const struct fleet *fleet, struct collector *collector)
+void types_add_kind(const struct types *types, struct collector *collector)
 {
-	const struct type *type = find(fleet, collector->type);
+	const struct type *type = find(types, collector->type);
 	if (type && !type->path && has_same_fields(type, collector)) {
 		collector->kind = type->model->kind;
 		string_set(&collector->headlines, type->model->headlines);
@@ -212,20 +221,20 @@ void types_add_kind(const struct fleet *fleet, struct collector *collector)
 	collector->lacks_kind = false;
 }
 
-struct error *types_check(struct fleet *fleet, const struct collector *collector)
+struct error *types_check(struct types *types, const struct collector *collector)
 {
 	const struct type *type;
-	TRY(types_find(fleet, collector->type, &type));
-	return fits(type, collector)
-		       ? NULL
-		       : error_new("%s now has other fields than the experiment's data\n  Attach "
-				   "it under another name, such as %s@2.",
-				   collector->name, collector->type);
+	TRY(types_find(types, collector->type, &type));
+	if (fits(type, collector))
+		return NULL;
+	return error_new("%s now has other fields than the experiment's data\n  Attach it under "
+			 "another name, such as %s@2.",
+			 collector->name, collector->type);
 }
 
-bool types_send(struct host *host, const struct collector *collector)
+bool types_send(const struct types *types, struct host *host, const struct collector *collector)
 {
-	const struct type *type = find(host->fleet, collector->type);
+	const struct type *type = find(types, collector->type);
 	if (!type || !fits(type, collector))
 		return false;
 	if (type->plugin && !idset_contains(&host->plugins, type->serial)) {

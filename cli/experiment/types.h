@@ -10,22 +10,32 @@ struct type {
 	struct collector *model;
 	char *path; // NULL if it is built in
 	Wire__Plugin *plugin;
-	uint32_t serial; // by which a host is known to have it
+	uint32_t serial; // tells the versions of plugins apart in each host's `plugins`
 };
 
-void types_init(struct fleet *fleet);
-void types_clear(struct fleet *fleet);
+struct types {
+	struct fleet *fleet; // whose local agent describes plugins
+	struct type *items;
+	size_t count;
+	struct strings broken_plugins; // the error of each plugin that could not be loaded
+	bool has_discovered;
+	uint32_t last_serial;
+};
+
+void types_init(struct types *types, struct fleet *fleet);
+void types_clear(struct types *types);
 // Loads the plugins in the usual folders, once. One that cannot be loaded is a warning.
-void types_discover(struct fleet *fleet);
-// It takes the place of any plugin of the same name.
-struct error *types_load(struct fleet *fleet, const char *path, const struct type **ret);
+void types_discover(struct types *types);
+// Loads a plugin, which takes the place of any plugin of the same name.
+struct error *types_load(struct types *types, const char *path, const struct type **ret);
 // By name, in any letter case, and with any @instance after it.
-struct error *types_find(struct fleet *fleet, const char *name, const struct type **ret);
-// An error unless a collector, which may be from a saved experiment, can be run.
-struct error *types_check(struct fleet *fleet, const struct collector *collector);
-// Copies its plugin to the host, unless that has it. False if there is none that fits.
-bool types_send(struct host *host, const struct collector *collector);
+struct error *types_find(struct types *types, const char *name, const struct type **ret);
+// Fails unless a collector, which may be from a saved experiment, can be run.
+struct error *types_check(struct types *types, const struct collector *collector);
+// Copies the collector's plugin to the host, unless the host has it already. Returns false if no
+// known type fits the collector.
+bool types_send(const struct types *types, struct host *host, const struct collector *collector);
 // For a collector from a file of format version 1: takes its kind and roles from the built-in
 // collector of its type. Any other, as a plugin, had records with the default roles.
-void types_add_kind(const struct fleet *fleet, struct collector *collector);
+void types_add_kind(const struct types *types, struct collector *collector);
 struct collector *types_make_model(const Wire__Description *from);

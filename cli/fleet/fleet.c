@@ -3,8 +3,6 @@
 
 #include <sys/resource.h>
 
-#include "cli/experiment/experiment.h"
-#include "cli/experiment/types.h"
 #include "cli/fleet/host.h"
 #include "cli/fleet/hostlist.h"
 
@@ -32,8 +30,7 @@ static void on_tick(uv_timer_t *timer)
 	digest_flush(&fleet->digest, false, tell_digest, fleet);
 	hash_each(host, fleet->hosts)
 		host_tick(host);
-	array_each(experiment, fleet->experiments, fleet->experiment_count)
-		experiment_tick(*experiment);
+	fleet->handlers.on_tick(fleet->handlers.context);
 }
 
 static void on_connected(uv_async_t *async)
@@ -46,7 +43,6 @@ static void on_connected(uv_async_t *async)
 void fleet_init(struct fleet *fleet)
 {
 	transport_init(&fleet->transport);
-	types_init(fleet);
 	fleet->epoch = clock_read(CLOCK_REALTIME) - clock_now();
 	uv_timer_init(&fleet->loop->uv, &fleet->tick);
 	uv_async_init(&fleet->loop->uv, &fleet->connected, on_connected);
@@ -66,8 +62,6 @@ void fleet_close(struct fleet *fleet)
 	fleet_sum_up(fleet);
 	hash_free(fleet->hosts, host_free);
 	uv_close((uv_handle_t *)&fleet->connected, NULL);
-	free(fleet->experiments);
-	types_clear(fleet);
 	strings_clear(&fleet->warnings);
 	strings_clear(&fleet->transport.launcher);
 }

@@ -1,4 +1,4 @@
-// The fleet: the hosts that this shell is connected to, and the experiments that use them.
+// The fleet: the hosts that this shell is connected to.
 // Nothing here prints. What the user should hear goes to the listener, or into the warnings.
 #pragma once
 
@@ -6,6 +6,9 @@
 #include "cli/common/text.h"
 #include "cli/fleet/digest.h"
 #include "cli/fleet/transport/transport.h"
+#include "protocol/frame.h"
+
+struct host;
 
 struct listener {
 	// The event is a JSON object with an "event" key. The text, if any, says it for people.
@@ -15,9 +18,21 @@ struct listener {
 	void *context;
 };
 
+// How the fleet calls the layer above it. None of these may wait.
+struct fleet_handlers {
+	// An agent has sent a message that is no reply. The handler frees the message.
+	void (*on_report)(void *context, struct host *host, Wire__Message *message);
+	// A host that was up is down. Its pending requests fail after this returns.
+	void (*on_host_lost)(void *context, struct host *host);
+	// Called about twenty times a second.
+	void (*on_tick)(void *context);
+	void *context;
+};
+
 struct fleet {
 	struct loop *loop;
 	struct listener listener;
+	struct fleet_handlers handlers;
 	struct digest digest;
 	struct transport transport;
 	int64_t silence;	 // after which a host counts as lost, and lets the application go
@@ -27,13 +42,6 @@ struct fleet {
 	int64_t replies_due;	 // if not 0, no wait for the hosts' replies lasts beyond this
 
 	struct host *hosts; // by name
-	struct experiment **experiments;
-	size_t experiment_count;
-	struct type *types;
-	size_t type_count;
-	struct strings broken_plugins; // why each could not be loaded
-	bool has_discovered;
-	uint32_t last_experiment, last_wire_id, last_breakpoint, last_probe, last_plugin;
 
 	int64_t epoch; // what fleet_now adds to clock_now
 	uv_timer_t tick;

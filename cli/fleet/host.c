@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 
-#include "cli/experiment/reports.h"
 #include "cli/fleet/fanout.h"
 #include "cli/fleet/transport/carrier.h"
 
@@ -49,11 +48,12 @@ static void disconnect(struct host *host)
 
 void host_lose(struct host *host, const char *why)
 {
+	const struct fleet_handlers *handlers = &host->fleet->handlers;
 	bool was_up = host->state == HOST_UP;
 	string_set(&host->failure, why);
 	disconnect(host);
 	if (was_up && !host->leaving)
-		reports_host_lost(host);
+		handlers->on_host_lost(handlers->context, host);
 	fanout_host_lost(host);
 }
 
@@ -110,6 +110,7 @@ static void on_pong(struct host *host, const Wire__Pong *pong)
 
 static void dispatch(struct host *host, Wire__Message *taken)
 {
+	const struct fleet_handlers *handlers = &host->fleet->handlers;
 	cleanup_message Wire__Message *message = taken;
 	if (message->body_case == WIRE__MESSAGE__BODY_PONG)
 		on_pong(host, message->pong);
@@ -118,7 +119,7 @@ static void dispatch(struct host *host, Wire__Message *taken)
 	else if (message->body_case == WIRE__MESSAGE__BODY_REPLY)
 		fanout_on_reply(host, message->id, take_ptr(message->reply));
 	else
-		reports_handle(host, take_ptr(message));
+		handlers->on_report(handlers->context, host, take_ptr(message));
 }
 
 static void give_room(uv_handle_t *handle, size_t suggested, uv_buf_t *room)

@@ -81,8 +81,8 @@ static struct error *take_jobs(const char *typed, char *lines, struct strings *i
 	return NULL;
 }
 
-static struct error *resolve_one(struct fleet *fleet, const char *typed, struct strings *ids,
-				 struct strings *nodes)
+struct error *slurm_find_job(struct fleet *fleet, const char *typed, struct strings *ids,
+			     struct strings *nodes)
 {
 	struct question question = { .cancelled = &fleet->loop->cancelled };
 	strings_add(&question.command, "squeue");
@@ -92,27 +92,13 @@ static struct error *resolve_one(struct fleet *fleet, const char *typed, struct 
 	struct error *err = loop_work(fleet->loop, "asking Slurm", ask, &question);
 	cleanup_free char *lines = buffer_take(&question.answer);
 	strings_clear(&question.command);
-	return error_wrap(err ?: take_jobs(typed, lines, ids, nodes), "job %s", typed);
-}
 
-struct error *slurm_resolve(struct fleet *fleet, struct targets *targets)
-{
-	array_each(target, targets->items, targets->count) {
-		cleanup_strings struct strings ids = { 0 }, nodes = { 0 };
-		array_each(typed, target->jobs.items, target->jobs.count) {
-			size_t first = nodes.count;
-			TRY(resolve_one(fleet, *typed, &ids, &nodes));
-			for (size_t i = first; i < nodes.count; i++)
-				fleet_note_job(fleet, nodes.items[i], ids.items[ids.count - 1]);
-		}
-		strings_clear(&target->jobs);
-		array_each(id, ids.items, ids.count)
-			strings_add(&target->jobs, *id);
-		if (target->hosts.count)
-			continue;
-		hostlist_drop_repeats(&nodes);
-		array_each(node, nodes.items, nodes.count)
-			strings_add(&target->hosts, *node);
-	}
+	size_t first_new = nodes->count;
+	if (!err)
+		err = take_jobs(typed, lines, ids, nodes);
+	if (err)
+		return error_wrap(err, "job %s", typed);
+	for (size_t i = first_new; i < nodes->count; i++)
+		fleet_note_job(fleet, nodes->items[i], ids->items[ids->count - 1]);
 	return NULL;
 }

@@ -93,7 +93,7 @@ static void finish(void *context)
 	struct question *question = context;
 	if (!question->answer)
 		source_annotate(&question->table, &question->sources, &question->profile.warnings);
-	question->experiment->readers--;
+	question->experiment->storage.readers--;
 	question_end(question);
 }
 
@@ -137,8 +137,8 @@ void answerer_ask(struct answerer *answerer, struct experiment *experiment, cons
 	uint64_t needed = (uint64_t)experiment->wire_id << 32 | experiment->collector_count;
 	question->must_commit = answerer->written != needed;
 	answerer->written = needed;
-	question->profile.query.cancelled = &experiment->closing;
-	experiment->readers++;
+	question->profile.query.cancelled = &experiment->storage.closing;
+	experiment->storage.readers++;
 	DL_APPEND(answerer->questions, question);
 	if (answerer->questions == question)
 		begin_first(answerer);

@@ -36,7 +36,7 @@ static struct error *start_browser(struct shell *shell, const char *url)
 	    dprintf(fd, "<!doctype html>\n<meta http-equiv=\"refresh\" content=\"0;url=%s\">\n",
 		    url) < 0)
 		return error_os(errno, "cannot write %s", path);
-	strings_add(&shell->gui.doorways, path);
+	strings_add(&shell->gui->doorways, path);
 
 	char *argv[] = { "/bin/sh", "-c", "${BROWSER:-xdg-open} \"$0\" &", path, NULL };
 	uv_process_t *process = NEW(uv_process_t, 0);
@@ -51,7 +51,7 @@ static struct error *start_browser(struct shell *shell, const char *url)
 
 struct error *gui_open(struct invocation *call, const struct profile *profile)
 {
-	struct gui *gui = &call->shell->gui;
+	struct gui *gui = call->shell->gui;
 	const struct operand *typed = &call->options[(size_t)*OPTION_PORT];
 	uint32_t port = 0;
 	if (typed->text && (!id_parse(typed->text, &port) || port > UINT16_MAX))

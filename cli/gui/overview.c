@@ -14,7 +14,7 @@ static json_t *describe_member(const struct experiment *experiment, const struct
 			 text_to_json(member->node->name), "pid", process->pid, "rank",
 			 process->rank, "name", text_to_json(process->name), "command",
 			 text_to_json(process->command), "state",
-			 member->state == MEMBER_ATTACHED && experiment->stop
+			 member->state == MEMBER_ATTACHED && experiment->runstate.stop
 				 ? "paused"
 				 : states[member->state]);
 }
@@ -22,7 +22,7 @@ static json_t *describe_member(const struct experiment *experiment, const struct
 static json_t *describe(const struct experiment *experiment)
 {
 	json_t *processes = json_array(), *breakpoints = json_object(), *collectors = json_array();
-	array_each(member, experiment->members, experiment->member_count)
+	array_each(member, experiment->members.items, experiment->members.count)
 		json_array_append_new(processes, describe_member(experiment, *member));
 	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count) {
 		cleanup_free char *id = xasprintf("%u", (*breakpoint)->id);
@@ -37,10 +37,10 @@ static json_t *describe(const struct experiment *experiment)
 			 "breakpoints", breakpoints, "collectors", collectors);
 }
 
-json_t *overview_state(const struct fleet *fleet, const struct experiment *experiment)
+json_t *overview_state(const struct workspace *workspace, const struct experiment *experiment)
 {
 	json_t *ids = json_array();
-	array_each(each, fleet->experiments, fleet->experiment_count)
+	array_each(each, workspace->experiments, workspace->experiment_count)
 		json_array_append_new(ids, json_integer((*each)->id));
 	return json_pack("{so so}", "experiments", ids, "experiment",
 			 experiment ? describe(experiment) : json_null());

@@ -162,9 +162,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	}
 	uint32_t id = server->shell->focus;
 	id_parse(argument(connection, "x"), &id);
-	struct experiment *experiment = experiment_find(&server->shell->fleet, id);
+	struct experiment *experiment = experiment_find(&server->shell->workspace, id);
 	if (!strcmp(path, "/state")) {
-		cleanup_json json_t *state_now = overview_state(&server->shell->fleet, experiment);
+		cleanup_json json_t *state_now =
+			overview_state(&server->shell->workspace, experiment);
 		return respond(connection, MHD_HTTP_OK, "application/json",
 			       json_dumps(state_now, TEXT_JSON_FLAGS), NULL);
 	}

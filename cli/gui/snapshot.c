@@ -93,7 +93,7 @@ struct error *snapshot_make(const struct invocation *call, const struct profile 
 {
 	const struct experiment *experiment = call->experiment;
 	cleanup_json json_t *answers = json_object(),
-			    *state = overview_state(experiment->fleet, experiment),
+			    *state = overview_state(experiment->workspace, experiment),
 			    *menus = json_array();
 	array_each(collector, chosen->collectors, chosen->query.collector_count)
 		if (!chosen->is_named || *collector == chosen->query.collector)

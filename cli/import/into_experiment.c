@@ -86,7 +86,7 @@ struct error *import_into_experiment(struct experiment *experiment, struct impor
 	TRY(experiment_claim(experiment)
 		    ?: add_collector(experiment, import, name, is_wanted, &collector));
 	*ret = collector;
-	if (experiment->collector_count == 1 && !experiment->member_count) {
+	if (experiment->collector_count == 1 && !experiment->members.count) {
 		experiment->settings.origin = parsed_file->first;
 		record_settings(experiment->store, &experiment->settings);
 	}

@@ -8,23 +8,26 @@
 
 typedef void describer(struct table *table, const struct collector *collector);
 
+// Describes the experiment's collectors; or if it has none that is meant, the known types.
 static struct error *describe_each(struct invocation *call, const char *columns,
 				   describer *describe)
 {
 	const struct experiment *experiment = call->experiment;
-	const char *only = call->operands.count ? call->operands.items->text : NULL;
+	const char *only = call_operand(call);
 	bool has_own = experiment && experiment->collector_count &&
 		       (!only || collectors_find(experiment, only));
-	struct fleet *fleet = &call->shell->fleet;
+	struct workspace *workspace = &call->shell->workspace;
 	const struct type *type;
 	if (only && !has_own)
-		TRY(error_at(types_find(fleet, only, &type), call->operands.items->offset));
+		TRY(error_at(types_find(&workspace->types, only, &type),
+			     call->operands.items->offset));
 	else if (!has_own)
-		types_discover(fleet);
+		types_discover(&workspace->types);
 	table_add_columns(&call->table, columns);
-	for (size_t i = 0; i < (has_own ? experiment->collector_count : fleet->type_count); i++) {
+	for (size_t i = 0; i < (has_own ? experiment->collector_count : workspace->types.count);
+	     i++) {
 		const struct collector *collector =
-			has_own ? experiment->collectors[i] : fleet->types[i].model;
+			has_own ? experiment->collectors[i] : workspace->types.items[i].model;
 		if (!only || !strcasecmp(only, collector->name))
 			describe(&call->table, collector);
 	}
@@ -33,10 +36,10 @@ static struct error *describe_each(struct invocation *call, const char *columns,
 
 struct error *list_types(struct invocation *call)
 {
-	struct fleet *fleet = &call->shell->fleet;
-	types_discover(fleet);
+	struct workspace *workspace = &call->shell->workspace;
+	types_discover(&workspace->types);
 	table_add_columns(&call->table, "name summary plugin");
-	array_each(type, fleet->types, fleet->type_count)
+	array_each(type, workspace->types.items, workspace->types.count)
 		table_add_row(&call->table, json_pack("{ss so so}", "name", type->model->name,
 						      "summary", text_to_json(type->model->summary),
 						      "plugin", text_to_json(type->path)));
@@ -53,9 +56,9 @@ static void describe_params(struct table *table, const struct collector *collect
 {
 	array_each(param, collector->params, collector->param_count) {
 		json_t *row = row_for(collector, param->name, param->summary);
-		json_t *number = param->maximum > param->minimum
-					 ? json_real(strtod(param->value, NULL))
-					 : NULL;
+		json_t *number = NULL;
+		if (param->maximum > param->minimum)
+			number = json_real(strtod(param->value, NULL));
 		json_object_set_new(row, "value", number ?: text_to_json(param->value));
 		table_add_row(table, row);
 	}
@@ -89,8 +92,8 @@ struct error *list_params(struct invocation *call)
 static void describe_metrics(struct table *table, const struct collector *collector)
 {
 	array_each(field, collector->fields, collector->field_count) {
-		json_t *row = row_for(collector, field->name, field->summary),
-		       *views = json_array();
+		json_t *row = row_for(collector, field->name, field->summary);
+		json_t *views = json_array();
 		json_array_append_new(views, text_to_json(collector->name));
 		array_each(view, collector->views, collector->view_count)
 			json_array_append_new(views, text_to_json(view->name));

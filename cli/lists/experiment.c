@@ -10,29 +10,33 @@ static json_t *number_or_null(int64_t number)
 	return number < 0 ? json_null() : json_integer(number);
 }
 
+static const char *connection_state(const struct experiment *experiment,
+				    const struct experiment_node *node)
+{
+	if (node->host)
+		return "connected";
+	if (fleet_find_host(experiment->fleet, node->name) && !experiment->storage.restored)
+		return "lost";
+	return "not connected";
+}
+
 struct error *list_hosts(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_listing struct listing hosts = { 0 };
 	TRY(experiment_list(experiment, catalog_hosts, &hosts));
-	for (size_t i = 0; i < MIN(hosts.count, experiment->node_count); i++) {
-		const struct experiment_node *node = experiment->nodes[i];
+	for (size_t i = 0; i < MIN(hosts.count, experiment->nodes.count); i++) {
+		const struct experiment_node *node = experiment->nodes.items[i];
 		const struct listed *facts = &hosts.items[i];
 		const struct host *host = node->host;
-		table_add_row(
-			&call->table,
-			json_pack("{so ss ss? so so sI sf}", "host", text_to_json(node->name),
-				  "state",
-				  host ? "connected"
-				  : fleet_find_host(experiment->fleet, node->name) &&
-						  !experiment->restored
-					  ? "lost"
-					  : "not connected",
-				  "transport", host ? host->carrier->via : NULL, "hostname",
-				  text_to_json(facts->text[0]), "kernel",
-				  text_to_json(facts->text[1]), "cpus",
-				  (json_int_t)facts->number[1], "clock_error",
-				  (double)MAX(host ? host->offset.worst : 0, facts->number[2]) /
-					  SECOND));
+		const char *transport = host ? host->carrier->via : NULL;
+		int64_t clock_error = MAX(host ? host->offset.worst : 0, facts->number[2]);
+		json_t *row = json_pack("{so ss ss? so so sI sf}", "host", text_to_json(node->name),
+					"state", connection_state(experiment, node), "transport",
+					transport, "hostname", text_to_json(facts->text[0]),
+					"kernel", text_to_json(facts->text[1]), "cpus",
+					(json_int_t)facts->number[1], "clock_error",
+					(double)clock_error / SECOND);
+		table_add_row(&call->table, row);
 	}
 	return NULL;
 }
@@ -57,13 +61,16 @@ static json_t *describe_targets(const struct targets *targets)
 {
 	cleanup_buffer struct buffer text = { 0 };
 	array_each(target, targets->items, targets->count) {
-		cleanup_free char *hosts = hostlist_format(&target->hosts),
-				  *pids = target_pids(target);
+		cleanup_free char *hosts = hostlist_format(&target->hosts);
+		cleanup_free char *pids = target_pids(target);
 		cleanup_free char *threads = selection_format(&target->threads);
-		buffer_printf(&text, "%s%s%s%s%s%s%s", text.size ? "; " : "", threads,
-			      *pids ? " of pid " : "", pids, *hosts ? " on " : "", hosts,
-			      target->names.count || target->ranks.count ? " (some processes)"
-									 : "");
+		buffer_join(&text, "; ", threads);
+		if (*pids)
+			buffer_printf(&text, " of pid %s", pids);
+		if (*hosts)
+			buffer_printf(&text, " on %s", hosts);
+		if (target->names.count || target->ranks.count)
+			buffer_printf(&text, " (some processes)");
 	}
 	return text_to_json(buffer_text(&text));
 }
@@ -82,7 +89,7 @@ struct error *list_breaks(struct invocation *call, struct experiment *experiment
 					text_to_json(breakpoint->condition)));
 	}
 	cleanup_listing struct listing stored = { 0 };
-	if (experiment->restored)
+	if (experiment->storage.restored)
 		TRY(experiment_list(experiment, catalog_breakpoints, &stored));
 	array_each(item, stored.items, stored.count)
 		table_add_row(&call->table,
@@ -98,22 +105,21 @@ struct error *list_events(struct invocation *call, struct experiment *experiment
 	cleanup_listing struct listing events = { 0 };
 	TRY(experiment_list(experiment, catalog_events, &events));
 	array_each(event, events.items, events.count) {
-		uint64_t host = event->number[1] - 1, process = event->number[2] - 1;
-		table_add_row(
-			&call->table,
-			json_pack("{sf so so so so so so}", "time",
-				  (double)event->number[0] / SECOND, "kind",
-				  text_to_json(event->text[0]), "host",
-				  text_to_json(host < experiment->node_count
-						       ? experiment->nodes[host]->name
-						       : NULL),
-				  "pid",
-				  number_or_null(process < experiment->member_count
-							 ? experiment->members[process]->process.pid
-							 : -1),
-				  "thread", number_or_null(event->number[3]), "breakpoint",
-				  number_or_null(event->number[4]), "detail",
-				  text_to_json(event->text[1])));
+		int64_t host_id = event->number[1];
+		int64_t process_id = event->number[2];
+		const char *host = NULL;
+		if (host_id > 0 && (uint64_t)host_id <= experiment->nodes.count)
+			host = experiment->nodes.items[host_id - 1]->name;
+		int32_t pid = -1;
+		if (process_id > 0 && (uint64_t)process_id <= experiment->members.count)
+			pid = experiment->members.items[process_id - 1]->process.pid;
+		json_t *row = json_pack(
+			"{sf so so so so so so}", "time", (double)event->number[0] / SECOND, "kind",
+			text_to_json(event->text[0]), "host", text_to_json(host), "pid",
+			number_or_null(pid), "thread", number_or_null(event->number[3]),
+			"breakpoint", number_or_null(event->number[4]), "detail",
+			text_to_json(event->text[1]));
+		table_add_row(&call->table, row);
 	}
 	return NULL;
 }

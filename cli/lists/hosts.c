@@ -1,21 +1,25 @@
 // The lists that ask the hosts: processes, and the code in them.
 #include <fnmatch.h>
 
-#include "cli/actions/shared.h"
 #include "cli/experiment/join.h"
 #include "cli/experiment/runstate.h"
-#include "cli/fleet/slurm.h"
+#include "cli/experiment/symbols.h"
 #include "cli/lists/lists.h"
 
 static struct error *list_members(struct invocation *call)
 {
-	static const char *const states[] = { "running", "released", "lost", "ended" };
+	static const char *const states[] = {
+		[MEMBER_ATTACHED] = "running",
+		[MEMBER_RELEASED] = "released",
+		[MEMBER_LOST] = "lost",
+		[MEMBER_ENDED] = "ended",
+	};
 	table_add_columns(&call->table, "host #pid state command");
 	array_each(experiment, call->experiments, call->experiment_count) {
-		array_each(each, (*experiment)->members, (*experiment)->member_count) {
+		array_each(each, (*experiment)->members.items, (*experiment)->members.count) {
 			const struct member *member = *each;
 			bool is_paused = member->state == MEMBER_ATTACHED &&
-					 runstate_holder(&call->shell->fleet, member);
+					 runstate_holder(&call->shell->workspace, member);
 			if (member->state == MEMBER_ENDED && !member->has_run)
 				continue; // replaced by expSetArgs
 			if (!member_is_application(member))
@@ -54,14 +58,12 @@ struct error *list_pids(struct invocation *call)
 {
 	struct fleet *fleet = &call->shell->fleet;
 	struct targets *targets = &call->targets;
-	const char *name = call->options['f'].text
-				   ?: call->operands.count ? call->operands.items->text
-							   : NULL;
+	const char *name = call_f_or_operand(call);
 	if (!targets->count && !name && call->experiment_count)
 		return list_members(call);
 	if (!targets->count)
 		array_push(targets->items, targets->count, { 0 });
-	TRY(slurm_resolve(fleet, targets));
+	TRY(targets_resolve_jobs(fleet, targets));
 	cleanup_fanout struct fanout *fanout = fanout_new(fleet);
 	fanout->bears_losses = true;
 	array_each(target, targets->items, targets->count) {
@@ -88,14 +90,12 @@ static void add_name(struct strings *names, const char *name, const char *object
 	strings_addf(names, "%s/%s", path_base(object), name);
 }
 
-// From the processes where they are attached, and otherwise what the data has of them.
+// Lists names from the attached processes; or if none is attached, those in the collected data.
 static struct error *list_code(struct invocation *call, const char *key, Wire__Symbols__Kind kind,
 			       catalog_function *sampled)
 {
 	struct experiment *experiment = call->experiment;
-	const char *pattern = call->options['f'].text
-				      ?: call->operands.count ? call->operands.items->text
-							      : "*";
+	const char *pattern = call_f_or_operand(call) ?: "*";
 	if (!experiment)
 		return error_new("there is no experiment");
 	cleanup_picks struct picks picks = { 0 };

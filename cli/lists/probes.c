@@ -17,7 +17,24 @@ struct costing {
 	json_t *row;
 };
 
-// The share is that of the thread which has paid most, over the time that the probe was on it.
+// The share of its time that the first thread of the result has spent in the probe, over the time
+// that the probe was on that thread.
+static double worst_percent(const struct query *query, const struct result *result,
+			    const struct listing *coverage)
+{
+	if (!result->count)
+		return 0;
+	double covered_time = 0;
+	array_each(item, coverage->items, coverage->count)
+		if (item->number[0] == query->collector->id &&
+		    item->number[1] == result->groups[0]->thread->id)
+			covered_time += (double)item->number[3] - (double)item->number[2];
+	if (covered_time <= 0)
+		return 0;
+	double seconds = collector_value(query->collector, result->groups[0]->values, query->order);
+	return MIN(100 * SECOND * seconds / covered_time, 100);
+}
+
 static struct error *cost(void *argument)
 {
 	struct costing *job = argument;
@@ -26,29 +43,16 @@ static struct error *cost(void *argument)
 	cleanup_listing struct listing coverage = { 0 };
 	TRY(query_run(job->profile.store, query, &result));
 	TRY(catalog_coverage(job->profile.store, &coverage));
-	double time = 0;
-	array_each(item, coverage.items, result.count ? coverage.count : 0)
-		if (item->number[0] == query->collector->id &&
-		    item->number[1] == result.groups[0]->thread->id)
-			time += (double)item->number[3] - (double)item->number[2];
 	bool is_on = false;
 	array_each(thread, result.threads.items, result.threads.count)
 		is_on |= idset_contains(&thread->collectors, query->collector->id);
-	json_object_update_new(
-		job->row,
-		json_pack(
-			"{ss sI sf so}", "state", is_on ? "on" : "off", "hits",
-			(json_int_t)kinds_value(query->collector, result.totals, EXPSH_ROLE_WEIGHT),
-			"cost", collector_value(query->collector, result.totals, query->order),
-			"cost_percent",
-			rows_percent(time > 0
-					     ? MIN(100 * SECOND *
-							   collector_value(query->collector,
-									   result.groups[0]->values,
-									   query->order) /
-							   time,
-						   100)
-					     : 0)));
+	json_int_t hits =
+		(json_int_t)kinds_value(query->collector, result.totals, EXPSH_ROLE_WEIGHT);
+	double seconds = collector_value(query->collector, result.totals, query->order);
+	double percent = worst_percent(query, &result, &coverage);
+	json_object_update_new(job->row, json_pack("{ss sI sf so}", "state", is_on ? "on" : "off",
+						   "hits", hits, "cost", seconds, "cost_percent",
+						   rows_percent(percent)));
 	return NULL;
 }
 
@@ -59,10 +63,11 @@ struct error *list_describe_probe(struct experiment *experiment, const struct co
 						  .order = kinds_field(probe, EXPSH_ROLE_DURATION),
 						  .grouping.who = WHO_THREAD },
 			       .row = row };
-	struct error *err = profile_begin(&job.profile, experiment, &(struct targets){ 0 })
-				    ?: loop_work(experiment->fleet->loop, "summing", cost, &job);
+	struct error *err = profile_begin(&job.profile, experiment, &(struct targets){ 0 });
+	if (!err)
+		err = loop_work(experiment->fleet->loop, "summing", cost, &job);
 	profile_clear(&job.profile);
-	if (experiment->restored)
+	if (experiment->storage.restored)
 		row_set_text(row, "state", "off");
 	return err;
 }

@@ -60,7 +60,7 @@ static const char *experiment_state(const struct experiment *experiment,
 		return "ended";
 	if (member->state != MEMBER_ATTACHED)
 		return "detached";
-	return runstate_holder(experiment->fleet, member) ? "paused" : "running";
+	return runstate_holder(experiment->workspace, member) ? "paused" : "running";
 }
 
 static json_t *describe_thread(const struct experiment *experiment, const struct member *member,
@@ -91,7 +91,7 @@ static const struct member *find_picked(const struct picks *picks, const struct 
 	return NULL;
 }
 
-// While the application runs, its living threads; afterwards, all that there were.
+// Lists the living threads while the application is attached, and afterwards all that there were.
 struct error *list_threads(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_picks struct picks picks = { 0 };
@@ -101,7 +101,7 @@ struct error *list_threads(struct invocation *call, struct experiment *experimen
 
 	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
 	cleanup_free const struct call **answers =
-		xcalloc(experiment->member_count + 1, sizeof(*answers));
+		xcalloc(experiment->members.count + 1, sizeof(*answers));
 	ask_for_states(experiment, &picks, fanout, answers);
 	TRY(await_states(fanout));
 

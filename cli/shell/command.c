@@ -13,26 +13,43 @@ const char *command_modifier(const struct command *command, const char *typed)
 	return NULL;
 }
 
-const struct command *command_find(const char *name, const char **modifier)
+static bool is_called(const struct command *command, const char *name)
 {
-	static const char *const list_prefixes[] = { "list", "expGet" };
-	*modifier = NULL;
+	if (!strcasecmp(command->name, name))
+		return true;
+	array_each(alias, command->aliases, LENGTH(command->aliases))
+		if (*alias && !strcasecmp(*alias, name))
+			return true;
+	return false;
+}
+
+// listPids and expGetPids are older spellings of list -v pids. Returns that modifier, or NULL.
+static const char *modifier_in_name(const struct command *command, const char *name)
+{
+	static const char *const prefixes[] = { "list", "expGet" };
+	if (strcmp(command->name, "list") != 0)
+		return NULL;
+	array_each(prefix, prefixes, LENGTH(prefixes))
+		if (!strncasecmp(name, *prefix, strlen(*prefix)))
+			return command_modifier(command, name + strlen(*prefix));
+	return NULL;
+}
+
+const struct command *command_find(const struct command *const *commands, const char *name,
+				   const char **modifier)
+{
 	for (size_t i = 0; commands[i]; i++) {
-		if (!strcasecmp(commands[i]->name, name))
-			return commands[i];
-		array_each(alias, commands[i]->aliases, LENGTH(commands[i]->aliases))
-			if (*alias && !strcasecmp(*alias, name))
-				return commands[i];
-		array_each(prefix, list_prefixes,
-			   strcmp(commands[i]->name, "list") ? 0 : LENGTH(list_prefixes))
-			if (!strncasecmp(name, *prefix, strlen(*prefix)) &&
-			    (*modifier = command_modifier(commands[i], name + strlen(*prefix))))
-				return commands[i];
+		const char *implied = modifier_in_name(commands[i], name);
+		if (!implied && !is_called(commands[i], name))
+			continue;
+		if (modifier)
+			*modifier = implied;
+		return commands[i];
 	}
 	return NULL;
 }
 
-void command_names(struct strings *ret)
+void command_names(const struct command *const *commands, struct strings *ret)
 {
 	for (size_t i = 0; commands[i]; i++) {
 		strings_add(ret, commands[i]->name);
@@ -57,20 +74,45 @@ char command_long_option(const char *word, size_t *length)
 	return 0;
 }
 
+// The letters may be NULL.
+static void add_options(const char *letters, struct strings *ret)
+{
+	for (const char *letter = letters; letter && *letter; letter++) {
+		const char *long_name = long_options[(size_t)*letter];
+		if (long_name)
+			strings_add(ret, long_name);
+		else
+			strings_addf(ret, "-%c", *letter);
+	}
+}
+
 void command_options(const struct command *command, struct strings *ret)
 {
 	unsigned takes = command->takes;
-	cleanup_free char *letters = xasprintf(
-		"%s%s%s%s%s%s", takes & (TAKES_EXPERIMENT | TAKES_ANY_EXPERIMENT) ? "x" : "",
-		command->modifiers || takes & TAKES_ALL ? "v" : "",
-		takes & TAKES_TARGETS ? "hpntrj" : "", takes & TAKES_PROGRAM ? "f" : "",
-		command->options ?: "", command->lists ?: "");
-	for (const char *letter = letters; *letter; letter++)
-		strings_add(ret, long_options[(size_t)*letter] ?: (char[]){ '-', *letter, 0 });
-	if (takes & TAKES_TARGETS)
+	if (takes & (TAKES_EXPERIMENT | TAKES_ANY_EXPERIMENT))
+		add_options("x", ret);
+	if (command->modifiers || takes & TAKES_ALL)
+		add_options("v", ret);
+	if (takes & TAKES_TARGETS) {
+		add_options("hpntrj", ret);
 		strings_add(ret, "--tid");
+	}
+	if (takes & TAKES_PROGRAM)
+		add_options("f", ret);
 	if (takes & TAKES_GUI)
 		strings_add(ret, "-gui");
+	add_options(command->options, ret);
+	add_options(command->lists, ret);
+}
+
+const char *call_operand(const struct invocation *call)
+{
+	return call->operands.count ? call->operands.items[0].text : NULL;
+}
+
+const char *call_f_or_operand(const struct invocation *call)
+{
+	return call->options['f'].text ?: call_operand(call);
 }
 
 bool call_has(const struct invocation *call, const char *modifier)
@@ -118,4 +160,16 @@ void call_clear(struct invocation *call)
 	free(call->experiments);
 	table_clear(&call->table);
 	strings_clear(&call->messages);
+}
+
+struct error *call_failed_in(struct invocation *call, const struct experiment *failed,
+			     struct error *err)
+{
+	array_each(experiment, call->experiments, call->experiment_count) {
+		if (*experiment == failed)
+			break;
+		call_warn(call, "%s has taken effect in experiment %u, and failed in experiment %u",
+			  call->command->name, (*experiment)->id, failed->id);
+	}
+	return err;
 }

@@ -18,7 +18,7 @@ enum takes {
 	TAKES_LIST = 1 << 6,	       // the operands are a list, with commas or without
 	TAKES_BACKGROUND = 1 << 7,     // &
 	TAKES_TEXT = 1 << 8,	       // no word is an option
-	TAKES_VIEW = 1 << 9,	       // a collector's own modifiers
+	TAKES_VIEW = 1 << 9,	       // -v also takes a collector's own modifiers
 	TAKES_ARGUMENTS = 1 << 10,     // no word after the file is an option
 	TAKES_GUI = 1 << 11,	       // -gui
 	TAKES_SIDES = 1 << 12,	       // several experiments after -x
@@ -45,22 +45,23 @@ struct invocation {
 	struct shell *shell;
 	const struct command *command;
 	const struct words *words;
-	bool is_stored; // in an experiment or a page's address, and so may name no file
+	bool is_stored; // the words come from an experiment or a page's address, and may name no
+			// file
 
 	uint32_t experiment_id; // of -x, or 0
 	bool all, background, gui;
 	struct targets targets;
 	struct strings modifiers; // spelled as in the descriptor
 	struct operands operands, params, own_modifiers;
-	struct operand options[128]; // by letter: those in the descriptor
-	struct operands lists[128];  // likewise; and what was typed for targets and -x
-	struct operand rest;
+	struct operand options[128]; // the values of the descriptor's options, by letter
+	struct operands lists[128];  // the same for its lists, and for targets, -v and -x
+	struct operand rest;	     // what follows the descriptor's keyword
 	char *output_path;
 	bool appends;
 
 	// Set before the body runs.
 	struct experiment *experiment;
-	struct experiment **experiments; // that one, or all
+	struct experiment **experiments; // just `experiment`, or with `all` every one
 	size_t experiment_count;
 
 	// The reply.
@@ -70,38 +71,52 @@ struct invocation {
 
 struct command {
 	const char *name;
+	// Orders help and the reference; scripts/make-table reads it. Without one, a command is
+	// last.
+	unsigned position;
 	const char *aliases[3];
 	const char *usage, *summary, *details, *example;
 	unsigned takes;
-	const char *options;	      // further letters, each with one value
-	const char *lists;	      // and those with a list
+	const char *options;	      // the letters of further options that take one value
+	const char *lists;	      // the letters of further options that take a list
 	const char *const *modifiers; // for -v; ends with NULL
 	const char *keyword;	      // after which the rest of the line is one operand
 	size_t most_operands;
 	// Adds what an operand could be. The caller keeps those that fit the prefix.
 	void (*complete)(struct shell *shell, const char *prefix, struct strings *ret);
+	// Adds what the value of the option with this letter could be.
+	void (*complete_option)(struct shell *shell, char letter, struct strings *ret);
 	struct error *(*run)(struct invocation *call);
 };
 
 #define ANY_NUMBER SIZE_MAX
 
-// Ends with NULL.
-extern const struct command *const commands[];
-
-// Also by an older spelling such as listPids, which implies a modifier.
-const struct command *command_find(const char *name, const char **modifier);
-void command_names(struct strings *ret);
-// The options that it takes, as they are typed.
+// Finds a command in a table that ends with NULL. An older spelling such as listPids implies a
+// modifier, which goes to *modifier unless that pointer is NULL.
+const struct command *command_find(const struct command *const *commands, const char *name,
+				   const char **modifier);
+// Adds the names and aliases of all commands in the table.
+void command_names(const struct command *const *commands, struct strings *ret);
+// Adds the command's options, spelled as they are typed.
 void command_options(const struct command *command, struct strings *ret);
-// The letter of an option with a long name that the word begins with, or 0.
+// If the word begins with a long option, returns its letter and gives its length. Otherwise 0.
 char command_long_option(const char *word, size_t *length);
 // The descriptor's spelling of a modifier, or NULL.
 const char *command_modifier(const struct command *command, const char *typed);
 
+// The text of the first operand, or NULL.
+const char *call_operand(const struct invocation *call);
+// The value of -f, or else the first operand, or else NULL.
+const char *call_f_or_operand(const struct invocation *call);
+// Whether the modifier was given with -v.
 bool call_has(const struct invocation *call, const char *modifier);
 // A line for people; in JSON, an item of "messages".
 void call_say(struct invocation *call, const char *format, ...) PRINTF(2, 3);
 void call_warn(struct invocation *call, const char *format, ...) PRINTF(2, 3);
+// Call when a command for several experiments has failed in one of them. Warns that those before
+// it were changed, and returns the error.
+struct error *call_failed_in(struct invocation *call, const struct experiment *failed,
+			     struct error *err);
 void call_clear(struct invocation *call);
 
 #define cleanup_call __attribute__((cleanup(call_clear)))

@@ -4,28 +4,27 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "cli/actions/view_arguments.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/types.h"
 
 void complete_params(struct shell *shell, const char *prefix, struct strings *ret)
 {
 	(void)prefix;
-	struct fleet *fleet = &shell->fleet;
-	types_discover(fleet);
+	struct workspace *workspace = &shell->workspace;
+	types_discover(&workspace->types);
 	cleanup_strings struct strings common = { 0 };
 	collectors_list_common_params(&common);
 	array_each(name, common.items, common.count)
 		strings_addf(ret, "%s=", *name);
-	array_each(type, fleet->types, fleet->type_count)
+	array_each(type, workspace->types.items, workspace->types.count)
 		array_each(param, type->model->params, type->model->param_count)
 			strings_addf(ret, "%s=", param->name);
 }
 
 void complete_collectors(struct shell *shell, const char *prefix, struct strings *ret)
 {
-	types_discover(&shell->fleet);
-	array_each(type, shell->fleet.types, shell->fleet.type_count)
+	types_discover(&shell->workspace.types);
+	array_each(type, shell->workspace.types.items, shell->workspace.types.count)
 		strings_add(ret, type->model->name);
 	const struct experiment *focused = shell_focused(shell);
 	if (focused)
@@ -48,9 +47,13 @@ static void complete_hosts(const struct shell *shell, struct strings *ret)
 		const char *word = strtok_r(line, " \t\r\n=", &rest);
 		if (!word || strcasecmp(word, "Host") != 0)
 			continue;
-		while ((word = strtok_r(NULL, " \t\r\n=\"", &rest)) && *word != '#')
-			if (!strpbrk(word, "*?!"))
-				strings_add(ret, word);
+		for (;;) {
+			const char *alias = strtok_r(NULL, " \t\r\n=\"", &rest);
+			if (!alias || *alias == '#')
+				break;
+			if (!strpbrk(alias, "*?!"))
+				strings_add(ret, alias);
+		}
 	}
 }
 
@@ -61,13 +64,16 @@ static char option_before(const struct words *words)
 	while (last && ends_with(words->items[last].text, ","))
 		last--;
 	const char *text = words->items[last].text;
-	return (char)(text[0] == '-' && text[1] && !text[2] ? text[1] : 0);
+	if (text[0] == '-' && strlen(text) == 2)
+		return text[1];
+	return 0;
 }
 
+// Adds all that could follow the words. Returns false if that is a file's name.
 static bool gather(struct shell *shell, const struct words *words, const char *word,
 		   struct strings *ret)
 {
-	const struct command *command = command_find(words->items->text, &(const char *){ NULL });
+	const struct command *command = command_find(shell->commands, words->items->text, NULL);
 	enum word_kind last = words->items[words->count - 1].kind;
 	char option = option_before(words);
 	if (!command || last == WORD_WRITE || last == WORD_APPEND || option == 'o' ||
@@ -80,15 +86,14 @@ static bool gather(struct shell *shell, const struct words *words, const char *w
 	} else if (option == 'v') {
 		for (size_t i = 0; command->modifiers && command->modifiers[i]; i++)
 			strings_add(ret, command->modifiers[i]);
-		const struct experiment *focused = shell_focused(shell);
-		if (focused && command->takes & TAKES_VIEW)
-			array_each(collector, focused->collectors, focused->collector_count)
-				view_arguments_list_keys(*collector, ret);
-	} else if (option && command->takes & TAKES_VIEW && strchr("mfF", option)) {
-		view_arguments_complete_value(shell, option, ret);
+		if (command->complete_option)
+			command->complete_option(shell, option, ret);
 	} else if (option == 'x') {
-		array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
+		array_each(experiment, shell->workspace.experiments,
+			   shell->workspace.experiment_count)
 			strings_addf(ret, "%u", (*experiment)->id);
+	} else if (option && command->complete_option) {
+		command->complete_option(shell, option, ret);
 	} else if (!option && command->complete) {
 		command->complete(shell, word, ret);
 	} else {
@@ -103,7 +108,7 @@ bool complete_word(struct shell *shell, const char *before, const char *word, st
 	cleanup_strings struct strings all = { 0 };
 	error_free(words_split(before, &(struct syntax){ 0 }, &words));
 	if (!words.count)
-		command_names(&all);
+		command_names(shell->commands, &all);
 	else if (!gather(shell, &words, word, &all))
 		return false;
 	strings_sort_unique(&all);

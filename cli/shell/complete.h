@@ -3,7 +3,8 @@
 
 #include "cli/shell/shell.h"
 
-// False where the word is a file's name, which readline completes by itself.
+// Adds the completions of a word, given the line before it. Returns false if the word is a file's
+// name, which readline completes by itself.
 bool complete_word(struct shell *shell, const char *before, const char *word, struct strings *ret);
 
 // For commands' descriptors.

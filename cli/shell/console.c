@@ -24,15 +24,25 @@ enum {
 	MOST_ROWS_ON_LOOP = 5000
 };
 
+static bool is_dumb_terminal(void)
+{
+	const char *type = getenv("TERM");
+	return !type || !strcmp(type, "dumb");
+}
+
 struct style console_style(FILE *stream)
 {
-	struct winsize size = { 0 };
 	if (!isatty(fileno(stream)))
 		return (struct style){ 0 };
+	struct winsize size = { 0 };
 	ioctl(fileno(stream), TIOCGWINSZ, &size);
-	return (struct style){ size.ws_col ?: 80, size.ws_row ?: 24,
-			       !*(getenv("NO_COLOR") ?: "") &&
-				       strcmp(getenv("TERM") ?: "dumb", "dumb") != 0 };
+	const char *no_color = getenv("NO_COLOR");
+	bool refuses_colour = no_color && *no_color;
+	return (struct style){
+		.width = size.ws_col ?: 80,
+		.height = size.ws_row ?: 24,
+		.colour = !refuses_colour && !is_dumb_terminal(),
+	};
 }
 
 void console_end_progress(struct console *console)
@@ -47,13 +57,13 @@ void console_end_progress(struct console *console)
 	console->frame_lines = 0;
 }
 
-// Without our colours.
+// Leaves out the escape sequences of colours.
 static void put_in_log(FILE *log, const char *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
-		const char *end = bytes[i] == '\033'
-					  ? memchr(bytes + i, 'm', MIN(size - i, strlen(RED)))
-					  : NULL;
+		const char *end = NULL;
+		if (bytes[i] == '\033')
+			end = memchr(bytes + i, 'm', MIN(size - i, strlen(RED)));
 		if (end)
 			i = end - bytes;
 		else
@@ -98,9 +108,11 @@ static void put_line(struct console *console, FILE *stream, const char *label, c
 		     const char *text)
 {
 	cleanup_free char *safe = text_for_terminal(text, true);
-	bool coloured = *colour && console_style(stream).colour;
-	cleanup_free char *line =
-		xasprintf("%s%s%s%s\n", coloured ? colour : "", label, coloured ? PLAIN : "", safe);
+	cleanup_free char *line = NULL;
+	if (*colour && console_style(stream).colour)
+		line = xasprintf("%s%s" PLAIN "%s\n", colour, label, safe);
+	else
+		line = xasprintf("%s%s\n", label, safe);
 	put(console, stream, line, strlen(line));
 }
 
@@ -161,8 +173,9 @@ static void page(struct console *console, struct shell *shell, const struct buff
 static size_t count_lines(const struct buffer *text)
 {
 	size_t lines = 0;
-	for (const char *next = buffer_text(text); (next = strchr(next, '\n')); next++)
-		lines++;
+	for (const char *next = buffer_text(text); *next; next++)
+		if (*next == '\n')
+			lines++;
 	return lines;
 }
 
@@ -251,8 +264,10 @@ void console_text(struct console *console, const struct invocation *call)
 {
 	cleanup_buffer struct buffer text = { 0 };
 	struct style style = console->diverted ? (struct style){ 0 } : console_style(stdout);
-	work_on_table(call, render_text,
-		      &(struct text_job){ &call->table, &style, console->diverted ?: &text });
+	struct text_job job = { .table = &call->table,
+				.style = &style,
+				.text = console->diverted ?: &text };
+	work_on_table(call, render_text, &job);
 	if (call->table.pages && style.height && shell_is_interactive(call->shell) &&
 	    count_lines(&text) >= style.height)
 		page(console, call->shell, &text);
@@ -338,10 +353,11 @@ void console_note(struct console *console, const char *format, ...)
 void console_on_event(void *context, const json_t *event, const char *text, bool is_warning)
 {
 	struct console *console = context;
-	if (console->json && event)
-		put_json(console, event);
-	if (console->json)
+	if (console->json) {
+		if (event)
+			put_json(console, event);
 		return;
+	}
 	if (text && is_warning)
 		put_warning(console, text);
 	else if (text)
@@ -363,7 +379,7 @@ void console_on_progress(void *context, const char *text)
 	    now - console->progress_at < PROGRESS_INTERVAL)
 		return;
 	size_t width = console_style(stderr).width;
-	if (!width || !strcmp(getenv("TERM") ?: "dumb", "dumb"))
+	if (!width || is_dumb_terminal())
 		return;
 	cleanup_free char *line =
 		xasprintf("%s (%jds)", text, (now - console->busy_since) / SECOND);

@@ -15,25 +15,25 @@ struct origin {
 
 struct console {
 	bool json;
-	bool chatter_aside;	     // standard output is for the one table that was asked for
-	struct buffer *diverted;     // replies go here, on their way to a file
+	bool chatter_aside; // messages and events go to standard error, and only tables to output
+	struct buffer *diverted;     // collects the replies of a command with > FILE
 	const struct origin *nested; // of a command within playBack, whose JSON reply is an event
 	FILE *log;
-	struct prompt *prompt;		   // while it shows a line, which must make way
-	int64_t busy_since;		   // or 0 between commands
-	int64_t progress_at;		   // or 0 while none shows
-	size_t frame_lines;		   // of a live view, which also makes way
-	struct buffer *held;		   // while a pager has the terminal
+	struct prompt *prompt; // set while a line is being typed, which printing hides and redraws
+	int64_t busy_since;    // when the command began, or 0 between commands
+	int64_t progress_at;   // when the progress line was drawn, or 0 while none shows
+	size_t frame_lines;    // the height of the live view on the screen, which printing erases
+	struct buffer *held;   // collects what is printed while a pager has the terminal
 	struct strings recent_warnings;	   // printed since the last command began
 	bool mid_line;			   // a program's output has not ended its line
-	const atomic_bool *terminal_taken; // by ssh, for a question
+	const atomic_bool *terminal_taken; // ssh is asking a question on the terminal
 };
 
 struct style console_style(FILE *stream);
 // Draws a live view over its last frame.
 void console_frame(struct console *console, const struct table *table,
 		   const struct strings *warnings);
-// A reply as people read it.
+// Prints a reply as text, even in JSON mode.
 void console_text(struct console *console, const struct invocation *call);
 void console_reply(struct console *console, const struct invocation *call,
 		   const struct strings *warnings);
@@ -41,7 +41,7 @@ void console_reply(struct console *console, const struct invocation *call,
 void console_clear_reply(struct invocation *call);
 void console_error(struct console *console, const struct origin *origin, const struct error *err,
 		   const struct strings *warnings);
-// Something that the user must see whatever the mode: on standard error.
+// Prints a line on standard error, even in JSON mode.
 void console_note(struct console *console, const char *format, ...) PRINTF(2, 3);
 void console_log_command(struct console *console, const char *command);
 // Until this is called, people are not shown a warning that they have just seen.

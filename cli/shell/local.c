@@ -1,7 +1,9 @@
-// !command.
+// Runs commands of this machine: !command, and the pager.
 #include "cli/shell/local.h"
-#include "base/file.h"
+
 #include <sys/mman.h>
+
+#include "base/file.h"
 
 struct child {
 	uv_process_t process;
@@ -23,6 +25,18 @@ static void on_ended(uv_process_t *process, int64_t status, int signal)
 	uv_close((uv_handle_t *)process, on_closed);
 }
 
+static void await_child(struct shell *shell, struct child *child)
+{
+	bool was_signalled = false;
+	while (!child->closed) {
+		// At a terminal, Ctrl-C reaches the command by itself.
+		bool must_end = shell->loop.cancelled && (!shell->prompt || shell->loop.terminated);
+		if (must_end && !was_signalled && uv_is_active((uv_handle_t *)&child->process))
+			was_signalled = uv_process_kill(&child->process, SIGTERM) == 0;
+		loop_turn(&shell->loop, NEVER);
+	}
+}
+
 static struct error *run(struct shell *shell, const char *command, const struct strings *arguments,
 			 int input)
 {
@@ -34,7 +48,7 @@ static struct error *run(struct shell *shell, const char *command, const struct 
 		array_each(argument, arguments->items, arguments->count)
 			strings_add(&words, *argument);
 	cleanup_free char **argv = strings_vector(&words);
-	// It must not eat the rest of a script, or print among JSON.
+	// The command must not read the rest of a script, or print among JSON.
 	uv_stdio_container_t streams[] = {
 		{ shell->prompt ? UV_INHERIT_FD : UV_IGNORE, .data.fd = input },
 		{ UV_INHERIT_FD, .data.fd = shell->console.json ? STDERR_FILENO : STDOUT_FILENO },
@@ -49,16 +63,14 @@ static struct error *run(struct shell *shell, const char *command, const struct 
 	int code = uv_spawn(&shell->loop.uv, &child.process, &options);
 	if (code)
 		uv_close((uv_handle_t *)&child.process, on_closed);
-	// At a terminal, Ctrl-C reaches the command by itself.
-	for (bool told = false; !child.closed; loop_turn(&shell->loop, NEVER))
-		if (shell->loop.cancelled && (!shell->prompt || shell->loop.terminated) && !told &&
-		    uv_is_active((uv_handle_t *)&child.process))
-			told = !uv_process_kill(&child.process, SIGTERM);
+	await_child(shell, &child);
 	if (code)
 		return error_os(-code, "cannot run %s", argv[0]);
 	if (child.signal)
 		return error_new("the command was ended by signal %d", child.signal);
-	return child.status ? error_new("the command exited with status %jd", child.status) : NULL;
+	if (child.status)
+		return error_new("the command exited with status %jd", child.status);
+	return NULL;
 }
 
 struct error *local_run(struct shell *shell, const char *command, const struct strings *arguments)
@@ -70,10 +82,10 @@ bool local_page(struct shell *shell, const struct buffer *text)
 {
 	cleanup_close int fd = memfd_create("view", MFD_CLOEXEC);
 	cleanup_error struct error *err = file_write_all(fd, buffer_text(text), text->size);
+	if (err)
+		return false;
 	lseek(fd, 0, SEEK_SET);
-	err = err
-		      ?: run(shell,
-			     "export LESS=${LESS-RFX}; { eval \"${PAGER:-less}\"; } 2>/dev/null",
-			     NULL, fd);
+	err = run(shell, "export LESS=${LESS-RFX}; { eval \"${PAGER:-less}\"; } 2>/dev/null", NULL,
+		  fd);
 	return !err;
 }

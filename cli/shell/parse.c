@@ -16,6 +16,12 @@ struct parser {
 	bool target_closed; // by a semicolon
 };
 
+static bool consists_of(const char *text, const char *bytes)
+{
+	return text[strspn(text, bytes)] == '\0';
+}
+
+// Whether the word has this byte, unquoted, at the index.
 static bool is_bare(const struct word *word, size_t index, char byte)
 {
 	return word->kind == WORD_PLAIN && word->text[index] == byte && !word->quoted[index];
@@ -32,20 +38,24 @@ static bool has_value(const struct parser *parser)
 	       !is_option(parser->next);
 }
 
-// Gives whether the word ends in a comma. One within brackets belongs to a range of hosts.
+// Adds the items of a list that begins at an index of the word, and returns whether it ends in a
+// comma. A comma within brackets belongs to a range of hosts.
 static bool split_at_commas(const struct word *word, size_t from, struct operands *items)
 {
 	size_t length = strlen(word->text);
 	int depth = 0;
 	for (size_t i = from; i <= length; i++) {
-		depth += (word->text[i] == '[') - (word->text[i] == ']');
+		if (word->text[i] == '[')
+			depth++;
+		else if (word->text[i] == ']')
+			depth--;
 		if (i < length && (depth > 0 || !is_bare(word, i, ',')))
 			continue;
 		if (i > from)
 			array_push(items->items, items->count,
 				   { xstrndup(word->text + from, i - from), word->offset + from });
 		else if (i == length)
-			return length;
+			return length > 0;
 		from = i + 1;
 	}
 	return false;
@@ -56,6 +66,8 @@ static struct error *lacks_value(const struct word *option, size_t length)
 	return error_at(error_new("%.*s needs a value", (int)length, option->text), option->offset);
 }
 
+// The option's name is `length` bytes long. Its list may begin in the same word, and may have
+// blanks around its commas.
 static struct error *take_list(struct parser *parser, const struct word *option, size_t length,
 			       struct operands *items)
 {
@@ -76,8 +88,9 @@ static struct error *take_value(struct parser *parser, const struct word *option
 		*ret = (struct operand){ xstrdup(option->text + length), option->offset + length };
 		return NULL;
 	}
+	bool may_be_empty = option->text[1] == 'a'; // expSetArgs -a ""
 	if (parser->next == parser->end || parser->next->kind != WORD_PLAIN ||
-	    (!*parser->next->text && option->text[1] != 'a'))
+	    (!*parser->next->text && !may_be_empty))
 		return lacks_value(option, length);
 	*ret = (struct operand){ xstrdup(parser->next->text), parser->next->offset };
 	parser->next++;
@@ -102,6 +115,7 @@ static struct error *take_spans(struct parser *parser, const struct word *option
 	return NULL;
 }
 
+// The target that an option adds to. A semicolon, or a second -h or -f, starts a new one.
 static struct target *current_target(struct parser *parser, char letter)
 {
 	struct targets *targets = &parser->call->targets;
@@ -115,6 +129,26 @@ static struct target *current_target(struct parser *parser, char letter)
 		array_each(host, last->hosts.items, last->hosts.count)
 			strings_add(&next.hosts, *host);
 	return array_push(targets->items, targets->count, next);
+}
+
+static struct error *parse_job(struct target *target, const char *item)
+{
+	strings_add(&target->jobs, item);
+	if (!isdigit((unsigned char)*item) || !consists_of(item, "0123456789_+.batch"))
+		return error_new("a job is like 4711, 4711_3 or, for a step, 4711.0");
+	return NULL;
+}
+
+// A thread is given by number, as in 3, 3:9 or *, or else by a glob for its name, such as 3*.
+static struct error *parse_thread(struct target *target, const char *item)
+{
+	bool is_glob = strchr(item, '*') && strcmp(item, "*") != 0 && !strchr(item, ':');
+	if (consists_of(item, "0123456789:*") && !is_glob)
+		return idset_parse(&target->threads.numbers, item);
+	if (isdigit((unsigned char)*item) && strchr(item, '-') && consists_of(item, "0123456789-"))
+		return error_new("a range of threads is written with a colon, as in 3:9");
+	strings_add(&target->threads.names, item);
+	return NULL;
 }
 
 struct error *parse_target_item(struct target *target, char letter, const char *item)
@@ -132,21 +166,11 @@ struct error *parse_target_item(struct target *target, char letter, const char *
 	case 'r':
 		return idset_parse(&target->ranks, item);
 	case 'j':
-		strings_add(&target->jobs, item);
-		return isdigit((unsigned char)*item) && !item[strspn(item, "0123456789_+.batch")]
-			       ? NULL
-			       : error_new("a job is like 4711, 4711_3 or, for a step, 4711.0");
+		return parse_job(target, item);
 	case OPTION_TID:
 		return idset_parse(&target->threads.tids, item);
 	default:
-		if (!item[strspn(item, "0123456789:*")] &&
-		    (!strchr(item, '*') || !strcmp(item, "*") || strchr(item, ':')))
-			return idset_parse(&target->threads.numbers, item);
-		if (isdigit((unsigned char)*item) && strchr(item, '-') &&
-		    !item[strspn(item, "0123456789-")])
-			return error_new("a range of threads is written with a colon, as in 3:9");
-		strings_add(&target->threads.names, item);
-		return NULL;
+		return parse_thread(target, item);
 	}
 }
 
@@ -186,8 +210,8 @@ static struct error *add_modifier(struct invocation *call, const struct operand 
 		strings_add(&known, command->modifiers[i]);
 	if (command->takes & TAKES_ALL)
 		strings_add(&known, "all");
-	cleanup_free char *hint = strings_suggest(&known, item->text),
-			  *all = strings_join(&known, ", ");
+	cleanup_free char *hint = strings_suggest(&known, item->text);
+	cleanup_free char *all = strings_join(&known, ", ");
 	return error_new("%s has no -v %s%s\n  There are: %s.", command->name, item->text, hint,
 			 all);
 }
@@ -201,9 +225,9 @@ static struct error *set_experiment(struct invocation *call, const struct operan
 	}
 	if (call->experiment_id && !(call->command->takes & TAKES_SIDES))
 		return error_new("%s takes one experiment", call->command->name);
-	return id_parse(item->text, &call->experiment_id) && call->experiment_id
-		       ? NULL
-		       : error_new("'%s' is not an experiment's id", item->text);
+	if (!id_parse(item->text, &call->experiment_id) || !call->experiment_id)
+		return error_new("'%s' is not an experiment's id", item->text);
+	return NULL;
 }
 
 static struct error *check_option(const struct command *command, const struct word *word,
@@ -219,43 +243,84 @@ static struct error *check_option(const struct command *command, const struct wo
 			word->offset);
 }
 
-static struct error *take_option(struct parser *parser, const struct word *word)
+// Returns the letter that stands for the option at the start of the word, and its name's length.
+static char option_letter(const char *word, size_t *length)
 {
-	struct invocation *call = parser->call;
-	if (call->command->takes & TAKES_GUI && !strcasecmp(word->text, "-gui")) {
-		call->gui = true;
-		return NULL;
+	if (starts_with(word, "--tid")) {
+		*length = strlen("--tid");
+		return OPTION_TID;
 	}
-	bool is_tid = starts_with(word->text, "--tid");
-	size_t length = is_tid ? strlen("--tid") : 2;
-	char letter = (char)(is_tid ? OPTION_TID : command_long_option(word->text, &length) ?: word->text[1]);
-	TRY(check_option(call->command, word, length));
-	length += length > 2 && word->text[length] == '=';
-	if (strchr(call->command->options ?: "", letter))
-		return take_value(parser, word, length, &call->options[(size_t)letter]);
-	struct operands *items = &call->lists[(size_t)letter];
-	if (strchr(call->command->lists ?: "", letter))
-		return letter == 'I' ? take_spans(parser, word, items)
-				     : take_list(parser, word, length, items);
-	if (letter == 'f')
-		return take_program(parser, word);
+	char letter = command_long_option(word, length);
+	if (letter)
+		return letter;
+	*length = 2;
+	return word[1];
+}
 
-	size_t first = items->count;
-	TRY(take_list(parser, word, length, items));
-	struct target *target =
-		letter == 'v' || letter == 'x' ? NULL : current_target(parser, letter);
-	array_each(item, items->items + first, items->count - first) {
-		if (call->is_stored && letter == 'h' && *item->text == '@')
+static bool has_letter(const char *letters, char letter)
+{
+	return letters && strchr(letters, letter);
+}
+
+static struct error *add_to_target(struct parser *parser, char letter, const struct operands *items)
+{
+	struct target *target = current_target(parser, letter);
+	array_each(item, items->items, items->count) {
+		if (parser->call->is_stored && letter == 'h' && *item->text == '@')
 			return error_new("a view that is kept or in the page cannot take its hosts "
 					 "from a file");
-		TRY(error_at(target	     ? parse_target_item(target, letter, item->text)
-			     : letter == 'v' ? add_modifier(call, item)
-					     : set_experiment(call, item),
-			     item->offset));
+		TRY(error_at(parse_target_item(target, letter, item->text), item->offset));
 	}
 	if (letter == 'h')
 		hostlist_drop_repeats(&target->hosts);
 	return NULL;
+}
+
+// Takes -v, -x or an option of a target, which mean the same in every command.
+static struct error *take_common_option(struct parser *parser, const struct word *word, char letter,
+					size_t length)
+{
+	struct invocation *call = parser->call;
+	struct operands *all = &call->lists[(size_t)letter];
+	size_t first = all->count;
+	TRY(take_list(parser, word, length, all));
+	struct operands added = { .items = all->items + first, .count = all->count - first };
+	if (letter != 'v' && letter != 'x')
+		return add_to_target(parser, letter, &added);
+	array_each(item, added.items, added.count) {
+		struct error *err =
+			letter == 'v' ? add_modifier(call, item) : set_experiment(call, item);
+		TRY(error_at(err, item->offset));
+	}
+	return NULL;
+}
+
+static struct error *take_option(struct parser *parser, const struct word *word)
+{
+	struct invocation *call = parser->call;
+	const struct command *command = call->command;
+	if (command->takes & TAKES_GUI && !strcasecmp(word->text, "-gui")) {
+		call->gui = true;
+		return NULL;
+	}
+	size_t length;
+	char letter = option_letter(word->text, &length);
+	TRY(check_option(command, word, length));
+	bool is_long = length > 2;
+	if (is_long && word->text[length] == '=')
+		length++;
+
+	if (has_letter(command->options, letter))
+		return take_value(parser, word, length, &call->options[(size_t)letter]);
+	if (has_letter(command->lists, letter)) {
+		struct operands *items = &call->lists[(size_t)letter];
+		if (letter == 'I')
+			return take_spans(parser, word, items);
+		return take_list(parser, word, length, items);
+	}
+	if (letter == 'f')
+		return take_program(parser, word);
+	return take_common_option(parser, word, letter, length);
 }
 
 static struct error *take_operand(struct parser *parser, const struct word *word)
@@ -263,7 +328,8 @@ static struct error *take_operand(struct parser *parser, const struct word *word
 	struct invocation *call = parser->call;
 	const struct command *command = call->command;
 	struct operands *operands = &call->operands;
-	size_t equals = strcspn(word->text, "={/"); // a probe has one of the others first
+	// An = that comes after a { or a / is part of a probe's program.
+	size_t equals = strcspn(word->text, "={/");
 	if (command->takes & TAKES_PARAMS && equals && word->text[equals] == '=')
 		array_push(call->params.items, call->params.count,
 			   { xstrdup(word->text), word->offset });
@@ -291,6 +357,7 @@ static struct error *take_redirection(struct parser *parser, const struct word *
 	return NULL;
 }
 
+// Whether the command still takes options here. A script's arguments may look like options.
 static bool is_still_option(const struct invocation *call, const struct word *word)
 {
 	unsigned takes = call->command->takes;
@@ -309,31 +376,34 @@ static struct error *take_next(struct parser *parser)
 		return take_redirection(parser, word);
 	case WORD_BACKGROUND:
 		call->background = true;
-		return call->command->takes & TAKES_BACKGROUND
-			       ? NULL
-			       : error_at(error_new("only expGo takes &"), word->offset);
+		if (!(call->command->takes & TAKES_BACKGROUND))
+			return error_at(error_new("only expGo takes &"), word->offset);
+		return NULL;
 	case WORD_SEMICOLON:
 		parser->target_closed = true;
-		return call->targets.count || parser->next == parser->end
-			       ? NULL
-			       : error_at(error_new("a ; only parts targets: write one command a "
-						    "line"),
-					  word->offset);
+		if (!call->targets.count && parser->next != parser->end)
+			return error_at(
+				error_new("a ; only parts targets: write one command a line"),
+				word->offset);
+		return NULL;
 	case WORD_REST:
 		call->rest = (struct operand){ xstrdup(word->text), word->offset };
 		return NULL;
 	default:
-		return is_option(word) && is_still_option(call, word) ? take_option(parser, word)
-								      : take_operand(parser, word);
+		if (is_option(word) && is_still_option(call, word))
+			return take_option(parser, word);
+		return take_operand(parser, word);
 	}
 }
 
-struct error *parse_command(const struct words *words, struct invocation *ret)
+struct error *parse_command(const struct command *const *commands, const struct words *words,
+			    struct invocation *ret)
 {
 	const char *modifier;
-	if (!(ret->command = command_find(words->items->text, &modifier))) {
+	ret->command = command_find(commands, words->items->text, &modifier);
+	if (!ret->command) {
 		cleanup_strings struct strings names = { 0 };
-		command_names(&names);
+		command_names(commands, &names);
 		cleanup_free char *hint = strings_suggest(&names, words->items->text);
 		return error_at(error_new("unknown command '%.100s'%s", words->items->text,
 					  *hint ? hint : "\n  help lists the commands."),
@@ -342,20 +412,15 @@ struct error *parse_command(const struct words *words, struct invocation *ret)
 	if (modifier)
 		strings_add(&ret->modifiers, modifier);
 	ret->words = words;
-	struct parser parser = { words->items + 1, words->items + words->count, ret, false };
+	struct parser parser = { .next = words->items + 1,
+				 .end = words->items + words->count,
+				 .call = ret };
 	while (parser.next < parser.end)
 		TRY(take_next(&parser));
 	array_each(target, ret->targets.items, ret->targets.count)
 		if (target->program.count && target_names_processes(target))
-			return error_new(
-				"-f launches a program, and cannot go with -p, -n, -r or -j "
-				"in one target\n"
-				"  Start another target with -h or a semicolon.");
+			return error_new("-f launches a program, and cannot go with -p, -n, -r or "
+					 "-j in one target\n"
+					 "  Start another target with -h or a semicolon.");
 	return NULL;
-}
-
-const char *parse_rest_keyword(const char *command)
-{
-	const struct command *found = command_find(command, &(const char *){ NULL });
-	return found ? found->keyword : NULL;
 }

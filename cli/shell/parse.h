@@ -5,8 +5,7 @@
 #include "cli/shell/words.h"
 
 // There must be at least one word. An error carries its column.
-struct error *parse_command(const struct words *words, struct invocation *ret);
+struct error *parse_command(const struct command *const *commands, const struct words *words,
+			    struct invocation *ret);
 // Adds one item of the option with this letter.
 struct error *parse_target_item(struct target *target, char letter, const char *item);
-// For struct syntax.
-const char *parse_rest_keyword(const char *command);

@@ -1,4 +1,4 @@
-// The prompt.
+// The prompt: readline, driven from the event loop.
 #include "cli/shell/prompt.h"
 
 #include <fcntl.h>
@@ -82,14 +82,16 @@ static void drop_line(struct prompt *prompt)
 	fputs("^C\n", rl_outstream);
 	rl_callback_handler_remove();
 	prompt->line = prompt->shell->loop.terminated ? NULL : xstrdup("");
-	prompt->has_line = prompt->interrupted = true;
+	prompt->has_line = true;
+	prompt->interrupted = true;
 }
 
 char *prompt_ask(struct prompt *prompt, const char *question)
 {
 	struct shell *shell = prompt->shell;
 	prompt->question = question;
-	prompt->has_line = prompt->interrupted = false;
+	prompt->has_line = false;
+	prompt->interrupted = false;
 	cleanup_free char *text = make_text(prompt);
 	if (shell->console.mid_line)
 		fputc('\n', rl_outstream);
@@ -124,8 +126,9 @@ static char **complete(const char *word, int start, int end)
 	rl_completion_suppress_append = ends_with(found.items[0], "=");
 	char **matches = xcalloc(found.count + 2, sizeof(char *));
 	matches[0] = common < strlen(word) ? xstrdup(word) : xstrndup(found.items[0], common);
-	for (size_t i = 0; found.count > 1 && i < found.count; i++)
-		matches[i + 1] = xstrdup(found.items[i]);
+	if (found.count > 1)
+		for (size_t i = 0; i < found.count; i++)
+			matches[i + 1] = xstrdup(found.items[i]);
 	return matches;
 }
 
@@ -143,7 +146,7 @@ static void start_history(struct prompt *prompt)
 		strings_add(&prompt->shell->history, (*entry)->line);
 }
 
-// At once, so that it lasts however the shell ends.
+// Appends the line to the history file at once, so that it is kept however the shell ends.
 static void remember(const struct prompt *prompt, const char *line)
 {
 	const HIST_ENTRY *last = history_get(history_base + history_length - 1);
@@ -160,9 +163,12 @@ static void run_lines(struct prompt *prompt, char *lines)
 	cleanup_buffer struct buffer command = { 0 };
 	struct continuation continuation = { 0 };
 	while (!shell->exiting && !shell->loop.terminated) {
-		cleanup_free char *typed = lines ? NULL : prompt_ask(prompt, "> ");
-		if (!lines && (!typed || prompt->interrupted))
-			return;
+		cleanup_free char *typed = NULL;
+		if (!lines) { // the last line ended in a backslash
+			typed = prompt_ask(prompt, "> ");
+			if (!typed || prompt->interrupted)
+				return;
+		}
 		const char *line = typed ?: strsep(&lines, "\r\n");
 		buffer_append(&command, line, strlen(line));
 		if (words_continued(&command, &continuation))

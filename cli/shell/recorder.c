@@ -20,11 +20,15 @@ void recorder_note_wait(struct shell *shell)
 	const struct experiment *focused = shell_focused(shell);
 	if (!recorder->file || !recorder->ended_at || !focused)
 		return;
+	if (runstate_reason(focused)) {
+		recorder->ended_at = 0;
+		put_line(shell, "wait");
+		return;
+	}
 	int64_t now = clock_now();
-	cleanup_free char *timed =
-		xasprintf("wait %jdms", (now - recorder->ended_at) / MILLISECOND);
-	recorder->ended_at = runstate_reason(focused) ? 0 : now;
-	put_line(shell, runstate_reason(focused) ? "wait" : timed);
+	cleanup_free char *line = xasprintf("wait %jdms", (now - recorder->ended_at) / MILLISECOND);
+	recorder->ended_at = now;
+	put_line(shell, line);
 }
 
 void recorder_note_command(struct shell *shell, const char *line, const struct words *words,
@@ -33,11 +37,12 @@ void recorder_note_command(struct shell *shell, const char *line, const struct w
 	const char *name = call->command ? call->command->name : "";
 	if (!shell->recorder.file)
 		return;
-	bool is_typed = shell_is_interactive(shell), goes = is_typed && !strcmp(name, "expGo");
-	// A $ has been expanded by now, or was never meant to be.
-	cleanup_free char *text = call->command && (strchr(line, '$') || goes)
-					  ? words_join(words, call->command->keyword)
-					  : xstrdup(line);
+	bool is_typed = shell_is_interactive(shell);
+	bool goes = is_typed && !strcmp(name, "expGo");
+	// On replay, a $ must not be expanded, and an added & must not land in a comment.
+	bool needs_rewriting = call->command && (strchr(line, '$') || goes);
+	cleanup_free char *text =
+		needs_rewriting ? words_join(words, call->command->keyword) : xstrdup(line);
 	cleanup_free char *whole = xasprintf("%s%s", text, goes && !call->background ? " &" : "");
 	if (strcmp(name, "record") != 0)
 		put_line(shell, whole);

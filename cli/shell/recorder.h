@@ -8,10 +8,11 @@
 
 struct recorder {
 	FILE *file;
-	int64_t ended_at; // the last command, if the application ran on after it; or 0
+	int64_t ended_at; // when the last command ended, if the application ran on after it; or 0
 };
 
-// Before each command, and after each that has succeeded.
+// Call before each command. Writes a `wait` for the time that the application has run meanwhile.
 void recorder_note_wait(struct shell *shell);
+// Call after each command that has succeeded.
 void recorder_note_command(struct shell *shell, const char *line, const struct words *words,
 			   const struct invocation *call);

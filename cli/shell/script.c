@@ -1,4 +1,4 @@
-// Scripts.
+// Reads and runs scripts, a command at a time.
 #include "cli/shell/script.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -11,7 +11,8 @@ struct reader {
 	size_t line;
 };
 
-// Waits for more. A driver may take its time over the next command, and hosts are served meanwhile.
+// Waits for more input. A program at the other end of a pipe may take its time, so the hosts are
+// served meanwhile.
 static struct error *fill(struct reader *reader)
 {
 	struct loop *loop = &reader->shell->loop;
@@ -26,32 +27,43 @@ static struct error *fill(struct reader *reader)
 	return got < 0 ? error_os(errno, "cannot read the script") : NULL;
 }
 
-// Appends the next line, if there is one.
+static const char *find_newline(const struct buffer *text)
+{
+	return memchr(buffer_text(text), '\n', text->size);
+}
+
+// Appends the next line without its ending. *found is false at the end of the script.
 static struct error *read_line(struct reader *reader, struct buffer *line, bool *found)
 {
 	struct buffer *unread = &reader->unread;
-	const char *end;
-	while (!(end = memchr(buffer_text(unread), '\n', unread->size)) && reader->fd >= 0 &&
-	       unread->size <= LINE_LIMIT)
+	while (!find_newline(unread) && reader->fd >= 0 && unread->size <= LINE_LIMIT)
 		TRY(fill(reader));
-	const char *start = buffer_text(unread);
-	size_t length = end ? (size_t)(end - start) : unread->size;
-	if (!(*found = unread->size))
+	*found = unread->size > 0;
+	if (!*found)
 		return NULL;
-	size_t skipped = !reader->line++ && starts_with(start, BYTE_ORDER_MARK)
-				 ? strlen(BYTE_ORDER_MARK)
-				 : 0;
+
+	reader->line++;
+	const char *start = buffer_text(unread);
+	const char *newline = find_newline(unread);
+	size_t length = newline ? (size_t)(newline - start) : unread->size;
+	size_t consumed = newline ? length + 1 : length;
 	if (line->size + length > LINE_LIMIT)
 		return error_new("the line is longer than the limit of %d bytes", LINE_LIMIT);
 	if (memchr(start, '\0', length))
 		return error_new("this is no UTF-8 text: it holds a NUL byte");
-	buffer_append(line, start + skipped,
-		      length - skipped - (length > skipped && start[length - 1] == '\r'));
-	buffer_consume(unread, length + (end != NULL));
+
+	if (reader->line == 1 && starts_with(start, BYTE_ORDER_MARK)) {
+		start += strlen(BYTE_ORDER_MARK);
+		length -= strlen(BYTE_ORDER_MARK);
+	}
+	if (length && start[length - 1] == '\r')
+		length--;
+	buffer_append(line, start, length);
+	buffer_consume(unread, consumed);
 	return NULL;
 }
 
-// *ret is NULL at the end.
+// Reads a command, joining continued lines. Leaves *ret alone at the end of the script.
 static struct error *read_command(struct reader *reader, char **ret)
 {
 	cleanup_buffer struct buffer line = { 0 };
@@ -71,7 +83,9 @@ static bool run(struct reader *reader, const struct strings *arguments)
 	struct shell *shell = reader->shell;
 	while (!shell->exiting && !shell->loop.terminated &&
 	       !(shell->depth && shell->loop.cancelled)) {
-		struct origin origin = { arguments->items[0], reader->line + 1, NULL, true };
+		struct origin origin = { .file = arguments->items[0],
+					 .line = reader->line + 1,
+					 .stops = true };
 		cleanup_free char *command = NULL;
 		struct error *err = read_command(reader, &command);
 		if (err && shell->depth)
@@ -102,15 +116,21 @@ struct error *script_play(struct shell *shell, struct buffer *text, const struct
 	if (shell->depth == SCRIPT_MAX_DEPTH)
 		return error_new("scripts nest deeper than the limit of %d", SCRIPT_MAX_DEPTH);
 	struct reader reader = { .shell = shell, .fd = -1, .unread = *text };
-	size_t failures = shell->failures;
+	size_t failures_before = shell->failures;
 	shell->depth++;
 	run(&reader, arguments);
 	shell->depth--;
 	*text = reader.unread;
-	failures = shell->failures - failures;
-	if (shell->nested_failure)
+	if (shell->nested_failure) {
 		shell->nested_failure->column = 0;
-	return take_ptr(shell->nested_failure) ?: loop_check(&shell->loop) ?: failures ? error_new("%s: %zu command%s failed", arguments->items[0], failures, plural(failures)) : NULL;
+		return take_ptr(shell->nested_failure);
+	}
+	TRY(loop_check(&shell->loop));
+	size_t failures = shell->failures - failures_before;
+	if (failures)
+		return error_new("%s: %zu command%s failed", arguments->items[0], failures,
+				 plural(failures));
+	return NULL;
 }
 
 bool script_run_texts(struct shell *shell, const struct strings *texts)

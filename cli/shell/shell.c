@@ -6,14 +6,14 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "cli/actions/probe_ticks.h"
 #include "cli/experiment/runstate.h"
 #include "cli/shell/local.h"
 #include "cli/shell/parse.h"
 #include "cli/shell/prompt.h"
 #include "db/schema.h"
 
-// Above those that a launched program's streams are moved to.
+// The shell's copies of its standard streams start here, clear of the descriptors 3 to 5 on which
+// the local agent gets them.
 enum {
 	SPARE_DESCRIPTOR = 10
 };
@@ -21,36 +21,40 @@ enum {
 void shell_init(struct shell *shell)
 {
 	struct fleet *fleet = &shell->fleet;
-	for (int i = 0; i < 3; i++)
-		fleet->transport.streams[i] =
-			fcntl(i == STDOUT_FILENO && shell->console.json ? STDERR_FILENO : i,
-			      F_DUPFD_CLOEXEC, SPARE_DESCRIPTOR);
+	// A launched program must not print among JSON.
+	int output = shell->console.json ? STDERR_FILENO : STDOUT_FILENO;
+	const int streams[] = { STDIN_FILENO, output, STDERR_FILENO };
+	for (size_t i = 0; i < LENGTH(streams); i++)
+		fleet->transport.streams[i] = fcntl(streams[i], F_DUPFD_CLOEXEC, SPARE_DESCRIPTOR);
 	loop_init(&shell->loop);
 	shell->loop.on_progress = console_on_progress;
 	shell->loop.context = &shell->console;
 	shell->console.terminal_taken = &fleet->transport.asking;
 	fleet->loop = &shell->loop;
-	fleet->listener = (struct listener){ console_on_event, console_on_output, &shell->console };
+	fleet->listener = (struct listener){ .on_event = console_on_event,
+					     .on_output = console_on_output,
+					     .context = &shell->console };
 	fleet_init(fleet);
+	workspace_init(&shell->workspace, fleet);
 }
 
 struct experiment *shell_focused(const struct shell *shell)
 {
-	return experiment_find(&shell->fleet, shell->focus);
+	return experiment_find(&shell->workspace, shell->focus);
 }
 
 static struct error *choose_experiments(struct shell *shell, struct invocation *call)
 {
-	const struct fleet *fleet = &shell->fleet;
+	const struct workspace *workspace = &shell->workspace;
 	unsigned takes = call->command->takes;
 	if (!(takes & (TAKES_EXPERIMENT | TAKES_ANY_EXPERIMENT)))
 		return NULL;
-	call->experiment = experiment_find(fleet, call->experiment_id ?: shell->focus);
+	call->experiment = experiment_find(workspace, call->experiment_id ?: shell->focus);
 	if (!call->experiment && call->experiment_id)
 		return error_new(
 			"there is no experiment %u\n  list -v exp shows those that are open.",
 			call->experiment_id);
-	array_each(experiment, fleet->experiments, fleet->experiment_count)
+	array_each(experiment, workspace->experiments, workspace->experiment_count)
 		if (call->all || *experiment == call->experiment)
 			array_push(call->experiments, call->experiment_count, *experiment);
 	if (!call->experiment_count && takes & TAKES_EXPERIMENT)
@@ -81,7 +85,7 @@ struct error *shell_call(struct shell *shell, const char *name, const struct str
 	if (literal)
 		words_add(&words, literal, true);
 	call->shell = shell;
-	TRY(parse_command(&words, call));
+	TRY(parse_command(shell->commands, &words, call));
 	return run_body(shell, call);
 }
 
@@ -92,20 +96,23 @@ bool shell_is_interactive(const struct shell *shell)
 
 struct error *shell_check_output(const struct shell *shell, const char *path)
 {
-	array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
+	array_each(experiment, shell->workspace.experiments, shell->workspace.experiment_count)
 		if (store_is_file((*experiment)->store, path))
 			return error_new("%s is the file of experiment %u", path,
 					 (*experiment)->id);
-	return schema_is_database(path)
-		       ? error_new("%s is a database, and is not written over", path)
-		       : NULL;
+	if (schema_is_database(path))
+		return error_new("%s is a database, and is not written over", path);
+	return NULL;
 }
 
 struct error *shell_open_output(const struct shell *shell, const char *typed, FILE **ret)
 {
 	cleanup_free char *path = file_expand_home(typed);
 	TRY(shell_check_output(shell, path));
-	return (*ret = fopen(path, "ae")) ? NULL : error_os(errno, "cannot write %s", path);
+	*ret = fopen(path, "ae");
+	if (!*ret)
+		return error_os(errno, "cannot write %s", path);
+	return NULL;
 }
 
 // The file is opened first, so that nothing is done whose reply would be lost, but emptied last.
@@ -124,9 +131,8 @@ static struct error *run_redirected(struct shell *shell, struct invocation *call
 		return take_ptr(err);
 	if (!call->appends && ftruncate(fileno(file), 0) && errno != EINVAL)
 		return error_os(errno, "cannot write %s", call->output_path);
-	return error_first(take_ptr(err),
-			   error_wrap(file_write_all(fileno(file), buffer_text(&text), text.size),
-				      "%s", call->output_path));
+	struct error *unwritten = file_write_all(fileno(file), buffer_text(&text), text.size);
+	return error_first(take_ptr(err), error_wrap(unwritten, "%s", call->output_path));
 }
 
 static struct error *run_line(struct shell *shell, const char *line,
@@ -138,11 +144,11 @@ static struct error *run_line(struct shell *shell, const char *line,
 	if (*start == '!') {
 		TRY(local_run(shell, start + 1, arguments));
 	} else {
-		TRY(words_split(line, &(struct syntax){ arguments, parse_rest_keyword, false },
-				&words));
+		struct syntax syntax = { .arguments = arguments, .commands = shell->commands };
+		TRY(words_split(line, &syntax, &words));
 		if (!words.count)
 			return NULL;
-		TRY(parse_command(&words, &call));
+		TRY(parse_command(shell->commands, &words, &call));
 		TRY(call.output_path ? run_redirected(shell, &call) : run_body(shell, &call));
 	}
 	if (!shell->depth)
@@ -157,9 +163,10 @@ bool shell_report(struct shell *shell, const struct origin *origin, struct error
 	if (err)
 		console_error(&shell->console, origin, err, &shell->fleet.warnings);
 	strings_clear(&shell->fleet.warnings);
-	array_each(experiment, shell->fleet.experiments, shell->fleet.experiment_count)
+	array_each(experiment, shell->workspace.experiments, shell->workspace.experiment_count)
 		runstate_after_command(*experiment);
-	shell->failures += err != NULL;
+	if (err)
+		shell->failures++;
 	if (!shell->depth) // Ctrl-C ends all of a playBack
 		shell->loop.cancelled = shell->loop.terminated;
 	bool ok = !err;
@@ -201,25 +208,34 @@ bool shell_confirm(struct shell *shell, const char *question)
 
 struct error *shell_release(struct experiment *experiment, bool kill_attached, bool kill_launched)
 {
-	cleanup_members struct members ended = { 0 }, freed = { 0 };
-	array_each(member, experiment->members, experiment->member_count) {
-		struct members *fate =
-			((*member)->launched ? kill_launched : kill_attached) ? &ended : &freed;
-		if ((*member)->state == MEMBER_ATTACHED)
-			array_push(fate->items, fate->count, *member);
+	cleanup_members struct members to_end = { 0 };
+	cleanup_members struct members to_release = { 0 };
+	array_each(each, experiment->members.items, experiment->members.count) {
+		struct member *member = *each;
+		if (member->state != MEMBER_ATTACHED)
+			continue;
+		bool kills = member->launched ? kill_launched : kill_attached;
+		if (kills)
+			array_push(to_end.items, to_end.count, member);
+		else
+			array_push(to_release.items, to_release.count, member);
 	}
-	struct error *err = ended.count ? members_release(experiment, &ended, true) : NULL;
-	return error_first(err, freed.count ? members_release(experiment, &freed, false) : NULL);
+	struct error *err = NULL;
+	if (to_end.count)
+		err = members_release(experiment, &to_end, true);
+	if (to_release.count)
+		err = error_first(err, members_release(experiment, &to_release, false));
+	return err;
 }
 
 struct error *shell_close_experiment(struct shell *shell, struct experiment *experiment, bool kill)
 {
-	struct fleet *fleet = &shell->fleet;
+	const struct workspace *workspace = &shell->workspace;
 	struct error *err = shell_release(experiment, kill, kill);
 	err = error_first(err, experiment_close(experiment, true));
 	if (!shell_focused(shell))
-		shell->focus = fleet->experiment_count
-				       ? fleet->experiments[fleet->experiment_count - 1]->id
+		shell->focus = workspace->experiment_count
+				       ? workspace->experiments[workspace->experiment_count - 1]->id
 				       : 0;
 	return err;
 }
@@ -233,20 +249,24 @@ static void end_experiment(struct shell *shell, struct experiment *experiment, e
 			     experiment->id, store_path(experiment->store));
 	cleanup_error struct error *failure =
 		error_first(experiment_close(experiment, !keeps), err);
-	if (failure)
+	if (failure) {
 		console_note(&shell->console, "expsh: %s", failure->message);
-	shell->failures += failure != NULL;
+		shell->failures++;
+	}
 }
 
-void shell_end(struct shell *shell, enum ending ending)
+void shell_end_experiments(struct shell *shell, enum ending ending)
 {
 	shell->loop.cancelled = false;
 	shell->console.busy_since = clock_now();
-	while (shell->fleet.experiment_count)
-		end_experiment(shell, shell->fleet.experiments[0], ending);
-	ticks_stop_all(shell);
-	gui_close(&shell->gui);
+	while (shell->workspace.experiment_count)
+		end_experiment(shell, shell->workspace.experiments[0], ending);
+}
+
+void shell_close(struct shell *shell)
+{
 	fleet_close(&shell->fleet);
+	workspace_clear(&shell->workspace);
 	console_end_progress(&shell->console);
 	loop_close(&shell->loop);
 	console_forget_warnings(&shell->console);

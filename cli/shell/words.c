@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/idset.h"
+#include "cli/shell/command.h"
 
 #define BLANKS " \t\r\n"
 
@@ -32,8 +33,10 @@ static void finish_word(struct lexer *lexer, enum word_kind kind, const char *st
 {
 	buffer_append(&lexer->quoted, &(char){ (char)lexer->any_quoted }, 1);
 	array_push(words->items, words->count,
-		   { kind, buffer_take(&lexer->text), buffer_take(&lexer->quoted),
-		     start - lexer->line });
+		   { .kind = kind,
+		     .text = buffer_take(&lexer->text),
+		     .quoted = buffer_take(&lexer->quoted),
+		     .offset = start - lexer->line });
 	lexer->any_quoted = false;
 }
 
@@ -45,29 +48,41 @@ static size_t name_length(const char *text)
 	return length;
 }
 
-// A value never becomes several words, a comment or a redirection. It may hold a list.
+// Finds a script's argument by its number, or an environment variable by its name.
+static struct error *look_up(const struct strings *arguments, const char *name, const char **ret)
+{
+	uint32_t index;
+	if (id_parse(name, &index)) {
+		if (index >= arguments->count)
+			return error_new("the script was given no argument $%s", name);
+		*ret = arguments->items[index];
+		return NULL;
+	}
+	*ret = getenv(name);
+	if (!*ret)
+		return error_new("$%s is not set", name);
+	return NULL;
+}
+
+// Expands $1, $NAME or ${NAME}. A value never becomes several words, a comment or a redirection,
+// but outside quotes its commas make a list.
 static struct error *expand(struct lexer *lexer, bool quoted)
 {
-	const char *dollar = lexer->next++, *start = lexer->next + (*lexer->next == '{');
+	const char *dollar = lexer->next++;
+	bool has_braces = *lexer->next == '{';
+	const char *start = has_braces ? lexer->next + 1 : lexer->next;
 	size_t length = isdigit((unsigned char)*lexer->next) ? 1 : name_length(start);
-	if (!lexer->syntax->arguments || !length ||
-	    (start != lexer->next && start[length] != '}')) {
+	if (!lexer->syntax->arguments || !length || (has_braces && start[length] != '}')) {
 		put(lexer, '$', quoted);
 		return NULL;
 	}
-	lexer->next = start + length + (start != lexer->next);
+	lexer->next = start + length;
+	if (has_braces)
+		lexer->next++;
+
 	cleanup_free char *name = xstrndup(start, length);
-	const struct strings *arguments = lexer->syntax->arguments;
-	uint32_t index;
-	bool is_argument = id_parse(name, &index);
-	const char *value = !is_argument	       ? getenv(name)
-			    : index < arguments->count ? arguments->items[index]
-						       : NULL;
-	if (!value)
-		return error_at(error_new(is_argument ? "the script was given no argument $%s"
-						      : "$%s is not set",
-					  name),
-				dollar - lexer->line);
+	const char *value = "";
+	TRY(error_at(look_up(lexer->syntax->arguments, name, &value), dollar - lexer->line));
 	for (const char *byte = value; *byte; byte++)
 		put(lexer, *byte, quoted || *byte != ',');
 	if (lexer->text.size > LINE_LIMIT)
@@ -114,28 +129,36 @@ static struct error *take_word(struct lexer *lexer, bool is_first)
 			TRY(take_quoted(lexer));
 		} else if (byte == '$') {
 			TRY(expand(lexer, false));
+		} else if (byte == '\\' && lexer->next[1]) {
+			put(lexer, lexer->next[1], true);
+			lexer->next += 2;
 		} else {
-			bool escaped = byte == '\\' && lexer->next[1];
-			angles += (byte == '<') - (byte == '>');
-			put(lexer, lexer->next[escaped], escaped);
-			lexer->next += 1 + escaped;
+			if (byte == '<')
+				angles++;
+			else if (byte == '>')
+				angles--;
+			put(lexer, *lexer->next++, false);
 		}
 	}
 	return NULL;
 }
 
-// Quotes stay, as they may be the expression's own. A pair around all of it is the user's habit.
+// Takes the rest of the line as one word, for an expression. Its quotes stay, as they may be the
+// expression's own, except for one pair around all of it.
 static struct error *take_rest(struct lexer *lexer, struct words *words)
 {
-	const char *start = lexer->next += strspn(lexer->next, BLANKS);
+	lexer->next += strspn(lexer->next, BLANKS);
+	const char *start = lexer->next;
 	for (char quote = 0; *lexer->next && (quote || *lexer->next != '#');) {
 		char byte = *lexer->next;
 		if (byte == '$' && quote != '\'') {
 			TRY(expand(lexer, true));
 			continue;
 		}
-		if (byte == quote || (!quote && (byte == '\'' || byte == '"')))
-			quote = (char)(quote ? 0 : byte);
+		if (byte == quote)
+			quote = 0;
+		else if (!quote && (byte == '\'' || byte == '"'))
+			quote = byte;
 		put(lexer, *lexer->next++, true);
 	}
 	finish_word(lexer, WORD_REST, start, words);
@@ -151,16 +174,23 @@ static struct error *take_rest(struct lexer *lexer, struct words *words)
 	return NULL;
 }
 
+// Takes a >>, >, ; or lone & if one comes next, and returns its kind. Otherwise returns WORD_PLAIN.
 static enum word_kind take_mark(struct lexer *lexer)
 {
 	const char *next = lexer->next;
-	bool is_alone = *next && (!next[1] || strchr(BLANKS, next[1]));
-	enum word_kind kind = starts_with(next, ">>")	 ? WORD_APPEND
-			      : *next == '>'		 ? WORD_WRITE
-			      : *next == ';'		 ? WORD_SEMICOLON
-			      : *next == '&' && is_alone ? WORD_BACKGROUND
-							 : WORD_PLAIN;
-	for (int i = 0; i < (kind != WORD_PLAIN) + (kind == WORD_APPEND); i++)
+	enum word_kind kind;
+	if (starts_with(next, ">>"))
+		kind = WORD_APPEND;
+	else if (*next == '>')
+		kind = WORD_WRITE;
+	else if (*next == ';')
+		kind = WORD_SEMICOLON;
+	else if (*next == '&' && (!next[1] || strchr(BLANKS, next[1])))
+		kind = WORD_BACKGROUND;
+	else
+		return WORD_PLAIN;
+	put(lexer, *lexer->next++, false);
+	if (kind == WORD_APPEND)
 		put(lexer, *lexer->next++, false);
 	return kind;
 }
@@ -172,7 +202,8 @@ struct error *words_split(const char *line, const struct syntax *syntax, struct 
 								     .syntax = syntax };
 	const char *keyword = NULL;
 	for (;;) {
-		const char *start = lexer.next += strspn(lexer.next, BLANKS);
+		lexer.next += strspn(lexer.next, BLANKS);
+		const char *start = lexer.next;
 		if (!*start || (*start == '#' && !syntax->plain))
 			return NULL;
 		if (keyword && !strncasecmp(start, keyword, strlen(keyword)) &&
@@ -184,16 +215,22 @@ struct error *words_split(const char *line, const struct syntax *syntax, struct 
 		if (kind == WORD_PLAIN)
 			TRY(take_word(&lexer, !ret->count && *start != '&'));
 		finish_word(&lexer, kind, start, ret);
-		if (ret->count == 1 && syntax->rest_keyword)
-			keyword = syntax->rest_keyword(ret->items->text);
+		if (ret->count == 1 && syntax->commands) {
+			const struct command *command =
+				command_find(syntax->commands, ret->items->text, NULL);
+			keyword = command ? command->keyword : NULL;
+		}
 	}
 }
 
 void words_add(struct words *words, const char *text, bool quoted)
 {
 	size_t size = strlen(text) + 1;
-	array_push(words->items, words->count,
-		   { WORD_PLAIN, xstrdup(text), memset(xcalloc(size, 1), quoted, size), 0 });
+	struct word word = { .kind = WORD_PLAIN,
+			     .text = xstrdup(text),
+			     .quoted = xcalloc(size, 1) };
+	memset(word.quoted, quoted, size);
+	array_push(words->items, words->count, word);
 }
 
 void words_clear(struct words *words)
@@ -246,18 +283,25 @@ static void join_word(const struct word *word, struct buffer *line)
 	for (size_t i = 0; word->text[i]; i++) {
 		char byte = word->text[i];
 		bool quotes = byte != '\'' && (word->quoted[i] || byte == '$');
-		buffer_printf(line, "%s%s%c", quotes != is_open ? "'" : "",
-			      byte == '\'' ? "\\" : "", byte);
+		if (quotes != is_open)
+			buffer_printf(line, "'");
+		if (byte == '\'')
+			buffer_printf(line, "\\");
+		buffer_append(line, &byte, 1);
 		is_open = quotes;
 	}
-	buffer_printf(line, "%s", is_open ? "'" : *word->text ? "" : "''");
+	if (is_open)
+		buffer_printf(line, "'");
+	else if (!*word->text)
+		buffer_printf(line, "''");
 }
 
 char *words_join(const struct words *words, const char *keyword)
 {
 	struct buffer line = { 0 };
 	array_each(word, words->items, words->count) {
-		buffer_printf(&line, "%s", word > words->items ? " " : "");
+		if (word > words->items)
+			buffer_printf(&line, " ");
 		if (word->kind == WORD_REST)
 			buffer_printf(&line, "%s %s", keyword, word->text);
 		else

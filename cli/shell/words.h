@@ -22,7 +22,8 @@ enum word_kind {
 struct word {
 	enum word_kind kind;
 	char *text;
-	char *quoted; // nonzero for each byte that was, and for the NUL if any part was
+	char *quoted; // a flag for each byte of the text; the one for its NUL says if any part was
+		      // quoted
 	size_t offset;
 };
 
@@ -31,33 +32,36 @@ struct words {
 	size_t count;
 };
 
+struct command;
+
 struct syntax {
-	const struct strings
-		*arguments; // $0, $1 and so on. With NULL, $ is no more than a character.
-	// The word after which the command with this name takes the rest of the line, or NULL.
-	const char *(*rest_keyword)(const char *command);
+	// The values of $0, $1 and so on. If this is NULL, $ is an ordinary character.
+	const struct strings *arguments;
+	// If given, the keyword of the line's command makes the rest of the line one word.
+	const struct command *const *commands;
 	bool plain; // nothing but blanks, quotes and backslashes is special
 };
 
 struct error *words_split(const char *line, const struct syntax *syntax, struct words *ret);
-// A word that is already whole, as from the launch line.
+// Adds a word that needs no splitting, such as one from the launch line.
 void words_add(struct words *words, const char *text, bool quoted);
 void words_clear(struct words *words);
-// A text as one word, quoted if need be.
+// Returns the text as one word, quoted if need be.
 char *words_quote(const char *text);
 
 #define cleanup_words __attribute__((cleanup(words_clear)))
 
-// A line that a script splits into the same words. The keyword is that before the rest of the line.
+// Returns a line that a script would split into the same words. The keyword goes before a
+// WORD_REST.
 char *words_join(const struct words *words, const char *keyword);
 
-// A program with its arguments.
+// Splits a program's command line, in which only blanks, quotes and backslashes are special.
 struct error *words_split_program(const char *line, struct strings *ret);
 
 // How far a command of several lines has been scanned, so that each line is scanned only once.
 struct continuation {
 	size_t scanned;
-	char quote; // that is open there, or 0
+	char quote; // the quote that is open at that point, or 0
 };
 
 // Whether the command goes on in the next line. If so, its closing backslash is removed; append

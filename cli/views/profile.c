@@ -19,13 +19,13 @@ struct error *profile_begin(struct profile *profile, const struct experiment *ex
 	profile->origin = experiment->settings.origin;
 	profile->targets = targets_copy(targets);
 	query->cancelled = &experiment->fleet->loop->cancelled;
-	array_each(node, experiment->nodes, experiment->node_count)
+	array_each(node, experiment->nodes.items, experiment->nodes.count)
 		strings_add(&profile->hosts, (*node)->name);
 	array_each(collector, experiment->collectors, experiment->collector_count)
 		array_push(profile->collectors, query->collector_count, *collector);
 
-	cleanup_free size_t *sharing = xcalloc(experiment->node_count + 1, sizeof(*sharing));
-	array_each(member, experiment->members, experiment->member_count)
+	cleanup_free size_t *sharing = xcalloc(experiment->nodes.count + 1, sizeof(*sharing));
+	array_each(member, experiment->members.items, experiment->members.count)
 		sharing[(*member)->process.host] += !process_is_host(&(*member)->process);
 	cleanup_picks struct picks picks = { 0 };
 	TRY(targets_pick_with_hosts(experiment, &profile->targets, &picks));

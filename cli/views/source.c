@@ -44,7 +44,8 @@ void source_request(const struct profile *profile, const struct table *table,
 		if (*file_of(json_array_get(table->rows, i)))
 			strings_add_once(&sources->files, file_of(json_array_get(table->rows, i)));
 	array_each(choice, profile->choices, profile->query.choice_count)
-		sources_add_member(sources, sources->experiment->members[choice->process.id - 1]);
+		sources_add_member(sources,
+				   sources->experiment->members.items[choice->process.id - 1]);
 	sources_fetch(sources);
 }
 

@@ -9,6 +9,7 @@
 #include "base/pattern.h"
 #include "base/probe/program.h"
 #include "cli/actions/time_spans.h"
+#include "cli/all_commands.h"
 #include "cli/common/text.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/ssh_config.h"
@@ -42,10 +43,10 @@ static void command(const struct input *input)
 	cleanup_call struct invocation call = { .is_stored =
 							true }; // so that it reads no host file
 	cleanup_strings struct strings program = { 0 };
-	struct syntax syntax = { &(struct strings){ (char *[]){ "", "a,b" }, 2 },
-				 parse_rest_keyword, false };
+	struct syntax syntax = { &(struct strings){ (char *[]){ "", "a,b" }, 2 }, all_commands,
+				 false };
 	if (points_into(words_split(input->text, &syntax, &words), input->text) && words.count)
-		error_free(parse_command(&words, &call));
+		error_free(parse_command(all_commands, &words, &call));
 	error_free(words_split_program(input->text, &program));
 }
 

@@ -1,5 +1,6 @@
 // Words, commands, host lists and text.
 #include "cli/actions/time_spans.h"
+#include "cli/all_commands.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/ssh_config.h"
 #include "cli/shell/parse.h"
@@ -37,7 +38,7 @@ TEST(quoted_text_stays_text)
 		assert_fine(words_split(buffer_text(&line),
 					&(struct syntax){ .arguments = &(struct strings){ 0 } },
 					&words));
-		assert_fine(parse_command(&words, &call));
+		assert_fine(parse_command(all_commands, &words, &call));
 		assert_int_equal(call.operands.count, 2);
 		assert_string_equal(call.operands.items[0].text, first);
 		assert_string_equal(call.operands.items[1].text, second);
@@ -53,13 +54,14 @@ TEST(any_line_parses_or_points_into_itself)
 			JUMBLE(9, ODD_TEXT, " -h ", " -t", " -p ", " -f ", " --tid", " -v ", " -x ",
 			       " -I ", " -m", " --by", " where ", "1", "2:3", "n[1-2]", "[", "*",
 			       " if ", "x=1", "${", " all", "''");
-		cleanup_free char *line = xasprintf("%s %s", commands[below(25)]->name, rest);
+		cleanup_free char *line = xasprintf("%s %s", all_commands[below(25)]->name, rest);
 		cleanup_words struct words words = { 0 };
 		cleanup_call struct invocation call = { 0 };
-		struct syntax syntax = { &(struct strings){ (char *[]){ "", "" }, 2 },
-					 parse_rest_keyword, false };
+		struct syntax syntax = { &(struct strings){ (char *[]){ "", "" }, 2 }, all_commands,
+					 false };
 		cleanup_error struct error *err =
-			words_split(line, &syntax, &words) ?: parse_command(&words, &call);
+			words_split(line, &syntax, &words)
+				?: parse_command(all_commands, &words, &call);
 		accepted += !err;
 		if (err)
 			assert_in_range(err->column, 0, strlen(line) + 1);

@@ -1,0 +1,45 @@
+// The hosts that an experiment uses, and its requests to them.
+#pragma once
+
+#include "cli/fleet/fanout.h"
+
+struct experiment;
+
+// One host's part in an experiment.
+struct experiment_node {
+	uint32_t id;
+	char *name;
+	struct host *host; // NULL unless the host is connected for this experiment
+	struct feed *feed; // turns the agent's numbers into the ids of the experiment's file
+	// How many of each the agent has numbered on this connection.
+	uint32_t texts, labels, frames, threads, metrics;
+	uint64_t singles;	      // how many single events have arrived
+	struct offset clock_recorded; // the host's clock offset as last written to the file
+	struct member *itself;	      // the member that stands for the host, or NULL
+	struct member *by_pid;	      // the latest member with each pid
+	struct strings sought;	      // the debug information that has been looked for already
+	UT_hash_handle hh;
+};
+
+struct node_table {
+	struct experiment_node **items; // a node's id is its index plus 1
+	size_t count;
+	struct experiment_node *by_name;
+};
+
+// Adds a node that is not connected, and does not write it to the experiment's file.
+struct experiment_node *nodes_add(struct node_table *nodes, const char *name);
+// Call before the members are freed: the nodes' hash tables run through them.
+void nodes_clear(struct node_table *nodes);
+// Writes down the clock offset of each host whose last record is old or was more exact.
+void nodes_record_clocks(struct experiment *experiment);
+
+struct experiment_node *experiment_find_node(const struct experiment *experiment, const char *name);
+// Finds the node, or adds one that is not connected.
+struct experiment_node *experiment_get_node(struct experiment *experiment, const char *name);
+// Connects to the hosts, and gives each a node.
+struct error *experiment_connect(struct experiment *experiment, const struct strings *hosts);
+// Like experiment_connect, but while any host is up, those that are down are only a warning.
+struct error *experiment_reach(struct experiment *experiment, const struct strings *hosts);
+// Sends a request to every connected node. Each call's subject is its node.
+struct fanout *experiment_broadcast(struct experiment *experiment, const Wire__Message *request);

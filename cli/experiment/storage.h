@@ -1,0 +1,55 @@
+// The keeping of an experiment's file: gathering data from the hosts, committing it in the
+// background, and reading its catalog. The SQL is in db/.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "cli/experiment/backpressure.h"
+#include "db/query/catalog.h"
+
+struct storage {
+	bool restored; // the file was opened by expRestore, and has not been written since
+	char *copy_of; // the file that the user named, if the store is only a copy of it
+
+	struct feed **feeds; // one for each connection or import; queued writes point to them
+	size_t feed_count;
+	struct commit *commit; // the commit under way, or NULL
+	int64_t next_commit;
+	bool cannot_write; // the last commit failed, and the user has been warned
+	struct backpressure backpressure;
+
+	size_t readers;	     // queries under way that no command waits for
+	atomic_bool closing; // tells those queries to stop
+};
+
+void storage_init(struct storage *storage);
+// Starts a background commit when one is due.
+void storage_tick(struct experiment *experiment);
+// Adds a feed for the host with this id, or with 0 for an import. It lasts until storage_close.
+struct feed *storage_add_feed(struct storage *storage, uint32_t host_id);
+// Waits for the commit and the queries under way, and closes the file.
+struct error *storage_close(struct experiment *experiment, bool discard_unsaved);
+
+// Opens a restored experiment's file for writing. Call before any change to the experiment.
+struct error *experiment_claim(struct experiment *experiment);
+
+// The next four fail only on Ctrl-C. Whatever else stands in their way becomes a warning.
+
+// Has the agents send all their data; with kept_too, also what their circular buffers hold.
+struct error *experiment_gather(struct experiment *experiment, bool kept_too);
+// Writes the data that has arrived.
+struct error *experiment_commit(struct experiment *experiment);
+// Gathers and commits.
+struct error *experiment_flush(struct experiment *experiment);
+// Gathers and commits, circular buffers included. Use it when the user asks for the data.
+struct error *experiment_flush_all(struct experiment *experiment);
+
+// These two read the file as it is, without a flush.
+struct error *experiment_threads(struct experiment *experiment, struct threads *ret);
+struct error *experiment_list(struct experiment *experiment, catalog_function *list,
+			      struct listing *ret);
+
+// Whether closing the experiment would throw data away.
+bool experiment_has_unsaved_data(const struct experiment *experiment);
+// The file's name as the user knows it.
+const char *experiment_file(const struct experiment *experiment);
