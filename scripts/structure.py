@@ -19,7 +19,7 @@ STACKS = [
         ["hostd/agent"],
         ["hostd/collect"],
         ["hostd/sources"],
-        ["hostd/stacks"],
+        ["hostd/process", "hostd/stacks"],
         ["hostd/control"],
         ["hostd/symbols"],
         ["hostd/kernel", "hostd/channel"],

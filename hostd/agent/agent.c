@@ -12,10 +12,6 @@
 #include "hostd/agent/session.h"
 #include "hostd/agent/stack_dump.h"
 #include "hostd/agent/transfer.h"
-#include "hostd/collect/hooks.h"
-#include "hostd/collect/polling.h"
-#include "hostd/collect/syscalls.h"
-#include "hostd/collect/wall.h"
 #include "hostd/collect/worker.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/find.h"
@@ -173,15 +169,6 @@ static void serve(struct agent *agent, const Wire__Message *message)
 	}
 }
 
-static bool tracer_has_events(const struct facilities *facilities)
-{
-	array_each(process, facilities->processes, facilities->process_count)
-		for (const struct run *run = (*process)->runs; run; run = run->next)
-			if (hooks_are_traced(run) || syscalls_are_traced(run))
-				return true;
-	return false;
-}
-
 static void serve_postponed(struct agent *agent, const struct tracer_request *tracer_request,
 			    Wire__Reply *reply)
 {
@@ -198,8 +185,9 @@ static void from_shell(struct agent *agent, const Wire__Message *message)
 	bool needs_events = kind == WIRE__MESSAGE__BODY_CONFIGURE ||
 			    kind == WIRE__MESSAGE__BODY_RELEASE ||
 			    kind == WIRE__MESSAGE__BODY_FLUSH;
-	bool waits = agent->postponed ? kind != WIRE__MESSAGE__BODY_PING
-				      : needs_events && tracer_has_events(&agent->facilities);
+	bool waits = agent->postponed
+			     ? kind != WIRE__MESSAGE__BODY_PING
+			     : needs_events && facilities_have_traced_sources(&agent->facilities);
 	if (!waits) {
 		serve(agent, message);
 		return;
@@ -227,33 +215,39 @@ static void finish_tracer_request(struct agent *agent, const Wire__Message *mess
 	free_tracer_request(tracer_request);
 }
 
+static void report_to_its_experiment(struct agent *agent, pid_t pid, const Wire__Message *report)
+{
+	struct process *process = session_find_process(agent, report->experiment, pid);
+	if (process)
+		process_on_report(process, report);
+}
+
+static void report_to_all_experiments(struct agent *agent, pid_t pid, const Wire__Message *report)
+{
+	array_each(process, agent->facilities.processes, agent->facilities.process_count)
+		if ((*process)->pid == pid)
+			process_on_report(*process, report);
+}
+
 static void from_tracer(struct agent *agent, const Wire__Message *message)
 {
-	struct process *process;
 	switch (message->body_case) {
 	case WIRE__MESSAGE__BODY_REPLY:
 		finish_tracer_request(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_SAMPLE:
-		array_each(each, agent->facilities.processes, agent->facilities.process_count) {
-			if ((*each)->pid != message->sample->pid)
-				continue;
-			polling_on_sample(*each, message->sample);
-			wall_on_sample(*each, message->sample);
-		}
+		report_to_all_experiments(agent, message->sample->pid, message);
 		survey_on_sample(agent, message->sample);
 		break;
 	case WIRE__MESSAGE__BODY_EVENT:
-		if (!message->event->hook)
-			syscalls_on_event(&agent->facilities, message->event, false);
-		else if ((process = session_find_process(agent, message->experiment,
-							 message->event->pid)))
-			hooks_on_event(process, message->event);
+		// A hook belongs to one experiment. System calls are reported once for all.
+		if (message->event->hook)
+			report_to_its_experiment(agent, message->event->pid, message);
+		else
+			report_to_all_experiments(agent, message->event->pid, message);
 		break;
 	case WIRE__MESSAGE__BODY_PLACED:
-		if ((process = session_find_process(agent, message->experiment,
-						    message->placed->pid)))
-			hooks_on_placed(process, message->placed);
+		report_to_its_experiment(agent, message->placed->pid, message);
 		channel_send(&agent->shell, message);
 		break;
 	case WIRE__MESSAGE__BODY_CONSULT:

@@ -6,15 +6,11 @@
 #include "hostd/agent/gate.h"
 #include "hostd/agent/output.h"
 #include "hostd/agent/session.h"
-#include "hostd/collect/hooks.h"
-#include "hostd/collect/sampling.h"
-#include "hostd/collect/syscalls.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/find.h"
 #include "hostd/kernel/ranks.h"
 #include "hostd/kernel/task.h"
 #include "hostd/symbols/locate.h"
-#include "hostd/trace/tracing.h"
 
 static Wire__Plan *make_plan(struct process *process)
 {
@@ -22,16 +18,11 @@ static Wire__Plan *make_plan(struct process *process)
 	Wire__Plan *plan =
 		NEW_BODY(Plan, plan, .follow = wanted->launched, .nopatch = wanted->nopatch,
 			 .stands_aside = wanted->is_launcher || process->is_at_gate);
-	bool has_hooks = false;
-	for (const struct run *run = process->runs; run; run = run->next) {
-		has_hooks |= run->hooks || (run->engine == &tracing_engine && wanted->launched);
-		plan->births |= !wanted->nostop && (run->hooks || syscalls_are_traced(run)) &&
-				run_is_open(run);
-	}
-	if (!wanted->n_breakpoints && !has_hooks)
+	plan->births = process_needs_births(process);
+	if (!wanted->n_breakpoints && !process_needs_plan(process))
 		return plan;
 	process_drain(process);
-	hooks_make_way(process);
+	facilities_notify(process->facilities, &(struct notice){ .kind = NOTICE_BREAKPOINTS });
 	space_refresh(&process->space);
 	bool may_change = false;
 	array_each(each, wanted->breakpoints, wanted->n_breakpoints) {
@@ -50,16 +41,14 @@ static Wire__Plan *make_plan(struct process *process)
 			MAX(process->last_breakpoint, sites.count ? breakpoint->id : 0);
 		array_push(plan->breakpoints, plan->n_breakpoints, breakpoint);
 	}
-	struct sites loaders = { 0 }, waits = { 0 };
-	for (struct run *run = process->runs; run; run = run->next) {
-		may_change |= hooks_plan(run, plan);
-		tracing_plan(run, &waits);
-	}
-	if ((may_change || waits.may_change) && !wanted->nostop)
+	struct source_plan asked = { .plan = plan };
+	process_plan(process, &asked);
+	struct sites loaders = { 0 };
+	if ((may_change || asked.may_change || asked.waits.may_change) && !wanted->nostop)
 		locate_loader(&process->space, &loaders);
-	array_each(site, waits.items, waits.count)
+	array_each(site, asked.waits.items, asked.waits.count)
 		array_push(loaders.items, loaders.count, *site);
-	free(waits.items);
+	free(asked.waits.items);
 	plan->loaders = loaders.items;
 	plan->n_loaders = loaders.count;
 	return plan;
@@ -263,16 +252,14 @@ void attach_on_consult(struct agent *agent, const Wire__Message *report)
 		struct thread *thread = process_meet_thread(process, consult->tid, clock_now());
 		if (consult->why == WIRE__CONSULT__WHY__EXIT)
 			process_close_thread(process, thread);
-		if (consult->why == WIRE__CONSULT__WHY__BORN ||
-		    consult->why == WIRE__CONSULT__WHY__EXEC)
-			syscalls_follow_again(process, thread);
 		if (consult->why == WIRE__CONSULT__WHY__BORN)
-			for (struct run *run = process->runs; run; run = run->next)
-				sampling_cover_newcomers(run);
+			facilities_notify_of_thread(process->facilities, process->pid, thread->tid,
+						    NOTICE_THREAD_BORN);
 		if (consult->why == WIRE__CONSULT__WHY__LIBRARIES)
-			for (struct run *run = process->runs; run; run = run->next)
-				tracing_search(run);
+			process_notify(process, &(struct notice){ .kind = NOTICE_LIBRARIES });
 		if (consult->why == WIRE__CONSULT__WHY__EXEC) {
+			facilities_notify_of_thread(process->facilities, process->pid, thread->tid,
+						    NOTICE_EXEC);
 			process->is_at_gate = false;
 			process_on_exec(process);
 			cleanup_message Wire__Process *now = find_describe(process->pid);

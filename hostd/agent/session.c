@@ -5,12 +5,10 @@
 
 #include "hostd/agent/attach.h"
 #include "hostd/agent/output.h"
-#include "hostd/collect/cputime.h"
-#include "hostd/collect/polling.h"
-#include "hostd/collect/sampling.h"
+#include "hostd/collect/run.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/task.h"
-#include "hostd/trace/tracing.h"
+#include "hostd/process/cputime.h"
 
 // With the shell's commits, this keeps what a crash can lose under a second.
 #define BATCH_INTERVAL (2 * SLICE - 10 * MILLISECOND)
@@ -139,10 +137,9 @@ static void update(struct agent *agent, struct session *session, bool exact)
 
 void session_flush(struct agent *agent, struct session *session, bool kept_too)
 {
-	for (struct process *process = session->processes; process && kept_too;
-	     process = process->next)
-		for (struct run *run = process->runs; run; run = run->next)
-			tracing_take_kept(run);
+	if (kept_too)
+		for (struct process *process = session->processes; process; process = process->next)
+			process_notify(process, &(struct notice){ .kind = NOTICE_FLUSH_KEPT });
 	update(agent, session, true);
 	session_send(agent, session, true);
 }
@@ -218,14 +215,13 @@ int64_t session_work(struct agent *agent, struct session *session)
 		if (process->exit_status >= 0)
 			wake = MIN(wake, now + MILLISECOND);
 		for (struct run *run = process->runs; run; run = run->next) {
-			int64_t poll = polling_tick(run);
-			bool had_failed = run->failure;
+			bool had_failed = run->has_failed;
 			int64_t work = run_work(run, false);
-			wake = MIN(wake, MIN(poll, work));
-			if (run->failure && !had_failed)
+			wake = MIN(wake, work);
+			if (run->has_failed && !had_failed)
 				attach_review(agent, session->experiment, process);
-			interval = MIN(interval, sampling_drain_interval(run));
 		}
+		interval = MIN(interval, process_drain_interval(process));
 		if (drains && interval < SLICE)
 			process_drain(process);
 	}

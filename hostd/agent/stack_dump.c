@@ -4,9 +4,10 @@
 #include <utlist.h>
 
 #include "hostd/agent/session.h"
-#include "hostd/collect/stacks.h"
+#include "hostd/collect/frames.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/task.h"
+#include "hostd/stacks/proc_sample.h"
 #include "protocol/rules.h"
 
 #define ANSWER_TIMEOUT (3 * SECOND)
@@ -44,20 +45,20 @@ static void add_kernel_frames(struct process *process, pid_t tid, Wire__Snapshot
 static struct error *look_at(struct survey *survey, struct process *process,
 			     const struct thread *thread, const Wire__Survey *request)
 {
-	struct glimpse glimpse;
-	if (!stacks_glimpse(process->pid, thread->tid, &glimpse))
+	struct proc_text text;
+	if (!proc_text_read(process->pid, thread->tid, &text))
 		return errno == EPERM ? access_explain_ptrace(process->pid, thread->tid, errno)
 				      : NULL;
-	struct sighting sighting = stacks_sight(process->pid, thread->tid, &glimpse);
-	cleanup_message Wire__Snapshot *snapshot = sighting.snapshot;
-	if (request->kernel && snapshot->n_registers && sighting.state)
+	struct proc_sample sample = proc_sample_take(process->pid, thread->tid, &text);
+	cleanup_message Wire__Snapshot *snapshot = sample.snapshot;
+	if (request->kernel && snapshot->n_registers && sample.state)
 		add_kernel_frames(process, thread->tid, snapshot);
-	bool may_interrupt = !request->nostop && (!sighting.state || *sighting.state != 'u');
-	Wire__Stack *stack = NEW_BODY(
-		Stack, stack, .thread = thread->number,
-		.state = xstrdup(sighting.state ?: "paused"), .call = xstrdup(sighting.call),
-		.frame = stacks_unwind(&process->space, &survey->journal, snapshot,
-				       may_interrupt ? STACKS_ONLY_WHOLE : 0));
+	bool may_interrupt = !request->nostop && (!sample.state || *sample.state != 'u');
+	Wire__Stack *stack =
+		NEW_BODY(Stack, stack, .thread = thread->number,
+			 .state = xstrdup(sample.state ?: "paused"), .call = xstrdup(sample.call),
+			 .frame = frames_add_snapshot(&process->space, &survey->journal, snapshot,
+						      may_interrupt ? FRAMES_ONLY_WHOLE : 0));
 	array_push(survey->reply->stacks, survey->reply->n_stacks, stack);
 	if (stack->frame)
 		return NULL;
@@ -80,7 +81,7 @@ static void read_states(struct survey *survey, const struct process *process)
 			continue;
 		array_push(survey->reply->stacks, survey->reply->n_stacks,
 			   NEW_BODY(Stack, stack, .thread = thread->number,
-				    .state = xstrdup(stacks_state_name(stat.state))));
+				    .state = xstrdup(proc_state_name(stat.state))));
 	}
 }
 
@@ -127,7 +128,7 @@ static void settle(struct agent *agent, struct survey *survey, struct awaited *a
 	snapshot.n_kernel = awaited->partial->n_kernel;
 	if (process && (whole || task_is_alive(survey->pid, awaited->tid)))
 		awaited->stack->frame =
-			stacks_unwind(&process->space, &survey->journal, &snapshot, 0);
+			frames_add_snapshot(&process->space, &survey->journal, &snapshot, 0);
 	HASH_DEL(survey->awaited, awaited);
 	message_free(awaited->partial);
 	free(awaited);

@@ -1,0 +1,148 @@
+// The way of events from a run's sources to its collector.
+#include "hostd/collect/delivery.h"
+
+#include "hostd/collect/coverage.h"
+#include "hostd/collect/frames.h"
+#include "hostd/collect/recording.h"
+#include "hostd/collect/worker.h"
+#include "hostd/stacks/filter.h"
+
+// Returns whether the collector wants the stack.
+static bool apply_filter(struct run *run, struct unwound *stack, char **caller)
+{
+	const struct stack_filter *filter = run->filter;
+	enum filter_result result = filter_stack(&run->process->space, filter, stack, caller);
+	if (result == FILTER_CANNOT_TELL) {
+		cleanup_free char *reason =
+			xasprintf("stacks were cut short, and may have been in %s", filter->title);
+		run_note_loss(run, reason, 1);
+	}
+	return result == FILTER_IN_CALL;
+}
+
+static struct saved_stack save_stack(struct subscription *subscription, struct unwound *stack)
+{
+	struct run *run = run_of(subscription);
+	struct saved_stack saved = { 0 };
+	if (run->filter && !apply_filter(run, stack, &saved.caller))
+		return saved;
+	saved.frame = frames_add_stack(&run->process->space, run->process->journal, stack);
+	return saved;
+}
+
+static uint32_t find_frame(struct run *run, const Wire__Event *event)
+{
+	struct space *space = &run->process->space;
+	struct journal *journal = run->process->journal;
+	if (event->kind == WIRE__EVENT__KIND__UNSAMPLED)
+		return 0;
+
+	bool has_stack = event->snapshot && (run->wants->stacks || event->hook);
+	if (!has_stack) {
+		uint32_t caller = 0;
+		// The caller is a return address, and the byte before it is in the call.
+		if (event->caller)
+			caller = frames_add_address(space, journal, 0, event->caller - 1, true);
+		return frames_add_address(space, journal, caller, event->address, false);
+	}
+
+	unsigned flags = event->kind == WIRE__EVENT__KIND__SYSCALL ? FRAMES_SKIP_RUNTIME : 0;
+	uint32_t frame = frames_add_snapshot(space, journal, event->snapshot, flags);
+	// At a return, the function itself has already left the stack.
+	if (event->kind == WIRE__EVENT__KIND__RETURN)
+		return frames_add_address(space, journal, frame, event->address, true);
+	return frame;
+}
+
+static void hand_over(struct run *run, struct thread *thread, const Wire__Event *event)
+{
+	if (run->engine && run->engine->deliver && run->state)
+		run->engine->deliver(run, thread, event);
+	else if (run->driver)
+		driver_deliver(run->driver, event);
+	else if (run->worker && !worker_deliver(run->worker, event))
+		run_note_loss(run, "events were dropped, as the plugin could not keep up",
+			      MAX(event->count, 1));
+}
+
+// A sample that comes with a frame has been through the filter already.
+static void hand_over_filtered(struct run *run, struct thread *thread, Wire__Event *sample)
+{
+	cleanup_free char *caller = NULL;
+	if (!sample->stamp->frame && sample->snapshot) {
+		struct unwound stack;
+		stack_unwind(&run->process->space, sample->snapshot, &stack);
+		struct saved_stack saved = save_stack(&run->subscription, &stack);
+		caller = saved.caller;
+		sample->stamp->frame = saved.frame;
+		sample->file = caller;
+	}
+	sample->snapshot = NULL;
+	if (sample->stamp->frame)
+		hand_over(run, thread, sample);
+}
+
+void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
+{
+	if (!thread->serial)
+		process_announce(run->process, thread);
+	// The source may hand the same event to the runs of other experiments too.
+	Wire__Stamp stamp = *event->stamp;
+	Wire__Event placed = *event;
+	stamp.thread = thread->serial;
+	placed.stamp = &stamp;
+	placed.pid = run->process->pid;
+	placed.tid = thread->tid;
+	placed.thread = thread->number;
+
+	if (run->filter && event->kind == WIRE__EVENT__KIND__SAMPLE) {
+		hand_over_filtered(run, thread, &placed);
+		return;
+	}
+	if (!stamp.frame)
+		stamp.frame = find_frame(run, event);
+	placed.snapshot = NULL;
+	hand_over(run, thread, &placed);
+}
+
+static void emit(struct subscription *subscription, struct thread *thread, Wire__Event *event)
+{
+	run_deliver(run_of(subscription), thread, event);
+}
+
+static Wire__Loss *note_loss(struct subscription *subscription, const char *reason, int64_t count)
+{
+	return run_note_loss(run_of(subscription), reason, count);
+}
+
+static void report_mechanism(struct subscription *subscription, struct thread *thread, int64_t time)
+{
+	coverage_report(run_of(subscription), thread, time);
+}
+
+static void fail(struct subscription *subscription, const char *why)
+{
+	run_fail(run_of(subscription), why);
+}
+
+static void note_dropped(struct subscription *subscription, int64_t count)
+{
+	recording_note_dropped(run_of(subscription), count);
+}
+
+static bool is_strained(const struct subscription *subscription)
+{
+	return journal_is_strained(subscription->process->journal);
+}
+
+const struct sink delivery_sink = {
+	.emit = emit,
+	.note_loss = note_loss,
+	.report_mechanism = report_mechanism,
+	.fail = fail,
+	.meet_thread = process_meet_thread,
+	.save_stack = save_stack,
+	.note_dropped = note_dropped,
+	.is_strained = is_strained,
+	.drain = process_drain,
+};

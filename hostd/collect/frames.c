@@ -1,0 +1,64 @@
+// From addresses and call stacks to a journal's frames.
+#include "hostd/collect/frames.h"
+
+// An address outside all known code may be in a library that has just been loaded.
+static const struct region *find_region(struct space *space, uint64_t address)
+{
+	const struct region *region = space_find(space, address);
+	if (region || !address || clock_now() - space->read_at < MILLISECOND)
+		return region;
+	space_refresh(space);
+	return space_find(space, address);
+}
+
+static uint32_t add_frame(struct journal *journal, uint32_t caller, struct object *object,
+			  uint64_t offset, bool in_stack)
+{
+	struct new_frame key = {
+		.object = object,
+		.offset = offset,
+		.caller = caller,
+		.version = object ? object->version : 0,
+		.in_stack = in_stack,
+	};
+	return journal_frame(journal, &key);
+}
+
+uint32_t frames_add_address(struct space *space, struct journal *journal, uint32_t caller,
+			    uint64_t address, bool in_stack)
+{
+	const struct region *region = find_region(space, address);
+	if (!region)
+		return add_frame(journal, caller, NULL, FRAME_UNKNOWN, in_stack);
+	return add_frame(journal, caller, region->object, region_offset(region, address), in_stack);
+}
+
+uint32_t frames_add_stack(struct space *space, struct journal *journal, const struct unwound *stack)
+{
+	uint32_t frame = 0;
+	if (!stack->is_whole)
+		frame = add_frame(journal, 0, NULL, FRAME_TRUNCATED, true);
+	for (size_t i = stack->count; i > 0; i--)
+		frame = frames_add_address(space, journal, frame, stack->addresses[i - 1], true);
+	return frame;
+}
+
+uint32_t frames_add_snapshot(struct space *space, struct journal *journal,
+			     const Wire__Snapshot *snapshot, unsigned flags)
+{
+	struct unwound stack;
+	stack_unwind(space, snapshot, &stack);
+	if (!stack.is_whole && flags & FRAMES_ONLY_WHOLE)
+		return 0;
+	if (flags & FRAMES_SKIP_RUNTIME)
+		stack_drop_runtime(space, &stack);
+	uint32_t frame = frames_add_stack(space, journal, &stack);
+	for (size_t i = snapshot->n_kernel; i > 0; i--) {
+		uint64_t address = snapshot->kernel[i - 1];
+		// All but the innermost are return addresses. The byte before one is in its call.
+		if (i > 1)
+			address--;
+		frame = add_frame(journal, frame, objects_kernel(space->objects), address, true);
+	}
+	return frame;
+}

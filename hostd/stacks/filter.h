@@ -1,0 +1,19 @@
+// Cuts a call stack at the application's call into a library, for a collector that wants only the
+// samples in such calls.
+#pragma once
+
+#include "hostd/stacks/unwind.h"
+
+struct stack_filter {
+	const char *title, *libraries, *functions;
+};
+
+enum filter_result {
+	FILTER_IN_CALL,	   // the stack has been cut, and its innermost frame is the called function
+	FILTER_NO_CALL,	   // the thread is in no such call
+	FILTER_CANNOT_TELL // the stack is truncated, and what there is of it has no such call
+};
+
+// With FILTER_IN_CALL, *caller is the name of the calling function, for the receiver to free.
+enum filter_result filter_stack(const struct space *space, const struct stack_filter *filter,
+				struct unwound *stack, char **caller);

@@ -1,0 +1,87 @@
+// Takes a thread's state, system call and stack from /proc and its memory, without stopping it.
+#include "hostd/stacks/proc_sample.h"
+
+#include "hostd/arch/arch.h"
+#include "hostd/kernel/memory.h"
+#include "hostd/kernel/resumed.h"
+#include "hostd/kernel/task.h"
+
+bool proc_text_read(pid_t pid, pid_t tid, struct proc_text *ret)
+{
+	*ret = (struct proc_text){ 0 };
+	task_read(pid, tid, "schedstat", ret->schedstat, sizeof(ret->schedstat));
+	return task_read(pid, tid, "syscall", ret->syscall, sizeof(ret->syscall));
+}
+
+const char *proc_call_name(long number)
+{
+	return arch_call_name(number) ?: "";
+}
+
+const char *proc_state_name(char state)
+{
+	switch (state) {
+	case 'R':
+		return "running";
+	case 'D':
+		return "uninterruptible";
+	case 'T':
+	case 't':
+		return "stopped";
+	default:
+		return "sleeping";
+	}
+}
+
+// The line of /proc/PID/syscall begins with the call's number and its arguments.
+static const char *name_call_in(pid_t tid, const char *line)
+{
+	char *rest;
+	long number = strtol(line, &rest, 10);
+	uint64_t arguments[4];
+	for (size_t i = 0; i < LENGTH(arguments); i++)
+		arguments[i] = strtoull(rest, &rest, 16);
+	return proc_call_name(resumed_call_number(tid, number, arguments));
+}
+
+// The line of /proc/PID/syscall ends with the stack pointer and the program counter. Returns NULL
+// if the line lacks them, as it does for a running thread.
+static Wire__Snapshot *copy_stack(pid_t tid, const char *line)
+{
+	const char *pc = strrchr(line, ' ');
+	if (!pc)
+		return NULL;
+	const char *sp = memrchr(line, ' ', pc - line);
+	if (!sp)
+		return NULL;
+	uint64_t registers[ARCH_DWARF_REGISTERS] = {
+		[ARCH_DWARF_SP] = strtoull(sp, NULL, 16),
+		[ARCH_DWARF_PC] = strtoull(pc, NULL, 16),
+	};
+	Wire__Snapshot *snapshot = memory_snapshot(tid, registers, 0);
+	snapshot->unknown = ~(UINT64_C(1) << ARCH_DWARF_SP | UINT64_C(1) << ARCH_DWARF_PC);
+	return snapshot;
+}
+
+static bool has_stood_still(pid_t pid, pid_t tid, const struct proc_text *before)
+{
+	struct proc_text after;
+	return proc_text_read(pid, tid, &after) && memcmp(before, &after, sizeof(after)) == 0;
+}
+
+struct proc_sample proc_sample_take(pid_t pid, pid_t tid, const struct proc_text *text)
+{
+	cleanup_message Wire__Snapshot *snapshot = copy_stack(tid, text->syscall);
+	struct task_stat stat;
+	if (!snapshot || !task_stat(pid, tid, &stat) || !has_stood_still(pid, tid, text))
+		return (struct proc_sample){
+			.state = "running",
+			.call = "",
+			.snapshot = NEW_BODY(Snapshot, snapshot),
+		};
+	return (struct proc_sample){
+		.state = stat.state == 't' ? NULL : proc_state_name(stat.state),
+		.call = name_call_in(tid, text->syscall),
+		.snapshot = take_ptr(snapshot),
+	};
+}
