@@ -25,19 +25,20 @@ size_t data_leading_columns(enum data_table table)
 
 static char *list_columns(const struct collector *collector, enum data_table table, bool key_only)
 {
+	bool is_apart_by_keys = table == TABLE_RECORDS || table == TABLE_BY_FRAME;
 	struct buffer text = { 0 };
 	buffer_printf(&text, "%s", tables[table].leading);
 	for (size_t i = 0; i < collector->field_count; i++)
 		if (!key_only ||
-		    (table <= TABLE_BY_FRAME && aggregate_is_key(collector->fields[i].aggregate)))
+		    (is_apart_by_keys && aggregate_is_key(collector->fields[i].aggregate)))
 			buffer_printf(&text, ", v%zu", i);
 	return buffer_take(&text);
 }
 
 char *data_create(const struct collector *collector, enum data_table table)
 {
-	cleanup_free char *all = list_columns(collector, table, false),
-			  *key = list_columns(collector, table, true);
+	cleanup_free char *all = list_columns(collector, table, false);
+	cleanup_free char *key = list_columns(collector, table, true);
 	return xasprintf("CREATE TABLE IF NOT EXISTS %s_%u(%s, PRIMARY KEY(%s)) WITHOUT ROWID",
 			 tables[table].name, collector->id, all, key);
 }
@@ -50,14 +51,19 @@ char *data_insert(const struct collector *collector, enum data_table table)
 		buffer_printf(&text, ", ?");
 	cleanup_free char *key = list_columns(collector, table, true);
 	buffer_printf(&text, ") ON CONFLICT(%s) DO UPDATE SET", key);
-	for (size_t i = 0, set = 0; i < collector->field_count; i++) {
+	const char *comma = "";
+	for (size_t i = 0; i < collector->field_count; i++) {
 		enum expsh_aggregate aggregate = collector->fields[i].aggregate;
-		const char *function = aggregate == EXPSH_MIN	? "min"
-				       : aggregate == EXPSH_MAX ? "max"
-								: "";
-		if (!aggregate_is_key(aggregate))
-			buffer_printf(&text, "%s v%zu = %s(v%zu%s excluded.v%zu)", set++ ? "," : "",
-				      i, function, i, *function ? "," : " +", i);
+		if (aggregate_is_key(aggregate))
+			continue;
+		buffer_printf(&text, "%s v%zu = ", comma, i);
+		comma = ",";
+		if (aggregate == EXPSH_MIN)
+			buffer_printf(&text, "min(v%zu, excluded.v%zu)", i, i);
+		else if (aggregate == EXPSH_MAX)
+			buffer_printf(&text, "max(v%zu, excluded.v%zu)", i, i);
+		else
+			buffer_printf(&text, "v%zu + excluded.v%zu", i, i);
 	}
 	return buffer_take(&text);
 }

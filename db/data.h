@@ -11,9 +11,15 @@ enum data_table {
 	TABLE_SINGLES,	 // time, thread, frame, serial: only where the collector keeps events
 };
 
+// Whether the table's first column is a slice or a time.
+static inline bool data_has_time(enum data_table table)
+{
+	return table == TABLE_RECORDS || table == TABLE_SINGLES;
+}
+
 size_t data_leading_columns(enum data_table table);
 char *data_create(const struct collector *collector, enum data_table table);
 // Adds a row, which combines with one of the same key.
 char *data_insert(const struct collector *collector, enum data_table table);
-// Records and singles take the span of their first column, and come in its order.
+// For a table with times, the statement takes a range of them, and gives its rows in that order.
 char *data_select(const struct collector *collector, enum data_table table);

@@ -73,11 +73,10 @@ void feed_label(struct sql *sql, struct feed *feed, uint32_t number, const char 
 void feed_frame(struct sql *sql, struct feed *feed, uint32_t number, const struct fed_frame *frame)
 {
 	int64_t caller = ids_get(&feed->frames, frame->caller);
-	int64_t physical =
-		!frame->inlined
-			? 0
-			: sql_run(sql, "SELECT iif(inlined, inlined, id) FROM frames WHERE id = ?",
-				  WITH(INT(caller)));
+	int64_t physical = 0; // the frame of the real function around an inlined one
+	if (frame->inlined)
+		physical = sql_run(sql, "SELECT iif(inlined, inlined, id) FROM frames WHERE id = ?",
+				   WITH(INT(caller)));
 	ids_set(&feed->frames, number,
 		find_or_add(
 			sql,
@@ -119,7 +118,7 @@ void feed_coverage(struct sql *sql, const struct feed *feed, uint32_t collector,
 			WITH(thread, INT(collector), INT(time), INT(intern(sql, mechanism))));
 }
 
-// A row of any table. Those with fewer leading columns begin later.
+// A row of any of a collector's tables. The leading columns that its table lacks are 0.
 struct row {
 	int64_t leading[4], values[EXPSH_MAX_FIELDS];
 };
@@ -142,15 +141,19 @@ static struct row make_row(const struct feed *feed, const struct fed_rows *rows,
 {
 	const struct collector *collector = rows->collector;
 	const int64_t *cells = rows->cells + index * (FEED_LEADING_CELLS + collector->field_count);
-	int64_t thread = ids_get(&feed->threads, cells[1]),
-		frame = ids_get(&feed->frames, cells[2]);
-	struct row row = { { cells[0], thread, frame,
-			     table == TABLE_SINGLES ? rows->first_serial + (int64_t)index : 0 },
-			   { 0 } };
+	int64_t time = cells[0];
+	int64_t thread = ids_get(&feed->threads, cells[1]);
+	int64_t frame = ids_get(&feed->frames, cells[2]);
+	struct row row;
 	if (table == TABLE_BY_FRAME)
-		row = (struct row){ { ids_get(&feed->processes, cells[1]), frame }, { 0 } };
-	if (table == TABLE_BY_THREAD)
-		row = (struct row){ { thread }, { 0 } };
+		row = (struct row){ .leading = { ids_get(&feed->processes, cells[1]), frame } };
+	else if (table == TABLE_BY_THREAD)
+		row = (struct row){ .leading = { thread } };
+	else if (table == TABLE_SINGLES)
+		row = (struct row){ .leading = { time, thread, frame,
+						 rows->first_serial + (int64_t)index } };
+	else
+		row = (struct row){ .leading = { time, thread, frame } };
 	for (size_t i = 0; i < collector->field_count; i++) {
 		const struct field *field = &collector->fields[i];
 		int64_t value = cells[FEED_LEADING_CELLS + i];
@@ -160,7 +163,7 @@ static struct row make_row(const struct feed *feed, const struct fed_rows *rows,
 	return row;
 }
 
-// In order of key, and with equal keys combined first: that fills pages, and saves statements.
+// Inserts in order of key, which fills SQLite's pages. Rows with equal keys are combined first.
 static void add_rows(struct sql *sql, const struct feed *feed, const struct fed_rows *fed,
 		     enum data_table table)
 {
@@ -172,7 +175,8 @@ static void add_rows(struct sql *sql, const struct feed *feed, const struct fed_
 
 	cleanup_free char *text = data_insert(collector, table);
 	sqlite3_stmt *add = sql_query(sql, text, ALONE);
-	size_t leading = data_leading_columns(table), width = leading + collector->field_count;
+	size_t leading = data_leading_columns(table);
+	size_t width = leading + collector->field_count;
 	array_each(row, rows, fed->count) {
 		if (row + 1 < rows + fed->count && !compare_rows(row, row + 1, (void *)collector)) {
 			collector_combine(collector, row[1].values, false, row->values);
@@ -187,9 +191,13 @@ static void add_rows(struct sql *sql, const struct feed *feed, const struct fed_
 
 void feed_rows(struct sql *sql, const struct feed *feed, const struct fed_rows *rows)
 {
-	for (enum data_table table = 0; table <= TABLE_SINGLES; table++)
-		if (rows->singly == (table == TABLE_SINGLES))
-			add_rows(sql, feed, rows, table);
+	if (rows->singly) {
+		add_rows(sql, feed, rows, TABLE_SINGLES);
+		return;
+	}
+	add_rows(sql, feed, rows, TABLE_RECORDS);
+	add_rows(sql, feed, rows, TABLE_BY_FRAME);
+	add_rows(sql, feed, rows, TABLE_BY_THREAD);
 }
 
 void feed_metric(struct sql *sql, struct feed *feed, uint32_t number,
@@ -205,15 +213,17 @@ void feed_metric(struct sql *sql, struct feed *feed, uint32_t number,
 				 INT(metric->is_counter), TEXT(metric->help))));
 }
 
-// One whose time is taken gets the next nanosecond that is free.
+// If the metric already has a reading at this time, the new one gets the next free nanosecond.
 void feed_reading(struct sql *sql, const struct feed *feed, uint32_t metric, int64_t time,
 		  int64_t span, double value)
 {
-	do
+	for (;; time++) {
 		sql_run(sql, "INSERT OR IGNORE INTO readings VALUES(?, ?, ?, ?)",
 			WITH(INT(time), INT(ids_get(&feed->metrics, metric)), INT(span),
 			     REAL(value)));
-	while (!sql->error && !sqlite3_changes(sql->handle) && time++ < INT64_MAX - 1);
+		if (sql->error || sqlite3_changes(sql->handle) || time >= INT64_MAX - 1)
+			return;
+	}
 }
 
 void feed_line(struct sql *sql, uint32_t collector, uint32_t process, int64_t time,

@@ -11,6 +11,12 @@ static const char *const kind_names[] = {
 	[EXPSH_AGGREGATIONS] = "aggregations",
 };
 
+static const char *const aggregate_names[] = {
+	[EXPSH_SUM] = "sum",	 [EXPSH_MIN] = "min",	    [EXPSH_MAX] = "max",
+	[EXPSH_KEY] = "key",	 [EXPSH_BUCKET] = "bucket", [EXPSH_COUNTER] = "counter",
+	[EXPSH_GAUGE] = "gauge",
+};
+
 // What a field must be in order to have a role.
 enum field_form {
 	ANY_FORM,
@@ -92,13 +98,19 @@ static enum expsh_role default_role(const struct field *field)
 	return EXPSH_ROLE_NONE;
 }
 
+static void add_default_class(struct collector *collector)
+{
+	if (!collector->field_count || kinds_field(collector, EXPSH_ROLE_CLASS) != NO_FIELD)
+		return;
+	struct field *first = collector->fields;
+	if (first->is_text && first->role == EXPSH_ROLE_NONE &&
+	    default_role(first) == EXPSH_ROLE_KEY)
+		first->role = EXPSH_ROLE_CLASS;
+}
+
 void kinds_add_default_roles(struct collector *collector)
 {
-	struct field *first = collector->fields;
-	if (first && first->is_text && first->role == EXPSH_ROLE_NONE &&
-	    default_role(first) == EXPSH_ROLE_KEY &&
-	    kinds_field(collector, EXPSH_ROLE_CLASS) == NO_FIELD)
-		first->role = EXPSH_ROLE_CLASS;
+	add_default_class(collector);
 	array_each(field, collector->fields, collector->field_count) {
 		if (field->role != EXPSH_ROLE_NONE)
 			continue;
@@ -167,6 +179,22 @@ const char *kinds_kind_name(enum expsh_kind kind)
 const char *kinds_role_name(enum expsh_role role)
 {
 	return roles[role].name;
+}
+
+const char *kinds_aggregate_name(enum expsh_aggregate aggregate)
+{
+	return aggregate_names[aggregate];
+}
+
+bool kinds_parse_aggregate(const char *name, enum expsh_aggregate *ret)
+{
+	for (enum expsh_aggregate aggregate = 0; aggregate < LENGTH(aggregate_names); aggregate++) {
+		if (!strcmp(aggregate_names[aggregate], name)) {
+			*ret = aggregate;
+			return true;
+		}
+	}
+	return false;
 }
 
 bool kinds_parse_kind(const char *name, enum expsh_kind *ret)

@@ -24,8 +24,10 @@ void kinds_add_default_roles(struct collector *collector);
 // Fails unless each role suits its field, and the collector has all roles that its kind needs.
 struct error *kinds_check(const struct collector *collector);
 
-// The words that stand for kinds and roles in the file. Parsing returns false for an unknown word.
+// The words for kinds, roles and aggregates in the file. Parsing returns false for an unknown word.
 const char *kinds_kind_name(enum expsh_kind kind);
 const char *kinds_role_name(enum expsh_role role);
+const char *kinds_aggregate_name(enum expsh_aggregate aggregate);
+bool kinds_parse_aggregate(const char *name, enum expsh_aggregate *ret);
 bool kinds_parse_kind(const char *name, enum expsh_kind *ret);
 bool kinds_parse_role(const char *name, enum expsh_role *ret);

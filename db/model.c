@@ -4,10 +4,13 @@
 
 double field_units_a_second(const struct field *field)
 {
-	return !strcmp(field->unit, "ns")   ? 1e9
-	       : !strcmp(field->unit, "us") ? 1e6
-	       : !strcmp(field->unit, "ms") ? 1e3
-					    : 0;
+	if (!strcmp(field->unit, "ns"))
+		return 1e9;
+	if (!strcmp(field->unit, "us"))
+		return 1e6;
+	if (!strcmp(field->unit, "ms"))
+		return 1e3;
+	return 0;
 }
 
 bool field_is_whole(const struct field *field)
@@ -15,23 +18,33 @@ bool field_is_whole(const struct field *field)
 	return field->aggregate != EXPSH_GAUGE && !field_units_a_second(field);
 }
 
+size_t collector_gauge_readings(const struct collector *collector)
+{
+	return collector->field_count - 1;
+}
+
 double collector_value(const struct collector *collector, const int64_t *values, size_t field)
 {
-	double value =
-		(double)values[field] / (field_units_a_second(&collector->fields[field]) ?: 1);
-	int64_t readings = values[collector->field_count - 1];
-	return collector->fields[field].aggregate == EXPSH_GAUGE && readings
-		       ? value / (double)readings
-		       : value;
+	double value = (double)values[field];
+	double units_a_second = field_units_a_second(&collector->fields[field]);
+	if (units_a_second > 0)
+		value /= units_a_second;
+	int64_t readings = values[collector_gauge_readings(collector)];
+	if (collector->fields[field].aggregate == EXPSH_GAUGE && readings)
+		value /= (double)readings;
+	return value;
 }
 
 void collector_combine(const struct collector *collector, int64_t *into, bool is_first,
 		       const int64_t *values)
 {
-	for (size_t i = 0; i < collector->field_count; i++)
-		into[i] = is_first ? values[i]
-				   : aggregate_combine(collector->fields[i].aggregate, into[i],
-						       values[i]);
+	for (size_t i = 0; i < collector->field_count; i++) {
+		if (is_first)
+			into[i] = values[i];
+		else
+			into[i] = aggregate_combine(collector->fields[i].aggregate, into[i],
+						    values[i]);
+	}
 }
 
 bool collector_is_probe(const struct collector *collector)
@@ -66,16 +79,25 @@ struct collector *collector_copy(const struct collector *from)
 		    .headlines = xstrdup(from->headlines));
 	array_each(field, from->fields, from->field_count)
 		array_push(made->fields, made->field_count,
-			   { xstrdup(field->name), xstrdup(field->unit), xstrdup(field->summary),
-			     field->aggregate, field->is_text, field->role });
+			   { .name = xstrdup(field->name),
+			     .unit = xstrdup(field->unit),
+			     .summary = xstrdup(field->summary),
+			     .aggregate = field->aggregate,
+			     .is_text = field->is_text,
+			     .role = field->role });
 	array_each(param, from->params, from->param_count)
 		array_push(made->params, made->param_count,
-			   { xstrdup(param->name), xstrdup(param->value), xstrdup(param->summary),
-			     param->minimum, param->maximum });
+			   { .name = xstrdup(param->name),
+			     .value = xstrdup(param->value),
+			     .summary = xstrdup(param->summary),
+			     .minimum = param->minimum,
+			     .maximum = param->maximum });
 	array_each(view, from->views, from->view_count)
 		array_push(made->views, made->view_count,
-			   { xstrdup(view->name), xstrdup(view->summary), xstrdup(view->modifier),
-			     view->order });
+			   { .name = xstrdup(view->name),
+			     .summary = xstrdup(view->summary),
+			     .modifier = xstrdup(view->modifier),
+			     .order = view->order });
 	return made;
 }
 

@@ -18,7 +18,7 @@ struct field {
 
 // How many of its unit make a second; 0 for a field that is no time.
 double field_units_a_second(const struct field *field);
-// Whether it is shown as it is stored.
+// Whether its values are shown as the whole numbers that are stored: it is no time and no gauge.
 bool field_is_whole(const struct field *field);
 
 struct view {
@@ -40,10 +40,10 @@ struct collector {
 	char *headlines; // as in collector.h, or ""
 	// It was read from a file of format version 1, which has no kinds, roles or headlines.
 	bool lacks_kind;
-	bool covers_all; // so processes that join get it
+	bool covers_all; // it is on every process, so those that join get it too
 	bool keeps_events, keeps_stacks;
 	bool is_sampled; // its frame 0 holds what the samples missed
-	bool for_hosts;	 // it runs once on each, and on no process
+	bool for_hosts;	 // it runs once on each host, and on no process
 	struct field *fields;
 	size_t field_count;
 	struct view *views;
@@ -52,9 +52,12 @@ struct collector {
 	size_t param_count;
 };
 
+// Returns the index of the field that counts the gauges' readings. A description that has a gauge
+// is given that field as its last.
+size_t collector_gauge_readings(const struct collector *collector);
 // A value as it is shown: a time in seconds, and a gauge as the mean of its readings.
 double collector_value(const struct collector *collector, const int64_t *values, size_t field);
-// Combines values into a sum that may have none yet.
+// Combines a record's values into a sum. With is_first, the sum is empty and they replace it.
 void collector_combine(const struct collector *collector, int64_t *into, bool is_first,
 		       const int64_t *values);
 // Whether its data is readings, or lines, which can yield readings too.

@@ -26,7 +26,7 @@ void record_saved_view(struct store *store, const char *name, const char *argume
 void record_saved_view_gone(struct store *store, int64_t id);
 void record_lane(struct store *store, const char *name, const char *condition);
 void record_lane_gone(struct store *store, int64_t id);
-// The settings follow those that the kind has; with none, it has none any more.
+// Appends to the settings of a kind of event. Empty settings remove its style.
 void record_style(struct store *store, const char *kind, const char *settings);
 
 // An id of 0 is none.

@@ -120,7 +120,8 @@ static struct error *move_into(struct store *store, const char *path)
 		dbfile_remove(former);
 	else
 		store_close_file(store, former);
-	store->is_temporary = store->is_rescued = false;
+	store->is_temporary = false;
+	store->is_rescued = false;
 	return NULL;
 }
 

@@ -106,9 +106,9 @@ bool schema_is_database(const char *path)
 {
 	struct stat status;
 	char magic[sizeof(MAGIC)];
-	cleanup_close int fd = stat(path, &status) || !S_ISREG(status.st_mode)
-				       ? -1
-				       : open(path, O_RDONLY | O_CLOEXEC);
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 	return read(fd, magic, sizeof(magic)) == sizeof(magic) &&
 	       !memcmp(magic, MAGIC, sizeof(magic));
 }
@@ -145,7 +145,8 @@ static struct error *check(struct sql *sql, const char *pragma)
 	while (sql_next(sql, row))
 		if (!err && strcmp(sql_text(row, 0), "ok") != 0)
 			err = error_new("the file is damaged (SQLite's integrity check fails)");
-	return sql_error(sql) ?: take_ptr(err);
+	TRY(sql_error(sql));
+	return take_ptr(err);
 }
 
 bool schema_is_checked_whole(struct sql *sql)

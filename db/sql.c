@@ -124,7 +124,9 @@ void sql_close(struct sql *sql)
 
 void sql_script(struct sql *sql, const char *text)
 {
-	int code = sql->error ? SQLITE_OK : sqlite3_exec(sql->handle, text, NULL, NULL, NULL);
+	if (sql->error)
+		return;
+	int code = sqlite3_exec(sql->handle, text, NULL, NULL, NULL);
 	if (code)
 		fail(sql, code);
 }

@@ -71,11 +71,11 @@ static void add_field(sqlite3_str *text, const struct collector *collector, int 
 	if (!field_is_whole(field))
 		sqlite3_str_appendf(text, " / %.1f", field_units_a_second(field) ?: 1);
 	if (field->aggregate == EXPSH_GAUGE)
-		sqlite3_str_appendf(text, " / v%d", (int)collector->field_count - 1);
+		sqlite3_str_appendf(text, " / v%d", (int)collector_gauge_readings(collector));
 	sqlite3_str_appendf(text, " AS \"%w\"", field->name);
 }
 
-// A field goes before the columns that all have, and so keeps its name where that is one of theirs.
+// The fields come before the common columns. If a name occurs twice, SQLite renames the later one.
 static void add_records(sqlite3_str *text, const struct collector *collector, bool singly)
 {
 	sqlite3_str_appendf(text, "%s AS time", singly ? "time / 1e9" : "slice / 10.0");

@@ -124,9 +124,9 @@ static struct error *rescue(struct store *store, const struct error *unwritten)
 {
 	cleanup_free char *path = NULL;
 	cleanup_error struct error *err = save_rescue(store, &path);
+	cleanup_free char *fate = err ? xstrdup("is lost") : xasprintf("was kept in %s", path);
 	cleanup_free char *reason =
-		xasprintf("the last data could not be written to this file, and %s%s",
-			  err ? "is lost" : "was kept in ", err ? "" : path);
+		xasprintf("the last data could not be written to this file, and %s", fate);
 	dbfile_note_loss(store->file, reason);
 	int length = (int)strcspn(unwritten->message, "\n");
 	if (err)
@@ -251,13 +251,16 @@ static void free_sql(void *data)
 void store_queue_sql(struct store *store, const char *text, const struct value *values,
 		     size_t count)
 {
-	struct queued_sql *queued = NEW(struct queued_sql, xstrdup(text),
-					xmemdup(values, count * sizeof(*values)), count);
+	struct queued_sql *queued =
+		NEW(struct queued_sql, .text = xstrdup(text),
+		    .values = xmemdup(values, count * sizeof(*values)), .count = count);
 	array_each(value, queued->values, count)
 		if (value->text)
 			value->text = xstrdup(value->text);
-	store_queue(store, &(struct change){ make_sql, free_sql, queued,
-					     strlen(text) + count * sizeof(*values) });
+	store_queue(store, &(struct change){ .make = make_sql,
+					     .free = free_sql,
+					     .data = queued,
+					     .size = strlen(text) + count * sizeof(*values) });
 }
 
 static void take_changes(struct store *store)

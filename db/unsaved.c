@@ -62,7 +62,8 @@ static struct error *create_in(const char *folder, enum unsaved_kind kind, char 
 	cleanup_free char *absolute = realpath(folder, NULL);
 	cleanup_free char *name =
 		xasprintf("%s/%s%s-XXXXXX" SUFFIX, absolute ?: folder, prefix, stamp);
-	if ((*fd = mkostemps(name, strlen(SUFFIX), O_CLOEXEC)) < 0)
+	*fd = mkostemps(name, strlen(SUFFIX), O_CLOEXEC);
+	if (*fd < 0)
 		return error_os(errno, "cannot create a file in %s", folder);
 	*path = take_ptr(name);
 	return NULL;
@@ -126,7 +127,9 @@ void unsaved_list_leftovers(struct strings *ret)
 	list_folders(&folders);
 	array_each(folder, folders.items, folders.count) {
 		cleanup_closedir DIR *listing = opendir(*folder);
-		for (struct dirent *entry; listing && (entry = readdir(listing));) {
+		if (!listing)
+			continue;
+		for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
 			cleanup_free char *path = xasprintf("%s/%s", *folder, entry->d_name);
 			if (has_unsaved_name(path) && is_ours(path) && !claim_is_taken_at(path))
 				strings_add(ret, path);

@@ -19,11 +19,17 @@ static uint64_t big_endian(const uint8_t *bytes, size_t size)
 
 bool blob_parse(const uint8_t *bytes, size_t size, struct blob *ret)
 {
-	size_t count = size < LONG + WORD ? 0 : big_endian(bytes + LONG, WORD);
+	if (size < LONG + WORD)
+		return false;
+	size_t count = big_endian(bytes + LONG, WORD);
 	if (size < LONG + 2 * WORD + count * (LONG + WORD))
 		return false;
-	const uint8_t *addresses = bytes + LONG + WORD, *counts = addresses + count * LONG + WORD;
-	*ret = (struct blob){ big_endian(bytes, LONG), count, addresses, counts };
+	const uint8_t *addresses = bytes + LONG + WORD;
+	const uint8_t *counts = addresses + count * LONG + WORD;
+	*ret = (struct blob){ .interval = big_endian(bytes, LONG),
+			      .count = count,
+			      .addresses = addresses,
+			      .counts = counts };
 	return big_endian(counts - WORD, WORD) == count && ret->interval <= LONGEST_INTERVAL;
 }
 

@@ -14,5 +14,5 @@ struct blob {
 // It borrows the bytes. False if they are no such block.
 bool blob_parse(const uint8_t *bytes, size_t size, struct blob *ret);
 uint64_t blob_address(const struct blob *blob, size_t index);
-// In usertime's, 0 marks a caller of the address before.
+// Returns the samples at an address. In a block of stacks, 0 marks a caller of the address before.
 unsigned blob_count(const struct blob *blob, size_t index);

@@ -45,7 +45,8 @@ static void read_threads(struct sql *from, struct store *store, struct contents 
 		if (is_new_host) {
 			string_set(&host, sql_text(row, 1));
 			record_host(store, ++process.host,
-				    &(struct host_facts){ host, host, "", 0 });
+				    &(struct host_facts){
+					    .name = host, .hostname = host, .kernel = "" });
 		}
 		if (is_new_host || process.pid != sql_int(row, 2)) {
 			process.id++;
@@ -74,24 +75,24 @@ static void read_collectors(const struct openss_import *request, struct sql *fro
 			    struct store *store, struct contents *ret)
 {
 	cleanup_strings struct strings names = { 0 };
-	for (sqlite3_stmt *row =
-		     sql_query(from, "SELECT id, unique_id FROM Collectors ORDER BY id", ALONE);
-	     sql_next(from, row);) {
+	sqlite3_stmt *row =
+		sql_query(from, "SELECT id, unique_id FROM Collectors ORDER BY id", ALONE);
+	while (sql_next(from, row)) {
 		const char *name = sql_text(row, 1);
 		const struct collector *model = find_model(request, name);
 		if (!model) {
 			strings_add_once(&ret->left_out, name);
 			continue;
 		}
-		struct collector *collector = array_push(ret->collectors, ret->collector_count,
-							 { sql_int(row, 0), collector_copy(model) })
-						      ->collector;
+		struct collector *collector = collector_copy(model);
+		array_push(ret->collectors, ret->collector_count, { sql_int(row, 0), collector });
 		collector->id = ret->collector_count;
 		cleanup_free char *instance = xasprintf("%s@%u", name, collector->id);
 		string_set(&collector->name, strings_contain(&names, name) ? instance : name);
 		strings_add(&names, name);
 		struct collector described = *collector;
-		described.param_count = 0; // their values were not ours
+		described.param_count =
+			0; // the parameters' values are expsh's defaults, and not the run's
 		record_collector(store, &described);
 	}
 }
@@ -101,13 +102,13 @@ static void write_samples(struct conversion *work, const struct contents *conten
 	for (size_t i = 0; i < contents->thread_count; i++)
 		feed_thread(work->to, work->feed, i + 1, &contents->threads[i].fed);
 	samples_begin(work);
-	cleanup_free char *others = strings_join(&contents->left_out, ", "),
-			  *unread = xasprintf(
-				  "the original also has data of %s, which expsh cannot read",
-				  others);
+	cleanup_free char *others = strings_join(&contents->left_out, ", ");
+	cleanup_free char *unread =
+		xasprintf("the original also has data of %s, which expsh cannot read", others);
 	array_each(old, contents->collectors, contents->collector_count) {
 		uint32_t id = old->collector->id;
-		work->damaged = work->longest = 0;
+		work->damaged = 0;
+		work->longest = 0;
 		for (size_t i = 0; i < contents->thread_count; i++)
 			samples_convert(work, old->id, old->collector, contents->threads[i].id,
 					i + 1);
@@ -116,14 +117,22 @@ static void write_samples(struct conversion *work, const struct contents *conten
 			xasprintf("Open|SpeedShop kept samples in blocks of up to %s, and they are "
 				  "spread evenly over those",
 				  longest);
-		feed_loss(work->to, &(struct fed_loss){ id, 0, spread, 0, LOSS_OF_DETAIL });
+		feed_loss(work->to, &(struct fed_loss){ .collector = id,
+							.reason = spread,
+							.extent = LOSS_OF_DETAIL });
 		if (work->damaged)
-			feed_loss(work->to,
-				  &(struct fed_loss){
-					  id, 0, "blocks of samples were damaged, and are left out",
-					  (int64_t)work->damaged, LOSS_OF_ALL });
+			feed_loss(
+				work->to,
+				&(struct fed_loss){
+					.collector = id,
+					.reason =
+						"blocks of samples were damaged, and are left out",
+					.count = (int64_t)work->damaged,
+					.extent = LOSS_OF_ALL });
 		if (*others)
-			feed_loss(work->to, &(struct fed_loss){ id, 0, unread, 0, LOSS_OF_ALL });
+			feed_loss(work->to, &(struct fed_loss){ .collector = id,
+								.reason = unread,
+								.extent = LOSS_OF_ALL });
 	}
 	samples_end(work);
 }
@@ -158,8 +167,9 @@ static struct error *convert(const struct openss_import *request, struct sql *fr
 
 	// After a failure the store is discarded, so this change is never made again.
 	work.feed = feed_new(0);
-	store_queue(store, &(struct change){ make_samples, free,
-					     NEW(struct samples_change, &work, contents), 0 });
+	store_queue(store, &(struct change){ .make = make_samples,
+					     .free = free,
+					     .data = NEW(struct samples_change, &work, contents) });
 	struct error *err = store_commit(store);
 	feed_free(work.feed);
 	TRY(error_first(err, sql_error(from)));
@@ -170,8 +180,9 @@ struct error *openss_import(const struct openss_import *request, char **ret)
 {
 	cleanup_sql struct sql *from = NULL;
 	cleanup_error struct error *unread = sql_open_untouched(request->path, &from);
-	int64_t schema =
-		unread ? 0 : sql_run(from, "SELECT version FROM \"Open|SpeedShop\"", ALONE);
+	if (unread)
+		return NULL;
+	int64_t schema = sql_run(from, "SELECT version FROM \"Open|SpeedShop\"", ALONE);
 	if (!schema)
 		return NULL;
 	if (schema < 1 || schema > NEWEST_SCHEMA)

@@ -12,7 +12,7 @@ static inline uint64_t openss_unsigned(sqlite3_stmt *row, int column)
 struct range {
 	int64_t object;
 	uint64_t begin, end;
-	uint64_t reach; // the last end so far in its object
+	uint64_t reach; // the highest end of this and the object's earlier ranges
 	char *text;	// a name or a file
 	int64_t line;
 	uint8_t *bitmap; // of the addresses that are really its own, or NULL for all

@@ -8,6 +8,7 @@
 #include "base/demangle.h"
 #include "base/hash.h"
 #include "base/strings.h"
+#include "db/kinds.h"
 #include "db/openss/blob.h"
 
 #define LONGEST_RUN (SECOND * 3600 * 24 * 366)
@@ -65,23 +66,30 @@ static uint32_t add_text(struct conversion *work, const char *text)
 	return work->texts;
 }
 
-static void name(struct conversion *work, const struct mapped *mapped,
-		 const struct known_place *place)
+static char *name_function(struct conversion *work, const struct mapped *mapped, uint64_t offset)
 {
-	const struct range *function =
-		mapped ? ranges_find(&work->functions, mapped->object, place->key.offset) : NULL;
-	const struct range *statement =
-		mapped ? ranges_find(&work->statements, mapped->object, place->key.offset) : NULL;
-	cleanup_free char *text =
-		function ? demangle(function->text, true) ?: xstrdup(function->text)
-		: mapped ? xasprintf("%s+0x%jx", path_base(mapped->path),
-				     (uintmax_t)place->key.offset)
-			 : xstrdup("[unknown]");
-	struct fed_frame frame = { .caller = place->key.caller,
-				   .line = statement ? statement->line : 0 };
-	frame.object = add_text(work, mapped ? mapped->path : text);
-	frame.function = add_text(work, text);
-	frame.file = statement ? add_text(work, statement->text) : 0;
+	if (!mapped)
+		return xstrdup("[unknown]");
+	const struct range *function = ranges_find(&work->functions, mapped->object, offset);
+	if (!function)
+		return xasprintf("%s+0x%jx", path_base(mapped->path), (uintmax_t)offset);
+	return demangle(function->text, true) ?: xstrdup(function->text);
+}
+
+static void write_frame(struct conversion *work, const struct mapped *mapped,
+			const struct known_place *place)
+{
+	cleanup_free char *function = name_function(work, mapped, place->key.offset);
+	struct fed_frame frame = { .caller = place->key.caller };
+	frame.object = add_text(work, mapped ? mapped->path : function);
+	frame.function = add_text(work, function);
+	const struct range *statement = NULL;
+	if (mapped)
+		statement = ranges_find(&work->statements, mapped->object, place->key.offset);
+	if (statement) {
+		frame.file = add_text(work, statement->text);
+		frame.line = statement->line;
+	}
 	feed_frame(work->to, work->feed, place->number, &frame);
 }
 
@@ -90,16 +98,20 @@ static uint32_t add_frame(struct conversion *work, const struct space *space, ui
 {
 	const struct mapped *mapped = NULL;
 	array_each(item, space->items, space->count)
-		mapped = address >= item->begin && address < item->end ? item : mapped;
-	struct known_place like = { .key = { caller, mapped ? mapped->object : -1,
-					     mapped ? address - mapped->begin : 0 } },
-			   *place;
+		if (address >= item->begin && address < item->end)
+			mapped = item;
+	struct known_place like = { .key = { .caller = caller, .object = -1 } };
+	if (mapped) {
+		like.key.object = mapped->object;
+		like.key.offset = address - mapped->begin;
+	}
+	struct known_place *place;
 	HASH_FIND(hh, work->places, &like.key, sizeof(like.key), place);
 	if (!place) {
 		place = NEW(struct known_place, .key = like.key,
 			    .number = HASH_COUNT(work->places) + 1);
 		HASH_ADD(hh, work->places, key, sizeof(place->key), place);
-		name(work, mapped, place);
+		write_frame(work, mapped, place);
 	}
 	return place->number;
 }
@@ -126,29 +138,36 @@ static void convert_block(struct conversion *work, const struct collector *colle
 {
 	cleanup_free int64_t *cells = NULL;
 	size_t count = 0;
+	size_t width = FEED_LEADING_CELLS + collector->field_count;
+	int samples_field = kinds_field(collector, EXPSH_ROLE_SAMPLES);
+	int duration_field = kinds_field(collector, EXPSH_ROLE_DURATION);
+	int64_t microseconds = (int64_t)((blob->interval + MICROSECOND / 2) / MICROSECOND);
 	for (size_t first = 0, next; first < blob->count; first = next) {
-		for (next = first + 1;
-		     collector->keeps_stacks && next < blob->count && !blob_count(blob, next);)
+		// The addresses from `first` up to `next` are one stack, innermost first.
+		next = first + 1;
+		while (collector->keeps_stacks && next < blob->count && !blob_count(blob, next))
 			next++;
 		uint32_t frame = 0;
 		for (size_t i = next; i-- > first;)
 			if (blob_address(blob, i) || i == first)
 				frame = add_frame(work, space, frame, blob_address(blob, i));
-		for (unsigned i = 0, samples = blob_count(blob, first); i < samples; i++) {
+		unsigned samples = blob_count(blob, first);
+		for (unsigned i = 0; i < samples; i++) {
+			// Each stack gets another phase, so that rare ones do not all fall at the
+			// start.
 			double share = (i + fmod((double)first * GOLDEN_RATIO, 1)) / samples;
-			int64_t row[] = {
-				(int64_t)((double)begin + share * (double)(end - begin)) / SLICE,
-				serial, frame, 1,
-				(int64_t)((blob->interval + MICROSECOND / 2) / MICROSECOND)
-			};
-			array_each(cell, row, LENGTH(row))
+			int64_t time = (int64_t)((double)begin + share * (double)(end - begin));
+			int64_t row[FEED_LEADING_CELLS + EXPSH_MAX_FIELDS] = { time / SLICE, serial,
+									       frame };
+			row[FEED_LEADING_CELLS + samples_field] = 1;
+			row[FEED_LEADING_CELLS + duration_field] = microseconds;
+			array_each(cell, row, width)
 				array_push(cells, count, *cell);
 		}
 	}
 	feed_rows(work->to, work->feed,
-		  &(struct fed_rows){ collector, cells,
-				      count / (FEED_LEADING_CELLS + collector->field_count), false,
-				      0 });
+		  &(struct fed_rows){
+			  .collector = collector, .cells = cells, .count = count / width });
 }
 
 void samples_convert(struct conversion *work, int64_t old_collector,
@@ -160,8 +179,8 @@ void samples_convert(struct conversion *work, int64_t old_collector,
 				      WITH(INT(old_collector), INT(old_thread)));
 	uint64_t last = 0;
 	while (sql_next(work->from, row)) {
-		uint64_t begin = openss_unsigned(row, 0) - work->origin,
-			 end = openss_unsigned(row, 1) - work->origin;
+		uint64_t begin = openss_unsigned(row, 0) - work->origin;
+		uint64_t end = openss_unsigned(row, 1) - work->origin;
 		struct blob blob;
 		const void *bytes = sqlite3_column_blob(row, 2);
 		if (*work->cancelled || !blob_parse(bytes, sqlite3_column_bytes(row, 2), &blob) ||

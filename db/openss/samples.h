@@ -15,7 +15,7 @@ struct conversion {
 	struct known_place *places;
 	uint32_t texts;
 	size_t damaged;	  // blocks
-	uint64_t longest; // of those that are not
+	uint64_t longest; // the duration of the longest sound block
 };
 
 void samples_begin(struct conversion *work);

@@ -8,23 +8,37 @@
 #define LONGEST_HOLD (250 * MILLISECOND)
 
 enum {
-	STEPS_A_GLANCE = 10000
+	STEPS_BETWEEN_CHECKS = 10000
 };
+
+static bool only_reads(int action, const char *first, const char *second)
+{
+	switch (action) {
+	case SQLITE_SELECT:
+	case SQLITE_READ:
+	case SQLITE_RECURSIVE:
+		return true;
+	case SQLITE_FUNCTION:
+		return strcasecmp(second, "load_extension") != 0 &&
+		       strcasecmp(second, "fts3_tokenizer") != 0;
+	case SQLITE_PRAGMA:
+		return !strcasecmp(first, "table_info");
+	case SQLITE_UPDATE: // SQLite asks for this when a table function is first used
+		return !strcmp(first, "sqlite_master");
+	default:
+		return false;
+	}
+}
 
 static int authorize(void *refused, int action, const char *first, const char *second,
 		     const char *database, const char *view)
 {
 	(void)database;
 	(void)view;
-	bool reads = action == SQLITE_SELECT || action == SQLITE_READ ||
-		     action == SQLITE_RECURSIVE ||
-		     (action == SQLITE_FUNCTION && strcasecmp(second, "load_extension") != 0 &&
-		      strcasecmp(second, "fts3_tokenizer") != 0) ||
-		     (action == SQLITE_PRAGMA && !strcasecmp(first, "table_info")) ||
-		     (action == SQLITE_UPDATE &&
-		      !strcmp(first, "sqlite_master")); // asked when a table function is first used
-	*(bool *)refused |= !reads;
-	return reads ? SQLITE_OK : SQLITE_DENY;
+	if (only_reads(action, first, second))
+		return SQLITE_OK;
+	*(bool *)refused = true;
+	return SQLITE_DENY;
 }
 
 struct progress {
@@ -43,29 +57,46 @@ static int should_stop(void *argument)
 	return progress->gave_way || *progress->cancelled;
 }
 
-static struct value read_column(sqlite3_stmt *row, int column, struct strings *kept)
+// Returns a blob in hexadecimal. The text belongs to `kept`.
+static const char *read_blob(sqlite3_stmt *row, int column, struct strings *kept)
 {
-	int type = sqlite3_column_type(row, column);
-	if (type != SQLITE_BLOB)
-		return type == SQLITE_INTEGER ? INT(sql_int(row, column))
-		       : type == SQLITE_FLOAT ? REAL(sqlite3_column_double(row, column))
-		       : type == SQLITE_TEXT  ? TEXT(sql_text(row, column))
-					      : (struct value){ 0 };
 	const unsigned char *bytes = sqlite3_column_blob(row, column);
 	struct buffer text = { 0 };
 	array_each(byte, bytes, sqlite3_column_bytes(row, column))
 		buffer_printf(&text, "%02x", *byte);
-	return TEXT(*array_push(kept->items, kept->count, buffer_take(&text)));
+	return *array_push(kept->items, kept->count, buffer_take(&text));
+}
+
+static struct value read_column(sqlite3_stmt *row, int column, struct strings *kept)
+{
+	switch (sqlite3_column_type(row, column)) {
+	case SQLITE_INTEGER:
+		return INT(sql_int(row, column));
+	case SQLITE_FLOAT:
+		return REAL(sqlite3_column_double(row, column));
+	case SQLITE_TEXT:
+		return TEXT(sql_text(row, column));
+	case SQLITE_BLOB:
+		return TEXT(read_blob(row, column, kept));
+	default:
+		return (struct value){ 0 };
+	}
 }
 
 static struct error *read_rows(sqlite3_stmt *row, const struct adhoc *adhoc)
 {
-	int count = sqlite3_column_count(row), code;
+	int count = sqlite3_column_count(row);
 	cleanup_free struct value *values = xcalloc(count, sizeof(*values));
 	for (int i = 0; i < count; i++)
 		values[i] = TEXT(sqlite3_column_name(row, i));
 	adhoc->take(adhoc->context, values, count);
-	for (size_t rows = 1, bytes = 0; (code = sqlite3_step(row)) == SQLITE_ROW; rows++) {
+	size_t bytes = 0;
+	for (size_t rows = 1;; rows++) {
+		int code = sqlite3_step(row);
+		if (code == SQLITE_DONE)
+			return NULL;
+		if (code != SQLITE_ROW)
+			return error_new("%s", sqlite3_errmsg(sqlite3_db_handle(row)));
 		cleanup_strings struct strings kept = { 0 };
 		for (int i = 0; i < count; i++) {
 			values[i] = read_column(row, i, &kept);
@@ -77,7 +108,6 @@ static struct error *read_rows(sqlite3_stmt *row, const struct adhoc *adhoc)
 					 ADHOC_MOST_ROWS, ADHOC_MOST_BYTES >> 20);
 		adhoc->take(adhoc->context, values, count);
 	}
-	return code == SQLITE_DONE ? NULL : error_new("%s", sqlite3_errmsg(sqlite3_db_handle(row)));
 }
 
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
@@ -102,7 +132,7 @@ static struct error *run_guarded(sqlite3 *handle, const struct adhoc *adhoc,
 	bool refused = false;
 	sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 1, NULL);
 	sqlite3_set_authorizer(handle, authorize, &refused);
-	sqlite3_progress_handler(handle, STEPS_A_GLANCE, should_stop, progress);
+	sqlite3_progress_handler(handle, STEPS_BETWEEN_CHECKS, should_stop, progress);
 	struct error *err = run(handle, adhoc, &refused);
 	sqlite3_progress_handler(handle, 0, NULL, NULL);
 	sqlite3_set_authorizer(handle, NULL, NULL);
@@ -127,7 +157,9 @@ static struct error *run_on_snapshot(struct store *store, const struct adhoc *ad
 struct error *adhoc_run(struct store *store, const struct adhoc *adhoc)
 {
 	sqlite3 *handle = store_lock(store)->handle;
-	struct progress progress = { adhoc->cancelled, store, clock_now(), false };
+	struct progress progress = { .cancelled = adhoc->cancelled,
+				     .store = store,
+				     .began = clock_now() };
 	struct error *err = run_guarded(handle, adhoc, &progress);
 	err = error_first(err, store_unlock(store));
 	if (!progress.gave_way)

@@ -10,17 +10,18 @@ struct error *catalog_threads(struct store *store, struct threads *ret)
 				      "LEFT JOIN coverage ON thread = id AND coverage.ended IS "
 				      "NULL ORDER BY process, number",
 				      ALONE);
-	for (struct thread *thread = NULL; sql_next(sql, row);) {
+	// A thread comes once for each collector that is on it.
+	struct thread *thread = NULL;
+	while (sql_next(sql, row)) {
 		if (!thread || thread->id != sql_int(row, 0))
 			thread = array_push(ret->items, ret->count,
-					    { sql_int(row, 0),
-					      sql_int(row, 1),
-					      (int32_t)sql_int(row, 2),
-					      (int32_t)sql_int(row, 3),
-					      xstrdup(sql_text(row, 4)),
-					      sql_int(row, 5),
-					      sql_int(row, 6),
-					      { 0 } });
+					    { .id = sql_int(row, 0),
+					      .process = sql_int(row, 1),
+					      .number = (int32_t)sql_int(row, 2),
+					      .tid = (int32_t)sql_int(row, 3),
+					      .name = xstrdup(sql_text(row, 4)),
+					      .ended = sql_int(row, 5),
+					      .alive_at = sql_int(row, 6) });
 		if (!sql_is_null(row, 7))
 			idset_add(&thread->collectors, sql_int(row, 7), sql_int(row, 7));
 	}
@@ -46,7 +47,7 @@ void listing_clear(struct listing *listing)
 	*listing = (struct listing){ 0 };
 }
 
-// The statement gives that many texts first, and then numbers.
+// The statement's first `texts` columns are text, and the rest are numbers.
 static struct error *list(struct store *store, int texts, const char *statement,
 			  struct listing *ret)
 {
@@ -100,23 +101,34 @@ struct error *catalog_breakpoints(struct store *store, struct listing *ret)
 		    ret);
 }
 
+// clang-format off
+#define COUNTED_LOSSES \
+	"SELECT ifnull('pid ' || nullif(pid, 0) || ': ', '') || ifnull(nullif(count, 0) || ' ', '') " \
+	"  || reason, collector, host, process, singly " \
+	"FROM losses LEFT JOIN processes ON id = process WHERE singly < 2"
+
+// `back` is the time at which a process of the host joined again.
+#define SILENT_HOSTS \
+	"SELECT iif(kind = 'lost', " \
+	"    'the connection was lost (' || detail || '), and with it the data ' || " \
+	"      iif(back IS NULL, 'from then on', " \
+	"        printf('of about %.0f s, until it was back', (back - time) / 1e9)), " \
+	"    'it could not be reached (' || detail || '), and has no data'), " \
+	"  NULL, host, iif(kind = 'lost', NULL, 0), 0 " \
+	"FROM (SELECT *, (SELECT min(time) FROM events " \
+	"                 WHERE kind = 'join' AND host = e.host AND id > e.id) AS back " \
+	"      FROM events AS e WHERE kind IN ('lost', 'unreached')) " \
+	"WHERE kind = 'lost' OR back IS NULL"
+
+#define REFUSED_PROGRAMS \
+	"SELECT 'after an exec, ' || detail || ': it has no data from then on', NULL, host, process, 0 " \
+	"FROM events WHERE kind = 'refused'"
+// clang-format on
+
 struct error *catalog_gaps(struct store *store, struct listing *ret)
 {
-	return list(
-		store, 1,
-		"SELECT ifnull('pid ' || nullif(pid, 0) || ': ', '') || ifnull(nullif(count, 0) || "
-		"' ', '') || reason, collector, host, process, singly FROM losses LEFT JOIN "
-		"processes ON id = process WHERE singly < 2 "
-		"UNION ALL SELECT iif(kind = 'lost', 'the connection was lost (' || detail || '), "
-		"and with it the data ' || iif(back IS NULL, 'from then on', printf('of about %.0f "
-		"s, until it was back', (back - time) / 1e9)), 'it could not be reached (' || "
-		"detail || '), and has no data'), NULL, host, iif(kind = 'lost', NULL, 0), 0 "
-		"FROM (SELECT *, (SELECT min(time) FROM events WHERE kind = 'join' AND host = "
-		"e.host AND id > e.id) AS back FROM events AS e WHERE kind IN ('lost', "
-		"'unreached')) WHERE kind = 'lost' OR back IS NULL "
-		"UNION ALL SELECT 'after an exec, ' || detail || ': it has no data from then on', "
-		"NULL, host, process, 0 FROM events WHERE kind = 'refused'",
-		ret);
+	return list(store, 1,
+		    COUNTED_LOSSES " UNION ALL " SILENT_HOSTS " UNION ALL " REFUSED_PROGRAMS, ret);
 }
 
 #define CODE_BY(column)                                                                            \

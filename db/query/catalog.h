@@ -11,7 +11,7 @@ struct thread {
 	char *name;
 	bool ended;
 	uint64_t alive_at;
-	struct idset collectors; // that are on
+	struct idset collectors; // the ids of those that are on it now
 };
 
 struct threads {
@@ -24,7 +24,8 @@ void threads_clear(struct threads *threads);
 
 #define cleanup_threads __attribute__((cleanup(threads_clear)))
 
-// Rows of text and numbers, as each function below says.
+// Rows of texts and numbers. The comment on each function below names the texts, and after a
+// semicolon the numbers.
 struct listing {
 	struct listed {
 		char *text[3];
@@ -50,7 +51,7 @@ struct error *catalog_breakpoints(struct store *store, struct listing *ret);
 // a sentence on what the data lacks; collector, host, process, each where it is about just one, and
 // whether it concerns only single records. A host that was never reached has the process 0.
 struct error *catalog_gaps(struct store *store, struct listing *ret);
-// name, object: of the code that has been sampled
+// name, object (these three list only the code that has been sampled)
 struct error *catalog_objects(struct store *store, struct listing *ret);
 struct error *catalog_functions(struct store *store, struct listing *ret);
 struct error *catalog_sources(struct store *store, struct listing *ret);

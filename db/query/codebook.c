@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 
-// Above what an agent sends: only a damaged file is cut by this.
+// No agent sends a stack this deep. The limit guards the recursion against a damaged file.
 enum {
 	DEEPEST = 8192
 };
@@ -29,6 +29,7 @@ struct known_code {
 	UT_hash_handle hh;
 };
 
+// Returns the book's one copy of a text.
 static const char *intern_name(struct codebook *book, const char *text)
 {
 	struct known_text *known;
@@ -71,11 +72,12 @@ static const struct code *intern_code(struct codebook *book, const struct code *
 
 const struct code *codebook_add(struct codebook *book, const struct code *code)
 {
-	return intern_code(book,
-			   &(struct code){ code->caller, intern_name(book, code->function),
-					   intern_name(book, code->file),
-					   intern_name(book, path_base(code->path)), code->line,
-					   code->inlined, intern_name(book, code->path) });
+	struct code interned = *code;
+	interned.function = intern_name(book, code->function);
+	interned.file = intern_name(book, code->file);
+	interned.object = intern_name(book, path_base(code->path));
+	interned.path = intern_name(book, code->path);
+	return intern_code(book, &interned);
 }
 
 static const struct code *load_frame(struct codebook *book, struct sql *sql, int64_t id, int depth)
@@ -85,7 +87,16 @@ static const struct code *load_frame(struct codebook *book, struct sql *sql, int
 	if (known)
 		return known->code;
 
-	int64_t columns[6] = { 0 };
+	enum {
+		CALLER,
+		FUNCTION,
+		SOURCE,
+		OBJECT,
+		LINE,
+		INLINED,
+		COLUMNS
+	};
+	int64_t columns[COLUMNS] = { 0 };
 	sqlite3_stmt *row = sql_query(
 		sql,
 		"SELECT caller, function, file, object, line, inlined FROM frames WHERE id = ?",
@@ -93,19 +104,20 @@ static const struct code *load_frame(struct codebook *book, struct sql *sql, int
 	while (sql_next(sql, row))
 		for (size_t i = 0; i < LENGTH(columns); i++)
 			columns[i] = sql_int(row, (int)i);
-	const char *path = codebook_text(book, sql, columns[3]);
+	const char *path = codebook_text(book, sql, columns[OBJECT]);
 	struct code code = {
-		.caller = columns[0] > 0 && columns[0] < id && depth < DEEPEST
-				  ? load_frame(book, sql, columns[0], depth + 1)
-				  : NULL,
-		.function = id ? codebook_text(book, sql, columns[1])
-			       : intern_name(book, book->is_sampled ? UNSAMPLED : NOWHERE),
-		.file = codebook_text(book, sql, columns[2]),
+		.function = codebook_text(book, sql, columns[FUNCTION]),
+		.file = codebook_text(book, sql, columns[SOURCE]),
 		.object = intern_name(book, path_base(path)),
-		.line = columns[2] ? columns[4] : 0,
-		.inlined = columns[5] != 0,
+		.line = columns[SOURCE] ? columns[LINE] : 0,
+		.inlined = columns[INLINED] != 0,
 		.path = path,
 	};
+	if (id == 0)
+		code.function = intern_name(book, book->is_sampled ? UNSAMPLED : NOWHERE);
+	// A caller is always stored before its callees, so a later one could only form a cycle.
+	if (columns[CALLER] > 0 && columns[CALLER] < id && depth < DEEPEST)
+		code.caller = load_frame(book, sql, columns[CALLER], depth + 1);
 	known = NEW(struct known_frame, .id = id, .code = intern_code(book, &code));
 	HASH_ADD(hh, book->frames, id, sizeof(id), known);
 	return known->code;
@@ -123,7 +135,9 @@ static const struct code *reduce(struct codebook *book, const struct code *code,
 	if (*reduced)
 		return *reduced;
 	const char *none = intern_name(book, "");
-	struct code kept = { NULL, none, none, code->object, 0, false, code->path };
+	struct code kept = {
+		.function = none, .file = none, .object = code->object, .path = code->path
+	};
 	if (level == CODE_FUNCTION || level == CODE_STACK || !*code->object)
 		kept.function = code->function;
 	if (level == CODE_STATEMENT || level == CODE_FILE)
@@ -133,20 +147,22 @@ static const struct code *reduce(struct codebook *book, const struct code *code,
 		kept.line = code->line;
 	}
 	if (level == CODE_STACK) {
-		kept.caller = code->caller && depth < DEEPEST
-				      ? reduce(book, code->caller, level, depth + 1)
-				      : NULL;
+		if (code->caller && depth < DEEPEST)
+			kept.caller = reduce(book, code->caller, level, depth + 1);
 		kept.inlined = code->inlined;
 	}
-	return *reduced = intern_code(book, &kept);
+	*reduced = intern_code(book, &kept);
+	return *reduced;
 }
 
 const struct code *codebook_reduce(struct codebook *book, const struct code *code,
 				   enum code_level level)
 {
-	return level == CODE_NONE    ? NULL
-	       : level == CODE_FRAME ? code
-				     : reduce(book, code, level, 0);
+	if (level == CODE_NONE)
+		return NULL;
+	if (level == CODE_FRAME)
+		return code;
+	return reduce(book, code, level, 0);
 }
 
 void codebook_clear(struct codebook *book)
@@ -157,15 +173,22 @@ void codebook_clear(struct codebook *book)
 	hash_free(book->codes, free);
 }
 
+// Whether a function is called `name`, apart from its namespace, return type and parameters.
+static bool has_bare_name(const char *function, const char *name)
+{
+	const char *found = strstr(function, name);
+	if (!found)
+		return false;
+	bool begins_word = found == function || found[-1] == ':' || found[-1] == ' ';
+	char next = found[strlen(name)];
+	return begins_word && (!next || next == '(' || next == '<');
+}
+
 bool code_is_named(const struct code *code, const struct strings *patterns)
 {
-	array_each(pattern, patterns->items, patterns->count) {
-		const char *found = strstr(code->function, *pattern),
-			   *end = found ? found + strlen(*pattern) : NULL;
-		if ((found && (found == code->function || strchr(": ", found[-1])) &&
-		     (!*end || *end == '(' || *end == '<')) ||
+	array_each(pattern, patterns->items, patterns->count)
+		if (has_bare_name(code->function, *pattern) ||
 		    !fnmatch(*pattern, code->function, 0))
 			return true;
-	}
 	return !patterns->count;
 }

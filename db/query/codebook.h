@@ -19,7 +19,8 @@ enum code_level {
 	CODE_FRAME, // a stack with its lines
 };
 
-// Equal ones are the same pointer, as are equal texts. What a level leaves out is "" or 0.
+// A frame with its callers. Within a codebook, equal frames are the same pointer, and so are equal
+// texts. What a level leaves out is "" or 0.
 struct code {
 	const struct code *caller;
 	const char *function, *file;
@@ -39,9 +40,10 @@ struct codebook {
 const char *codebook_text(struct codebook *book, struct sql *sql, int64_t id);
 // Frame 0 is UNSAMPLED or NOWHERE.
 const struct code *codebook_frame(struct codebook *book, struct sql *sql, int64_t id);
-// A frame from elsewhere than the file, whose caller is in the book. Its object comes from its
-// path.
+// Adds a frame that is not from the file. Its caller must be in the book. Its object is taken from
+// its path.
 const struct code *codebook_add(struct codebook *book, const struct code *code);
+// Returns the frame with only the detail that the level keeps.
 const struct code *codebook_reduce(struct codebook *book, const struct code *code,
 				   enum code_level level);
 void codebook_clear(struct codebook *book);
@@ -54,5 +56,5 @@ static inline const struct code *code_physical(const struct code *code)
 	return code;
 }
 
-// Whether it is the function that the user means: by a glob, with or without its parameters.
+// Whether the frame's function matches any of the globs or bare names. With none, every one does.
 bool code_is_named(const struct code *code, const struct strings *patterns);

@@ -5,7 +5,8 @@
 #include "base/clock.h"
 #include "base/expr.h"
 
-// The collector's fields come before these, and so win a name, and their inclusive forms after.
+// A condition's variables are numbered in this order: the collector's fields, the common variables
+// below, and the fields' inclusive forms. So a field hides a common variable of the same name.
 enum {
 	HOST,
 	PID,
@@ -20,7 +21,10 @@ enum {
 	LINE,
 	PERCENT,
 	INCLUSIVE_PERCENT,
-	COMMON
+	COMMON,
+
+	FIRST_OF_CODE = FUNCTION,
+	FIRST_OF_SUMS = PERCENT,
 };
 
 static const struct expr_variable common[COMMON] = {
@@ -47,19 +51,20 @@ struct filter {
 	} stages[STAGE_COUNT];
 };
 
+// Whether each of the query's groups has one value for this variable.
 static bool groups_have(const struct query *query, size_t variable)
 {
 	const struct grouping *grouping = &query->grouping;
 	size_t fields = query->collector->field_count;
 	enum code_level code = grouping->code;
 	if (variable < fields)
-		return (grouping->fields | grouping->typical) >> variable & 1;
+		return fields_contain(grouping->fields | grouping->typical, variable);
 	switch (variable - fields) {
 	case HOST:
 		return grouping->who;
 	case PID:
 	case RANK:
-		return grouping->who > WHO_HOST;
+		return grouping->who != WHO_NONE && grouping->who != WHO_HOST;
 	case TIME:
 		return grouping->steps;
 	case FUNCTION:
@@ -91,44 +96,76 @@ static void add_to_stage(struct filter *filter, enum stage stage, const struct e
 	array_push(filter->stages[stage].items, filter->stages[stage].count, part);
 }
 
+// What one part of a condition uses.
+struct usage {
+	const char *sum;     // a variable that is a sum over a group
+	const char *lacking; // a variable that groups have no single value for
+	bool has_code, has_others;
+};
+
+static struct usage find_usage(const struct query *query, const struct expr_variable *variables,
+			       const struct expr *part)
+{
+	const struct collector *collector = query->collector;
+	size_t fields = collector->field_count;
+	struct usage usage = { 0 };
+	for (size_t i = 0; variables[i].name; i++) {
+		if (!expr_uses(part, i))
+			continue;
+		bool is_summed_field =
+			i < fields && !aggregate_is_key(collector->fields[i].aggregate);
+		if (is_summed_field || i >= fields + FIRST_OF_SUMS)
+			usage.sum = variables[i].name;
+		else if (!groups_have(query, i))
+			usage.lacking = variables[i].name;
+		if (i >= fields + FIRST_OF_CODE)
+			usage.has_code = true;
+		else
+			usage.has_others = true;
+	}
+	return usage;
+}
+
+static enum stage choose_stage(const struct query *query, const struct usage *usage)
+{
+	if (query->grouping.singly)
+		return STAGE_RECORDS;
+	if (usage->sum)
+		return STAGE_SUMS;
+	if (!usage->has_code)
+		return STAGE_RECORDS;
+	return usage->has_others || usage->lacking ? STAGE_CODE : STAGE_GROUPS;
+}
+
+// Splits a condition at each outermost &&, and gives each part to its stage.
 static struct error *add_part(struct filter *filter, const struct query *query,
 			      const struct expr_variable *variables, const struct expr *part)
 {
 	const struct expr *left, *right;
-	if (expr_split(part, &left, &right))
-		return add_part(filter, query, variables, left)
-			       ?: add_part(filter, query, variables, right);
-
-	const struct collector *collector = query->collector;
-	const char *sum = NULL, *lacking = NULL;
-	bool has_code = false, has_others = false;
-	for (size_t i = 0, fields = collector->field_count; variables[i].name; i++) {
-		if (!expr_uses(part, i))
-			continue;
-		if (i < fields ? !aggregate_is_key(collector->fields[i].aggregate)
-			       : i >= fields + PERCENT)
-			sum = variables[i].name;
-		else if (!groups_have(query, i))
-			lacking = variables[i].name;
-		*(i >= fields + FUNCTION ? &has_code : &has_others) = true;
+	if (expr_split(part, &left, &right)) {
+		TRY(add_part(filter, query, variables, left));
+		return add_part(filter, query, variables, right);
 	}
-	bool singly = query->grouping.singly;
-	if (sum && lacking && !singly)
+
+	struct usage usage = find_usage(query, variables, part);
+	if (usage.sum && usage.lacking && !query->grouping.singly)
 		return error_at(error_new("%s is a sum over a row, and this view's rows have no "
 					  "one %s\n  Test the two apart, with && between them.",
-					  sum, lacking),
+					  usage.sum, usage.lacking),
 				0);
-	enum stage stage = singly				 ? STAGE_RECORDS
-			   : sum				 ? STAGE_SUMS
-			   : has_code && !has_others && !lacking ? STAGE_GROUPS
-			   : has_code				 ? STAGE_CODE
-								 : STAGE_RECORDS;
-	add_to_stage(filter, stage, part);
+	add_to_stage(filter, choose_stage(query, &usage), part);
 	if (uses_only(query, variables, part, HOST, NAME))
 		add_to_stage(filter, STAGE_OWNERS, part);
 	else if (uses_only(query, variables, part, TIME, TIME))
 		add_to_stage(filter, STAGE_TIMES, part);
 	return NULL;
+}
+
+static enum expr_type type_of(const struct field *field)
+{
+	if (field->is_text)
+		return EXPR_TEXT;
+	return field_is_whole(field) ? EXPR_INT : EXPR_REAL;
 }
 
 struct error *filter_parse(const char *text, const struct query *query, struct filter **ret)
@@ -140,18 +177,17 @@ struct error *filter_parse(const char *text, const struct query *query, struct f
 	memcpy(variables + fields, common, sizeof(common));
 	for (size_t i = 0; i < fields; i++) {
 		const struct field *field = &collector->fields[i];
-		enum expr_type type = field->is_text	      ? EXPR_TEXT
-				      : field_is_whole(field) ? EXPR_INT
-							      : EXPR_REAL;
+		enum expr_type type = type_of(field);
 		strings_addf(&names, "%s%s", aggregate_is_key(field->aggregate) ? "" : "inclusive_",
 			     field->name);
 		variables[i] = (struct expr_variable){ field->name, type, false };
 		variables[fields + COMMON + i] =
 			(struct expr_variable){ names.items[i], type, false };
 	}
-	struct filter *filter = *ret = NEW(struct filter, 0);
-	return expr_parse_condition(text, variables, &filter->whole)
-		       ?: add_part(filter, query, variables, filter->whole);
+	struct filter *filter = NEW(struct filter, 0);
+	*ret = filter;
+	TRY(expr_parse_condition(text, variables, &filter->whole));
+	return add_part(filter, query, variables, filter->whole);
 }
 
 void filter_free(struct filter *filter)
@@ -182,9 +218,9 @@ static union expr_value field_value(const struct subject *subject, const int64_t
 	const struct collector *collector = subject->query->collector;
 	if (collector->fields[index].is_text)
 		return (union expr_value){ .text = group_text(collector, subject->group, index) };
-	return field_is_whole(&collector->fields[index])
-		       ? (union expr_value){ values[index] }
-		       : (union expr_value){ .real = collector_value(collector, values, index) };
+	if (field_is_whole(&collector->fields[index]))
+		return (union expr_value){ values[index] };
+	return (union expr_value){ .real = collector_value(collector, values, index) };
 }
 
 static union expr_value look_up(void *context, size_t variable, int64_t argument)
@@ -235,8 +271,11 @@ bool filter_passes(const struct query *query, enum stage stage, const struct res
 {
 	if (!query->filter)
 		return true;
-	struct subject subject = { query, result, group, values,
-				   group->has_inclusive ? group->inclusive : values };
+	struct subject subject = { .query = query,
+				   .result = result,
+				   .group = group,
+				   .values = values,
+				   .inclusive = group->has_inclusive ? group->inclusive : values };
 	bool holds;
 	array_each(part, query->filter->stages[stage].items, query->filter->stages[stage].count)
 		if (!expr_test(*part, look_up, &subject, &holds) || !holds)

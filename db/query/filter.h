@@ -6,8 +6,8 @@
 enum stage {
 	STAGE_RECORDS, // what fails is left out, as if it had never been collected
 	STAGE_CODE,    // what fails still counts for the total
-	STAGE_GROUPS,
-	STAGE_SUMS, // of groups, or of a tree's nodes
+	STAGE_GROUPS,  // about the code of a finished group
+	STAGE_SUMS,    // about the figures of groups, or of a tree's nodes
 
 	// Those parts of STAGE_RECORDS that can be tested without a record.
 	STAGE_OWNERS, // only about the host, process or thread
@@ -21,6 +21,6 @@ void filter_free(struct filter *filter);
 
 // These take NULL for no filter.
 bool filter_has(const struct filter *filter, enum stage stage);
-// A record comes as a group, with its values apart.
+// To test a record, pass a group that has its keys, and the record's values.
 bool filter_passes(const struct query *query, enum stage stage, const struct result *result,
 		   const struct group *group, const int64_t *values);

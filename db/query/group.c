@@ -30,23 +30,35 @@ void group_free(struct group *group)
 	free(group);
 }
 
+size_t group_key_index(const struct collector *collector, size_t field)
+{
+	size_t index = 0;
+	for (size_t i = 0; i < field; i++)
+		if (aggregate_is_key(collector->fields[i].aggregate))
+			index++;
+	return index;
+}
+
 void series_add_step(const struct query *query, const struct result *result, struct step **series,
 		     size_t index, struct step step)
 {
 	if (!*series)
 		*series = xcalloc(result->step_count, sizeof(**series));
 	struct step *into = &(*series)[index];
-	into->value = !into->readings
-			      ? step.value
-			      : aggregate_combine(query->collector->fields[query->order].aggregate,
-						  into->value, step.value);
+	enum expsh_aggregate aggregate = query->collector->fields[query->order].aggregate;
+	if (into->readings)
+		into->value = aggregate_combine(aggregate, into->value, step.value);
+	else
+		into->value = step.value;
 	into->readings = aggregate_combine(EXPSH_SUM, into->readings, step.readings);
 }
 
 void series_add(const struct query *query, const struct result *result, struct step **series,
 		const struct step *more)
 {
-	for (size_t i = 0; more && i < result->step_count; i++)
+	if (!more)
+		return;
+	for (size_t i = 0; i < result->step_count; i++)
 		if (more[i].readings)
 			series_add_step(query, result, series, i, more[i]);
 }
@@ -59,7 +71,7 @@ int64_t group_who(enum who_level level, const struct group *like)
 		return process->host;
 	case WHO_PROCESS:
 		return process->id;
-	case WHO_RANK:
+	case WHO_RANK: // a process without a rank gets an id above all ranks
 		return process->rank >= 0 ? process->rank : (int64_t)ID_MAX + process->id;
 	case WHO_THREAD:
 		return like->thread ? like->thread->id : 0;

@@ -3,15 +3,19 @@
 
 #include "db/query/query.h"
 
-// The group with this one's key, which is added, with no figures, if it is new.
+// Returns the table's group with the same key as `like`. If there is none, adds one with no
+// figures.
 struct group *group_get(struct group **table, const struct collector *collector,
 			const struct group *like, const int64_t *values);
 void group_free(struct group *group);
 
-// The key that its choice and thread have at this level.
+// Returns a key field's place in a group's `key.fields` and `texts`, which hold only the keys.
+size_t group_key_index(const struct collector *collector, size_t field);
+
+// Returns the id of the group's host, process, rank or thread, as the level says.
 int64_t group_who(enum who_level level, const struct group *like);
 
-// Adds to a series of the result's length, which is made if it is NULL.
+// These add to a series over the result's steps of time. They allocate it if it is NULL.
 void series_add_step(const struct query *query, const struct result *result, struct step **series,
 		     size_t index, struct step step);
 void series_add(const struct query *query, const struct result *result, struct step **series,

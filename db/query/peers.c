@@ -13,9 +13,9 @@ static void add_peer(const struct query *query, struct result *result, int64_t w
 		  &(struct group){ .key.who = who, .choice = choice }, no_values);
 }
 
-// Whether the span and the condition take in any slice between two times since the origin.
-static bool takes_in(const struct query *query, const struct result *result, int64_t began,
-		     int64_t ended)
+// Whether any slice between two times since the origin lies in the span and passes the condition.
+static bool has_chosen_slice(const struct query *query, const struct result *result, int64_t began,
+			     int64_t ended)
 {
 	int64_t from = result->first + result->from;
 	int64_t to = MIN(ended, result->first + result->to);
@@ -42,7 +42,7 @@ static void add_if_watched(const struct query *query, struct result *result,
 	struct group *known;
 	HASH_FIND(hh, result->members, &key, sizeof(key), known);
 	if (!known && filter_passes(query, STAGE_OWNERS, result, &owner, NULL) &&
-	    takes_in(query, result, began, ended))
+	    has_chosen_slice(query, result, began, ended))
 		add_peer(query, result, key.who, chosen->choice);
 }
 

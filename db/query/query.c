@@ -21,46 +21,57 @@ static bool is_truncated(const struct group *sum)
 	return code && !strcmp(code->function, TRUNCATED);
 }
 
-// The field whose total is the whole.
+// Returns the field that percentages are shares of. For sampled data that is always the time, since
+// the count of samples lacks the unsampled part.
 static size_t share_field(const struct query *query)
 {
 	return query->collector->is_sampled ? query->collector->views->order : query->order;
 }
 
+// Returns the group that takes in all sums which differ from this one only in their code.
+static struct group *get_whole(const struct query *query, struct group **wholes,
+			       const struct group *sum)
+{
+	struct group like = { .key = sum->key };
+	like.key.code = NULL;
+	like.key.is_hidden = false;
+	return group_get(wholes, query->collector, &like, sum->values);
+}
+
 // Samples can stand for a little more time than the kernel charged. Then nothing is unsampled, and
-// they are scaled to fit: apart for each thread, time or whatever else the groups are by.
+// the samples are scaled down to the charged time, separately for each thread, step of time or
+// whatever else sets the groups apart.
 static void fit_to_total(const struct query *query, struct result *result, struct group *sums)
 {
+	if (!sums)
+		return;
 	size_t field = share_field(query);
+	// Each whole keeps the charged time in `values`, and the sampled time in `inclusive`.
 	struct group *wholes = NULL;
-	for (int scaling = 0; scaling < 2; scaling++) {
-		hash_each(sum, sums) {
-			struct group like = { .key = sum->key };
-			like.key.code = NULL;
-			like.key.is_hidden = false;
-			struct group *whole =
-				group_get(&wholes, query->collector, &like, sum->values);
-			int64_t *value = &sum->values[field], *total = &whole->values[field],
-				*sampled = &whole->inclusive[field];
-			if (!scaling) {
-				*total = aggregate_combine(EXPSH_SUM, *total, *value);
-				*sampled = aggregate_combine(EXPSH_SUM, *sampled,
-							     is_unsampled(sum) ? 0 : *value);
-				result->totals[field] = 0;
-				continue;
-			}
-			if (*total > 0 && *sampled > *total)
-				*value = (int64_t)((double)*value * (double)*total /
-						   (double)*sampled);
-			*value = MAX(*value, 0);
-			result->totals[field] =
-				aggregate_combine(EXPSH_SUM, result->totals[field], *value);
-		}
+	hash_each(sum, sums) {
+		struct group *whole = get_whole(query, &wholes, sum);
+		int64_t value = sum->values[field];
+		whole->values[field] = aggregate_combine(EXPSH_SUM, whole->values[field], value);
+		if (!is_unsampled(sum))
+			whole->inclusive[field] =
+				aggregate_combine(EXPSH_SUM, whole->inclusive[field], value);
+	}
+	result->totals[field] = 0;
+	hash_each(sum, sums) {
+		const struct group *whole = get_whole(query, &wholes, sum);
+		int64_t charged = whole->values[field];
+		int64_t sampled = whole->inclusive[field];
+		int64_t value = sum->values[field];
+		if (charged > 0 && sampled > charged)
+			value = (int64_t)((double)value * (double)charged / (double)sampled);
+		sum->values[field] = MAX(value, 0);
+		result->totals[field] =
+			aggregate_combine(EXPSH_SUM, result->totals[field], sum->values[field]);
 	}
 	hash_free(wholes, free);
 }
 
-// Returns the code as the grouping tells it apart.
+// Returns a frame of the sum's stack, with only the detail that the grouping asks for.
 static const struct code *reduce_code(const struct query *query, struct result *result,
 				      const struct group *sum, const struct code *code)
 {
@@ -108,15 +119,35 @@ static bool is_asked_for(const struct query *query, const struct code *code)
 	       code_is_named(code_physical(code), &query->functions);
 }
 
-// A sum is its innermost function's own. It counts once for all that are on its stack, however
-// often they are.
+// Counts a sum once for each group on its stack, however often recursion puts that group there.
+static void add_inclusive(const struct query *query, struct result *result, struct group **groups,
+			  const struct group *sum)
+{
+	for (const struct code *code = sum->key.code; code; code = code->caller) {
+		if (!is_asked_for(query, code))
+			continue;
+		struct group *group = group_at(query, result, groups, sum, code);
+		if (group->visitor == sum)
+			continue;
+		collector_combine(query->collector, group->inclusive, !group->has_inclusive,
+				  sum->values);
+		if (query->by_inclusive)
+			series_add(query, result, &group->series, sum->series);
+		group->has_inclusive = true;
+		group->visitor = sum;
+	}
+}
+
+// Adds a sum to the own figures of its innermost code, and to the inclusive figures of its stack.
 static void distribute(const struct query *query, struct result *result, struct group **groups,
 		       const struct group *sum)
 {
 	const struct code *innermost = sum->key.code;
 	enum code_level level = query->grouping.code;
-	result->has_stacks |= innermost && innermost->caller;
-	if (!innermost || level >= CODE_STACK || query->grouping.singly) {
+	if (innermost && innermost->caller)
+		result->has_stacks = true;
+	bool is_by_stack = level == CODE_STACK || level == CODE_FRAME;
+	if (!innermost || is_by_stack || query->grouping.singly) {
 		if (innermost && !passes_through(innermost, &query->functions))
 			return;
 		struct group *group = group_at(query, result, groups, sum, innermost);
@@ -132,41 +163,60 @@ static void distribute(const struct query *query, struct result *result, struct 
 		if (!query->by_inclusive)
 			series_add(query, result, &group->series, sum->series);
 	}
-	for (const struct code *code = innermost; code; code = code->caller) {
-		if (!is_asked_for(query, code))
-			continue;
-		struct group *group = group_at(query, result, groups, sum, code);
-		if (group->visitor == sum)
-			continue;
-		collector_combine(query->collector, group->inclusive, !group->has_inclusive,
-				  sum->values);
-		if (query->by_inclusive)
-			series_add(query, result, &group->series, sum->series);
-		group->has_inclusive = true;
-		group->visitor = sum;
-	}
+	add_inclusive(query, result, groups, sum);
 }
 
+// Orders two stacks by name, from the innermost frame outward. A shorter one comes first.
 static int compare_code(const struct code *a, const struct code *b)
 {
-	return !a || !b ? COMPARE(!!a, !!b) : strcmp(a->function, b->function) ?: strcmp(a->object, b->object) ?: strcmp(a->file, b->file) ?: COMPARE(a->line, b->line) ?: compare_code(a->caller, b->caller);
+	for (; a && b; a = a->caller, b = b->caller) {
+		int order = strcmp(a->function, b->function);
+		if (!order)
+			order = strcmp(a->object, b->object);
+		if (!order)
+			order = strcmp(a->file, b->file);
+		if (!order)
+			order = COMPARE(a->line, b->line);
+		if (order)
+			return order;
+	}
+	return COMPARE(a != NULL, b != NULL);
 }
 
+static int compare_buckets(const struct query *query, const struct group *a, const struct group *b)
+{
+	const struct collector *collector = query->collector;
+	for (size_t i = 0; i < collector->field_count; i++) {
+		bool is_bucket = collector->fields[i].aggregate == EXPSH_BUCKET;
+		if (is_bucket && fields_contain(query->grouping.fields, i) &&
+		    a->values[i] != b->values[i])
+			return COMPARE(a->values[i], b->values[i]);
+	}
+	return 0;
+}
+
+// By time, then by a histogram's buckets, then largest first. The rest only settles ties.
 static int compare_groups(const void *first, const void *second, void *context)
 {
-	const struct group *a = *(const struct group *const *)first,
-			   *b = *(const struct group *const *)second;
+	const struct group *a = *(const struct group *const *)first;
+	const struct group *b = *(const struct group *const *)second;
 	const struct query *query = context;
-	const struct collector *collector = query->collector;
-	int order = COMPARE(a->key.time, b->key.time);
+	if (a->key.time != b->key.time)
+		return COMPARE(a->key.time, b->key.time);
 	if (query->grouping.singly)
-		return order ?: COMPARE(a->key.who, b->key.who);
-	for (size_t i = 0; !order && i < collector->field_count; i++)
-		if (query->grouping.fields >> i & 1 &&
-		    collector->fields[i].aggregate == EXPSH_BUCKET)
-			order = COMPARE(a->values[i], b->values[i]);
-	return order ?: COMPARE(group_figure(query, b), group_figure(query, a)) ?:
-COMPARE(b->inclusive[query->order], a->inclusive[query->order]) ?: COMPARE(a->key.who, b->key.who) ?: compare_code(a->key.code, b->key.code) ?: memcmp(a->key.fields, b->key.fields, sizeof(a->key.fields));
+		return COMPARE(a->key.who, b->key.who);
+	int order = compare_buckets(query, a, b);
+	if (!order)
+		order = COMPARE(group_figure(query, b), group_figure(query, a));
+	if (!order)
+		order = COMPARE(b->inclusive[query->order], a->inclusive[query->order]);
+	if (!order)
+		order = COMPARE(a->key.who, b->key.who);
+	if (!order)
+		order = compare_code(a->key.code, b->key.code);
+	if (!order)
+		order = memcmp(a->key.fields, b->key.fields, sizeof(a->key.fields));
+	return order;
 }
 
 // Frees each sum once it has been counted, so that sums and groups are never all held at once.
@@ -181,17 +231,20 @@ static struct group *make_groups(const struct query *query, struct result *resul
 		fit_to_total(query, result, sums);
 	result->has_stacks = collector->keeps_stacks;
 
-	struct group *groups = NULL, *first_sum = sums;
+	struct group *groups = NULL;
+	struct group *first_sum = sums;
 	HASH_CLEAR(hh, sums);
 	hash_each(sum, first_sum) {
 		if (is_truncated(sum))
 			result->truncated += result_share(query, result, sum->values);
-		if (!*query->cancelled && !sum->key.is_hidden &&
-		    (!is_unsampled(sum) || sum->values[share]))
+		bool is_empty = is_unsampled(sum) && !sum->values[share];
+		if (!*query->cancelled && !sum->key.is_hidden && !is_empty)
 			distribute(query, result, &groups, sum);
 		group_free(sum);
 	}
-	return grouping->across || grouping->typical ? spread_join(query, result, groups) : groups;
+	if (grouping->across || grouping->typical)
+		return spread_join(query, result, groups);
+	return groups;
 }
 
 struct error *query_run(struct store *store, const struct query *query, struct result *ret)
@@ -200,7 +253,8 @@ struct error *query_run(struct store *store, const struct query *query, struct r
 	struct error *err = scan_run(store, query, ret, &sums);
 	if (!err && query->grouping.across && query->grouping.across != WHO_THREAD)
 		err = peers_find(store, query, ret, sums);
-	struct group *groups = make_groups(query, ret, sums), *first = groups;
+	struct group *groups = make_groups(query, ret, sums);
+	struct group *first = groups;
 	HASH_CLEAR(hh, groups);
 	hash_each(group, first) {
 		if (filter_passes(query, STAGE_GROUPS, ret, group, group->values) &&
@@ -233,17 +287,13 @@ void result_clear(struct result *result)
 
 const char *group_text(const struct collector *collector, const struct group *group, size_t field)
 {
-	size_t key = 0;
-	for (size_t i = 0; i < field; i++)
-		key += aggregate_is_key(collector->fields[i].aggregate);
-	return group->texts[key] ?: "";
+	return group->texts[group_key_index(collector, field)] ?: "";
 }
 
 double group_figure(const struct query *query, const struct group *group)
 {
-	return collector_value(query->collector,
-			       query->by_inclusive && group->has_inclusive ? group->inclusive
-									   : group->values,
+	bool is_inclusive = query->by_inclusive && group->has_inclusive;
+	return collector_value(query->collector, is_inclusive ? group->inclusive : group->values,
 			       query->order);
 }
 

@@ -12,6 +12,12 @@
 
 struct group;
 
+// A set of a collector's fields has a bit for each field's index.
+static inline bool fields_contain(unsigned fields, size_t index)
+{
+	return fields & 1U << index;
+}
+
 enum who_level {
 	WHO_NONE,
 	WHO_HOST,
@@ -24,16 +30,16 @@ enum who_level {
 struct grouping {
 	enum code_level code;
 	enum who_level who;
-	unsigned fields; // keys, a bit for each by its index
-	size_t steps;	 // of time: at most this many, of a round length
+	unsigned fields; // a set of key fields
+	size_t steps;	 // time is cut into at most this many steps, of a round length
 	bool singly;	 // no sums, but the single records
-	// Of statements: innermost code without lines is parted by the line that called it, which
-	// becomes its caller.
+	// For statements: innermost code that has no lines gets a group for each line that called
+	// it. That line becomes the code's caller.
 	bool by_call_site;
 
 	// These set nothing apart, but say more about each group.
-	enum who_level across; // how it is spread over these
-	unsigned typical;      // keys, which are those of its largest part
+	enum who_level across; // how it is spread over hosts, processes, ranks or threads
+	unsigned typical;      // a set of key fields: their values in its largest part
 	size_t series;	       // how it is spread over at most this many steps of time
 };
 
@@ -43,20 +49,20 @@ struct choice {
 
 	const char *host;
 	const struct selection *threads;
-	bool is_alone; // on its host, of the experiment's processes
+	bool is_alone; // the experiment has no other process on its host
 };
 
 // One end of a span.
 struct bound {
 	int64_t time;	     // since the experiment's first data; if negative, before its last
-	uint32_t breakpoint; // or else a hit of this,
-	uint32_t hit;	     // counted from 1. With 0, the first that makes sense.
+	uint32_t breakpoint; // if not 0, the bound is a hit of this breakpoint
+	uint32_t hit;	     // which hit, from 1; 0 is the first one after the span's start
 };
 
 struct span {
 	bool given;
 	bool is_share;	     // times are in billionths of the whole
-	bool is_absolute;    // or since the origin
+	bool is_absolute;    // times count from the experiment's origin
 	bool shows_absolute; // the result's times count from the origin too
 	struct bound from, to;
 };
@@ -65,15 +71,15 @@ struct query {
 	const struct collector *collector;
 	size_t collector_count; // of the experiment, whose first data may be another's
 	size_t order;		// the field that sorts the groups
-	bool by_inclusive;	// with what their code called
+	bool by_inclusive;	// sort by the figures that include callees
 	struct filter *filter;	// or NULL
-	bool for_tree;		// whose nodes the filter's sums are then about
+	bool for_tree;		// the filter's tests of sums are left to the tree's nodes
 	struct grouping grouping;
 	const struct choice *choices;
 	size_t choice_count;
 	struct span span;
-	struct strings functions; // globs: only what is in these
-	size_t most_singles;	  // or 0
+	struct strings functions; // globs that limit the code; none means all
+	size_t most_singles;	  // the limit of single records, or 0 for none
 	// Gets each single record in order of time, in place of the result.
 	void (*visit)(void *context, const struct group *record, const int64_t *values);
 	void *context;
@@ -93,19 +99,19 @@ struct spread {
 };
 
 struct group {
-	// As far as the grouping goes.
+	// What the grouping does not use is 0.
 	struct group_key {
 		const struct code *code;
 		int64_t who, time, fields[EXPSH_MAX_KEYS];
 		int64_t is_hidden; // by the filter, but still part of the totals
 	} key;
-	const struct choice *choice; // one that stands for its host or rank
+	const struct choice *choice; // its process, or any one of its host's
 	const struct thread *thread;
 	const char *texts[EXPSH_MAX_KEYS]; // of the keys, in their order
 
 	bool has_own, has_inclusive;
-	const void *visitor;
-	int64_t *inclusive;  // with what its code called
+	const void *visitor; // the last sum that was added to `inclusive`
+	int64_t *inclusive;  // the figures including callees
 	struct step *series; // of the field that sorts
 	struct spread *spread;
 	const struct group *largest; // the part whose typical keys the group has
@@ -116,7 +122,7 @@ struct group {
 struct result {
 	struct group **groups; // in order of time, then of any histogram, then largest first
 	size_t count;
-	bool has_more; // singles
+	bool has_more; // single records are left out by most_singles
 	bool has_stacks;
 	double truncated;		  // the share whose stacks are cut short
 	int64_t totals[EXPSH_MAX_FIELDS]; // also of what the functions leave out
@@ -129,8 +135,8 @@ struct result {
 	int64_t from, to, step;
 	int64_t begin, length;	       // all the data lies between these
 	size_t step_count;	       // of each series
-	struct group *parts, *members; // what spreads point to
-	struct group *key_parts;       // what groups' largest parts are among
+	struct group *parts, *members; // the groups that spreads point to
+	struct group *key_parts;       // the groups that `largest` points to
 	struct codebook book;
 };
 
@@ -142,7 +148,7 @@ struct chosen {
 };
 
 struct error *query_run(struct store *store, const struct query *query, struct result *ret);
-// Fills in only its times.
+// Fills in only the result's times.
 struct error *query_find_span(struct store *store, const struct query *query, struct result *ret);
 // The span between two times of the query's result, for a further query whose times count alike.
 struct span query_subspan(const struct query *query, int64_t from, int64_t to);
@@ -152,7 +158,7 @@ void result_clear(struct result *result);
 // The text of one of a group's key fields.
 const char *group_text(const struct collector *collector, const struct group *group, size_t field);
 
-// The figure that sorts.
+// Returns the group's value in the field that sorts, as it is shown.
 double group_figure(const struct query *query, const struct group *group);
-// A part of the whole, in percent.
+// Returns the values' share of the result's total, in percent.
 double result_share(const struct query *query, const struct result *result, const int64_t *values);

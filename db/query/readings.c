@@ -37,13 +37,16 @@ static union expr_value look_up(void *context, size_t variable, int64_t argument
 {
 	(void)argument;
 	const struct reading *reading = context;
+	if (variable == VALUE)
+		return (union expr_value){ .real = reading->value };
+	if (variable == TIME)
+		return (union expr_value){ .real = (double)reading->time / SECOND };
 	const struct metric *metric = reading->metric ?: &(struct metric){ 0 };
-	if (variable >= VALUE)
-		return (union expr_value){ .real = variable == VALUE
-							   ? reading->value
-							   : (double)reading->time / SECOND };
-	const char *const texts[] = { reading->host, metric->name, metric->instance, metric->unit,
-				      reading->text };
+	const char *const texts[] = { [HOST] = reading->host,
+				      [METRIC] = metric->name,
+				      [INSTANCE] = metric->instance,
+				      [UNIT] = metric->unit,
+				      [TEXT_OF_LINE] = reading->text };
 	return (union expr_value){ .text = texts[variable] ?: "" };
 }
 
@@ -99,11 +102,12 @@ struct error *readings_choose(struct store *store, const struct readings_request
 		size_t place = names ? number_is_among(names, sql_text(row, 3)) : 1;
 		if (!host || !place)
 			continue;
-		struct metric *metric =
-			NEW(struct metric, sql_int(row, 0), HASH_COUNT(ret->table), sql_int(row, 1),
-			    host, xstrdup(sql_text(row, 3)), xstrdup(sql_text(row, 4)),
-			    xstrdup(sql_text(row, 5)), xstrdup(sql_text(row, 6)), sql_int(row, 7),
-			    .place = place);
+		struct metric *metric = NEW(
+			struct metric, .id = sql_int(row, 0), .index = HASH_COUNT(ret->table),
+			.collector = sql_int(row, 1), .host = host,
+			.name = xstrdup(sql_text(row, 3)), .instance = xstrdup(sql_text(row, 4)),
+			.unit = xstrdup(sql_text(row, 5)), .help = xstrdup(sql_text(row, 6)),
+			.is_counter = sql_int(row, 7), .place = place);
 		HASH_ADD(hh, ret->table, id, sizeof(metric->id), metric);
 	}
 	free(hosts.items);
@@ -127,9 +131,9 @@ void metrics_clear(struct metrics *metrics)
 double reading_weight(const struct reading *reading, int64_t from, int64_t to)
 {
 	if (!reading->span)
-		return reading->time >= from && reading->time < to;
-	return (double)MAX(MIN(reading->time, to) - MAX(reading->time - reading->span, from), 0) /
-	       SECOND;
+		return reading->time >= from && reading->time < to ? 1 : 0;
+	int64_t overlap = MIN(reading->time, to) - MAX(reading->time - reading->span, from);
+	return (double)MAX(overlap, 0) / SECOND;
 }
 
 struct scan {
@@ -141,6 +145,7 @@ struct scan {
 	bool of_lines;
 };
 
+// Turns a gauge's reading into its rate of change since the last one. Returns false if it has none.
 static bool make_rate(struct reading *last, struct reading *reading)
 {
 	struct reading before = *last;
@@ -150,50 +155,64 @@ static bool make_rate(struct reading *last, struct reading *reading)
 	return before.metric && reading->span > 0;
 }
 
+static bool meets_condition(const struct expr *condition, struct reading *reading)
+{
+	bool holds;
+	return !condition || (expr_test(condition, look_up, reading, &holds) && holds);
+}
+
 static void take_row(struct scan *scan, sqlite3_stmt *row)
 {
 	const struct readings_request *request = scan->request;
-	int64_t id = sql_int(row, 1), span = sql_int(row, 2);
+	int64_t id = sql_int(row, 1);
+	int64_t span = sql_int(row, 2);
 	struct metric *metric;
 	HASH_FIND(hh, scan->metrics->table, &id, sizeof(id), metric);
-	struct reading reading = { metric,
-				   sql_int(row, 0) - scan->span->first,
-				   MIN(MAX(span, 0), FURTHEST),
-				   metric ? sqlite3_column_double(row, 3) : NAN,
-				   metric ? metric->host : NULL,
-				   NULL };
+	struct reading reading = { .metric = metric,
+				   .time = sql_int(row, 0) - scan->span->first,
+				   .span = MIN(MAX(span, 0), FURTHEST),
+				   .value = NAN };
+	if (metric) {
+		reading.value = sqlite3_column_double(row, 3);
+		reading.host = metric->host;
+	}
 	if (scan->of_lines) {
 		reading.host = host_of(&scan->hosts, sql_int(row, 4));
 		reading.text = sql_text(row, 5);
 	}
-	bool holds = true;
-	if (!reading.host || (metric && !isfinite(reading.value)) ||
-	    (metric && request->as_rates && !metric->is_counter &&
-	     !make_rate(&scan->last[metric->index], &reading)) ||
-	    !(reading_weight(&reading, scan->span->from, scan->span->to) > 0) ||
-	    (request->condition &&
-	     (!expr_test(request->condition, look_up, &reading, &holds) || !holds)))
+	if (!reading.host || (metric && !isfinite(reading.value)))
 		return;
-	request->visit(request->context, &reading);
+	bool needs_rate = metric && request->as_rates && !metric->is_counter;
+	if (needs_rate && !make_rate(&scan->last[metric->index], &reading))
+		return;
+	bool is_in_span = reading_weight(&reading, scan->span->from, scan->span->to) > 0;
+	if (is_in_span && meets_condition(request->condition, &reading))
+		request->visit(request->context, &reading);
 }
 
+// A line comes with the first of the readings that were found in it.
+static sqlite3_stmt *select_rows(const struct scan *scan, struct sql *sql, int64_t from, int64_t to)
+{
+	if (!scan->of_lines)
+		return sql_query(sql,
+				 "SELECT time, metric, span, value FROM readings "
+				 "WHERE time >= ? AND time < ? ORDER BY time",
+				 WITH(INT(from), INT(to)));
+	return sql_query(
+		sql,
+		"SELECT l.time, metric, 0, value, process, text FROM log_lines AS l "
+		"LEFT JOIN readings AS r ON r.time = l.time AND metric = ("
+		"  SELECT min(metric) FROM readings JOIN metric_names AS m ON m.id = metric "
+		"  WHERE time = l.time AND m.collector = l.collector AND m.process = l.process) "
+		"WHERE l.time >= ? AND l.time < ? AND collector = ? ORDER BY l.time",
+		WITH(INT(from), INT(to), INT(scan->request->collector)));
+}
+
+// Reads about ROWS_A_PIECE rows, never splitting those of one time. Returns the time to go on from.
 static int64_t read_piece(struct scan *scan, struct store *store, struct sql *sql, int64_t from,
 			  int64_t to)
 {
-	sqlite3_stmt *row =
-		scan->of_lines
-			? sql_query(sql,
-				    "SELECT l.time, metric, 0, value, process, text FROM log_lines "
-				    "AS l LEFT JOIN readings AS r ON r.time = l.time AND metric = "
-				    "(SELECT min(metric) FROM readings JOIN metric_names AS m ON "
-				    "m.id = metric WHERE time = l.time AND m.collector = "
-				    "l.collector AND m.process = l.process) WHERE l.time >= ? AND "
-				    "l.time < ? AND collector = ? ORDER BY l.time",
-				    WITH(INT(from), INT(to), INT(scan->request->collector)))
-			: sql_query(sql,
-				    "SELECT time, metric, span, value FROM readings WHERE time >= "
-				    "? AND time < ? ORDER BY time",
-				    WITH(INT(from), INT(to)));
+	sqlite3_stmt *row = select_rows(scan, sql, from, to);
 	for (int64_t count = 0, last = from; sql_next(sql, row); count++) {
 		int64_t time = sql_int(row, 0);
 		if (count > ROWS_A_PIECE && time > last) {
@@ -212,23 +231,27 @@ static int64_t read_piece(struct scan *scan, struct store *store, struct sql *sq
 static struct error *scan_all(struct store *store, struct scan *scan)
 {
 	const struct result *span = scan->span;
-	int64_t from = span->first + (scan->request->as_rates ? span->begin : span->from),
-		to = span->first + span->to;
+	int64_t from = span->first + span->from;
+	int64_t to = span->first + span->to;
 	// A rate that was read after the span may reach back into it.
 	int64_t longest = sql_run(
 		store_lock(store),
 		"SELECT max(span) FROM (SELECT span FROM readings WHERE time >= ? LIMIT 20000)",
 		WITH(INT(to)));
 	struct error *err = store_unlock(store);
-	to = scan->request->as_rates ? span->first + span->length
-				     : to + MIN(MAX(longest, 0), FURTHEST);
+	to += MIN(MAX(longest, 0), FURTHEST);
+	// The rate of a gauge needs the readings on both sides of the span, however far away.
+	if (scan->request->as_rates) {
+		from = span->first + span->begin;
+		to = span->first + span->length;
+	}
 	scan->hosts = list_hosts(scan->request->query);
 	scan->last = xcalloc(HASH_COUNT(scan->metrics->table), sizeof(*scan->last));
 	while (!err && from < to) {
 		from = read_piece(scan, store, store_lock(store), from, to);
-		err = store_unlock(store)
-			      ?: *scan->request->query->cancelled ? error_new("interrupted")
-								  : NULL;
+		err = store_unlock(store);
+		if (!err && *scan->request->query->cancelled)
+			err = error_new("interrupted");
 	}
 	free(scan->hosts.items);
 	free(scan->last);

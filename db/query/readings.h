@@ -29,7 +29,7 @@ struct readings_request {
 	uint32_t collector;	   // or 0 for all
 	const char *names;	   // as for number_widen_to_prefixes, or NULL for all
 	const struct expr *condition;
-	bool as_rates; // gauges too
+	bool as_rates; // gauges are turned into rates, as counters always are
 	void (*visit)(void *context, const struct reading *reading);
 	void *context;
 };
@@ -41,7 +41,7 @@ struct metrics {
 struct error *readings_parse_condition(const char *text, struct expr **ret);
 struct error *readings_choose(struct store *store, const struct readings_request *request,
 			      struct metrics *ret);
-// Visits those that reach into the result's span, in order of time.
+// Visits the readings that reach into the result's span, in order of time.
 struct error *readings_scan(struct store *store, const struct readings_request *request,
 			    const struct metrics *metrics, const struct result *span);
 // The same for lines, each with its first number.
@@ -50,5 +50,6 @@ struct error *readings_scan_lines(struct store *store, const struct readings_req
 void metrics_clear(struct metrics *metrics);
 #define cleanup_metrics __attribute__((cleanup(metrics_clear)))
 
-// What a reading counts for within a stretch of time: a rate by the seconds that it has there.
+// Returns a reading's weight in a mean over a stretch of time: for a rate, the seconds that it
+// covers there; for a level, 1 if it was read there.
 double reading_weight(const struct reading *reading, int64_t from, int64_t to);

@@ -11,16 +11,16 @@
 // Rows are read in pieces of about this many, so that commits get in between.
 enum {
 	ROWS_A_PIECE = 200000,
-	ROWS_A_GLANCE = 4096
+	ROWS_BETWEEN_CANCEL_CHECKS = 4096
 };
 
 struct scan {
 	const struct query *query;
 	struct result *result;
 	struct choice const **by_process; // sorted
-	unsigned keys;			  // that set sums apart
+	unsigned keys;			  // the set of key fields that tell sums apart
 	bool needs_frames, tests_records, has_totals;
-	struct chosen *recent;
+	struct chosen *recent; // the thread of the last row
 	struct group *sums;
 };
 
@@ -30,11 +30,12 @@ static int compare_choices(const void *a, const void *b)
 		       (*(const struct choice *const *)b)->process.id);
 }
 
-// Both lists are in order of process.
+// Fills result->chosen. The threads and the choices are both in order of process.
 static void choose_threads(struct scan *scan)
 {
 	struct result *result = scan->result;
-	const struct choice **first = scan->by_process, **end = first + scan->query->choice_count;
+	const struct choice **first = scan->by_process;
+	const struct choice **end = first + scan->query->choice_count;
 	array_each(thread, result->threads.items, result->threads.count) {
 		while (first < end && (*first)->process.id < thread->process)
 			first++;
@@ -47,17 +48,18 @@ static void choose_threads(struct scan *scan)
 				NEW(struct chosen, .thread = thread, .choice = *choice);
 			HASH_ADD_KEYPTR(hh, result->chosen, &thread->id, sizeof(thread->id),
 					chosen);
-			result->threads_chosen += thread->number >= 0;
+			if (thread->number >= 0)
+				result->threads_chosen++;
 			break;
 		}
 	}
 }
 
-// Whose row it is. False if that was not chosen.
+// Sets the process and the thread that a row belongs to. Returns false if they were not chosen.
 static bool find_owner(struct scan *scan, enum data_table table, sqlite3_stmt *row,
 		       struct group *like)
 {
-	int64_t id = sql_int(row, table == TABLE_RECORDS || table == TABLE_SINGLES);
+	int64_t id = sql_int(row, data_has_time(table) ? 1 : 0);
 	if (table == TABLE_BY_FRAME) {
 		const struct choice *wanted = &(struct choice){ .process.id = id };
 		const struct choice **found =
@@ -75,88 +77,106 @@ static bool find_owner(struct scan *scan, enum data_table table, sqlite3_stmt *r
 	return true;
 }
 
-// False for a row that a histogram leaves out.
+// Copies a row's keys into the group. Returns false for a row that a histogram leaves out.
 static bool take_keys(struct scan *scan, struct sql *sql, const int64_t *values, struct group *like)
 {
+	if (!scan->keys && !scan->tests_records)
+		return true;
 	const struct collector *collector = scan->query->collector;
-	unsigned needed = scan->tests_records ? (1U << collector->field_count) - 1 : scan->keys;
-	for (size_t i = 0, key = 0; needed >> i;
-	     key += aggregate_is_key(collector->fields[i++].aggregate)) {
-		if (needed >> i & 1 && collector->fields[i].is_text)
-			like->texts[key] = codebook_text(&scan->result->book, sql, values[i]);
-		if (!(scan->keys >> i & 1))
+	size_t key = 0;
+	for (size_t i = 0; i < collector->field_count; i++) {
+		const struct field *field = &collector->fields[i];
+		if (!aggregate_is_key(field->aggregate))
 			continue;
-		if (collector->fields[i].aggregate == EXPSH_BUCKET && values[i] < 0 &&
-		    !scan->query->grouping.singly)
-			return false;
-		like->key.fields[key] = values[i];
+		bool is_grouped = fields_contain(scan->keys, i);
+		if (field->is_text && (is_grouped || scan->tests_records))
+			like->texts[key] = codebook_text(&scan->result->book, sql, values[i]);
+		if (is_grouped) {
+			if (field->aggregate == EXPSH_BUCKET && values[i] < 0 &&
+			    !scan->query->grouping.singly)
+				return false;
+			like->key.fields[key] = values[i];
+		}
+		key++;
 	}
 	return true;
 }
 
 static void count_thread(struct result *result, struct chosen *chosen)
 {
-	result->threads_with_data += !chosen->has_data && chosen->thread->number >= 0;
+	if (!chosen->has_data && chosen->thread->number >= 0)
+		result->threads_with_data++;
 	chosen->has_data = true;
+}
+
+// Adds a record that has passed the filter to its sum.
+static void add_record(struct scan *scan, struct group *like, const int64_t *values)
+{
+	const struct query *query = scan->query;
+	const struct collector *collector = query->collector;
+	const struct grouping *grouping = &query->grouping;
+	struct result *result = scan->result;
+	like->key.is_hidden = !filter_passes(query, STAGE_CODE, result, like, values);
+	// Where some code is hidden, the rest is scaled to the total as in a view by code.
+	bool is_scaled = collector->is_sampled && filter_has(query->filter, STAGE_CODE);
+	if (!grouping->code && !query->functions.count && !is_scaled)
+		like->key.code = NULL;
+
+	int64_t step = result->step ? (like->key.time - result->from) / result->step : 0;
+	if (grouping->singly) {
+		like->key.who = HASH_COUNT(scan->sums); // a serial, which keeps each record apart
+	} else {
+		like->key.who = group_who(grouping->across ?: grouping->who, like);
+		like->key.time = grouping->steps ? result->from + step * result->step : 0;
+	}
+	struct group *group = group_get(&scan->sums, collector, like, values);
+	if (grouping->series) {
+		struct step addition = { .value = values[query->order], .readings = 1 };
+		if (collector->fields[query->order].aggregate == EXPSH_GAUGE)
+			addition.readings = values[collector_gauge_readings(collector)];
+		series_add_step(query, result, &group->series, step, addition);
+	}
+	collector_combine(collector, group->values, !group->has_own, values);
+	collector_combine(collector, result->totals, !scan->has_totals, values);
+	group->has_own = true;
+	scan->has_totals = true;
+	if (like->thread)
+		count_thread(result, scan->recent);
 }
 
 static void take_row(struct scan *scan, struct sql *sql, enum data_table table, sqlite3_stmt *row)
 {
 	const struct query *query = scan->query;
-	const struct collector *collector = query->collector;
 	struct result *result = scan->result;
 	struct group like = { 0 };
 	if (!find_owner(scan, table, row, &like))
 		return;
 	int64_t values[EXPSH_MAX_FIELDS] = { 0 };
-	for (size_t i = 0; i < collector->field_count; i++)
+	for (size_t i = 0; i < query->collector->field_count; i++)
 		values[i] = sql_int(row, (int)(data_leading_columns(table) + i));
 	if (!take_keys(scan, sql, values, &like))
 		return;
 	if (scan->needs_frames)
 		like.key.code = codebook_frame(&result->book, sql,
 					       sql_int(row, table == TABLE_BY_FRAME ? 1 : 2));
-	const struct grouping *grouping = &query->grouping;
-	like.key.time =
-		table == TABLE_RECORDS || table == TABLE_SINGLES
-			? sql_int(row, 0) * (table == TABLE_RECORDS ? SLICE : 1) - result->first
-			: 0;
+	if (table == TABLE_RECORDS)
+		like.key.time = sql_int(row, 0) * SLICE - result->first;
+	else if (table == TABLE_SINGLES)
+		like.key.time = sql_int(row, 0) - result->first;
 	if (!filter_passes(query, STAGE_RECORDS, result, &like, values))
 		return;
-	if (query->visit) {
+	if (query->visit)
 		query->visit(query->context, &like, values);
-		return;
-	}
-	like.key.is_hidden = !filter_passes(query, STAGE_CODE, result, &like, values);
-	// Where some code is hidden, the rest is scaled to the total as in a view by code.
-	bool is_scaled = collector->is_sampled && filter_has(query->filter, STAGE_CODE);
-	if (!grouping->code && !query->functions.count && !is_scaled)
-		like.key.code = NULL;
-
-	int64_t step = result->step ? (like.key.time - result->from) / result->step : 0;
-	like.key.who = grouping->singly ? HASH_COUNT(scan->sums)
-					: group_who(grouping->across ?: grouping->who, &like);
-	if (!grouping->singly)
-		like.key.time = grouping->steps ? result->from + step * result->step : 0;
-	struct group *group = group_get(&scan->sums, collector, &like, values);
-	bool is_gauge = collector->fields[query->order].aggregate == EXPSH_GAUGE;
-	if (grouping->series)
-		series_add_step(query, result, &group->series, step,
-				(struct step){ values[query->order],
-					       is_gauge ? values[collector->field_count - 1] : 1 });
-	collector_combine(collector, group->values, !group->has_own, values);
-	collector_combine(collector, result->totals, !scan->has_totals, values);
-	group->has_own = scan->has_totals = true;
-	if (like.thread)
-		count_thread(result, scan->recent);
+	else
+		add_record(scan, &like, values);
 }
 
-// Reads until the first column has moved on past a piece's worth, and gives its value then.
+// Reads about ROWS_A_PIECE rows, never splitting those of one time. Returns the time to go on from.
 static int64_t read_piece(struct scan *scan, struct store *store, struct sql *sql,
 			  enum data_table table, int64_t from, int64_t to)
 {
 	const struct query *query = scan->query;
-	bool has_span = table == TABLE_RECORDS || table == TABLE_SINGLES;
+	bool has_span = data_has_time(table);
 	cleanup_free char *text = data_select(query->collector, table);
 	sqlite3_stmt *row =
 		sql_query(sql, text, (struct value[]){ INT(from), INT(to) }, has_span ? 2 : 0);
@@ -164,7 +184,8 @@ static int64_t read_piece(struct scan *scan, struct store *store, struct sql *sq
 		int64_t position = has_span ? sql_int(row, 0) : from;
 		scan->result->has_more =
 			query->most_singles && HASH_COUNT(scan->sums) == query->most_singles;
-		if (scan->result->has_more || (count % ROWS_A_GLANCE == 0 && *query->cancelled))
+		if (scan->result->has_more ||
+		    (count % ROWS_BETWEEN_CANCEL_CHECKS == 0 && *query->cancelled))
 			break;
 		if (count > ROWS_A_PIECE && position > last) {
 			to = position;
@@ -200,7 +221,9 @@ static enum data_table choose_table(const struct scan *scan)
 	array_each(choice, query->choices, query->choice_count)
 		if (!selection_is_all(choice->threads))
 			return TABLE_RECORDS;
-	return MAX(grouping->who, grouping->across) == WHO_THREAD ? TABLE_RECORDS : TABLE_BY_FRAME;
+	if (grouping->who == WHO_THREAD || grouping->across == WHO_THREAD)
+		return TABLE_RECORDS;
+	return TABLE_BY_FRAME;
 }
 
 static struct error *read_all(struct scan *scan, struct store *store)
@@ -215,9 +238,9 @@ static struct error *read_all(struct scan *scan, struct store *store)
 	TRY(error_first(store_unlock(store), err));
 
 	int64_t unit = table == TABLE_SINGLES ? 1 : SLICE;
-	for (int64_t from = (result->first + result->from) / unit,
-		     to = (result->first + result->to) / unit;
-	     from < to;) {
+	int64_t from = (result->first + result->from) / unit;
+	int64_t to = (result->first + result->to) / unit;
+	while (from < to) {
 		from = read_piece(scan, store, store_lock(store), table, from, to);
 		TRY(store_unlock(store));
 		if (*query->cancelled)

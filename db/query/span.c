@@ -5,9 +5,11 @@
 
 #define LAST_SLICE (INT64_MAX / SLICE / 4)
 
+// Finds where the data of all collectors begins, and how long it lasts.
 static void measure(struct sql *sql, const struct query *query, struct result *result)
 {
-	int64_t first = LAST_SLICE, end = -LAST_SLICE;
+	int64_t first = LAST_SLICE;
+	int64_t end = -LAST_SLICE;
 	for (size_t id = 1; id <= query->collector_count; id++) {
 		cleanup_free char *text =
 			xasprintf("SELECT (SELECT min(slice) FROM records_%1$zu), (SELECT "
@@ -25,7 +27,8 @@ static void measure(struct sql *sql, const struct query *query, struct result *r
 	result->length = MAX(end - first, 0) * SLICE;
 }
 
-// *time is since the origin. A hit that is not numbered is the first after its value so far.
+// Sets *time, since the origin, to that of a breakpoint's hit. A bound that names no particular hit
+// means the first one after the time that *time has on entry.
 static struct error *find_hit(struct sql *sql, const struct bound *bound, int64_t *time)
 {
 	bool found = false;
@@ -35,11 +38,14 @@ static struct error *find_hit(struct sql *sql, const struct bound *bound, int64_
 			  "AND time > ? ORDER BY time LIMIT 1 OFFSET ?",
 			  WITH(INT(bound->breakpoint), INT(bound->hit ? INT64_MIN : *time),
 			       INT(MAX(bound->hit, 1) - 1)));
-	for (; sql_next(sql, row); found = true)
+	while (sql_next(sql, row)) {
 		*time = sql_int(row, 0);
-	return found ? NULL
-		     : error_new("breakpoint #%u has no such hit\n  list -v events shows the hits.",
+		found = true;
+	}
+	if (!found)
+		return error_new("breakpoint #%u has no such hit\n  list -v events shows the hits.",
 				 bound->breakpoint);
+	return NULL;
 }
 
 static struct error *resolve(struct sql *sql, const struct span *span, const struct bound *bound,
@@ -53,12 +59,14 @@ static struct error *resolve(struct sql *sql, const struct span *span, const str
 	}
 	__int128 offset =
 		span->is_share ? (__int128)bound->time * result->length / SECOND : bound->time;
-	*time = result->first + (int64_t)(offset < 0 ? MAX(result->length + offset, 0)
-						     : MIN(offset, result->length));
+	if (offset < 0)
+		offset = MAX(result->length + offset, 0);
+	*time = result->first + (int64_t)MIN(offset, result->length);
 	return NULL;
 }
 
-// 100 ms times 1, 2, 5, 10 and so on.
+// Returns the shortest round step, 100 ms times 1, 2, 5, 10 and so on, that cuts the length into at
+// most `most` steps and is at least `least`.
 static int64_t round_step(int64_t length, size_t most, int64_t least)
 {
 	int64_t step = SLICE;
@@ -72,8 +80,10 @@ struct error *span_find(struct sql *sql, const struct query *query, struct resul
 	const struct span *span = &query->span;
 	const struct grouping *grouping = &query->grouping;
 	measure(sql, query, result);
-	int64_t end = result->first + result->length, from = INT64_MIN, to = end,
-		grain = grouping->singly ? 1 : SLICE;
+	int64_t end = result->first + result->length;
+	int64_t from = INT64_MIN;
+	int64_t to = end;
+	int64_t grain = grouping->singly ? 1 : SLICE;
 	if (span->given) {
 		TRY(resolve(sql, span, &span->from, result, &from));
 		to = from;
@@ -83,10 +93,10 @@ struct error *span_find(struct sql *sql, const struct query *query, struct resul
 	to = MIN(MAX(to, result->first), end) - result->first;
 	result->from = from / grain * grain;
 	result->to = MAX((to + grain - 1) / grain * grain, result->from);
-	if (grouping->steps || grouping->series)
-		result->step =
-			round_step(result->to - result->from, grouping->steps ?: grouping->series,
-				   grouping->series ? query->least_step : 0);
+	int64_t least_step = grouping->series ? query->least_step : 0;
+	size_t most_steps = grouping->steps ?: grouping->series;
+	if (most_steps)
+		result->step = round_step(result->to - result->from, most_steps, least_step);
 	if (grouping->series)
 		result->step_count = (result->to - result->from + result->step - 1) / result->step;
 	if (span->shows_absolute) {

@@ -18,11 +18,10 @@ static struct group *get_joined(const struct query *query, struct group **table,
 	struct group like = *part;
 	if (ignored & ANY_OWNER && query->grouping.across)
 		like.key.who = 0;
-	size_t key = 0;
-	for (size_t i = 0; i < collector->field_count; i++) {
-		if (ignored & ANY_TYPICAL_KEYS && query->grouping.typical >> i & 1)
-			like.key.fields[key] = 0;
-		key += aggregate_is_key(collector->fields[i].aggregate);
+	if (ignored & ANY_TYPICAL_KEYS) {
+		for (size_t i = 0; i < collector->field_count; i++)
+			if (fields_contain(query->grouping.typical, i))
+				like.key.fields[group_key_index(collector, i)] = 0;
 	}
 	return group_get(table, collector, &like, part->values);
 }
@@ -78,8 +77,8 @@ static void add_to_spread(const struct query *query, struct spread *spread,
 	spread->count++;
 }
 
-// Ranks and hosts do like work, so one that has no part in something has done none of it. The
-// members are in order, and have no figures.
+// Ranks and hosts do similar work, so one that recorded nothing for a group counts as zero there.
+// result->members must be sorted: the first absent one is named as the lowest.
 static void count_absent(const struct query *query, const struct result *result,
 			 struct group *whole)
 {
@@ -127,13 +126,12 @@ static void copy_typical_keys(const struct query *query, struct group *whole)
 	const struct collector *collector = query->collector;
 	// A function that is only on the way to others has no typical keys of its own.
 	bool has_any = whole->has_own || query->by_inclusive;
-	size_t key = 0;
 	for (size_t i = 0; i < collector->field_count; i++) {
-		if (query->grouping.typical >> i & 1) {
-			whole->texts[key] = has_any ? whole->largest->texts[key] : NULL;
-			whole->values[i] = whole->largest->values[i];
-		}
-		key += aggregate_is_key(collector->fields[i].aggregate);
+		if (!fields_contain(query->grouping.typical, i))
+			continue;
+		size_t key = group_key_index(collector, i);
+		whole->texts[key] = has_any ? whole->largest->texts[key] : NULL;
+		whole->values[i] = whole->largest->values[i];
 	}
 }
 

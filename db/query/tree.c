@@ -7,10 +7,12 @@ static struct node *node_new(const struct tree *tree, struct node *parent, const
 {
 	struct node *node = xcalloc(1, sizeof(*node) + 2 * tree->field_count * sizeof(int64_t));
 	*node = (struct node){ .key = { parent, code },
-			       .part = parent ? parent->part : NULL,
-			       .depth = parent ? parent->depth + 1 : 0,
 			       .own = node->values,
 			       .total = node->values + tree->field_count };
+	if (parent) {
+		node->part = parent->part;
+		node->depth = parent->depth + 1;
+	}
 	return node;
 }
 
@@ -19,33 +21,37 @@ struct node *tree_add_root(struct tree *tree)
 	return *array_push(tree->roots, tree->root_count, node_new(tree, NULL, NULL));
 }
 
+// Returns the parent's child for a frame, and adds it if it is new.
 static struct node *child_of(struct tree *tree, struct node *parent, const struct code *frame)
 {
 	struct code alone = *frame;
 	alone.caller = NULL;
 	alone.inlined = false;
-	struct node like = { .key = { parent,
-				      codebook_reduce(tree->book, codebook_add(tree->book, &alone),
-						      tree->level) } },
-		    *node;
+	const struct code *code =
+		codebook_reduce(tree->book, codebook_add(tree->book, &alone), tree->level);
+	struct node like = { .key = { parent, code } };
+	struct node *node;
 	HASH_FIND(hh, tree->nodes, &like.key, sizeof(like.key), node);
 	if (!node) {
-		node = *array_push(parent->children, parent->child_count,
-				   node_new(tree, parent, like.key.code));
+		node = node_new(tree, parent, code);
 		node->inlined = true;
+		array_push(parent->children, parent->child_count, node);
 		HASH_ADD(hh, tree->nodes, key, sizeof(node->key), node);
 	}
-	node->inlined &= frame->inlined != 0;
+	if (!frame->inlined)
+		node->inlined = false;
 	return node;
 }
 
+// Adds a stack below the root, from its frame `top` inward, and returns the innermost node. With
+// NULL for `top` it adds the whole stack.
 static struct node *add_down(struct tree *tree, struct node *root, const struct code *stack,
 			     const struct code *top)
 {
-	return child_of(tree,
-			stack->caller && stack != top ? add_down(tree, root, stack->caller, top)
-						      : root,
-			stack);
+	struct node *parent = root;
+	if (stack->caller && stack != top)
+		parent = add_down(tree, root, stack->caller, top);
+	return child_of(tree, parent, stack);
 }
 
 struct node *tree_add_stack(struct tree *tree, struct node *root, const struct code *stack)
@@ -55,10 +61,12 @@ struct node *tree_add_stack(struct tree *tree, struct node *root, const struct c
 
 static int compare_nodes(const void *first, const void *second)
 {
-	const struct node *a = *(struct node *const *)first, *b = *(struct node *const *)second;
-	return COMPARE(b->weight, a->weight)
-		       ?: a->key.code ? strcmp(a->key.code->function, b->key.code->function)
-				      : 0;
+	const struct node *a = *(struct node *const *)first;
+	const struct node *b = *(struct node *const *)second;
+	int order = COMPARE(b->weight, a->weight);
+	if (!order && a->key.code)
+		order = strcmp(a->key.code->function, b->key.code->function);
+	return order;
 }
 
 void tree_sort(struct tree *tree)
@@ -103,23 +111,29 @@ void tree_count(const struct query *query, const struct result *result, struct n
 	node->weight = collector_value(query->collector, node->total, query->order);
 }
 
-// Gives the end of the way, and the node that the stack is the own of, if that lies on it.
-static struct node *add_way(struct tree *tree, const struct query *query, bool upward,
-			    struct node *root, const struct code *stack, struct node **owner)
+// Adds a stack's path to the tree, and returns the path's last node. If the stack's innermost frame
+// is on the path, sets *owner to that frame's node.
+static struct node *add_path(struct tree *tree, const struct query *query, bool upward,
+			     struct node *root, const struct code *stack, struct node **owner)
 {
-	const struct code *innermost = NULL, *outermost = NULL;
+	const struct code *innermost = NULL;
+	const struct code *outermost = NULL;
 	for (const struct code *code = stack; code; code = code->caller) {
 		if (!code_is_named(code, &query->functions))
 			continue;
-		innermost = innermost ?: code;
+		if (!innermost)
+			innermost = code;
 		outermost = code;
 	}
-	if (!upward)
-		return *owner = add_down(tree, root, stack, outermost);
+	if (!upward) {
+		*owner = add_down(tree, root, stack, outermost);
+		return *owner;
+	}
 	struct node *node = root;
 	for (const struct code *code = innermost; code; code = code->caller) {
 		node = child_of(tree, node, code);
-		*owner = code == stack ? node : *owner;
+		if (code == stack)
+			*owner = node;
 	}
 	return node;
 }
@@ -134,11 +148,14 @@ void tree_build(const struct query *query, struct result *result, bool upward, s
 		struct group like = *group;
 		like.key.code = NULL;
 		struct group *part = group_get(&parts, collector, &like, group->values);
-		part->visitor = part->visitor ?: tree_add_root(ret);
-		struct node *root = (struct node *)part->visitor, *owner = NULL;
+		// Here `visitor` holds the root for the part.
+		if (!part->visitor)
+			part->visitor = tree_add_root(ret);
+		struct node *root = (struct node *)part->visitor;
 		root->part = group;
-		for (struct node *node = add_way(ret, query, upward, root, group->key.code, &owner);
-		     node; node = node->key.parent)
+		struct node *owner = NULL;
+		struct node *last = add_path(ret, query, upward, root, group->key.code, &owner);
+		for (struct node *node = last; node; node = node->key.parent)
 			tree_count(query, result, node, group);
 		if (owner) {
 			collector_combine(collector, owner->own, !owner->has_own, group->values);
