@@ -32,6 +32,21 @@ struct row {
 	int64_t values[];
 };
 
+// Each record looks up a row and a frame or two. Their keys consist of whole 64-bit words, for
+// which this is several times faster than uthash's own function, which reads bytes.
+static unsigned hash_words(const void *key, size_t size)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+	uint64_t hash = 0;
+	for (size_t offset = 0; offset < size; offset += sizeof(uint64_t)) {
+		uint64_t word;
+		memcpy(&word, (const char *)key + offset, sizeof(word));
+		hash = (hash ^ word) * golden_ratio;
+		hash ^= hash >> 32;
+	}
+	return (hash * golden_ratio) >> 32;
+}
+
 int64_t journal_time(const struct journal *journal, int64_t time)
 {
 	return time - *journal->clock_offset;
@@ -52,14 +67,15 @@ Wire__Batch *journal_batch(struct journal *journal)
 uint32_t journal_frame(struct journal *journal, const struct new_frame *key)
 {
 	struct frame *frame;
-	HASH_FIND(hh, journal->frames, key, sizeof(*key), frame);
+	unsigned hash = hash_words(key, sizeof(*key));
+	HASH_FIND_BYHASHVALUE(hh, journal->frames, key, sizeof(*key), hash, frame);
 	if (frame)
 		return frame->id;
 	// An interpreter's stacks never run out. One that is forgotten is merely sent again.
 	if (HASH_COUNT(journal->frames) == MOST_FRAMES)
 		hash_free(journal->frames, free);
 	frame = NEW(struct frame, .key = *key, .id = ++journal->frame_count);
-	HASH_ADD(hh, journal->frames, key, sizeof(*key), frame);
+	HASH_ADD_BYHASHVALUE(hh, journal->frames, key, sizeof(*key), hash, frame);
 	array_push(journal->new_frames.items, journal->new_frames.count, *key);
 	return frame->id;
 }
@@ -147,7 +163,8 @@ void journal_add(struct journal *journal, const struct entry *entry)
 				  1);
 	}
 	struct row *row;
-	HASH_FIND(hh, journal->rows, &key, sizeof(key), row);
+	unsigned hash = hash_words(&key, sizeof(key));
+	HASH_FIND_BYHASHVALUE(hh, journal->rows, &key, sizeof(key), hash, row);
 	if (row) {
 		for (size_t i = 0; i < count; i++)
 			row->values[i] =
@@ -159,7 +176,7 @@ void journal_add(struct journal *journal, const struct entry *entry)
 	row->tally = count_row(journal, entry);
 	row->count = count;
 	memcpy(row->values, values, count * sizeof(*values));
-	HASH_ADD(hh, journal->rows, key, sizeof(key), row);
+	HASH_ADD_BYHASHVALUE(hh, journal->rows, key, sizeof(key), hash, row);
 }
 
 static void put_in_batch(Wire__Batch *batch, bool singly, const struct row_key *key,

@@ -82,7 +82,7 @@ static size_t cut_length(const char *text)
 	return LONGEST_LABEL;
 }
 
-int64_t labels_number(struct run *run, size_t field, const char *text)
+static const struct label *get_label(struct run *run, size_t field, const char *text)
 {
 	struct journal *journal = run->process->journal;
 	size_t length = strnlen(text, LONGEST_LABEL + 1);
@@ -92,24 +92,33 @@ int64_t labels_number(struct run *run, size_t field, const char *text)
 	}
 	const struct label *label = find_label(&journal->labels, text, length);
 	if (label)
-		return label->id;
+		return label;
 
 	struct label_quota *quota =
 		get_quota(&journal->labels, (struct field_id){ run->wanted->id, field });
 	if (quota->used < MOST_LABELS_A_FIELD) {
 		quota->used++;
-		return add_label(journal, text, length)->id;
+		return add_label(journal, text, length);
 	}
 
 	note_limit(run, field);
 	label = find_label(&journal->labels, OTHERS, strlen(OTHERS));
 	if (!label)
 		label = add_label(journal, OTHERS, strlen(OTHERS));
-	return label->id;
+	return label;
+}
+
+int64_t labels_number(struct run *run, size_t field, const char *text)
+{
+	const struct label **recent = &run->process->journal->labels.recent[field];
+	if (!*recent || strcmp((*recent)->text, text) != 0)
+		*recent = get_label(run, field, text);
+	return (*recent)->id;
 }
 
 void labels_clear(struct labels *labels)
 {
 	hash_free(labels->texts, free);
 	hash_free(labels->quotas, free);
+	*labels = (struct labels){ 0 };
 }

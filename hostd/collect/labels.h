@@ -4,6 +4,7 @@
 // A flood of file names or probe keys therefore leaves all other fields as they are.
 #pragma once
 
+#include <expsh/collector.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,8 @@ struct run;
 struct labels {
 	struct label *texts;
 	struct label_quota *quotas;
+	// The last label of each field. Most records repeat it, and are spared a search.
+	const struct label *recent[EXPSH_MAX_FIELDS];
 };
 
 // Returns the number of `text` as a value of the run's field with that index. Past the field's
