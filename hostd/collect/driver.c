@@ -157,6 +157,7 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 		.count = MAX(from->count, 1),
 		.bytes = from->bytes,
 		.state = from->state ?: "",
+		.caller_name = from->caller_name ?: "",
 		.pids = from->pids,
 		.pid_count = from->n_pids,
 		.hook = (int32_t)from->hook - 1,

@@ -50,6 +50,18 @@ static int want_stacks(struct expsh_run *run)
 	return 0;
 }
 
+static int only_calls_into(struct expsh_run *run, const char *title, const char *libraries,
+			   const char *functions)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || wants->filter || !title || !libraries || !functions)
+		return -1;
+	wants->stacks = true;
+	wants->filter = NEW_BODY(StackFilter, stack_filter, .title = xstrdup(title),
+				 .libraries = xstrdup(libraries), .functions = xstrdup(functions));
+	return 0;
+}
+
 static int watch_io(struct expsh_run *run)
 {
 	Wire__Wants *wants = driver_of(run)->wants;
@@ -83,6 +95,7 @@ void driver_offer_events(struct expsh_agent *agent)
 	agent->every = every;
 	agent->sample_wall = sample_wall;
 	agent->want_stacks = want_stacks;
+	agent->only_calls_into = only_calls_into;
 	agent->watch_io = watch_io;
 	agent->watch_syscalls = watch_syscalls;
 	agent->name_mechanism = name_mechanism;

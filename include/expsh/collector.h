@@ -158,6 +158,9 @@ struct expsh_event {
 	/* on_trace_point, where `name` is the point's class. */
 	int64_t id, data;
 	int32_t cpu; /* on_schedule has this too */
+
+	/* Samples, after only_calls_into: the function that called into the library. */
+	const char *caller_name;
 };
 
 /* For every. */
@@ -299,6 +302,16 @@ struct expsh_agent {
 	 * collector at a time. With keeps_events, one record of each event is kept beyond
 	 * EXPSH_TRACE_RATE. */
 	int (*watch_trace_points)(struct expsh_run *run, const struct expsh_trace_points *points);
+
+	/* From start: asks for stacks, and for only those samples that are in a call into a
+	 * library. Each is recorded at the outermost function of the library on its stack. The
+	 * library's own threads are left out. `libraries` is a pattern for the library's file name,
+	 * as in "libssl.so*". While no such file is loaded, the library is taken to be linked into
+	 * the program, and the pattern `functions` picks out its functions, in either letter case.
+	 * Patterns are those of fnmatch(3) with FNM_EXTMATCH. `title` names the library in
+	 * messages. */
+	int (*only_calls_into)(struct expsh_run *run, const char *title, const char *libraries,
+			       const char *functions);
 };
 
 /* One collector at work on one process. A change of parameters ends it and starts another. */
