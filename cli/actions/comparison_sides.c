@@ -10,27 +10,28 @@
 #include "cli/shell/parse.h"
 #include "cli/shell/shell.h"
 
+// An axis is the option along which the sides differ.
 #define AXES "xhptrI"
+// The keys in which the rows of different processes differ anyway.
 #define OTHER_PROCESS " host pid rank tid "
 
-static struct error *add(const struct invocation *arguments, const struct experiment *experiment,
-			 struct comparison *comparison, const char *kind, const char *item)
+static struct error *add_side(const struct invocation *arguments,
+			      const struct experiment *experiment, struct comparison *comparison,
+			      const char *kind, const char *item)
 {
 	if (comparison->count == COMPARE_MOST_SIDES)
 		return error_new("more than the limit of %d sides\n  -m loadbalance and "
 				 "cViewCluster take any number.",
 				 COMPARE_MOST_SIDES);
 	struct profile *profile = &compare_add_side(comparison, "%s%s", kind, item)->profile;
-	profile->is_brief = show_view_is_brief(arguments);
+	profile->display.is_brief = show_view_is_brief(arguments);
 	return view_arguments_parse(arguments, experiment, profile);
 }
 
 static struct error *by_experiment(const struct invocation *call, const struct strings *items,
 				   struct comparison *ret)
 {
-	ret->apart = " pid tid ";
-	struct invocation arguments = *call;
-	struct operand name = { 0 };
+	ret->ignored_keys = " pid tid ";
 	array_each(item, items->items, items->count) {
 		uint32_t id = 0;
 		id_parse(*item, &id);
@@ -39,28 +40,28 @@ static struct error *by_experiment(const struct invocation *call, const struct s
 			return error_new("there is no experiment %s\n  list -v exp shows those "
 					 "that are open.",
 					 *item);
-		TRY(add(&arguments, experiment, ret, "exp ", *item));
 
-		// With no view named, all show the collector that the baseline does, if they have
-		// it.
-		name.text = ret->sides->profile.query.collector->name;
-		bool has_next = item + 1 < items->items + items->count && id_parse(item[1], &id) &&
-				(experiment = experiment_find(&call->shell->workspace, id));
-		arguments.operands =
-			has_next && !call->operands.count && collectors_find(experiment, name.text)
-				? (struct operands){ &name, 1 }
-				: call->operands;
+		// If no view is named, a side shows the baseline's collector, provided that it has
+		// one of that name.
+		struct invocation arguments = *call;
+		struct operand name = { 0 };
+		if (ret->count && !call->operands.count) {
+			name.text = ret->sides->profile.query.collector->name;
+			if (collectors_find(experiment, name.text))
+				arguments.operands = (struct operands){ &name, 1 };
+		}
+		TRY(add_side(&arguments, experiment, ret, "exp ", *item));
 	}
 	return NULL;
 }
 
 static struct error *by_span(const struct invocation *call, struct comparison *ret)
 {
-	ret->apart = "";
+	ret->ignored_keys = "";
 	struct invocation arguments = *call;
 	array_each(span, call->lists['I'].items, call->lists['I'].count) {
 		arguments.lists['I'] = (struct operands){ span, 1 };
-		TRY(add(&arguments, call->experiment, ret, "", span->text));
+		TRY(add_side(&arguments, call->experiment, ret, "", span->text));
 	}
 	return NULL;
 }
@@ -68,37 +69,71 @@ static struct error *by_span(const struct invocation *call, struct comparison *r
 static struct error *by_thread(const struct invocation *call, const struct strings *items,
 			       struct comparison *ret)
 {
-	ret->apart = " thread tid ";
+	ret->ignored_keys = " thread tid ";
 	struct invocation arguments = *call;
 	array_each(item, items->items, items->count) {
-		cleanup_targets struct targets targets = arguments.targets =
-			targets_copy(&call->targets);
+		cleanup_targets struct targets targets = targets_copy(&call->targets);
+		arguments.targets = targets;
 		array_each(target, targets.items, targets.count) {
 			selection_clear(&target->threads);
 			TRY(parse_target_item(target, 't', *item));
 		}
-		TRY(add(&arguments, call->experiment, ret, "thread ", *item));
+		TRY(add_side(&arguments, call->experiment, ret, "thread ", *item));
 	}
 	return NULL;
 }
 
+// Returns a label such as "host1 pid 412: 0:3".
+static char *label_target(const struct target *target)
+{
+	cleanup_free char *hosts = hostlist_format(&target->hosts);
+	cleanup_free char *pids = target_pids(target);
+	cleanup_free char *names = strings_join(&target->names, ",");
+	cleanup_free char *ranks = idset_format(&target->ranks);
+	cleanup_free char *threads = selection_format(&target->threads);
+	cleanup_buffer struct buffer label = { 0 };
+	buffer_printf(&label, "%s", hosts);
+	if (*pids)
+		buffer_printf(&label, " pid %s", pids);
+	if (*names)
+		buffer_printf(&label, " %s", names);
+	if (*ranks)
+		buffer_printf(&label, " rank %s", ranks);
+	if (!selection_is_all(&target->threads))
+		buffer_printf(&label, ": %s", threads);
+	const char *text = buffer_text(&label);
+	return xstrdup(text + strspn(text, ": "));
+}
+
 static struct error *by_target(const struct invocation *call, struct comparison *ret)
 {
-	ret->apart = OTHER_PROCESS;
+	ret->ignored_keys = OTHER_PROCESS;
 	struct invocation arguments = *call;
 	array_each(target, call->targets.items, call->targets.count) {
 		arguments.targets = (struct targets){ target, 1 };
-		cleanup_free char *hosts = hostlist_format(&target->hosts),
-				  *threads = selection_format(&target->threads),
-				  *pids = target_pids(target),
-				  *names = strings_join(&target->names, ","),
-				  *ranks = idset_format(&target->ranks);
-		cleanup_free char *label =
-			xasprintf("%s%s%s%s%s%s%s%s%s", hosts, *pids ? " pid " : "", pids,
-				  *names ? " " : "", names, *ranks ? " rank " : "", ranks,
-				  selection_is_all(&target->threads) ? "" : ": ",
-				  selection_is_all(&target->threads) ? "" : threads);
-		TRY(add(&arguments, call->experiment, ret, "", label + strspn(label, ": ")));
+		cleanup_free char *label = label_target(target);
+		TRY(add_side(&arguments, call->experiment, ret, "", label));
+	}
+	return NULL;
+}
+
+// Takes the processes out of the profile that are not of this host, pid or rank.
+static struct error *narrow_to(struct profile *profile, char axis, const char *item)
+{
+	cleanup_idset struct idset ids = { 0 };
+	if (axis != 'h')
+		TRY(idset_parse(&ids, item));
+	for (size_t i = profile->query.choice_count; i--;) {
+		const struct choice *choice = &profile->scope.choices[i];
+		bool belongs;
+		if (axis == 'h')
+			belongs = !strcmp(choice->host, item);
+		else if (axis == 'p')
+			belongs = idset_contains(&ids, choice->process.pid);
+		else
+			belongs = idset_contains(&ids, choice->process.rank);
+		if (!belongs)
+			profile_drop_choice(profile, i);
 	}
 	return NULL;
 }
@@ -106,38 +141,56 @@ static struct error *by_target(const struct invocation *call, struct comparison 
 static struct error *by_process(const struct invocation *call, char axis,
 				const struct strings *items, struct comparison *ret)
 {
-	ret->apart = OTHER_PROCESS;
+	ret->ignored_keys = OTHER_PROCESS;
+	const char *kind = "";
+	if (axis == 'p')
+		kind = "pid ";
+	else if (axis == 'r')
+		kind = "rank ";
 	array_each(item, items->items, items->count) {
-		const char *kind = axis == 'h' ? "" : axis == 'p' ? "pid " : "rank ";
-		TRY(add(call, call->experiment, ret, kind, *item));
+		TRY(add_side(call, call->experiment, ret, kind, *item));
 		struct profile *profile = &ret->sides[ret->count - 1].profile;
-		cleanup_idset struct idset ids = { 0 };
-		TRY(axis == 'h' ? NULL : idset_parse(&ids, *item));
-		for (size_t i = profile->query.choice_count; i--;) {
-			const struct choice *choice = &profile->choices[i];
-			if (axis == 'h' ? strcmp(choice->host, *item) != 0
-					: !idset_contains(&ids, axis == 'p' ? choice->process.pid
-									    : choice->process.rank))
-				profile_drop_choice(profile, i);
-		}
+		TRY(narrow_to(profile, axis, *item));
 		if (!profile->query.choice_count)
 			return error_new("no chosen process is of %s%s", kind, *item);
 	}
 	return NULL;
 }
 
+// Lists the items that were typed after the axis's option.
 static void list_typed(const struct invocation *call, char axis, struct strings *ret)
 {
-	array_each(target, call->targets.items, axis == 'h' ? call->targets.count : 0)
+	if (axis != 'h') {
+		const struct operands *typed = &call->lists[(size_t)axis];
+		array_each(item, typed->items, typed->count)
+			strings_add(ret, item->text);
+		return;
+	}
+	array_each(target, call->targets.items, call->targets.count)
 		array_each(host, target->hosts.items, target->hosts.count)
 			strings_add(ret, *host);
 	hostlist_drop_repeats(ret);
-	array_each(item, call->lists[(size_t)axis].items,
-		   axis == 'h' ? 0 : call->lists[(size_t)axis].count)
-		strings_add(ret, item->text);
 }
 
-// One range, a * or nothing at all stands for each that there is.
+// Lists the hosts, pids or ranks of the chosen processes.
+static struct error *list_chosen(const struct invocation *call, char axis, struct strings *ret)
+{
+	cleanup_picks struct picks picks = { 0 };
+	TRY(targets_pick(call->experiment, &call->targets, false, &picks));
+	array_each(pick, picks.items, picks.count) {
+		const struct process *process = &pick->member->process;
+		if (axis == 'h')
+			strings_add(ret, pick->member->node->name);
+		else if (axis == 'p')
+			strings_addf(ret, "%d", process->pid);
+		else if (process->rank >= 0)
+			strings_addf(ret, "%d", process->rank);
+	}
+	hostlist_drop_repeats(ret);
+	return NULL;
+}
+
+// Replaces a single range, a * or an empty list by an item for each side that it stands for.
 static struct error *spell_out(const struct invocation *call, char axis, struct strings *items)
 {
 	cleanup_idset struct idset ids = { 0 };
@@ -146,43 +199,43 @@ static struct error *spell_out(const struct invocation *call, char axis, struct 
 	if (items->count > 1 || no_range || axis == 'I' || (axis == 'x' && items->count))
 		return NULL;
 	strings_clear(items);
-	const struct workspace *workspace = &call->shell->workspace;
-	array_each(experiment, workspace->experiments,
-		   axis == 'x' ? workspace->experiment_count : 0)
-		strings_addf(items, "%u", (*experiment)->id);
-	for (uint32_t i = 0; axis == 't' && ids.count &&
-			     i <= MIN(ids.ranges->last - ids.ranges->first, COMPARE_MOST_SIDES);
-	     i++)
-		strings_addf(items, "%u", ids.ranges->first + i);
-
-	cleanup_picks struct picks picks = { 0 };
-	if (strchr("hpr", axis))
-		TRY(targets_pick(call->experiment, &call->targets, false, &picks));
-	array_each(pick, picks.items, picks.count) {
-		const struct process *process = &pick->member->process;
-		if (axis == 'h')
-			strings_add(items, pick->member->node->name);
-		else if (axis == 'p' || process->rank >= 0)
-			strings_addf(items, "%d", axis == 'p' ? process->pid : process->rank);
+	if (axis == 'x') {
+		const struct workspace *workspace = &call->shell->workspace;
+		array_each(experiment, workspace->experiments, workspace->experiment_count)
+			strings_addf(items, "%u", (*experiment)->id);
+	} else if (axis != 't') {
+		return list_chosen(call, axis, items);
+	} else if (ids.count) {
+		// One side beyond the limit is enough for add_side to refuse the range.
+		uint32_t more = MIN(ids.ranges->last - ids.ranges->first, COMPARE_MOST_SIDES);
+		for (uint32_t i = 0; i <= more; i++)
+			strings_addf(items, "%u", ids.ranges->first + i);
 	}
-	hostlist_drop_repeats(items);
 	return NULL;
 }
 
-// *ret is 0 where each target is a side.
+// Reads --by, whose value is an option's letter, or a word such as hosts, experiments or time.
+static struct error *parse_axis(const struct operand *typed, char *ret)
+{
+	const char *word = *typed->text == '-' ? typed->text + 1 : typed->text;
+	if (*word == 'i' || !strcasecmp(word, "time"))
+		*ret = 'I';
+	else if (*word == 'e')
+		*ret = 'x';
+	else
+		*ret = *word;
+	if (!*ret || !strchr(AXES, *ret))
+		return error_at(error_new("--by takes x, h, p, t, r or I"), typed->offset);
+	return NULL;
+}
+
+// Without --by, the axis is the one option that has a list, or else one that has a range. *ret is 0
+// if each target is a side.
 static struct error *choose_axis(const struct invocation *call, char *ret)
 {
 	const struct operand *typed = &call->options[(size_t)*OPTION_BY];
-	if (typed->text) {
-		const char *word = typed->text + (*typed->text == '-');
-		*ret = (char)(*word == 'i' || !strcasecmp(word, "time") ? 'I'
-			      : *word == 'e'				? 'x'
-									: *word);
-		return *ret && strchr(AXES, *ret)
-			       ? NULL
-			       : error_at(error_new("--by takes x, h, p, t, r or I"),
-					  typed->offset);
-	}
+	if (typed->text)
+		return parse_axis(typed, ret);
 	cleanup_buffer struct buffer lists = { 0 };
 	char range = 0;
 	for (const char *axis = AXES; *axis; axis++) {
@@ -201,7 +254,10 @@ static struct error *choose_axis(const struct invocation *call, char *ret)
 		return error_new(
 			"%s are all lists\n  Name the one to compare along, as in --by %c.",
 			buffer_text(&lists), buffer_text(&lists)[1]);
-	if (!lists.size && !(*ret = range))
+	if (lists.size)
+		return NULL;
+	*ret = range;
+	if (!range)
 		return error_new("expCompare needs a list after one of -x, -h, -p, -t, -r or -I\n  "
 				 "For example: expCompare -h host1,host2 or expCompare -x 1,2");
 	return NULL;
@@ -227,8 +283,14 @@ struct error *sides_parse(const struct invocation *call, struct comparison *ret)
 		return error_new(
 			"a comparison needs two sides or more\n  List them after -%c, with commas.",
 			axis);
-	return axis == 'x'   ? by_experiment(call, &items, ret)
-	       : axis == 'I' ? by_span(call, ret)
-	       : axis == 't' ? by_thread(call, &items, ret)
-			     : by_process(call, axis, &items, ret);
+	switch (axis) {
+	case 'x':
+		return by_experiment(call, &items, ret);
+	case 'I':
+		return by_span(call, ret);
+	case 't':
+		return by_thread(call, &items, ret);
+	default:
+		return by_process(call, axis, &items, ret);
+	}
 }

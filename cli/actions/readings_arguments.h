@@ -1,11 +1,11 @@
-// The arguments of a view of metrics or logs, or of changes.
+// The arguments of a view whose shape is made from readings: metrics, logs and changes.
 #pragma once
 
 #include "cli/shell/command.h"
-#include "cli/views/profile.h"
+#include "cli/views/shape.h"
 
-// The profile has its collector.
-bool view_arguments_is_of_metrics(const struct invocation *call, const struct profile *profile);
-// After its span. `steps` is that of --steps, or 0.
-struct error *view_arguments_parse_metrics(const struct invocation *call, uint32_t steps,
-					   struct profile *profile);
+// Checks the modifiers, prepares the shape, and reads -m and the condition. The profile has its
+// collector, span and shape.
+struct error *readings_arguments_parse(const struct invocation *call,
+				       const struct shape_arguments *arguments,
+				       struct profile *profile);

@@ -1,4 +1,4 @@
-// The views that an experiment keeps.
+// The views that are saved in an experiment.
 #include "cli/actions/saved_views.h"
 
 #include <string.h>
@@ -6,17 +6,17 @@
 #include "cli/shell/shell.h"
 
 static struct error *choose(const struct invocation *call, const struct operands *items,
-			    struct saved_views *kept)
+			    struct saved_views *views)
 {
 	array_each(item, items->items, items->count) {
 		cleanup_idset struct idset ids = { 0 };
 		error_free(idset_parse(&ids, item->text));
-		size_t before = kept->count;
-		array_each(view, kept->all.items, kept->all.count)
+		size_t before = views->count;
+		array_each(view, views->all.items, views->all.count)
 			if (idset_contains(&ids, view->number[0]) ||
 			    !strcasecmp(item->text, view->text[0]))
-				array_push(kept->chosen, kept->count, view);
-		if (kept->count == before)
+				array_push(views->chosen, views->count, view);
+		if (views->count == before)
 			return error_at(error_new("experiment %u keeps no view %s\n  cViewInfo "
 						  "shows those that it does.",
 						  call->experiment->id, item->text),
@@ -29,17 +29,21 @@ struct error *saved_views_choose(const struct invocation *call, struct saved_vie
 {
 	TRY(experiment_list(call->experiment, catalog_saved_views, &ret->all));
 	TRY(choose(call, &call->lists['c'], ret));
-	TRY(call->command->takes & TAKES_VIEW ? NULL : choose(call, &call->operands, ret));
-	size_t count = ret->count ? 0 : ret->all.count;
-	array_each(view, ret->all.items, count)
+	// The operand of a command that takes a view's arguments names a collector, and no saved
+	// view.
+	if (!(call->command->takes & TAKES_VIEW))
+		TRY(choose(call, &call->operands, ret));
+	if (ret->count)
+		return NULL;
+	array_each(view, ret->all.items, ret->all.count)
 		array_push(ret->chosen, ret->count, view);
 	return NULL;
 }
 
-void saved_views_clear(struct saved_views *kept)
+void saved_views_clear(struct saved_views *views)
 {
-	listing_clear(&kept->all);
-	free(kept->chosen);
+	listing_clear(&views->all);
+	free(views->chosen);
 }
 
 static struct error *claim(void *store)

@@ -1,4 +1,4 @@
-// The views that an experiment keeps: each is the arguments of an expView, as text.
+// The views that are saved in an experiment. Each is the arguments of an expView, as text.
 #pragma once
 
 #include "cli/shell/command.h"
@@ -10,13 +10,14 @@ struct saved_views {
 	size_t count;
 };
 
-// Those that -c or the operands name, by id or name; with none, all.
+// Chooses the views that -c or the operands name, by id or by name. If none is named, chooses all.
 struct error *saved_views_choose(const struct invocation *call, struct saved_views *ret);
-void saved_views_clear(struct saved_views *kept);
+void saved_views_clear(struct saved_views *views);
 #define cleanup_saved_views __attribute__((cleanup(saved_views_clear)))
 
-// Must come before they are changed. It leaves a restored experiment as it is otherwise.
+// Opens the experiment's file for writing, and changes nothing in it. Call before changing a saved
+// view.
 struct error *saved_views_claim(struct experiment *experiment);
-// Writes the change, and fails if that does.
+// Waits until the change is in the file.
 struct error *saved_views_commit(struct experiment *experiment);
 void saved_views_complete(struct shell *shell, const char *prefix, struct strings *ret);

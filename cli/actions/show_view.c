@@ -1,4 +1,4 @@
-// Makes a view for a command.
+// Makes a view for a command, once or live, while the hosts are still served.
 #include "cli/actions/show_view.h"
 
 #include <string.h>
@@ -7,13 +7,12 @@
 
 #include "cli/experiment/members.h"
 #include "cli/shell/shell.h"
-#include "cli/views/source.h"
+#include "cli/views/source_text.h"
 #include "cli/views/view.h"
 
 #define REFRESH SECOND
 enum {
-
-	LINES_BESIDE_ROWS = 4
+	LINES_BESIDE_ROWS = 4 // a live view's title, header and footer
 };
 
 bool show_view_is_brief(const struct invocation *call)
@@ -27,17 +26,18 @@ struct error *show_view_format(const struct invocation *call, struct table *tabl
 	const struct operand *format = &call->options['F'];
 	table->as_csv = format->text;
 	table->is_on_terminal = !call->shell->console.diverted && isatty(STDOUT_FILENO);
-	return !format->text || !strcasecmp(format->text, "csv")
-		       ? NULL
-		       : error_at(error_new("%s has only -F csv\n  expExport writes other formats.",
-					    call->command->name),
-				  format->offset);
+	if (format->text && strcasecmp(format->text, "csv") != 0)
+		return error_at(error_new("%s has only -F csv\n  expExport writes other formats.",
+					  call->command->name),
+				format->offset);
+	return NULL;
 }
 
 struct error *show_view_prepare(const struct invocation *arguments, struct experiment *experiment,
 				struct profile *ret)
 {
-	return experiment_flush_all(experiment) ?: view_arguments_parse(arguments, experiment, ret);
+	TRY(experiment_flush_all(experiment));
+	return view_arguments_parse(arguments, experiment, ret);
 }
 
 struct error *show_view_work(struct fleet *fleet, struct profile *profile,
@@ -51,27 +51,28 @@ struct error *show_view_work(struct fleet *fleet, struct profile *profile,
 
 static struct error *make(void *argument)
 {
-	const struct making *making = argument;
-	return view_make(making->request, making->table);
+	const struct view_job *job = argument;
+	return view_make(job->request, job->table);
 }
 
 struct error *show_view_make(const struct invocation *arguments, struct experiment *experiment,
 			     struct profile *profile, struct table *ret)
 {
 	struct fleet *fleet = experiment->fleet;
-	TRY(show_view_work(fleet, profile, make, &(struct making){ profile, ret }));
-	if (profile->shape != SHAPE_SOURCE)
+	TRY(show_view_work(fleet, profile, make, &(struct view_job){ profile, ret }));
+	if (!profile->shape->needs_source_text)
 		return NULL;
 	// A host is connected to for this only if the user has named it.
 	if (arguments->lists['h'].count && !arguments->is_stored && profile->query.choice_count)
 		error_free(fleet_connect(
-			fleet,
-			&(struct strings){ (char *[]){ (char *)profile->choices->host }, 1 }));
+			fleet, &(struct strings){
+				       (char *[]){ (char *)profile->scope.choices->host }, 1 }));
 	cleanup_sources struct sources sources = { .experiment = experiment };
-	for (source_request(profile, ret, &sources); !sources.is_done;
-	     loop_turn(fleet->loop, NEVER)) {
+	source_request(profile, ret, &sources);
+	while (!sources.is_done) {
 		TRY(loop_check(fleet->loop));
 		loop_progress(fleet->loop, "fetching source");
+		loop_turn(fleet->loop, NEVER);
 	}
 	source_annotate(ret, &sources, &fleet->warnings);
 	return NULL;
@@ -80,22 +81,33 @@ struct error *show_view_make(const struct invocation *arguments, struct experime
 static struct error *make_frame(struct invocation *call, const struct invocation *arguments,
 				struct table *ret)
 {
-	cleanup_profile struct profile profile = { .is_brief = true, .is_for_people = true };
+	cleanup_profile struct profile profile = { .display.is_brief = true,
+						   .display.is_for_people = true };
 	TRY(show_view_prepare(arguments, call->experiment, &profile));
 	size_t height = console_style(stdout).height;
-	if (profile.is_brief && profile.limit)
-		profile.limit = MAX(height, LINES_BESIDE_ROWS + 1) - LINES_BESIDE_ROWS;
+	if (profile.display.is_brief && profile.display.limit)
+		profile.display.limit = MAX(height, LINES_BESIDE_ROWS + 1) - LINES_BESIDE_ROWS;
 	TRY(show_view_make(arguments, call->experiment, &profile, ret));
 	ret->pages = false;
 	return NULL;
 }
 
-// The last frame stays, as the reply.
+// Serves the hosts until the deadline. Returns false if a key or Ctrl-C is pressed before.
+static bool wait_for_next_frame(struct shell *shell, struct watch *keys, int64_t deadline)
+{
+	do {
+		if (watch_turn(keys) || shell->loop.cancelled)
+			return false;
+	} while (clock_now() < deadline);
+	return true;
+}
+
+// Shows the view again and again. The last frame stays in the call's table, as the reply.
 static struct error *refresh(struct invocation *call, const struct invocation *arguments,
 			     struct watch *keys)
 {
 	struct shell *shell = call->shell;
-	for (bool pressed = false; !pressed && !shell->loop.cancelled;) {
+	while (!shell->loop.cancelled) {
 		int64_t next = clock_now() + REFRESH;
 		cleanup_table struct table table = { 0 };
 		strings_clear(&shell->fleet.warnings);
@@ -111,9 +123,8 @@ static struct error *refresh(struct invocation *call, const struct invocation *a
 		struct table frame = call->table;
 		frame.footer = "Any key ends this.";
 		console_frame(&shell->console, &frame, &shell->fleet.warnings);
-		while (!(pressed = watch_turn(keys)) && clock_now() < next &&
-		       !shell->loop.cancelled)
-			continue;
+		if (!wait_for_next_frame(shell, keys, next))
+			break;
 	}
 	return NULL;
 }
@@ -142,22 +153,23 @@ struct error *show_view_run(struct invocation *call, const struct invocation *ar
 			return run_live(call, arguments);
 		call_warn(call, "-v live needs a terminal, so the view is shown once");
 	}
-	cleanup_profile struct profile profile = { .is_brief = show_view_is_brief(call),
-						   .is_for_people = !call->shell->console.json &&
-								    !call->table.as_csv };
+	cleanup_profile struct profile profile = {
+		.display.is_brief = show_view_is_brief(call),
+		.display.is_for_people = !call->shell->console.json && !call->table.as_csv
+	};
 	TRY(show_view_prepare(arguments, call->experiment, &profile));
 	return show_view_make(arguments, call->experiment, &profile, &call->table);
 }
 
 static struct error *compare(void *argument)
 {
-	const struct making *making = argument;
-	return compare_make(making->request, making->table);
+	const struct view_job *job = argument;
+	return compare_make(job->request, job->table);
 }
 
 struct error *show_view_compare(struct invocation *call, struct comparison *comparison)
 {
 	TRY(show_view_format(call, &call->table));
 	return show_view_work(&call->shell->fleet, &comparison->sides->profile, compare,
-			      &(struct making){ comparison, &call->table });
+			      &(struct view_job){ comparison, &call->table });
 }

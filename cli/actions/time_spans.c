@@ -16,12 +16,14 @@ static struct error *parse_hit(char *text, struct bound *ret)
 	char *hit = strchr(text, '.');
 	if (hit)
 		*hit++ = '\0';
-	return id_parse(text, &ret->breakpoint) && ret->breakpoint &&
-			       (!hit || (id_parse(hit, &ret->hit) && ret->hit))
-		       ? NULL
-		       : error_new("a breakpoint's hit looks like b2, or b2.5 for its fifth");
+	bool has_breakpoint = id_parse(text, &ret->breakpoint) && ret->breakpoint > 0;
+	bool has_valid_hit = !hit || (id_parse(hit, &ret->hit) && ret->hit > 0);
+	if (!has_breakpoint || !has_valid_hit)
+		return error_new("a breakpoint's hit looks like b2, or b2.5 for its fifth");
+	return NULL;
 }
 
+// Parses one end of a span. An empty text leaves *ret as it is.
 static struct error *parse_bound(char *text, int64_t unit, bool is_share, struct bound *ret)
 {
 	if (tolower((unsigned char)*text) == 'b' || *text == '#') {
@@ -32,10 +34,14 @@ static struct error *parse_bound(char *text, int64_t unit, bool is_share, struct
 		text[strlen(text) - 1] = '\0';
 	if (is_share && text[strspn(text, "-0123456789.")])
 		return error_new("a span is in shares or in time, not both");
-	bool is_back = *text == '-';
-	if (*text)
-		TRY(duration_parse(text + is_back, is_share ? SECOND / 100 : unit, &ret->time));
-	ret->time = is_back ? -ret->time : ret->time;
+	if (!*text)
+		return NULL;
+	if (is_share)
+		unit = SECOND / 100;
+	if (*text != '-')
+		return duration_parse(text, unit, &ret->time);
+	TRY(duration_parse(text + 1, unit, &ret->time));
+	ret->time = -ret->time;
 	return NULL;
 }
 
@@ -60,13 +66,15 @@ struct error *span_parse(const char *text, struct span *ret)
 {
 	*ret = (struct span){ .given = true, .is_share = strchr(text, '%'), .to.time = NEVER };
 	int64_t unit = MILLISECOND;
+	// A unit in front, as in "ms 5:20", holds for both ends.
 	size_t prefix = strspn(text, "%smun");
 	cleanup_free char *one = xasprintf("1%.*s", (int)prefix, text);
 	if (prefix && !ret->is_share)
 		TRY(duration_parse(one, 0, &unit));
 
 	cleanup_free char *bounds = xstrdup(text + prefix + strspn(text + prefix, " "));
-	char *from = bounds, *to = strchr(bounds, ':');
+	char *from = bounds;
+	char *to = strchr(bounds, ':');
 	if (!to)
 		return error_new(
 			"a span of time looks like 2s:5s, @2s:5s, %% 50:100, -10s: or b1:b2");
@@ -78,7 +86,7 @@ struct error *span_parse(const char *text, struct span *ret)
 	TRY(parse_bound(to, unit, ret->is_share, &ret->to));
 	bool is_comparable = !ret->from.breakpoint && !ret->to.breakpoint &&
 			     (ret->is_absolute || (ret->from.time < 0) == (ret->to.time < 0));
-	return is_comparable && ret->from.time >= ret->to.time
-		       ? error_new("the span ends before it begins")
-		       : NULL;
+	if (is_comparable && ret->from.time >= ret->to.time)
+		return error_new("the span ends before it begins");
+	return NULL;
 }

@@ -14,7 +14,7 @@ static struct error *show(struct invocation *call, const struct listed *view,
 		struct side *side =
 			*view->text[0] ? compare_add_side(comparison, "%s", view->text[0])
 				       : compare_add_side(comparison, "view %jd", view->number[0]);
-		side->profile.is_brief = show_view_is_brief(call);
+		side->profile.display.is_brief = show_view_is_brief(call);
 		err = view_arguments_parse(&arguments, call->experiment, &side->profile);
 	} else if (!err) {
 		err = show_view_run(call, &arguments);
@@ -35,7 +35,7 @@ static struct error *run(struct invocation *call)
 	if (kept.count == 1)
 		return show(call, *kept.chosen, NULL);
 
-	cleanup_comparison struct comparison comparison = { .apart = " host pid rank tid " };
+	cleanup_comparison struct comparison comparison = { .ignored_keys = " host pid rank tid " };
 	TRY(experiment_flush_all(call->experiment));
 	array_each(view, kept.chosen, kept.count)
 		TRY(show(call, *view, &comparison));

@@ -6,7 +6,8 @@
 
 static struct error *make(void *making)
 {
-	return cluster_make(((struct making *)making)->request, ((struct making *)making)->table);
+	return cluster_make(((struct view_job *)making)->request,
+			    ((struct view_job *)making)->table);
 }
 
 static struct error *prepare_kept(const struct invocation *call, struct profile *ret)
@@ -31,22 +32,22 @@ static struct error *run(struct invocation *call)
 	else
 		TRY(show_view_prepare(call, call->experiment, &profile));
 	return show_view_work(&call->shell->fleet, &profile, make,
-			      &(struct making){ &profile, &call->table });
+			      &(struct view_job){ &profile, &call->table });
 }
 
 const struct command cmd_c_view_cluster = {
 	.name = "cViewCluster",
 	.position = 220,
-	.usage = "[-x ID] [-c ID | " VIEWING_USAGE " [where EXPR]] [-F csv]",
+	.usage = "[-x ID] [-c ID | " VIEW_USAGE " [where EXPR]] [-F csv]",
 	.summary = "group threads or ranks that behave alike, and name the outliers",
 	.details = "It groups ranks if there are any, and otherwise threads; -v threads, processes "
 		   "or hosts chooses. Two are alike if their figures, function by function, differ "
 		   "by no more than a tenth of both together, or than sampling explains. An "
 		   "outlier is in a cluster of at most a tenth of all.",
 	.example = "cViewCluster pcsamp -v threads",
-	.takes = VIEWING_TAKES,
+	.takes = VIEW_TAKES,
 	.options = "F",
-	VIEWING_WITH("c"),
+	VIEW_ARGUMENTS_WITH("c"),
 	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

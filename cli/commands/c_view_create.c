@@ -79,14 +79,14 @@ static struct error *run(struct invocation *call)
 const struct command cmd_c_view_create = {
 	.name = "cViewCreate",
 	.position = 180,
-	.usage = "[-x ID] [--name NAME] " VIEWING_USAGE " [where EXPR]",
+	.usage = "[-x ID] [--name NAME] " VIEW_USAGE " [where EXPR]",
 	.summary = "keep a view in the experiment",
 	.details = "It takes the arguments of expView. The view is saved with the experiment, and "
 		   "always shows the latest data.",
 	.example = "cViewCreate --name new pcsamp10 -h host2 -t 12:96",
-	.takes = VIEWING_TAKES,
+	.takes = VIEW_TAKES,
 	.options = OPTION_NAME OPTION_STEPS,
-	VIEWING,
+	VIEW_ARGUMENTS,
 	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

@@ -18,16 +18,16 @@ static struct error *run(struct invocation *call)
 const struct command cmd_exp_compare = {
 	.name = "expCompare",
 	.position = 170,
-	.usage = "[-x IDS] " VIEWING_USAGE " [--by x|h|p|t|r|I] [-F csv] [where EXPR]",
+	.usage = "[-x IDS] " VIEW_USAGE " [--by x|h|p|t|r|I] [-F csv] [where EXPR]",
 	.summary = "set experiments, hosts, processes, threads, ranks or times side by side",
 	.details = "It compares along the one list among -x, -h, -p, -t, -r and -I; with several, "
 		   "--by names it and the others filter. The first item is the baseline. Rows are "
 		   "matched by name, also across builds, and the largest change comes first. A "
 		   "change of share that lies within sampling noise is marked.",
 	.example = "expCompare pcsamp10 -h host1,host2",
-	.takes = VIEWING_TAKES | TAKES_SIDES,
+	.takes = VIEW_TAKES | TAKES_SIDES,
 	.options = "F" OPTION_BY,
-	VIEWING,
+	VIEW_ARGUMENTS,
 	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

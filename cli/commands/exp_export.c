@@ -70,16 +70,16 @@ static struct error *run(struct invocation *call)
 const struct command cmd_exp_export = {
 	.name = "expExport",
 	.position = 270,
-	.usage = "[-x ID] -F FORMAT -o FILE " VIEWING_USAGE " [where EXPR]",
+	.usage = "[-x ID] -F FORMAT -o FILE " VIEW_USAGE " [where EXPR]",
 	.summary = "write a view in another tool's format",
 	.details = "FORMAT is pprof, folded, callgrind, perfetto, csv, json or html; without -F, "
 		   "the file's ending decides. csv and json have the view's rows, html is the page "
 		   "as one file, and the others have all stacks of its threads and span of time. "
 		   "The file is replaced, unless it is an experiment.",
 	.example = "expExport -F pprof -o cpu.pb.gz usertime -h host2 -I 2s:5s",
-	.takes = VIEWING_TAKES,
+	.takes = VIEW_TAKES,
 	.options = "Fo" OPTION_STEPS,
-	VIEWING,
+	VIEW_ARGUMENTS,
 	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

@@ -13,7 +13,7 @@ static void ask(const struct invocation *call, const struct profile *profile, st
 	cleanup_error struct error *forbidden = runstate_check_may_stop(experiment, "expStack");
 	cleanup_free Wire__Survey **requests =
 		xcalloc(experiment->members.count, sizeof(*requests));
-	array_each(choice, profile->choices, profile->query.choice_count) {
+	array_each(choice, profile->scope.choices, profile->query.choice_count) {
 		Wire__Survey **request = &requests[choice->process.id - 1];
 		if (!*request)
 			*request = NEW_BODY(Survey, survey, .pid = choice->process.pid,
@@ -23,7 +23,7 @@ static void ask(const struct invocation *call, const struct profile *profile, st
 			   NEW_BODY(Rule, rule, .on = true,
 				    .threads = selection_encode(choice->threads)));
 	}
-	array_each(choice, profile->choices, profile->query.choice_count) {
+	array_each(choice, profile->scope.choices, profile->query.choice_count) {
 		const struct member *member = experiment->members.items[choice->process.id - 1];
 		cleanup_message Wire__Survey *request = take_ptr(requests[choice->process.id - 1]);
 		if (request && member->state == MEMBER_ATTACHED &&

@@ -4,7 +4,7 @@
 #include "cli/fleet/hostlist.h"
 #include "cli/lists/lists.h"
 #include "cli/shell/shell.h"
-#include "cli/views/units.h"
+#include "cli/views/tables/units.h"
 #include <string.h>
 
 struct host_counts {

@@ -14,7 +14,7 @@ static struct error *run(struct invocation *call)
 const struct command cmd_exp_view = {
 	.name = "expView",
 	.position = 160,
-	.usage = "[-x ID] " VIEWING_USAGE " [--rows N] [--steps N] [-F csv] [-gui] [where EXPR]",
+	.usage = "[-x ID] " VIEW_USAGE " [--rows N] [--steps N] [-F csv] [-gui] [where EXPR]",
 	.summary = "show collected data",
 	.details =
 		"VIEW is a collector or one of its views; stats is the first collector's. N, or "
@@ -22,9 +22,9 @@ const struct command cmd_exp_view = {
 		"views explains the modifiers, metrics, spans and conditions. -gui shows it in the "
 		"browser, live. Views work at any time: running, paused, detached or restored.",
 	.example = "expView pcsamp10 -v statements -h host1 -I 2s:5s",
-	.takes = VIEWING_TAKES | TAKES_GUI,
+	.takes = VIEW_TAKES | TAKES_GUI,
 	.options = "F" OPTION_ROWS OPTION_STEPS,
-	VIEWING,
+	VIEW_ARGUMENTS,
 	.complete_option = view_arguments_complete_value,
 	.run = run,
 };

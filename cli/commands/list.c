@@ -3,7 +3,7 @@
 
 #include "cli/actions/show_view.h"
 #include "cli/experiment/runstate.h"
-#include "cli/views/fold.h"
+#include "cli/views/tables/fold.h"
 
 #define KEYS                                                                                       \
 	"pids, hosts, threads, ranks, exp, status, breaks, probes, lanes, styles, events, "        \

@@ -25,7 +25,8 @@ static struct error *run(struct invocation *call)
 				 call->command->example);
 	cleanup_buffer struct buffer settings = { 0 };
 	array_each(param, call->params.items, call->params.count) {
-		TRY(error_at(look_set(&(struct look){ 0 }, param->text), param->offset));
+		TRY(error_at(event_style_set(&(struct event_style){ 0 }, param->text),
+			     param->offset));
 		buffer_join(&settings, " ", param->text);
 	}
 	TRY(saved_views_claim(call->experiment));

@@ -123,7 +123,7 @@ static struct error *count_calls(const struct profile *profile, const struct col
 			       .span = given->span,
 			       .cancelled = given->cancelled };
 	cleanup_result struct result hits = { 0 };
-	TRY(query_run(profile->store, &query, &hits));
+	TRY(query_run(profile->scope.store, &query, &hits));
 	array_each(group, hits.groups, hits.count) {
 		const struct code *callee = code_physical((*group)->key.code);
 		if (!callee->caller)
@@ -158,7 +158,7 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 		}
 	}
 	struct error *err = NULL;
-	array_each(collector, profile->collectors, query->collector_count)
+	array_each(collector, profile->scope.collectors, query->collector_count)
 		if (collector_is_probe(*collector))
 			err = err ?: count_calls(profile, *collector, result, &table);
 	struct names names = { 0 };

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "cli/common/text.h"
-#include "cli/views/csv.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"
+#include "cli/views/shape.h"
+#include "cli/views/tables/csv.h"
 
 static void write_csv(const struct table *table, const struct strings *warnings, struct buffer *out)
 {
@@ -61,12 +62,12 @@ struct error *export_stacks(const struct format *format, struct profile *profile
 {
 	struct query *query = &profile->query;
 	struct grouping *grouping = &query->grouping;
-	if (profile->shape >= SHAPE_CHARTS)
+	if (profile->shape->input == SHAPE_OF_READINGS)
 		return error_new(
 			"%s has no place for metrics or lines\n  Use -F csv, json or html.",
 			format->name);
-	profile->shape = SHAPE_ROWS;
-	profile->limit = 0;
+	profile->subject.expects_stacks = false;
+	profile->display.limit = 0;
 	query->by_inclusive = false;
 	*grouping = (struct grouping){ .code = format->code,
 				       .who = grouping->who,

@@ -3,8 +3,8 @@
 
 #include "cli/common/text.h"
 #include "cli/export/export.h"
-#include "cli/views/crowd.h"
 #include "cli/views/figures.h"
+#include "cli/views/thread_set.h"
 
 static void add_frame(struct buffer *out, const char *name, bool is_first)
 {
@@ -19,7 +19,7 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 {
 	const struct query *query = &profile->query;
 	int samples = figures_samples(query->collector);
-	size_t field = samples < 0 || profile->is_ordered ? query->order : (size_t)samples;
+	size_t field = samples < 0 || profile->figures.is_ordered ? query->order : (size_t)samples;
 	double left_out = 0;
 	for (size_t i = 0; i < result->count && !*query->cancelled; i++) {
 		const struct group *group = result->groups[i];
@@ -27,8 +27,9 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 			left_out += result_share(query, result, group->values);
 			continue;
 		}
-		cleanup_free char *who =
-			query->grouping.who ? crowd_name(group, query->grouping.who) : NULL;
+		cleanup_free char *who = query->grouping.who
+						 ? thread_set_name_group(group, query->grouping.who)
+						 : NULL;
 		cleanup_path struct path path = { 0 };
 		export_path(query, result, group, &path);
 		if (who)

@@ -209,7 +209,7 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 	if (is_sampled)
 		add_samples(&writer);
 	numbering_clear(&writer.named);
-	TRY(add_events(&writer, profile->store));
+	TRY(add_events(&writer, profile->scope.store));
 	buffer_printf(out, "\n]}\n");
 	return NULL;
 }

@@ -7,7 +7,7 @@
 #include "cli/common/text.h"
 #include "cli/gui/overview.h"
 #include "cli/shell/shell.h"
-#include "cli/views/source.h"
+#include "cli/views/source_text.h"
 #include "cli/views/view.h"
 
 struct question {
@@ -72,10 +72,10 @@ static void work(uv_work_t *request)
 	struct question *question = (struct question *)request;
 	struct profile *profile = &question->profile;
 	if (question->must_commit)
-		error_free(store_commit(profile->store));
+		error_free(store_commit(profile->scope.store));
 	question->error = question->is_view ? view_make(profile, &question->table)
 					    : overview_coverage(profile, &question->table);
-	if (question->error || profile->shape != SHAPE_SOURCE)
+	if (question->error || !question->is_view || !profile->shape->needs_source_text)
 		write_answer(question);
 }
 
@@ -128,7 +128,7 @@ void answerer_ask(struct answerer *answerer, struct experiment *experiment, cons
 {
 	struct question *question =
 		NEW(struct question, .answerer = answerer, .experiment = experiment,
-		    .is_view = arguments, .profile.is_for_page = true, .then = then,
+		    .is_view = arguments, .profile.display.is_for_page = true, .then = then,
 		    .context = context);
 	if ((question->error = prepare(question, arguments))) {
 		question_end(question);

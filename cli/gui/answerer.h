@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/experiment/experiment.h"
-#include "cli/views/table.h"
+#include "cli/views/tables/table.h"
 
 struct answerer {
 	struct shell *shell;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/aggregate.h"
-#include "cli/actions/view_arguments.h"
+#include "cli/actions/sums_arguments.h"
 #include "cli/common/text.h"
 #include "cli/views/rows.h"
 #include "db/kinds.h"
@@ -53,7 +53,7 @@ static json_t *list_tables(const struct menu *menu, bool has_code)
 	array_each(name, code, has_code ? LENGTH(code) : 0)
 		strings_add(&groupings, *name);
 	if (menu->collector->kind != EXPSH_AGGREGATIONS)
-		view_arguments_list_keys(menu->collector, &groupings);
+		sums_arguments_list_keys(menu->collector, &groupings);
 	array_each(name, who, LENGTH(who))
 		strings_add(&groupings, *name);
 	if (menu->collector->keeps_events)

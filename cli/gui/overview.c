@@ -70,11 +70,11 @@ static void add_process(const struct profile *profile, const struct thread *thre
 						  : &before,
 					  thread->number, thread->number);
 		}
-		table_add_row(table,
-			      json_pack("{sI so si so so}", "process", (json_int_t)threads->process,
-					"collector", text_to_json(profile->collectors[i]->name),
-					"threads", threads[count - 1].number + 1, "now",
-					take_ranges(&now), "before", take_ranges(&before)));
+		table_add_row(table, json_pack("{sI so si so so}", "process",
+					       (json_int_t)threads->process, "collector",
+					       text_to_json(profile->scope.collectors[i]->name),
+					       "threads", threads[count - 1].number + 1, "now",
+					       take_ranges(&now), "before", take_ranges(&before)));
 	}
 }
 
@@ -82,7 +82,7 @@ struct error *overview_coverage(const struct profile *profile, struct table *ret
 {
 	cleanup_threads struct threads threads = { 0 };
 	cleanup_listing struct listing coverage = { 0 }, breakpoints = { 0 };
-	TRY(catalog_threads(profile->store, &threads) ?: catalog_coverage(profile->store, &coverage) ?: catalog_breakpoints(profile->store, &breakpoints));
+	TRY(catalog_threads(profile->scope.store, &threads) ?: catalog_coverage(profile->scope.store, &coverage) ?: catalog_breakpoints(profile->scope.store, &breakpoints));
 	size_t count = profile->query.collector_count;
 	cleanup_free struct idset *ever = xcalloc(count, sizeof(*ever));
 	array_each(item, coverage.items, coverage.count)

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "cli/experiment/experiment.h"
+#include "cli/views/shape.h"
 
 static void add(struct buffer *place, const char *key, const char *value)
 {
@@ -66,32 +67,14 @@ static void add_list(struct buffer *place, const char *key, const struct strings
 
 static const char *choose_tab(const struct invocation *call, const struct profile *profile)
 {
-	switch (profile->shape) {
-	case SHAPE_CALLTREE:
-		return "tree";
-	case SHAPE_TRACEBACK:
+	if (profile->shape->page_tab)
+		return profile->shape->page_tab;
+	if (call_has(call, "fullstack"))
 		return "flame";
-	case SHAPE_SOURCE:
-		return "source";
-	case SHAPE_LANES:
-		return "lanes";
-	case SHAPE_AGGREGATIONS:
-		return "aggregations";
-	case SHAPE_CHARTS:
-	case SHAPE_STEPS:
-	case SHAPE_READINGS:
-	case SHAPE_CHANGES:
-		return "metrics";
-	case SHAPE_LINES:
-		return "table";
-	case SHAPE_TIMELINE:
-		return "threads";
-	default:
-		return call_has(call, "fullstack") ? "flame"
-		       : call->modifiers.count > call_has(call, "live") || call->own_modifiers.count
-			       ? "table"
-			       : "view";
-	}
+	size_t modifiers = call->modifiers.count + call->own_modifiers.count;
+	if (call_has(call, "live"))
+		modifiers--;
+	return modifiers ? "table" : "view";
 }
 
 char *place_format(const struct invocation *call, const struct profile *profile)
@@ -104,12 +87,12 @@ char *place_format(const struct invocation *call, const struct profile *profile)
 	const char *tab = choose_tab(call, profile);
 	add(&place, "collector", profile->query.collector->name);
 	add(&place, "tab", tab);
-	add(&place, "view", strcmp(tab, "view") ? NULL : profile->view->name);
-	add(&place, "inverted", profile->shape == SHAPE_TRACEBACK ? "1" : NULL);
-	if (!strcmp(tab, "table") && profile->shape != SHAPE_LINES)
+	add(&place, "view", strcmp(tab, "view") ? NULL : profile->subject.view->name);
+	add(&place, "inverted", profile->shape->page_is_inverted ? "1" : NULL);
+	if (!strcmp(tab, "table") && !profile->shape->page_tab)
 		add_list(&place, "by", &call->modifiers, &call->own_modifiers);
 	add_list(&place, "metric", NULL, &call->lists['m']);
-	add_list(&place, profile->shape == SHAPE_SOURCE ? "source" : "functions", NULL,
+	add_list(&place, profile->shape->needs_source_text ? "source" : "functions", NULL,
 		 &call->lists['f']);
 	add_targets(&place, &call->targets);
 	add(&place, "span", call->lists['I'].count ? call->lists['I'].items->text : NULL);

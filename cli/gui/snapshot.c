@@ -22,7 +22,7 @@ static struct error *answer(const struct invocation *call, const char *text, boo
 {
 	cleanup_words struct words words = { 0 };
 	cleanup_call struct invocation asked = { 0 };
-	cleanup_profile struct profile profile = { .is_for_page = true };
+	cleanup_profile struct profile profile = { .display.is_for_page = true };
 	cleanup_table struct table table = { 0 };
 	cleanup_error struct error *err =
 		view_arguments_parse_text(call->shell, text, &words, &asked);
@@ -74,14 +74,14 @@ static struct error *add_collector(const struct invocation *call, const struct c
 
 static struct error *cover(void *making)
 {
-	return overview_coverage(((struct making *)making)->request,
-				 ((struct making *)making)->table);
+	return overview_coverage(((struct view_job *)making)->request,
+				 ((struct view_job *)making)->table);
 }
 
 static void keep_chosen_processes(json_t *processes, const struct profile *chosen)
 {
 	cleanup_idset struct idset ids = { 0 };
-	array_each(choice, chosen->choices, chosen->query.choice_count)
+	array_each(choice, chosen->scope.choices, chosen->query.choice_count)
 		idset_add(&ids, choice->process.id, choice->process.id);
 	for (size_t i = json_array_size(processes); i--;)
 		if (!idset_contains(&ids, (int64_t)i + 1))
@@ -95,8 +95,8 @@ struct error *snapshot_make(const struct invocation *call, const struct profile 
 	cleanup_json json_t *answers = json_object(),
 			    *state = overview_state(experiment->workspace, experiment),
 			    *menus = json_array();
-	array_each(collector, chosen->collectors, chosen->query.collector_count)
-		if (!chosen->is_named || *collector == chosen->query.collector)
+	array_each(collector, chosen->scope.collectors, chosen->query.collector_count)
+		if (!chosen->subject.is_named || *collector == chosen->query.collector)
 			TRY(add_collector(call, *collector, *collector == chosen->query.collector,
 					  menus, answers));
 	json_object_set(json_object_get(state, "experiment"), "collectors", menus);
@@ -105,7 +105,7 @@ struct error *snapshot_make(const struct invocation *call, const struct profile 
 	TRY(answer(call, "-v timeline", false, answers));
 	cleanup_table struct table coverage = { 0 };
 	TRY(loop_work(experiment->fleet->loop, "reading", cover,
-		      &(struct making){ (void *)chosen, &coverage }));
+		      &(struct view_job){ (void *)chosen, &coverage }));
 
 	cleanup_free char *place = place_format(call, chosen);
 	cleanup_json json_t *all =

@@ -8,7 +8,8 @@
 #include "collectors/builtin.h"
 #include "protocol/describe.h"
 
-// How long a sample stands for is not known, so these have no seconds.
+// The collector of imported stacks. A file does not say how long a sample stands for, so it has no
+// seconds.
 static const struct expsh_collector stacks = {
 	.name = "stacks",
 	.summary = "imported call stacks",
@@ -28,33 +29,47 @@ static void set_param(struct collector *collector, const char *name, const char 
 			string_set(&param->value, value);
 }
 
+static const struct expsh_collector *find_collector(enum yield yield)
+{
+	if (yield == YIELDS_STACKS)
+		return &stacks;
+	return builtin_collector(builtin_default(yield == YIELDS_LINES ? USE_LINES : USE_READINGS));
+}
+
+// Returns the first name that the experiment does not have, of TYPE, TYPE@NAME, TYPE@NAME_2 and so
+// on.
+static char *find_free_name(const struct experiment *experiment, const char *type, const char *name)
+{
+	if (!collectors_find(experiment, type))
+		return xstrdup(type);
+	char *whole = xasprintf("%s@%s", type, name);
+	for (int i = 2; collectors_find(experiment, whole); i++) {
+		free(whole);
+		whole = xasprintf("%s@%s_%d", type, name, i);
+	}
+	return whole;
+}
+
 static struct error *add_collector(struct experiment *experiment, const struct import *import,
 				   const char *name, bool is_wanted, struct collector **ret)
 {
-	enum yield yield = import->format->yield;
-	cleanup_message Wire__Description *description = describe_collector(
-		yield == YIELDS_STACKS
-			? &stacks
-			: builtin_collector(builtin_default(yield == YIELDS_LINES ? USE_LINES
-										  : USE_READINGS)));
+	cleanup_message Wire__Description *description =
+		describe_collector(find_collector(import->format->yield));
 	cleanup_collector struct collector *model = types_make_model(description);
-	cleanup_free char *whole =
-		xasprintf("%s%s%s", model->type, is_wanted ? "@" : "", is_wanted ? name : "");
-	if (is_wanted && collectors_find(experiment, whole))
+	cleanup_free char *whole = is_wanted ? xasprintf("%s@%s", model->type, name)
+					     : find_free_name(experiment, model->type, name);
+	if (collectors_find(experiment, whole))
 		return error_new("the experiment has %s already\n  Choose another --name.", whole);
-	for (int i = 1; collectors_find(experiment, whole); i++) {
-		free(whole);
-		whole = xasprintf("%s@%s%s%.0d", model->type, name, i > 1 ? "_" : "",
-				  i > 1 ? i : 0);
-	}
-	cleanup_free char *interval = duration_format(
-		import->parsed_file.interval == NEVER ? SECOND
-						      : MAX(import->parsed_file.interval, SLICE));
+	int64_t shortest = import->parsed_file.interval;
+	cleanup_free char *interval =
+		duration_format(shortest == NEVER ? SECOND : MAX(shortest, SLICE));
 	set_param(model, "interval", interval);
 	set_param(model, "match", import->options.match ?: "");
 	return collectors_add(experiment, model, whole, ret);
 }
 
+// Gives the batch the experiment's ids for its collector and processes, and its rows the
+// experiment's slices of time.
 static void renumber(const struct experiment *experiment, Wire__Batch *batch, uint32_t collector,
 		     const uint32_t *processes)
 {
@@ -74,7 +89,10 @@ static void renumber(const struct experiment *experiment, Wire__Batch *batch, ui
 	rows->collector = collector;
 	for (size_t i = 0; i < rows->n_cells; i += 4) {
 		int64_t time = rows->cells[i] - experiment->settings.origin;
-		rows->cells[i] = time / SLICE - (time % SLICE < 0);
+		int64_t slice = time / SLICE;
+		if (time % SLICE < 0) // round down, also before the origin
+			slice--;
+		rows->cells[i] = slice;
 	}
 }
 
@@ -83,9 +101,10 @@ struct error *import_into_experiment(struct experiment *experiment, struct impor
 {
 	struct parsed_file *parsed_file = &import->parsed_file;
 	struct collector *collector = NULL;
-	TRY(experiment_claim(experiment)
-		    ?: add_collector(experiment, import, name, is_wanted, &collector));
+	TRY(experiment_claim(experiment));
+	TRY(add_collector(experiment, import, name, is_wanted, &collector));
 	*ret = collector;
+	// An experiment that has nothing else begins when the file does.
 	if (experiment->collector_count == 1 && !experiment->members.count) {
 		experiment->settings.origin = parsed_file->first;
 		record_settings(experiment->store, &experiment->settings);
@@ -94,10 +113,11 @@ struct error *import_into_experiment(struct experiment *experiment, struct impor
 	for (size_t i = 0; i < parsed_file->subject_count; i++) {
 		const struct subject *subject = &parsed_file->subjects[i];
 		struct experiment_node *node = experiment_get_node(experiment, subject->host);
-		processes[i] =
-			(subject->pid < 0 ? members_get_host(experiment, node, false)
-					  : members_add_ended(experiment, node, subject->pid, name))
-				->process.id;
+		if (subject->pid < 0)
+			processes[i] = members_get_host(experiment, node, false)->process.id;
+		else
+			processes[i] =
+				members_add_ended(experiment, node, subject->pid, name)->process.id;
 	}
 	Wire__Batch *batch = take_ptr(parsed_file->batch);
 	renumber(experiment, batch, collector->id, processes);

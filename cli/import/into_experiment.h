@@ -4,7 +4,8 @@
 #include "cli/experiment/experiment.h"
 #include "cli/import/formats.h"
 
-// The collector is named after its kind; or where that is taken, or the name is wanted, KIND@NAME.
+// The new collector is named after its type. If that name is taken, or the user has asked for
+// `name` (is_wanted), it is called TYPE@NAME.
 struct error *import_into_experiment(struct experiment *experiment, struct import *import,
 				     const char *name, bool is_wanted,
 				     const struct collector **ret);

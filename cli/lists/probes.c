@@ -41,8 +41,8 @@ static struct error *cost(void *argument)
 	struct query *query = &job->profile.query;
 	cleanup_result struct result result = { 0 };
 	cleanup_listing struct listing coverage = { 0 };
-	TRY(query_run(job->profile.store, query, &result));
-	TRY(catalog_coverage(job->profile.store, &coverage));
+	TRY(query_run(job->profile.scope.store, query, &result));
+	TRY(catalog_coverage(job->profile.scope.store, &coverage));
 	bool is_on = false;
 	array_each(thread, result.threads.items, result.threads.count)
 		is_on |= idset_contains(&thread->collectors, query->collector->id);
@@ -107,8 +107,9 @@ struct error *list_styles(struct invocation *call, struct experiment *experiment
 	array_each(style, styles.items, styles.count) {
 		const char *id = strchr(style->text[0], ':');
 		cleanup_free char *class = xstrndup(style->text[0], strcspn(style->text[0], ":"));
-		struct look look = look_find(&styles, class, id ? strtoll(id + 1, NULL, 10) : -1);
-		cleanup_free char *settings = look_format(&look);
+		struct event_style resolved =
+			event_style_find(&styles, class, id ? strtoll(id + 1, NULL, 10) : -1);
+		cleanup_free char *settings = event_style_format(&resolved);
 		table_add_row(&call->table,
 			      json_pack("{so ss}", "kind", text_to_json(style->text[0]), "style",
 					settings));

@@ -4,7 +4,7 @@
 
 #include "cli/experiment/target.h"
 #include "cli/shell/words.h"
-#include "cli/views/table.h"
+#include "cli/views/tables/table.h"
 
 struct shell;
 

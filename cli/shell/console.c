@@ -6,7 +6,7 @@
 #include "cli/shell/local.h"
 #include "cli/shell/prompt.h"
 #include "cli/shell/shell.h"
-#include "cli/views/csv.h"
+#include "cli/views/tables/csv.h"
 
 #define RED "\033[1;31m"
 #define YELLOW "\033[33m"

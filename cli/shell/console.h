@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/shell/command.h"
-#include "cli/views/layout.h"
+#include "cli/views/tables/layout.h"
 
 // Where a command came from.
 struct origin {

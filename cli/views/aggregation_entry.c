@@ -9,15 +9,20 @@
 #include "cli/views/rows.h"
 #include "db/kinds.h"
 
+// Undoes the escapes in a key's text, in place: \t is a tab, and any other character after a
+// backslash is itself.
 static json_t *unescape(char *text)
 {
-	char *kept = text;
-	for (const char *next = text; *next; next++) {
-		bool is_escape = *next == '\\' && next[1];
-		next += is_escape;
-		*kept++ = (char)(is_escape && *next == 't' ? '\t' : *next);
+	char *to = text;
+	for (const char *from = text; *from; from++) {
+		if (*from == '\\' && from[1]) {
+			from++;
+			*to++ = (char)(*from == 't' ? '\t' : *from);
+		} else {
+			*to++ = *from;
+		}
 	}
-	*kept = '\0';
+	*to = '\0';
 	return text_to_json(text);
 }
 
@@ -29,7 +34,7 @@ static json_t *make_stack(const struct code *code, uint32_t depth)
 	return stack;
 }
 
-// A number's place holds "[others]" past the limit of keys.
+// Past a probe's limit of keys, the text "[others]" stands in place of a number.
 static json_t *make_number(char *text)
 {
 	char *end;
@@ -74,9 +79,7 @@ json_t *aggregation_entry_key(const struct query *query, const struct aggregatio
 // The host, process or thread, as far as the view goes by them.
 static json_t *name_owner(const struct query *query, const struct group *group)
 {
-	struct query by_owner = { .collector = query->collector,
-				  .grouping.who = query->grouping.who };
-	return rows_name(&by_owner, group);
+	return rows_name_owner(group, query->grouping.who);
 }
 
 static char *make_id(const struct query *query, const struct aggregation_kind *kind,

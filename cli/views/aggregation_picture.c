@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "cli/common/text.h"
-#include "cli/views/crowd.h"
+#include "cli/views/thread_set.h"
 
 // A probe's numbers have no type. Those in this range are taken for pointers: it holds stacks,
 // libraries, and the heaps of Go and of position-independent programs, but no likely size.
@@ -157,7 +157,8 @@ static char *format_key(const struct picture *picture, const struct aggregation_
 
 static char *format_owner(const struct picture *picture, const struct aggregation_entry *entry)
 {
-	cleanup_free char *name = crowd_name(entry->groups[0], picture->query->grouping.who);
+	cleanup_free char *name =
+		thread_set_name_group(entry->groups[0], picture->query->grouping.who);
 	return text_for_terminal(name, false);
 }
 

@@ -1,17 +1,19 @@
-// Groups those that behave alike.
+// Groups the threads, ranks, processes or hosts that behave alike.
 //
-// Each is a vector of figures, by function or key. In order of size, each joins the nearest cluster
-// if their differences add up to no more than a tenth of both together, or than sampling explains.
+// Each of these members is a vector of figures, one for each function or key. From the largest
+// member down, each joins the nearest cluster if their differences add up to no more than a tenth
+// of both together, or to no more than sampling noise explains. Otherwise it begins a new cluster.
 #include "cli/views/cluster.h"
 
 #include <math.h>
 #include <sys/param.h>
 
 #include "cli/common/text.h"
-#include "cli/views/crowd.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"
-#include "cli/views/units.h"
+#include "cli/views/shape.h"
+#include "cli/views/tables/units.h"
+#include "cli/views/thread_set.h"
 #include "db/query/group.h"
 
 #define TOLERANCE 0.1
@@ -20,6 +22,7 @@ enum {
 	OUTLIER_ONE_IN = 10
 };
 
+// One dimension of the vectors: a function, or a combination of keys.
 struct feature {
 	struct group_key key;
 	const struct group *example;
@@ -41,9 +44,10 @@ struct member_vector {
 };
 
 struct cluster {
-	double *sums, total; // over its members
+	double *sums; // of each feature, over the members
+	double total;
 	size_t size;
-	struct crowd crowd;
+	struct thread_set threads;
 	json_t *members;
 };
 
@@ -76,7 +80,8 @@ static void vector_free(struct member_vector *member)
 	free(member);
 }
 
-// One that was covered and did nothing is a member too.
+// Builds the members' vectors. A thread that the collector covered is a member even if it has no
+// data.
 static void gather(struct clustering *work, const struct result *result,
 		   const struct listing *coverage)
 {
@@ -110,12 +115,15 @@ static void gather(struct clustering *work, const struct result *result,
 	}
 }
 
-// Below 1, they are alike.
+// Returns how far a member is from a cluster's mean, scaled so that they are alike up to 1.
 static double distance(const struct clustering *work, const struct member_vector *member,
 		       const struct cluster *cluster)
 {
-	double size = (double)cluster->size, both = member->total + cluster->total / size,
-	       apart = cluster->total / size, noise = 2 * sqrt(both);
+	double size = (double)cluster->size;
+	double both = member->total + cluster->total / size;
+	// Start as if the member had no feature at all, and correct for each that it has.
+	double apart = cluster->total / size;
+	double noise = 2 * sqrt(both);
 	array_each(term, member->terms, member->count) {
 		double mean = cluster->sums[term->feature] / size;
 		apart += fabs(term->value - mean) - mean;
@@ -135,22 +143,20 @@ static void place(struct clustering *work, const struct member_vector *member)
 			best = cluster;
 		}
 	}
-	best = best
-		       ?: array_push(work->clusters, work->count,
-				     { .sums = xcalloc(HASH_COUNT(work->features), sizeof(double)),
-				       .members = json_array() });
+	if (!best)
+		best = array_push(work->clusters, work->count,
+				  { .sums = xcalloc(HASH_COUNT(work->features), sizeof(double)),
+				    .members = json_array() });
 	array_each(term, member->terms, member->count)
 		best->sums[term->feature] += term->value;
 	best->total += member->total;
 	best->size++;
 
 	enum who_level level = work->query->grouping.who;
-	crowd_add(&best->crowd, member->choice, level == WHO_THREAD ? member->thread->number : -1);
-	json_array_append_new(
-		best->members,
-		rows_name(&(struct query){ .collector = work->query->collector,
-					   .grouping.who = level },
-			  &(struct group){ .choice = member->choice, .thread = member->thread }));
+	thread_set_add(&best->threads, member->choice,
+		       level == WHO_THREAD ? member->thread->number : -1);
+	struct group owner = { .choice = member->choice, .thread = member->thread };
+	json_array_append_new(best->members, rows_name_owner(&owner, level));
 }
 
 static int compare_members(const struct member_vector *a, const struct member_vector *b)
@@ -164,17 +170,24 @@ static int compare_clusters(const void *first, const void *second)
 	return COMPARE(b->size, a->size) ?: COMPARE(b->total, a->total);
 }
 
-// What it has most of; or, beside another, what sets it apart most.
+// A rise explains a difference better than a fall of the same size.
+static double significance(double difference)
+{
+	return difference > 0 ? 1.25 * difference : -difference;
+}
+
+// Names the cluster's largest feature. With a baseline, describes the largest difference from that
+// instead.
 static char *describe(const struct clustering *work, const struct cluster *cluster,
-		      const struct cluster *beside)
+		      const struct cluster *baseline)
 {
 	const struct feature *best = NULL;
 	double most = 0;
 	hash_each(feature, work->features) {
-		double mean = cluster->sums[feature->index] / (double)cluster->size -
-			      (beside ? beside->sums[feature->index] / (double)beside->size : 0);
-		if (fabs(mean) * (mean > 0 ? 1.25 : 1) >
-		    fabs(most) * (most > 0 ? 1.25 : 1)) { // a rise explains more
+		double mean = cluster->sums[feature->index] / (double)cluster->size;
+		if (baseline)
+			mean -= baseline->sums[feature->index] / (double)baseline->size;
+		if (significance(mean) > significance(most)) {
 			most = mean;
 			best = feature;
 		}
@@ -182,10 +195,12 @@ static char *describe(const struct clustering *work, const struct cluster *clust
 	if (!best)
 		return xstrdup("");
 	const struct query *query = work->query;
-	cleanup_free char *name = rows_label(query, best->example),
-			  *change = units_format_change(
-				  rows_kind(&query->collector->fields[query->order]), most);
-	return beside ? xasprintf("%s%s%s", change, *name ? " in " : "", name) : take_ptr(name);
+	cleanup_free char *name = rows_label(query, best->example);
+	if (!baseline)
+		return take_ptr(name);
+	cleanup_free char *change =
+		units_format_change(rows_kind(&query->collector->fields[query->order]), most);
+	return xasprintf("%s%s%s", change, *name ? " in " : "", name);
 }
 
 static void add_rows(struct clustering *work, struct table *table)
@@ -194,12 +209,13 @@ static void add_rows(struct clustering *work, struct table *table)
 	table_add_columns(table, "#cluster outlier #count");
 	table_add_column(table, "mean", rows_kind(field));
 	table_add_columns(table, "who mostly differs");
-	size_t most = MAX(HASH_COUNT(work->members) / OUTLIER_ONE_IN, 1), outliers = 0;
+	size_t most = MAX(HASH_COUNT(work->members) / OUTLIER_ONE_IN, 1);
+	size_t outliers = 0;
 	array_each(cluster, work->clusters, work->count) {
 		bool is_outlier = cluster->size <= most && cluster->size < work->clusters->size;
-		cleanup_free char *who = crowd_take(&cluster->crowd),
-				  *mostly = describe(work, cluster, NULL),
-				  *differs = describe(work, cluster, work->clusters);
+		cleanup_free char *who = thread_set_take_text(&cluster->threads);
+		cleanup_free char *mostly = describe(work, cluster, NULL);
+		cleanup_free char *differs = describe(work, cluster, work->clusters);
 		json_t *row = json_pack(
 			"{sI sb sI sf so so so so}", "cluster",
 			(json_int_t)(cluster - work->clusters) + 1, "outlier", is_outlier, "count",
@@ -207,7 +223,8 @@ static void add_rows(struct clustering *work, struct table *table)
 			"who", text_to_json(who), "mostly", text_to_json(mostly), "differs",
 			text_to_json(differs), "members", cluster->members);
 		table_add_row(table, row);
-		outliers += is_outlier ? cluster->size : 0;
+		if (is_outlier)
+			outliers += cluster->size;
 	}
 	table->footer = xasprintf("%zu cluster%s, %zu outlier%s", work->count, plural(work->count),
 				  outliers, plural(outliers));
@@ -217,27 +234,27 @@ struct error *cluster_make(struct profile *profile, struct table *ret)
 {
 	struct query *query = &profile->query;
 	struct grouping *grouping = &query->grouping;
-	if (profile->shape || grouping->singly || grouping->across || grouping->series)
+	if (!profile->shape->has_plain_rows || grouping->singly || grouping->across ||
+	    grouping->series)
 		return error_new("only sums can be clustered: by code, stacks, keys or time");
 	if (!grouping->code && !grouping->fields && !grouping->steps &&
 	    figures_samples(query->collector) >= 0)
 		grouping->code = CODE_FUNCTION;
-	grouping->who = grouping->who ?: profile_peers(profile);
+	if (!grouping->who)
+		grouping->who = profile_peers(profile);
 	grouping->typical = 0;
 	cleanup_result struct result result = { 0 };
 	cleanup_listing struct listing coverage = { 0 };
 	TRY(profile_run(profile, &result));
-	TRY(catalog_coverage(profile->store, &coverage));
+	TRY(catalog_coverage(profile->scope.store, &coverage));
 	profile_describe(profile, &result, ret);
 
 	int samples = figures_samples(query->collector);
-	struct clustering work = {
-		query, .period = samples < 0 || result.totals[samples] <= 0
-					 ? 0
-					 : fabs(collector_value(query->collector, result.totals,
-								query->order)) /
-						   (double)result.totals[samples]
-	};
+	struct clustering work = { .query = query };
+	if (samples >= 0 && result.totals[samples] > 0) {
+		double total = collector_value(query->collector, result.totals, query->order);
+		work.period = fabs(total) / (double)result.totals[samples];
+	}
 	gather(&work, &result, &coverage);
 	HASH_SORT(work.members, compare_members);
 	hash_each(member, work.members)

@@ -1,4 +1,4 @@
-// Views side by side.
+// Sets views side by side, matches their rows, and tells real changes from sampling noise.
 #include "cli/views/compare.h"
 
 #include <math.h>
@@ -9,24 +9,30 @@
 #include "cli/common/text.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"
-#include "cli/views/units.h"
+#include "cli/views/shape.h"
+#include "cli/views/tables/units.h"
 
 // How often equal runs may be said to differ, in any of their rows.
 #define FALSE_ALARMS 0.001
 
+// One row's figures on one side.
 struct figure {
 	bool is_there;
 	int64_t values[EXPSH_MAX_FIELDS];
 	double value, percent;
 };
 
+// One row, on all sides.
 struct match {
 	char *key;
 	json_t *names;
-	size_t side; // that is furthest from the baseline
-	double change, percent_change, error, weight;
-	bool is_noise;	      // the change of share
-	bool is_change_noise; // that of the figure itself
+	size_t side; // the one that is furthest from the baseline, which the next three are about
+	double change;
+	double percent_change; // in percentage points
+	double error;	       // the standard error of percent_change
+	double weight;	       // by which rows are ordered
+	bool is_noise;	       // chance explains the change of share
+	bool is_change_noise;  // chance explains the change of the figure itself
 	UT_hash_handle hh;
 	struct figure figures[];
 };
@@ -36,7 +42,7 @@ struct work {
 	const struct query *query; // the baseline's
 	struct match *table;
 	int64_t totals[COMPARE_MOST_SIDES][EXPSH_MAX_FIELDS];
-	int samples; // their field, or -1
+	int samples; // the field that counts samples, or -1
 };
 
 struct side *compare_add_side(struct comparison *comparison, const char *format, ...)
@@ -62,39 +68,53 @@ static void drop_clone_suffix(json_t *name)
 {
 	static const char *const suffixes[] = { " [clone ", ".constprop.", ".isra.", ".part.",
 						".cold",    ".lto_priv.",  ".llvm." };
-	array_each(suffix, suffixes, json_is_string(name) ? LENGTH(suffixes) : 0) {
-		const char *text = json_string_value(name), *found = strstr(text, *suffix);
+	if (!json_is_string(name))
+		return;
+	array_each(suffix, suffixes, LENGTH(suffixes)) {
+		const char *text = json_string_value(name);
+		const char *found = strstr(text, *suffix);
 		if (found)
 			json_string_setn(name, text, found - text);
 	}
 }
 
+// Returns the text by which rows are matched: their names, without those that may differ for the
+// same code in another run or on another host.
+static char *make_match_key(const struct grouping *grouping, json_t *names)
+{
+	cleanup_json json_t *identity = json_copy(names);
+	json_object_del(identity, "path");
+	json_object_del(identity, "inlined");
+	if (!grouping->fields) { // a collector's own key may have one of these names
+		json_object_del(identity, "command");
+		json_object_del(identity, "name");
+	}
+	if (grouping->code != CODE_OBJECT)
+		json_object_del(identity, "object");
+	if (grouping->code == CODE_STATEMENT)
+		json_object_del(identity, "file");
+	return json_dumps(identity, TEXT_JSON_FLAGS);
+}
+
 static struct match *find_match(struct work *work, const struct query *query,
 				const struct group *group)
 {
-	static const char *const incidental[] = { "path", "inlined", "command", "name" };
 	cleanup_json json_t *names = rows_name(query, group);
+	json_t *stack = json_object_get(names, "stack");
 	const char *key;
-	json_t *value, *stack = json_object_get(names, "stack");
+	json_t *value;
 	void *next;
 	json_object_foreach_safe(names, next, key, value)
 	{
 		cleanup_free char *word = xasprintf(" %s ", key);
-		if (strstr(work->comparison->apart, word))
+		if (strstr(work->comparison->ignored_keys, word))
 			json_object_del(names, key);
 	}
 	drop_clone_suffix(json_object_get(names, "function"));
 	for (size_t i = 0; i < json_array_size(stack); i++)
 		drop_clone_suffix(json_array_get(stack, i));
 
-	cleanup_json json_t *essence = json_copy(names);
-	array_each(word, incidental, query->grouping.fields ? 2 : LENGTH(incidental))
-		json_object_del(essence, *word);
-	if (query->grouping.code != CODE_OBJECT)
-		json_object_del(essence, "object");
-	if (query->grouping.code == CODE_STATEMENT)
-		json_object_del(essence, "file");
-	cleanup_free char *text = json_dumps(essence, TEXT_JSON_FLAGS);
+	cleanup_free char *text = make_match_key(&query->grouping, names);
 	struct match *match;
 	HASH_FIND_STR(work->table, text, match);
 	if (!match) {
@@ -115,22 +135,28 @@ static void match_free(struct match *match)
 
 static bool is_alike(const struct query *a, const struct query *b)
 {
-	bool is_same = a->collector->field_count == b->collector->field_count &&
-		       a->order == b->order && a->grouping.code == b->grouping.code &&
-		       a->grouping.who == b->grouping.who &&
-		       a->grouping.fields == b->grouping.fields;
-	for (size_t i = 0; is_same && i < a->collector->field_count; i++)
-		is_same = !strcmp(a->collector->fields[i].name, b->collector->fields[i].name) &&
-			  !strcmp(a->collector->fields[i].unit, b->collector->fields[i].unit);
-	return is_same;
+	if (a->collector->field_count != b->collector->field_count || a->order != b->order)
+		return false;
+	if (a->grouping.code != b->grouping.code || a->grouping.who != b->grouping.who ||
+	    a->grouping.fields != b->grouping.fields)
+		return false;
+	for (size_t i = 0; i < a->collector->field_count; i++) {
+		const struct field *first = &a->collector->fields[i];
+		const struct field *second = &b->collector->fields[i];
+		if (strcmp(first->name, second->name) != 0 ||
+		    strcmp(first->unit, second->unit) != 0)
+			return false;
+	}
+	return true;
 }
 
 static struct error *take_side(struct work *work, size_t index)
 {
-	struct side *side = &work->comparison->sides[index], *first = work->comparison->sides;
+	struct side *side = &work->comparison->sides[index];
+	struct side *first = work->comparison->sides;
 	struct query *query = &side->profile.query;
 	if (query->grouping.singly || query->grouping.across || query->grouping.series ||
-	    side->profile.shape > SHAPE_TRACEBACK)
+	    !side->profile.shape->is_comparable)
 		return error_new(
 			"only sums can be compared: by code, stacks, keys, hosts, threads or time");
 	query->grouping.typical = 0;
@@ -169,11 +195,16 @@ static bool is_chance(const struct work *work, double difference, double error)
 	return difference <= 0 || erfc(difference / error / M_SQRT2) * tests > FALSE_ALARMS;
 }
 
+static double count_samples(const struct work *work, size_t side)
+{
+	return work->samples < 0 ? 0 : (double)work->totals[side][work->samples];
+}
+
 // How much of the figure one sample stands for on a side, or 0 if it has no samples.
 static double find_period(const struct work *work, size_t side)
 {
 	const struct query *query = work->query;
-	double samples = (double)work->totals[side][work->samples];
+	double samples = count_samples(work, side);
 	double total = collector_value(query->collector, work->totals[side], query->order);
 	return samples > 0 ? fabs(total) / samples : 0;
 }
@@ -195,6 +226,7 @@ static bool is_change_noise(const struct work *work, const struct match *match)
 	return true;
 }
 
+// Finds the side that differs most from the baseline, and whether chance explains the differences.
 // Shares get the test for two proportions, with a continuity correction.
 static void judge(const struct work *work, struct match *match)
 {
@@ -204,14 +236,18 @@ static void judge(const struct work *work, struct match *match)
 	match->is_change_noise = is_change_noise(work, match);
 	for (size_t i = 1; i < work->comparison->count; i++) {
 		const struct figure *other = &match->figures[i];
-		double points = other->percent - base->percent, error = 0;
-		double a = work->samples < 0 ? 0 : (double)work->totals[0][work->samples],
-		       b = work->samples < 0 ? 0 : (double)work->totals[i][work->samples];
-		if (a > 0 && b > 0) {
-			double pooled = (base->percent * a + other->percent * b) / (a + b) / 100,
-			       spread = 1 / a + 1 / b, excess = fabs(points) / 100 - spread;
+		double points = other->percent - base->percent;
+		double error = 0;
+		double base_samples = count_samples(work, 0);
+		double other_samples = count_samples(work, i);
+		if (base_samples > 0 && other_samples > 0) {
+			double pooled =
+				(base->percent * base_samples + other->percent * other_samples) /
+				(base_samples + other_samples) / 100;
+			double spread = 1 / base_samples + 1 / other_samples;
 			error = sqrt(MAX(pooled * (1 - pooled), 0) * spread);
-			match->is_noise &= is_chance(work, excess, error);
+			if (!is_chance(work, fabs(points) / 100 - spread, error))
+				match->is_noise = false;
 		}
 		double distance =
 			work->samples < 0 ? fabs(other->value - base->value) : fabs(points);
@@ -228,7 +264,11 @@ static void judge(const struct work *work, struct match *match)
 static int compare_matches(const void *first, const void *second)
 {
 	const struct match *a = *(struct match *const *)first, *b = *(struct match *const *)second;
-	return COMPARE(b->weight, a->weight) ?: COMPARE(b->figures->value, a->figures->value) ?: strcmp(a->key, b->key);
+	if (a->weight != b->weight)
+		return COMPARE(b->weight, a->weight);
+	if (a->figures->value != b->figures->value)
+		return COMPARE(b->figures->value, a->figures->value);
+	return strcmp(a->key, b->key);
 }
 
 // Samples are compared by share, unless no share has changed. When one share rises, the others
@@ -238,14 +278,16 @@ static void rank(const struct work *work, struct match **matches, size_t count)
 	bool by_share = false;
 	array_each(match, matches, count) {
 		judge(work, *match);
-		by_share |= work->samples >= 0 && !(*match)->is_noise;
+		if (work->samples >= 0 && !(*match)->is_noise)
+			by_share = true;
 	}
 	array_each(match, matches, count)
 		(*match)->weight = fabs(by_share ? (*match)->percent_change : (*match)->change);
 	array_sort(matches, count, sizeof(*matches), compare_matches);
 	if (!by_share || count < 2)
 		return;
-	struct match *top = matches[0], *next = matches[1];
+	struct match *top = matches[0];
+	struct match *next = matches[1];
 	if (top->percent_change < 0 && next->percent_change > 0 &&
 	    top->weight - next->weight <= 2 * top->error) {
 		matches[0] = next;
@@ -258,8 +300,8 @@ static void add_columns(const struct work *work, struct table *table)
 	const struct query *query = work->query;
 	enum column_kind kind = rows_kind(&query->collector->fields[query->order]);
 	for (size_t i = 0; i < work->comparison->count; i++) {
-		cleanup_free char *value = xasprintf("value_%zu", i + 1),
-				  *percent = xasprintf("percent_%zu", i + 1);
+		cleanup_free char *value = xasprintf("value_%zu", i + 1);
+		cleanup_free char *percent = xasprintf("percent_%zu", i + 1);
 		table_add_column(table, value, kind)->label =
 			xstrdup(work->comparison->sides[i].label);
 		if (figures_have_shares(query))
@@ -283,8 +325,8 @@ static json_t *make_row(const struct work *work, const struct match *match)
 	const struct query *query = work->query;
 	json_t *row = json_copy(match->names);
 	for (size_t i = 0; i < work->comparison->count; i++) {
-		cleanup_free char *value = xasprintf("value_%zu", i + 1),
-				  *percent = xasprintf("percent_%zu", i + 1);
+		cleanup_free char *value = xasprintf("value_%zu", i + 1);
+		cleanup_free char *percent = xasprintf("percent_%zu", i + 1);
 		json_object_set_new(
 			row, value,
 			rows_value(query->collector, match->figures[i].values, query->order));
@@ -313,7 +355,8 @@ static void describe(const struct work *work, size_t left, struct table *table)
 {
 	const struct query *query = work->query;
 	const struct field *field = &query->collector->fields[query->order];
-	struct buffer title = { 0 }, footer = { 0 };
+	struct buffer title = { 0 };
+	struct buffer footer = { 0 };
 	json_t *sides = json_array();
 	buffer_printf(&title, "%s, %s%s:", query->collector->name,
 		      query->by_inclusive ? "inclusive " : "",
@@ -344,10 +387,9 @@ static void describe(const struct work *work, size_t left, struct table *table)
 struct error *compare_make(struct comparison *comparison, struct table *ret)
 {
 	const struct profile *baseline = &comparison->sides->profile;
-	struct work work = { comparison, &baseline->query,
-			     .samples = figures_have_shares(&baseline->query)
-						? figures_samples(baseline->query.collector)
-						: -1 };
+	struct work work = { .comparison = comparison, .query = &baseline->query, .samples = -1 };
+	if (figures_have_shares(&baseline->query))
+		work.samples = figures_samples(baseline->query.collector);
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < comparison->count; i++)
 		err = take_side(&work, i);
@@ -359,7 +401,7 @@ struct error *compare_make(struct comparison *comparison, struct table *ret)
 	if (!err) {
 		rank(&work, matches, count);
 		add_columns(&work, ret);
-		size_t shown = MIN(count, baseline->limit ?: count);
+		size_t shown = MIN(count, baseline->display.limit ?: count);
 		array_each(match, matches, shown)
 			table_add_row(ret, make_row(&work, *match));
 		describe(&work, count - shown, ret);

@@ -13,10 +13,12 @@ struct comparison {
 		struct profile profile;
 	} * sides; // the first is the baseline
 	size_t count;
-	const char *apart; // the keys in which the sides differ anyway, each between blanks
+	// Keys of rows in which the sides differ anyway, and which matching ignores, as in " pid
+	// tid ".
+	const char *ignored_keys;
 };
 
-// Adds a side, whose profile is yet to be begun.
+// Adds a side with this label. The caller fills in its profile.
 struct side *compare_add_side(struct comparison *comparison, const char *format, ...) PRINTF(2, 3);
 // It blocks, and may run in any thread. The warnings are left in the first profile.
 struct error *compare_make(struct comparison *comparison, struct table *ret);

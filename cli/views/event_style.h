@@ -3,6 +3,7 @@
 
 #include "db/query/catalog.h"
 
+// A number of an event that can set its height or be its label.
 enum trait {
 	TRAIT_NONE,
 	TRAIT_THREAD,
@@ -15,19 +16,21 @@ enum {
 	COLOURS = 8
 };
 
-extern const char *const event_style_traits[TRAITS + 1], *const event_style_colours[],
-								 *const event_style_patterns[];
+extern const char *const event_style_traits[TRAITS + 1];
+extern const char *const event_style_colours[];
+extern const char *const event_style_patterns[];
 
-struct look {
+struct event_style {
 	enum trait height, label;
 	double scale;
-	size_t colour; // from 1; or 0 for one by its label, or else by its kind
+	size_t colour; // an index of event_style_colours; with 0, the label or the id chooses
 	size_t pattern;
 };
 
-// One name=value.
-struct error *look_set(struct look *look, const char *setting);
-// By the styles, as from catalog_styles: the class's, and over those the id's.
-struct look look_find(const struct listing *styles, const char *class, int64_t id);
-// All its settings.
-char *look_format(const struct look *look);
+// Applies one setting, written as name=value.
+struct error *event_style_set(struct event_style *style, const char *setting);
+// Returns an event's style: the default, then its class's settings, then its id's. The listing is
+// from catalog_styles.
+struct event_style event_style_find(const struct listing *styles, const char *class, int64_t id);
+// Returns all settings as name=value.
+char *event_style_format(const struct event_style *style);

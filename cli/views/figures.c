@@ -6,17 +6,22 @@
 #include "base/aggregate.h"
 #include "base/clock.h"
 #include "cli/views/rows.h"
+#include "cli/views/shape.h"
 #include "db/kinds.h"
 
 #define INCLUSIVE "inclusive_"
 
+#define EXCLUSIVE "exclusive_"
+
+// The items of -m that show how a row's figure is spread over threads or ranks.
 static const struct balance {
 	const char *name, *columns;
+	bool prefers_ranks;
 } balances[] = {
-	{ "loadbalance", "min min_at mean max max_at" },
-	{ "ThreadMin", "min min_at" },
-	{ "ThreadMax", "max max_at" },
-	{ "ThreadAverage", "mean" },
+	{ "loadbalance", "min min_at mean max max_at", true },
+	{ "ThreadMin", "min min_at", false },
+	{ "ThreadMax", "max max_at", false },
+	{ "ThreadAverage", "mean", false },
 };
 
 void figures_list(const struct collector *collector, struct strings *ret)
@@ -32,6 +37,7 @@ void figures_list(const struct collector *collector, struct strings *ret)
 		strings_add_once(ret, balance->name);
 }
 
+// Whether the typed text is the word or its plural, in any letter case.
 static bool is_word(const char *typed, const char *word)
 {
 	size_t length = strlen(word);
@@ -67,61 +73,92 @@ static void add_metric(struct profile *profile, const char *prefix, const char *
 		       enum column_kind kind)
 {
 	cleanup_free char *key = xasprintf("%s%s", prefix, name);
-	array_each(metric, profile->metrics, profile->metric_count)
+	array_each(metric, profile->figures.columns, profile->figures.count)
 		if (!strcmp(metric->key, key))
 			return;
-	array_push(profile->metrics, profile->metric_count, { .key = take_ptr(key), .kind = kind });
+	array_push(profile->figures.columns, profile->figures.count,
+		   { .key = take_ptr(key), .kind = kind });
 }
 
 static struct error *choose_balance(struct profile *profile, const struct balance *balance)
 {
 	struct grouping *grouping = &profile->query.grouping;
-	if (profile->shape != SHAPE_ROWS || grouping->singly)
+	if (!profile->shape->has_plain_rows || grouping->singly)
 		return error_new("-m %s needs a view of sums in plain rows", balance->name);
-	if (!grouping->across) // the rows are then no longer by thread or rank
-		grouping->across = grouping->who
-					   ?: balance == balances ? profile_peers(profile)
-								  : WHO_THREAD;
+	// With -v threads or -v ranks, the spread is over those, and the rows are no longer by
+	// them.
+	if (!grouping->across)
+		grouping->across = grouping->who;
+	if (!grouping->across)
+		grouping->across = balance->prefers_ranks ? profile_peers(profile) : WHO_THREAD;
 	grouping->who = WHO_NONE;
 	cleanup_free char *columns = xstrdup(balance->columns);
-	for (char *rest = columns, *key; (key = strsep(&rest, " "));)
+	for (char *rest = columns; rest;) {
+		const char *key = strsep(&rest, " ");
+		// COLUMN_EXACT stands for the kind of the field that sorts, which a later item may
+		// choose.
 		add_metric(profile, "", key, ends_with(key, "_at") ? COLUMN_TEXT : COLUMN_EXACT);
+	}
 	return NULL;
+}
+
+static struct error *refuse_metric(const struct collector *collector, const char *typed,
+				   const char *name)
+{
+	cleanup_strings struct strings known = { 0 };
+	figures_list(collector, &known);
+	if (strings_contain(&known, name))
+		return error_new("%s records no %s\n  list -v metrics shows what it does.",
+				 collector->name, name);
+	cleanup_free char *hint = strings_suggest(&known, typed);
+	cleanup_free char *all = strings_join(&known, ", ");
+	return error_new("%s has no metric '%s'%s\n  There are: %s.", collector->name, typed, hint,
+			 all);
+}
+
+// Moves *text past the prefix, in any letter case, and returns whether the text had it.
+static bool take_prefix(const char **text, const char *prefix)
+{
+	if (strncasecmp(*text, prefix, strlen(prefix)) != 0)
+		return false;
+	*text += strlen(prefix);
+	return true;
 }
 
 struct error *figures_choose(struct profile *profile, const char *typed)
 {
 	struct query *query = &profile->query;
 	const struct collector *collector = query->collector;
-	const char *name = strstr(typed, "::") ? strstr(typed, "::") + 2 : typed;
+	const char *qualifier_end = strstr(typed, "::"); // as in pcsamp::time
+	const char *name = qualifier_end ? qualifier_end + strlen("::") : typed;
 	array_each(balance, balances, LENGTH(balances))
 		if (!strcasecmp(name, balance->name))
 			return choose_balance(profile, balance);
 
 	int field = find_field(collector, name);
-	bool is_inclusive = field < 0 && !strncasecmp(name, INCLUSIVE, strlen(INCLUSIVE));
-	if (is_inclusive || (field < 0 && !strncasecmp(name, "exclusive_", strlen(INCLUSIVE))))
-		field = find_field(collector, name += strlen(INCLUSIVE));
-	if (field < 0 && !is_word(name, "percent")) {
-		cleanup_strings struct strings known = { 0 };
-		figures_list(collector, &known);
-		cleanup_free char *hint = strings_suggest(&known, typed),
-				  *all = strings_join(&known, ", ");
-		if (strings_contain(&known, name))
-			return error_new("%s records no %s\n  list -v metrics shows what it does.",
-					 collector->name, name);
-		return error_new("%s has no metric '%s'%s\n  There are: %s.", collector->name,
-				 typed, hint, all);
+	bool is_inclusive = false;
+	if (field == NO_FIELD) {
+		is_inclusive = take_prefix(&name, INCLUSIVE);
+		if (is_inclusive || take_prefix(&name, EXCLUSIVE))
+			field = find_field(collector, name);
 	}
-	if (!profile->is_ordered) {
-		query->order = field < 0 ? query->order : (size_t)field;
+	if (field == NO_FIELD && !is_word(name, "percent"))
+		return refuse_metric(collector, typed, name);
+
+	if (!profile->figures.is_ordered) {
+		if (field != NO_FIELD)
+			query->order = (size_t)field;
 		query->by_inclusive = is_inclusive;
-		profile->is_ordered = field >= 0 || is_inclusive;
+		profile->figures.is_ordered = field != NO_FIELD || is_inclusive;
 	}
-	profile->wants_inclusive |= is_inclusive;
-	add_metric(profile, is_inclusive ? INCLUSIVE : "",
-		   field < 0 ? "percent" : collector->fields[field].name,
-		   field < 0 ? COLUMN_PERCENT : rows_kind(&collector->fields[field]));
+	if (is_inclusive)
+		profile->figures.wants_inclusive = true;
+	const char *prefix = is_inclusive ? INCLUSIVE : "";
+	if (field == NO_FIELD)
+		add_metric(profile, prefix, "percent", COLUMN_PERCENT);
+	else
+		add_metric(profile, prefix, collector->fields[field].name,
+			   rows_kind(&collector->fields[field]));
 	return NULL;
 }
 
@@ -140,8 +177,9 @@ static void add_default_columns(const struct query *query, enum figures which, s
 		table_add_column(table, inclusive, rows_kind(first))->label = xstrdup("inclusive");
 	if (which == FIGURES_TREE)
 		table_add_column(table, first->name, rows_kind(first))->label = xstrdup("self");
-	array_each(field, collector->fields,
-		   which == FIGURES_TREE || query->grouping.series ? 0 : collector->field_count)
+	if (which == FIGURES_TREE || query->grouping.series)
+		return;
+	array_each(field, collector->fields, collector->field_count)
 		if (field != first && !aggregate_is_key(field->aggregate))
 			table_add_column(table, field->name, rows_kind(field));
 }
@@ -149,7 +187,7 @@ static void add_default_columns(const struct query *query, enum figures which, s
 // A tree's inner nodes have little or nothing of their own, so people also see what is below them.
 static void add_inclusive_columns(const struct profile *profile, struct table *table)
 {
-	array_each(metric, profile->metrics, profile->metric_count) {
+	array_each(metric, profile->figures.columns, profile->figures.count) {
 		cleanup_free char *key = xasprintf(INCLUSIVE "%s", metric->key);
 		table_add_column(table, key, metric->kind)->is_only_shown = true;
 	}
@@ -159,17 +197,17 @@ void figures_add_columns(const struct profile *profile, enum figures which,
 			 const struct result *result, struct table *table)
 {
 	const struct query *query = &profile->query;
-	table->columns_chosen = profile->metric_count;
-	if (!profile->metric_count)
+	table->columns_chosen = profile->figures.count;
+	if (!profile->figures.count)
 		add_default_columns(query, which, table);
-	else if (which == FIGURES_TREE && !profile->wants_inclusive)
+	else if (which == FIGURES_TREE && !profile->figures.wants_inclusive)
 		add_inclusive_columns(profile, table);
-	array_each(metric, profile->metrics,
-		   profile->metric_count) // a balance is of the field that sorts
-		table_add_column(table, metric->key,
-				 metric->kind == COLUMN_EXACT
-					 ? rows_kind(&query->collector->fields[query->order])
-					 : metric->kind);
+	array_each(metric, profile->figures.columns, profile->figures.count) {
+		enum column_kind kind = metric->kind;
+		if (kind == COLUMN_EXACT) // see choose_balance
+			kind = rows_kind(&query->collector->fields[query->order]);
+		table_add_column(table, metric->key, kind);
+	}
 	cleanup_free char *step = duration_format(result->step);
 	if (query->grouping.series)
 		table_add_column(table, "timeline", COLUMN_SPARK)->label =
@@ -185,9 +223,10 @@ void figures_set(json_t *row, const struct query *query, const struct result *re
 		if (aggregate_is_key(field->aggregate))
 			continue;
 		json_object_set_new(row, field->name, rows_value(collector, own, i));
-		cleanup_free char *key = inclusive ? xasprintf(INCLUSIVE "%s", field->name) : NULL;
-		if (inclusive)
-			json_object_set_new(row, key, rows_value(collector, inclusive, i));
+		if (!inclusive)
+			continue;
+		cleanup_free char *key = xasprintf(INCLUSIVE "%s", field->name);
+		json_object_set_new(row, key, rows_value(collector, inclusive, i));
 	}
 	if (!figures_have_shares(query))
 		return;
@@ -197,23 +236,26 @@ void figures_set(json_t *row, const struct query *query, const struct result *re
 				    rows_percent(result_share(query, result, inclusive)));
 }
 
+// A step without data is 0 for a figure that adds up, and null for any other.
+static json_t *step_value(const struct field *field, const struct step *step)
+{
+	if (!step || !step->readings)
+		return aggregate_adds_up(field->aggregate) ? json_integer(0) : json_null();
+	double unit = field_units_a_second(field) ?: 1;
+	double value = (double)step->value / unit;
+	if (field->aggregate == EXPSH_GAUGE)
+		value /= (double)MAX(step->readings, 1);
+	return json_real(value);
+}
+
 void figures_set_series(json_t *row, const struct query *query, const struct result *result,
 			const struct step *series)
 {
 	if (!query->grouping.series)
 		return;
 	const struct field *field = &query->collector->fields[query->order];
-	double unit = field_units_a_second(field) ?: 1;
 	json_t *values = json_array();
-	for (size_t i = 0; i < result->step_count; i++) {
-		struct step step = series ? series[i] : (struct step){ 0 };
-		double value =
-			(double)step.value / unit /
-			(field->aggregate == EXPSH_GAUGE ? (double)MAX(step.readings, 1) : 1);
-		json_array_append_new(values, step.readings ? json_real(value)
-					      : aggregate_adds_up(field->aggregate)
-						      ? json_integer(0)
-						      : json_null());
-	}
+	for (size_t i = 0; i < result->step_count; i++)
+		json_array_append_new(values, step_value(field, series ? &series[i] : NULL));
 	json_object_set_new(row, "timeline", values);
 }

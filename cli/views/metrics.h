@@ -1,18 +1,20 @@
-// What the views of metrics share, and the view of single readings.
+// What the shapes of readings have in common.
 #pragma once
 
-#include "cli/views/profile.h"
+#include "cli/views/shape.h"
 #include "db/query/readings.h"
 
-// For the profile's collector, or for all.
+// Returns the request for the readings that the profile has chosen.
 struct readings_request metrics_request(const struct profile *profile);
-// Its collector, host, name, instance and unit.
+// Returns a row with the metric's collector, host, name, instance and unit.
 json_t *metrics_name(const struct profile *profile, const struct metric *metric);
-// Sets a figure, and how people see it.
+// Sets a row's figure, which people are shown with its unit.
 void metrics_set_value(json_t *row, const char *key, const char *unit, double value);
-// Gives the table its title and what it is about, and the profile its warnings.
+// Sets the table's title and its "about", and adds the profile's warnings.
 struct error *metrics_describe(struct profile *profile, const struct result *span,
 			       struct table *table);
 
-// Single readings, or a log's lines. With a limit, the last ones.
-struct error *metrics_fill_singly(struct profile *profile, struct table *table);
+// Adds a row for each reading or line that `scan` finds; with a limit, for the last ones. `scan` is
+// readings_scan or readings_scan_lines.
+struct error *metrics_list_latest(struct profile *profile, typeof(readings_scan) *scan,
+				  struct table *table);

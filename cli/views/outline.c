@@ -5,26 +5,31 @@
 
 static void walk(struct outline *outline, const struct node *node, const char *indent, ssize_t line)
 {
-	size_t shown = 0;
+	size_t remaining = 0;
 	for (size_t i = 0; i < node->child_count; i++)
-		shown += outline->is_shown(outline->context, node->children[i]);
-	bool branches = shown > 1;
-	for (size_t i = 0; shown; i++) {
-		if (!outline->is_shown(outline->context, node->children[i]))
+		if (outline->is_shown(outline->context, node->children[i]))
+			remaining++;
+	bool branches = remaining > 1;
+	for (size_t i = 0; remaining > 0; i++) {
+		const struct node *child = node->children[i];
+		if (!outline->is_shown(outline->context, child))
 			continue;
-		bool is_last = !--shown;
-		cleanup_free char *first = xasprintf("%s%s", indent,
-						     !branches ? ""
-						     : is_last ? "└ "
-							       : "├ "),
-				  *rest = xasprintf("%s%s", indent,
-						    !branches ? ""
-						    : is_last ? "  "
-							      : "│ ");
-		outline->add(outline->context,
-			     &(struct outline_line){ node->children[i], first, branches || line < 0,
-						     line });
-		walk(outline, node->children[i], rest, (ssize_t)outline->count++);
+		remaining--;
+		const char *branch = "";
+		const char *continuation = "";
+		if (branches) {
+			branch = remaining ? "├ " : "└ ";
+			continuation = remaining ? "│ " : "  ";
+		}
+		cleanup_free char *prefix = xasprintf("%s%s", indent, branch);
+		cleanup_free char *child_indent = xasprintf("%s%s", indent, continuation);
+		struct outline_line child_line = { .node = child,
+						   .prefix = prefix,
+						   .begins_branch = branches || line < 0,
+						   .parent = line };
+		outline->add(outline->context, &child_line);
+		ssize_t number = (ssize_t)outline->count++;
+		walk(outline, child, child_indent, number);
 	}
 }
 

@@ -1,5 +1,5 @@
-// A tree as lines of text. It is indented only where it branches, so that deep stacks stay narrow:
-// a line straight under another is what that calls.
+// Draws a call tree as lines of text. The tree is indented only where it branches, so that deep
+// stacks stay narrow: a function straight under another is the only one shown that the other calls.
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,7 @@ struct outline_line {
 	const struct node *node;
 	const char *prefix;
 	bool begins_branch;
-	ssize_t parent; // the number of its line, or -1
+	ssize_t parent; // the number of the caller's line, or -1
 };
 
 struct outline {
@@ -20,5 +20,5 @@ struct outline {
 	size_t count; // of lines so far
 };
 
-// The nodes under a root.
+// Calls `add` for each shown node below the root, in the order of the lines.
 void outline_walk(struct outline *outline, const struct node *root);

@@ -32,7 +32,7 @@ struct error *overhead_describe(const struct profile *profile, struct table *tab
 	if (!records_times(query->collector))
 		return NULL;
 	cleanup_listing struct listing mechanisms = { 0 };
-	TRY(catalog_mechanisms(profile->store, &mechanisms));
+	TRY(catalog_mechanisms(profile->scope.store, &mechanisms));
 	array_each(mechanism, mechanisms.items, mechanisms.count) {
 		int64_t collector = mechanism->number[0], host = mechanism->number[1];
 		if (collector != query->collector->id ||

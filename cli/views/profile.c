@@ -1,4 +1,4 @@
-// A request for a view of a collector's data, and the running of its query.
+// Sets up the request for a view, runs its query, and describes the result.
 #include "cli/views/profile.h"
 
 #include "base/aggregate.h"
@@ -8,64 +8,66 @@
 #include "cli/experiment/experiment.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/views/rows.h"
-#include "cli/views/units.h"
+#include "cli/views/tables/units.h"
 #include "db/query/filter.h"
 
 struct error *profile_begin(struct profile *profile, const struct experiment *experiment,
 			    const struct targets *targets)
 {
 	struct query *query = &profile->query;
-	profile->store = experiment->store;
-	profile->origin = experiment->settings.origin;
-	profile->targets = targets_copy(targets);
+	profile->scope.store = experiment->store;
+	profile->scope.origin = experiment->settings.origin;
+	profile->scope.targets = targets_copy(targets);
 	query->cancelled = &experiment->fleet->loop->cancelled;
 	array_each(node, experiment->nodes.items, experiment->nodes.count)
-		strings_add(&profile->hosts, (*node)->name);
+		strings_add(&profile->scope.hosts, (*node)->name);
 	array_each(collector, experiment->collectors, experiment->collector_count)
-		array_push(profile->collectors, query->collector_count, *collector);
+		array_push(profile->scope.collectors, query->collector_count, *collector);
 
+	// The number of processes on each host, by the host's id.
 	cleanup_free size_t *sharing = xcalloc(experiment->nodes.count + 1, sizeof(*sharing));
 	array_each(member, experiment->members.items, experiment->members.count)
-		sharing[(*member)->process.host] += !process_is_host(&(*member)->process);
+		if (!process_is_host(&(*member)->process))
+			sharing[(*member)->process.host]++;
 	cleanup_picks struct picks picks = { 0 };
-	TRY(targets_pick_with_hosts(experiment, &profile->targets, &picks));
+	TRY(targets_pick_with_hosts(experiment, &profile->scope.targets, &picks));
 	array_each(pick, picks.items, picks.count) {
 		const struct process *process = &pick->member->process;
-		array_push(profile->choices, query->choice_count,
-			   { { .id = process->id,
-			       .host = process->host,
-			       .pid = process->pid,
-			       .rank = process->rank,
-			       .name = xstrdup(process->name),
-			       .command = xstrdup(process->command) },
-			     profile->hosts.items[process->host - 1],
-			     &pick->target->threads,
-			     sharing[process->host] == 1 });
+		array_push(profile->scope.choices, query->choice_count,
+			   { .process = { .id = process->id,
+					  .host = process->host,
+					  .pid = process->pid,
+					  .rank = process->rank,
+					  .name = xstrdup(process->name),
+					  .command = xstrdup(process->command) },
+			     .host = profile->scope.hosts.items[process->host - 1],
+			     .threads = &pick->target->threads,
+			     .is_alone = sharing[process->host] == 1 });
 	}
-	query->choices = profile->choices;
+	query->choices = profile->scope.choices;
 	return NULL;
 }
 
 void profile_drop_choice(struct profile *profile, size_t index)
 {
-	process_clear(&profile->choices[index].process);
-	profile->choices[index] = profile->choices[--profile->query.choice_count];
+	process_clear(&profile->scope.choices[index].process);
+	profile->scope.choices[index] = profile->scope.choices[--profile->query.choice_count];
 }
 
 void profile_clear(struct profile *profile)
 {
-	array_each(choice, profile->choices, profile->query.choice_count)
+	array_each(choice, profile->scope.choices, profile->query.choice_count)
 		process_clear(&choice->process);
-	array_each(metric, profile->metrics, profile->metric_count)
+	array_each(metric, profile->figures.columns, profile->figures.count)
 		free(metric->key);
-	free(profile->condition);
-	free(profile->metric_names);
-	expr_free_at_exit(&profile->reading_filter);
-	free(profile->choices);
-	free(profile->metrics);
-	free(profile->collectors);
-	targets_clear(&profile->targets);
-	strings_clear(&profile->hosts);
+	free(profile->subject.condition);
+	free(profile->readings.names);
+	expr_free_at_exit(&profile->readings.filter);
+	free(profile->scope.choices);
+	free(profile->figures.columns);
+	free(profile->scope.collectors);
+	targets_clear(&profile->scope.targets);
+	strings_clear(&profile->scope.hosts);
 	strings_clear(&profile->warnings);
 	strings_clear(&profile->query.functions);
 	filter_free(profile->query.filter);
@@ -74,44 +76,57 @@ void profile_clear(struct profile *profile)
 enum who_level profile_peers(const struct profile *profile)
 {
 	size_t ranked = 0;
-	array_each(choice, profile->choices, profile->query.choice_count)
-		ranked += choice->process.rank >= 0;
+	array_each(choice, profile->scope.choices, profile->query.choice_count)
+		if (choice->process.rank >= 0)
+			ranked++;
 	return ranked > 1 ? WHO_RANK : WHO_THREAD;
 }
 
 struct error *profile_warn_of_gaps(struct profile *profile, const struct collector *of)
 {
 	const struct query *query = &profile->query;
-	cleanup_idset struct idset processes = { 0 }, hosts = { 0 };
+	cleanup_idset struct idset processes = { 0 };
+	cleanup_idset struct idset hosts = { 0 };
 	array_each(choice, query->choices, query->choice_count) {
 		idset_add(&processes, choice->process.id, choice->process.id);
 		idset_add(&hosts, choice->process.host, choice->process.host);
 	}
 	cleanup_listing struct listing gaps = { 0 };
-	TRY(catalog_gaps(profile->store, &gaps));
+	TRY(catalog_gaps(profile->scope.store, &gaps));
 
-	// Some gaps concern only the finest that a collector has: single records, or else time.
+	// Some gaps concern only a collector's finest detail: single records if it keeps them, and
+	// otherwise how its sums are spread over time.
 	const struct grouping *grouping = &query->grouping;
-	bool is_fine = of->keeps_events ? grouping->singly
-					: query->span.given || grouping->steps || grouping->series;
+	bool shows_time = query->span.given || grouping->steps || grouping->series;
+	bool shows_detail = of->keeps_events ? grouping->singly : shows_time;
+	bool names_hosts =
+		profile->scope.targets.count && profile->scope.targets.items->hosts.count;
 	struct folded folded = { 0 };
 	array_each(gap, gaps.items, gaps.count) {
-		int64_t collector = gap->number[0], host = gap->number[1], process = gap->number[2];
-		if ((collector > 0 && collector != of->id) ||
-		    (process > 0 && !idset_contains(&processes, process)) ||
-		    (gap->number[3] > 0 && !is_fine))
+		int64_t collector = gap->number[0];
+		int64_t host = gap->number[1];
+		int64_t process = gap->number[2];
+		bool is_of_detail = gap->number[3] > 0;
+		if (collector > 0 && collector != of->id)
 			continue;
-		if (host <= 0)
+		if (process > 0 && !idset_contains(&processes, process))
+			continue;
+		if (is_of_detail && !shows_detail)
+			continue;
+		if (host <= 0) {
 			strings_add(&profile->warnings, gap->text[0]);
-		else if (idset_contains(&hosts, host) ||
-			 (!process && (size_t)host <= profile->hosts.count &&
-			  (!profile->targets.count || !profile->targets.items->hosts.count)))
-			folded_add(&folded, profile->hosts.items[host - 1], gap->text[0]);
+			continue;
+		}
+		// A host that was never reached has no process, and so cannot be among the chosen.
+		bool was_never_reached = process == 0 && (size_t)host <= profile->scope.hosts.count;
+		if (idset_contains(&hosts, host) || (was_never_reached && !names_hosts))
+			folded_add(&folded, profile->scope.hosts.items[host - 1], gap->text[0]);
 	}
 	folded_take(&folded, &profile->warnings);
 	return NULL;
 }
 
+// Whether an end of the span that was asked for falls within a slice of time.
 static bool is_rounded(const struct query *query)
 {
 	const struct span *span = &query->span;
@@ -135,8 +150,7 @@ static void warn_of_result(struct profile *profile, const struct result *result)
 		strings_addf(warnings,
 			     "data is kept in slices of 100ms, so this shows %.1fs to %.1fs",
 			     (double)result->from / SECOND, (double)result->to / SECOND);
-	if (result->count && !result->has_stacks && profile->shape > SHAPE_ROWS &&
-	    profile->shape <= SHAPE_BUTTERFLY)
+	if (result->count && !result->has_stacks && profile->subject.expects_stacks)
 		strings_addf(warnings,
 			     "%s has recorded no call stacks\n  usertime and wallclock do, and io "
 			     "with stacks=1.",
@@ -150,8 +164,8 @@ static void warn_of_result(struct profile *profile, const struct result *result)
 
 struct error *profile_run(struct profile *profile, struct result *ret)
 {
-	profile->query.most_singles = profile->query.grouping.singly ? profile->limit : 0;
-	TRY(query_run(profile->store, &profile->query, ret));
+	profile->query.most_singles = profile->query.grouping.singly ? profile->display.limit : 0;
+	TRY(query_run(profile->scope.store, &profile->query, ret));
 	warn_of_result(profile, ret);
 	return profile_warn_of_gaps(profile, profile->query.collector);
 }
@@ -206,21 +220,23 @@ struct error *profile_describe_clocks(const struct profile *profile, struct tabl
 {
 	cleanup_listing struct listing hosts = { 0 };
 	cleanup_idset struct idset chosen = { 0 };
-	TRY(catalog_hosts(profile->store, &hosts));
-	array_each(choice, profile->choices, profile->query.choice_count)
+	TRY(catalog_hosts(profile->scope.store, &hosts));
+	array_each(choice, profile->scope.choices, profile->query.choice_count)
 		idset_add(&chosen, choice->process.host, choice->process.host);
-	double worst = 0, second = 0;
+	// Two clocks differ by at most the sum of the two largest errors.
+	double worst = 0;
+	double second = 0;
 	array_each(host, hosts.items, hosts.count) {
-		double error = idset_contains(&chosen, host->number[0])
-				       ? (double)host->number[2] / SECOND
-				       : 0;
+		if (!idset_contains(&chosen, host->number[0]))
+			continue;
+		double error = (double)host->number[2] / SECOND;
 		second = MAX(second, MIN(worst, error));
 		worst = MAX(worst, error);
 	}
 	if (!(second > 0))
 		return NULL;
-	cleanup_free char *error = units_format(COLUMN_SECONDS, worst + second),
-			  *before = table->footer;
+	cleanup_free char *error = units_format(COLUMN_SECONDS, worst + second);
+	cleanup_free char *before = table->footer;
 	json_object_set_new(table->about, "clock_error", json_real(worst + second));
 	table->footer = xasprintf("%s%sTimes on two hosts agree within %s.", before ?: "",
 				  before ? " " : "", error);

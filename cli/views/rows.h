@@ -9,16 +9,16 @@ enum column_kind rows_kind(const struct field *field);
 json_t *rows_value(const struct collector *collector, const int64_t *values, size_t field);
 json_t *rows_percent(double percent);
 
-// The columns that tell groups apart, and a row that has them.
+// Adds the columns that tell groups apart. rows_name returns a row with a group's values for them.
 void rows_add_name_columns(const struct query *query, struct table *table);
 json_t *rows_name(const struct query *query, const struct group *group);
-// Its code and keys, in a few words.
+// Returns a group's function and keys as one short text.
 char *rows_label(const struct query *query, const struct group *group);
+// Returns a row that names only the group's host, process, rank or thread.
+json_t *rows_name_owner(const struct group *group, enum who_level level);
 char *rows_key_label(const struct query *query, const struct group *group, size_t index);
 void rows_name_code(json_t *row, const struct code *code, enum code_level level);
 
-// The plain view: a row for each group.
-void rows_fill(const struct profile *profile, const struct result *result, struct table *table);
-// A group's names and figures.
+// Returns a row with a group's names and figures.
 json_t *rows_make(const struct query *query, const struct result *result, const struct group *group,
 		  bool with_inclusive);

@@ -2,16 +2,17 @@
 #include "cli/views/stacks.h"
 
 #include "cli/common/text.h"
-#include "cli/views/crowd.h"
 #include "cli/views/outline.h"
 #include "cli/views/rows.h"
+#include "cli/views/thread_set.h"
 
 enum {
 	DEEPEST = 8192
 };
 
-// A node's data is the number, from 1, of the last thread whose stack ends there.
-struct sighting {
+// The threads whose stacks end at one node form a list. The node's `data` is the number, from 1, of
+// the last of them in stacks->threads, and `previous` is the number of the one before, or 0.
+struct thread_stack {
 	const struct choice *choice;
 	const Wire__Stack *stack;
 	const struct code *code;
@@ -36,9 +37,12 @@ static const struct code *add_frame(struct stacks *stacks, const Wire__Batch *na
 				    bool inlined)
 {
 	return codebook_add(&stacks->book,
-			    &(struct code){ caller, text_of(names, frame->function),
-					    text_of(names, frame->file), NULL, frame->line, inlined,
-					    text_of(names, frame->object) });
+			    &(struct code){ .caller = caller,
+					    .function = text_of(names, frame->function),
+					    .file = text_of(names, frame->file),
+					    .line = frame->line,
+					    .inlined = inlined,
+					    .object = text_of(names, frame->object) });
 }
 
 struct error *stacks_add(struct stacks *stacks, const struct choice *choice,
@@ -52,8 +56,10 @@ struct error *stacks_add(struct stacks *stacks, const struct choice *choice,
 	} *frames = xcalloc(count + 1, sizeof(*frames));
 	for (size_t i = 1; i <= count; i++) {
 		const Wire__Frame *frame = names->frames[i - 1];
-		if (frame->caller >= i || (frames[i].depth = frames[frame->caller].depth + 1 +
-							     frame->n_inlined) > DEEPEST)
+		bool has_known_caller = frame->caller < i;
+		if (has_known_caller)
+			frames[i].depth = frames[frame->caller].depth + 1 + frame->n_inlined;
+		if (!has_known_caller || frames[i].depth > DEEPEST)
 			return error_new("%s: the agent misbehaves: its stacks do not fit together",
 					 choice->host);
 		frames[i].code = add_frame(stacks, names, frame, frames[frame->caller].code, false);
@@ -63,10 +69,10 @@ struct error *stacks_add(struct stacks *stacks, const struct choice *choice,
 	array_each(stack, reply->stacks, reply->n_stacks) {
 		const struct code *code =
 			(*stack)->frame <= count ? frames[(*stack)->frame].code : NULL;
-		if (!code) // it has ended
+		if (!code) // the thread has ended
 			continue;
 		struct node *end = tree_add_stack(&stacks->tree, stacks->tree.roots[0], code);
-		array_push(stacks->sightings, stacks->count,
+		array_push(stacks->threads, stacks->count,
 			   { choice, *stack, code, (size_t)end->data });
 		end->data = (void *)stacks->count;
 		end->own[0]++;
@@ -76,38 +82,43 @@ struct error *stacks_add(struct stacks *stacks, const struct choice *choice,
 	return NULL;
 }
 
-#define each_ending_at(sighting, stacks, node)                                                     \
-	for (const struct sighting *sighting =                                                     \
-		     (node)->data ? &(stacks)->sightings[(size_t)(node)->data - 1] : NULL;         \
-	     sighting;                                                                             \
-	     sighting = sighting->previous ? &(stacks)->sightings[sighting->previous - 1] : NULL)
+static const struct thread_stack *find_thread(const struct stacks *stacks, size_t number)
+{
+	return number ? &stacks->threads[number - 1] : NULL;
+}
+
+// Loops over the threads whose stacks end at the node, from the last to the first.
+#define each_ending_at(thread, stacks, node)                                                       \
+	for (const struct thread_stack *thread = find_thread(stacks, (size_t)(node)->data);        \
+	     thread; thread = find_thread(stacks, thread->previous))
 
 static void gather(const struct stacks *stacks, const struct node *node, bool with_callees,
-		   struct crowd *crowd)
+		   struct thread_set *set)
 {
-	each_ending_at(sighting, stacks, node)
+	each_ending_at(thread, stacks, node)
 	{
-		crowd_add(crowd, sighting->choice, sighting->stack->thread);
+		thread_set_add(set, thread->choice, thread->stack->thread);
 	}
-	array_each(child, node->children, with_callees ? node->child_count : 0)
-		gather(stacks, *child, true, crowd);
+	if (with_callees)
+		array_each(child, node->children, node->child_count)
+			gather(stacks, *child, true, set);
 }
 
 static void set_who(json_t *row, const struct stacks *stacks, const struct node *node,
 		    bool with_callees)
 {
-	struct crowd crowd = { 0 };
-	gather(stacks, node, with_callees, &crowd);
-	cleanup_free char *who = crowd_take(&crowd);
+	struct thread_set set = { 0 };
+	gather(stacks, node, with_callees, &set);
+	cleanup_free char *who = thread_set_take_text(&set);
 	row_set_text(row, "who", who);
 }
 
 static char *describe_states(const struct stacks *stacks, const struct node *node)
 {
 	cleanup_strings struct strings states = { 0 };
-	each_ending_at(sighting, stacks, node)
+	each_ending_at(thread, stacks, node)
 	{
-		const Wire__Stack *stack = sighting->stack;
+		const Wire__Stack *stack = thread->stack;
 		cleanup_free char *state =
 			xasprintf("%s%s%s", stack->state, *stack->call ? " in " : "", stack->call);
 		strings_add_once(&states, state);
@@ -126,7 +137,7 @@ static bool is_shown(void *context, const struct node *node)
 	return node;
 }
 
-// Who is in a branch is said where that changes.
+// A line names its threads only where they differ from those of the line above.
 static void add_line(void *context, const struct outline_line *line)
 {
 	const struct drawing *drawing = context;
@@ -134,9 +145,9 @@ static void add_line(void *context, const struct outline_line *line)
 	json_t *row = json_object();
 	rows_name_code(row, node->key.code, drawing->stacks->tree.level);
 	cleanup_free char *states = describe_states(drawing->stacks, node);
-	row_show(row, "function", "%s%s%s%s%s%s", line->prefix, node->key.code->function,
-		 node->inlined ? " (inlined)" : "", *states ? " [" : "", states,
-		 *states ? "]" : "");
+	cleanup_free char *bracketed = *states ? xasprintf(" [%s]", states) : xstrdup("");
+	row_show(row, "function", "%s%s%s%s", line->prefix, node->key.code->function,
+		 node->inlined ? " (inlined)" : "", bracketed);
 	if (line->begins_branch || node->weight != node->key.parent->weight) {
 		json_object_set_new(row, "count", json_integer((json_int_t)node->weight));
 		set_who(row, drawing->stacks, node, true);
@@ -147,32 +158,40 @@ static void add_line(void *context, const struct outline_line *line)
 	table_add_shown(drawing->table, row);
 }
 
+// Returns the frames of a stack with their lines, outermost first.
+static json_t *list_frames(const struct code *code)
+{
+	json_t *frames = json_array();
+	for (; code; code = code->caller) {
+		json_t *frame = json_object();
+		rows_name_code(frame, code, CODE_STATEMENT);
+		json_array_insert_new(frames, 0, frame);
+	}
+	return frames;
+}
+
 static json_t *make_row(const struct stacks *stacks, const struct node *node)
 {
-	json_t *row = json_object(), *members = json_array(), *frames = json_array();
+	json_t *row = json_object();
+	json_t *members = json_array();
 	const struct code *code = NULL;
-	each_ending_at(sighting, stacks, node)
+	each_ending_at(thread, stacks, node)
 	{
-		const struct process *process = &sighting->choice->process;
+		const struct process *process = &thread->choice->process;
 		json_array_insert_new(
 			members, 0,
-			json_pack("{so si so si so so}", "host",
-				  text_to_json(sighting->choice->host), "pid", process->pid, "rank",
+			json_pack("{so si so si so so}", "host", text_to_json(thread->choice->host),
+				  "pid", process->pid, "rank",
 				  process->rank < 0 ? json_null() : json_integer(process->rank),
-				  "thread", sighting->stack->thread, "state",
-				  text_to_json(sighting->stack->state), "call",
-				  text_to_json(sighting->stack->call)));
-		code = sighting->code;
+				  "thread", thread->stack->thread, "state",
+				  text_to_json(thread->stack->state), "call",
+				  text_to_json(thread->stack->call)));
+		code = thread->code;
 	}
 	if (code)
 		rows_name_code(row, code, CODE_STACK);
-	for (; code && stacks->tree.level == CODE_STATEMENT; code = code->caller) {
-		json_array_insert_new(frames, 0, json_object());
-		rows_name_code(json_array_get(frames, 0), code, CODE_STATEMENT);
-	}
-	if (json_array_size(frames))
-		json_object_set(row, "frames", frames);
-	json_decref(frames);
+	if (code && stacks->tree.level == CODE_STATEMENT)
+		json_object_set_new(row, "frames", list_frames(code));
 	json_object_set_new(row, "count", json_integer(node->own[0]));
 	json_object_set_new(row, "members", members);
 	set_who(row, stacks, node, false);
@@ -191,8 +210,9 @@ void stacks_fill(struct stacks *stacks, struct table *table)
 	table_add_column(table, "count", COLUMN_NUMBER)->label = xstrdup("threads");
 	table_add_columns(table, stacks->tree.level == CODE_STATEMENT ? "function statement who"
 								      : "function who");
-	outline_walk(&(struct outline){ is_shown, add_line, &(struct drawing){ stacks, table }, 0 },
-		     stacks->tree.roots[0]);
+	struct drawing drawing = { stacks, table };
+	struct outline outline = { .is_shown = is_shown, .add = add_line, .context = &drawing };
+	outline_walk(&outline, stacks->tree.roots[0]);
 
 	cleanup_free struct node **ends = NULL;
 	size_t count = 0;
@@ -211,5 +231,5 @@ void stacks_clear(struct stacks *stacks)
 {
 	tree_clear(&stacks->tree);
 	codebook_clear(&stacks->book);
-	free(stacks->sightings);
+	free(stacks->threads);
 }

@@ -14,47 +14,48 @@ enum column_kind {
 	COLUMN_BYTES,
 	COLUMN_TIME,	// a moment
 	COLUMN_PERCENT, // with a bar
-	COLUMN_SHARE,	// the same without
+	COLUMN_SHARE,	// a percentage without a bar
 	COLUMN_SPARK,	// an array of numbers and nulls, as a small bar chart
 };
 
 struct column {
 	char *key;
 	enum column_kind kind;
-	char *label;	    // if it is not the key
-	int decimals;	    // while it is being laid out
-	bool is_only_shown; // to people: CSV leaves it out
+	char *label;	    // the heading, or NULL for the key
+	int decimals;	    // set while the table is laid out
+	bool is_only_shown; // CSV leaves the column out
 };
 
 struct table {
 	json_t *rows;
-	json_t *shown;		// other rows, for people
+	json_t *shown;		// if not NULL, the terminal shows these rows in place of `rows`
 	json_t *about;		// what holds for all rows, for programs
 	struct column *columns; // none: the rows are for programs only
 	size_t column_count;
 	char *title, *footer;
-	char *picture; // in place of the columns: lines that are fit for a terminal, but for
-		       // colours
-	bool pages; // when it is long
+	// If not NULL, this is shown in place of the columns. Its only control codes are colours.
+	char *picture;
+	bool pages; // long output goes through the pager
 	bool as_csv;
-	bool is_on_terminal; // where even CSV must not reorder or hide text
-	bool columns_chosen; // by the user, so that CSV has no others
+	bool is_on_terminal; // so even CSV must have no control codes that reorder or hide text
+	bool columns_chosen; // the user chose the columns, and CSV has no others
 };
 
-// Keys, parted by blanks. A mark in front gives the kind: #number, ~seconds, @time, %percent.
+// Adds a column for each of the keys, which are separated by blanks. A mark in front gives the
+// kind: #number, ~seconds, @time, %percent.
 void table_add_columns(struct table *table, const char *keys);
 struct column *table_add_column(struct table *table, const char *key, enum column_kind kind);
-// These take the row.
+// These two take ownership of the row.
 void table_add_row(struct table *table, json_t *row);
 void table_add_shown(struct table *table, json_t *row);
 void table_clear(struct table *table);
 #define cleanup_table __attribute__((cleanup(table_clear)))
 
 void row_set_text(json_t *row, const char *key, const char *text);
-// People are shown this in place of the value, and programs never see it.
+// Sets a text that the terminal shows in place of the key's value. JSON and CSV keep the value.
 void row_show(json_t *row, const char *key, const char *format, ...) PRINTF(3, 4);
 const json_t *row_shown(const json_t *row, const char *key);
-// A row that matters less than the others.
+// Marks a row as less important, so that the terminal shows it faintly.
 void row_dim(json_t *row);
 bool row_is_dim(const json_t *row);
 

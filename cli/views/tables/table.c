@@ -1,12 +1,12 @@
-// A command's result.
-#include "cli/views/table.h"
+// A command's result: rows as JSON objects, and the columns that people are shown.
+#include "cli/views/tables/table.h"
 
 #include <string.h>
 
 #include "cli/common/text.h"
 
-// Keys that are not for programs begin with this.
-#define ASIDE "\n"
+// A row's keys that begin with this are only for the terminal, and are left out of JSON and CSV.
+#define HIDDEN_PREFIX "\n"
 
 struct column *table_add_column(struct table *table, const char *key, enum column_kind kind)
 {
@@ -22,21 +22,27 @@ void table_add_columns(struct table *table, const char *keys)
 				      [COLUMN_PERCENT] = '%' };
 	cleanup_free char *copy = xstrdup(keys);
 	char *rest = copy;
-	for (char *key; (key = strsep(&rest, " ")) && *key;) {
+	while (rest && *rest) {
+		const char *key = strsep(&rest, " ");
 		const char *mark = memchr(marks, *key, sizeof(marks));
-		table_add_column(table, key + !!mark, mark ? mark - marks : COLUMN_TEXT);
+		if (mark)
+			table_add_column(table, key + 1, mark - marks);
+		else
+			table_add_column(table, key, COLUMN_TEXT);
 	}
 }
 
 void table_add_row(struct table *table, json_t *row)
 {
-	table->rows = table->rows ?: json_array();
+	if (!table->rows)
+		table->rows = json_array();
 	json_array_append_new(table->rows, row);
 }
 
 void table_add_shown(struct table *table, json_t *row)
 {
-	table->shown = table->shown ?: json_array();
+	if (!table->shown)
+		table->shown = json_array();
 	json_array_append_new(table->shown, row);
 }
 
@@ -65,35 +71,38 @@ void row_show(json_t *row, const char *key, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	cleanup_free char *text = xvasprintf(format, args), *aside = xasprintf(ASIDE "%s", key);
+	cleanup_free char *text = xvasprintf(format, args);
+	cleanup_free char *hidden_key = xasprintf(HIDDEN_PREFIX "%s", key);
 	va_end(args);
-	row_set_text(row, aside, text);
+	row_set_text(row, hidden_key, text);
 }
 
 const json_t *row_shown(const json_t *row, const char *key)
 {
-	cleanup_free char *aside = xasprintf(ASIDE "%s", key);
-	return json_object_get(row, aside);
+	cleanup_free char *hidden_key = xasprintf(HIDDEN_PREFIX "%s", key);
+	return json_object_get(row, hidden_key);
 }
 
 void row_dim(json_t *row)
 {
-	json_object_set_new(row, ASIDE ASIDE, json_true());
+	json_object_set_new(row, HIDDEN_PREFIX HIDDEN_PREFIX, json_true());
 }
 
 bool row_is_dim(const json_t *row)
 {
-	return json_object_get(row, ASIDE ASIDE);
+	return json_object_get(row, HIDDEN_PREFIX HIDDEN_PREFIX);
 }
 
-static json_t *for_programs(json_t *row)
+static json_t *without_hidden_keys(json_t *row)
 {
-	json_t *copy = NULL, *value;
+	json_t *copy = NULL;
+	json_t *value;
 	const char *key;
 	json_object_foreach(row, key, value) {
-		if (*key != *ASIDE)
+		if (*key != *HIDDEN_PREFIX)
 			continue;
-		copy = copy ?: json_copy(row);
+		if (!copy)
+			copy = json_copy(row);
 		json_object_del(copy, key);
 	}
 	return copy ?: json_incref(row);
@@ -103,7 +112,7 @@ void table_to_json(const struct table *table, json_t *into)
 {
 	json_t *rows = json_array();
 	for (size_t i = 0; i < json_array_size(table->rows); i++)
-		json_array_append_new(rows, for_programs(json_array_get(table->rows, i)));
+		json_array_append_new(rows, without_hidden_keys(json_array_get(table->rows, i)));
 	json_object_set_new(into, "rows", rows);
 	if (table->about)
 		json_object_set(into, "about", table->about);

@@ -1,30 +1,17 @@
-// A function's source, with each line's figures.
-#include "cli/views/source.h"
+// Completes a view of source lines with their text.
+#include "cli/views/source_text.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 #include "cli/common/text.h"
-#include "cli/views/figures.h"
-#include "cli/views/rows.h"
 
 enum {
-	LINES_AROUND = 3,
-	LONGEST_BRIDGE = 24,
+	LINES_AROUND = 3,    // shown before and after a line that has figures
+	LONGEST_BRIDGE = 24, // a shorter gap between two such lines is shown whole
 	MOST_FILES = 16,
 	TAB = 4
 };
-
-void source_fill(const struct profile *profile, const struct result *result, struct table *table)
-{
-	const struct query *query = &profile->query;
-	bool with_inclusive = result->has_stacks || profile->wants_inclusive;
-	figures_add_columns(profile, with_inclusive ? FIGURES_TREE : FIGURES_OWN, result, table);
-	table_add_columns(table, "#line text");
-
-	array_each(group, result->groups, result->count)
-		table_add_row(table, rows_make(query, result, *group, with_inclusive));
-}
 
 static const char *file_of(const json_t *row)
 {
@@ -43,7 +30,7 @@ void source_request(const struct profile *profile, const struct table *table,
 	     i++)
 		if (*file_of(json_array_get(table->rows, i)))
 			strings_add_once(&sources->files, file_of(json_array_get(table->rows, i)));
-	array_each(choice, profile->choices, profile->query.choice_count)
+	array_each(choice, profile->scope.choices, profile->query.choice_count)
 		sources_add_member(sources,
 				   sources->experiment->members.items[choice->process.id - 1]);
 	sources_fetch(sources);
@@ -57,9 +44,12 @@ static int compare_lines(const void *a, const void *b)
 static void set_text(json_t *row, const char *text)
 {
 	cleanup_buffer struct buffer shown = { 0 };
-	for (const char *next = text; *next; next++)
-		buffer_printf(&shown, "%*c", *next == '\t' ? (int)(TAB - shown.size % TAB) : 1,
-			      *next == '\t' ? ' ' : *next);
+	for (const char *next = text; *next; next++) {
+		if (*next == '\t')
+			buffer_printf(&shown, "%*s", (int)(TAB - shown.size % TAB), "");
+		else
+			buffer_append(&shown, next, 1);
+	}
 	row_set_text(row, "text", text);
 	row_show(row, "text", "%s", buffer_text(&shown));
 }
@@ -81,10 +71,11 @@ static void add_note(struct table *table, const char *text)
 	table_add_shown(table, row);
 }
 
-// For programs it has the same keys as its neighbours, with figures of zero.
+// Adds a line of source that has no figures. In JSON it has the keys of its neighbour, with zeros.
 static void add_context(struct table *table, json_t *neighbour, int64_t line, const char *text)
 {
-	json_t *row = blank_row(table), *value;
+	json_t *row = blank_row(table);
+	json_t *value;
 	const char *key;
 	json_object_foreach(neighbour, key, value)
 		if (json_is_number(value))
@@ -98,34 +89,43 @@ static void add_context(struct table *table, json_t *neighbour, int64_t line, co
 	table_add_row(table, row);
 }
 
+// Adds the rows of one file in order of line, with the source around them. The text may be NULL.
 static void add_file(struct table *table, json_t **rows, size_t count, char *text,
 		     struct strings *warnings)
 {
 	cleanup_free char **lines = NULL;
 	size_t length = 0;
-	for (char *line; text && *text && (line = strsep(&text, "\n"));)
-		*strchrnul(*array_push(lines, length, line), '\r') = '\0';
+	while (text && *text) {
+		char *line = strsep(&text, "\n");
+		*strchrnul(line, '\r') = '\0';
+		array_push(lines, length, line);
+	}
 	array_sort(rows, count, sizeof(*rows), compare_lines);
 	if (length && line_of(rows[count - 1]) > (int64_t)length)
 		strings_addf(warnings, "%s has changed since it was compiled: it is too short",
 			     file_of(*rows));
 
 	add_note(table, *file_of(*rows) ? file_of(*rows) : "(no line is known)");
-	int64_t next = 1;
+	int64_t next = 1; // the first line that is not yet shown
+	int64_t end = (int64_t)length + 1;
 	for (size_t i = 0; i < count; i++) {
-		int64_t line = line_of(rows[i]),
-			after = i + 1 < count ? line_of(rows[i + 1]) : INT64_MAX;
-		bool skips = line - next > (i ? LONGEST_BRIDGE : LINES_AROUND);
-		if (skips && i && length)
-			add_note(table, "…");
-		for (next = skips ? line - LINES_AROUND : next;
-		     next < MIN(line, (int64_t)length + 1); next++)
+		int64_t line = line_of(rows[i]);
+		int64_t longest_gap = i > 0 ? LONGEST_BRIDGE : LINES_AROUND;
+		if (line - next > longest_gap) {
+			if (i > 0 && length)
+				add_note(table, "…");
+			next = line - LINES_AROUND;
+		}
+		for (; next < MIN(line, end); next++)
 			add_context(table, rows[i], next, lines[next - 1]);
-		set_text(rows[i], line > 0 && line <= (int64_t)length ? lines[line - 1] : "");
+
+		set_text(rows[i], line > 0 && line < end ? lines[line - 1] : "");
 		table_add_shown(table, json_incref(rows[i]));
 		table_add_row(table, json_incref(rows[i]));
-		for (next = MIN(MAX(line, 0), ID_MAX) + 1;
-		     next < MIN(after, (int64_t)length + 1) && next - line <= LINES_AROUND; next++)
+
+		int64_t following = i + 1 < count ? line_of(rows[i + 1]) : INT64_MAX;
+		next = MIN(MAX(line, 0), ID_MAX) + 1;
+		for (; next < MIN(following, end) && next - line <= LINES_AROUND; next++)
 			add_context(table, rows[i], next, lines[next - 1]);
 	}
 }
@@ -138,15 +138,17 @@ void source_annotate(struct table *table, const struct sources *sources, struct 
 		strings_add_once(&order, file_of(json_array_get(all, i)));
 	for (size_t index = 0, known = 0; index < order.count; index++) {
 		const char *file = order.items[index];
-		char *text = *file && known < sources->texts.count ? sources->texts.items[known++]
-								   : NULL;
-		if (!text)
+		char *text = NULL;
+		if (*file && known < sources->texts.count)
+			text = sources->texts.items[known++];
+		if (!*file)
+			strings_add(warnings,
+				    "some of this code has no debug information\n  Name its folder "
+				    "with expSetParam debug_path=FOLDER, before collecting.");
+		else if (!text)
 			strings_addf(warnings,
-				     *file ? "%s was not found\n  Name its folder with expSetParam "
-					     "source_path=FOLDER."
-					   : "some of this code has no debug information%s\n  Name "
-					     "its folder with expSetParam debug_path=FOLDER, "
-					     "before collecting.",
+				     "%s was not found\n  Name its folder with expSetParam "
+				     "source_path=FOLDER.",
 				     file);
 		cleanup_free json_t **rows = NULL;
 		size_t count = 0;

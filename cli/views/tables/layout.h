@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/views/table.h"
+#include "cli/views/tables/table.h"
 
 struct style {
 	size_t width, height; // of the terminal, or 0 for a pipe or file: then nothing is cut

@@ -1,5 +1,4 @@
-// What changed most in a span of time.
-#include "cli/views/changes.h"
+// -v changes: the metrics, logs and functions that differ most in a span from the rest of the run.
 
 #include <math.h>
 
@@ -12,30 +11,31 @@
 // A difference is weighed against the two sides' own scatter, plus this share of the larger side:
 // so no score is above 20, and a small change of what is steady does not come first.
 #define FLOOR 0.05
-// And a function's against this share of all functions, so that one stray sample is no change.
+// For a function, this share of all functions is added too, so that one stray sample is no change.
 #define SHARE_OF_ALL 0.02
 enum {
 	STEPS = 200
 };
 
+// Weighted sums, which give a mean and a standard deviation.
 struct moments {
 	double weight, sum, squares;
 };
 
 struct sides {
-	struct moments inside, outside;
+	struct moments inside, outside; // the span
 };
 
 struct difference {
 	json_t *row;
 	double score;
-	size_t depth; // of equal functions, the innermost says most
+	bool is_innermost; // of functions with equal scores, such a one says most
 };
 
 struct ranking {
 	struct profile *profile;
 	struct result span;
-	struct query whole;
+	struct query whole; // the view's query, as a model for others
 	struct trend *trends;
 	struct difference *items;
 	size_t count;
@@ -58,11 +58,12 @@ static double scatter_of(const struct moments *moments)
 	return sqrt(fmax(moments->squares / moments->weight - pow(mean_of(moments), 2), 0));
 }
 
-// It takes the row.
+// Scores a difference, and adds it to the ranking unless it is tiny. Takes ownership of the row.
 static void propose(struct ranking *ranking, json_t *row, const struct sides *sides,
-		    const char *unit, double floor, size_t depth)
+		    const char *unit, double floor, bool is_innermost)
 {
-	double inside = mean_of(&sides->inside), outside = mean_of(&sides->outside);
+	double inside = mean_of(&sides->inside);
+	double outside = mean_of(&sides->outside);
 	double score =
 		fabs(inside - outside) / (scatter_of(&sides->inside) + scatter_of(&sides->outside) +
 					  FLOOR * fmax(fabs(inside), fabs(outside)) + floor);
@@ -73,8 +74,9 @@ static void propose(struct ranking *ranking, json_t *row, const struct sides *si
 	row_set_text(row, "unit", unit);
 	metrics_set_value(row, "inside", unit, inside);
 	metrics_set_value(row, "outside", unit, outside);
-	json_object_set_new(row, "score", json_real(score = round(100 * score) / 100));
-	array_push(ranking->items, ranking->count, { row, score, depth });
+	score = round(100 * score) / 100;
+	json_object_set_new(row, "score", json_real(score));
+	array_push(ranking->items, ranking->count, { row, score, is_innermost });
 }
 
 // A gauge that only ever grows is a counter that nobody declared, and is compared by its rate.
@@ -101,8 +103,10 @@ static void visit(void *context, const struct reading *reading)
 	add_reading(&ranking->span, &trend->level, reading);
 	if (trend->last.metric && rate.span > 0) {
 		rate.value = (reading->value - trend->last.value) * SECOND / (double)rate.span;
-		trend->rises += rate.value > 0;
-		trend->falls += rate.value < 0;
+		if (rate.value > 0)
+			trend->rises++;
+		else if (rate.value < 0)
+			trend->falls++;
 		add_reading(&ranking->span, &trend->rate, &rate);
 	}
 	trend->last = *reading;
@@ -115,10 +119,10 @@ static struct error *rank_metrics(struct ranking *ranking)
 	request.visit = visit;
 	request.context = ranking;
 	cleanup_metrics struct metrics metrics = { 0 };
-	TRY(readings_choose(profile->store, &request, &metrics));
-	cleanup_free struct trend *trends = ranking->trends =
-		xcalloc(HASH_COUNT(metrics.table), sizeof(*trends));
-	TRY(readings_scan(profile->store, &request, &metrics,
+	TRY(readings_choose(profile->scope.store, &request, &metrics));
+	cleanup_free struct trend *trends = xcalloc(HASH_COUNT(metrics.table), sizeof(*trends));
+	ranking->trends = trends;
+	TRY(readings_scan(profile->scope.store, &request, &metrics,
 			  &(struct result){ .first = ranking->span.first,
 					    .from = ranking->span.begin,
 					    .to = ranking->span.length,
@@ -131,14 +135,14 @@ static struct error *rank_metrics(struct ranking *ranking)
 		json_t *row = metrics_name(profile, metric);
 		json_object_update_new(row, json_pack("{ss so}", "kind", "metric", "name",
 						      text_to_json(metric->name)));
-		propose(ranking, row, is_rate ? &trend->rate : &trend->level, unit, 0, 0);
+		propose(ranking, row, is_rate ? &trend->rate : &trend->level, unit, 0, false);
 	}
 	return NULL;
 }
 
-// The seconds of each step in which the collector was on.
-static void measure_cover(const struct query *query, const struct result *result,
-			  const struct listing *coverage, double *ret)
+// Adds to ret[step] the seconds of each step in which the collector was on for any chosen thread.
+static void measure_coverage(const struct query *query, const struct result *result,
+			     const struct listing *coverage, double *ret)
 {
 	int64_t reached = result->from;
 	array_each(item, coverage->items, coverage->count) {
@@ -146,23 +150,24 @@ static void measure_cover(const struct query *query, const struct result *result
 		HASH_FIND(hh, result->chosen, &item->number[1], sizeof(int64_t), chosen);
 		if (!chosen || item->number[0] != query->collector->id)
 			continue;
-		for (int64_t from = MAX(item->number[2], result->first + reached) - result->first,
-			     to = MIN(MAX(item->number[3], result->first + result->from) -
-					      result->first,
-				      result->to);
-		     from < to; from = reached) {
+		int64_t from = MAX(item->number[2], result->first + reached) - result->first;
+		int64_t to = MAX(item->number[3], result->first + result->from) - result->first;
+		to = MIN(to, result->to);
+		while (from < to) {
 			int64_t step = (from - result->from) / result->step;
 			reached = MIN(to, result->from + (step + 1) * result->step);
 			ret[step] += (double)(reached - from) / SECOND;
+			from = reached;
 		}
 	}
 }
 
+// A function on one host; or, for a collector that records no code, all events of one host.
 struct subject {
 	char *key;
 	json_t *row;
 	struct sides sides;
-	size_t depth;
+	bool is_innermost;
 	UT_hash_handle hh;
 };
 
@@ -170,8 +175,8 @@ static struct subject *get_subject(struct subject **table, const struct query *q
 				   const struct group *group)
 {
 	const struct code *code = group->key.code;
-	const char *name = code ? code->function : query->collector->fields[query->order].name,
-		   *object = code ? code->object : "";
+	const char *name = code ? code->function : query->collector->fields[query->order].name;
+	const char *object = code ? code->object : "";
 	cleanup_free char *key = xasprintf("%s\n%s\n%jd", name, object, group->key.who);
 	struct subject *subject;
 	HASH_FIND_STR(*table, key, subject);
@@ -191,16 +196,16 @@ struct stretch {
 	bool is_inside;
 };
 
-// The weights of a side are those of its whole time, also for a function that has no data in part.
+// Adds one stretch of time to each subject, and to the sums over all subjects.
 static struct error *add_stretch(struct ranking *ranking, struct query *query,
 				 const struct stretch *stretch, const struct listing *coverage,
 				 struct subject **subjects, struct sides *all)
 {
 	query->span = query_subspan(query, stretch->from, stretch->to);
 	cleanup_result struct result result = { 0 };
-	TRY(query_run(ranking->profile->store, query, &result));
+	TRY(query_run(ranking->profile->scope.store, query, &result));
 	cleanup_free double *seconds = xcalloc(result.step_count, sizeof(*seconds));
-	measure_cover(query, &result, coverage, seconds);
+	measure_coverage(query, &result, coverage, seconds);
 	double scale = field_units_a_second(&query->collector->fields[query->order]) ?: 1;
 	struct moments *total = stretch->is_inside ? &all->inside : &all->outside;
 	array_each(each, seconds, result.step_count)
@@ -208,12 +213,15 @@ static struct error *add_stretch(struct ranking *ranking, struct query *query,
 	total->sum += (double)result.totals[query->order] / scale;
 	array_each(group, result.groups, result.count) {
 		struct subject *subject = get_subject(subjects, query, *group);
-		subject->depth |= (*group)->has_own;
-		for (size_t i = 0; (*group)->series && i < result.step_count; i++)
+		if ((*group)->has_own)
+			subject->is_innermost = true;
+		if (!(*group)->series)
+			continue;
+		struct moments *side =
+			stretch->is_inside ? &subject->sides.inside : &subject->sides.outside;
+		for (size_t i = 0; i < result.step_count; i++)
 			if (seconds[i] > 0)
-				add(stretch->is_inside ? &subject->sides.inside
-						       : &subject->sides.outside,
-				    seconds[i],
+				add(side, seconds[i],
 				    (double)(*group)->series[i].value / scale / seconds[i]);
 	}
 	return NULL;
@@ -241,74 +249,116 @@ static struct error *rank_collector(struct ranking *ranking, const struct collec
 	struct subject *subjects = NULL;
 	struct sides all = { 0 };
 	struct error *err = NULL;
-	array_each(stretch, stretches, LENGTH(stretches))
-		err = err ?: add_stretch(ranking, &query, stretch, coverage, &subjects, &all);
+	for (size_t i = 0; i < LENGTH(stretches) && !err; i++)
+		err = add_stretch(ranking, &query, &stretches[i], coverage, &subjects, &all);
 	cleanup_free char *unit = xasprintf("%s/s", rows_unit(field));
-	double floor = has_code ? SHARE_OF_ALL * fmax(mean_of(&all.inside), mean_of(&all.outside)) /
-					  (double)ranking->profile->hosts.count
-				: 0;
+	double floor = 0;
+	if (has_code)
+		floor = SHARE_OF_ALL * fmax(mean_of(&all.inside), mean_of(&all.outside)) /
+			(double)ranking->profile->scope.hosts.count;
 	hash_each(subject, subjects) {
+		// Time in which a function has no data counts too, as zero.
 		subject->sides.inside.weight = all.inside.weight;
 		subject->sides.outside.weight = all.outside.weight;
-		propose(ranking, subject->row, &subject->sides, unit, floor, subject->depth);
+		propose(ranking, subject->row, &subject->sides, unit, floor, subject->is_innermost);
 		free(subject->key);
 	}
 	hash_free(subjects, free);
-	return err ?: profile_warn_of_gaps(ranking->profile, collector);
+	TRY(err);
+	return profile_warn_of_gaps(ranking->profile, collector);
 }
 
 static int compare_changes(const void *first, const void *second)
 {
 	const struct difference *a = first, *b = second;
-	return COMPARE(b->score, a->score) ?: COMPARE(b->depth, a->depth) ?: strcmp(json_string_value(json_object_get(a->row, "name")), json_string_value(json_object_get(b->row, "name")));
+	if (a->score != b->score)
+		return COMPARE(b->score, a->score);
+	if (a->is_innermost != b->is_innermost)
+		return a->is_innermost ? -1 : 1;
+	return strcmp(json_string_value(json_object_get(a->row, "name")),
+		      json_string_value(json_object_get(b->row, "name")));
 }
 
 static struct error *rank_all(struct ranking *ranking)
 {
 	struct profile *profile = ranking->profile;
 	cleanup_listing struct listing coverage = { 0 };
-	TRY(query_find_span(profile->store, &profile->query, &ranking->span)
-		    ?: catalog_coverage(profile->store, &coverage));
+	TRY(query_find_span(profile->scope.store, &profile->query, &ranking->span));
+	TRY(catalog_coverage(profile->scope.store, &coverage));
 	if (ranking->span.from == ranking->span.to ||
 	    (ranking->span.from == ranking->span.begin && ranking->span.to == ranking->span.length))
 		return error_new(
 			"-v changes needs a span that is a part of the run, as in -I 2s:5s");
-	if (profile->is_every_metric || collector_has_readings(profile->query.collector))
+	if (profile->subject.is_every_metric || collector_has_readings(profile->query.collector))
 		TRY(rank_metrics(ranking));
-	array_each(collector, profile->collectors,
-		   profile->metric_names ? 0 : profile->query.collector_count)
-		if (!profile->is_named || *collector == profile->query.collector)
+	if (profile->readings.names)
+		return NULL;
+	array_each(collector, profile->scope.collectors, profile->query.collector_count)
+		if (!profile->subject.is_named || *collector == profile->query.collector)
 			TRY(rank_collector(ranking, *collector, &coverage));
 	return NULL;
 }
 
-struct error *changes_fill(struct profile *profile, struct table *table)
+static bool is_of_function(const struct difference *change)
 {
-	struct ranking ranking = { profile, .whole = profile->query };
-	struct error *err = rank_all(&ranking);
-	array_sort(ranking.items, ranking.count, sizeof(*ranking.items), compare_changes);
-	// With a limit, metrics and functions each get half of it, unless the others are too few.
-	size_t limit = profile->limit ?: SIZE_MAX, counts[2] = { 0 }, taken[2] = { 0 };
-	for (int pass = 0; pass < 2; pass++) {
-		array_each(change, ranking.items, ranking.count) {
-			bool is_code =
-				!strcmp(json_string_value(json_object_get(change->row, "kind")),
-					"function");
-			if (!pass)
-				counts[is_code]++;
-			else if (taken[is_code]++ <
-				 limit - MIN(counts[!is_code], limit / 2 + (limit % 2 && is_code)))
-				table_add_row(table, change->row);
-			else
-				json_decref(change->row);
+	return !strcmp(json_string_value(json_object_get(change->row, "kind")), "function");
+}
+
+// Moves the best rows into the table, and frees the others. Functions get half of the limit and the
+// rest gets half, and each may use what the other leaves.
+static void take_best(struct ranking *ranking, struct table *table)
+{
+	size_t functions = 0;
+	array_each(change, ranking->items, ranking->count)
+		if (is_of_function(change))
+			functions++;
+	size_t others = ranking->count - functions;
+	size_t limit = ranking->profile->display.limit ?: SIZE_MAX;
+	size_t room_for_functions = limit - MIN(others, limit - limit / 2);
+	size_t room_for_others = limit - MIN(functions, limit / 2);
+	array_each(change, ranking->items, ranking->count) {
+		size_t *room = is_of_function(change) ? &room_for_functions : &room_for_others;
+		if (*room > 0) {
+			--*room;
+			table_add_row(table, change->row);
+		} else {
+			json_decref(change->row);
 		}
 	}
+}
+
+static struct error *make(struct profile *profile, struct table *table)
+{
+
+	struct ranking ranking = { .profile = profile, .whole = profile->query };
+	struct error *err = rank_all(&ranking);
+	array_sort(ranking.items, ranking.count, sizeof(*ranking.items), compare_changes);
+	take_best(&ranking, table);
 	free(ranking.items);
 	table_add_columns(table, "#score name instance host collector #inside #outside");
-	TRY(err ?: metrics_describe(profile, &ranking.span, table));
+	TRY(err);
+	TRY(metrics_describe(profile, &ranking.span, table));
 	free(table->title);
 	table->title =
 		xasprintf("What changed from %.1f s to %.1f s, against the rest of the run",
 			  (double)ranking.span.from / SECOND, (double)ranking.span.to / SECOND);
 	return NULL;
 }
+
+static struct error *prepare(struct profile *profile, const struct shape_arguments *arguments)
+{
+	(void)arguments;
+	if (!profile->subject.is_named)
+		profile->subject.is_every_metric = true;
+	return NULL;
+}
+
+const struct shape shape_changes = {
+	.modifier = "changes",
+	.kinds = ANY_KIND,
+	.input = SHAPE_OF_READINGS,
+	.make = make,
+	.priority = 1,
+	.prepare = prepare,
+	.page_tab = "metrics",
+};

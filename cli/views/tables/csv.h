@@ -2,6 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/views/table.h"
+#include "cli/views/tables/table.h"
 
 void csv_table(const struct table *table, struct buffer *out);

@@ -1,13 +1,13 @@
-// Tables, laid out for people.
-#include "cli/views/layout.h"
+// Lays tables out as aligned text.
+#include "cli/views/tables/layout.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "cli/common/text.h"
-#include "cli/views/shorten.h"
-#include "cli/views/units.h"
+#include "cli/views/tables/shorten.h"
+#include "cli/views/tables/units.h"
 
 #define BOLD "\033[1m"
 #define DIM "\033[2m"
@@ -15,13 +15,17 @@
 #define PLAIN "\033[0m"
 
 enum {
-	GAP = 2,
-	BAR = 10,
-	NARROWEST = 12,
-	WIDEST_PADDED = 100
+	GAP = 2,	     // between columns
+	BAR = 10,	     // the width of a bar of 100%
+	NARROWEST = 12,	     // no column of text is cut to less
+	WIDEST_PADDED = 100, // in a pipe, no cell is padded to more
+	// The terminal's width from which percentages get bars, without and with a sparkline.
+	WIDTH_FOR_BARS = 80,
+	WIDTH_FOR_BARS_AND_SPARK = 130
 };
 
-// Each is drawn to its own scale. A dot is zero, and a blank is no value at all.
+// Draws a sparkline, scaled to its own highest value. A dot is zero, and a blank is no value at
+// all.
 static char *format_spark(const json_t *values)
 {
 	static const char *const bars[] = { "·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
@@ -32,31 +36,36 @@ static char *format_spark(const json_t *values)
 	for (size_t i = 0; i < json_array_size(values); i++) {
 		const json_t *item = json_array_get(values, i);
 		double value = json_number_value(item);
-		buffer_printf(&text, "%s",
-			      !json_is_number(item)
-				      ? " "
-				      : bars[value > 0 ? MAX(lround(8 * value / highest), 1) : 0]);
+		const char *bar = " ";
+		if (value > 0)
+			bar = bars[MAX(lround(8 * value / highest), 1)];
+		else if (json_is_number(item))
+			bar = bars[0];
+		buffer_printf(&text, "%s", bar);
 	}
 	return buffer_take(&text);
 }
 
 // In a pipe, figures are plain numbers, in seconds and bytes.
+static char *format_number(const struct column *column, const json_t *value, bool is_pipe)
+{
+	enum column_kind kind = column->kind;
+	if (kind == COLUMN_BYTES && is_pipe)
+		kind = COLUMN_NUMBER;
+	if (json_is_integer(value) && kind != COLUMN_BYTES)
+		return xasprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	if (kind == COLUMN_TIME || (kind == COLUMN_SECONDS && is_pipe))
+		return xasprintf("%.*f", column->decimals, json_number_value(value));
+	return units_format(kind, json_number_value(value));
+}
+
 static char *format_cell(const struct column *column, const json_t *value,
 			 const struct style *style)
 {
-	double number = json_number_value(value);
 	if (column->kind == COLUMN_SPARK && json_is_array(value))
 		return format_spark(value);
-
-	if (json_is_integer(value) && (!style->width || column->kind != COLUMN_BYTES))
-		return xasprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-	if (json_is_real(value) &&
-	    (column->kind == COLUMN_TIME || (column->kind == COLUMN_SECONDS && !style->width)))
-		return xasprintf("%.*f", column->decimals, number);
 	if (json_is_number(value))
-		return units_format(column->kind == COLUMN_BYTES && !style->width ? COLUMN_NUMBER
-										  : column->kind,
-				    number);
+		return format_number(column, value, !style->width);
 	if (json_is_boolean(value))
 		return xstrdup(json_is_true(value) ? "*" : "");
 	cleanup_buffer struct buffer text = { 0 };
@@ -88,26 +97,32 @@ static void add_cell(struct buffer *out, const char *text, size_t width,
 		buffer_printf(out, "%*s%s", padding, "", text);
 }
 
-// A chart over time needs the room more.
 static bool has_bar(const struct table *table, const struct column *column,
 		    const struct style *style)
 {
-	size_t needed = 80;
+	if (column->kind != COLUMN_PERCENT)
+		return false;
 	array_each(other, table->columns, table->column_count)
-		needed = other->kind == COLUMN_SPARK ? 130 : needed;
-	return column->kind == COLUMN_PERCENT && style->width >= needed;
+		if (other->kind == COLUMN_SPARK)
+			return style->width >= WIDTH_FOR_BARS_AND_SPARK;
+	return style->width >= WIDTH_FOR_BARS;
 }
 
-// The widest column of text gives way, until all fit.
+// Narrows the widest column of text, again and again, until the table fits the terminal.
 static void fit(const struct table *table, const struct style *style, size_t *widths)
 {
 	size_t total = 0;
 	for (size_t i = 0; i < table->column_count; i++) {
 		widths[i] = MIN(widths[i], style->width ?: WIDEST_PADDED);
-		total += widths[i] + (i ? GAP : 0) +
-			 (has_bar(table, &table->columns[i], style) ? BAR + 1 : 0);
+		total += widths[i];
+		if (i > 0)
+			total += GAP;
+		if (has_bar(table, &table->columns[i], style))
+			total += BAR + 1;
 	}
-	for (; style->width && total > style->width; total--) {
+	if (!style->width)
+		return;
+	for (; total > style->width; total--) {
 		size_t *widest = NULL;
 		for (size_t i = 0; i < table->column_count; i++)
 			if (table->columns[i].kind == COLUMN_TEXT &&
@@ -129,27 +144,31 @@ static void add_line(struct buffer *out, const char *text, const char *escape,
 		      style->colour ? PLAIN : "");
 }
 
-// A row of NULL is the header.
+// Returns the text of one cell. A row of NULL is the header.
 static char *cell_of(const struct column *column, const json_t *row, const struct style *style)
 {
+	if (!row)
+		return text_for_terminal(column->label ?: column->key, false);
 	const json_t *shown = row_shown(row, column->key);
-	return !row    ? text_for_terminal(column->label ?: column->key, false)
-	       : shown ? text_for_terminal(json_string_value(shown), false)
-		       : format_cell(column, json_object_get(row, column->key), style);
+	if (shown)
+		return text_for_terminal(json_string_value(shown), false);
+	return format_cell(column, json_object_get(row, column->key), style);
 }
 
-// As many as its finest figure needs, in threes.
+// A column of times has one decimal, and one of durations three. Either gets six if a value needs
+// more.
 static int count_decimals(const json_t *rows, const struct column *column)
 {
-	int decimals = column->kind == COLUMN_TIME ? 1 : 3;
+	bool is_time = column->kind == COLUMN_TIME;
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		double value =
 			json_real_value(json_object_get(json_array_get(rows, i), column->key));
-		if (column->kind == COLUMN_TIME ? fabs(remainder(value, 0.1)) > 1e-9
-						: value > 0 && value < 0.001)
-			decimals = 6;
+		if (is_time && fabs(remainder(value, 0.1)) > 1e-9)
+			return 6;
+		if (!is_time && value > 0 && value < 0.001)
+			return 6;
 	}
-	return decimals;
+	return is_time ? 1 : 3;
 }
 
 static enum text_kind find_text_kind(const struct column *column)
@@ -172,15 +191,25 @@ static struct strings shorten_cells(const struct column *column, const json_t *r
 	return cells;
 }
 
+// Returns the escape sequence that a row begins with, or "". A row of NULL is the header.
+static const char *row_escape(const json_t *row, const struct style *style)
+{
+	if (!style->colour)
+		return "";
+	if (!row)
+		return BOLD;
+	return row_is_dim(row) ? DIM : "";
+}
+
 // The index past the last row is the header's. Only columns that were cut have shortened cells.
 static void add_row(struct buffer *out, const struct table *table, size_t index,
 		    const size_t *widths, const struct strings *shortened,
 		    const struct style *style)
 {
 	const json_t *row = json_array_get(table->shown ?: table->rows, index);
-	const char *manner = !style->colour ? "" : !row ? BOLD : row_is_dim(row) ? DIM : "";
-	bool has_accents = style->colour && !*manner;
-	buffer_printf(out, "%s", manner);
+	const char *escape = row_escape(row, style);
+	bool has_accents = style->colour && !*escape;
+	buffer_printf(out, "%s", escape);
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
 		cleanup_free char *text = shortened[i].count ? xstrdup(shortened[i].items[index])
@@ -195,16 +224,22 @@ static void add_row(struct buffer *out, const struct table *table, size_t index,
 	}
 	while (out->size && buffer_text(out)[out->size - 1] == ' ')
 		out->size--;
-	buffer_printf(out, "%s\n", *manner ? PLAIN : "");
+	buffer_printf(out, "%s\n", *escape ? PLAIN : "");
 }
 
+// Copies the picture, and drops its colour codes if the style has no colour.
 static void add_picture(struct buffer *out, const char *picture, const struct style *style)
 {
 	while (*picture) {
-		size_t plain = strcspn(picture, "\033"),
-		       escape = picture[plain] ? strcspn(picture + plain, "m") + 1 : 0;
-		buffer_append(out, picture, plain + (style->colour ? escape : 0));
-		picture += plain + escape;
+		size_t plain = strcspn(picture, "\033");
+		buffer_append(out, picture, plain);
+		picture += plain;
+		if (!*picture)
+			return;
+		size_t escape = strcspn(picture, "m") + 1;
+		if (style->colour)
+			buffer_append(out, picture, escape);
+		picture += escape;
 	}
 }
 
@@ -217,7 +252,7 @@ void layout_table(const struct table *table, const struct style *style, struct b
 		column->decimals = count_decimals(rows, column);
 	size_t count = table->column_count && !table->picture ? json_array_size(rows) : 0;
 	cleanup_free size_t *widths = xcalloc(table->column_count, sizeof(*widths));
-	for (size_t row = 0; row <= count; row++) { // the one past the end is NULL
+	for (size_t row = 0; row <= count; row++) { // the row past the end is the header
 		for (size_t i = 0; i < table->column_count; i++) {
 			cleanup_free char *text =
 				cell_of(&table->columns[i], json_array_get(rows, row), style);

@@ -1,13 +1,19 @@
 // Figures with their units, for people.
-#include "cli/views/units.h"
-#include "base/cleanup.h"
+#include "cli/views/tables/units.h"
 
-#include "base/strings.h"
 #include <math.h>
+
+#include "base/cleanup.h"
+#include "base/strings.h"
 
 static char *with_three_digits(double value, const char *unit)
 {
-	return xasprintf("%.*f %s", fabs(value) < 9.995 ? 2 : fabs(value) < 99.95, value, unit);
+	int decimals = 0;
+	if (fabs(value) < 9.995)
+		decimals = 2;
+	else if (fabs(value) < 99.95)
+		decimals = 1;
+	return xasprintf("%.*f %s", decimals, value, unit);
 }
 
 static char *format_seconds(double value)
@@ -57,13 +63,15 @@ char *units_describe(const char *unit, double value)
 {
 	bool is_rate = ends_with(unit, "/s");
 	cleanup_free char *plain = xstrndup(unit, strlen(unit) - (is_rate ? strlen("/s") : 0));
-	enum column_kind kind = !strcmp(plain, "bytes")	    ? COLUMN_BYTES
-				: !strcmp(plain, "seconds") ? COLUMN_SECONDS
-							    : COLUMN_NUMBER;
+	enum column_kind kind = COLUMN_NUMBER;
+	if (!strcmp(plain, "bytes"))
+		kind = COLUMN_BYTES;
+	else if (!strcmp(plain, "seconds"))
+		kind = COLUMN_SECONDS;
 	if (kind == COLUMN_SECONDS && is_rate)
 		return units_format(COLUMN_PERCENT, 100 * value);
 	cleanup_free char *figure = units_format(kind, value);
 	const char *word = kind == COLUMN_NUMBER && strcmp(plain, "count") != 0 ? plain : "";
-	return xasprintf("%s%s%s%s", figure, *word && *word != '%' ? " " : "", word,
-			 is_rate ? "/s" : "");
+	const char *blank = *word && *word != '%' ? " " : "";
+	return xasprintf("%s%s%s%s", figure, blank, word, is_rate ? "/s" : "");
 }

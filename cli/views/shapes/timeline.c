@@ -1,5 +1,4 @@
-// When each collector was on.
-#include "cli/views/timeline.h"
+// -v timeline: when each collector was on, with its gaps, and the pauses and breakpoint hits.
 
 #include <string.h>
 #include <sys/param.h>
@@ -8,10 +7,11 @@
 #include "base/clock.h"
 #include "cli/common/text.h"
 #include "cli/views/figures.h"
+#include "cli/views/shape.h"
 
-// Beyond this many hosts, people see one lane for each collector.
 enum {
-	MOST_LANES = 8
+	MOST_LANES = 8, // beyond this many hosts, people see one lane for each collector
+	DEFAULT_STEPS = 50
 };
 
 struct stretch {
@@ -23,17 +23,26 @@ struct lane {
 	size_t count;
 };
 
-// Stretches come in order of their beginning.
+// Turns a time since the experiment's origin into one of the result. The clamp keeps "never" from
+// overflowing.
+static int64_t result_time(const struct result *result, int64_t time)
+{
+	int64_t clamped = MAX(MIN(time, INT64_MAX / 2), INT64_MIN / 2);
+	return clamped - result->first;
+}
+
+// Adds a stretch, cut to the result's span. Stretches must come in order of their beginning.
 static void lane_add(struct lane *lane, const struct result *result, int64_t from, int64_t to)
 {
-	from = MAX(MAX(MIN(from, INT64_MAX / 2), INT64_MIN / 2) - result->first, result->from);
-	to = MIN(MAX(MIN(to, INT64_MAX / 2), INT64_MIN / 2) - result->first, result->to);
-	struct stretch *last = lane->count ? &lane->items[lane->count - 1] : NULL;
+	from = MAX(result_time(result, from), result->from);
+	to = MIN(result_time(result, to), result->to);
 	if (to < from)
 		return;
-	if (!last || from > last->to)
-		last = array_push(lane->items, lane->count, { from, to });
-	last->to = MAX(last->to, to);
+	struct stretch *last = lane->count ? &lane->items[lane->count - 1] : NULL;
+	if (last && from <= last->to)
+		last->to = MAX(last->to, to);
+	else
+		array_push(lane->items, lane->count, { from, to });
 }
 
 static json_t *make_row(const char *state, const char *collector, const char *host, int64_t from,
@@ -55,7 +64,7 @@ static void add_rows(struct table *table, const struct lane *lane, const char *c
 	}
 }
 
-// The row has a value for each step. Those outside the lane are blanked.
+// Shows a row that has a value for each step, after blanking the steps that lie outside the lane.
 static void show_lane(struct table *table, const struct result *result, const struct lane *lane,
 		      json_t *row)
 {
@@ -84,8 +93,8 @@ static void add_collector(const struct profile *profile, const struct result *re
 {
 	const struct query *query = &profile->query;
 	const char *name = query->collector->name;
-	cleanup_free struct lane *lanes =
-		xcalloc(profile->hosts.count + 1, sizeof(*lanes)); // all, then by id
+	// Lane 0 is for all hosts together, and the others are indexed by a host's id.
+	cleanup_free struct lane *lanes = xcalloc(profile->scope.hosts.count + 1, sizeof(*lanes));
 	array_each(item, coverage->items, coverage->count) {
 		struct chosen *chosen;
 		HASH_FIND(hh, result->chosen, &item->number[1], sizeof(int64_t), chosen);
@@ -95,15 +104,16 @@ static void add_collector(const struct profile *profile, const struct result *re
 		lane_add(&lanes[chosen->choice->process.host], result, item->number[2],
 			 item->number[3]);
 	}
-	for (size_t id = 0; id <= profile->hosts.count; id++) {
-		const char *host = id ? profile->hosts.items[id - 1] : "all";
+	for (size_t id = 0; id <= profile->scope.hosts.count; id++) {
+		const char *host = id ? profile->scope.hosts.items[id - 1] : "all";
 		if (id)
 			add_rows(table, &lanes[id], name, host);
-		if (lanes[id].count && !id == !query->grouping.who) {
+		bool is_shown = query->grouping.who == WHO_HOST ? id > 0 : id == 0;
+		if (lanes[id].count && is_shown) {
 			const struct step *series = NULL;
 			array_each(group, result->groups, result->count)
-				series = (*group)->key.who == (int64_t)id ? (*group)->series
-									  : series;
+				if ((*group)->key.who == (int64_t)id)
+					series = (*group)->series;
 			json_t *row = json_pack("{so so}", "what", text_to_json(name), "host",
 						text_to_json(host));
 			figures_set_series(row, query, result, series);
@@ -130,12 +140,13 @@ static struct error *add_events(const struct profile *profile, const struct resu
 				struct table *table)
 {
 	cleanup_listing struct listing events = { 0 };
-	TRY(catalog_events(profile->store, &events));
+	TRY(catalog_events(profile->scope.store, &events));
 	struct lane pauses = { 0 }, hits = { 0 };
 	int64_t paused_at = NEVER;
 	array_each(event, events.items, events.count) {
 		const char *kind = event->text[0];
-		int64_t time = MAX(event->number[0], 0), since = time - result->first;
+		int64_t time = MAX(event->number[0], 0);
+		int64_t since = time - result->first;
 		if (!strcmp(kind, "pause"))
 			paused_at = MIN(paused_at, time);
 		if (paused_at != NEVER && (!strcmp(kind, "resume") || !strcmp(kind, "release"))) {
@@ -146,10 +157,10 @@ static struct error *add_events(const struct profile *profile, const struct resu
 			continue;
 		lane_add(&hits, result, time, time);
 		uint64_t host = event->number[1] - 1;
-		json_t *row =
-			make_row("hit", NULL,
-				 host < profile->hosts.count ? profile->hosts.items[host] : NULL,
-				 since, since);
+		json_t *row = make_row(
+			"hit", NULL,
+			host < profile->scope.hosts.count ? profile->scope.hosts.items[host] : NULL,
+			since, since);
 		json_object_set_new(row, "breakpoint", json_integer(event->number[4]));
 		table_add_row(table, row);
 	}
@@ -162,32 +173,44 @@ static struct error *add_events(const struct profile *profile, const struct resu
 	return NULL;
 }
 
-struct error *timeline_fill(struct profile *profile, struct table *table)
+// Adds every collector after the first, on the time axis of the first's result.
+static struct error *add_other_collectors(const struct profile *profile, const struct result *first,
+					  const struct listing *coverage, struct table *table)
+{
+	const struct query *query = &profile->query;
+	for (size_t i = 1; i < query->collector_count; i++) {
+		struct profile other = *profile;
+		other.query = (struct query){
+			.collector = profile->scope.collectors[i],
+			.collector_count = query->collector_count,
+			.order = profile->scope.collectors[i]->views->order,
+			.grouping = query->grouping,
+			.choices = query->choices,
+			.choice_count = query->choice_count,
+			.span = query_subspan(query, first->from, first->to),
+			.cancelled = query->cancelled,
+		};
+		cleanup_result struct result result = { 0 };
+		TRY(query_run(profile->scope.store, &other.query, &result));
+		add_collector(&other, &result, coverage, table);
+	}
+	return NULL;
+}
+
+static struct error *make(struct profile *profile, struct table *table)
 {
 	struct query *query = &profile->query;
 	cleanup_listing struct listing coverage = { 0 };
-	TRY(catalog_coverage(profile->store, &coverage));
-	query->grouping.who = profile->hosts.count > MOST_LANES ? WHO_NONE : WHO_HOST;
-	query->grouping.series *= !profile->is_for_page;
+	TRY(catalog_coverage(profile->scope.store, &coverage));
+	query->grouping.who = profile->scope.hosts.count > MOST_LANES ? WHO_NONE : WHO_HOST;
+	if (profile->display.is_for_page)
+		query->grouping.series = 0;
 	cleanup_result struct result first = { 0 };
 	TRY(profile_run(profile, &first));
 	add_collector(profile, &first, &coverage, table);
 
-	// The others are shown on the same axis, which ends where it did for the first.
-	for (size_t i = 1; i < query->collector_count && !profile->is_named; i++) {
-		struct profile other = *profile;
-		other.query = (struct query){ profile->collectors[i],
-					      query->collector_count,
-					      profile->collectors[i]->views->order,
-					      .grouping = query->grouping,
-					      query->choices,
-					      query->choice_count,
-					      query_subspan(query, first.from, first.to),
-					      .cancelled = query->cancelled };
-		cleanup_result struct result result = { 0 };
-		TRY(query_run(profile->store, &other.query, &result));
-		add_collector(&other, &result, &coverage, table);
-	}
+	if (!profile->subject.is_named)
+		TRY(add_other_collectors(profile, &first, &coverage, table));
 	TRY(add_events(profile, &first, table));
 
 	profile_describe(profile, &first, table);
@@ -202,3 +225,26 @@ struct error *timeline_fill(struct profile *profile, struct table *table)
 	table_add_columns(table, "seconds");
 	return NULL;
 }
+
+// In a view that has rows of its own, -v timeline gives each row a sparkline instead.
+static bool accepts(const struct profile *profile, const struct shape_arguments *arguments)
+{
+	(void)profile;
+	return !arguments->is_grouped;
+}
+
+static struct error *prepare(struct profile *profile, const struct shape_arguments *arguments)
+{
+	profile->query.grouping.series = arguments->steps ?: DEFAULT_STEPS;
+	return NULL;
+}
+
+const struct shape shape_timeline = {
+	.modifier = "timeline",
+	.kinds = ANY_KIND,
+	.make = make,
+	.accepts = accepts,
+	.priority = -2,
+	.prepare = prepare,
+	.page_tab = "threads",
+};

@@ -1,10 +1,10 @@
-// The view of probes' aggregations.
-#include "cli/views/aggregations.h"
+// -v aggregations: probes' aggregations, merged across hosts, and drawn as DTrace draws them.
 
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "cli/views/aggregation_picture.h"
+#include "cli/views/grouping.h"
 #include "db/kinds.h"
 #include "db/query/filter.h"
 
@@ -21,10 +21,10 @@ static size_t add_aggregations(const struct profile *profile, const struct resul
 	for (size_t begin = 0, end = 0; begin < count; begin = end) {
 		while (end < count && entries[end]->name == entries[begin]->name)
 			end++;
-		size_t shown = MIN(end - begin, profile->limit ?: SIZE_MAX);
+		size_t shown = MIN(end - begin, profile->display.limit ?: SIZE_MAX);
 		left_out += end - begin - shown;
 		aggregation_draw(query, program, entries + begin, shown, picture);
-		if (profile->is_for_people) // who see only the picture
+		if (profile->display.is_for_people) // people see only the picture
 			continue;
 		array_each(entry, entries + begin, shown)
 			table_add_row(table, aggregation_entry_row(query, *entry));
@@ -44,7 +44,7 @@ static uint32_t key_fields(const struct collector *collector)
 	return fields;
 }
 
-struct error *aggregations_fill(struct profile *profile, struct table *table)
+static struct error *make(struct profile *profile, struct table *table)
 {
 	struct query *query = &profile->query;
 	const struct collector *chosen = query->collector;
@@ -52,18 +52,18 @@ struct error *aggregations_fill(struct profile *profile, struct table *table)
 	enum code_level level = filter_has(query->filter, STAGE_SUMS) ? CODE_STACK : CODE_FRAME;
 	query->grouping = (struct grouping){ .code = level, .who = query->grouping.who };
 	cleanup_buffer struct buffer picture = { 0 };
-	size_t left = 0;
+	size_t left_out = 0;
 	double hits = 0;
-	array_each(collector, profile->collectors, query->collector_count) {
+	array_each(collector, profile->scope.collectors, query->collector_count) {
 		bool is_like_chosen = (*collector)->kind == chosen->kind &&
 				      !strcmp((*collector)->type, chosen->type);
-		if (*collector != chosen && !(profile->is_every_probe && is_like_chosen))
+		if (*collector != chosen && !(profile->subject.is_every_probe && is_like_chosen))
 			continue;
 		query->collector = *collector;
 		query->grouping.fields = key_fields(*collector);
 		cleanup_result struct result result = { 0 };
 		TRY(profile_run(profile, &result));
-		left += add_aggregations(profile, &result, table, &picture);
+		left_out += add_aggregations(profile, &result, table, &picture);
 		hits += (double)kinds_value(*collector, result.totals, EXPSH_ROLE_WEIGHT);
 		free(table->title);
 		table->title = xasprintf("%.0f hit%s, %.1f s to %.1f s", hits, hits == 1 ? "" : "s",
@@ -71,7 +71,24 @@ struct error *aggregations_fill(struct profile *profile, struct table *table)
 	}
 	table->picture = buffer_take(&picture);
 	table->about = json_pack("{sf}", "hits", hits);
-	table->footer =
-		left ? xasprintf("%zu more row%s; --rows 0 shows all", left, plural(left)) : NULL;
+	if (left_out)
+		table->footer =
+			xasprintf("%zu more row%s; --rows 0 shows all", left_out, plural(left_out));
 	return NULL;
 }
+
+static struct error *prepare(struct profile *profile, const struct shape_arguments *arguments)
+{
+	TRY(grouping_by_stacks(&profile->query));
+	return grouping_set_steps(profile, arguments);
+}
+
+const struct shape shape_aggregations = {
+	.modifier = "aggregations",
+	.kinds = KIND(EXPSH_AGGREGATIONS),
+	.make = make,
+	.priority = 1,
+	.prepare = prepare,
+	.takes_every_probe = true,
+	.page_tab = "aggregations",
+};

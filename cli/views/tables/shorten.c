@@ -1,5 +1,5 @@
 // Fits the texts of a table's column into its width, and keeps what tells them apart.
-#include "cli/views/shorten.h"
+#include "cli/views/tables/shorten.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -50,7 +50,7 @@ static size_t measure_operator(const char *text)
 
 // Returns the name with an ellipsis for all that lies within more than that many pairs of the two
 // brackets. A bracket that follows no name, as in "(anonymous namespace)", is left open.
-static char *fold_brackets(const char *name, const char *brackets, size_t kept)
+static char *fold_brackets(const char *name, const char *brackets, size_t shown_depth)
 {
 	cleanup_buffer struct buffer folded = { 0 };
 	size_t depth = 0;
@@ -60,10 +60,10 @@ static char *fold_brackets(const char *name, const char *brackets, size_t kept)
 		size_t size = MAX(operator_size, 1);
 		if (*next == brackets[1] && depth)
 			depth--;
-		if (depth <= kept)
+		if (depth <= shown_depth)
 			buffer_append(&folded, next, size);
 		if (*next == brackets[0] && (depth || follows_name)) {
-			if (depth == kept && next[1] != brackets[1])
+			if (depth == shown_depth && next[1] != brackets[1])
 				buffer_printf(&folded, ELLIPSIS);
 			depth++;
 		}
@@ -76,8 +76,8 @@ static char *fold_brackets(const char *name, const char *brackets, size_t kept)
 // Folds template arguments from the innermost outwards, and then parameters, until the name fits.
 static char *fold_name(const char *name, size_t width)
 {
-	for (size_t kept = DEEPEST_KEPT; kept > 0; kept--) {
-		cleanup_free char *folded = fold_brackets(name, "<>", kept);
+	for (size_t shown_depth = DEEPEST_KEPT; shown_depth > 0; shown_depth--) {
+		cleanup_free char *folded = fold_brackets(name, "<>", shown_depth);
 		if (text_width(folded) <= width)
 			return take_ptr(folded);
 	}

@@ -1,5 +1,5 @@
-// Shortens a long list for people.
-#include "cli/views/fold.h"
+// Shortens a long list of hosts, processes or threads by merging like rows.
+#include "cli/views/tables/fold.h"
 
 #include <math.h>
 
@@ -7,13 +7,14 @@
 #include "base/idset.h"
 #include "cli/common/text.h"
 #include "cli/fleet/hostlist.h"
-#include "cli/views/units.h"
+#include "cli/views/tables/units.h"
 
 static bool is_of_host(const struct column *column)
 {
 	return starts_with(column->key, "host");
 }
 
+// Returns one text for the column's values in all the rows: a list of hosts or ids, or a range.
 static char *fold_column(const struct column *column, const json_t *rows)
 {
 	cleanup_strings struct strings hosts = { 0 };
@@ -32,11 +33,17 @@ static char *fold_column(const struct column *column, const json_t *rows)
 			idset_add(&ids, json_integer_value(value) & ID_MAX,
 				  json_integer_value(value) & ID_MAX);
 	}
-	if (is_of_host(column) || has_ids)
-		return has_ids ? idset_format(&ids) : hostlist_format(&hosts);
-	cleanup_free char *from = units_format(column->kind, least),
-			  *to = units_format(column->kind, most);
-	return least < most ? xasprintf("%s–%s", from, to) : xstrdup(least == most ? from : "-");
+	if (has_ids)
+		return idset_format(&ids);
+	if (is_of_host(column))
+		return hostlist_format(&hosts);
+	if (least > most) // no row has a number
+		return xstrdup("-");
+	cleanup_free char *from = units_format(column->kind, least);
+	if (least == most)
+		return take_ptr(from);
+	cleanup_free char *to = units_format(column->kind, most);
+	return xasprintf("%s–%s", from, to);
 }
 
 void fold_rows(struct table *table)
@@ -58,11 +65,10 @@ void fold_rows(struct table *table)
 	json_object_foreach(groups, key, rows) {
 		json_t *shown = json_copy(json_array_get(rows, 0));
 		array_each(column, table->columns, table->column_count) {
-			cleanup_free char *text = column->kind != COLUMN_TEXT || is_of_host(column)
-							  ? fold_column(column, rows)
-							  : NULL;
-			if (text)
-				row_show(shown, column->key, "%s", text);
+			if (column->kind == COLUMN_TEXT && !is_of_host(column))
+				continue;
+			cleanup_free char *text = fold_column(column, rows);
+			row_show(shown, column->key, "%s", text);
 		}
 		json_object_set_new(shown, "count",
 				    json_integer((json_int_t)json_array_size(rows)));

@@ -1,12 +1,11 @@
-// A function's source, with each line's figures. The files are read between the two steps.
+// Completes a view whose rows are lines of source. The files may be on other hosts, so this is
+// apart from making the view, and runs in the loop's thread.
 #pragma once
 
 #include "cli/experiment/source_files.h"
 #include "cli/views/profile.h"
 
-// Makes a row for each line that has figures.
-void source_fill(const struct profile *profile, const struct result *result, struct table *table);
-// Starts to fetch the files that those rows are in. The sources must have their experiment.
+// Starts to fetch the files that the table's rows are in. The sources must have their experiment.
 void source_request(const struct profile *profile, const struct table *table,
 		    struct sources *sources);
 // Gives each line its text, and adds the lines around.
