@@ -1,0 +1,98 @@
+// The metrics of a host, and where in /proc each is found.
+#include "collectors/metrics/names.h"
+
+// What the numbers in /proc count.
+#define EVENTS .is_counter = true, .unit = "count", .scale = 1
+#define BYTES .is_counter = true, .unit = "bytes", .scale = 1
+#define SECTORS .is_counter = true, .unit = "bytes", .scale = 512
+#define TICKS .is_counter = true, .unit = "seconds", .scale = 1e-2
+#define MILLISECONDS .is_counter = true, .unit = "seconds", .scale = 1e-3
+#define MICROSECONDS .is_counter = true, .unit = "seconds", .scale = 1e-6
+#define LEVEL .is_counter = false, .unit = "count", .scale = 1
+#define SIZE .is_counter = false, .unit = "bytes", .scale = 1
+#define KIBIBYTES .is_counter = false, .unit = "bytes", .scale = 1024
+#define PAGES .is_counter = false, .unit = "bytes", .scale = 4096
+
+// Each entry begins with the name, the file, the key of the line, and the column.
+const struct known_metric known_metrics[] = {
+	{ "kernel.all.cpu.user", FILE_STAT, "cpu", 0, TICKS, .summary = "CPU time in user code" },
+	{ "kernel.all.cpu.nice", FILE_STAT, "cpu", 1, TICKS, .summary = "CPU time in user code of low priority" },
+	{ "kernel.all.cpu.sys", FILE_STAT, "cpu", 2, TICKS, .summary = "CPU time in the kernel" },
+	{ "kernel.all.cpu.idle", FILE_STAT, "cpu", 3, TICKS, .summary = "CPU time idle" },
+	{ "kernel.all.cpu.wait.total", FILE_STAT, "cpu", 4, TICKS, .summary = "CPU time idle while I/O is pending" },
+	{ "kernel.all.cpu.irq.hard", FILE_STAT, "cpu", 5, TICKS, .summary = "CPU time in interrupts" },
+	{ "kernel.all.cpu.irq.soft", FILE_STAT, "cpu", 6, TICKS, .summary = "CPU time in soft interrupts" },
+	{ "kernel.all.cpu.steal", FILE_STAT, "cpu", 7, TICKS, .summary = "CPU time taken by the hypervisor" },
+	{ "kernel.percpu.cpu.user", FILE_STAT, "cpu?*", 0, TICKS, .summary = "CPU time in user code", .instances = "CPUs" },
+	{ "kernel.percpu.cpu.nice", FILE_STAT, "cpu?*", 1, TICKS, .summary = "CPU time in user code of low priority", .instances = "CPUs" },
+	{ "kernel.percpu.cpu.sys", FILE_STAT, "cpu?*", 2, TICKS, .summary = "CPU time in the kernel", .instances = "CPUs" },
+	{ "kernel.percpu.cpu.idle", FILE_STAT, "cpu?*", 3, TICKS, .summary = "CPU time idle", .instances = "CPUs" },
+	{ "kernel.percpu.cpu.wait.total", FILE_STAT, "cpu?*", 4, TICKS, .summary = "CPU time idle while I/O is pending", .instances = "CPUs" },
+	{ "kernel.percpu.cpu.irq.hard", FILE_STAT, "cpu?*", 5, TICKS, .summary = "CPU time in interrupts", .instances = "CPUs" },
+	{ "kernel.percpu.cpu.irq.soft", FILE_STAT, "cpu?*", 6, TICKS, .summary = "CPU time in soft interrupts", .instances = "CPUs" },
+	{ "kernel.percpu.cpu.steal", FILE_STAT, "cpu?*", 7, TICKS, .summary = "CPU time taken by the hypervisor", .instances = "CPUs" },
+	{ "kernel.all.pswitch", FILE_STAT, "ctxt", 0, EVENTS, .summary = "context switches" },
+	{ "kernel.all.intr", FILE_STAT, "intr", 0, EVENTS, .summary = "interrupts" },
+	{ "kernel.all.sysfork", FILE_STAT, "processes", 0, EVENTS, .summary = "processes and threads created" },
+	{ "kernel.all.running", FILE_STAT, "procs_running", 0, LEVEL, .summary = "threads that run or wait for a CPU" },
+	{ "kernel.all.blocked", FILE_STAT, "procs_blocked", 0, LEVEL, .summary = "threads that wait for I/O" },
+	{ "kernel.all.load", FILE_LOAD, "", 0, LEVEL, .summary = "the load average", .instances = "1, 5 and 15 minute", .instance = "1 minute" },
+	{ "kernel.all.load", FILE_LOAD, "", 1, LEVEL, .summary = "the load average", .instances = "1, 5 and 15 minute", .instance = "5 minute" },
+	{ "kernel.all.load", FILE_LOAD, "", 2, LEVEL, .summary = "the load average", .instances = "1, 5 and 15 minute", .instance = "15 minute" },
+	{ "kernel.all.nprocs", FILE_LOAD, "", 4, LEVEL, .summary = "threads in all" },
+	{ "kernel.all.pressure.cpu.some.total", FILE_CPU_PRESSURE, "some", 3, MICROSECONDS, .summary = "time in which some thread waited for a CPU" },
+	{ "kernel.all.pressure.memory.some.total", FILE_MEMORY_PRESSURE, "some", 3, MICROSECONDS, .summary = "time in which some thread waited for memory" },
+	{ "kernel.all.pressure.memory.full.total", FILE_MEMORY_PRESSURE, "full", 3, MICROSECONDS, .summary = "time in which every busy thread waited for memory" },
+	{ "kernel.all.pressure.io.some.total", FILE_IO_PRESSURE, "some", 3, MICROSECONDS, .summary = "time in which some thread waited for I/O" },
+	{ "kernel.all.pressure.io.full.total", FILE_IO_PRESSURE, "full", 3, MICROSECONDS, .summary = "time in which every busy thread waited for I/O" },
+	{ "mem.physmem", FILE_MEMORY, "MemTotal", 0, KIBIBYTES, .summary = "all memory" },
+	{ "mem.util.free", FILE_MEMORY, "MemFree", 0, KIBIBYTES, .summary = "unused memory" },
+	{ "mem.util.available", FILE_MEMORY, "MemAvailable", 0, KIBIBYTES, .summary = "memory that could be had without swapping" },
+	{ "mem.util.bufmem", FILE_MEMORY, "Buffers", 0, KIBIBYTES, .summary = "buffers of block devices" },
+	{ "mem.util.cached", FILE_MEMORY, "Cached", 0, KIBIBYTES, .summary = "the page cache" },
+	{ "mem.util.dirty", FILE_MEMORY, "Dirty", 0, KIBIBYTES, .summary = "memory that has yet to be written" },
+	{ "mem.util.writeback", FILE_MEMORY, "Writeback", 0, KIBIBYTES, .summary = "memory that is being written" },
+	{ "mem.util.anonpages", FILE_MEMORY, "AnonPages", 0, KIBIBYTES, .summary = "programs' own memory" },
+	{ "mem.util.slab", FILE_MEMORY, "Slab", 0, KIBIBYTES, .summary = "the kernel's objects" },
+	{ "mem.util.swapTotal", FILE_MEMORY, "SwapTotal", 0, KIBIBYTES, .summary = "all swap space" },
+	{ "mem.util.swapFree", FILE_MEMORY, "SwapFree", 0, KIBIBYTES, .summary = "unused swap space" },
+	{ "mem.vmstat.pgfault", FILE_VM, "pgfault", 0, EVENTS, .summary = "page faults" },
+	{ "mem.vmstat.pgmajfault", FILE_VM, "pgmajfault", 0, EVENTS, .summary = "page faults that waited for a disk" },
+	{ "mem.vmstat.pswpin", FILE_VM, "pswpin", 0, EVENTS, .summary = "pages swapped in" },
+	{ "mem.vmstat.pswpout", FILE_VM, "pswpout", 0, EVENTS, .summary = "pages swapped out" },
+	{ "mem.vmstat.oom_kill", FILE_VM, "oom_kill", 0, EVENTS, .summary = "processes killed for lack of memory" },
+	{ "disk.dev.read", FILE_DISKS, "*", 0, EVENTS, .summary = "reads completed", .instances = "disks", .total = "disk.all.read" },
+	{ "disk.dev.read_merge", FILE_DISKS, "*", 1, EVENTS, .summary = "reads merged with others", .instances = "disks" },
+	{ "disk.dev.read_bytes", FILE_DISKS, "*", 2, SECTORS, .summary = "bytes read", .instances = "disks", .total = "disk.all.read_bytes" },
+	{ "disk.dev.read_rawactive", FILE_DISKS, "*", 3, MILLISECONDS, .summary = "time that all reads have taken", .instances = "disks" },
+	{ "disk.dev.write", FILE_DISKS, "*", 4, EVENTS, .summary = "writes completed", .instances = "disks", .total = "disk.all.write" },
+	{ "disk.dev.write_merge", FILE_DISKS, "*", 5, EVENTS, .summary = "writes merged with others", .instances = "disks" },
+	{ "disk.dev.write_bytes", FILE_DISKS, "*", 6, SECTORS, .summary = "bytes written", .instances = "disks", .total = "disk.all.write_bytes" },
+	{ "disk.dev.write_rawactive", FILE_DISKS, "*", 7, MILLISECONDS, .summary = "time that all writes have taken", .instances = "disks" },
+	{ "disk.dev.avactive", FILE_DISKS, "*", 9, MILLISECONDS, .summary = "time with a request under way", .instances = "disks" },
+	{ "disk.dev.aveq", FILE_DISKS, "*", 10, MILLISECONDS, .summary = "time times requests under way: its rate is the length of the queue", .instances = "disks" },
+	{ "network.interface.in.bytes", FILE_INTERFACES, "*", 0, BYTES, .summary = "bytes received", .instances = "interfaces", .total = "network.all.in.bytes" },
+	{ "network.interface.in.packets", FILE_INTERFACES, "*", 1, EVENTS, .summary = "packets received", .instances = "interfaces" },
+	{ "network.interface.in.errors", FILE_INTERFACES, "*", 2, EVENTS, .summary = "faulty packets", .instances = "interfaces" },
+	{ "network.interface.in.drops", FILE_INTERFACES, "*", 3, EVENTS, .summary = "dropped packets", .instances = "interfaces" },
+	{ "network.interface.out.bytes", FILE_INTERFACES, "*", 8, BYTES, .summary = "bytes sent", .instances = "interfaces", .total = "network.all.out.bytes" },
+	{ "network.interface.out.packets", FILE_INTERFACES, "*", 9, EVENTS, .summary = "packets sent", .instances = "interfaces" },
+	{ "network.interface.out.errors", FILE_INTERFACES, "*", 10, EVENTS, .summary = "faulty packets", .instances = "interfaces" },
+	{ "network.interface.out.drops", FILE_INTERFACES, "*", 11, EVENTS, .summary = "dropped packets", .instances = "interfaces" },
+	{ "network.tcp.activeopens", FILE_TCP, "Tcp", 4, EVENTS, .summary = "connections made" },
+	{ "network.tcp.passiveopens", FILE_TCP, "Tcp", 5, EVENTS, .summary = "connections accepted" },
+	{ "network.tcp.currestab", FILE_TCP, "Tcp", 8, LEVEL, .summary = "open connections" },
+	{ "network.tcp.retranssegs", FILE_TCP, "Tcp", 11, EVENTS, .summary = "segments sent again" },
+	{ "proc.psinfo.minflt", FILE_PROCESS, "", 6, EVENTS, .summary = "page faults", .instances = "attached processes" },
+	{ "proc.psinfo.maj_flt", FILE_PROCESS, "", 8, EVENTS, .summary = "page faults that waited for a disk", .instances = "attached processes" },
+	{ "proc.psinfo.utime", FILE_PROCESS, "", 10, TICKS, .summary = "CPU time in user code", .instances = "attached processes" },
+	{ "proc.psinfo.stime", FILE_PROCESS, "", 11, TICKS, .summary = "CPU time in the kernel", .instances = "attached processes" },
+	{ "proc.psinfo.threads", FILE_PROCESS, "", 16, LEVEL, .summary = "threads", .instances = "attached processes" },
+	{ "proc.psinfo.vsize", FILE_PROCESS, "", 19, SIZE, .summary = "address space", .instances = "attached processes" },
+	{ "proc.psinfo.rss", FILE_PROCESS, "", 20, PAGES, .summary = "resident memory", .instances = "attached processes" },
+	{ "proc.io.rchar", FILE_PROCESS_IO, "rchar", 0, BYTES, .summary = "bytes read by system calls", .instances = "attached processes" },
+	{ "proc.io.wchar", FILE_PROCESS_IO, "wchar", 0, BYTES, .summary = "bytes written by system calls", .instances = "attached processes" },
+	{ "proc.io.read_bytes", FILE_PROCESS_IO, "read_bytes", 0, BYTES, .summary = "bytes fetched from disks", .instances = "attached processes" },
+	{ "proc.io.write_bytes", FILE_PROCESS_IO, "write_bytes", 0, BYTES, .summary = "bytes bound for disks", .instances = "attached processes" },
+	{ 0 },
+};
