@@ -12,9 +12,13 @@ static inline bool aggregate_is_key(enum expsh_aggregate aggregate)
 
 static inline int64_t aggregate_combine(enum expsh_aggregate aggregate, int64_t a, int64_t b)
 {
-	if (aggregate == EXPSH_MIN || aggregate == EXPSH_MAX)
-		return aggregate == EXPSH_MIN ? MIN(a, b) : MAX(a, b);
-	return aggregate_is_key(aggregate) ? a : (int64_t)((uint64_t)a + (uint64_t)b);
+	if (aggregate == EXPSH_MIN)
+		return MIN(a, b);
+	if (aggregate == EXPSH_MAX)
+		return MAX(a, b);
+	if (aggregate_is_key(aggregate))
+		return a;
+	return (int64_t)((uint64_t)a + (uint64_t)b); // wraps, where a signed sum would be undefined
 }
 
 // Whether the parts make up the whole, so that each has a share of it.

@@ -23,7 +23,9 @@ void *xrealloc(void *memory, size_t size)
 void *xmemdup(const void *memory, size_t size)
 {
 	void *copy = xrealloc(NULL, size);
-	return size ? memcpy(copy, memory, size) : copy;
+	if (size)
+		memcpy(copy, memory, size);
+	return copy;
 }
 
 char *xstrdup(const char *text)
@@ -39,7 +41,9 @@ char *xstrndup(const char *text, size_t length)
 char *xvasprintf(const char *format, va_list args)
 {
 	char *text;
-	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	return checked(text);
 }
 
 char *xasprintf(const char *format, ...)
@@ -53,8 +57,11 @@ char *xasprintf(const char *format, ...)
 
 void *array_make_room(void *items, size_t count, size_t item_size)
 {
-	bool full = (count & (count - 1)) == 0;
-	return full ? xrealloc(items, (count ? 2 * count : 1) * item_size) : items;
+	// An array is full when its count is 0 or a power of two.
+	bool is_full = (count & (count - 1)) == 0;
+	if (!is_full)
+		return items;
+	return xrealloc(items, MAX(2 * count, 1) * item_size);
 }
 
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))

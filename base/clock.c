@@ -17,7 +17,9 @@ static const struct unit {
 int64_t clock_read(clockid_t clock)
 {
 	struct timespec now;
-	return clock_gettime(clock, &now) ? -1 : now.tv_sec * SECOND + now.tv_nsec;
+	if (clock_gettime(clock, &now) != 0)
+		return -1;
+	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
 int clock_poll_timeout(int64_t deadline)
@@ -28,15 +30,21 @@ int clock_poll_timeout(int64_t deadline)
 	return (int)MAX(0, MIN(left, INT_MAX));
 }
 
+// Returns 0 if there is no such unit.
+static int64_t unit_size(const char *name)
+{
+	array_each(unit, units, LENGTH(units))
+		if (!strcasecmp(name, unit->name))
+			return unit->size;
+	return 0;
+}
+
 struct error *duration_parse(const char *text, int64_t default_unit, int64_t *ret)
 {
 	size_t digits = strspn(text, "0123456789.");
 	char *end;
 	double value = strtod(text, &end);
-	int64_t size = *end ? 0 : default_unit;
-	array_each(unit, units, LENGTH(units))
-		if (!strcasecmp(end, unit->name))
-			size = unit->size;
+	int64_t size = *end ? unit_size(end) : default_unit;
 	if (!digits || end != text + digits || !size)
 		return error_new("'%s' is not a duration such as 250ms, 10s, 2m or 1h", text);
 	if (value * (double)size > (double)LONGEST_DURATION)

@@ -5,7 +5,8 @@ void debugplaces_list(const char *folder, const char *path, const char *build_id
 		      struct strings *ret)
 {
 	static const char *const endings[] = { ".debug", ".dbg", "" };
-	if (strlen(build_id) > 2 && !build_id[strspn(build_id, "0123456789abcdef")]) {
+	bool is_hexadecimal = strspn(build_id, "0123456789abcdef") == strlen(build_id);
+	if (is_hexadecimal && strlen(build_id) > 2) {
 		strings_addf(ret, "%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2);
 		strings_addf(ret, "%s/%s/debuginfo", folder, build_id); // debuginfod's cache
 	}

@@ -5,18 +5,31 @@
 #include <stdio.h>
 #include <string.h>
 
+// gfortran spells a module's procedure __MODULE_MOD_PROCEDURE.
+static char *demangle_fortran(const char *name)
+{
+	if (strncmp(name, "__", 2) != 0)
+		return NULL;
+	const char *module = name + 2;
+	const char *mark = strstr(module, "_MOD_");
+	if (!mark)
+		return NULL;
+	char *joined;
+	if (asprintf(&joined, "%.*s::%s", (int)(mark - module), module, mark + strlen("_MOD_")) < 0)
+		return NULL;
+	return joined;
+}
+
 char *demangle(const char *name, bool with_parameters)
 {
-	const char *in_module =
-		strncmp(name, "__", 2) ? NULL : strstr(name + 2, "_MOD_"); // gfortran
-	char *joined;
-	if (in_module)
-		return asprintf(&joined, "%.*s::%s", (int)(in_module - name - 2), name + 2,
-				in_module + strlen("_MOD_")) < 0
-			       ? NULL
-			       : joined;
-	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+	char *spelling = demangle_fortran(name);
+	if (spelling)
+		return spelling;
+	if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
 		return NULL;
-	return rust_demangle(name, 0)
-		       ?: cplus_demangle_v3(name, DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
+	// Rust comes first, since its older names are valid in C++ too.
+	spelling = rust_demangle(name, 0);
+	if (spelling)
+		return spelling;
+	return cplus_demangle_v3(name, with_parameters ? DMGL_ANSI | DMGL_PARAMS : DMGL_ANSI);
 }

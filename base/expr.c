@@ -45,9 +45,15 @@ static struct error *fault(const struct parser *parser, struct error *err)
 	return error_at(err, parser->next - parser->text);
 }
 
-static bool skip(struct parser *parser, const char *spelling)
+static void skip_blanks(struct parser *parser)
 {
 	parser->next += strspn(parser->next, " \t\r\n");
+}
+
+// Moves past the spelling if it comes next, and returns whether it did.
+static bool skip(struct parser *parser, const char *spelling)
+{
+	skip_blanks(parser);
 	if (!starts_with(parser->next, spelling))
 		return false;
 	parser->next += strlen(spelling);
@@ -66,41 +72,97 @@ static struct error *expected(const struct parser *parser, const char *what)
 // Makes *slot the first operand of a new node, which takes its place.
 static struct expr *wrap(struct expr **slot, enum operation operation, int64_t value)
 {
-	*slot = NEW(struct expr, operation, EXPR_INT, { value }, { *slot });
+	*slot = NEW(struct expr, .operation = operation, .type = EXPR_INT, .value.integer = value,
+		    .operands = { *slot });
 	return *slot;
 }
 
+// Whether any variable has this type. Only then may literals have it.
 static bool has_type(const struct parser *parser, enum expr_type type)
 {
-	const struct expr_variable *variable = parser->variables;
-	while (variable->name && variable->type != type)
-		variable++;
-	return variable->name;
+	for (const struct expr_variable *variable = parser->variables; variable->name; variable++)
+		if (variable->type == type)
+			return true;
+	return false;
 }
 
-// Works out a node's type from those of its operands. The fault lies at the operator.
+static bool needs_integers(enum operation operation)
+{
+	switch (operation) {
+	case VARIABLE: // a function's argument
+	case INVERT:
+	case REMAINDER:
+	case BIT_OR:
+	case BIT_XOR:
+	case BIT_AND:
+	case LEFT:
+	case RIGHT:
+		return true;
+	default:
+		return false;
+	}
+}
+
+// Whether the result can be something other than an integer, if an operand is.
+static bool keeps_type(enum operation operation)
+{
+	switch (operation) {
+	case CHOOSE:
+	case NEGATE:
+	case ADD:
+	case SUBTRACT:
+	case MULTIPLY:
+	case DIVIDE:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static enum expr_type common_type(enum expr_type a, enum expr_type b)
+{
+	if (a == EXPR_TEXT || b == EXPR_TEXT)
+		return EXPR_TEXT;
+	if (a == EXPR_REAL || b == EXPR_REAL)
+		return EXPR_REAL;
+	return EXPR_INT;
+}
+
+// Returns why the operation cannot take operands of these types, or NULL.
+static const char *find_type_fault(enum operation operation, enum expr_type a, enum expr_type b)
+{
+	if (operation_compares(operation) || operation == CHOOSE) {
+		if ((a == EXPR_TEXT) != (b == EXPR_TEXT))
+			return "this has a text on one side and a number on the other";
+		if (operation_is_glob(operation) && a != EXPR_TEXT)
+			return "~ matches a text against a glob";
+		return NULL;
+	}
+	if (common_type(a, b) == EXPR_TEXT)
+		return "this needs a number, not a text";
+	if (common_type(a, b) == EXPR_REAL && needs_integers(operation))
+		return "this needs a whole number";
+	return NULL;
+}
+
+// Works out a node's type from those of its operands. An error points at `place`, the operator.
 static struct error *check_types(const struct parser *parser, struct expr *node, const char *place)
 {
-	enum operation operation = node->operation;
-	struct expr *const *sides = node->operands + (operation == CHOOSE);
-	enum expr_type a = sides[0]->type, b = (sides[1] ?: sides[0])->type;
-	bool compares = operation >= EQUAL && operation <= MISMATCH;
-	const char *wrong = NULL;
-	if (compares || operation == CHOOSE)
-		wrong = (a == EXPR_TEXT) != (b == EXPR_TEXT)
-				? "this has a text on one side and a number on the other"
-			: operation >= MATCH && a != EXPR_TEXT ? "~ matches a text against a glob"
-							       : NULL;
-	else if (MAX(a, b) == EXPR_TEXT)
-		wrong = "this needs a number, not a text";
-	else if (MAX(a, b) == EXPR_REAL &&
-		 (operation >= REMAINDER || operation == INVERT || operation == VARIABLE))
-		wrong = "this needs a whole number";
-	if (operation == CHOOSE && node->operands[0]->type == EXPR_TEXT)
-		wrong = "a text is no condition";
-	if (operation == CHOOSE || operation == NEGATE || operation >= ADD)
-		node->type = MAX(a, b);
-	return wrong ? error_at(error_new("%s", wrong), place - parser->text) : NULL;
+	size_t offset = place - parser->text;
+	const struct expr *left = node->operands[0];
+	const struct expr *right = node->operands[1] ?: left;
+	if (node->operation == CHOOSE) {
+		if (node->operands[0]->type == EXPR_TEXT)
+			return error_at(error_new("a text is no condition"), offset);
+		left = node->operands[1];
+		right = node->operands[2];
+	}
+	const char *wrong = find_type_fault(node->operation, left->type, right->type);
+	if (wrong)
+		return error_at(error_new("%s", wrong), offset);
+	if (keeps_type(node->operation))
+		node->type = common_type(left->type, right->type);
+	return NULL;
 }
 
 static struct error *parse_choice(struct parser *parser, struct expr **slot);
@@ -109,7 +171,8 @@ static struct error *parse_term(struct parser *parser, struct expr **slot);
 static struct error *parse_nested(struct parser *parser, struct expr **slot,
 				  struct error *(*parse)(struct parser *, struct expr **))
 {
-	if (++parser->depth > EXPR_MAX_DEPTH)
+	parser->depth++;
+	if (parser->depth > EXPR_MAX_DEPTH)
 		return fault(parser, error_new("the expression nests deeper than the limit of %d",
 					       EXPR_MAX_DEPTH));
 	TRY(parse(parser, slot));
@@ -120,17 +183,22 @@ static struct error *parse_nested(struct parser *parser, struct expr **slot,
 static struct error *parse_operand(struct parser *parser, struct expr *node)
 {
 	const char *place = parser->next - 1;
-	return parse_nested(parser, node->operands, parse_term) ?: check_types(parser, node, place);
+	TRY(parse_nested(parser, &node->operands[0], parse_term));
+	return check_types(parser, node, place);
 }
 
 // A name may have a -> in it, as self->began has.
 static size_t name_length(const char *text)
 {
 	size_t length = 0;
-	while (isalnum((unsigned char)text[length]) || text[length] == '_' ||
-	       starts_with(text + length, "->"))
-		length += 1 + (text[length] == '-');
-	return length;
+	while (true) {
+		if (starts_with(text + length, "->"))
+			length += strlen("->");
+		else if (isalnum((unsigned char)text[length]) || text[length] == '_')
+			length++;
+		else
+			return length;
+	}
 }
 
 static const struct expr_variable *find_variable(const struct parser *parser, size_t length)
@@ -141,26 +209,33 @@ static const struct expr_variable *find_variable(const struct parser *parser, si
 	return NULL;
 }
 
+static struct error *unknown_name(const struct parser *parser, size_t length)
+{
+	cleanup_free char *name = xstrndup(parser->next, length);
+	cleanup_strings struct strings known = { 0 };
+	for (const struct expr_variable *variable = parser->variables; variable->name; variable++)
+		strings_add_once(&known, variable->name);
+	cleanup_free char *hint = strings_suggest(&known, name);
+	cleanup_free char *all = strings_join(&known, ", ");
+	const char *what = parser->next[length] == '(' ? "function" : "variable";
+	return fault(parser,
+		     error_new("unknown %s '%s'%s\n  There are: %s.", what, name, hint, all));
+}
+
 static struct error *parse_name(struct parser *parser, struct expr **slot)
 {
 	size_t length = name_length(parser->next);
 	const struct expr_variable *variable = find_variable(parser, length);
-	if (variable) {
-		parser->next += length;
-		wrap(slot, VARIABLE, variable - parser->variables)->type = variable->type;
-		if (!variable->is_function)
-			return NULL;
-		return *parser->next == '(' ? parse_operand(parser, *slot)
-					    : expected(parser, "'('");
-	}
-	cleanup_free char *name = xstrndup(parser->next, length);
-	cleanup_strings struct strings known = { 0 };
-	for (variable = parser->variables; variable->name; variable++)
-		strings_add_once(&known, variable->name);
-	cleanup_free char *hint = strings_suggest(&known, name), *all = strings_join(&known, ", ");
-	return fault(parser, error_new("unknown %s '%s'%s\n  There are: %s.",
-				       parser->next[length] == '(' ? "function" : "variable", name,
-				       hint, all));
+	if (!variable)
+		return unknown_name(parser, length);
+	parser->next += length;
+	struct expr *node = wrap(slot, VARIABLE, variable - parser->variables);
+	node->type = variable->type;
+	if (!variable->is_function)
+		return NULL;
+	if (*parser->next != '(')
+		return expected(parser, "'('");
+	return parse_operand(parser, node);
 }
 
 // 0.25, 1e6, or a duration such as 10ms, which is in seconds.
@@ -168,12 +243,14 @@ static struct error *parse_real(struct parser *parser, struct expr **slot)
 {
 	char *end;
 	double value = strtod(parser->next, &end);
+	// The unit's size is the duration of one of it.
 	cleanup_free char *one = xasprintf("1%.*s", (int)name_length(end), end);
 	int64_t unit;
 	TRY(fault(parser, duration_parse(one, SECOND, &unit)));
 	parser->next = end + name_length(end);
-	wrap(slot, LITERAL, 0)->type = EXPR_REAL;
-	(*slot)->value.real = unit == SECOND ? value : value * (double)unit / SECOND;
+	struct expr *node = wrap(slot, LITERAL, 0);
+	node->type = EXPR_REAL;
+	node->value.real = unit == SECOND ? value : value * (double)unit / SECOND;
 	return NULL;
 }
 
@@ -184,9 +261,11 @@ static struct error *parse_number(struct parser *parser, struct expr **slot)
 	uint64_t value = strtoull(parser->next, &end, 0);
 	if (errno)
 		return fault(parser, error_new("the number does not fit in 64 bits"));
-	if (isalnum((unsigned char)*end) || *end == '.')
-		return has_type(parser, EXPR_REAL) ? parse_real(parser, slot)
-						   : expected(parser, "a whole number");
+	if (isalnum((unsigned char)*end) || *end == '.') {
+		if (!has_type(parser, EXPR_REAL))
+			return expected(parser, "a whole number");
+		return parse_real(parser, slot);
+	}
 	parser->next = end;
 	wrap(slot, LITERAL, (int64_t)value);
 	return NULL;
@@ -194,8 +273,19 @@ static struct error *parse_number(struct parser *parser, struct expr **slot)
 
 static void set_text(struct expr **slot, const char *text, size_t length)
 {
-	wrap(slot, LITERAL, 0)->type = EXPR_TEXT;
-	(*slot)->value.text = xstrndup(text, length);
+	struct expr *node = wrap(slot, LITERAL, 0);
+	node->type = EXPR_TEXT;
+	node->value.text = xstrndup(text, length);
+}
+
+// Returns the character that is meant by a backslash and this letter.
+static char unescape(char letter)
+{
+	if (letter == 'n')
+		return '\n';
+	if (letter == 't')
+		return '\t';
+	return letter;
 }
 
 static struct error *parse_quoted(struct parser *parser, struct expr **slot)
@@ -203,15 +293,14 @@ static struct error *parse_quoted(struct parser *parser, struct expr **slot)
 	cleanup_buffer struct buffer text = { 0 };
 	const char *next = parser->next + 1;
 	for (; *next != *parser->next; next++) {
-		bool is_escape = *next == '\\' && next[1] && strchr("\"'\\nt", next[1]);
-		next += is_escape;
-		if (!*next)
+		char character = *next;
+		if (!character)
 			return fault(parser, error_new("this quote is never closed"));
-		buffer_append(&text,
-			      is_escape && *next == 'n'	  ? "\n"
-			      : is_escape && *next == 't' ? "\t"
-							  : next,
-			      1);
+		if (character == '\\' && next[1] && strchr("\"'\\nt", next[1])) {
+			next++;
+			character = unescape(*next);
+		}
+		buffer_append(&text, &character, 1);
 	}
 	parser->next = next + 1;
 	set_text(slot, buffer_text(&text), text.size);
@@ -220,7 +309,8 @@ static struct error *parse_quoted(struct parser *parser, struct expr **slot)
 
 static struct error *parse_term(struct parser *parser, struct expr **slot)
 {
-	if (++parser->terms > EXPR_MAX_TERMS)
+	parser->terms++;
+	if (parser->terms > EXPR_MAX_TERMS)
 		return fault(parser, error_new("the expression has more than the limit of %d terms",
 					       EXPR_MAX_TERMS));
 	array_each(cast, casts, LENGTH(casts))
@@ -255,7 +345,7 @@ static struct error *parse_term(struct parser *parser, struct expr **slot)
 
 static const struct binary *peek_binary(struct parser *parser)
 {
-	skip(parser, "");
+	skip_blanks(parser);
 	array_each(binary, binaries, LENGTH(binaries))
 		if (starts_with(parser->next, binary->spelling))
 			return binary;
@@ -268,7 +358,7 @@ static struct error *parse_binary(struct parser *parser, int precedence, struct 
 static struct error *parse_right(struct parser *parser, const struct binary *binary,
 				 struct expr *node)
 {
-	skip(parser, "");
+	skip_blanks(parser);
 	size_t length = strcspn(parser->next, " \t\r\n()&|\"'");
 	const struct expr_variable *variable = find_variable(parser, length);
 	bool is_text = node->operands[0]->type == EXPR_TEXT;
@@ -284,14 +374,16 @@ static struct error *parse_right(struct parser *parser, const struct binary *bin
 static struct error *parse_binary(struct parser *parser, int precedence, struct expr **slot)
 {
 	TRY(parse_term(parser, slot));
-	const struct binary *binary;
-	while ((binary = peek_binary(parser)) && binary->precedence >= precedence) {
+	while (true) {
+		const struct binary *binary = peek_binary(parser);
+		if (!binary || binary->precedence < precedence)
+			return NULL;
 		const char *place = parser->next;
 		skip(parser, binary->spelling);
 		struct expr *node = wrap(slot, binary->operation, 0);
-		TRY(parse_right(parser, binary, node) ?: check_types(parser, node, place));
+		TRY(parse_right(parser, binary, node));
+		TRY(check_types(parser, node, place));
 	}
-	return NULL;
 }
 
 static struct error *parse_choice(struct parser *parser, struct expr **slot)
@@ -304,8 +396,8 @@ static struct error *parse_choice(struct parser *parser, struct expr **slot)
 	TRY(parse_nested(parser, &node->operands[1], parse_choice));
 	if (!skip(parser, ":"))
 		return expected(parser, "':'");
-	return parse_nested(parser, &node->operands[2], parse_choice)
-		       ?: check_types(parser, node, place);
+	TRY(parse_nested(parser, &node->operands[2], parse_choice));
+	return check_types(parser, node, place);
 }
 
 struct error *expr_parse(const char *text, const struct expr_variable *variables, struct expr **ret)

@@ -41,18 +41,18 @@ typedef union expr_value expr_lookup(void *context, size_t variable, int64_t arg
 // The variables end with one that has no name. An error carries its column.
 struct error *expr_parse(const char *text, const struct expr_variable *variables,
 			 struct expr **ret);
-// The same, and refuses a text.
+// Like expr_parse, but refuses an expression whose value is a text.
 struct error *expr_parse_condition(const char *text, const struct expr_variable *variables,
 				   struct expr **ret);
 enum expr_type expr_type(const struct expr *expr);
 bool expr_uses(const struct expr *expr, size_t variable);
-// Finds the two sides of an outermost &&.
+// Returns whether the outermost operator is &&, and then gives its two sides.
 bool expr_split(const struct expr *expr, const struct expr **left, const struct expr **right);
 
-// Arithmetic wraps. The one failure is a division of integers by zero.
+// Arithmetic wraps. Returns false after a division of integers by zero, which is the only failure.
 bool expr_evaluate(const struct expr *expr, expr_lookup *lookup, void *context,
 		   union expr_value *ret);
-// The same, for a condition.
+// Like expr_evaluate, for a condition.
 bool expr_test(const struct expr *expr, expr_lookup *lookup, void *context, bool *ret);
 
 void expr_free(struct expr *expr);

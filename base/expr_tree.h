@@ -25,7 +25,7 @@ enum operation {
 	SUBTRACT,
 	MULTIPLY,
 	DIVIDE,
-	REMAINDER, // from here on, for integers only
+	REMAINDER,
 	BIT_OR,
 	BIT_XOR,
 	BIT_AND,
@@ -36,7 +36,30 @@ enum operation {
 struct expr {
 	enum operation operation;
 	enum expr_type type;
-	union expr_value
-		value; // a literal, a variable's index, or a cast's bits: negative if signed
-	struct expr *operands[3];
+	// A literal's value, a variable's index, or a cast's width in bits, negative if it is
+	// signed.
+	union expr_value value;
+	struct expr *operands[3]; // those that are not needed are NULL
 };
+
+static inline bool operation_is_glob(enum operation operation)
+{
+	return operation == MATCH || operation == MISMATCH;
+}
+
+static inline bool operation_compares(enum operation operation)
+{
+	switch (operation) {
+	case EQUAL:
+	case UNEQUAL:
+	case LESS:
+	case AT_MOST:
+	case GREATER:
+	case AT_LEAST:
+	case MATCH:
+	case MISMATCH:
+		return true;
+	default:
+		return false;
+	}
+}

@@ -11,11 +11,15 @@ struct error *file_read(int folder, const char *path, size_t limit, struct buffe
 	cleanup_close int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return error_os(errno, "cannot open %s", path);
-	ssize_t got;
-	while ((got = buffer_read(ret, fd)) > 0)
+	while (true) {
+		ssize_t got = buffer_read(ret, fd);
+		if (got < 0)
+			return error_os(errno, "cannot read %s", path);
+		if (got == 0)
+			return NULL;
 		if (ret->size > limit)
 			return error_new("%s is larger than the limit of %zu bytes", path, limit);
-	return got ? error_os(errno, "cannot read %s", path) : NULL;
+	}
 }
 
 struct error *file_write_all(int fd, const void *bytes, size_t size)
@@ -32,15 +36,17 @@ struct error *file_write_all(int fd, const void *bytes, size_t size)
 char *file_expand_home(const char *path)
 {
 	const char *home = getenv("HOME");
-	return home && !strncmp(path, "~/", 2) ? xasprintf("%s%s", home, path + 1) : xstrdup(path);
+	if (home && !strncmp(path, "~/", 2))
+		return xasprintf("%s%s", home, path + 1);
+	return xstrdup(path);
 }
 
 char *file_state_folder(void)
 {
 	const char *state = getenv("XDG_STATE_HOME");
-	return state && *state
-		       ? xasprintf("%s/expsh", state)
-		       : xasprintf("%s/.local/state/expsh", getenv("HOME") ?: "/nonexistent");
+	if (state && *state)
+		return xasprintf("%s/expsh", state);
+	return xasprintf("%s/.local/state/expsh", getenv("HOME") ?: "/nonexistent");
 }
 
 struct error *file_make_folders(const char *path)
@@ -75,7 +81,8 @@ struct error *draft_open(const char *final_path, bool replace, struct draft **re
 	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return error_os(errno, "cannot write %s", final_path);
-	*ret = NEW(struct draft, take_ptr(path), xstrdup(final_path), fd, replace);
+	*ret = NEW(struct draft, .path = take_ptr(path), .final_path = xstrdup(final_path),
+		   .fd = fd, .replace = replace);
 	return NULL;
 }
 
@@ -85,15 +92,26 @@ static int rename_if_absent(const char *from, const char *to)
 	if (!result || (errno != EINVAL && errno != ENOSYS))
 		return result;
 	// Network file systems know no such flag, but their link() is atomic.
-	return link(from, to) ?: unlink(from);
+	if (link(from, to) != 0)
+		return -1;
+	return unlink(from);
 }
 
 struct error *draft_publish(struct draft *draft)
 {
-	if (fsync(draft->fd) ||
-	    (draft->replace ? rename : rename_if_absent)(draft->path, draft->final_path))
-		return errno == EEXIST ? exists(draft->final_path)
-				       : error_os(errno, "cannot write %s", draft->final_path);
+	if (fsync(draft->fd) != 0)
+		return error_os(errno, "cannot write %s", draft->final_path);
+	int result;
+	if (draft->replace)
+		result = rename(draft->path, draft->final_path);
+	else
+		result = rename_if_absent(draft->path, draft->final_path);
+	if (result != 0 && errno == EEXIST)
+		return exists(draft->final_path);
+	if (result != 0)
+		return error_os(errno, "cannot write %s", draft->final_path);
+
+	// The new name survives a crash only once the folder is synced too.
 	cleanup_free char *path = take_ptr(draft->path);
 	cleanup_close int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder >= 0)

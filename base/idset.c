@@ -8,7 +8,8 @@
 // The index of the first range that ends at or after the id.
 static size_t locate(const struct idset *set, int64_t id)
 {
-	size_t low = 0, high = set->count;
+	size_t low = 0;
+	size_t high = set->count;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		if (set->ranges[middle].last < id)
@@ -21,7 +22,9 @@ static size_t locate(const struct idset *set, int64_t id)
 
 void idset_add(struct idset *set, uint32_t first, uint32_t last)
 {
-	size_t from = locate(set, (int64_t)first - 1), to = from;
+	// The ranges in [from, to) overlap or touch the new one, and are merged into it.
+	size_t from = locate(set, (int64_t)first - 1);
+	size_t to = from;
 	for (; to < set->count && set->ranges[to].first <= (int64_t)last + 1; to++) {
 		first = MIN(first, set->ranges[to].first);
 		last = MAX(last, set->ranges[to].last);
@@ -47,16 +50,30 @@ bool id_parse(const char *text, uint32_t *ret)
 	return isdigit((unsigned char)*text) && !*end && value <= ID_MAX;
 }
 
+// Parses *, N, N:M or N:*.
+static bool parse_range(const char *item, uint32_t *first, uint32_t *last)
+{
+	*first = 0;
+	*last = ID_MAX;
+	if (!strcmp(item, "*"))
+		return true;
+	cleanup_free char *head = xstrndup(item, strcspn(item, ":"));
+	if (!id_parse(head, first))
+		return false;
+	const char *colon = strchr(item, ':');
+	if (!colon) {
+		*last = *first;
+		return true;
+	}
+	return !strcmp(colon + 1, "*") || id_parse(colon + 1, last);
+}
+
 struct error *idset_parse(struct idset *set, const char *item)
 {
-	uint32_t first = 0, last = ID_MAX;
-	if (strcmp(item, "*") != 0) {
-		cleanup_free char *head = xstrndup(item, strcspn(item, ":"));
-		const char *tail = strchr(item, ':') ? item + strlen(head) + 1 : head;
-		if (!id_parse(head, &first) || (strcmp(tail, "*") != 0 && !id_parse(tail, &last)))
-			return error_new("'%s' is not a number up to %d or a range such as 3:9",
-					 item, ID_MAX);
-	}
+	uint32_t first, last;
+	if (!parse_range(item, &first, &last))
+		return error_new("'%s' is not a number up to %d or a range such as 3:9", item,
+				 ID_MAX);
 	if (first > last)
 		return error_new("the range '%s' runs backwards", item);
 	idset_add(set, first, last);

@@ -13,16 +13,17 @@ enum {
 	DIGITS_OF_TIMESTAMP = 13 // Prometheus's are milliseconds since 1970
 };
 
-// Gives what follows it, or NULL.
+// Parses a finite decimal number. Returns what follows the number and its blanks, or NULL.
 static const char *take_number(const char *text, double *ret)
 {
-	char *end;
 	text += strspn(text, BLANKS);
+	char *end;
 	*ret = strtod(text, &end);
-	return end > text && isfinite(*ret) &&
-			       strspn(text, "+-.0123456789eE") >= (size_t)(end - text)
-		       ? end + strspn(end, BLANKS)
-		       : NULL;
+	size_t length = end - text;
+	bool is_decimal = strspn(text, "+-.0123456789eE") >= length;
+	if (length == 0 || !is_decimal || !isfinite(*ret))
+		return NULL;
+	return end + strspn(end, BLANKS);
 }
 
 bool number_parse(const char *text, double *ret)
@@ -36,16 +37,29 @@ static char *join(const char *outer, const char *inner)
 	return xasprintf("%s%s%s", outer, *outer && *inner ? "." : "", inner);
 }
 
+// True and false count as 1 and 0, and a string counts if it holds a number.
+static bool json_as_number(const json_t *value, double *ret)
+{
+	if (json_is_string(value))
+		return number_parse(json_string_value(value), ret);
+	if (json_is_boolean(value)) {
+		*ret = json_is_true(value) ? 1 : 0;
+		return true;
+	}
+	*ret = json_number_value(value);
+	return json_is_number(value);
+}
+
+// Nested names are joined with dots, and an array's indices become the instance.
 static void walk(const json_t *value, const char *name, const char *instance, number_sink *sink,
 		 void *context)
 {
-	struct number number = { *name ? name : "value", instance, "",
-				 json_number_value(value) + json_is_true(value) };
-	if (json_is_number(value) || json_is_boolean(value) ||
-	    number_parse(json_string_value(value) ?: "", &number.value))
+	struct number number = { .name = *name ? name : "value", .instance = instance, .unit = "" };
+	if (json_as_number(value, &number.value))
 		sink(context, &number);
 	for (size_t i = 0; i < json_array_size(value); i++) {
-		cleanup_free char *index = xasprintf("%zu", i), *inner = join(instance, index);
+		cleanup_free char *index = xasprintf("%zu", i);
+		cleanup_free char *inner = join(instance, index);
 		walk(json_array_get(value, i), name, inner, sink, context);
 	}
 	const char *key;
@@ -57,32 +71,35 @@ static void walk(const json_t *value, const char *name, const char *instance, nu
 	}
 }
 
-// Nested names are joined with dots, and an array's indices become the instance.
-static void numbers_in_json(const json_t *value, number_sink *sink, void *context)
-{
-	walk(value, "", "", sink, context);
-}
-
 static char *trim(char *text)
 {
-	size_t length = strlen(text += strspn(text, BLANKS));
+	text += strspn(text, BLANKS);
+	size_t length = strlen(text);
 	while (length && strchr(BLANKS, text[length - 1]))
 		length--;
 	text[length] = '\0';
 	return text;
 }
 
-// A word after the number is its unit, unless it could be a multiplier, as in 1.5M.
+// A letter that could be a multiplier, as in 1.5M, is no unit.
+static bool is_unit(const char *word)
+{
+	if (strlen(word) == 1 && strchr("kKMGTP", *word))
+		return false;
+	for (; *word; word++)
+		if (!isalpha((unsigned char)*word) && !strchr("%/", *word))
+			return false;
+	return true;
+}
+
+// Takes a number, perhaps with a unit after it. Returns false if the text is anything else.
 static bool take_value(const char *name, const char *instance, const char *text, number_sink *sink,
 		       void *context)
 {
-	struct number number = { name, instance, "", 0 };
-	const char *unit = number.unit = take_number(text, &number.value);
-	if (!unit || !*name || (*unit && strchr("kKMGTP", *unit) && !unit[1]))
+	struct number number = { .name = name, .instance = instance };
+	number.unit = take_number(text, &number.value);
+	if (!*name || !number.unit || !is_unit(number.unit))
 		return false;
-	for (; *unit; unit++)
-		if (!isalpha((unsigned char)*unit) && !strchr("%/", *unit))
-			return false;
 	sink(context, &number);
 	return true;
 }
@@ -148,7 +165,8 @@ static void take_line(char *line, bool is_prometheus, number_sink *sink, void *c
 	char *labels = strchr(line, '{');
 	char *after = labels ? find_labels_end(labels) : NULL;
 	if (after) {
-		*labels = *after = '\0';
+		*labels = '\0';
+		*after = '\0';
 		const char *name = trim(line);
 		if (!take_sample(name, labels + 1, after + 1, sink, context))
 			take_value(name, labels + 1, after + 1, sink, context);
@@ -158,13 +176,28 @@ static void take_line(char *line, bool is_prometheus, number_sink *sink, void *c
 	if (!middle)
 		return;
 	*middle = '\0';
-	char *name = trim(line), *rest = middle + 1;
+	const char *name = trim(line);
+	char *rest = middle + 1;
 	if (take_value(name, "", rest, sink, context))
 		return;
-	for (char *item; (item = strsep(&rest, ","));) { // Redis: db0:keys=1,expires=0
-		cleanup_free char *inner = join(name, trim(strsep(&item, "=")));
-		if (item)
-			take_value(inner, "", item, sink, context);
+	// Redis has several numbers in a line: db0:keys=1,expires=0
+	while (rest) {
+		char *value = strsep(&rest, ",");
+		const char *key = trim(strsep(&value, "="));
+		cleanup_free char *inner = join(name, key);
+		if (value)
+			take_value(inner, "", value, sink, context);
+	}
+}
+
+static void take_lines(const char *text, number_sink *sink, void *context)
+{
+	bool is_prometheus = strstr(text, "# TYPE ") || strstr(text, "# HELP ");
+	cleanup_free char *lines = xstrdup(text);
+	for (char *rest = lines; rest;) {
+		char *line = trim(strsep(&rest, "\n"));
+		if (*line != '#')
+			take_line(line, is_prometheus, sink, context);
 	}
 }
 
@@ -174,30 +207,32 @@ struct error *numbers_in_text(const char *text, number_sink *sink, void *context
 	json_error_t fault;
 	json_t *json = json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL,
 				  &fault);
-	if (!json && *text == '{')
+	if (json) {
+		walk(json, "", "", sink, context);
+		json_decref(json);
+		return NULL;
+	}
+	if (*text == '{')
 		return error_new("its JSON is faulty in line %d: %s", fault.line, fault.text);
-	numbers_in_json(json, sink, context);
-	cleanup_free char *lines = xstrdup(json ? "" : text);
-	json_decref(json);
-	bool is_prometheus = strstr(lines, "# TYPE ") || strstr(lines, "# HELP ");
-	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
-		if (*(line = trim(line)) != '#')
-			take_line(line, is_prometheus, sink, context);
+	take_lines(text, sink, context);
 	return NULL;
+}
+
+static bool item_means(const char *item, const char *name)
+{
+	if (!strcmp(item, name) || !fnmatch(item, name, FNM_CASEFOLD))
+		return true;
+	cleanup_free char *below = xasprintf("%s%s*", item, ends_with(item, ".") ? "" : ".");
+	return !fnmatch(below, name, FNM_CASEFOLD);
 }
 
 size_t number_is_among(const char *list, const char *name)
 {
 	cleanup_free char *items = xstrdup(list);
-	size_t place = 1;
-	for (char *rest = items, *item; (item = strsep(&rest, ",")); place++) {
-		item = trim(item);
-		cleanup_free char *below =
-			xasprintf("%s%s*", item, ends_with(item, ".") ? "" : ".");
-		if (!strcmp(item, name) || !fnmatch(item, name, FNM_CASEFOLD) ||
-		    !fnmatch(below, name, FNM_CASEFOLD))
+	char *rest = items;
+	for (size_t place = 1; rest; place++)
+		if (item_means(trim(strsep(&rest, ",")), name))
 			return place;
-	}
 	return 0;
 }
 
@@ -216,7 +251,9 @@ char *number_widen_to_prefixes(const char *list, const struct strings *names)
 	for (char *rest = items; rest;) {
 		const char *item = trim(strsep(&rest, ","));
 		bool is_prefix = *item && !strpbrk(item, "*?") && !means_any(item, names);
-		buffer_printf(&widened, "%s%s%s", item, is_prefix ? "*" : "", rest ? "," : "");
+		buffer_printf(&widened, "%s%s", item, is_prefix ? "*" : "");
+		if (rest)
+			buffer_printf(&widened, ",");
 	}
 	return buffer_take(&widened);
 }

@@ -42,16 +42,20 @@ static int count_work(pcre2_callout_block *step, void *context)
 
 static void name_groups(struct pattern *pattern, uint32_t groups)
 {
-	for (uint32_t i = 1; i <= groups; i++)
-		strings_addf(&pattern->names, "value%.0u", i > 1 ? i : 0);
+	strings_add(&pattern->names, "value");
+	for (uint32_t i = 2; i <= groups; i++)
+		strings_addf(&pattern->names, "value%u", i);
+
 	uint32_t count, size;
 	PCRE2_SPTR entry;
 	pcre2_pattern_info(pattern->code, PCRE2_INFO_NAMECOUNT, &count);
 	pcre2_pattern_info(pattern->code, PCRE2_INFO_NAMEENTRYSIZE, &size);
 	pcre2_pattern_info(pattern->code, PCRE2_INFO_NAMETABLE, &entry);
-	for (; count--; entry += size) // two bytes of number, and the name
-		string_set(&pattern->names.items[(entry[0] << 8 | entry[1]) - 1],
-			   (const char *)entry + 2);
+	// Each entry has the group's number in two bytes, and then its name.
+	for (uint32_t i = 0; i < count; i++, entry += size) {
+		size_t group = entry[0] << 8 | entry[1];
+		string_set(&pattern->names.items[group - 1], (const char *)entry + 2);
+	}
 }
 
 struct error *pattern_new(const char *text, struct pattern **ret)
@@ -67,7 +71,8 @@ struct error *pattern_new(const char *text, struct pattern **ret)
 				 offset + 1);
 	}
 	cleanup_pattern struct pattern *pattern =
-		NEW(struct pattern, code, pcre2_match_data_create_from_pattern(code, NULL),
+		NEW(struct pattern, .code = code,
+		    .match = pcre2_match_data_create_from_pattern(code, NULL),
 		    .limits = pcre2_match_context_create(NULL));
 	pcre2_set_match_limit(pattern->limits, MOST_STEPS);
 	pattern->counting_code = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
@@ -84,11 +89,13 @@ struct error *pattern_new(const char *text, struct pattern **ret)
 	return NULL;
 }
 
+// Returns the unit with which the text after a number begins, or "".
 static const char *unit_at(const char *text)
 {
 	static const char *const units[] = { "ns", "us", "µs", "ms", "s",  "%",
 					     "B",  "kB", "KB", "MB", "GB", "bytes" };
-	text += *text == ' ';
+	if (*text == ' ')
+		text++;
 	array_each(unit, units, LENGTH(units))
 		if (starts_with(text, *unit) && !isalnum((unsigned char)text[strlen(*unit)]))
 			return *unit;
@@ -114,17 +121,22 @@ enum verdict pattern_match(struct pattern *pattern, const char *line, number_sin
 	int count = search(pattern, line);
 	const size_t *bounds = pcre2_get_ovector_pointer(pattern->match);
 	for (int i = 1; i < count; i++) {
-		size_t begin = bounds[2 * i], end = bounds[2 * i + 1];
+		size_t begin = bounds[2 * i];
+		size_t end = bounds[2 * i + 1];
 		if (begin >= end)
 			continue;
 		cleanup_free char *text = xstrndup(line + begin, end - begin);
-		struct number number = { pattern->names.items[i - 1], "", unit_at(line + end), 0 };
+		struct number number = { .name = pattern->names.items[i - 1],
+					 .instance = "",
+					 .unit = unit_at(line + end) };
 		if (number_parse(text, &number.value))
 			sink(context, &number);
 	}
-	return count > 0		      ? PATTERN_MATCHES
-	       : count == PCRE2_ERROR_NOMATCH ? PATTERN_DIFFERS
-					      : PATTERN_GAVE_UP;
+	if (count > 0)
+		return PATTERN_MATCHES;
+	if (count == PCRE2_ERROR_NOMATCH)
+		return PATTERN_DIFFERS;
+	return PATTERN_GAVE_UP;
 }
 
 char *pattern_shorten_line(const char *line)

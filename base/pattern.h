@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 
 enum {
-	PATTERN_LONGEST_LINE = 4096 // that is kept of one; all of it is searched
+	PATTERN_LONGEST_LINE = 4096 // so many bytes of a line are kept, though all are searched
 };
 
 enum verdict {
@@ -19,8 +19,7 @@ struct error *pattern_new(const char *text, struct pattern **ret);
 // Each group that holds a number goes to the sink, under its name or as value, value2 and so on.
 enum verdict pattern_match(struct pattern *pattern, const char *line, number_sink *sink,
 			   void *context);
-// A copy of as much of a line as is kept: PATTERN_LONGEST_LINE bytes, or up to the character
-// before.
+// Returns a copy of at most PATTERN_LONGEST_LINE bytes of a line, cut between characters.
 char *pattern_shorten_line(const char *line);
 void pattern_free(struct pattern *pattern);
 

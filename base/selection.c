@@ -7,8 +7,9 @@
 
 bool selection_is_all(const struct selection *selection)
 {
-	return idset_is_all(&selection->numbers) || idset_is_all(&selection->tids) ||
-	       !(selection->numbers.count || selection->tids.count || selection->names.count);
+	bool is_empty =
+		!selection->numbers.count && !selection->tids.count && !selection->names.count;
+	return is_empty || idset_is_all(&selection->numbers) || idset_is_all(&selection->tids);
 }
 
 bool selection_matches(const struct selection *selection, int64_t number, int64_t tid,
@@ -25,9 +26,10 @@ bool selection_matches(const struct selection *selection, int64_t number, int64_
 
 bool selection_is_open(const struct selection *selection, uint32_t next_number)
 {
+	if (selection_is_all(selection) || selection->names.count)
+		return true;
 	const struct idset *numbers = &selection->numbers;
-	return selection_is_all(selection) || selection->names.count ||
-	       (numbers->count && numbers->ranges[numbers->count - 1].last >= next_number);
+	return numbers->count && numbers->ranges[numbers->count - 1].last >= next_number;
 }
 
 char *selection_encode(const struct selection *selection)
@@ -42,8 +44,12 @@ char *selection_encode(const struct selection *selection)
 
 static struct error *decode_ids(char *line, struct idset *set)
 {
-	for (char *item; (item = strsep(&line, ",")) && *item;)
+	while (line) {
+		const char *item = strsep(&line, ",");
+		if (!*item)
+			break;
 		TRY(idset_parse(set, item));
+	}
 	return NULL;
 }
 
@@ -53,8 +59,12 @@ struct error *selection_decode(const char *text, struct selection *ret)
 	char *rest = copy;
 	TRY(decode_ids(strsep(&rest, "\n"), &ret->numbers));
 	TRY(decode_ids(strsep(&rest, "\n"), &ret->tids));
-	for (char *name; (name = strsep(&rest, "\n")) && *name;)
+	while (rest) {
+		const char *name = strsep(&rest, "\n");
+		if (!*name)
+			break;
 		strings_add(&ret->names, name);
+	}
 	return NULL;
 }
 

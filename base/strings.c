@@ -83,10 +83,12 @@ static bool same_letter(char a, char b)
 	return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-// Insertions, deletions, replacements and swaps of neighbours, whatever the letter case.
+// Returns how many insertions, deletions, replacements and swaps of neighbours turn one text into
+// the other. Letter case does not count.
 static size_t edit_distance(const char *a, const char *b)
 {
-	size_t rows = strlen(a), columns = strlen(b);
+	size_t rows = strlen(a);
+	size_t columns = strlen(b);
 	if (rows > LONGEST_TYPO || columns > LONGEST_TYPO)
 		return SIZE_MAX;
 	unsigned cost[LONGEST_TYPO + 1][LONGEST_TYPO + 1];
@@ -96,7 +98,9 @@ static size_t edit_distance(const char *a, const char *b)
 				cost[i][j] = i + j;
 				continue;
 			}
-			unsigned best = cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]);
+			unsigned best = cost[i - 1][j - 1];
+			if (!same_letter(a[i - 1], b[j - 1]))
+				best++;
 			best = MIN(best, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
 			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
 			    same_letter(a[i - 2], b[j - 1]))
@@ -135,7 +139,8 @@ bool starts_with(const char *text, const char *prefix)
 
 bool ends_with(const char *text, const char *suffix)
 {
-	size_t length = strlen(text), tail = strlen(suffix);
+	size_t length = strlen(text);
+	size_t tail = strlen(suffix);
 	return length >= tail && !strcmp(text + length - tail, suffix);
 }
 

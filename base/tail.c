@@ -82,8 +82,8 @@ struct error *tail_open(const char *path, tail_sink *sink, void *context, struct
 		return take_ptr(err);
 	if (!err)
 		skip_to_end(&file);
-	*ret = NEW(struct tail, .path = xstrdup(path), .current = file, .previous.fd = -1, .sink = sink,
-		   .context = context);
+	*ret = NEW(struct tail, .path = xstrdup(path), .current = file, .previous.fd = -1,
+		   .sink = sink, .context = context);
 	return NULL;
 }
 
@@ -104,7 +104,8 @@ static void finish_line(const struct tail *tail, struct open_file *file, bool is
 }
 
 // Takes bytes that have no newline among them.
-static void extend_line(const struct tail *tail, struct open_file *file, const char *bytes, size_t size)
+static void extend_line(const struct tail *tail, struct open_file *file, const char *bytes,
+			size_t size)
 {
 	if (file->skips_line)
 		return;
@@ -121,7 +122,8 @@ static void extend_line(const struct tail *tail, struct open_file *file, const c
 	}
 }
 
-static void take_bytes(const struct tail *tail, struct open_file *file, const char *bytes, const char *end)
+static void take_bytes(const struct tail *tail, struct open_file *file, const char *bytes,
+		       const char *end)
 {
 	while (bytes < end) {
 		const char *newline = memchr(bytes, '\n', end - bytes);
@@ -176,7 +178,8 @@ static bool path_has_new_file(const struct tail *tail)
 	if (stat(tail->path, &status) != 0)
 		return false;
 	const struct open_file *file = &tail->current;
-	return file->fd < 0 || status.st_ino != file->status.st_ino || status.st_dev != file->status.st_dev;
+	return file->fd < 0 || status.st_ino != file->status.st_ino ||
+	       status.st_dev != file->status.st_dev;
 }
 
 bool tail_read(struct tail *tail)

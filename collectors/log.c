@@ -111,16 +111,19 @@ static void take_line(void *context, const char *text, bool is_cut)
 static void note_losses(struct expsh_run *run, const struct line_counts *counts)
 {
 	if (counts->too_slow)
-		run->agent->note_loss(run, "lines were left out, as the match took too long on them",
+		run->agent->note_loss(run,
+				      "lines were left out, as the match took too long on them",
 				      counts->too_slow);
 	if (counts->searched_in_part)
-		run->agent->note_loss(run, "lines were searched only in their first 1 MiB, without a match",
-				      counts->searched_in_part);
+		run->agent->note_loss(
+			run, "lines were searched only in their first 1 MiB, without a match",
+			counts->searched_in_part);
 	if (counts->dropped)
-		run->agent->note_loss(run,
-				      "lines and their numbers were dropped, past the limit of 5,000 a "
-				      "second or as the link could not keep up",
-				      counts->dropped);
+		run->agent->note_loss(
+			run,
+			"lines and their numbers were dropped, past the limit of 5,000 a "
+			"second or as the link could not keep up",
+			counts->dropped);
 }
 
 static int read_lines(struct expsh_run *run, const struct expsh_event *event, bool is_for_view)
@@ -195,6 +198,7 @@ static int start(struct expsh_run *run)
 	return run->agent->name_mechanism(run, "following the file");
 }
 
-EXPSH_COLLECTOR(.name = "log", .summary = "the lines of a log, and numbers in them", .kind = EXPSH_LINES,
-		.for_hosts = 1, .params = params, .fields = fields, .views = views, .start = start,
-		.stop = stop, .on_wake = on_wake, .on_flush = on_flush);
+EXPSH_COLLECTOR(.name = "log", .summary = "the lines of a log, and numbers in them",
+		.kind = EXPSH_LINES, .for_hosts = 1, .params = params, .fields = fields,
+		.views = views, .start = start, .stop = stop, .on_wake = on_wake,
+		.on_flush = on_flush);

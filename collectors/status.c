@@ -58,13 +58,15 @@ static void take_number(void *context, const struct number *number)
 		.name = number->name,
 		.instance = number->instance,
 		.unit = number->unit,
-		.is_counter = number_is_among(run->agent->param(run, "counters"), number->name) != 0,
+		.is_counter =
+			number_is_among(run->agent->param(run, "counters"), number->name) != 0,
 	};
 	struct series *series = meter_find(meter, &metric);
 	if (!series)
 		return;
 	if (series->last_round == meter->round)
-		run->agent->note_loss(run, "numbers were left out, as the command gave their name twice", 1);
+		run->agent->note_loss(
+			run, "numbers were left out, as the command gave their name twice", 1);
 	else
 		meter_read(meter, series, number->value);
 }
@@ -74,8 +76,9 @@ static void report_failure(struct status *status, const char *why)
 {
 	struct expsh_run *run = status->meter.run;
 	if (!status->last_run_failed)
-		run->agent->warn(run, "%s: the command failed: %s\n  It is tried again at each interval.",
-				 run->name, why);
+		run->agent->warn(
+			run, "%s: the command failed: %s\n  It is tried again at each interval.",
+			run->name, why);
 	status->last_run_failed = true;
 
 	if (status->failure_reasons.count < MOST_REASONS)
@@ -100,7 +103,8 @@ static struct error *take_output(struct status *status, int wait_status)
 {
 	const struct child *child = &status->child;
 	if (child_is_over_limit(child))
-		return error_new("it prints more than the limit of %d MiB", CHILD_MOST_OUTPUT >> 20);
+		return error_new("it prints more than the limit of %d MiB",
+				 CHILD_MOST_OUTPUT >> 20);
 	cleanup_free char *quote = quote_first_line(child);
 	if (!WIFEXITED(wait_status))
 		return error_new("signal %d%s", WTERMSIG(wait_status), quote);
@@ -122,7 +126,8 @@ static void finish_run(struct status *status, const struct expsh_event *event, b
 	int wait_status = child_end(&status->child);
 	cleanup_error struct error *err = NULL;
 	if (has_timed_out)
-		err = error_new("it had not ended after timeout=%s", run->agent->param(run, "timeout"));
+		err = error_new("it had not ended after timeout=%s",
+				run->agent->param(run, "timeout"));
 	else
 		err = take_output(status, wait_status);
 	if (err)
@@ -143,7 +148,8 @@ static void begin_run_if_due(struct status *status)
 	if (status->child.pid || !meter_is_due(&status->meter))
 		return;
 	status->child_started = clock_now();
-	cleanup_error struct error *err = child_start(&status->child, run->agent->param(run, "command"));
+	cleanup_error struct error *err =
+		child_start(&status->child, run->agent->param(run, "command"));
 	if (err)
 		report_failure(status, err->message);
 }
@@ -169,7 +175,8 @@ static int on_flush(struct expsh_run *run, const struct expsh_event *event)
 	struct status *status = run->state;
 	begin_run_if_due(status);
 	if (status->child.pid && status->meter.round == 0) {
-		while (!child_poll(&status->child) && clock_now() < status->child_started + FIRST_RUN_TIME)
+		while (!child_poll(&status->child) &&
+		       clock_now() < status->child_started + FIRST_RUN_TIME)
 			usleep(POLL_INTERVAL / MICROSECOND);
 	}
 	return on_wake(run, event);
@@ -204,6 +211,7 @@ static int start(struct expsh_run *run)
 	return run->agent->name_mechanism(run, "a command");
 }
 
-EXPSH_COLLECTOR(.name = "status", .summary = "the numbers in a command's output", .kind = EXPSH_READINGS,
-		.for_hosts = 1, .params = params, .fields = fields, .views = views, .start = start,
-		.stop = stop, .on_wake = on_wake, .on_flush = on_flush);
+EXPSH_COLLECTOR(.name = "status", .summary = "the numbers in a command's output",
+		.kind = EXPSH_READINGS, .for_hosts = 1, .params = params, .fields = fields,
+		.views = views, .start = start, .stop = stop, .on_wake = on_wake,
+		.on_flush = on_flush);

@@ -24,12 +24,14 @@ bool meter_is_due(struct meter *meter)
 	int64_t now = clock_now();
 	if (now < meter->next)
 		return false;
-	// Rounds come a quarter of the way into a time slice, so that a late one is still in that slice.
+	// Rounds come a quarter of the way into a time slice, so that a late one is still in that
+	// slice.
 	if (!meter->next) {
 		int64_t slice_start = now - (now - meter->run->origin) % SLICE;
 		meter->next = slice_start + SLICE / 4;
 	}
-	// Rounds that were missed are left out, and so is one that would follow within half an interval.
+	// Rounds that were missed are left out, and so is one that would follow within half an
+	// interval.
 	int64_t skipped = MAX(now - meter->next + meter->interval / 2, 0) / meter->interval;
 	meter->next += (skipped + 1) * meter->interval;
 	return true;
@@ -44,8 +46,10 @@ void meter_begin_round(struct meter *meter)
 
 static struct series *refuse_metric(struct expsh_run *run)
 {
-	run->agent->note_loss(
-		run, "readings were dropped, past the limit of 20,000 metrics or of 1,000 bytes in a name", 1);
+	run->agent->note_loss(run,
+			      "readings were dropped, past the limit of 20,000 metrics or of 1,000 "
+			      "bytes in a name",
+			      1);
 	return NULL;
 }
 
@@ -53,7 +57,8 @@ struct series *meter_find(struct meter *meter, const struct expsh_metric *metric
 {
 	struct expsh_run *run = meter->run;
 	char key[LONGEST_KEY];
-	size_t length = snprintf(key, sizeof(key), "%s\n%s\n%s", metric->name, metric->instance, metric->unit);
+	size_t length = snprintf(key, sizeof(key), "%s\n%s\n%s", metric->name, metric->instance,
+				 metric->unit);
 	if (length >= sizeof(key))
 		return refuse_metric(run);
 	struct series *series;
@@ -78,7 +83,8 @@ void meter_emit(struct meter *meter, const struct series *series, int64_t span, 
 	struct expsh_run *run = meter->run;
 	// The agent would drop the reading too, but the round's count must not include it.
 	if (run->agent->backlog(run) & EXPSH_LINK_BEHIND) {
-		run->agent->note_loss(run, "readings were dropped, as the link could not keep up", 1);
+		run->agent->note_loss(run, "readings were dropped, as the link could not keep up",
+				      1);
 		return;
 	}
 	run->agent->emit_reading(run, series->id, meter->time, span, value);
@@ -92,7 +98,8 @@ static double read_counter(struct meter *meter, const struct series *series, dou
 		return NAN;
 	double growth;
 	if (!counter_growth(series->last_value, value, &growth)) {
-		meter->run->agent->note_loss(meter->run, "rates are missing where a counter was reset", 1);
+		meter->run->agent->note_loss(meter->run,
+					     "rates are missing where a counter was reset", 1);
 		return NAN;
 	}
 	int64_t span = meter->time - series->last_time;

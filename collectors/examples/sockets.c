@@ -35,13 +35,14 @@ static int on_timer(struct expsh_run *run, const struct expsh_event *event)
 	FILE *file = fopen("/proc/net/sockstat", "re");
 	if (!file)
 		return -1;
-	for (char line[256], *mark; fgets(line, sizeof(line), file);) {
-		if (!(mark = strstr(line, ": inuse ")))
+	char line[256];
+	while (fgets(line, sizeof(line), file)) {
+		char *mark = strstr(line, ": inuse ");
+		if (!mark)
 			continue;
 		*mark = '\0';
-		const union expsh_value values[] = {
-			{ .s = line }, { strtoll(mark + strlen(": inuse "), NULL, 10) }
-		};
+		long long in_use = strtoll(mark + strlen(": inuse "), NULL, 10);
+		const union expsh_value values[] = { { .s = line }, { .i = in_use } };
 		run->agent->emit(run, event, values);
 	}
 	return fclose(file) ? -1 : 0;

@@ -20,7 +20,7 @@ static const struct expsh_field fields[] = {
 	{ 0 },
 };
 
-// 3. Ways to look at the records. Any other grouping is a -v away.
+// 3. Ways to look at the records. With -v, the user can choose any other grouping.
 static const struct expsh_view views[] = {
 	{ "user1View", "time on a CPU and waiting for one, by thread", "threads", "running" },
 	{ "user1Time", "the same over time", "time", "running" },
@@ -36,12 +36,13 @@ static int start(struct expsh_run *run)
 // 5. What it makes of each. This runs on the thread's host, but never in the application.
 static int on_timer(struct expsh_run *run, const struct expsh_event *event)
 {
-	char text[96];
-	snprintf(text, sizeof(text), "/proc/%d/task/%d/schedstat", event->pid, event->tid);
-	FILE *file = fopen(text, "r");
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", event->pid, event->tid);
+	FILE *file = fopen(path, "r");
 	if (!file)
 		return 0; // the thread has ended
-	char *next = fgets(text, sizeof(text), file);
+	char line[96];
+	char *next = fgets(line, sizeof(line), file);
 	fclose(file);
 	if (!next)
 		return 0;

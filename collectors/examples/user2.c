@@ -33,7 +33,10 @@ static int start(struct expsh_run *run)
 static int on_return(struct expsh_run *run, const struct expsh_event *event)
 {
 	const union expsh_value values[] = {
-		{ event->args[0] }, { 1 }, { event->duration }, { event->duration }
+		{ .i = event->args[0] },  // argument
+		{ .i = 1 },		  // calls
+		{ .i = event->duration }, // seconds
+		{ .i = event->duration }, // longest
 	};
 	return run->agent->emit(run, event, values);
 }

@@ -20,7 +20,8 @@ enum {
 };
 
 static const struct expsh_param params[] = {
-	{ "names", "kernel.all,mem,disk,network,proc", "prefixes or globs; list -v metrics metrics has all", 0, 0 },
+	{ "names", "kernel.all,mem,disk,network,proc",
+	  "prefixes or globs; list -v metrics metrics has all", 0, 0 },
 	{ "interval", "1s", "between readings", 0, 0 },
 	{ 0 },
 };
@@ -119,8 +120,8 @@ static bool is_left_out(const struct disk *disk, const double *numbers)
 }
 
 // Only real devices count towards a total: the traffic of the others would be counted twice.
-static void take_value(struct meter *meter, struct chosen *chosen, const char *instance, double value,
-		       bool is_real)
+static void take_value(struct meter *meter, struct chosen *chosen, const char *instance,
+		       double value, bool is_real)
 {
 	const struct known_metric *known = chosen->metric;
 	const struct expsh_metric metric = {
@@ -217,7 +218,8 @@ static void read_host_file(struct metrics *metrics, enum metric_file which, int6
 	buffer_consume(text, text->size);
 	ssize_t got;
 	do {
-		got = pread(file->fd, buffer_reserve(text, READ_SIZE), READ_SIZE, (off_t)text->size);
+		got = pread(file->fd, buffer_reserve(text, READ_SIZE), READ_SIZE,
+			    (off_t)text->size);
 		buffer_commit(text, MAX(got, 0));
 	} while (got > 0);
 	take_text(metrics, which, (char *)buffer_text(text), NULL);
@@ -230,7 +232,8 @@ static void read_host_file(struct metrics *metrics, enum metric_file which, int6
 	}
 }
 
-static void read_process_files(struct metrics *metrics, enum metric_file which, const struct expsh_event *event)
+static void read_process_files(struct metrics *metrics, enum metric_file which,
+			       const struct expsh_event *event)
 {
 	array_each(each, event->pids, event->pid_count) {
 		char pid[16];
@@ -287,7 +290,9 @@ static struct error *check_names(const char *names)
 	while (rest) {
 		const char *item = strsep(&rest, ",");
 		if (!means_any_metric(item))
-			return error_new("no metric's name begins with '%s'\n  list -v metrics metrics shows them.", item);
+			return error_new("no metric's name begins with '%s'\n  list -v metrics "
+					 "metrics shows them.",
+					 item);
 	}
 	return NULL;
 }
@@ -333,7 +338,8 @@ static int start(struct expsh_run *run)
 	if (err)
 		return run->agent->fail(run, "%s", err->message);
 
-	struct metrics *metrics = NEW(struct metrics, .meter = { .run = run, .interval = interval });
+	struct metrics *metrics =
+		NEW(struct metrics, .meter = { .run = run, .interval = interval });
 	run->state = metrics;
 	choose_metrics(metrics, names);
 	open_files(run, metrics);
@@ -378,6 +384,6 @@ static void list_metrics(void (*add)(void *list, const struct expsh_metric *metr
 }
 
 EXPSH_COLLECTOR(.name = "metrics", .summary = "the host's CPUs, memory, disks and network",
-		.kind = EXPSH_READINGS, .for_hosts = 1, .params = params, .fields = fields, .views = views,
-		.headlines = headlines, .list_metrics = list_metrics, .start = start, .stop = stop,
-		.on_wake = on_wake);
+		.kind = EXPSH_READINGS, .for_hosts = 1, .params = params, .fields = fields,
+		.views = views, .headlines = headlines, .list_metrics = list_metrics,
+		.start = start, .stop = stop, .on_wake = on_wake);

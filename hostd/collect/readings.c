@@ -26,7 +26,8 @@ void readings_take_metric(struct run *run, const Wire__Metric *metric)
 	struct readings *readings = &run->readings;
 	if (readings->metric_count == EXPSH_MAX_METRICS)
 		return;
-	struct run_metric *added = array_push(readings->metrics, readings->metric_count, { .last_time = -1 });
+	struct run_metric *added =
+		array_push(readings->metrics, readings->metric_count, { .last_time = -1 });
 	if (strlen(metric->name) + strlen(metric->instance) + strlen(metric->unit) > LONGEST_NAMES)
 		return;
 
@@ -34,9 +35,10 @@ void readings_take_metric(struct run *run, const Wire__Metric *metric)
 	added->number = ++journal->metric_count;
 	Wire__Batch *batch = journal_batch(journal);
 	array_push(batch->metrics, batch->n_metrics,
-		   NEW_BODY(Metric, metric, .collector = run->wanted->id, .process = run->process->id,
-			    .name = xstrdup(metric->name), .instance = xstrdup(metric->instance),
-			    .unit = xstrdup(metric->unit), .help = xstrndup(metric->help, LONGEST_SUMMARY),
+		   NEW_BODY(Metric, metric, .collector = run->wanted->id,
+			    .process = run->process->id, .name = xstrdup(metric->name),
+			    .instance = xstrdup(metric->instance), .unit = xstrdup(metric->unit),
+			    .help = xstrndup(metric->help, LONGEST_SUMMARY),
 			    .is_counter = metric->is_counter));
 }
 
@@ -61,7 +63,8 @@ static const char *check_reading(struct run *run, const Wire__Reading *reading)
 {
 	struct readings *readings = &run->readings;
 	if (reading->metric >= readings->metric_count || !readings->metrics[reading->metric].number)
-		return "readings were dropped, past the limit of 20,000 metrics or of 1,000 bytes in a name";
+		return "readings were dropped, past the limit of 20,000 metrics or of 1,000 bytes "
+		       "in a name";
 	if (!isfinite(reading->value))
 		return "readings were dropped, as their values were not finite";
 	if (!is_possible_time(reading->time) || reading->span < 0 || reading->span > reading->time)
@@ -82,8 +85,8 @@ void readings_take_reading(struct run *run, const Wire__Reading *reading)
 		run_note_loss(run, loss, 1);
 		return;
 	}
-	// The file has room for one reading of a metric in each nanosecond. Moving a repeated time on
-	// here saves the shell from searching for a free one.
+	// The file has room for one reading of a metric in each nanosecond. Moving a repeated time
+	// on here saves the shell from searching for a free one.
 	struct run_metric *metric = &run->readings.metrics[reading->metric];
 	if (reading->time == metric->last_time)
 		metric->repeats++;
@@ -93,7 +96,8 @@ void readings_take_reading(struct run *run, const Wire__Reading *reading)
 
 	struct journal *journal = run->process->journal;
 	int64_t time = journal_time(journal, reading->time + metric->repeats);
-	batch_add_reading(journal_batch(journal), metric->number, time, reading->span, reading->value);
+	batch_add_reading(journal_batch(journal), metric->number, time, reading->span,
+			  reading->value);
 }
 
 // Returns why the line cannot be kept, or NULL.
@@ -121,7 +125,8 @@ void readings_take_line(struct run *run, const Wire__Line *line)
 	Wire__Batch *batch = journal_batch(journal);
 	array_push(batch->lines, batch->n_lines,
 		   NEW_BODY(Line, line, .collector = run->wanted->id, .process = run->process->id,
-			    .time = journal_time(journal, line->time), .text = pattern_shorten_line(line->text)));
+			    .time = journal_time(journal, line->time),
+			    .text = pattern_shorten_line(line->text)));
 }
 
 void readings_clear(struct readings *readings)
