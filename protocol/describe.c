@@ -82,6 +82,15 @@ static void add_param(Wire__Description *made, const struct expsh_param *param)
 			    .minimum = param->minimum, .maximum = param->maximum));
 }
 
+static void add_metric(void *description, const struct expsh_metric *metric)
+{
+	Wire__Description *made = description;
+	array_push(made->metrics, made->n_metrics,
+		   NEW_BODY(Metric, metric, .name = copy(metric->name), .instance = copy(metric->instance),
+			    .unit = copy(metric->unit), .help = copy(metric->summary),
+			    .is_counter = metric->is_counter != 0));
+}
+
 // Returns what a row stands for in the view of a collector that describes none.
 static const char *default_modifier(const struct expsh_collector *collector)
 {
@@ -111,6 +120,8 @@ Wire__Description *describe_collector(const struct expsh_collector *collector)
 		add_param(made, param);
 	for (const struct expsh_view *view = collector->views; view && view->name; view++)
 		add_view(made, view);
+	if (collector->list_metrics)
+		collector->list_metrics(add_metric, made);
 	if (!made->n_views) {
 		struct expsh_view view = {
 			.name = collector->name,

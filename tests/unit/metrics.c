@@ -6,7 +6,7 @@
 #include "cli/fleet/offset.h"
 #include "cli/import/figure.h"
 #include "cli/import/formats.h"
-#include "hostd/host/proctable.h"
+#include "collectors/metrics/proctable.h"
 #include "tests/unit/unit.h"
 
 TEST(a_date_comes_back_from_its_text)
