@@ -44,15 +44,16 @@ void types_init(struct types *types, struct fleet *fleet)
 {
 	types->fleet = fleet;
 	for (size_t i = 0; builtin_collectors[i]; i++) {
-		cleanup_message Wire__Description *description =
+		Wire__Description *description =
 			describe_collector(builtin_collectors[i]);
-		array_push(types->items, types->count, { .model = types_make_model(description) });
+		array_push(types->items, types->count, { .model = types_make_model(description), .description = description });
 	}
 }
 
 static void type_clear(struct type *type)
 {
 	collector_free(type->model);
+	message_free(type->description);
 	message_free(type->plugin);
 	free(type->path);
 }
@@ -94,8 +95,13 @@ static struct error *describe(struct types *types, const char *path, struct type
 				 plugin->name);
 	cleanup_collector struct collector *model = types_make_model(reply->description);
 	TRY(error_wrap(kinds_check(model), "%s", path));
-	*ret = (struct type){ take_ptr(model), xstrdup(path), message_copy(plugin),
-			      ++types->last_serial };
+	*ret = (struct type){
+		.model = take_ptr(model),
+		.description = message_copy(reply->description),
+		.path = xstrdup(path),
+		.plugin = message_copy(plugin),
+		.serial = ++types->last_serial,
+	};
 	return NULL;
 }
 

@@ -1,9 +1,13 @@
 // Applies a run's rules to threads.
 #include "hostd/collect/coverage.h"
 
-// Returns the mechanism of the run's last source that names one.
+#include "hostd/collect/delivery.h"
+
+// Returns the mechanism that the collector names, or else that of its last source that names one.
 static const char *find_mechanism(struct run *run, struct thread *thread)
 {
+	if (run->wants->mechanism && *run->wants->mechanism)
+		return run->wants->mechanism;
 	const char *mechanism = "a timer"; // for a collector that has asked for no events
 	run_each_source(source, run) {
 		if (source->type->thread_mechanism)
@@ -42,6 +46,10 @@ static void switch_thread(struct run *run, struct thread *thread, bool on, int64
 		if (!on && source->type->close_thread)
 			source->type->close_thread(source, thread);
 	}
+	if (!on && run->wants->thread_ends)
+		run_deliver(run, thread,
+			    BODY(Event, event, .kind = WIRE__EVENT__KIND__THREAD_END,
+				 .stamp = BODY(Stamp, stamp, .time = time)));
 	coverage_report(run, thread, time);
 }
 

@@ -34,7 +34,7 @@ static uint32_t find_frame(struct run *run, const Wire__Event *event)
 {
 	struct space *space = &run->process->space;
 	struct journal *journal = run->process->journal;
-	if (event->kind == WIRE__EVENT__KIND__UNSAMPLED)
+	if (event->kind == WIRE__EVENT__KIND__UNSAMPLED || event->kind == WIRE__EVENT__KIND__THREAD_END)
 		return 0;
 
 	bool has_stack = event->snapshot && (run->wants->stacks || event->hook);
@@ -54,8 +54,14 @@ static uint32_t find_frame(struct run *run, const Wire__Event *event)
 	return frame;
 }
 
-static void hand_over(struct run *run, struct thread *thread, const Wire__Event *event)
+static void hand_over(struct run *run, struct thread *thread, Wire__Event *event)
 {
+	const struct journal *journal = run->process->journal;
+	if (journal->congested)
+		event->backlog |= EXPSH_LINK_BEHIND;
+	if (journal->coarseness > 1)
+		event->backlog |= EXPSH_SHELL_BEHIND;
+
 	if (run->engine && run->engine->deliver && run->state)
 		run->engine->deliver(run, thread, event);
 	else if (run->driver)
@@ -103,6 +109,31 @@ void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
 		stamp.frame = find_frame(run, event);
 	placed.snapshot = NULL;
 	hand_over(run, thread, &placed);
+}
+
+// Lists the processes of the experiment that a host's stand-in process belongs to.
+static size_t list_pids(const struct process *host, int32_t **ret)
+{
+	size_t count = 0;
+	array_each(each, host->facilities->processes, host->facilities->process_count) {
+		const struct process *process = *each;
+		if (process->journal == host->journal && !process_is_host(process))
+			array_push(*ret, count, process->pid);
+	}
+	return count;
+}
+
+void run_deliver_for_host(struct run *run, Wire__Event__Kind kind)
+{
+	struct process *process = run->process;
+	Wire__Event *event = BODY(Event, event, .kind = kind, .pid = process->pid, .thread = process->host.number,
+				  .stamp = BODY(Stamp, stamp, .time = clock_now()));
+	cleanup_free int32_t *pids = NULL;
+	if (process_is_host(process)) {
+		event->n_pids = list_pids(process, &pids);
+		event->pids = pids;
+	}
+	hand_over(run, &process->host, event);
 }
 
 static void emit(struct subscription *subscription, struct thread *thread, Wire__Event *event)

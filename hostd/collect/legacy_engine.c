@@ -1,9 +1,6 @@
 // Presents a collector that runs inside hostd as a source.
 #include "hostd/collect/coverage.h"
 #include "hostd/collect/probing.h"
-#include "hostd/host/log.h"
-#include "hostd/host/metrics.h"
-#include "hostd/host/status.h"
 #include "hostd/trace/tracing.h"
 
 extern const struct engine mpi_engine;
@@ -12,9 +9,9 @@ static const struct engine *const engines[] = {
 	&mpi_engine,	 // wall samples
 	&probing_engine, // hooks
 	&tracing_engine, // trace rings
-	&metrics_engine, // files
-	&status_engine,	 // commands
-	&log_engine,	 // files
+	
+		 // commands
+		 // files
 };
 
 const struct engine *engine_find(const char *type)

@@ -8,14 +8,14 @@ enum {
 };
 
 // The last readings of one thread's, or the host's, counters for one instance.
-struct readings {
+struct last_counters {
 	int64_t key[1 + EXPSH_MAX_KEYS];
 	int64_t values[EXPSH_MAX_FIELDS];
 	UT_hash_handle hh;
 };
 
 struct recording {
-	struct readings *readings;
+	struct last_counters *readings;
 	int64_t second, singles;
 	bool flooded;
 };
@@ -33,12 +33,12 @@ static bool take_growth(struct recording *recording, const Wire__Description *de
 	}
 	if (!counters)
 		return true;
-	struct readings *last;
+	struct last_counters *last;
 	HASH_FIND(hh, recording->readings, key, sizeof(key), last);
 	bool is_first = !last || stamp->first,
 	     matters = is_first || keys + counters < description->n_fields;
 	if (!last) {
-		last = NEW(struct readings, 0);
+		last = NEW(struct last_counters, 0);
 		memcpy(last->key, key, sizeof(key));
 		HASH_ADD(hh, recording->readings, key, sizeof(key), last);
 	}
@@ -92,16 +92,10 @@ static bool has_too_many_rows(const struct run *run)
 	return rows > MOST_ROWS || HASH_COUNT(run->recording->readings) > MOST_ROWS;
 }
 
-void recording_take(void *context, const Wire__Message *message)
+void recording_take(struct run *run, const Wire__Record *record)
 {
-	if (message->body_case != WIRE__MESSAGE__BODY_RECORD)
-		return;
-	const Wire__Record *record = message->record;
-	struct run *run = context;
 	struct journal *journal = run->process->journal;
 	const Wire__Description *description = run->description;
-	if (!description)
-		return;
 	if (record->n_values != description->n_fields || !journal_has(journal, record->stamp)) {
 		run_note_loss(run, "events made the collector fail", 1);
 		return;

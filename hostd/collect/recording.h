@@ -4,8 +4,8 @@
 
 #include "hostd/collect/run.h"
 
-// A driver_sink, whose context is the run. A worker's record may be anything at all.
-void recording_take(void *context, const Wire__Message *message);
+// Checks a record, which may be anything at all if it comes from a worker, and adds it to the journal.
+void recording_take(struct run *run, const Wire__Record *record);
 void recording_note_dropped(struct run *run, int64_t count);
 // Whether the run has made so many different records that it must be ended.
 bool recording_is_flooded(const struct run *run);

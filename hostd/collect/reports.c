@@ -43,8 +43,7 @@ static void take_report(struct run *run, const Wire__Report *report)
 	cleanup_free char *text = xstrndup(report->text ?: "", LONGEST_TEXT);
 	switch (report->kind) {
 	case WIRE__REPORT__KIND__FAILURE:
-		if (!run->reports.failure)
-			run->reports.failure = take_ptr(text);
+		run_fail(run, text);
 		break;
 	case WIRE__REPORT__KIND__WARNING:
 		take_warning(run, text);
@@ -85,17 +84,30 @@ static void take_record(struct run *run, const Wire__Record *record)
 void reports_take(void *context, const Wire__Message *message)
 {
 	struct run *run = context;
-	if (message->body_case == WIRE__MESSAGE__BODY_REPORT)
+	switch (message->body_case) {
+	case WIRE__MESSAGE__BODY_RECORD:
+		// A record cannot be checked before a worker has described its plugin.
+		if (run->description)
+			take_record(run, message->record);
+		break;
+	case WIRE__MESSAGE__BODY_METRIC:
+		readings_take_metric(run, message->metric);
+		break;
+	case WIRE__MESSAGE__BODY_READING:
+		readings_take_reading(run, message->reading);
+		break;
+	case WIRE__MESSAGE__BODY_LINE:
+		readings_take_line(run, message->line);
+		break;
+	case WIRE__MESSAGE__BODY_REPORT:
 		take_report(run, message->report);
-	// Until a worker has described its plugin, data from it cannot be checked.
-	if (!run->description)
-		return;
-	if (message->body_case == WIRE__MESSAGE__BODY_RECORD)
-		take_record(run, message->record);
+		break;
+	default:
+		break;
+	}
 }
 
 void reports_clear(struct reports *reports)
 {
-	free(reports->failure);
 	strings_clear(&reports->loss_reasons);
 }

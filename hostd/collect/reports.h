@@ -7,7 +7,6 @@
 #include "protocol/frame.h"
 
 struct reports {
-	char *failure;	 // the collector has asked to be ended, for this reason
 	int64_t wake_at; // NEVER unless the collector waits for on_wake
 	struct strings loss_reasons;
 	int64_t minute;

@@ -31,7 +31,7 @@ static struct error *start_plugin(struct run *run, const Wire__Start *start)
 	if (!plugin)
 		return error_new("its plugin is not loaded");
 	cleanup_message Wire__Reply *reply = NULL;
-	TRY(worker_start(plugin, start, recording_take, run, &reply, &run->worker));
+	TRY(worker_start(plugin, start, reports_take, run, &reply, &run->worker));
 	run->description = take_ptr(reply->description);
 	run->wants = take_ptr(reply->wants);
 	if (run->description->n_fields != run->wanted->fields)
@@ -42,8 +42,9 @@ static struct error *start_plugin(struct run *run, const Wire__Start *start)
 static struct error *start_collector(struct run *run)
 {
 	const Wire__Collection *wanted = run->wanted;
+	const struct journal *journal = run->process->journal;
 	Wire__Start *start = BODY(Start, start, .pid = run->process->pid, .params = wanted->params,
-				  .n_params = wanted->n_params);
+				  .n_params = wanted->n_params, .name = wanted->name, .origin = journal->origin + *journal->clock_offset);
 	const struct expsh_collector *builtin = builtin_collector(wanted->type);
 	if (!builtin)
 		return start_plugin(run, start);
@@ -53,7 +54,7 @@ static struct error *start_collector(struct run *run)
 		run->wants = NEW_BODY(Wants, wants);
 		return run->engine->start(run);
 	}
-	return driver_start(builtin, start, recording_take, run, &run->wants, &run->driver);
+	return driver_start(builtin, start, reports_take, run, &run->wants, &run->driver);
 }
 
 static struct error *open_sources(struct run *run)
@@ -96,7 +97,7 @@ static void set_wanted(struct run *run, const Wire__Collection *wanted)
 
 struct error *run_new(struct process *process, const Wire__Collection *wanted, struct run **ret)
 {
-	struct run *run = NEW(struct run, .process = process,
+	struct run *run = NEW(struct run, .process = process, .reports.wake_at = NEVER,
 			      .subscription = { .process = process, .sink = &delivery_sink });
 	set_wanted(run, wanted);
 	struct error *err = start_collector(run);
@@ -147,17 +148,31 @@ void run_fail(struct run *run, const char *why)
 		run->failure = xasprintf("%s has stopped collecting: %s", run->wanted->name, why);
 }
 
+static void stop_collector(struct run *run)
+{
+	if (run->driver)
+		driver_stop(take_ptr(run->driver));
+	if (run->worker)
+		worker_stop(take_ptr(run->worker), true);
+}
+
 static void end_early(struct run *run)
 {
 	run->has_failed = true;
-	if (run->worker)
-		worker_stop(take_ptr(run->worker), false);
 	close_sources(run);
+	stop_collector(run);
 	run_note_loss(run, run->failure, 0);
 	strings_addf(&run->process->warnings,
 		     "pid %d: %s\n  Its data so far is kept. To try again, detach and attach it, "
 		     "or change a parameter.",
 		     run->process->pid, run->failure);
+}
+
+// Ends a faulty worker at once, without a call of its plugin's stop function.
+static void abandon_worker(struct run *run, const char *why)
+{
+	run_fail(run, why);
+	worker_stop(take_ptr(run->worker), false);
 }
 
 static void serve_worker(struct run *run, bool exact)
@@ -173,9 +188,19 @@ static void serve_worker(struct run *run, bool exact)
 			     "%s prints, and its output is thrown away: %s", run->description->name,
 			     printed);
 	if (recording_is_flooded(run))
-		run_fail(run, "it floods: too many different records at a time");
+		abandon_worker(run, "it floods: too many different records at a time");
 	else if (err)
-		run_fail(run, err->message);
+		abandon_worker(run, err->message);
+}
+
+static void wake_collector(struct run *run, bool exact)
+{
+	if (exact && run->wants->flushes)
+		run_deliver_for_host(run, WIRE__EVENT__KIND__FLUSH);
+	if (clock_now() >= run->reports.wake_at) {
+		run->reports.wake_at = NEVER;
+		run_deliver_for_host(run, WIRE__EVENT__KIND__WAKE);
+	}
 }
 
 int64_t run_work(struct run *run, bool exact)
@@ -189,6 +214,7 @@ int64_t run_work(struct run *run, bool exact)
 		int64_t next = source->type->poll(source, exact);
 		wake = MIN(wake, next);
 	}
+	wake_collector(run, exact);
 	if (run->worker)
 		serve_worker(run, exact);
 	if (run->failure) {
@@ -197,17 +223,16 @@ int64_t run_work(struct run *run, bool exact)
 	}
 	if (run->worker && worker_is_busy(run->worker))
 		wake = MIN(wake, run->next_exchange);
-	return wake;
+	return MIN(wake, run->reports.wake_at);
 }
 
 void run_free(struct run *run)
 {
 	run_stop_engine(run);
 	close_sources(run);
-	if (run->driver)
-		driver_stop(run->driver);
-	if (run->worker)
-		worker_stop(run->worker, true);
+	stop_collector(run);
+	reports_clear(&run->reports);
+	readings_clear(&run->readings);
 	recording_free(run->recording);
 	free(run->failure);
 	message_free(run->description);

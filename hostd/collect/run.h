@@ -3,6 +3,8 @@
 #pragma once
 
 #include "hostd/collect/process.h"
+#include "hostd/collect/readings.h"
+#include "hostd/collect/reports.h"
 #include "hostd/sources/source.h"
 
 struct run {
@@ -16,6 +18,8 @@ struct run {
 	struct worker *worker; // runs a plugin, in a process of its own
 	int64_t next_exchange; // with the worker
 	struct recording *recording;
+	struct readings readings;
+	struct reports reports;
 	const struct stack_filter *filter;
 
 	char *failure;	 // why the run must end early
