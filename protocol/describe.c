@@ -86,9 +86,9 @@ static void add_metric(void *description, const struct expsh_metric *metric)
 {
 	Wire__Description *made = description;
 	array_push(made->metrics, made->n_metrics,
-		   NEW_BODY(Metric, metric, .name = copy(metric->name), .instance = copy(metric->instance),
-			    .unit = copy(metric->unit), .help = copy(metric->summary),
-			    .is_counter = metric->is_counter != 0));
+		   NEW_BODY(Metric, metric, .name = copy(metric->name),
+			    .instance = copy(metric->instance), .unit = copy(metric->unit),
+			    .help = copy(metric->summary), .is_counter = metric->is_counter != 0));
 }
 
 // Returns what a row stands for in the view of a collector that describes none.

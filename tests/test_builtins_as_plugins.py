@@ -95,7 +95,7 @@ def test_readings_of_a_host_and_its_processes(sh, load_copy, start, host):
     sh(f"expAttach copy {params}")
     until(lambda: len(sh("expView metrics@own")) == len(sh("expView copy")) == 2)
     rows = same_view(sh, "metrics@own", "", but=["readings", "trend"])
-    assert by(rows, "instance", "value")[str(program.pid)] == 4
+    assert by(rows, "instance", "value")[str(program.pid)] == len(program.threads())
     listed = [by(sh(f"list -v metrics {name}"), "name", "summary") for name in ("metrics", "copy")]
     assert listed[0] == listed[1] and "disk.all.read" in listed[0]
 
@@ -109,7 +109,7 @@ def test_lines(sh, load_copy, host, folder):
     host.run(f"printf 'took 3 ms\\nidle\\ntook 5 ms%5000s\\n' . >> {folder}/app.log")
     until(lambda: len(sh("expView log -v trace")) == len(sh("expView copy -v trace")) == 2)
     lines = same_view(sh, "log", "-v trace", but=["time"])
-    assert [row["line"] for row in lines] == ["took 3 ms", "took 5 ms".ljust(4096)]
+    assert [row["text"] for row in lines] == ["took 3 ms", "took 5 ms".ljust(4096)]
     assert "1 lines were cut to 4,096 bytes" in sh.warnings
     numbers = same_view(sh, "log", "-v trace -m took", but=["time"])
     assert [(row["value"], row["unit"]) for row in numbers] == [(3, "ms"), (5, "ms")]

@@ -52,7 +52,7 @@ def test_impossible_readings_and_lines_are_counted_and_left_out(sh, plugin):
     sh(f"loadCollector {plugin('reporter', '-DLINES')}")
     sh("expCreate -h host1 reporter does=err")
     lines = until(lambda: sh("expView reporter -v trace"))
-    assert [row["line"] for row in lines] == ["no such metric"]
+    assert [row["text"] for row in lines] == ["no such metric"]
     assert [row["value"] for row in sh("expView reporter -v trace -m depth")] == [7, 8]
     for loss in [
         "1 readings were dropped, as their values were not finite",

@@ -44,9 +44,9 @@ void types_init(struct types *types, struct fleet *fleet)
 {
 	types->fleet = fleet;
 	for (size_t i = 0; builtin_collectors[i]; i++) {
-		Wire__Description *description =
-			describe_collector(builtin_collectors[i]);
-		array_push(types->items, types->count, { .model = types_make_model(description), .description = description });
+		Wire__Description *description = describe_collector(builtin_collectors[i]);
+		array_push(types->items, types->count,
+			   { .model = types_make_model(description), .description = description });
 	}
 }
 

@@ -9,7 +9,7 @@
 struct type {
 	struct collector *model;
 	Wire__Description *description; // from which the model is made; it also lists metrics
-	char *path; // NULL if it is built in
+	char *path;			// NULL if it is built in
 	Wire__Plugin *plugin;
 	uint32_t serial; // tells the versions of plugins apart in each host's `plugins`
 };

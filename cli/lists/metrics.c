@@ -5,7 +5,6 @@
 #include "cli/lists/lists.h"
 #include "cli/views/profile.h"
 #include "collectors/builtin.h"
-#include "collectors/metric_names.h"
 
 struct described {
 	const char *collector, *name, *unit, *help, *instances;
@@ -34,19 +33,24 @@ static void add(struct table *table, const char *prefix, const struct described 
 				text_to_json(metric->help)));
 }
 
-static void add_known(struct table *table, const char *prefix, struct strings *names)
+// Adds the metrics that collectors list in their descriptions, and appends their names to `names`.
+static void add_known(struct invocation *call, const char *prefix, struct strings *names)
 {
-	for (const struct known_metric *metric = known_metrics; metric->name; metric++) {
-		if (strings_contain(names, metric->name))
-			continue;
-		strings_add(names, metric->name);
-		struct described described = { builtin_default(USE_READINGS), metric->name, metric->unit, metric->help, metric->file == FILE_LOAD ? "1, 5 and 15 minute" : metric->instances ?: "", metric->is_counter };
-		add(table, prefix, &described);
-		if (!metric->total)
-			continue;
-		strings_add(names, described.name = metric->total);
-		described.instances = "";
-		add(table, prefix, &described);
+	const struct types *types = &call->shell->workspace.types;
+	array_each(type, types->items, types->count) {
+		array_each(each, type->description->metrics, type->description->n_metrics) {
+			const Wire__Metric *metric = *each;
+			const struct described described = {
+				.collector = type->model->name,
+				.name = metric->name,
+				.unit = metric->unit,
+				.help = metric->help,
+				.instances = metric->instance,
+				.is_counter = metric->is_counter,
+			};
+			add(&call->table, prefix, &described);
+			strings_add(names, metric->name);
+		}
 	}
 }
 
@@ -55,7 +59,7 @@ static struct error *add_readings(struct invocation *call, const char *prefix)
 	struct experiment *experiment = call->experiment;
 	cleanup_strings struct strings known = { 0 };
 	cleanup_listing struct listing found = { 0 };
-	add_known(&call->table, prefix, &known);
+	add_known(call, prefix, &known);
 	if (experiment)
 		TRY(experiment_flush(experiment)
 			    ?: experiment_list(experiment, catalog_metrics, &found));

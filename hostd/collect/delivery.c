@@ -34,7 +34,8 @@ static uint32_t find_frame(struct run *run, const Wire__Event *event)
 {
 	struct space *space = &run->process->space;
 	struct journal *journal = run->process->journal;
-	if (event->kind == WIRE__EVENT__KIND__UNSAMPLED || event->kind == WIRE__EVENT__KIND__THREAD_END)
+	if (event->kind == WIRE__EVENT__KIND__UNSAMPLED ||
+	    event->kind == WIRE__EVENT__KIND__THREAD_END)
 		return 0;
 
 	bool has_stack = event->snapshot && (run->wants->stacks || event->hook);
@@ -126,7 +127,8 @@ static size_t list_pids(const struct process *host, int32_t **ret)
 void run_deliver_for_host(struct run *run, Wire__Event__Kind kind)
 {
 	struct process *process = run->process;
-	Wire__Event *event = BODY(Event, event, .kind = kind, .pid = process->pid, .thread = process->host.number,
+	Wire__Event *event = BODY(Event, event, .kind = kind, .pid = process->pid,
+				  .thread = process->host.number,
 				  .stamp = BODY(Stamp, stamp, .time = clock_now()));
 	cleanup_free int32_t *pids = NULL;
 	if (process_is_host(process)) {

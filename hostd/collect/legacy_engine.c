@@ -9,9 +9,9 @@ static const struct engine *const engines[] = {
 	&mpi_engine,	 // wall samples
 	&probing_engine, // hooks
 	&tracing_engine, // trace rings
-	
-		 // commands
-		 // files
+
+	// commands
+	// files
 };
 
 const struct engine *engine_find(const char *type)

@@ -4,7 +4,8 @@
 
 #include "hostd/collect/run.h"
 
-// Checks a record, which may be anything at all if it comes from a worker, and adds it to the journal.
+// Checks a record, which may be anything at all if it comes from a worker, and adds it to the
+// journal.
 void recording_take(struct run *run, const Wire__Record *record);
 void recording_note_dropped(struct run *run, int64_t count);
 // Whether the run has made so many different records that it must be ended.

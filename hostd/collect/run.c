@@ -44,7 +44,8 @@ static struct error *start_collector(struct run *run)
 	const Wire__Collection *wanted = run->wanted;
 	const struct journal *journal = run->process->journal;
 	Wire__Start *start = BODY(Start, start, .pid = run->process->pid, .params = wanted->params,
-				  .n_params = wanted->n_params, .name = wanted->name, .origin = journal->origin + *journal->clock_offset);
+				  .n_params = wanted->n_params, .name = wanted->name,
+				  .origin = journal->origin + *journal->clock_offset);
 	const struct expsh_collector *builtin = builtin_collector(wanted->type);
 	if (!builtin)
 		return start_plugin(run, start);
