@@ -12,34 +12,36 @@
 #include "cli/shell/shell.h"
 #include "cli/views/view.h"
 
-// By then a slice of time has come from all hosts, and been written.
+// How long it takes for a slice of time to arrive from all hosts and be written.
 #define SETTLED (700 * MILLISECOND)
 enum {
-	GLANCE_MILLISECONDS = 50
+	POLL_MILLISECONDS = 50
 };
 
-// What clear and trunc have made of an aggregation. They change only what ticks print.
+// The part of an aggregation that ticks print. clear and trunc change this, and not the data.
 struct window {
-	int64_t from;
-	uint32_t rows;
-	bool is_cleared; // by any tick
+	int64_t from;	 // the time of the last clear
+	uint32_t rows;	 // the limit of the last trunc, or 0
+	bool is_cleared; // some tick clause clears this aggregation
 };
 
+// One printa that is due: the view to make, and its result.
 struct printing {
 	struct profile profile;
 	struct table table;
 };
 
+// Runs the tick clauses of one probe.
 struct ticker {
 	uv_timer_t timer;
 	uv_work_t request;
 	struct shell *shell;
 	uint32_t experiment_id, wire_id;
-	struct experiment *reading; // while it is at work
+	struct experiment *reading; // set while a worker thread makes the printings' tables
 	const struct collector *probe;
 	struct program *program;
-	int64_t *due; // of each clause
-	struct window *windows;
+	int64_t *due;		// for each clause, when it fires next
+	struct window *windows; // one for each aggregation
 	struct printing *printings;
 	size_t printing_count;
 	struct ticker *prev, *next;
@@ -82,9 +84,10 @@ static void after_work(uv_work_t *request, int status)
 				  texts_to_json(&printing->profile.warnings));
 		table_to_json(&printing->table, event);
 		layout_table(&printing->table, &(struct style){ 0 }, &text);
-		array_each(warning, printing->profile.warnings.items,
-			   printing->table.rows ? printing->profile.warnings.count : 0)
-			buffer_printf(&text, "warning: %s\n", *warning);
+		if (printing->table.rows)
+			array_each(warning, printing->profile.warnings.items,
+				   printing->profile.warnings.count)
+				buffer_printf(&text, "warning: %s\n", *warning);
 		cleanup_free char *lines = xstrndup(buffer_text(&text), MAX(text.size, 1) - 1);
 		if (!experiment->storage.closing)
 			fleet_event(experiment->fleet, json_incref(event), lines);
@@ -107,8 +110,9 @@ static void add_printing(struct ticker *ticker, struct experiment *experiment, s
 	struct profile *profile =
 		&array_push(ticker->printings, ticker->printing_count, { 0 })->profile;
 	cleanup_error struct error *err =
-		view_arguments_parse_text(ticker->shell, text, &words, &arguments)
-			?: view_arguments_parse(&arguments, experiment, profile);
+		view_arguments_parse_text(ticker->shell, text, &words, &arguments);
+	if (!err)
+		err = view_arguments_parse(&arguments, experiment, profile);
 	profile->query.cancelled = &experiment->storage.closing;
 	if (window->is_cleared)
 		profile->query.span =
@@ -154,7 +158,8 @@ static void on_timer(uv_timer_t *timer)
 	}
 	if (!ticker->printing_count)
 		return;
-	(ticker->reading = experiment)->storage.readers++;
+	ticker->reading = experiment;
+	experiment->storage.readers++;
 	uv_queue_work(timer->loop, &ticker->request, work, after_work);
 }
 
@@ -175,8 +180,9 @@ void ticks_start(struct shell *shell, const struct experiment *experiment,
 	}
 	DL_APPEND(shell->tickers, ticker);
 	uv_timer_init(&shell->loop.uv, &ticker->timer);
-	ticker->timer.data = ticker->request.data = ticker;
-	uv_timer_start(&ticker->timer, on_timer, GLANCE_MILLISECONDS, GLANCE_MILLISECONDS);
+	ticker->timer.data = ticker;
+	ticker->request.data = ticker;
+	uv_timer_start(&ticker->timer, on_timer, POLL_MILLISECONDS, POLL_MILLISECONDS);
 }
 
 void ticks_stop_all(struct shell *shell)

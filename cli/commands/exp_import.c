@@ -202,14 +202,14 @@ static struct error *run(struct invocation *call)
 	const char *host;
 	cleanup_free char *path = NULL;
 	TRY(file_and_host(call, call_operand(call), &path, &host));
+	int64_t now = fleet_now(fleet);
+	int64_t start = call->experiment ? call->experiment->settings.origin : now;
 	struct import import = { .format_name = call->options['F'].text,
 				 .options = { .host = host ?: LOCAL_HOST,
 					      .overrides_host = host != NULL,
 					      .counters = "",
-					      .start = call->experiment
-							       ? call->experiment->settings.origin
-							       : fleet_now(fleet),
-					      .dates.written = fleet_now(fleet),
+					      .start = start,
+					      .dates.written = now,
 					      .cancelled = &fleet->loop->cancelled } };
 	cleanup_buffer struct buffer text = { 0 };
 	TRY(set_options(call, &import));

@@ -22,6 +22,8 @@ static struct error *list_experiments(struct invocation *call)
 		const struct experiment *experiment = *each;
 		if (call_has(call, "status") && !call->all && experiment != call->experiment)
 			continue;
+		const char *file =
+			store_is_saved(experiment->store) ? experiment_file(experiment) : NULL;
 		json_t *collectors = json_array();
 		array_each(collector, experiment->collectors, experiment->collector_count)
 			json_array_append_new(collectors, text_to_json((*collector)->name));
@@ -30,10 +32,7 @@ static struct error *list_experiments(struct invocation *call)
 					"focus", experiment->id == shell->focus, "state",
 					runstate_name(experiment), "processes",
 					(json_int_t)members_count_processes(experiment),
-					"collectors", collectors, "file",
-					text_to_json(store_is_saved(experiment->store)
-							     ? experiment_file(experiment)
-							     : NULL)));
+					"collectors", collectors, "file", text_to_json(file)));
 	}
 	return NULL;
 }

@@ -143,15 +143,13 @@ static void send_launch(struct experiment *experiment, struct experiment_node *n
 			const struct strings *program, struct fanout *fanout)
 {
 	const struct fleet *fleet = experiment->fleet;
+	struct rank_arrivals *ranks = experiment->members.rank_arrivals;
 	bool is_local = !strcmp(node->name, LOCAL_HOST);
 	Wire__Launch *launch =
 		BODY(Launch, launch, .argv = program->items, .n_argv = program->count,
 		     .direct_input = is_local && fleet->direct_input,
-		     .direct_output =
-			     is_local && fleet->direct_output && !experiment->members.rank_arrivals,
-		     .gate_mark = experiment->members.rank_arrivals
-					  ? experiment->members.rank_arrivals->mark
-					  : NULL);
+		     .direct_output = is_local && fleet->direct_output && !ranks,
+		     .gate_mark = ranks ? ranks->mark : NULL);
 	fanout_send(fanout, fleet_find_host(fleet, node->name),
 		    MESSAGE(LAUNCH, launch, launch, .experiment = experiment->wire_id), node);
 }

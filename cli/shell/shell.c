@@ -233,10 +233,10 @@ struct error *shell_close_experiment(struct shell *shell, struct experiment *exp
 	const struct workspace *workspace = &shell->workspace;
 	struct error *err = shell_release(experiment, kill, kill);
 	err = error_first(err, experiment_close(experiment, true));
-	if (!shell_focused(shell))
-		shell->focus = workspace->experiment_count
-				       ? workspace->experiments[workspace->experiment_count - 1]->id
-				       : 0;
+	if (!workspace->experiment_count)
+		shell->focus = 0;
+	else if (!shell_focused(shell))
+		shell->focus = workspace->experiments[workspace->experiment_count - 1]->id;
 	return err;
 }
 
