@@ -1,4 +1,4 @@
-// Gives places their names.
+// Names the functions, files and lines of frames.
 #include "hostd/collect/dictionary.h"
 
 struct text {
@@ -7,8 +7,9 @@ struct text {
 	UT_hash_handle hh;
 };
 
-// One place is under many callers, and finding what is inlined there is slow.
-struct named {
+// The names at one address. They are kept, since an address appears under many callers, and
+// finding what is inlined there is slow.
+struct named_place {
 	struct new_frame key;
 	Wire__Frame *frame;
 	UT_hash_handle hh;
@@ -39,8 +40,8 @@ static Wire__Frame *make_frame(struct dictionary *dictionary, Wire__Batch *batch
 	return frame;
 }
 
-static Wire__Frame *name(struct dictionary *dictionary, Wire__Batch *batch,
-			 const struct new_frame *new)
+static Wire__Frame *name_frame(struct dictionary *dictionary, Wire__Batch *batch,
+			       const struct new_frame *new)
 {
 	if (!new->object) {
 		char *text = new->offset == FRAME_TRUNCATED ? "[truncated]" : "[unknown]";
@@ -62,11 +63,11 @@ void dictionary_name(struct dictionary *dictionary, const struct new_frames *fra
 	array_each(new, frames->items, frames->count) {
 		struct new_frame key = *new;
 		key.caller = 0;
-		struct named *named;
+		struct named_place *named;
 		HASH_FIND(hh, dictionary->places, &key, sizeof(key), named);
 		if (!named) {
-			named = NEW(struct named, .key = key,
-				    .frame = name(dictionary, batch, new));
+			named = NEW(struct named_place, .key = key,
+				    .frame = name_frame(dictionary, batch, new));
 			HASH_ADD(hh, dictionary->places, key, sizeof(key), named);
 		}
 		named->frame->caller = new->caller;
@@ -80,7 +81,7 @@ static void text_free(struct text *text)
 	free(text);
 }
 
-static void named_free(struct named *named)
+static void named_free(struct named_place *named)
 {
 	message_free(named->frame);
 	free(named);

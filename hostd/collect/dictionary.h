@@ -1,11 +1,12 @@
-// Gives places their names, and remembers which texts the shell has been sent.
+// Names the functions, files and lines of frames, and remembers which texts the shell has been
+// sent.
 #pragma once
 
 #include "hostd/collect/journal.h"
 
 struct dictionary {
 	struct text *texts;
-	struct named *places;
+	struct named_place *places;
 };
 
 // Adds the frames to the batch, with the texts that are new.

@@ -71,7 +71,8 @@ uint32_t journal_frame(struct journal *journal, const struct new_frame *key)
 	HASH_FIND_BYHASHVALUE(hh, journal->frames, key, sizeof(*key), hash, frame);
 	if (frame)
 		return frame->id;
-	// An interpreter's stacks never run out. One that is forgotten is merely sent again.
+	// An interpreter keeps making new stacks, so the table is emptied at a limit. A frame that
+	// is forgotten is merely sent again.
 	if (HASH_COUNT(journal->frames) == MOST_FRAMES)
 		hash_free(journal->frames, free);
 	frame = NEW(struct frame, .key = *key, .id = ++journal->frame_count);
@@ -82,8 +83,9 @@ uint32_t journal_frame(struct journal *journal, const struct new_frame *key)
 
 bool journal_has(const struct journal *journal, const Wire__Stamp *stamp)
 {
-	return stamp && stamp->thread - 1 < journal->thread_count &&
-	       stamp->frame <= journal->frame_count && stamp->time >= 0 &&
+	if (!stamp || stamp->thread < 1 || stamp->thread > journal->thread_count)
+		return false;
+	return stamp->frame <= journal->frame_count && stamp->time >= 0 &&
 	       stamp->time <= clock_now();
 }
 
@@ -129,38 +131,52 @@ static void remove_row(struct journal *journal, struct row *row)
 	free(row);
 }
 
+// Returns the greatest power of two that is not above the value; 0 for 0, and -1 for less.
 static int64_t bucket_of(int64_t value)
 {
-	return value <= 0 ? MAX(value, -1) : INT64_C(1) << (63 - __builtin_clzll(value));
+	if (value <= 0)
+		return MAX(value, -1);
+	return INT64_C(1) << (63 - __builtin_clzll(value));
 }
 
-void journal_add(struct journal *journal, const struct entry *entry)
+// While the link or the shell is behind, records share fewer time slices, and so fewer rows.
+static int64_t choose_slice(struct journal *journal, const struct entry *entry)
 {
-	const Wire__Stamp *stamp = entry->stamp;
-	Wire__Field *const *fields = entry->description->fields;
-	size_t count = entry->description->n_fields;
-	struct row_key key = {
-		slice_of(journal, stamp->time), entry->collector, stamp->thread, stamp->frame, { 0 }
-	};
-	int64_t values[EXPSH_MAX_FIELDS] = { 0 };
-	for (size_t i = 0, keys = 0; i < count; i++) {
-		values[i] = fields[i]->aggregate == EXPSH_BUCKET ? bucket_of(entry->values[i])
-								 : entry->values[i];
-		if (aggregate_is_key(fields[i]->aggregate))
-			key.fields[keys++] = values[i];
-	}
-	if (journal->congested && key.slice > journal->congested_slice) {
-		key.slice = journal->congested_slice;
+	int64_t slice = slice_of(journal, entry->stamp->time);
+	if (journal->congested && slice > journal->congested_slice) {
+		slice = journal->congested_slice;
 		journal_note_loss(
 			journal, entry->collector, entry->process,
 			"records were given an earlier time, as the link could not keep up", 1);
 	}
-	if (journal->coarseness > 1 && key.slice % journal->coarseness) {
-		key.slice -= key.slice % journal->coarseness;
+	if (journal->coarseness > 1 && slice % journal->coarseness) {
+		slice -= slice % journal->coarseness;
 		journal_note_loss(journal, entry->collector, entry->process,
 				  "records were summed over coarser time slices, as the shell "
 				  "could not keep up",
 				  1);
+	}
+	return slice;
+}
+
+void journal_add(struct journal *journal, const struct entry *entry)
+{
+	Wire__Field *const *fields = entry->description->fields;
+	size_t count = entry->description->n_fields;
+	struct row_key key = {
+		.slice = choose_slice(journal, entry),
+		.collector = entry->collector,
+		.thread = entry->stamp->thread,
+		.frame = entry->stamp->frame,
+	};
+	int64_t values[EXPSH_MAX_FIELDS] = { 0 };
+	size_t keys = 0;
+	for (size_t i = 0; i < count; i++) {
+		values[i] = entry->values[i];
+		if (fields[i]->aggregate == EXPSH_BUCKET)
+			values[i] = bucket_of(values[i]);
+		if (aggregate_is_key(fields[i]->aggregate))
+			key.fields[keys++] = values[i];
 	}
 	struct row *row;
 	unsigned hash = hash_words(&key, sizeof(key));
@@ -201,11 +217,13 @@ static void put_in_batch(Wire__Batch *batch, bool singly, const struct row_key *
 void journal_add_singly(struct journal *journal, const struct entry *entry)
 {
 	const Wire__Stamp *stamp = entry->stamp;
-	struct row_key key = { MAX(journal_time(journal, stamp->time) - journal->origin, 0),
-			       entry->collector,
-			       stamp->thread,
-			       stamp->frame,
-			       { 0 } };
+	// A single record has its time in nanoseconds where a sum has its slice.
+	struct row_key key = {
+		.slice = MAX(journal_time(journal, stamp->time) - journal->origin, 0),
+		.collector = entry->collector,
+		.thread = stamp->thread,
+		.frame = stamp->frame,
+	};
 	put_in_batch(journal_batch(journal), true, &key, entry->values,
 		     entry->description->n_fields);
 }
@@ -243,8 +261,9 @@ Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_f
 {
 	int64_t now = clock_now();
 	hash_each(row, journal->rows) {
-		if (!everything &&
-		    row->key.slice + MAX(journal->coarseness, 1) > slice_of(journal, now))
+		bool is_filling =
+			row->key.slice + MAX(journal->coarseness, 1) > slice_of(journal, now);
+		if (is_filling && !everything)
 			continue;
 		put_in_batch(journal_batch(journal), false, &row->key, row->values, row->count);
 		remove_row(journal, row);

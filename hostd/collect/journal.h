@@ -1,7 +1,7 @@
 // What one experiment has gathered on this host since its last batch.
 //
 // Records are summed here by time slice, thread and place, so that the wire and the file carry a
-// row where there were many samples. Places are still offsets: the namer gives them names.
+// row where there were many samples. Frames are still offsets in files; namer.c names them.
 #pragma once
 
 #include <expsh/collector.h>
@@ -13,11 +13,11 @@
 
 // A place in the code that the shell has yet to hear of.
 struct new_frame {
-	struct object *object; // NULL for a stand-in, which the offset then names
+	struct object *object; // NULL for a stand-in, whose offset is an enum stand_in
 	uint64_t offset;
 	uint32_t caller;
 	uint16_t version;  // of the object's names
-	uint16_t in_stack; // so that inlined functions get frames of their own
+	uint16_t in_stack; // whether inlined functions get frames of their own
 };
 
 enum stand_in {
@@ -31,8 +31,8 @@ struct new_frames {
 };
 
 struct journal {
-	int64_t origin;		     // of the time slices, on the shell's axis
-	const int64_t *clock_offset; // this host's clock minus that axis
+	int64_t origin;		     // of the time slices, on the shell's clock
+	const int64_t *clock_offset; // this host's clock minus the shell's
 	Wire__Batch *batch;
 	struct frame *frames;
 	struct new_frames new_frames;
@@ -45,10 +45,11 @@ struct journal {
 	uint32_t coarseness; // the shell is behind, so this many slices go into one
 };
 
-// From this host's clock to the shell's axis.
+// Converts a time from this host's clock to the shell's.
 int64_t journal_time(const struct journal *journal, int64_t time);
-// The batch in the making, for news of threads and coverage.
+// Returns the batch that will be sent next, to which callers add threads, coverage and the like.
 Wire__Batch *journal_batch(struct journal *journal);
+// Returns the frame's number. A new frame is queued for naming.
 uint32_t journal_frame(struct journal *journal, const struct new_frame *key);
 
 struct entry {
@@ -58,9 +59,11 @@ struct entry {
 	const int64_t *values;
 };
 
-// Into the sums, and as a single record.
+// Adds a record to the sums.
 void journal_add(struct journal *journal, const struct entry *entry);
+// Adds a record as a single event, with its exact time.
 void journal_add_singly(struct journal *journal, const struct entry *entry);
+// Whether the stamp's thread, frame and time exist. A plugin's worker can send any numbers.
 bool journal_has(const struct journal *journal, const Wire__Stamp *stamp);
 size_t journal_row_count(const struct journal *journal);
 // How many of the rows one collector has made in one process.
@@ -71,6 +74,7 @@ Wire__Loss *journal_note_loss(struct journal *journal, uint32_t collector, uint3
 void journal_set_congested(struct journal *journal, bool congested);
 // Whether single records are to be dropped.
 bool journal_is_strained(const struct journal *journal);
-// Takes all that is there, or all but the slice that is still filling. NULL if that is nothing.
+// Takes everything, or all but the time slice that is still filling. Returns NULL if there is
+// nothing.
 Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_frames *frames);
 void journal_clear(struct journal *journal);

@@ -1,9 +1,10 @@
-// The way of data to the shell.
+// Queues data for the shell, and names its frames in a thread.
 #include "hostd/collect/namer.h"
-#include "hostd/collect/dictionary.h"
 
 #include <sys/eventfd.h>
 #include <utlist.h>
+
+#include "hostd/collect/dictionary.h"
 
 enum {
 	BACKLOG_BYTES = 4 << 20,
@@ -17,7 +18,8 @@ struct job {
 	struct job *prev, *next;
 };
 
-struct listener {
+// What one experiment has been sent.
+struct recipient {
 	uint32_t experiment;
 	struct dictionary dictionary;
 	UT_hash_handle hh;
@@ -25,37 +27,37 @@ struct listener {
 
 struct namer {
 	pthread_t thread;
-	struct listener *listeners; // the thread's alone
-	int ready;
+	struct recipient *recipients; // only the naming thread touches these
+	int ready;		      // an eventfd, signalled when `done` has grown
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct job *jobs;
 	size_t job_count;
-	struct buffer done;
+	struct buffer done; // packed messages
 	bool stopping;
 };
 
-static void listener_free(struct listener *listener)
+static void recipient_free(struct recipient *recipient)
 {
-	dictionary_clear(&listener->dictionary);
-	free(listener);
+	dictionary_clear(&recipient->dictionary);
+	free(recipient);
 }
 
 static void do_job(struct namer *namer, struct job *job)
 {
-	struct listener *listener;
-	HASH_FIND_INT(namer->listeners, &job->experiment, listener);
-	if (!listener) {
-		listener = NEW(struct listener, .experiment = job->experiment);
-		HASH_ADD_INT(namer->listeners, experiment, listener);
+	struct recipient *recipient;
+	HASH_FIND_INT(namer->recipients, &job->experiment, recipient);
+	if (!recipient) {
+		recipient = NEW(struct recipient, .experiment = job->experiment);
+		HASH_ADD_INT(namer->recipients, experiment, recipient);
 	}
 	if (!job->message) {
-		HASH_DEL(namer->listeners, listener);
-		listener_free(listener);
+		HASH_DEL(namer->recipients, recipient);
+		recipient_free(recipient);
 	} else if (job->frames.count) {
 		bool is_reply = job->message->body_case == WIRE__MESSAGE__BODY_REPLY;
-		dictionary_name(&listener->dictionary, &job->frames,
+		dictionary_name(&recipient->dictionary, &job->frames,
 				is_reply ? job->message->reply->names : job->message->batch);
 	}
 }
@@ -91,7 +93,9 @@ struct error *namer_start(struct namer **ret)
 	cleanup_free struct namer *namer =
 		NEW(struct namer, .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		    .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER);
-	int code = namer->ready < 0 ? errno : pthread_create(&namer->thread, NULL, work, namer);
+	if (namer->ready < 0)
+		return error_os(errno, "cannot start a thread");
+	int code = pthread_create(&namer->thread, NULL, work, namer);
 	if (code)
 		return error_os(code, "cannot start a thread");
 	*ret = take_ptr(namer);
@@ -163,6 +167,6 @@ void namer_stop(struct namer *namer, struct buffer *out)
 	pthread_join(namer->thread, NULL);
 	namer_take(namer, out);
 	close(namer->ready);
-	hash_free(namer->listeners, listener_free);
+	hash_free(namer->recipients, recipient_free);
 	free(namer);
 }

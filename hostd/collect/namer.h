@@ -1,6 +1,6 @@
-// The way of data to the shell. A thread of its own gives each batch's new places their names,
-// since reading a large program's debug information takes longer than the rings or a pause can
-// wait. Messages leave in the order in which they came.
+// Queues data for the shell. A thread of its own names each batch's new frames, since reading a
+// large program's debug information takes longer than the perf rings or a pause can wait. Messages
+// leave in the order in which they came.
 #pragma once
 
 #include "hostd/collect/journal.h"
@@ -13,14 +13,14 @@ void namer_send_batch(struct namer *namer, uint32_t experiment, Wire__Batch *bat
 		      struct new_frames frames);
 // Sends a copy of a message that must not overtake the data.
 void namer_send(struct namer *namer, const Wire__Message *message);
-// A copy of a reply, whose `names` the frames go into. Takes the frames.
+// Sends a copy of a reply, with the named frames in its `names`. Takes the frames.
 void namer_send_stacks(struct namer *namer, const Wire__Message *reply, struct new_frames frames);
-// Drops the names that an experiment has been told.
+// Forgets which names an experiment has been sent.
 void namer_forget(struct namer *namer, uint32_t experiment);
-// Readable when namer_take has something to give.
+// Returns a descriptor that is readable when namer_take has something to give.
 int namer_fd(const struct namer *namer);
 void namer_take(struct namer *namer, struct buffer *out);
 // Whether so much waits to be named or sent that no more should be added.
 bool namer_is_behind(struct namer *namer);
-// Finishes what is queued, and hands that over too.
+// Finishes the queued work, appends its messages to `out`, and frees the namer.
 void namer_stop(struct namer *namer, struct buffer *out);

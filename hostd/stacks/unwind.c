@@ -7,7 +7,8 @@
 
 enum {
 	CACHED_RULES = 1024,
-	TABLE_PAIR = 8
+	TABLE_ENTRY_BYTES = 8, // in the search table of .eh_frame_hdr
+	ENTRY_CODE_BYTES = 64, // how far the code at a file's entry point may reach
 };
 
 // libunwind exports this for its own ptrace helper, but declares it in no header.
@@ -17,14 +18,15 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_inf
 struct walk {
 	const struct space *space;
 	const Wire__Snapshot *snapshot;
-	const struct region *recent;
+	const struct region *recent; // the last one read, where the next read is likely to be too
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
 			  int needs_rules, void *context)
 {
 	struct walk *walk = context;
-	const struct region *region = walk->recent = space_find(walk->space, ip);
+	const struct region *region = space_find(walk->space, ip);
+	walk->recent = region;
 	if (!region || !region->object->frames.count)
 		return -UNW_ENOINFO;
 	const struct ehframe *frames = &region->object->frames;
@@ -33,7 +35,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 				 .format = UNW_INFO_FORMAT_REMOTE_TABLE,
 				 .u.rti = { .segbase = region->bias + frames->base,
 					    .table_data = region->bias + frames->table,
-					    .table_len = frames->count * TABLE_PAIR /
+					    .table_len = frames->count * TABLE_ENTRY_BYTES /
 							 sizeof(unw_word_t) } };
 	return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, needs_rules, context);
 }
@@ -59,9 +61,11 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 	}
 	if (read_file(walk->recent, address, value))
 		return 0;
-	array_each(region, walk->space->regions, walk->space->count)
-		if (read_file(walk->recent = region, address, value))
+	array_each(region, walk->space->regions, walk->space->count) {
+		walk->recent = region;
+		if (read_file(region, address, value))
 			return 0;
+	}
 	return -UNW_EINVAL;
 }
 
@@ -70,7 +74,9 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 {
 	(void)space;
 	const Wire__Snapshot *snapshot = ((const struct walk *)context)->snapshot;
-	if (writes || (unsigned)number >= ARCH_DWARF_REGISTERS || snapshot->unknown >> number & 1)
+	if (writes || (unsigned)number >= ARCH_DWARF_REGISTERS)
+		return -UNW_EBADREG;
+	if (snapshot->unknown & (UINT64_C(1) << number))
 		return -UNW_EBADREG;
 	*value = snapshot->registers[number];
 	return 0;
@@ -84,51 +90,79 @@ static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, v
 	return -UNW_ENOINFO;
 }
 
-// Without an entry, libunwind follows frame pointers, and cannot tell an end from a guess. The
-// loader's first instruction has none, but is its file's entry point.
+// In code without unwind information, libunwind follows frame pointers, and its claim to have
+// reached the end of the stack is a guess. The dynamic loader's first instructions have no such
+// information, but can be recognized as their file's entry point.
 static bool is_described(const struct space *space, uint64_t address)
 {
 	const struct region *region = space_find(space, address);
 	if (!region || !region->object->frames.file)
 		return false;
 	const struct ehframe *frames = &region->object->frames;
-	uint64_t entry = ((const Elf64_Ehdr *)frames->file)->e_entry, start;
-	return ehframe_function_start(frames, address - region->bias, &start) ||
-	       address - region->bias - entry < 64;
+	uint64_t in_file = address - region->bias;
+	uint64_t start;
+	if (ehframe_function_start(frames, in_file, &start))
+		return true;
+	uint64_t entry = ((const Elf64_Ehdr *)frames->file)->e_entry;
+	return in_file >= entry && in_file - entry < ENTRY_CODE_BYTES;
 }
 
-void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret)
+static unw_addr_space_t get_unwinder(struct space *space)
 {
-	static unw_accessors_t accessors = { .find_proc_info = find_proc_info,
-					     .get_dyn_info_list_addr = get_dyn_info_list_addr,
-					     .access_mem = access_mem,
-					     .access_reg = access_reg };
+	static unw_accessors_t accessors = {
+		.find_proc_info = find_proc_info,
+		.get_dyn_info_list_addr = get_dyn_info_list_addr,
+		.access_mem = access_mem,
+		.access_reg = access_reg,
+	};
 	if (!space->unwinder) {
 		space->unwinder = unw_create_addr_space(&accessors, 0);
 		unw_set_caching_policy(space->unwinder, UNW_CACHE_GLOBAL);
 		unw_set_cache_size(space->unwinder, CACHED_RULES, 0);
 	}
+	return space->unwinder;
+}
+
+// Adds the cursor's frame. Returns false if a caller's address is not in any code.
+static bool add_frame(const struct space *space, unw_cursor_t *cursor, struct unwound *stack)
+{
+	unw_word_t ip;
+	unw_get_reg(cursor, UNW_REG_IP, &ip);
+	if (!stack->count) {
+		stack->addresses[stack->count++] = ip;
+		return true;
+	}
+	if (!space_find(space, ip))
+		return false;
+	if (unw_is_signal_frame(cursor) <= 0) {
+		// This is a return address, and the byte before it is in the call.
+		stack->addresses[stack->count++] = ip - 1;
+		return true;
+	}
+	// A signal has interrupted this frame, so its address is exact. The frame before is the
+	// signal trampoline, to whose first byte the handler returns: undo the subtraction there.
+	if (stack->count > 1)
+		stack->addresses[stack->count - 1]++;
+	stack->addresses[stack->count++] = ip;
+	return true;
+}
+
+void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret)
+{
 	ret->count = 0;
 	ret->is_whole = false;
-	struct walk walk = { space, snapshot, NULL };
+	if (snapshot->n_registers != ARCH_DWARF_REGISTERS)
+		return;
+	struct walk walk = { .space = space, .snapshot = snapshot };
 	unw_cursor_t cursor;
-	if (snapshot->n_registers != ARCH_DWARF_REGISTERS ||
-	    unw_init_remote(&cursor, space->unwinder, &walk))
+	if (unw_init_remote(&cursor, get_unwinder(space), &walk) != 0)
 		return;
 
-	for (int more = 1; more > 0 && ret->count < UNWIND_DEEPEST;
-	     more = unw_step(&cursor), ret->is_whole = !more) {
-		unw_word_t ip;
-		unw_get_reg(&cursor, UNW_REG_IP, &ip);
-		if (ret->count && !space_find(space, ip))
-			break;
-		// This one was interrupted by a signal, whose handler returns to the very start of
-		// the one before.
-		bool is_interrupted = ret->count && unw_is_signal_frame(&cursor) > 0;
-		if (is_interrupted && ret->count > 1)
-			ret->addresses[ret->count - 1]++;
-		ret->addresses[ret->count] = ip - (ret->count && !is_interrupted);
-		ret->count++;
+	while (ret->count < UNWIND_DEEPEST && add_frame(space, &cursor, ret)) {
+		int step = unw_step(&cursor);
+		if (step == 0)
+			ret->is_whole = is_described(space, ret->addresses[ret->count - 1]);
+		if (step <= 0)
+			return;
 	}
-	ret->is_whole = ret->is_whole && is_described(space, ret->addresses[ret->count - 1]);
 }

@@ -11,7 +11,7 @@ enum {
 struct unwound {
 	uint64_t addresses[UNWIND_DEEPEST]; // innermost first; a caller's lies within its call
 	size_t count;
-	bool is_whole; // it has reached the thread's entry
+	bool is_whole; // the outermost frame is where the thread began
 };
 
 void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret);
