@@ -10,7 +10,7 @@
 // Returns whether the collector wants the stack.
 static bool apply_filter(struct run *run, struct unwound *stack, char **caller)
 {
-	const struct stack_filter *filter = run->filter;
+	const Wire__StackFilter *filter = run->wants->filter;
 	enum filter_result result = filter_stack(&run->process->space, filter, stack, caller);
 	if (result == FILTER_CANNOT_TELL) {
 		cleanup_free char *reason =
@@ -24,7 +24,7 @@ static struct saved_stack save_stack(struct subscription *subscription, struct u
 {
 	struct run *run = run_of(subscription);
 	struct saved_stack saved = { 0 };
-	if (run->filter && !apply_filter(run, stack, &saved.caller))
+	if (run->wants->filter && !apply_filter(run, stack, &saved.caller))
 		return saved;
 	saved.frame = frames_add_stack(&run->process->space, run->process->journal, stack);
 	return saved;
@@ -82,7 +82,7 @@ static void hand_over_filtered(struct run *run, struct thread *thread, Wire__Eve
 		struct saved_stack saved = save_stack(&run->subscription, &stack);
 		caller = saved.caller;
 		sample->stamp->frame = saved.frame;
-		sample->file = caller;
+		sample->caller_name = caller;
 	}
 	sample->snapshot = NULL;
 	if (sample->stamp->frame)
@@ -102,7 +102,7 @@ void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
 	placed.tid = thread->tid;
 	placed.thread = thread->number;
 
-	if (run->filter && event->kind == WIRE__EVENT__KIND__SAMPLE) {
+	if (run->wants->filter && event->kind == WIRE__EVENT__KIND__SAMPLE) {
 		hand_over_filtered(run, thread, &placed);
 		return;
 	}

@@ -3,10 +3,7 @@
 #include "hostd/collect/probing.h"
 #include "hostd/trace/tracing.h"
 
-extern const struct engine mpi_engine;
-
 static const struct engine *const engines[] = {
-	&mpi_engine,	 // wall samples
 	&probing_engine, // hooks
 	&tracing_engine, // trace rings
 

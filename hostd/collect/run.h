@@ -20,7 +20,6 @@ struct run {
 	struct recording *recording;
 	struct readings readings;
 	struct reports reports;
-	const struct stack_filter *filter;
 
 	char *failure;	 // why the run must end early
 	bool has_failed; // it has ended for that reason

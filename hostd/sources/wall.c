@@ -74,7 +74,7 @@ static void emit_pending(struct source *source, struct thread *thread, struct wa
 		source_emit(source, thread,
 			    BODY(Event, event, .kind = WIRE__EVENT__KIND__SAMPLE, .stamp = stamp,
 				 .state = (char *)own->state, .name = (char *)own->call,
-				 .duration = own->pending_time, .file = own->stack.caller));
+				 .duration = own->pending_time, .caller_name = own->stack.caller));
 	}
 	own->pending_time = 0;
 	own->asked_at = 0;

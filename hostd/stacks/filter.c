@@ -22,12 +22,12 @@ static char *name_function(const struct space *space, uint64_t address)
 	return name;
 }
 
-static bool is_library(const struct stack_filter *filter, const struct region *region)
+static bool is_library(const Wire__StackFilter *filter, const struct region *region)
 {
 	return fnmatch(filter->libraries, path_base(region->object->path), FNM_EXTMATCH) == 0;
 }
 
-static bool is_library_loaded(const struct space *space, const struct stack_filter *filter)
+static bool is_library_loaded(const struct space *space, const Wire__StackFilter *filter)
 {
 	array_each(region, space->regions, space->count)
 		if (is_library(filter, region))
@@ -36,8 +36,8 @@ static bool is_library_loaded(const struct space *space, const struct stack_filt
 }
 
 // Where the library is linked into the program, its functions are known by their names.
-static bool is_inside(const struct space *space, const struct stack_filter *filter,
-		      uint64_t address, bool is_loaded)
+static bool is_inside(const struct space *space, const Wire__StackFilter *filter, uint64_t address,
+		      bool is_loaded)
 {
 	const struct region *region = space_find(space, address);
 	if (!region)
@@ -48,7 +48,7 @@ static bool is_inside(const struct space *space, const struct stack_filter *filt
 	return fnmatch(filter->functions, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-enum filter_result filter_stack(const struct space *space, const struct stack_filter *filter,
+enum filter_result filter_stack(const struct space *space, const Wire__StackFilter *filter,
 				struct unwound *stack, char **caller)
 {
 	// Searches from the outer end. The frames from `outside` on are all outside the library.

@@ -4,10 +4,6 @@
 
 #include "hostd/stacks/unwind.h"
 
-struct stack_filter {
-	const char *title, *libraries, *functions;
-};
-
 enum filter_result {
 	FILTER_IN_CALL,	   // the stack has been cut, and its innermost frame is the called function
 	FILTER_NO_CALL,	   // the thread is in no such call
@@ -15,5 +11,5 @@ enum filter_result {
 };
 
 // With FILTER_IN_CALL, *caller is the name of the calling function, for the receiver to free.
-enum filter_result filter_stack(const struct space *space, const struct stack_filter *filter,
+enum filter_result filter_stack(const struct space *space, const Wire__StackFilter *filter,
 				struct unwound *stack, char **caller);
