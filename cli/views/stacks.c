@@ -42,7 +42,7 @@ static const struct code *add_frame(struct stacks *stacks, const Wire__Batch *na
 					    .file = text_of(names, frame->file),
 					    .line = frame->line,
 					    .inlined = inlined,
-					    .object = text_of(names, frame->object) });
+					    .path = text_of(names, frame->object) });
 }
 
 struct error *stacks_add(struct stacks *stacks, const struct choice *choice,
