@@ -1,13 +1,22 @@
 /* SPDX-License-Identifier: MIT
  *
- * What an expsh collector is made of. It describes itself as data: parameters, the fields of its
- * records, and views. That description is saved in the experiment, so viewing never runs a
- * collector's code. On each host, it asks the agent for events and turns them into records; the
- * agent chooses the threads, names the code, sums the records over time and sends them.
+ * The interface for expsh's collectors, built-in ones and plugins alike. docs/plugins.md is the
+ * guide to it. Build a plugin with: cc -shared -fPIC $(pkg-config --cflags expsh) mine.c -o mine.so
  *
- * Build one with: cc -shared -fPIC $(pkg-config --cflags expsh) mine.c -o mine.so
+ * A collector describes itself as data, in a struct expsh_collector: its parameters, the fields of
+ * its records, and its views. That description is saved in the experiment, so viewing never runs a
+ * collector's code.
  *
- * Every struct here only grows at its end, and says how large it was when it was compiled.
+ * The collector's code runs on each host, outside the application, under expsh's program there,
+ * which is called the agent. Its start function asks the agent for events. Its callbacks then turn
+ * those events into records, readings or lines. The agent chooses the threads, names the code, sums
+ * the records over time, and sends everything to the shell. Callbacks are called one at a time, and
+ * the agent's functions may be called only from within them.
+ *
+ * All times are nanoseconds on the host's CLOCK_MONOTONIC.
+ *
+ * A plugin that was built against an older version of this header keeps working. Structs with a
+ * `size`, and struct expsh_run, only ever grow at their end. The other structs never change.
  */
 #ifndef EXPSH_COLLECTOR_H
 #define EXPSH_COLLECTOR_H
@@ -19,7 +28,7 @@
 extern "C" {
 #endif
 
-#define EXPSH_COLLECTOR_API 1
+#define EXPSH_COLLECTOR_API 2
 
 /* A setting, given as name=value. If maximum is above minimum, it is a number in that range. */
 struct expsh_param {
@@ -39,11 +48,15 @@ enum expsh_aggregate {
 	EXPSH_SUM,
 	EXPSH_MIN,
 	EXPSH_MAX,
-	EXPSH_KEY,     /* they don't: it names an instance, and -v FIELD gives a row for each */
-	EXPSH_BUCKET,  /* a key by powers of two, for a histogram; below 0 is left out of it */
-	EXPSH_COUNTER, /* a reading that only grows: its growth is summed, for each thread and key
-			*/
-	EXPSH_GAUGE,   /* a reading of a level: the mean is shown. Adds a field, "readings". */
+	/* Records with different values stay apart, and -v FIELD gives a row for each value. */
+	EXPSH_KEY,
+	/* A key that is rounded down to a power of two. Its histogram leaves out negative values.
+	 */
+	EXPSH_BUCKET,
+	/* A reading that only grows. Its growth is summed, for each thread and key. */
+	EXPSH_COUNTER,
+	/* A reading of a level, of which the mean is shown. It adds a field called "readings". */
+	EXPSH_GAUGE,
 };
 
 /* One value of a record. A field in "ns", "us" or "ms" is shown in seconds. */
@@ -67,15 +80,21 @@ enum expsh_kind {
 	EXPSH_AGGREGATIONS, /* records that hold a probe's counts, sums and histograms */
 };
 
-/* What a field means. Apart from the first two, a role belongs to one field at most. */
+/* What a field means. Except for NONE and KEY, at most one field has each role. */
 enum expsh_role {
 	EXPSH_ROLE_NONE,
-	/* Each of these five goes by default to the field that its comment ends with. */
-	EXPSH_ROLE_KEY,	     /* tells records apart: every key */
-	EXPSH_ROLE_WEIGHT,   /* how many events, for -m count: the first in the unit "count" */
-	EXPSH_ROLE_SAMPLES,  /* how many samples, for margins of error: the one called "samples" */
-	EXPSH_ROLE_DURATION, /* how long, for -m time: the first in "ns", "us" or "ms" */
-	EXPSH_ROLE_FILE,     /* a path, for the page's list of files: the key called "file" */
+	/* Tells records apart. Default: every key. */
+	EXPSH_ROLE_KEY,
+	/* How many events there were, for -m count. Default: the first field in the unit "count".
+	 */
+	EXPSH_ROLE_WEIGHT,
+	/* How many samples there were, for margins of error. Default: the field called "samples".
+	 */
+	EXPSH_ROLE_SAMPLES,
+	/* How long they took, for -m time. Default: the first field in "ns", "us" or "ms". */
+	EXPSH_ROLE_DURATION,
+	/* A path, for the browser page's list of files. Default: the key called "file". */
+	EXPSH_ROLE_FILE,
 
 	/* EXPSH_EVENTS needs these, and a weight. */
 	EXPSH_ROLE_CLASS, /* a text key that names the event; by default a first field of text */
@@ -103,9 +122,10 @@ struct expsh_field_role {
 struct expsh_view {
 	const char *name;
 	const char *summary;
-	const char *modifier; /* what a row stands for unless -v says otherwise, as "threads,KEY".
-				 ~KEY only shows a row's most common value. */
-	const char *order;    /* the field that orders the rows, and whose shares are shown */
+	/* What a row stands for unless -v says otherwise, as "threads,KEY". With "~KEY", rows are
+	 * not split by that key, but show its most common value. */
+	const char *modifier;
+	const char *order; /* the field that orders the rows, and whose shares are shown */
 };
 
 union expsh_value {
@@ -113,32 +133,38 @@ union expsh_value {
 	const char *s; /* copied by emit */
 };
 
-/* Something that happened in one thread. It is valid until the callback returns. */
+/* Something that has happened. It is valid until the callback returns. Each comment below names
+ * the events for which the members after it are set. */
 struct expsh_event {
+	/* All events. */
 	size_t size;
-	int64_t time; /* in nanoseconds, on the host's monotonic clock */
+	int64_t time;
 	int32_t pid, tid;
 	int32_t thread; /* expsh's number for it; -1 for threads that have ended, -2 for the host */
-	uint64_t address; /* of the instruction, or 0 */
-	int64_t cpu_time; /* samples: the nanoseconds that it stands for, in whole microseconds.
-			     Hooks: about what this hit has cost. */
 
-	/* Functions and system calls. */
-	const char *name;
+	/* Samples and hooks. */
+	uint64_t address; /* of the instruction, or 0 */
+	/* The CPU time that a sample stands for, a multiple of 1000; or about what a hit has cost.
+	 */
+	int64_t cpu_time;
+
+	/* Hooks and system calls. */
+	const char *name; /* of the function or the call */
 	int64_t args[6];
-	int64_t result;	    /* a failed system call's is minus its errno */
-	int64_t duration;   /* in nanoseconds */
+	int64_t result; /* a failed system call's is minus its errno */
+	int64_t duration;
 	const void *memory; /* what copy_memory asked for, as far as it could be read */
 	size_t memory_size;
 
-	/* watch_io. An event may stand for several like calls, whose sizes and durations lie within
-	 * the same powers of two. Then bytes and duration are their sums, and there are no args. */
-	const char *file; /* a path or a peer */
-	int64_t count;
-	int64_t bytes; /* -1 for a call that moves none */
+	/* System calls. After watch_io, one event may stand for several like calls, whose sizes and
+	 * durations lie between the same powers of two. Then `bytes` and `duration` are their sums,
+	 * and there are no `args`. */
+	const char *file; /* a path, or a socket's peer */
+	int64_t count;	  /* of calls */
+	int64_t bytes;	  /* -1 for a call that moves none */
 
-	/* sample_wall, where name is the system call that it waits in and duration what it stands
-	 * for. */
+	/* Samples of sample_wall. For these, `name` is the system call that the thread waits in,
+	 * and `duration` is the time that the sample stands for. */
 	const char *state; /* "running", "sleeping", "uninterruptible" or "stopped" */
 
 	/* on_wake and on_flush, with for_hosts: the experiment's processes on this host. */
@@ -163,7 +189,7 @@ struct expsh_event {
 	const char *caller_name;
 };
 
-/* For every. */
+/* The scopes of the agent's function `every`. */
 #define EXPSH_EACH_THREAD 0
 #define EXPSH_ONCE_A_HOST 1
 
@@ -171,9 +197,9 @@ struct expsh_event {
 #define EXPSH_WITH_RETURN 1
 #define EXPSH_WITH_STACK 2
 
-/* For copy_memory: in place of an argument's index, and of a length. */
-#define EXPSH_RESULT (-1)
-#define EXPSH_STRING 0
+/* For copy_memory. */
+#define EXPSH_RESULT (-1) /* in place of an argument's index */
+#define EXPSH_STRING 0	  /* in place of a length: up to a NUL */
 #define EXPSH_MAX_MEMORY 4096
 
 /* For hook_matching: a set of functions, or of markers, which are the static probes of sys/sdt.h.
@@ -183,16 +209,15 @@ struct expsh_hook {
 	const char *library;
 	const char *function;
 	const char *provider; /* of the markers */
-	const char
-		*marker; /* here, NULL or "" means that the hook is on the functions themselves */
+	/* Without this name, the hook is on the functions themselves, and not on markers. */
+	const char *marker;
 	int flags;
-	/* Bit N asks for the string that argument N points to; bit EXPSH_RESULT_STRING, the result.
-	 */
+	/* Bit N asks for the string that argument N points to. See also EXPSH_RESULT_STRING. */
 	unsigned strings;
 	const char *advice; /* NULL, or a sentence to add to the warning that nothing matches */
 };
 
-#define EXPSH_RESULT_STRING 6
+#define EXPSH_RESULT_STRING 6 /* the bit for the string that the result points to */
 #define EXPSH_MAX_STRING 255
 #define EXPSH_MAX_HOOKS 256
 
@@ -239,37 +264,42 @@ struct expsh_metric {
 
 struct expsh_run;
 
-/* What the agent does for a collector. A function that returns int gives 0 or -1. */
+/* What the agent does for a collector. A function that returns int gives 0, or -1 if its arguments
+ * are out of range or it may not be called now. Those marked "From start" work only in start. */
 struct expsh_agent {
 	size_t size;
+	/* Returns a parameter's value, or NULL if the collector has no such parameter. */
 	const char *(*param)(struct expsh_run *run, const char *name);
+	/* Returns a parameter's value as a number, or 0. */
 	double (*number)(struct expsh_run *run, const char *name);
 	/* From start: asks for on_sample at this rate for each second of a thread's CPU time. */
 	int (*sample)(struct expsh_run *run, double hertz);
-	/* Records one value for each field, at the event's time, thread and place in the code. */
+	/* Records one value for each field, at the time, thread and place in the code of the event
+	 * that the callback is handling. It works in every callback except start. */
 	int (*emit)(struct expsh_run *run, const struct expsh_event *event,
 		    const union expsh_value *values);
 
-	/* The rest are for start too. This asks for on_timer, also as collection begins and ends.
-	 */
+	/* From start: asks for on_timer. With EXPSH_EACH_THREAD, on_timer is also called as
+	 * collection begins and ends in each thread. */
 	int (*every)(struct expsh_run *run, double seconds, int scope);
-	/* Ask for on_syscall, as each call returns: for file, pipe and socket calls, or for all. */
+	/* From start: asks for on_syscall as each file, pipe or socket call returns. */
 	int (*watch_io)(struct expsh_run *run);
+	/* From start: asks for on_syscall as any system call returns. */
 	int (*watch_syscalls)(struct expsh_run *run);
-	/* Asks for on_entry, and perhaps on_return. The name is as for setBreak. */
+	/* From start: asks for on_entry, and with EXPSH_WITH_RETURN for on_return. The function is
+	 * written as for the command setBreak. */
 	int (*hook_function)(struct expsh_run *run, const char *function, int flags);
-	/* For the function hooked last: what an argument points to at entry, or the result at
-	 * return. */
+	/* From start, for the function that was hooked last: asks for the memory that an argument
+	 * points to at entry, or that the result points to at return. */
 	int (*copy_memory)(struct expsh_run *run, int argument, size_t length);
-	/* Asks for on_sample at this rate for each second that passes, whether a thread runs or
-	 * not. */
+	/* From start: asks for on_sample at this rate for each second that passes, whether a thread
+	 * runs or not. */
 	int (*sample_wall)(struct expsh_run *run, double hertz);
-	/* Asks that samples, system calls and hooks be recorded at their whole call stacks. */
+	/* From start: asks that samples, system calls and hooks be recorded at their whole call
+	 * stacks. */
 	int (*want_stacks)(struct expsh_run *run);
 	/* From start: names how the collector gets its data, for expStatus. */
 	int (*name_mechanism)(struct expsh_run *run, const char *mechanism);
-
-	/* The rest may be called from start and from any callback. */
 
 	/* Ends this run, and tells the user why. From start, the command that added the collector
 	 * fails. Later, the data so far is kept, and only stop is still called. Returns -1. */
@@ -279,20 +309,23 @@ struct expsh_agent {
 	/* Counts something that the data lacks. Views print the total and then the reason, as in
 	 * "12 lines were dropped". With a count of 0, they print only the reason. */
 	void (*note_loss)(struct expsh_run *run, const char *reason, int64_t count);
-	/* Asks for one call of on_wake, at this time or soon after. The time is on the clock of
-	 * events. A request replaces the one before it, and EXPSH_NEVER withdraws it. */
+	/* Asks for one call of on_wake, at this time or soon after. A request replaces the one
+	 * before it, and EXPSH_NEVER withdraws it. */
 	void (*wake_at)(struct expsh_run *run, int64_t time);
 	/* Returns 0, or bits that say who could not keep up when the current event was sent. */
 	int (*backlog)(struct expsh_run *run);
 
-	/* Returns a number for emit_reading, or -1 past EXPSH_MAX_METRICS. Call it once for each
+	/* For the kinds EXPSH_READINGS and EXPSH_LINES.
+	 * Returns a number for emit_reading, or -1 past EXPSH_MAX_METRICS. Call it once for each
 	 * instance of a metric. */
 	int (*add_metric)(struct expsh_run *run, const struct expsh_metric *metric);
 	/* Records a metric's value at a time. A counter's value is its mean rate over the `span`
-	 * nanoseconds before that time. Other metrics have a span of 0. */
+	 * nanoseconds before that time. Other metrics have a span of 0. A metric's
+	 * readings must come in order of time, and not from the future. */
 	int (*emit_reading)(struct expsh_run *run, int metric, int64_t time, int64_t span,
 			    double value);
-	/* Records a line of text, of which EXPSH_MAX_LINE bytes are kept. */
+	/* For the kind EXPSH_LINES: records a line of text, of which EXPSH_MAX_LINE bytes are kept.
+	 */
 	int (*emit_line)(struct expsh_run *run, int64_t time, const char *text);
 
 	/* From start: like hook_function, for all functions or markers that match. Records are kept
@@ -314,20 +347,24 @@ struct expsh_agent {
 			       const char *functions);
 };
 
-/* One collector at work on one process. A change of parameters ends it and starts another. */
+/* One collector at work on one process, or on one host. A change of parameters ends the run and
+ * starts another. */
 struct expsh_run {
 	const struct expsh_agent *agent;
 	void *state; /* the collector's own */
 	int32_t pid;
-	const char *name; /* what the user calls this collector in the experiment */
-	int64_t origin;	  /* when the experiment's first time slice began, on the clock of events */
-	int32_t rank;	  /* the process's rank in its parallel job, or -1 */
+	const char *name;    /* what the user calls this collector in the experiment */
+	int64_t origin;	     /* when the first of the experiment's 100 ms time slices began */
+	int32_t rank;	     /* the process's rank in its parallel job, or -1 */
 	const char *program; /* the process's name when the run began */
 };
 
 #define EXPSH_TRACE_RATE 10000
 
-/* Lists end with an entry of zeros. Any callback may be NULL, and returns 0 or -1. */
+/* A collector's description and callbacks. Define it with EXPSH_COLLECTOR.
+ *
+ * Lists end with an entry of zeros. Any callback may be NULL. A callback returns 0, or -1 to have
+ * the event counted as one that made the collector fail; collection then goes on. */
 struct expsh_collector {
 	size_t size;
 	int api;
@@ -337,25 +374,32 @@ struct expsh_collector {
 	const struct expsh_field *fields;
 	const struct expsh_view *views;
 
+	/* Asks for events. If it returns -1, the run does not begin, and stop is not called. */
 	int (*start)(struct expsh_run *run);
+	/* Frees the run's state. It may emit last records, with NULL in place of an event. */
 	void (*stop)(struct expsh_run *run);
 	int (*on_sample)(struct expsh_run *run, const struct expsh_event *event);
-	/* The difference between a thread's CPU time, as the kernel accounts it, and what its
-	 * samples stood for. It can be negative over a short span; the sum is exact. */
+	/* Comes with `sample`. Its `cpu_time` is the difference between a thread's CPU time, as the
+	 * kernel accounts it, and what its samples stood for. It can be negative over a short span;
+	 * the sum is exact. */
 	int (*on_unsampled)(struct expsh_run *run, const struct expsh_event *event);
 	int (*on_timer)(struct expsh_run *run, const struct expsh_event *event);
 	int (*on_syscall)(struct expsh_run *run, const struct expsh_event *event);
 	int (*on_entry)(struct expsh_run *run, const struct expsh_event *event);
 	int (*on_return)(struct expsh_run *run, const struct expsh_event *event);
-	int keeps_events; /* also singly, for -v trace: up to EXPSH_TRACE_RATE a second */
-	int keeps_stacks; /* always, as after want_stacks */
-	/* It runs once on each host, with or without a process there. Its pid is 0, and its only
-	 * events are those of every. */
+
+	/* Records are also kept singly, for -v trace: up to EXPSH_TRACE_RATE a second. */
+	int keeps_events;
+	/* Records are always kept at their whole call stacks, as after want_stacks. */
+	int keeps_stacks;
+	/* The collector runs once on each host, with or without a process there. Its run's pid is
+	 * 0, and its only events are on_timer, on_wake and on_flush. */
 	int for_hosts;
 
-	/* The events of on_wake and on_flush belong to the host, and not to a thread. So do records
-	 * from stop, which passes NULL to emit in place of an event. To record at an earlier or
-	 * later time, these two callbacks may pass emit a copy of their event with that time. */
+	/* The time that was given to wake_at has come. Records from on_wake, on_flush and stop
+	 * belong to the host, and not to a thread. To record at another time than the event's,
+	 * on_wake and on_flush may pass emit a copy of their event with that time, which must have
+	 * passed. */
 	int (*on_wake)(struct expsh_run *run, const struct expsh_event *event);
 	/* The data is about to be read, as for a view: emit what has been held back. */
 	int (*on_flush)(struct expsh_run *run, const struct expsh_event *event);
@@ -366,7 +410,7 @@ struct expsh_collector {
 	 * `instance` says what the instances are, as "disks". */
 	void (*list_metrics)(void (*add)(void *list, const struct expsh_metric *metric),
 			     void *list);
-	/* Only where the defaults do not fit. */
+	/* Needed only for roles that have no default, or whose default does not fit. */
 	const struct expsh_field_role *roles;
 	enum expsh_kind kind;
 	/* For readings of the host itself: those that sum it up, as "NAME=HEADING,...". Charts
@@ -386,11 +430,12 @@ struct expsh_collector {
 #define EXPSH_LINKAGE
 #endif
 
-/* Collectors that are linked into one program each define this first. */
+/* Collectors that are linked into one program, as the built-in ones are, each define their own. */
 #ifndef EXPSH_COLLECTOR_SYMBOL
 #define EXPSH_COLLECTOR_SYMBOL expsh_collector
 #endif
 
+/* Defines the collector. Its arguments are initializers for struct expsh_collector. */
 #define EXPSH_COLLECTOR(...)                                                                       \
 	EXPSH_LINKAGE __attribute__((visibility("default")))                                       \
 	const struct expsh_collector EXPSH_COLLECTOR_SYMBOL = {                                    \
