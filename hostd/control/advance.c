@@ -10,36 +10,46 @@
 
 #define STOP_TIMEOUT (5 * SECOND)
 
+// Whether an experiment keeps the process stopped: by a pause, or because the process is new.
 static bool is_held(const struct target *target)
 {
 	for (const struct interest *interest = target->interests; interest;
-	     interest = interest->next)
-		if (interest->newborn || (!interest->plan->stands_aside &&
-					  requests_is_paused(target->tracer, interest->experiment)))
+	     interest = interest->next) {
+		if (interest->awaits_setup)
 			return true;
+		if (!interest->plan->stands_aside &&
+		    requests_is_paused(target->tracer, interest->experiment))
+			return true;
+	}
 	return false;
 }
 
 bool target_wants_stop(const struct target *target)
 {
-	// Once stopped, threads stay so until the breakpoints are back in place.
-	return target->all_stopped ||
-	       (!target->refusal && (target->replan || target->stepping || is_held(target)));
+	// Once stopped, threads stay stopped until the breakpoints are back in place.
+	if (target->all_stopped)
+		return true;
+	if (target->refusal)
+		return false;
+	return target->replan || target->stepping || is_held(target);
 }
 
-// Seizes the threads that are not ours yet, and says how many those were.
+// Seizes the threads that are not traced yet, and returns how many there were.
 static size_t seize_all(struct target *target)
 {
 	cleanup_free pid_t *tids = NULL;
-	size_t count =
-		task_process_runs(target->pid, target->start) ? task_list(target->pid, &tids) : 0;
+	size_t count = 0;
+	if (task_process_runs(target->pid, target->start))
+		count = task_list(target->pid, &tids);
 	size_t before = target->count[TRACEE_RUNNING];
 	array_each(tid, tids, count) {
 		struct tracee *tracee;
-		if ((target->refusal = tracee_seize(target, *tid, &tracee)))
+		target->refusal = tracee_seize(target, *tid, &tracee);
+		if (target->refusal)
 			break;
 	}
 	if (target->in_exec) {
+		// An exec is no refusal: try again in the next turn of the loop.
 		error_free(take_ptr(target->refusal));
 		target->tracer->alarm = 0;
 	}
@@ -49,7 +59,7 @@ static size_t seize_all(struct target *target)
 static void interrupt_all(struct target *target)
 {
 	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
-		if (!tracee->guest)
+		if (!tracee->shares_memory)
 			tracee_interrupt(tracee);
 }
 
@@ -60,8 +70,8 @@ void target_interrupt_all(struct target *target)
 	interrupt_all(target);
 }
 
-// Whether a thread has yet to answer its interrupt. Past the deadline it is called stuck instead,
-// which is as good as stopped: it will run none of its own code first.
+// Whether any thread has yet to stop after its interrupt. Past the deadline such a thread is marked
+// as stuck, and counts as stopped: it will stop before it runs any of its own code.
 static bool is_anyone_stopping(struct target *target, bool even_in_vfork)
 {
 	if (!target->deadline)
@@ -69,9 +79,10 @@ static bool is_anyone_stopping(struct target *target, bool even_in_vfork)
 	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
 		if (tracee->state != TRACEE_STOPPING || tracee->stuck)
 			continue;
-		// A child that has been let go must be gone before any trap is set.
+		// A thread in vfork runs no code, so there is no need to wait for it. But a child
+		// that is no longer traced must have left the shared memory before any trap is set.
 		if (tracee->vfork_child && !even_in_vfork &&
-		    (!target->replan || tracee_waits_for_guest(tracee)))
+		    (!target->replan || tracee_waits_for_traced_child(tracee)))
 			continue;
 		if (!tracer_is_due(target->tracer, target->deadline))
 			return true;
@@ -81,16 +92,18 @@ static bool is_anyone_stopping(struct target *target, bool even_in_vfork)
 	return false;
 }
 
+// Returns whether all threads are now stopped.
 static bool stop_all(struct target *target)
 {
 	if (target->all_stopped)
 		return !target->count[TRACEE_STOPPING] || !is_anyone_stopping(target, false);
-	// A thread that was being created as its creator was seized shows only in a later listing.
-	// While all are watched, the kernel hands over every newborn.
-	bool complete = target->watched;
-	if (!complete && !target->deadline)
+	// A thread that was being created while its creator was seized shows only in a later
+	// listing. So list until no new thread appears, unless all are traced: then the kernel
+	// reports new ones.
+	bool all_are_traced = target->watched;
+	if (!all_are_traced && !target->deadline)
 		seize_all(target);
-	do {
+	for (;;) {
 		if (target->refusal || target->in_exec)
 			return false;
 		if (target->count[TRACEE_RUNNING]) {
@@ -99,8 +112,14 @@ static bool stop_all(struct target *target)
 		}
 		if (is_anyone_stopping(target, false))
 			return false;
-	} while (!complete && (seize_all(target) || target->refusal || target->in_exec));
-	return target->all_stopped = true;
+		if (all_are_traced)
+			break;
+		size_t new_threads = seize_all(target);
+		if (!new_threads && !target->refusal && !target->in_exec)
+			break;
+	}
+	target->all_stopped = true;
+	return true;
 }
 
 static void let_all_go(struct target *target)
@@ -120,7 +139,8 @@ static void let_all_go(struct target *target)
 	}
 }
 
-// Threads that are no longer traced are remembered for their waits, while they live.
+// Frees the records of detached threads. Until now they were kept for their history of interrupted
+// waits.
 static void prune(struct target *target)
 {
 	struct tracee *tracee, *next;
@@ -129,6 +149,7 @@ static void prune(struct target *target)
 			tracee_free(target->tracer, tracee);
 }
 
+// Does what is possible without waiting, and sets target->settled if nothing is left to do.
 static void settle(struct target *target)
 {
 	// A plan that was withdrawn before it came into force, as after a refusal, needs no stop.
@@ -142,7 +163,8 @@ static void settle(struct target *target)
 		prune(target);
 	}
 	if (target->all_stopped && is_held(target)) {
-		// No thread runs, so nothing need be left for the tracer's death to trip over.
+		// No thread runs, so take out the traps, which would harm the process if the tracer
+		// died.
 		software_lift_all(target);
 		hardware_review_fuse(target);
 	} else {
@@ -173,7 +195,7 @@ void target_advance(struct target *target)
 		target_free(target);
 }
 
-void target_name_stuck(const struct target *target, struct strings *warnings)
+void target_warn_of_stuck(const struct target *target, struct strings *warnings)
 {
 	for (const struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
 		struct task_stat stat;

@@ -7,13 +7,16 @@
 
 #include "hostd/control/plan.h"
 
+// A call that has not returned yet.
 struct open_call {
 	uint32_t experiment, hook;
 	uint64_t entry, sp, return_address;
-	int64_t time, args[6];
+	int64_t time;
+	int64_t args[ARCH_ARGUMENTS];
 };
 
-// Both take the hook's index in the plan. This gives whether the thread must wait for a new site.
+// Both take the hook's index in the plan. calls_on_entry returns whether the thread must stay
+// stopped until there is a breakpoint at its return address.
 bool calls_on_entry(struct tracee *tracee, struct interest *interest, size_t index,
 		    const struct registers *registers);
 void calls_on_return(struct tracee *tracee, const struct interest *interest, size_t index,

@@ -13,8 +13,9 @@ enum {
 	SECONDS_TO_LET_GO = 30
 };
 
-// A session and a name of its own keep a child out of what is aimed at the agent.
-static void stand_apart(char **argv, const char *name)
+// Gives a child its own session and name, so that signals sent to the agent's group or name miss
+// it.
+static void isolate(char **argv, const char *name)
 {
 	setsid();
 	prctl(PR_SET_NAME, name);
@@ -30,34 +31,41 @@ static void stand_apart(char **argv, const char *name)
 
 struct error *control_start(const struct inheritance *inheritance, char **argv, struct control *ret)
 {
-	int guard[2], agent_guard[2], talk[2];
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, guard) ||
-	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, agent_guard) ||
-	    (ret->guardian = fork()) < 0)
+	// Each pair of sockets is named for the holder of its first end, and then that of its
+	// second.
+	int tracer_guardian[2], agent_guardian[2], agent_tracer[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, tracer_guardian) ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, agent_guardian))
+		return error_os(errno, "cannot start the guardian");
+	ret->guardian = fork();
+	if (ret->guardian < 0)
 		return error_os(errno, "cannot start the guardian");
 	if (!ret->guardian) {
-		close(guard[0]);
-		close(agent_guard[0]);
-		stand_apart(argv, "expsh-guardian");
-		guardian_run(guard[1], agent_guard[1]);
+		close(tracer_guardian[0]);
+		close(agent_guardian[0]);
+		isolate(argv, "expsh-guardian");
+		guardian_run(tracer_guardian[1], agent_guardian[1]);
 		exit(0);
 	}
-	close(guard[1]);
-	close(agent_guard[1]);
+	close(tracer_guardian[1]);
+	close(agent_guardian[1]);
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, talk) || (ret->tracer = fork()) < 0)
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, agent_tracer))
+		return error_os(errno, "cannot start the tracer");
+	ret->tracer = fork();
+	if (ret->tracer < 0)
 		return error_os(errno, "cannot start the tracer");
 	if (!ret->tracer) {
-		close(talk[0]);
-		close(agent_guard[0]);
-		stand_apart(argv, "expsh-tracer");
-		tracer_run(talk[1], guard[0], inheritance);
+		close(agent_tracer[0]);
+		close(agent_guardian[0]);
+		isolate(argv, "expsh-tracer");
+		tracer_run(agent_tracer[1], tracer_guardian[0], inheritance);
 		exit(0);
 	}
-	close(talk[1]);
-	close(guard[0]);
-	ret->fd = talk[0];
-	ret->guardian_fd = agent_guard[0];
+	close(agent_tracer[1]);
+	close(tracer_guardian[0]);
+	ret->fd = agent_tracer[0];
+	ret->guardian_fd = agent_guardian[0];
 	return NULL;
 }
 
@@ -76,7 +84,7 @@ void control_wait(const struct control *control)
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &child, NULL);
-	// Turns are counted instead of time, so that being suspended together does not count.
+	// Count turns and not time: the tracer is not to blame while both processes are suspended.
 	for (int turns = 0; !waitpid(control->tracer, NULL, WNOHANG); turns++) {
 		if (turns == SECONDS_TO_LET_GO)
 			kill(control->tracer, SIGKILL);

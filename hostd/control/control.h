@@ -16,15 +16,17 @@ struct inheritance {
 };
 
 struct control {
-	int fd;		 // for messages
+	int fd;		 // for messages to and from the tracer
 	int guardian_fd; // for telling the guardian of semaphores; control_wait closes it
 	pid_t tracer, guardian;
 };
 
-// Forks both, so it must come before any thread. argv is overwritten there, to rename them.
+// Forks the tracer and the guardian, so call this before starting any thread. Each of the two
+// overwrites its copy of argv with its own name.
 struct error *control_start(const struct inheritance *inheritance, char **argv,
 			    struct control *ret);
 // Continues the tracer if a signal has stopped it, since it may be holding the application.
 void control_continue_tracer(const struct control *control);
-// Waits for both to finish, after the descriptor has been closed. A tracer that hangs is killed.
+// Waits for the tracer and the guardian to finish. Close control->fd first. A tracer that hangs is
+// killed.
 void control_wait(const struct control *control);

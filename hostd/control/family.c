@@ -10,17 +10,25 @@
 
 #define ORPHAN_WAIT SECOND
 
+static bool cares_about(const Wire__Plan *plan, const struct tracee *tracee, Wire__Consult__Why why)
+{
+	switch (why) {
+	case WIRE__CONSULT__WHY__EXIT:
+		return plan->follow || tracee->has_reported;
+	case WIRE__CONSULT__WHY__LIBRARIES:
+		return plan->n_loaders > 0;
+	default:
+		return plan_needs_watch(plan);
+	}
+}
+
 void family_consult(struct tracee *tracee, Wire__Consult__Why why)
 {
 	const struct target *target = tracee->target;
 	for (struct interest *interest = target->interests; interest; interest = interest->next) {
-		const Wire__Plan *plan = interest->plan;
-		bool wanted = why == WIRE__CONSULT__WHY__EXIT ? plan->follow || tracee->has_reported
-			      : why == WIRE__CONSULT__WHY__LIBRARIES ? plan->n_loaders > 0
-								     : plan_needs_watch(plan);
-		if (!wanted || interest->newborn)
+		if (!cares_about(interest->plan, tracee, why) || interest->awaits_setup)
 			continue;
-		tracee->consults++;
+		tracee->awaited_answers++;
 		channel_send(&target->tracer->agent,
 			     MESSAGE(CONSULT, consult,
 				     BODY(Consult, consult, .pid = target->pid, .tid = tracee->tid,
@@ -45,7 +53,8 @@ void family_adopt(struct tracer *tracer, struct tracee *tracee, uint32_t experim
 		tracee_join(tracee, family_new_target(tracer, tracee->tid));
 	struct interest *interest = target_add_interest(tracee->target, experiment);
 	interest->plan->follow = true;
-	interest->newborn = tracee->target->watched = true;
+	interest->awaits_setup = true;
+	tracee->target->watched = true;
 }
 
 // A new process joins the experiments that follow its parent. If there is none, it gets a target
@@ -69,10 +78,14 @@ static void separate(struct target *parent, struct tracee *child)
 
 static uint64_t clone_flags(const struct tracee *creator, int event)
 {
-	struct registers registers;
-	uint64_t address = 0, flags = event == PTRACE_EVENT_CLONE ? CLONE_VM | CLONE_THREAD : 0;
+	// The kind of event is only a guess at the flags, for when the registers cannot be read.
+	uint64_t flags = 0;
+	if (event == PTRACE_EVENT_CLONE)
+		flags = CLONE_VM | CLONE_THREAD;
 	if (event == PTRACE_EVENT_VFORK)
 		flags = CLONE_VM | CLONE_VFORK;
+	struct registers registers;
+	uint64_t address = 0;
 	if (tracee_get_registers(creator, &registers) &&
 	    !tracee_in_foreign_call(creator, &registers))
 		flags = arch_clone_flags(arch_call_number(&registers),
@@ -82,6 +95,17 @@ static uint64_t clone_flags(const struct tracee *creator, int event)
 	return flags;
 }
 
+// The new task may have stopped already, and then has a record. Returns NULL if it has died.
+static struct tracee *get_new_task(struct tracer *tracer, pid_t tid)
+{
+	struct tracee *tracee = tracee_find(tracer, tid);
+	if (tracee && !tracee->target)
+		return tracee;
+	if (!task_is_alive(tid, tid))
+		return NULL;
+	return tracee_new(tracer, tid, TRACEE_STOPPING);
+}
+
 void family_on_created(struct tracee *creator, int event)
 {
 	struct target *target = creator->target;
@@ -89,15 +113,11 @@ void family_on_created(struct tracee *creator, int event)
 	if (!trace(PTRACE_GETEVENTMSG, creator->tid, 0, (uintptr_t)&tid))
 		return;
 	uint64_t flags = clone_flags(creator, event);
-	struct tracee *child = tracee_find(target->tracer, (pid_t)tid);
-	if (!child || child->target)
-		child = task_is_alive((pid_t)tid, (pid_t)tid)
-				? tracee_new(target->tracer, (pid_t)tid, TRACEE_STOPPING)
-				: NULL;
+	struct tracee *child = get_new_task(target->tracer, (pid_t)tid);
 	if (child && flags & CLONE_VM) {
-		child->guest = creator->guest || !(flags & CLONE_THREAD);
+		child->shares_memory = creator->shares_memory || !(flags & CLONE_THREAD);
 		tracee_join(child, target);
-		if (!child->guest)
+		if (!child->shares_memory)
 			family_consult(child, WIRE__CONSULT__WHY__BORN);
 	} else if (child) {
 		software_clean_copy(target, child->tid);
@@ -117,11 +137,11 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 	trace(PTRACE_GETEVENTMSG, pid, 0, (uintptr_t)&former);
 	struct tracee *before = tracee_find(tracer, (pid_t)former);
 	if (!before || !before->target) {
-		family_on_stranger(tracer, pid, false);
+		family_on_unknown_task(tracer, pid, false);
 		return;
 	}
 	struct target *target = before->target;
-	bool was_guest = before->guest;
+	bool shared_memory = before->shares_memory;
 	struct following following = { .is_on = before->following.is_on,
 				       .of_all = before->following.of_all,
 				       .of_stacks = before->following.of_stacks };
@@ -129,14 +149,15 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 	struct tracee *tracee = tracee_new(tracer, pid, TRACEE_STOPPING);
 	if ((pid_t)former == pid)
 		tracee->following = following;
-	if (was_guest) {
+	if (shared_memory) {
 		separate(target, tracee);
 	} else {
-		// The other threads are dead. Guests keep the old image, and need it clean.
+		// The other threads are dead. Children that shared the memory keep the old image,
+		// which must be left without traps.
 		software_lift_all(target);
 		struct tracee *other, *next;
 		DL_FOREACH_SAFE(target->tracees, other, next)
-			if (!other->guest)
+			if (!other->shares_memory)
 				tracee_free(tracer, other);
 		plan_drop_sites(target);
 		tracee_join(tracee, target);
@@ -149,22 +170,13 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 
 static bool is_last_thread(const struct tracee *tracee)
 {
-	if (tracee->guest)
+	if (tracee->shares_memory)
 		return false;
 	for (const struct tracee *other = tracee->target->tracees; other; other = other->next)
-		if (other != tracee && !other->guest && !other->exiting &&
+		if (other != tracee && !other->shares_memory && !other->exiting &&
 		    other->state != TRACEE_UNTRACED)
 			return false;
 	return true;
-}
-
-static bool is_launched(const struct target *target)
-{
-	for (const struct interest *interest = target->interests; interest;
-	     interest = interest->next)
-		if (interest->plan->follow)
-			return true;
-	return false;
 }
 
 static void report_end(const struct tracee *tracee, int status)
@@ -173,7 +185,7 @@ static void report_end(const struct tracee *tracee, int status)
 	if (!target->watched)
 		return;
 	Wire__Ended *ended = BODY(Ended, ended, .pid = target->pid, .status = status,
-				  .cpu_time = tracee->cpu_time, .is_guest = tracee->guest);
+				  .cpu_time = tracee->cpu_time, .is_guest = tracee->shares_memory);
 	channel_send(&target->tracer->agent, MESSAGE(ENDED, ended, ended));
 }
 
@@ -188,14 +200,14 @@ void family_on_exiting(struct tracee *tracee)
 	}
 	tracee->exiting = true;
 	tracee->group_stopped = false;
-	tracee->passage.stage = PASS_NONE;
+	tracee->step_over.stage = STEP_OVER_NONE;
 	tracee_set_state(tracee, TRACEE_STOPPED);
-	if (!tracee->guest)
+	if (!tracee->shares_memory)
 		family_consult(tracee, WIRE__CONSULT__WHY__EXIT);
-	// The kernel has yet to free the process's memory, which for a brief child is much of its
-	// time.
+	// Wait for a launched process's death before reading its CPU time. The kernel has yet to
+	// free its memory, which is much of a brief child's time.
 	bool is_last = is_last_thread(tracee);
-	tracee->awaits_death = is_launched(tracee->target) && (is_last || tracee->guest);
+	tracee->awaits_death = plan_follows(tracee->target) && (is_last || tracee->shares_memory);
 	if (is_last && !tracee->awaits_death)
 		report_end(tracee, (int)status);
 	tracee_let_go(tracee);
@@ -203,7 +215,7 @@ void family_on_exiting(struct tracee *tracee)
 
 void family_on_zombie(struct tracee *tracee)
 {
-	pid_t pid = tracee->guest ? tracee->tid : tracee->target->pid;
+	pid_t pid = tracee->shares_memory ? tracee->tid : tracee->target->pid;
 	clockid_t clock;
 	if (!clock_getcpuclockid(pid, &clock))
 		tracee->cpu_time = MAX(clock_read(clock), 0);
@@ -216,7 +228,7 @@ void family_on_gone(struct tracee *tracee, int status)
 	tracee_free(tracee->target->tracer, tracee);
 }
 
-void family_on_stranger(struct tracer *tracer, pid_t tid, bool is_first_stop)
+void family_on_unknown_task(struct tracer *tracer, pid_t tid, bool is_first_stop)
 {
 	struct tracee *known = tracee_find(tracer, tid);
 	if (is_first_stop) {

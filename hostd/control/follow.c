@@ -18,15 +18,16 @@ void follow_request(struct tracer *tracer, const Wire__Follow *request)
 {
 	struct target *target = target_find(tracer, request->pid);
 	struct tracee *tracee = tracee_find(tracer, request->tid);
-	cleanup_error struct error *err =
-		target && request->on ? tracee_seize(target, request->tid, &tracee) : NULL;
+	cleanup_error struct error *err = NULL;
+	if (target && request->on)
+		err = tracee_seize(target, request->tid, &tracee);
 	if (err)
 		channel_send(&tracer->agent,
 			     MESSAGE(EVENT, event,
 				     BODY(Event, event, .kind = WIRE__EVENT__KIND__REFUSED,
 					  .pid = request->pid, .tid = request->tid,
 					  .name = err->message)));
-	// The request for a thread whose birth has yet to be reported comes again after that
+	// If the thread's creation has yet to be reported, the agent repeats its request after the
 	// report.
 	if (!tracee || !tracee->target)
 		return;
@@ -38,11 +39,11 @@ void follow_request(struct tracer *tracer, const Wire__Follow *request)
 	if (was_on != following->is_on) {
 		following->is_foreign = false;
 		following->entered = 0;
-		tracee_interrupt(tracee); // how it is resumed can only change at a stop
+		tracee_interrupt(tracee); // PTRACE_SYSCALL is turned on or off at a stop
 	}
 }
 
-// What a descriptor is at this very moment, so that dup2 and reuse cannot mislead.
+// Looks the name up at every call, since dup2 and reuse change what a descriptor stands for.
 static char *name_descriptor(const struct tracee *tracee, int fd)
 {
 	char link[64], name[PATH_MAX];
@@ -61,7 +62,7 @@ static char *name_descriptor(const struct tracee *tracee, int fd)
 static char *name_afterwards(const struct tracee *tracee, struct io_call call, uint64_t argument,
 			     long result)
 {
-	if (result >= 0 && (call.kind == IO_OPENS || call.kind == IO_ACCEPTS))
+	if (result >= 0 && io_returns_descriptor(call))
 		return name_descriptor(tracee, (int)result);
 	if (call.kind != IO_OPENS)
 		return name_descriptor(tracee, (int)argument);
@@ -69,14 +70,17 @@ static char *name_afterwards(const struct tracee *tracee, struct io_call call, u
 	return xstrndup(path, memory_read(tracee->tid, argument, path, sizeof(path)));
 }
 
+// Returns -1 for a call that has failed, or is not one that moves data.
 static int64_t count_bytes(const struct tracee *tracee, struct io_call call, const int64_t *args,
 			   long result)
 {
-	if (result < 0 || (call.kind != IO_MOVES && call.kind != IO_MOVES_MESSAGES))
+	if (result < 0 || !io_moves_data(call))
 		return -1;
-	int64_t bytes = call.kind == IO_MOVES ? result : 0;
+	if (call.kind == IO_MOVES)
+		return result;
+	int64_t bytes = 0;
 	struct mmsghdr message;
-	for (long i = 0; call.kind == IO_MOVES_MESSAGES && i < result; i++)
+	for (long i = 0; i < result; i++)
 		if (tracee_read(tracee, args[1] + i * sizeof(message), &message, sizeof(message)))
 			bytes += message.msg_len;
 	return bytes;
@@ -96,7 +100,7 @@ static void note_entry(struct tracee *tracee, const struct registers *registers)
 		return;
 	struct io_call call = arch_io_call(number);
 	free(take_ptr(following->file));
-	if (call.kind >= IO_USES && call.kind <= IO_MOVES_MESSAGES)
+	if (io_is_named_at_entry(call))
 		following->file =
 			name_descriptor(tracee, (int)arch_call_argument(registers, call.argument));
 	// A call that is restarted keeps the time of its first entry.
@@ -108,14 +112,15 @@ static void note_entry(struct tracee *tracee, const struct registers *registers)
 static void report_call(struct tracee *tracee, const struct registers *registers)
 {
 	struct following *following = &tracee->following;
-	long number = following->number, result = arch_call_result(registers);
+	long number = following->number;
+	long result = arch_call_result(registers);
 	struct io_call call = arch_io_call(number);
-	int64_t args[6], now = clock_now();
+	int64_t now = clock_now();
+	int64_t args[ARCH_ARGUMENTS];
 	for (size_t i = 0; i < LENGTH(args); i++)
 		args[i] = (int64_t)arch_call_argument(registers, i);
 	cleanup_free char *file = take_ptr(following->file);
-	bool moves = call.kind == IO_MOVES || call.kind == IO_MOVES_MESSAGES;
-	if (call.kind >= IO_CONNECTS || (moves && socket_name_is_unbound(file))) {
+	if (io_is_named_at_exit(call) || (io_moves_data(call) && socket_name_is_unbound(file))) {
 		free(file);
 		file = name_afterwards(tracee, call, args[call.argument], result);
 	}

@@ -9,19 +9,18 @@ struct tracee;
 
 struct following {
 	bool is_on;
-	bool of_all; // not only file, pipe and socket calls
-	bool of_stacks;
-	bool is_foreign;    // the last call that it entered is a 32-bit one
-	bool has_odd_stops; // in a 32-bit image
-	int64_t entered;    // or 0 between calls
-	long number;
-	char *file;
+	bool of_all;	    // report every call, and not only those on files, pipes and sockets
+	bool of_stacks;	    // copy the stack at each call
+	bool is_foreign;    // the thread's latest call is a 32-bit one
+	bool has_odd_stops; // in a 32-bit image: an odd number of stops has been seen
+	int64_t entered;    // when the current call began, or 0 between calls
+	long number;	    // of the current call
+	char *file;	    // the name that the call's descriptor had at the entry
 };
 
 void follow_request(struct tracer *tracer, const Wire__Follow *request);
 void follow_on_call(struct tracee *tracee, const struct registers *registers);
-// In place of follow_on_call, where the thread runs a 32-bit image and has no registers that we
-// read.
+// Replaces follow_on_call for a thread that runs a 32-bit image, whose registers are not read.
 void follow_on_32_bit_stop(struct tracee *tracee);
-// Queues an event for the agent. They leave together, when the tracer next looks up.
+// Queues an event for the agent. The queue is written when the tracer's loop next polls.
 void follow_send(struct tracee *tracee, uint32_t experiment, Wire__Event *event);

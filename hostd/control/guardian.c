@@ -1,4 +1,4 @@
-// The guardian.
+// The guardian process, and the packets that the tracer and the agent send it.
 #include "hostd/control/guardian.h"
 
 #include <poll.h>
@@ -6,13 +6,14 @@
 
 #include "hostd/kernel/task.h"
 
-// One packet. With a descriptor of the process's memory it adds a patch; without, it drops all.
-struct note {
+// The tracer's packet. With a descriptor of the process's memory it adds a patch. Without one, it
+// drops all of the process's patches.
+struct patch_packet {
 	pid_t pid;
 	struct patch patch;
 };
 
-struct ward {
+struct patched_process {
 	pid_t pid;
 	int memory;
 	struct patch *patches;
@@ -27,8 +28,8 @@ struct raised {
 };
 
 struct guardian {
-	struct ward *wards;
-	size_t ward_count;
+	struct patched_process *processes;
+	size_t process_count;
 	struct raised *raised;
 	size_t raised_count;
 };
@@ -38,11 +39,12 @@ union descriptor_room {
 	struct cmsghdr header;
 };
 
-static bool send_with_memory(int guardian, const void *note, size_t size, int memory)
+static bool send_with_memory(int guardian, const void *content, size_t size, int memory)
 {
-	struct iovec body = { (void *)note, size };
-	union descriptor_room room = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET,
-						   SCM_RIGHTS } };
+	struct iovec body = { (void *)content, size };
+	union descriptor_room room = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
+						   .cmsg_level = SOL_SOCKET,
+						   .cmsg_type = SCM_RIGHTS } };
 	memcpy(CMSG_DATA(&room.header), &memory, sizeof(memory));
 	struct msghdr packet = { .msg_iov = &body,
 				 .msg_iovlen = 1,
@@ -53,13 +55,14 @@ static bool send_with_memory(int guardian, const void *note, size_t size, int me
 
 bool guardian_tell(int guardian, pid_t pid, int memory, const struct patch *patch)
 {
-	struct note note = { pid, *patch };
-	return send_with_memory(guardian, &note, sizeof(note), memory);
+	struct patch_packet content = { pid, *patch };
+	return send_with_memory(guardian, &content, sizeof(content), memory);
 }
 
 void guardian_forget(int guardian, pid_t pid)
 {
-	send(guardian, &(struct note){ .pid = pid }, sizeof(struct note), MSG_NOSIGNAL);
+	send(guardian, &(struct patch_packet){ .pid = pid }, sizeof(struct patch_packet),
+	     MSG_NOSIGNAL);
 }
 
 void guardian_tell_semaphore(int guardian, const struct semaphore *semaphore)
@@ -72,9 +75,9 @@ void guardian_forget_semaphore(int guardian, const struct semaphore *semaphore)
 	send(guardian, semaphore, sizeof(*semaphore), MSG_NOSIGNAL);
 }
 
-static bool receive(int sender, void *note, size_t size, int *memory)
+static bool receive(int sender, void *content, size_t size, int *memory)
 {
-	struct iovec body = { note, size };
+	struct iovec body = { content, size };
 	union descriptor_room room;
 	struct msghdr packet = { .msg_iov = &body,
 				 .msg_iovlen = 1,
@@ -88,68 +91,69 @@ static bool receive(int sender, void *note, size_t size, int *memory)
 	return true;
 }
 
-static void lift_all(const struct ward *ward, int memory)
+static void lift_all(const struct patched_process *process, int memory)
 {
-	array_each(patch, ward->patches, ward->count)
+	array_each(patch, process->patches, process->count)
 		patch_lift(memory, patch);
 }
 
-// A child that was forked just then has a copy of the patches.
-static void lift_in_children(const struct ward *ward)
+// A child that was forked just as the tracer died has a copy of the patches.
+static void lift_in_children(const struct patched_process *process)
 {
 	cleanup_free pid_t *pids = NULL;
 	size_t count = task_list(0, &pids);
 	array_each(pid, pids, count) {
 		struct task_stat stat;
-		if (!task_stat(*pid, *pid, &stat) || stat.parent != ward->pid)
+		if (!task_stat(*pid, *pid, &stat) || stat.parent != process->pid)
 			continue;
 		cleanup_close int memory = patch_open_memory(*pid);
-		lift_all(ward, memory);
+		lift_all(process, memory);
 	}
 }
 
-static void ward_clear(struct ward *ward)
+static void process_clear(struct patched_process *process)
 {
-	close(ward->memory);
-	free(ward->patches);
+	close(process->memory);
+	free(process->patches);
 }
 
-// Takes one packet. False once the tracer has gone.
-static bool hear_tracer(struct guardian *guardian, int tracer)
+// Handles one packet. Returns false once the tracer has gone.
+static bool serve_tracer(struct guardian *guardian, int tracer)
 {
-	struct note note;
+	struct patch_packet content;
 	int memory;
-	if (!receive(tracer, &note, sizeof(note), &memory))
+	if (!receive(tracer, &content, sizeof(content), &memory))
 		return false;
 	size_t i = 0;
-	while (i < guardian->ward_count && guardian->wards[i].pid != note.pid)
+	while (i < guardian->process_count && guardian->processes[i].pid != content.pid)
 		i++;
 	if (memory >= 0) {
-		if (i == guardian->ward_count)
-			array_push(guardian->wards, guardian->ward_count,
-				   { .pid = note.pid, .memory = dup(memory) });
-		array_push(guardian->wards[i].patches, guardian->wards[i].count, note.patch);
+		if (i == guardian->process_count)
+			array_push(guardian->processes, guardian->process_count,
+				   { .pid = content.pid, .memory = dup(memory) });
+		array_push(guardian->processes[i].patches, guardian->processes[i].count,
+			   content.patch);
 		close(memory);
-	} else if (i < guardian->ward_count) {
-		ward_clear(&guardian->wards[i]);
-		guardian->wards[i] = guardian->wards[--guardian->ward_count];
+	} else if (i < guardian->process_count) {
+		process_clear(&guardian->processes[i]);
+		guardian->processes[i] = guardian->processes[--guardian->process_count];
 	}
 	return true;
 }
 
 static void lift_patches(struct guardian *guardian)
 {
-	array_each(ward, guardian->wards, guardian->ward_count)
-		lift_all(ward, ward->memory);
-	array_each(ward, guardian->wards, guardian->ward_count) {
-		lift_in_children(ward);
-		ward_clear(ward);
+	array_each(process, guardian->processes, guardian->process_count)
+		lift_all(process, process->memory);
+	array_each(process, guardian->processes, guardian->process_count) {
+		lift_in_children(process);
+		process_clear(process);
 	}
-	free(guardian->wards);
+	free(guardian->processes);
 }
 
-// Takes one packet. False once the agent has gone.
-static bool hear_agent(struct guardian *guardian, int agent)
+// Handles one packet. Returns false once the agent has gone.
+static bool serve_agent(struct guardian *guardian, int agent)
 {
 	struct semaphore semaphore;
 	int memory;
@@ -186,11 +190,11 @@ void guardian_run(int tracer, int agent)
 	while (tracer >= 0 || agent >= 0) {
 		struct pollfd fds[] = { { tracer, POLLIN, 0 }, { agent, POLLIN, 0 } };
 		poll(fds, LENGTH(fds), -1);
-		if (fds[0].revents && !hear_tracer(&guardian, tracer)) {
+		if (fds[0].revents && !serve_tracer(&guardian, tracer)) {
 			lift_patches(&guardian);
 			tracer = -1;
 		}
-		if (fds[1].revents && !hear_agent(&guardian, agent)) {
+		if (fds[1].revents && !serve_agent(&guardian, agent)) {
 			lower_semaphores(&guardian);
 			agent = -1;
 		}

@@ -5,12 +5,13 @@
 #include "hostd/control/patch.h"
 #include "hostd/control/semaphore.h"
 
-// False if the guardian is no longer there.
+// Call before planting a patch. Returns false if the guardian is no longer there.
 bool guardian_tell(int guardian, pid_t pid, int memory, const struct patch *patch);
-// The process, or its image, has no patches any more.
+// Call once the process has no patches any more, or has a new image.
 void guardian_forget(int guardian, pid_t pid);
 
-// For the agent, on its own socket: it has added 1 to a semaphore, or is about to take that back.
+// For the agent, on its own socket: says that the agent has added 1 to a semaphore, or is about to
+// take that back.
 void guardian_tell_semaphore(int guardian, const struct semaphore *semaphore);
 void guardian_forget_semaphore(int guardian, const struct semaphore *semaphore);
 

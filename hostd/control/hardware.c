@@ -2,7 +2,7 @@
 //
 // The best signal is one that the process leaves at its default of being ignored, since a hit in
 // flight when the tracer dies then does nothing. A thread that blocks those gets SIGSTOP, with a
-// fuse. So does a young one, which may be about to block them.
+// fuse. So does a thread less than a second old, which may be about to block them.
 #include "hostd/control/hardware.h"
 
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #define MASK_INTERVAL SECOND
 
 enum {
-	MASKS_A_REVIEW = 64
+	MASKS_A_REVIEW = 64 // how many threads' signal masks one review may read
 };
 
 static uint64_t bit(int signal)
@@ -60,7 +60,10 @@ static void use_signal(struct tracee *tracee, int signal)
 {
 	struct hardware *hardware = &tracee->hardware;
 	struct target *target = tracee->target;
-	target->stop_signalled += (signal == SIGSTOP) - (hardware->signal == SIGSTOP);
+	if (hardware->signal == SIGSTOP)
+		target->stop_signalled--;
+	if (signal == SIGSTOP)
+		target->stop_signalled++;
 	hardware->signal = signal;
 	if (signal)
 		hardware->signals_used |= bit(signal);
@@ -92,7 +95,9 @@ int hardware_arm(struct tracee *tracee, uint64_t address)
 	if (hardware->count == ARCH_HARDWARE_SLOTS)
 		return ENOSPC;
 	int fd = perf_open_breakpoint(tracee->tid, address);
-	if (fd < 0 || (fd = fuse_move_above(fd)) < 0)
+	if (fd >= 0)
+		fd = fuse_move_above(fd);
+	if (fd < 0)
 		return errno == ESRCH ? 0 : errno;
 	hardware->slots[hardware->count++] = (struct slot){ .address = address, .fd = fd };
 	use_signal(tracee, hardware->signal ?: choose_signal(tracee));
@@ -132,16 +137,21 @@ bool hardware_count_stop(struct tracee *tracee, uint64_t address)
 	return slot;
 }
 
+// Whether a hit may still be on its way to the tracer.
 static bool is_in_flight(const struct tracee *tracee)
 {
 	struct task_stat stat;
 	struct task_status status;
 	pid_t pid = tracee->target->pid;
-	return !task_status(pid, tracee->tid, &status) || !task_stat(pid, tracee->tid, &stat) ||
-	       status.pending & ~status.blocked & bit(tracee->hardware.signal) || stat.state == 't';
+	if (!task_status(pid, tracee->tid, &status) || !task_stat(pid, tracee->tid, &stat))
+		return true;
+	bool is_deliverable = status.pending & ~status.blocked & bit(tracee->hardware.signal);
+	return is_deliverable || stat.state == 't';
 }
 
-// What the event had counted by the last review has had time to arrive.
+// A hit that the event had counted by the last review has had time to arrive as a stop. If it has
+// not, the thread blocks the signal: the hit is reported as missed, and SIGSTOP is used from now
+// on.
 static void reconcile(struct tracee *tracee, struct slot *slot)
 {
 	if (slot->counted > slot->accounted &&
@@ -164,11 +174,14 @@ void hardware_review(struct target *target)
 		struct hardware *hardware = &tracee->hardware;
 		array_each(slot, hardware->slots, hardware->count)
 			reconcile(tracee, slot);
-		if (hardware->count && !hardware->blocks_signals && now >= hardware->mask_due &&
-		    masks-- > 0)
+		bool is_due =
+			hardware->count && !hardware->blocks_signals && now >= hardware->mask_due;
+		if (is_due && masks > 0) {
+			masks--;
 			use_signal(tracee, choose_signal(tracee));
+		}
 	}
 	hardware_review_fuse(target);
 	target->next_review = now + REVIEW_INTERVAL;
-	tracer_is_due(target->tracer, target->next_review);
+	tracer_wake_at(target->tracer, target->next_review);
 }

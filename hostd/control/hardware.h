@@ -9,31 +9,35 @@
 struct tracee;
 struct target;
 
+// One breakpoint of one thread.
 struct slot {
 	uint64_t address;
 	int fd;
-	uint64_t accounted; // stops seen, and misses reported
-	uint64_t counted;   // by the event, at the last review
+	uint64_t accounted; // hits seen as stops, plus those reported as missed
+	uint64_t counted;   // hits that the event had counted at the last review
 };
 
 struct hardware {
 	struct slot slots[ARCH_HARDWARE_SLOTS];
 	size_t count;
-	int signal;
-	uint64_t signals_used; // ever, from bit 0: one may still be queued
-	bool blocks_signals;
-	int64_t mask_due; // when to look at its signal mask again
+	int signal;	       // that the breakpoints send, or 0 while there are none
+	uint64_t signals_used; // all that were ever chosen, since one may still be queued
+	bool blocks_signals;   // no harmless signal reaches the thread, so it always gets SIGSTOP
+	int64_t mask_due;      // when to read the thread's signal mask again
 };
 
-// Whether there are hardware breakpoints at all: 0, or an errno.
+// Tries a hardware breakpoint on the tracer itself. Returns 0, or an errno.
 int hardware_check(uint64_t address);
-// 0, or an errno. A thread that has died is no failure.
+// Returns 0, or an errno. A thread that has died is no failure.
 int hardware_arm(struct tracee *tracee, uint64_t address);
 void hardware_disarm(struct tracee *tracee, uint64_t address);
 void hardware_disarm_all(struct tracee *tracee);
+// Whether the signal comes from one of the thread's breakpoints.
 bool hardware_sent(const struct tracee *tracee, const siginfo_t *info);
-// Counts a stop. False if the thread has no breakpoint there: the signal came late.
+// Counts a stop. Returns false if the thread has no breakpoint there any more, because the signal
+// came late.
 bool hardware_count_stop(struct tracee *tracee, uint64_t address);
 // Compares the events' counters with the stops seen, and keeps each thread on the right signal.
 void hardware_review(struct target *target);
+// Arms the process's fuse while a breakpoint could send SIGSTOP, and otherwise disarms it.
 void hardware_review_fuse(struct target *target);

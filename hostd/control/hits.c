@@ -1,4 +1,4 @@
-// A thread has arrived at a site.
+// Handles a thread's arrival at a breakpoint.
 #include "hostd/control/hits.h"
 
 #include "hostd/control/calls.h"
@@ -8,10 +8,11 @@
 #include "hostd/kernel/task.h"
 #include "protocol/condition.h"
 
+// What a breakpoint's condition can refer to.
 struct arrival {
 	const struct tracee *tracee;
 	const struct registers *registers;
-	int32_t number;
+	int32_t number; // the thread's, in the experiment
 	int64_t hits;
 };
 
@@ -43,18 +44,21 @@ static union expr_value look_up(void *arrival, size_t variable, int64_t argument
 	return (union expr_value){ value_of(arrival, variable) };
 }
 
-static bool stops_at(const struct interest *interest, struct trap *trap, struct arrival *arrival)
+// Counts the arrival. If the condition holds, pauses the experiment, tells the agent and returns
+// true.
+static bool stops_at(const struct interest *interest, struct breakpoint_state *state,
+		     struct arrival *arrival)
 {
 	const struct tracee *tracee = arrival->tracee;
 
-	arrival->hits = ++trap->arrivals;
+	arrival->hits = ++state->arrivals;
 	bool holds = true;
-	bool valid = !trap->condition || expr_test(trap->condition, look_up, arrival, &holds);
+	bool valid = !state->condition || expr_test(state->condition, look_up, arrival, &holds);
 	if (valid && !holds)
 		return false;
 	struct tracer *tracer = tracee->target->tracer;
 	requests_pause(tracer, interest->experiment);
-	Wire__Hit *hit = BODY(Hit, hit, .breakpoint = trap->id, .pid = tracee->target->pid,
+	Wire__Hit *hit = BODY(Hit, hit, .breakpoint = state->id, .pid = tracee->target->pid,
 			      .tid = tracee->tid, .thread = arrival->number, .time = clock_now(),
 			      .address = arch_pc(arrival->registers),
 			      .remark = valid ? NULL : "the condition divides by zero");
@@ -62,32 +66,37 @@ static bool stops_at(const struct interest *interest, struct trap *trap, struct 
 	return true;
 }
 
-// Whether the thread is to stay where it is.
+// Acts for every experiment that has something at the site. Returns whether the thread must stay
+// there.
 static bool arrive(struct tracee *tracee, const struct site *site,
 		   const struct registers *registers)
 {
-	bool stays = false, is_loader = false;
+	bool stays = false;
+	bool is_loader = false;
 	for (struct interest *interest = tracee->target->interests; interest;
 	     interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
-		struct arrival arrival = { tracee, registers,
-					   interest_number(interest, tracee->tid), 0 };
+		struct arrival arrival = { .tracee = tracee,
+					   .registers = registers,
+					   .number = interest_number(interest, tracee->tid) };
 		for (size_t i = 0; i < plan->n_breakpoints; i++) {
 			const Wire__Breakpoint *breakpoint = plan->breakpoints[i];
-			struct trap *trap = &interest->traps[i];
-			if (plan_has_site(trap->returns, trap->return_count, site))
+			struct breakpoint_state *state = &interest->states[i];
+			if (plan_has_site(state->returns, state->return_count, site))
 				calls_on_return(tracee, interest, i, registers);
 			if (!plan_has_site(breakpoint->sites, breakpoint->n_sites, site) ||
-			    !plan_selects(trap, tracee, arrival.number))
+			    !plan_selects(state, tracee, arrival.number))
 				continue;
-			stays |= breakpoint->hook ? calls_on_entry(tracee, interest, i, registers)
-						  : stops_at(interest, trap, &arrival);
+			if (breakpoint->hook)
+				stays |= calls_on_entry(tracee, interest, i, registers);
+			else
+				stays |= stops_at(interest, state, &arrival);
 		}
 		is_loader |= plan_has_site(plan->loaders, plan->n_loaders, site);
 	}
 	if (is_loader)
 		family_consult(tracee, WIRE__CONSULT__WHY__LIBRARIES);
-	return stays || tracee->consults;
+	return stays || tracee->awaited_answers;
 }
 
 bool hits_on_trap(struct tracee *tracee, bool is_software)
@@ -95,22 +104,30 @@ bool hits_on_trap(struct tracee *tracee, bool is_software)
 	struct registers registers;
 	if (!tracee_get_registers(tracee, &registers))
 		return false;
-	struct passage here = { arch_pc(&registers), arch_sp(&registers),
-				is_software ? PASS_SOFTWARE : PASS_HARDWARE };
+	struct step_over here = { .address = arch_pc(&registers),
+				  .sp = arch_sp(&registers),
+				  .stage = is_software ? STEP_OVER_SOFTWARE : STEP_OVER_HARDWARE };
 	const struct site *site = plan_find_site(tracee->target, here.address);
 	tracee->trapped_at = here.address;
-	if (site && (is_software || hardware_count_stop(tracee, here.address))) {
-		struct passage *passage = &tracee->passage;
-		bool is_repeat = passage->stage != PASS_NONE && passage->address == here.address &&
-				 passage->sp == here.sp;
-		bool stays = !is_repeat && !tracee->guest && arrive(tracee, site, &registers);
-		*passage = here;
-		if (!stays && is_software)
-			software_go_past(tracee, site, &registers);
-		else if (!stays)
-			passage->stage = PASS_NONE;
-	} else {
-		waits_mend(tracee, &registers); // a signal that had been blocked may end a wait
+	if (!site || (!is_software && !hardware_count_stop(tracee, here.address))) {
+		// The signal came late, having been blocked, and may have ended a wait.
+		waits_restart(tracee, &registers);
+		return true;
 	}
+
+	// A thread that was held at a breakpoint traps there again, which is no new arrival.
+	struct step_over *step_over = &tracee->step_over;
+	bool is_repeat = step_over->stage != STEP_OVER_NONE && step_over->address == here.address &&
+			 step_over->sp == here.sp;
+	bool stays = false;
+	if (!is_repeat && !tracee->shares_memory)
+		stays = arrive(tracee, site, &registers);
+	*step_over = here;
+	if (stays)
+		return true;
+	if (is_software)
+		software_step_over(tracee, site, &registers);
+	else
+		step_over->stage = STEP_OVER_NONE;
 	return true;
 }

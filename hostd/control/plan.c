@@ -8,34 +8,40 @@
 #include "hostd/kernel/task.h"
 #include "protocol/condition.h"
 
-void plan_free_traps(struct interest *interest)
+void plan_free_states(struct interest *interest)
 {
-	array_each(trap, interest->traps, interest->plan->n_breakpoints) {
-		ruleset_clear(&trap->rules);
-		array_each(site, trap->returns, trap->return_count)
+	array_each(state, interest->states, interest->plan->n_breakpoints) {
+		ruleset_clear(&state->rules);
+		array_each(site, state->returns, state->return_count)
 			message_free(*site);
-		free(trap->returns);
-		expr_free(trap->condition);
+		free(state->returns);
+		expr_free(state->condition);
 	}
-	free(interest->traps);
+	free(interest->states);
 }
 
 // The shell has checked the condition and the selections.
-static struct trap make_trap(const struct interest *interest, const Wire__Breakpoint *breakpoint)
+static struct breakpoint_state make_state(const struct interest *interest,
+					  const Wire__Breakpoint *breakpoint)
 {
-	struct trap trap = { .id = breakpoint->id };
-	error_free(ruleset_decode(breakpoint->rules, breakpoint->n_rules, &trap.rules));
+	struct breakpoint_state state = { .id = breakpoint->id };
+	error_free(ruleset_decode(breakpoint->rules, breakpoint->n_rules, &state.rules));
 	if (*breakpoint->condition)
-		error_free(condition_parse(breakpoint->condition, &trap.condition));
-	array_each(old, interest->traps, interest->plan->n_breakpoints) {
-		if (old->id == trap.id) {
-			trap.arrivals = old->arrivals;
-			trap.missed = old->missed;
-			trap.returns = take_ptr(old->returns);
-			trap.return_count = old->return_count;
+		error_free(condition_parse(breakpoint->condition, &state.condition));
+	array_each(old, interest->states, interest->plan->n_breakpoints) {
+		if (old->id == state.id) {
+			state.arrivals = old->arrivals;
+			state.missed = old->missed;
+			state.returns = take_ptr(old->returns);
+			state.return_count = old->return_count;
 		}
 	}
-	return trap;
+	return state;
+}
+
+static bool has_sites(const Wire__Plan *plan)
+{
+	return plan->n_breakpoints || plan->n_loaders;
 }
 
 void plan_update(struct target *target, struct interest *interest, const Wire__Watch *watch)
@@ -45,22 +51,22 @@ void plan_update(struct target *target, struct interest *interest, const Wire__W
 	const Wire__Plan *plan = watch->plan;
 	if (message_equal(interest->plan, plan))
 		return;
-	struct trap *traps = xcalloc(plan->n_breakpoints, sizeof(*traps));
+	struct breakpoint_state *states = xcalloc(plan->n_breakpoints, sizeof(*states));
 	for (size_t i = 0; i < plan->n_breakpoints; i++)
-		traps[i] = make_trap(interest, plan->breakpoints[i]);
-	target->replan |= plan->n_breakpoints || interest->plan->n_breakpoints || plan->n_loaders ||
-			  interest->plan->n_loaders ||
-			  plan_needs_watch(plan) != plan_needs_watch(interest->plan);
-	plan_free_traps(interest);
+		states[i] = make_state(interest, plan->breakpoints[i]);
+	if (has_sites(plan) || has_sites(interest->plan) ||
+	    plan_needs_watch(plan) != plan_needs_watch(interest->plan))
+		target->replan = true;
+	plan_free_states(interest);
 	message_free(interest->plan);
 	interest->plan = message_copy(plan);
-	interest->traps = traps;
+	interest->states = states;
 	target_unsettle(target);
 }
 
 bool plan_needs_watch(const Wire__Plan *plan)
 {
-	return plan->follow || plan->births || plan->n_breakpoints || plan->n_loaders;
+	return plan->follow || plan->births || has_sites(plan);
 }
 
 bool plan_watches(const struct target *target)
@@ -102,48 +108,41 @@ bool plan_has_site(Wire__Site *const *sites, size_t count, const struct site *si
 	return false;
 }
 
-bool plan_selects(const struct trap *trap, const struct tracee *tracee, int32_t number)
+bool plan_selects(const struct breakpoint_state *state, const struct tracee *tracee, int32_t number)
 {
 	char name[16] = "";
-	if (ruleset_has_names(&trap->rules))
+	if (ruleset_has_names(&state->rules))
 		task_name(tracee->target->pid, tracee->tid, name);
-	return ruleset_covers(&trap->rules, number, tracee->tid, name);
+	return ruleset_covers(&state->rules, number, tracee->tid, name);
 }
 
 // Any thread may take a matching name later, so a selection by name arms them all.
-static bool may_select(const struct trap *trap, const struct tracee *tracee, int32_t number)
+static bool may_select(const struct breakpoint_state *state, const struct tracee *tracee,
+		       int32_t number)
 {
-	return ruleset_has_names(&trap->rules) || plan_selects(trap, tracee, number);
+	return ruleset_has_names(&state->rules) || plan_selects(state, tracee, number);
 }
 
 static bool thread_needs(const struct tracee *tracee, const struct site *site)
 {
-	if (tracee->guest || tracee->exiting || tracee->state == TRACEE_UNTRACED)
+	if (tracee->shares_memory || tracee->exiting || tracee->state == TRACEE_UNTRACED)
 		return false;
 	for (struct interest *interest = tracee->target->interests; interest;
 	     interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
 		if (plan_has_site(plan->loaders, plan->n_loaders, site))
 			return true;
-		for (size_t i = 0; i < plan->n_breakpoints; i++)
-			if ((plan_has_site(plan->breakpoints[i]->sites,
-					   plan->breakpoints[i]->n_sites, site) ||
-			     plan_has_site(interest->traps[i].returns,
-					   interest->traps[i].return_count, site)) &&
-			    may_select(&interest->traps[i], tracee,
-				       interest_number(interest, tracee->tid)))
+		for (size_t i = 0; i < plan->n_breakpoints; i++) {
+			const Wire__Breakpoint *breakpoint = plan->breakpoints[i];
+			const struct breakpoint_state *state = &interest->states[i];
+			bool is_here =
+				plan_has_site(breakpoint->sites, breakpoint->n_sites, site) ||
+				plan_has_site(state->returns, state->return_count, site);
+			if (is_here &&
+			    may_select(state, tracee, interest_number(interest, tracee->tid)))
 				return true;
+		}
 	}
-	return false;
-}
-
-static bool is_mapped(const struct maps *maps, const Wire__Site *wanted)
-{
-	array_each(mapping, maps->items, maps->count)
-		if (mapping->begin <= wanted->address && wanted->address < mapping->end)
-			return mapping->inode == wanted->inode &&
-			       mapping->offset + (wanted->address - mapping->begin) ==
-				       wanted->offset;
 	return false;
 }
 
@@ -153,14 +152,15 @@ static void want_sites(struct target *target, const struct maps *maps, Wire__Sit
 {
 	array_each(each, sites, count) {
 		const Wire__Site *wanted = *each;
-		if (!is_mapped(maps, wanted))
+		if (!maps_has_code(maps, wanted->address, wanted->inode, wanted->offset))
 			continue;
 		struct site *site = plan_find_site(target, wanted->address);
 		if (!site) {
 			site = NEW(struct site, .address = wanted->address);
 			HASH_ADD(hh, target->sites, address, sizeof(site->address), site);
 		}
-		site->prepared &= is_same_site(wanted, site);
+		if (!is_same_site(wanted, site))
+			site->prepared = false;
 		site->inode = wanted->inode;
 		site->offset = wanted->offset;
 		site->unaligned = wanted->unaligned;
@@ -168,6 +168,7 @@ static void want_sites(struct target *target, const struct maps *maps, Wire__Sit
 	}
 }
 
+// Removes the site's hardware breakpoint from all threads, or from those that do not need it.
 static void disarm_where(struct target *target, const struct site *site, bool everywhere)
 {
 	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
@@ -186,7 +187,7 @@ static bool forbids_patches(const struct target *target)
 
 static void place(struct target *target, struct site *site)
 {
-	// The user must hear of the kind now, even if only threads yet to be born will need it.
+	// Decide the kind now, for the user to see, even if only future threads will need the site.
 	int code = hardware_check(site->address);
 	for (struct tracee *tracee = target->tracees; tracee && !code; tracee = tracee->next)
 		if (thread_needs(tracee, site))
@@ -198,25 +199,42 @@ static void place(struct target *target, struct site *site)
 	cleanup_free char *why = code == ENOSPC
 					 ? xstrdup("a thread's hardware breakpoints are all in use")
 					 : access_explain_perf(code);
-	cleanup_error struct error *err = forbids_patches(target)
-						  ? error_new("-v nopatch forbids it")
-						  : software_prepare(target, site);
-	site->kind = err ? SITE_REFUSED : SITE_SOFTWARE;
-	site->reason = err ? xasprintf("%s, and a software breakpoint cannot be set: %s", why,
-				       err->message)
-			   : take_ptr(why);
+	cleanup_error struct error *err = NULL;
+	if (forbids_patches(target))
+		err = error_new("-v nopatch forbids it");
+	else
+		err = software_prepare(target, site);
+	if (err) {
+		site->kind = SITE_REFUSED;
+		site->reason = xasprintf("%s, and a software breakpoint cannot be set: %s", why,
+					 err->message);
+	} else {
+		site->kind = SITE_SOFTWARE;
+		site->reason = take_ptr(why);
+	}
 }
 
-// A breakpoint is as risky as the worst of its sites. While it is pending, that is the loader's.
-static void judge(const struct target *target, Wire__Site *const *sites, size_t count,
-		  enum site_kind *kind, char **reason)
+static bool is_worse(enum site_kind kind, enum site_kind than)
+{
+	static const int risk[] = {
+		[SITE_IDLE] = 0, [SITE_HARDWARE] = 1, [SITE_SOFTWARE] = 2, [SITE_REFUSED] = 3
+	};
+	return risk[kind] > risk[than];
+}
+
+// The worst kind among some sites, and the reason for it.
+struct worst_site {
+	enum site_kind kind;
+	const char *reason;
+};
+
+static void find_worst(const struct target *target, Wire__Site *const *sites, size_t count,
+		       struct worst_site *worst)
 {
 	array_each(wanted, sites, count) {
 		const struct site *site = plan_find_site(target, (*wanted)->address);
-		if (site && is_same_site(*wanted, site) && site->kind > *kind) {
-			*kind = site->kind;
-			*reason = site->reason;
-		}
+		if (site && is_same_site(*wanted, site) && is_worse(site->kind, worst->kind))
+			*worst = (struct worst_site){ site->kind, site->reason };
 	}
 }
 
@@ -230,32 +248,36 @@ static const Wire__Placement__Kind kinds[] = {
 // Collectors can have the loader watched without having any breakpoint in the plan.
 static Wire__Placement *describe_loader(const struct target *target, const Wire__Plan *plan)
 {
-	enum site_kind kind = SITE_IDLE;
-	char *reason = NULL;
-	judge(target, plan->loaders, plan->n_loaders, &kind, &reason);
-	return NEW_BODY(Placement, placement, .kind = kinds[kind], .reason = xstrdup(reason ?: ""));
+	struct worst_site worst = { SITE_IDLE, NULL };
+	find_worst(target, plan->loaders, plan->n_loaders, &worst);
+	return NEW_BODY(Placement, placement, .kind = kinds[worst.kind],
+			.reason = xstrdup(worst.reason ?: ""));
 }
 
+// A breakpoint has the kind of its worst site. One without sites waits for a library, and is
+// refused if the breakpoint in the dynamic loader is.
 static Wire__Placement *describe(const struct target *target, const struct interest *interest,
 				 size_t index)
 {
 	const Wire__Plan *plan = interest->plan;
 	const Wire__Breakpoint *breakpoint = plan->breakpoints[index];
-	enum site_kind kind = *breakpoint->refusal ? SITE_REFUSED : SITE_IDLE, loader = SITE_IDLE;
-	char *reason = breakpoint->refusal, *loader_reason = NULL;
-	judge(target, breakpoint->sites, breakpoint->n_sites, &kind, &reason);
-	judge(target, interest->traps[index].returns, interest->traps[index].return_count, &kind,
-	      &reason);
-	judge(target, plan->loaders, plan->n_loaders, &loader, &loader_reason);
-	if (kind == SITE_IDLE && loader == SITE_REFUSED) {
-		kind = loader;
-		reason = loader_reason;
-	}
-	return NEW_BODY(Placement, placement, .breakpoint = breakpoint->id, .kind = kinds[kind],
-			.reason = xstrdup(reason ?: ""), .patches_loader = loader == SITE_SOFTWARE,
-			.missed = interest->traps[index].missed);
+	const struct breakpoint_state *state = &interest->states[index];
+	struct worst_site worst = { SITE_IDLE, breakpoint->refusal };
+	if (*breakpoint->refusal)
+		worst.kind = SITE_REFUSED;
+	find_worst(target, breakpoint->sites, breakpoint->n_sites, &worst);
+	find_worst(target, state->returns, state->return_count, &worst);
+
+	struct worst_site loader = { SITE_IDLE, NULL };
+	find_worst(target, plan->loaders, plan->n_loaders, &loader);
+	if (worst.kind == SITE_IDLE && loader.kind == SITE_REFUSED)
+		worst = loader;
+	return NEW_BODY(Placement, placement, .breakpoint = breakpoint->id,
+			.kind = kinds[worst.kind], .reason = xstrdup(worst.reason ?: ""),
+			.patches_loader = loader.kind == SITE_SOFTWARE, .missed = state->missed);
 }
 
+// Tells the agent how the experiment's breakpoints are placed, if that has changed.
 static void report(const struct target *target, struct interest *interest)
 {
 	Wire__Placed *placed = NEW_BODY(Placed, placed, .pid = target->pid);
@@ -281,21 +303,24 @@ static void choose_sites(struct target *target)
 	}
 	for (struct interest *interest = target->interests; interest; interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
-		array_each(trap, interest->traps, plan->n_breakpoints)
-			want_sites(target, &maps, trap->returns, trap->return_count);
+		array_each(state, interest->states, plan->n_breakpoints)
+			want_sites(target, &maps, state->returns, state->return_count);
 		want_sites(target, &maps, plan->loaders, plan->n_loaders);
 		array_each(breakpoint, plan->breakpoints, plan->n_breakpoints)
 			want_sites(target, &maps, (*breakpoint)->sites, (*breakpoint)->n_sites);
 	}
 }
 
+// Whether the agent must be asked for the thread's number, by which breakpoints select threads.
 static bool lacks_number(const struct tracee *tracee)
 {
+	if (tracee->shares_memory || tracee->exiting || tracee->awaited_answers ||
+	    tracee->state == TRACEE_UNTRACED)
+		return false;
 	for (struct interest *interest = tracee->target->interests; interest;
 	     interest = interest->next)
 		if (interest->plan->n_breakpoints && interest_number(interest, tracee->tid) < 0)
-			return !tracee->guest && !tracee->exiting && !tracee->consults &&
-			       tracee->state != TRACEE_UNTRACED;
+			return true;
 	return false;
 }
 
@@ -321,8 +346,10 @@ void plan_arm_thread(struct tracee *tracee)
 {
 	struct target *target = tracee->target;
 	hash_each(site, target->sites) {
-		if (site->kind == SITE_HARDWARE && thread_needs(tracee, site) &&
-		    hardware_arm(tracee, site->address)) {
+		if (site->kind != SITE_HARDWARE || !thread_needs(tracee, site))
+			continue;
+		int code = hardware_arm(tracee, site->address);
+		if (code) { // the site must become a software breakpoint
 			target->replan = true;
 			target_unsettle(target);
 		}
@@ -333,15 +360,16 @@ void plan_note_missed(const struct tracee *tracee, uint64_t address, uint64_t co
 {
 	const struct target *target = tracee->target;
 	const struct site *site = plan_find_site(target, address);
-	for (struct interest *interest = target->interests; site && interest;
-	     interest = interest->next) {
+	if (!site)
+		return;
+	for (struct interest *interest = target->interests; interest; interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
 		for (size_t i = 0; i < plan->n_breakpoints; i++)
 			if (plan_has_site(plan->breakpoints[i]->sites,
 					  plan->breakpoints[i]->n_sites, site) &&
-			    plan_selects(&interest->traps[i], tracee,
+			    plan_selects(&interest->states[i], tracee,
 					 interest_number(interest, tracee->tid)))
-				interest->traps[i].missed += count;
+				interest->states[i].missed += count;
 		report(target, interest);
 	}
 }

@@ -5,36 +5,44 @@
 #include "hostd/control/target.h"
 
 enum site_kind {
-	SITE_IDLE, // nobody wants it, but a trap may still be on its way
+	SITE_IDLE, // nobody wants the site, but a trap from it may still be on its way
 	SITE_HARDWARE,
 	SITE_SOFTWARE,
 	SITE_REFUSED,
 };
 
+// An address in the process at which there is, or was, a breakpoint.
 struct site {
-	uint64_t address, inode, offset;
+	uint64_t address;
+	uint64_t inode, offset; // of the file that is mapped there
 	enum site_kind kind;
-	char *reason; // why it is no safer kind
-	bool wanted, unaligned;
-	bool prepared, planted;
+	char *reason; // why the site is not of a safer kind
+	bool wanted;
+	bool unaligned; // the address is not known to be the start of an instruction
+	bool prepared;	// `patch` is filled in, and the guardian has it
+	bool planted;	// the trap is in the code now
 	struct patch patch;
 	UT_hash_handle hh;
 };
 
+// Replaces an experiment's plan. It takes effect at the next plan_apply.
 void plan_update(struct target *target, struct interest *interest, const Wire__Watch *watch);
 // With all threads stopped: makes the sites what the plans say, and reports where things stand.
 void plan_apply(struct target *target);
-// Gives a newborn its hardware breakpoints.
+// Gives a new thread its hardware breakpoints.
 void plan_arm_thread(struct tracee *tracee);
+// Reports hits of a hardware breakpoint that did not stop the thread.
 void plan_note_missed(const struct tracee *tracee, uint64_t address, uint64_t count);
-// Whether it needs all threads to stay traced.
+// Whether the plan needs all threads to stay traced.
 bool plan_needs_watch(const Wire__Plan *plan);
-// The same, for any of the target's plans.
+// Whether plan_needs_watch is true of any of the target's plans.
 bool plan_watches(const struct target *target);
+// Whether any experiment follows the process's children, as it does for a launched program.
 bool plan_follows(const struct target *target);
 struct site *plan_find_site(const struct target *target, uint64_t address);
 bool plan_has_site(Wire__Site *const *sites, size_t count, const struct site *site);
 // Whether a breakpoint is for this thread, under the name that it has now.
-bool plan_selects(const struct trap *trap, const struct tracee *tracee, int32_t number);
+bool plan_selects(const struct breakpoint_state *state, const struct tracee *tracee,
+		  int32_t number);
 void plan_drop_sites(struct target *target);
-void plan_free_traps(struct interest *interest);
+void plan_free_states(struct interest *interest);

@@ -8,15 +8,16 @@
 #include "hostd/control/target.h"
 #include "hostd/kernel/task.h"
 
-// The shell ends a pause on all hosts together. This is for when it does not.
+// The shell ends a timed pause on all hosts together. If it fails to, the tracer does, this much
+// later.
 #define PAUSE_GRACE (500 * MILLISECOND)
 
 // A request that waits for processes to settle.
 struct waiter {
 	uint64_t id;
 	uint32_t experiment;
-	pid_t pid; // or 0, for all of the experiment's
-	bool needs_control;
+	pid_t pid;	    // or 0 for all of the experiment's processes
+	bool needs_control; // the reply must tell of refusals and stuck threads
 };
 
 static struct pause *find_pause(const struct tracer *tracer, uint32_t experiment)
@@ -77,7 +78,7 @@ static void release(struct tracer *tracer, uint32_t experiment, const Wire__Rele
 		struct interest *interest = target ? target_interest(target, experiment) : NULL;
 		if (!interest)
 			continue;
-		// A launcher needs the time to end its job.
+		// A launcher such as mpirun gets SIGTERM, so that it can end its job.
 		if (request->kill && task_process_runs(target->pid, target->start))
 			kill(target->pid, interest->plan->stands_aside ? SIGTERM : SIGKILL);
 		target_drop_interest(target, interest);
@@ -101,7 +102,8 @@ void requests_drop_all(struct tracer *tracer)
 			target_drop_interest(target, target->interests);
 	free(take_ptr(tracer->pauses));
 	free(take_ptr(tracer->waiters));
-	tracer->pause_count = tracer->waiter_count = 0;
+	tracer->pause_count = 0;
+	tracer->waiter_count = 0;
 }
 
 static void watch(struct tracer *tracer, uint32_t experiment, const Wire__Watch *request)
@@ -114,9 +116,17 @@ static void watch(struct tracer *tracer, uint32_t experiment, const Wire__Watch 
 	if (!target)
 		target = target_new(tracer, request->pid, request->start);
 	target->rank = request->rank;
-	plan_update(target,
-		    target_interest(target, experiment) ?: target_add_interest(target, experiment),
-		    request);
+	struct interest *interest = target_interest(target, experiment);
+	if (!interest)
+		interest = target_add_interest(target, experiment);
+	plan_update(target, interest, request);
+}
+
+static void hold(struct tracer *tracer, uint32_t experiment, const Wire__Hold *request)
+{
+	struct pause *pause = requests_pause(tracer, experiment);
+	pause->deadline =
+		request->max_pause ? clock_now() + request->max_pause + PAUSE_GRACE : NEVER;
 }
 
 static void proceed(struct tracer *tracer, uint32_t experiment, const Wire__Proceed *request)
@@ -124,47 +134,54 @@ static void proceed(struct tracer *tracer, uint32_t experiment, const Wire__Proc
 	struct target *target = target_find(tracer, request->pid);
 	struct interest *interest = target ? target_interest(target, experiment) : NULL;
 	struct tracee *tracee = tracee_find(tracer, request->tid);
-	if (interest && !request->tid && interest->newborn) {
-		interest->newborn = false;
+	if (interest && !request->tid && interest->awaits_setup) {
+		interest->awaits_setup = false;
 		target_unsettle(target);
 	}
-	if (!tracee || !tracee->consults)
+	if (!tracee || !tracee->awaited_answers)
 		return;
 	if (interest && !tracee->exiting)
 		interest_set_number(interest, tracee->tid, request->number);
-	if (!--tracee->consults) {
+	tracee->awaited_answers--;
+	if (!tracee->awaited_answers) {
 		plan_arm_thread(tracee);
 		tracee_let_go(tracee);
 	}
 }
 
+static void sample_thread(struct tracee *tracee, bool with_stack)
+{
+	tracee->sample_wanted = true;
+	tracee->stack_wanted |= with_stack;
+	if (tracee->state == TRACEE_STOPPED) {
+		struct registers registers;
+		bool known = tracee_get_registers(tracee, &registers);
+		tracee_send_sample(tracee, known ? &registers : NULL, false);
+	} else if (waits_must_not_be_interrupted(tracee)) {
+		tracee_send_sample(tracee, &tracee->wait.at_entry, false);
+	} else {
+		tracee_interrupt(tracee);
+	}
+}
+
+// Every Interrupt is answered with a Sample, which is empty if the thread cannot be traced.
 static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 {
 	struct target *target = target_find(tracer, request->pid);
 	struct tracee *tracee = NULL;
-	if (target)
+	cleanup_error struct error *err = NULL;
+	if (target) {
 		shield_before_sample(target, request->tid);
-	cleanup_error struct error *err =
-		target ? tracee_seize(target, request->tid, &tracee) : NULL;
-	struct registers registers;
+		err = tracee_seize(target, request->tid, &tracee);
+	}
 	if (tracee) {
-		tracee->sample_wanted = true;
-		tracee->stack_wanted |= request->with_stack;
-		if (tracee->state == TRACEE_STOPPED)
-			tracee_send_sample(tracee,
-					   tracee_get_registers(tracee, &registers) ? &registers
-										    : NULL,
-					   false);
-		else if (waits_must_not_be_interrupted(tracee))
-			tracee_send_sample(tracee, &tracee->wait.at_entry, false);
-		else
-			tracee_interrupt(tracee);
+		sample_thread(tracee, request->with_stack);
 		return;
 	}
-	channel_send(&tracer->agent,
-		     MESSAGE(SAMPLE, sample,
-			     BODY(Sample, sample, .pid = request->pid, .tid = request->tid,
-				  .refusal = err && !target->in_exec ? err->message : NULL)));
+	Wire__Sample *sample = BODY(Sample, sample, .pid = request->pid, .tid = request->tid);
+	if (err && !target->in_exec)
+		sample->refusal = err->message;
+	channel_send(&tracer->agent, MESSAGE(SAMPLE, sample, sample));
 }
 
 static void follow(struct tracer *tracer, const Wire__Follow *request)
@@ -188,10 +205,7 @@ void requests_handle(struct tracer *tracer, const Wire__Message *message)
 		waiter.needs_control = true;
 		break;
 	case WIRE__MESSAGE__BODY_HOLD:
-		requests_pause(tracer, message->experiment)->deadline =
-			message->hold->max_pause
-				? clock_now() + message->hold->max_pause + PAUSE_GRACE
-				: NEVER;
+		hold(tracer, message->experiment, message->hold);
 		waiter.needs_control = true;
 		break;
 	case WIRE__MESSAGE__BODY_RESUME:
@@ -226,11 +240,12 @@ void requests_handle(struct tracer *tracer, const Wire__Message *message)
 		array_push(tracer->waiters, tracer->waiter_count, waiter);
 }
 
-// A process that was just released belongs to nobody, so everybody waits for it.
 static bool concerns(const struct waiter *waiter, const struct target *target)
 {
-	return waiter->pid ? target->pid == waiter->pid
-			   : target->was_released || target_interest(target, waiter->experiment);
+	if (waiter->pid)
+		return target->pid == waiter->pid;
+	// A process that was just released belongs to no experiment, so every request waits for it.
+	return target->was_released || target_interest(target, waiter->experiment);
 }
 
 static bool try_answer(struct tracer *tracer, const struct waiter *waiter)
@@ -243,7 +258,7 @@ static bool try_answer(struct tracer *tracer, const struct waiter *waiter)
 	hash_each(target, tracer->targets) {
 		if (!waiter->needs_control || !concerns(waiter, target))
 			continue;
-		target_name_stuck(target, &warnings);
+		target_warn_of_stuck(target, &warnings);
 		if (target->refusal && target_interest(target, waiter->experiment))
 			refusal = target->refusal->message;
 	}

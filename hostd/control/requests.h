@@ -11,5 +11,5 @@ bool requests_all_settled(const struct tracer *tracer);
 struct pause *requests_pause(struct tracer *tracer, uint32_t experiment);
 bool requests_is_paused(const struct tracer *tracer, uint32_t experiment);
 void requests_expire_pauses(struct tracer *tracer);
-// As if every experiment had released every process.
+// Releases every process from every experiment, and drops all pauses and waiting requests.
 void requests_drop_all(struct tracer *tracer);

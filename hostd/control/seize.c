@@ -8,7 +8,8 @@
 
 #include "hostd/kernel/task.h"
 
-// A tracer that is merely kept from the CPU sees one tick, however long that lasts.
+// The limit is counted in timer signals. A tracer that is merely kept from the CPU gets just one,
+// however long that lasts, and so does not give up.
 enum {
 	TICKS = 3,
 	TICK_MICROSECONDS = 10000
@@ -21,7 +22,10 @@ static volatile sig_atomic_t ticks_left;
 static void on_tick(int number)
 {
 	(void)number;
-	if (ticks_left && !--ticks_left)
+	if (!ticks_left)
+		return;
+	ticks_left--;
+	if (!ticks_left)
 		siglongjmp(way_out, 1);
 }
 
@@ -46,7 +50,8 @@ int seize_thread(pid_t pid, pid_t tid, unsigned options)
 		set_ticks(0);
 		// The last tick may have come just as the call succeeded.
 		struct task_status status;
-		return task_status(pid, tid, &status) && status.tracer == getpid() ? 0 : EAGAIN;
+		bool is_seized = task_status(pid, tid, &status) && status.tracer == getpid();
+		return is_seized ? 0 : EAGAIN;
 	}
 	set_ticks(TICKS);
 	int code = ptrace(PTRACE_SEIZE, tid, 0, (unsigned long)options) ? errno : 0;

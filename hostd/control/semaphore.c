@@ -27,13 +27,8 @@ bool semaphore_exists(const struct semaphore *semaphore)
 		return false;
 	cleanup_maps struct maps maps = { 0 };
 	error_free(maps_read(semaphore->pid, &maps));
-	uint64_t address = semaphore->marker.address;
-	array_each(mapping, maps.items, maps.count)
-		if (mapping->begin <= address && address < mapping->end)
-			return mapping->inode == semaphore->marker.inode &&
-			       mapping->offset + (address - mapping->begin) ==
-				       semaphore->marker.offset;
-	return false;
+	return maps_has_code(&maps, semaphore->marker.address, semaphore->marker.inode,
+			     semaphore->marker.offset);
 }
 
 bool semaphore_raise(const struct semaphore *semaphore)

@@ -65,7 +65,7 @@ static bool is_wanted(struct target *target)
 	return now < shield->signals_expected_until;
 }
 
-static void put_up(struct target *target)
+static void raise_shield(struct target *target)
 {
 	target->shield.is_up = true;
 	target->shield.stops_left = STOPS_A_REVIEW;
@@ -81,7 +81,7 @@ static void expect_signals(struct target *target)
 	target->shield.signals_expected_until = clock_now() + SIGNALS_EXPECTED_FOR;
 	if (target->shield.is_up || !has_other_tracing(target))
 		return;
-	put_up(target);
+	raise_shield(target);
 	target->replan = true;
 	target_unsettle(target);
 	// A thread is safe from the moment of its interrupt, and a child can end at any moment.
@@ -114,7 +114,7 @@ void shield_decide(struct target *target)
 	if (!is_wanted(target))
 		target->shield.is_up = false;
 	else if (!target->shield.is_up)
-		put_up(target);
+		raise_shield(target);
 }
 
 void shield_review(struct target *target)
@@ -124,7 +124,7 @@ void shield_review(struct target *target)
 		return;
 	shield->stops_left = STOPS_A_REVIEW;
 	shield->next_review = clock_now() + REVIEW_INTERVAL;
-	tracer_is_due(target->tracer, shield->next_review);
+	tracer_wake_at(target->tracer, shield->next_review);
 	if (!is_wanted(target)) {
 		shield->is_up = false;
 		target->replan = true;
@@ -134,14 +134,14 @@ void shield_review(struct target *target)
 	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
 		if (tracee->shielded.is_waiter && tracee->shielded.has_left) {
 			tracee->shielded.has_left = false;
-			tracee_interrupt(tracee); // how it is resumed can only change at a stop
+			tracee_interrupt(tracee); // PTRACE_SYSCALL is turned on at a stop
 		}
 	}
 }
 
 bool shield_covers(const struct tracee *tracee)
 {
-	return tracee->target->shield.is_up && !tracee->shielded.has_left && !tracee->guest;
+	return tracee->target->shield.is_up && !tracee->shielded.has_left && !tracee->shares_memory;
 }
 
 // A read or a write is a wait only on a socket with a timeout, which shows at its first interrupt.
@@ -156,11 +156,16 @@ void shield_on_call(struct tracee *tracee, const struct registers *registers)
 	struct shielded_thread *thread = &tracee->shielded;
 	if (!shield_covers(tracee))
 		return;
-	thread->is_waiter |= is_always_a_wait(arch_fragile_call(arch_call_number(registers)));
-	if (thread->is_waiter)
-		thread->has_left = --tracee->target->shield.stops_left < 0;
-	else
-		thread->has_left = ++thread->stops > STOPS_TO_BE_A_WAITER;
+	if (is_always_a_wait(arch_fragile_call(arch_call_number(registers))))
+		thread->is_waiter = true;
+	if (thread->is_waiter) {
+		struct shield *shield = &tracee->target->shield;
+		shield->stops_left--;
+		thread->has_left = shield->stops_left < 0;
+	} else {
+		thread->stops++;
+		thread->has_left = thread->stops > STOPS_TO_BE_A_WAITER;
+	}
 }
 
 static void detach_parents_among(struct target *target, bool waiters)

@@ -22,20 +22,21 @@ struct shield {
 	int64_t signals_expected_until;
 	int64_t samples_expected_until;
 	int64_t next_review;
-	int stops_left; // of the budget, until the next review
+	int stops_left; // how many more stops of waiters are allowed before the next review
 };
 
 // The shield's knowledge of one thread.
 struct shielded_thread {
-	bool is_waiter; // it has been seen in a call that a signal would end
-	bool has_left;	// it runs without stops
-	unsigned stops; // while it was not known as a waiter
+	bool is_waiter; // the thread has been seen in a call that a signal would end
+	bool has_left;	// the thread no longer stops at system calls
+	unsigned stops; // at system calls, before the thread was known as a waiter
 };
 
 // Call when a thread is about to be traced, or has created a task. Raises the shield if the thread
 // has children whose ends the process ignores.
 void shield_consider_children(struct target *target, pid_t tid);
-// The same before a thread is interrupted for a sample, after which more samples are expected.
+// Call before a thread is interrupted for a sample. Expects more samples, and considers its
+// children.
 void shield_before_sample(struct target *target, pid_t tid);
 // A signal has ended the thread's wait. Raises the shield if the process ignores the signal.
 void shield_consider_signal(const struct tracee *tracee, int signal);

@@ -9,13 +9,15 @@
 // A child that is not traced would die of a trap in the memory that it shares.
 static struct error *check_children(const struct target *target)
 {
-	char call[32];
-	for (const struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
-		if (tracee->stuck && !tracee_waits_for_guest(tracee) &&
-		    task_read(tracee->tid, tracee->tid, "syscall", call, sizeof(call)) &&
+	for (const struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
+		if (!tracee->stuck || tracee_waits_for_traced_child(tracee))
+			continue;
+		char call[32];
+		if (task_read(tracee->tid, tracee->tid, "syscall", call, sizeof(call)) &&
 		    arch_call_makes_task(strtol(call, NULL, 10)))
 			return error_new("tid %d waits for a child that shares its memory",
 					 tracee->tid);
+	}
 	return NULL;
 }
 
@@ -32,6 +34,7 @@ struct error *software_prepare(struct target *target, struct site *site)
 	if (pread(target->memory, patch->original, ARCH_CODE_BYTES, (off_t)site->address) <
 	    ARCH_TRAP_LENGTH)
 		return error_os(errno, "cannot read the code");
+	// What was read may include the traps of nearby sites.
 	hash_each(other, target->sites) {
 		uint64_t distance = other->address - site->address;
 		if (other->planted && distance <= ARCH_CODE_BYTES - ARCH_TRAP_LENGTH)
@@ -39,6 +42,7 @@ struct error *software_prepare(struct target *target, struct site *site)
 	}
 	if (!arch_can_step(patch->original))
 		return error_new("the instruction there cannot be stepped over safely");
+	// Writing the same bytes back shows whether the code can be patched.
 	if (pwrite(target->memory, patch->original, ARCH_TRAP_LENGTH, (off_t)site->address) !=
 	    ARCH_TRAP_LENGTH)
 		return error_os(errno, "cannot write to the code");
@@ -122,14 +126,14 @@ static bool emulate(const struct tracee *tracee, const struct site *site,
 	return tracee_set_registers(tracee, registers);
 }
 
-void software_go_past(struct tracee *tracee, const struct site *site, struct registers *registers)
+void software_step_over(struct tracee *tracee, const struct site *site, struct registers *registers)
 {
 	if (site->kind != SITE_SOFTWARE || emulate(tracee, site, registers)) {
-		tracee->passage.stage = PASS_NONE;
+		tracee->step_over.stage = STEP_OVER_NONE;
 		return;
 	}
 	// The trap must be lifted for the step, so no other thread may run meanwhile.
-	tracee->passage.stage = PASS_STEP_WANTED;
+	tracee->step_over.stage = STEP_OVER_WANTED;
 	tracee->target->stepping = true;
 	target_unsettle(tracee->target);
 }
@@ -138,18 +142,18 @@ bool software_start_steps(struct target *target)
 {
 	bool started = false;
 	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
-		if (tracee->passage.stage != PASS_STEP_WANTED || tracee->state != TRACEE_STOPPED)
+		if (tracee->step_over.stage != STEP_OVER_WANTED || tracee->state != TRACEE_STOPPED)
 			continue;
-		struct site *site = plan_find_site(target, tracee->passage.address);
+		struct site *site = plan_find_site(target, tracee->step_over.address);
 		struct registers registers;
-		tracee->passage.stage = PASS_SOFTWARE;
+		tracee->step_over.stage = STEP_OVER_SOFTWARE;
 		// If a signal's handler has come in between, the thread will trap again after it.
 		if (!site || site->kind != SITE_SOFTWARE || tracee->group_stopped ||
 		    !tracee_get_registers(tracee, &registers) ||
 		    arch_pc(&registers) != site->address)
 			continue;
 		lift(target, site);
-		tracee->passage.stage = PASS_STEPPING;
+		tracee->step_over.stage = STEP_OVER_STEPPING;
 		trace(PTRACE_SINGLESTEP, tracee->tid, 0, 0);
 		tracee_set_state(tracee, TRACEE_STOPPING);
 		started = true;
@@ -163,20 +167,20 @@ void software_on_stepped(struct tracee *tracee)
 	// A repeated string instruction takes many steps.
 	struct registers registers;
 	bool stays = tracee_get_registers(tracee, &registers) &&
-		     arch_pc(&registers) == tracee->passage.address;
-	tracee->passage.stage = stays ? PASS_SOFTWARE : PASS_NONE;
+		     arch_pc(&registers) == tracee->step_over.address;
+	tracee->step_over.stage = stays ? STEP_OVER_SOFTWARE : STEP_OVER_NONE;
 	tracee_pass(tracee, 0);
 }
 
-void software_review_passage(struct tracee *tracee)
+void software_review_step_over(struct tracee *tracee)
 {
-	struct passage *passage = &tracee->passage;
-	if (passage->stage == PASS_NONE)
+	struct step_over *step_over = &tracee->step_over;
+	if (step_over->stage == STEP_OVER_NONE)
 		return;
 	// The processor itself steps over a hardware breakpoint that it has just reported.
-	const struct site *site = plan_find_site(tracee->target, passage->address);
-	bool traps_again =
-		site && (site->kind == SITE_SOFTWARE ||
-			 (site->kind == SITE_HARDWARE && passage->stage == PASS_SOFTWARE));
-	passage->stage = traps_again ? PASS_SOFTWARE : PASS_NONE;
+	const struct site *site = plan_find_site(tracee->target, step_over->address);
+	if (site && site->kind == SITE_SOFTWARE)
+		step_over->stage = STEP_OVER_SOFTWARE;
+	else if (!site || site->kind != SITE_HARDWARE || step_over->stage != STEP_OVER_SOFTWARE)
+		step_over->stage = STEP_OVER_NONE;
 }

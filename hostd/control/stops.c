@@ -2,7 +2,7 @@
 //
 // A report is first only peeked at. While it is not consumed, a signal that the thread stopped
 // with is still delivered if the tracer dies; so the application's own signals are never consumed,
-// and ours only once the thread could go on without them.
+// and a breakpoint's only once the thread could go on without it.
 #include "hostd/control/stops.h"
 
 #include <sys/wait.h>
@@ -11,9 +11,8 @@
 #include "hostd/control/hits.h"
 #include "hostd/control/software.h"
 
-// So that a storm of signals leaves time for requests.
 enum {
-	REPORTS_A_ROUND = 4096,
+	REPORTS_A_ROUND = 4096, // so that a storm of signals leaves time for requests
 	PEEKED_SIGNALS = 32
 };
 
@@ -43,20 +42,22 @@ struct round {
 	size_t count;
 };
 
-// What a signal is, whether it is still queued or being delivered.
+// Says where a signal comes from. The signal may be still queued, or being delivered.
 static enum stop_kind decode_signal(const struct tracee *tracee, const siginfo_t *info)
 {
 	if (hardware_sent(tracee, info))
 		return STOP_HARDWARE_HIT;
 	if (info->si_signo == SIGTRAP && info->si_code == TRAP_TRACE &&
-	    tracee->passage.stage == PASS_STEPPING)
+	    tracee->step_over.stage == STEP_OVER_STEPPING)
 		return STOP_STEPPED;
 	return software_sent(tracee, info) ? STOP_SOFTWARE_HIT : STOP_SIGNAL;
 }
 
 static struct stop decode(const struct tracee *tracee, const siginfo_t *report)
 {
-	struct stop stop = { report->si_pid, STOP_GONE, report->si_status };
+	struct stop stop = { .tid = report->si_pid,
+			     .kind = STOP_GONE,
+			     .status = report->si_status };
 	if (report->si_code != CLD_TRAPPED) {
 		if (report->si_code == CLD_EXITED)
 			stop.status = W_EXITCODE(stop.status, 0);
@@ -90,24 +91,33 @@ static struct stop decode(const struct tracee *tracee, const siginfo_t *report)
 	return stop;
 }
 
-// A breakpoint's signal may be queued behind an interrupt. It must not outlive the stop.
+static bool is_unblocked(const struct tracee *tracee, int signal)
+{
+	uint64_t blocked;
+	if (!trace(PTRACE_GETSIGMASK, tracee->tid, sizeof(blocked), (uintptr_t)&blocked))
+		return false;
+	return !(blocked & UINT64_C(1) << (signal - 1));
+}
+
+// A breakpoint's signal may be queued behind an interrupt. It must be taken before the thread is
+// held or detached, or the application would get it.
 static bool has_trap_queued(const struct tracee *tracee)
 {
 	siginfo_t queued[PEEKED_SIGNALS];
 	struct __ptrace_peeksiginfo_args range = { .nr = PEEKED_SIGNALS };
-	uint64_t blocked;
-	for (long count = PEEKED_SIGNALS; count == PEEKED_SIGNALS; range.off += count) {
+	long count;
+	do {
 		count = ptrace(PTRACE_PEEKSIGINFO, tracee->tid, &range, queued);
-		array_each(info, queued, MAX(count, 0))
-			if (decode_signal(tracee, info) != STOP_SIGNAL &&
-			    trace(PTRACE_GETSIGMASK, tracee->tid, sizeof(blocked),
-				  (uintptr_t)&blocked) &&
-			    !(blocked >> (info->si_signo - 1) & 1))
+		for (long i = 0; i < count; i++)
+			if (decode_signal(tracee, &queued[i]) != STOP_SIGNAL &&
+			    is_unblocked(tracee, queued[i].si_signo))
 				return true;
-	}
+		range.off += count;
+	} while (count == PEEKED_SIGNALS);
 	return false;
 }
 
+// `by_owner` is for a group stop, as after SIGSTOP or Ctrl-Z.
 static void on_interrupt(struct tracee *tracee, bool by_owner)
 {
 	if (tracee->target->sites && has_trap_queued(tracee)) {
@@ -115,13 +125,13 @@ static void on_interrupt(struct tracee *tracee, bool by_owner)
 		tracee_set_state(tracee, TRACEE_STOPPING);
 		return;
 	}
-	if (tracee->passage.stage == PASS_STEPPING)
-		tracee->passage.stage = PASS_SOFTWARE;
+	if (tracee->step_over.stage == STEP_OVER_STEPPING)
+		tracee->step_over.stage = STEP_OVER_SOFTWARE;
 	struct registers registers;
 	bool known = tracee_get_registers(tracee, &registers);
 	tracee->in_call = false;
 	if (known)
-		waits_mend(tracee, &registers);
+		waits_restart(tracee, &registers);
 	if (tracee->sample_wanted)
 		tracee_send_sample(tracee, known ? &registers : NULL, !by_owner);
 	tracee_set_state(tracee, TRACEE_STOPPED);
@@ -136,10 +146,10 @@ static void on_signal(struct tracee *tracee, int signal)
 {
 	// A signal that the process ignores wakes it only because it is traced.
 	struct registers registers;
-	if (tracee_get_registers(tracee, &registers) && waits_mend(tracee, &registers))
+	if (tracee_get_registers(tracee, &registers) && waits_restart(tracee, &registers))
 		shield_consider_signal(tracee, signal);
-	if (tracee->passage.stage == PASS_STEPPING)
-		tracee->passage.stage = PASS_SOFTWARE;
+	if (tracee->step_over.stage == STEP_OVER_STEPPING)
+		tracee->step_over.stage = STEP_OVER_SOFTWARE;
 	tracee_pass(tracee, signal);
 }
 
@@ -148,7 +158,7 @@ static void on_trap(struct tracee *tracee, bool is_software)
 	if (!hits_on_trap(tracee, is_software))
 		return;
 	// The trap's signal has been consumed, so a step can begin from this very stop.
-	if (tracee->passage.stage == PASS_STEP_WANTED)
+	if (tracee->step_over.stage == STEP_OVER_WANTED)
 		on_interrupt(tracee, false);
 	else
 		tracee_pass(tracee, 0);
@@ -169,6 +179,13 @@ static void on_call(struct tracee *tracee)
 	tracee_pass(tracee, 0);
 }
 
+// Whether a thread that is resumed from this kind of stop is likely to stop again at once.
+static bool recurs_soon(enum stop_kind kind)
+{
+	return kind == STOP_CALL || kind == STOP_HARDWARE_HIT || kind == STOP_SOFTWARE_HIT ||
+	       kind == STOP_STEPPED;
+}
+
 static void act(struct tracer *tracer, const struct stop *stop)
 {
 	if (stop->kind == STOP_EXEC) {
@@ -177,8 +194,8 @@ static void act(struct tracer *tracer, const struct stop *stop)
 	}
 	struct tracee *tracee = tracee_find(tracer, stop->tid);
 	if (!tracee || !tracee->target || tracee->state == TRACEE_UNTRACED) {
-		family_on_stranger(tracer, stop->tid,
-				   stop->kind == STOP_INTERRUPT || stop->kind == STOP_GROUP);
+		family_on_unknown_task(tracer, stop->tid,
+				       stop->kind == STOP_INTERRUPT || stop->kind == STOP_GROUP);
 		return;
 	}
 	tracee->stuck = false;
@@ -213,12 +230,12 @@ static void act(struct tracer *tracer, const struct stop *stop)
 	default:
 		tracee_pass(tracee, 0);
 	}
-	if (stop->kind >= STOP_CALL && stop->kind <= STOP_STEPPED)
+	if (recurs_soon(stop->kind))
 		tracer->passed_at = clock_now();
 }
 
-// Takes one report, if there is any. All but signals are put off until the end of the round, so
-// that a thread which stops again at once cannot keep the others waiting.
+// Takes one report, and returns false if there is none. All but signals are put off until the end
+// of the round, so that a thread which stops again at once cannot keep the others waiting.
 static bool take(struct tracer *tracer, idtype_t which, pid_t tid, struct round *round)
 {
 	siginfo_t report = { 0 };

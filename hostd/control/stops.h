@@ -3,7 +3,8 @@
 
 #include "hostd/control/target.h"
 
-// Whether there were any.
+// Handles the reports that are waiting, and returns whether there were any.
 bool stops_handle(struct tracer *tracer);
-// Asks after each thread that is stopping, which is quicker than searching among all of them.
+// Handles the reports of the threads that are stopping. Waiting for each by its id is quicker than
+// having the kernel search all threads.
 void stops_gather(struct target *target);

@@ -58,11 +58,12 @@ struct interest *target_add_interest(struct target *target, uint32_t experiment)
 
 void target_drop_interest(struct target *target, struct interest *interest)
 {
-	target->replan |= plan_needs_watch(interest->plan) || target->shield.is_up;
+	if (plan_needs_watch(interest->plan) || target->shield.is_up)
+		target->replan = true;
 	target->was_released = true;
 	target_unsettle(target);
 	LL_DELETE(target->interests, interest);
-	plan_free_traps(interest);
+	plan_free_states(interest);
 	hash_free(interest->numbers, free);
 	message_free(interest->plan);
 	message_free(interest->reported);

@@ -8,8 +8,8 @@
 #include "hostd/control/tracer.h"
 #include "protocol/rules.h"
 
-// What is kept of a breakpoint beside its entry in the plan, at the same index.
-struct trap {
+// The tracer's state for one breakpoint. It has the same index as the breakpoint in the plan.
+struct breakpoint_state {
 	uint32_t id;
 	struct ruleset rules;
 	Wire__Site **returns; // where a hooked function has been seen to return to
@@ -19,43 +19,44 @@ struct trap {
 	uint64_t missed;
 };
 
+// What one experiment wants of the process.
 struct interest {
 	uint32_t experiment;
 	bool warned_of_late_waits;
-	bool newborn; // launched or forked, and held until the experiment is ready for it
+	bool awaits_setup; // launched or forked, and held until the experiment is ready for it
 	Wire__Plan *plan;
-	struct trap *traps;
+	struct breakpoint_state *states;
 	struct thread_number *numbers;
-	Wire__Placed *reported;
+	Wire__Placed *reported; // what the agent was last told of the breakpoints
 	struct interest *next;
 };
 
 struct target {
 	pid_t pid;
-	uint64_t start;
+	uint64_t start; // its start time, which tells it from a later process with the same pid
 	int32_t rank;
 	struct tracer *tracer;
 	struct interest *interests;
 	struct tracee *tracees;
-	size_t count[TRACEE_STATES];
+	size_t count[TRACEE_STATES]; // of tracees in each state
 
-	bool watched; // all threads stay traced: there are breakpoints, or children are followed
-	bool replan;  // the breakpoints have changed
-	bool stepping;
+	bool watched;  // all threads stay traced: there are breakpoints, or children are followed
+	bool replan;   // the breakpoints have changed
+	bool stepping; // a thread must single-step over a trap, while the others are stopped
 	bool all_stopped;
-	bool settled; // all that was asked for has been done
-	bool was_released;
-	bool in_exec;	  // which has kept a thread from being seized in this turn
-	int64_t deadline; // of the stop under way, or 0
-	struct error *refusal;
+	bool settled;	       // all that was asked for has been done
+	bool was_released;     // by an experiment, since the target last settled
+	bool in_exec;	       // an exec has kept a thread from being seized in this turn
+	int64_t deadline;      // of the stop under way, or 0
+	struct error *refusal; // why the process cannot be traced, or NULL
 
 	struct site *sites; // by address
-	int memory;	    // for software breakpoints, or -1
+	int memory;	    // /proc/PID/mem, for software breakpoints; or -1
 	struct fuse fuse;
 	size_t stop_signalled; // threads whose hardware breakpoints send SIGSTOP
-	size_t followed_waits;
+	size_t followed_waits; // threads with wait.followed
 	struct shield shield;
-	int64_t next_review;
+	int64_t next_review; // of hardware breakpoints
 	UT_hash_handle hh;
 };
 
@@ -67,7 +68,7 @@ struct interest *target_interest(const struct target *target, uint32_t experimen
 struct interest *target_add_interest(struct target *target, uint32_t experiment);
 void target_drop_interest(struct target *target, struct interest *interest);
 void target_forget_thread(struct target *target, pid_t tid);
-// A thread's number in an experiment, or -1 if the agent has yet to say.
+// Returns a thread's number in an experiment, or -1 if the agent has yet to say.
 int32_t interest_number(const struct interest *interest, pid_t tid);
 void interest_set_number(struct interest *interest, pid_t tid, int32_t number);
 
@@ -78,4 +79,5 @@ bool target_wants_stop(const struct target *target);
 void target_interrupt_all(struct target *target);
 // Does what can be done now towards what is wanted. This may free the target.
 void target_advance(struct target *target);
-void target_name_stuck(const struct target *target, struct strings *warnings);
+// Adds a warning for each thread that has not stopped in time.
+void target_warn_of_stuck(const struct target *target, struct strings *warnings);

@@ -15,7 +15,7 @@
 
 enum {
 	SECOND_TRIES = 3,
-	BACKLOG_LIMIT = 64 << 20, // past which stacks are left out
+	BACKLOG_LIMIT = 64 << 20, // with more bytes queued for the agent, stacks are left out
 	OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
 		  PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
 		  PTRACE_O_TRACESYSGOOD,
@@ -68,11 +68,11 @@ int tracee_borrow_fd(const struct tracee *tracee, int fd)
 
 Wire__Snapshot *tracee_snapshot(const struct tracee *tracee, const struct registers *registers)
 {
-	uint64_t numbered[ARCH_DWARF_REGISTERS];
-	arch_dwarf_registers(registers, numbered);
-	return tracee->target->tracer->agent.out.size > BACKLOG_LIMIT
-		       ? NEW_BODY(Snapshot, snapshot)
-		       : memory_snapshot(tracee->tid, numbered, arch_thread_pointer(registers));
+	if (tracee->target->tracer->agent.out.size > BACKLOG_LIMIT)
+		return NEW_BODY(Snapshot, snapshot);
+	uint64_t dwarf_registers[ARCH_DWARF_REGISTERS];
+	arch_dwarf_registers(registers, dwarf_registers);
+	return memory_snapshot(tracee->tid, dwarf_registers, arch_thread_pointer(registers));
 }
 
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
@@ -132,7 +132,7 @@ void tracee_set_state(struct tracee *tracee, enum tracee_state state)
 	tracee->state = state;
 }
 
-// A refusal is final unless the thread is dying, or is ours already: a newborn not yet reported.
+// Returns NULL if the thread is dying, or is a new one that is traced already but not yet reported.
 static struct error *explain_refusal(const struct target *target, pid_t tid, int code)
 {
 	struct task_status status;
@@ -154,7 +154,8 @@ struct error *tracee_seize(struct target *target, pid_t tid, struct tracee **ret
 	// An exec may just have passed this id from a thread that has ended to one that lives.
 	for (int i = 0; i < SECOND_TRIES && code == EPERM && tid == target->pid; i++)
 		code = seize_thread(target->pid, tid, OPTIONS);
-	if ((target->in_exec = code == EAGAIN))
+	target->in_exec = code == EAGAIN;
+	if (target->in_exec)
 		return error_os(code, "pid %d is in the midst of an exec", target->pid);
 	if (code)
 		return explain_refusal(target, tid, code);
@@ -177,7 +178,7 @@ void tracee_interrupt(struct tracee *tracee)
 	tracee_set_state(tracee, TRACEE_STOPPING);
 }
 
-// The call as the program made it, or -1.
+// Returns the number of the system call as the program made it, before any restart; or -1.
 static long original_call_number(const struct tracee *tracee, const struct registers *registers)
 {
 	uint64_t arguments[4];
@@ -189,21 +190,24 @@ static long original_call_number(const struct tracee *tracee, const struct regis
 void tracee_send_sample(struct tracee *tracee, const struct registers *registers, bool ran)
 {
 	long call = registers ? original_call_number(tracee, registers) : -1;
-	// A thread that waits for a CPU after a breakpoint has not spent its time there.
-	ran &= registers && arch_pc(registers) - tracee->trapped_at > ARCH_LONGEST_INSTRUCTION;
+	uint64_t address = 0;
+	// A thread that waits for a CPU just after a breakpoint has not spent its time there.
+	if (ran && registers && call < 0 &&
+	    arch_pc(registers) - tracee->trapped_at > ARCH_LONGEST_INSTRUCTION)
+		address = arch_pc(registers);
 	cleanup_message Wire__Snapshot *snapshot =
 		registers && tracee->stack_wanted ? tracee_snapshot(tracee, registers) : NULL;
 	char schedule[96] = "";
 	if (snapshot && call >= 0)
 		task_read(tracee->target->pid, tracee->tid, "schedstat", schedule,
 			  sizeof(schedule));
-	tracee->sample_wanted = tracee->stack_wanted = false;
-	channel_send(
-		&tracee->target->tracer->agent,
-		MESSAGE(SAMPLE, sample,
-			BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
-			     .address = ran && call < 0 ? arch_pc(registers) : 0,
-			     .snapshot = snapshot, .call = call, .runs = task_runs_in(schedule))));
+	tracee->sample_wanted = false;
+	tracee->stack_wanted = false;
+	channel_send(&tracee->target->tracer->agent,
+		     MESSAGE(SAMPLE, sample,
+			     BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
+				  .address = address, .snapshot = snapshot, .call = call,
+				  .runs = task_runs_in(schedule))));
 }
 
 static bool stops_at_calls(const struct tracee *tracee)
@@ -211,10 +215,10 @@ static bool stops_at_calls(const struct tracee *tracee)
 	return tracee->wait.followed || tracee->following.is_on || shield_covers(tracee);
 }
 
-bool tracee_waits_for_guest(const struct tracee *tracee)
+bool tracee_waits_for_traced_child(const struct tracee *tracee)
 {
 	const struct tracee *child = tracee_find(tracee->target->tracer, tracee->vfork_child);
-	return child && child->guest && child->target == tracee->target;
+	return child && child->shares_memory && child->target == tracee->target;
 }
 
 bool tracee_is_needed(const struct tracee *tracee)
@@ -227,16 +231,19 @@ bool tracee_is_needed(const struct tracee *tracee)
 
 static bool must_stop(const struct tracee *tracee)
 {
-	if (tracee->consults || tracee->sample_wanted || tracee->passage.stage == PASS_STEP_WANTED)
+	if (tracee->awaited_answers || tracee->sample_wanted ||
+	    tracee->step_over.stage == STEP_OVER_WANTED)
 		return true;
-	// A guest runs on: its host thread cannot stop until it has called exec.
-	return !tracee->guest && !tracee->exiting && target_wants_stop(tracee->target);
+	// A child that shares the memory runs on: its parent cannot stop until the child has called
+	// exec.
+	return !tracee->shares_memory && !tracee->exiting && target_wants_stop(tracee->target);
 }
 
 static void resume(struct tracee *tracee, int signal, enum tracee_state state)
 {
 	bool will_stop = stops_at_calls(tracee);
-	tracee->in_call &= will_stop;
+	if (!will_stop)
+		tracee->in_call = false;
 	trace(will_stop ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0, signal);
 	tracee_set_state(tracee, state);
 }
@@ -254,7 +261,7 @@ void tracee_let_go(struct tracee *tracee)
 {
 	if (tracee->state != TRACEE_STOPPED || must_stop(tracee))
 		return;
-	software_review_passage(tracee);
+	software_review_step_over(tracee);
 	waits_note_resume(tracee);
 	if (tracee_is_needed(tracee)) {
 		if (!tracee->group_stopped) {
@@ -268,7 +275,7 @@ void tracee_let_go(struct tracee *tracee)
 	hardware_disarm_all(tracee);
 	if (!trace(PTRACE_DETACH, tracee->tid, 0, 0))
 		tracee_set_state(tracee, TRACEE_STOPPING); // killed: its end is yet to be reported
-	else if (tracee->wait.interruptions && !tracee->exiting && !tracee->guest)
+	else if (tracee->wait.interruptions && !tracee->exiting && !tracee->shares_memory)
 		tracee_set_state(tracee, TRACEE_UNTRACED);
 	else
 		tracee_free(tracee->target->tracer, tracee);

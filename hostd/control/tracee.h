@@ -28,37 +28,38 @@ enum tracee_state {
 };
 
 // A breakpoint that the thread has been counted at, but has yet to get past.
-struct passage {
+struct step_over {
 	uint64_t address, sp;
 	enum {
-		PASS_NONE,
-		PASS_HARDWARE,
-		PASS_SOFTWARE,
-		PASS_STEP_WANTED,
-		PASS_STEPPING
+		STEP_OVER_NONE,
+		STEP_OVER_HARDWARE, // the thread stands at a hardware breakpoint
+		STEP_OVER_SOFTWARE, // it will trap here again when it resumes
+		STEP_OVER_WANTED,   // it waits for the other threads to stop
+		STEP_OVER_STEPPING, // it is in a single step, with the trap lifted
 	} stage;
 };
 
 struct tracee {
 	pid_t tid;
-	struct target *target; // NULL while a newborn waits for its creator's event
+	struct target *target; // NULL while a new task waits for its creator's event
 	enum tracee_state state;
-	bool guest;	    // another process that shares the memory, as after vfork
-	pid_t vfork_child;  // which it waits for, and so can run no code
-	bool stuck;	    // did not stop in time
+	bool shares_memory; // this is another process that shares the target's memory, as after
+			    // vfork
+	pid_t vfork_child;  // the thread waits for this child, and so can run no code
+	bool stuck;	    // it did not stop in time
 	bool group_stopped; // by its owner's SIGSTOP
 	bool exiting;
-	bool awaits_death; // it stays traced past its exit, so that its process's CPU time can be
-			   // read
+	bool awaits_death; // it stays traced past its exit, for its process's CPU time
 	int64_t cpu_time;  // of its process, once dead
 	bool in_call;	   // between the stops at a system call's entry and at its exit
 	bool has_seccomp_filter;
-	bool has_reported; // events, which the agent must have read before it sees the thread gone
+	bool has_reported; // it has sent events, which the agent must read before the thread is
+			   // gone
 	bool sample_wanted, stack_wanted;
-	unsigned consults; // answers that it waits for
-	int64_t since;
-	struct passage passage;
-	uint64_t trapped_at; // last
+	unsigned awaited_answers; // how many of the agent's answers it waits for
+	int64_t since;		  // when this record was made
+	struct step_over step_over;
+	uint64_t trapped_at; // the address of its latest breakpoint
 	struct hardware hardware;
 	struct wait wait;
 	struct shielded_thread shielded;
@@ -78,24 +79,26 @@ void tracee_set_state(struct tracee *tracee, enum tracee_state state);
 // *ret is NULL, with no error, if the thread is dying or gone.
 struct error *tracee_seize(struct target *target, pid_t tid, struct tracee **ret);
 void tracee_interrupt(struct tracee *tracee);
-// Answers an Interrupt. The registers may be NULL; the thread ran up to this stop, or it did not.
+// Answers an Interrupt. The registers may be NULL. `ran` says whether the thread was running up to
+// this stop.
 void tracee_send_sample(struct tracee *tracee, const struct registers *registers, bool ran);
-// Whether it is in vfork, and the child is still traced.
-bool tracee_waits_for_guest(const struct tracee *tracee);
-// Whether there is still a reason to trace it.
+// Whether the thread is in vfork, and the child is still traced.
+bool tracee_waits_for_traced_child(const struct tracee *tracee);
+// Whether there is still a reason to trace the thread.
 bool tracee_is_needed(const struct tracee *tracee);
-// Ends a stop in which the thread may not be held, asking for one in which it may if need be.
+// Resumes a thread from a stop in which it may not be held, and delivers the signal. If the thread
+// is to be held or detached, it is interrupted first.
 void tracee_pass(struct tracee *tracee, int signal);
 // Resumes or detaches a stopped thread, unless something holds it. This may free it.
 void tracee_let_go(struct tracee *tracee);
 
-// False if the thread has been killed meanwhile: its end will be reported.
+// These three return false if the thread has been killed meanwhile. Its end will be reported.
 bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data);
 bool tracee_get_registers(const struct tracee *tracee, struct registers *ret);
 bool tracee_set_registers(const struct tracee *tracee, const struct registers *registers);
-// Whether the system call that it has stopped in has the number of another architecture.
+// Whether the system call that the thread has stopped in has the number of another architecture.
 bool tracee_in_foreign_call(const struct tracee *tracee, const struct registers *registers);
-// A copy of one of its descriptors, or -1.
+// Returns a copy of one of the process's descriptors, or -1.
 int tracee_borrow_fd(const struct tracee *tracee, int fd);
 Wire__Snapshot *tracee_snapshot(const struct tracee *tracee, const struct registers *registers);
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);

@@ -11,7 +11,12 @@
 #include "hostd/control/target.h"
 
 #define NEXT_STOP_WAIT (200 * MICROSECOND)
-#define LONGEST_SPELL (2 * MILLISECOND)
+#define LONGEST_BUSY_POLL (2 * MILLISECOND)
+
+void tracer_wake_at(struct tracer *tracer, int64_t time)
+{
+	tracer->alarm = MIN(tracer->alarm, time);
+}
 
 bool tracer_is_due(struct tracer *tracer, int64_t time)
 {
@@ -19,11 +24,11 @@ bool tracer_is_due(struct tracer *tracer, int64_t time)
 		return false;
 	if (clock_now() >= time)
 		return true;
-	tracer->alarm = MIN(tracer->alarm, time);
+	tracer_wake_at(tracer, time);
 	return false;
 }
 
-// Waits for something to do. False if a signal asks the tracer to end.
+// Waits for something to do. Returns false if a signal asks the tracer to end.
 static bool wait_for_work(struct tracer *tracer, int signals)
 {
 	struct pollfd fds[3] = { [2] = { signals, POLLIN, 0 } };
@@ -32,15 +37,17 @@ static bool wait_for_work(struct tracer *tracer, int signals)
 	tracer->alarm = NEVER;
 	channel_transfer(&tracer->agent, fds);
 	struct signalfd_siginfo info;
-	return !fds[2].revents || read(signals, &info, sizeof(info)) < 0 ||
-	       info.ssi_signo == SIGCHLD;
+	if (!fds[2].revents || read(signals, &info, sizeof(info)) < 0)
+		return true;
+	return info.ssi_signo == SIGCHLD;
 }
 
 static void advance(struct tracer *tracer)
 {
 	// A thread that makes system calls or passes a breakpoint will stop again within
 	// microseconds. Waking from sleep for each would take longer than all the rest.
-	int64_t began = clock_now(), now = began;
+	int64_t began = clock_now();
+	int64_t now = began;
 	do {
 		if (stops_handle(tracer) || now == began) {
 			requests_expire_pauses(tracer);
@@ -51,7 +58,17 @@ static void advance(struct tracer *tracer)
 			sched_yield();
 		}
 		now = clock_now();
-	} while (now - tracer->passed_at < NEXT_STOP_WAIT && now - began < LONGEST_SPELL);
+	} while (now - tracer->passed_at < NEXT_STOP_WAIT && now - began < LONGEST_BUSY_POLL);
+}
+
+static void handle_requests(struct tracer *tracer)
+{
+	for (;;) {
+		cleanup_message Wire__Message *message = channel_next(&tracer->agent);
+		if (!message)
+			return;
+		requests_handle(tracer, message);
+	}
 }
 
 void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
@@ -69,10 +86,7 @@ void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
 	cleanup_close int signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 
 	while (!tracer.agent.closed && wait_for_work(&tracer, signals)) {
-		for (Wire__Message *message; (message = channel_next(&tracer.agent));) {
-			requests_handle(&tracer, message);
-			message_free(message);
-		}
+		handle_requests(&tracer);
 		if (tracer_is_due(&tracer, tracer.heartbeat_due)) {
 			channel_send(&tracer.agent, MESSAGE(SILENCE, silence, BODY(Empty, empty)));
 			break;
@@ -82,9 +96,13 @@ void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
 
 	tracer.agent.closed = true;
 	requests_drop_all(&tracer);
-	for (advance(&tracer); !requests_all_settled(&tracer); advance(&tracer))
+	advance(&tracer);
+	while (!requests_all_settled(&tracer)) {
 		wait_for_work(&tracer, signals);
-	// What is left is stuck in the kernel, which detaches it when the tracer has gone.
+		advance(&tracer);
+	}
+	// Threads that are still traced are stuck in the kernel, which detaches them when the
+	// tracer exits.
 	hash_each(target, tracer.targets)
 		target_free(target);
 	hash_free(tracer.tracees, free);

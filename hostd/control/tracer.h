@@ -23,11 +23,13 @@ struct tracer {
 	size_t pause_count;
 	struct waiter *waiters;
 	size_t waiter_count;
-	int64_t passed_at; // when a thread that is expected back soon was last sent on
-	int64_t heartbeat_due;
-	int64_t alarm; // the earliest time at which something is due
+	int64_t passed_at;     // when a thread that will soon stop again was last resumed
+	int64_t heartbeat_due; // unless the shell is heard from by then, the application is let go
+	int64_t alarm;	       // the earliest time at which something is due
 };
 
 void tracer_run(int agent, int guardian, const struct inheritance *inheritance);
+// Makes the loop wake no later than that.
+void tracer_wake_at(struct tracer *tracer, int64_t time);
 // Whether the time has come. If not, the loop will wake for it.
 bool tracer_is_due(struct tracer *tracer, int64_t time);

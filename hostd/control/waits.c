@@ -82,7 +82,8 @@ static int64_t find_timeout(const struct tracee *tracee, const struct fragile_ca
 
 void waits_forget(struct tracee *tracee)
 {
-	tracee->target->followed_waits -= tracee->wait.followed;
+	if (tracee->wait.followed)
+		tracee->target->followed_waits--;
 	tracee->wait = (struct wait){ 0 };
 }
 
@@ -139,7 +140,8 @@ static void consider_following(struct tracee *tracee, const struct fragile_call 
 {
 	struct wait *wait = &tracee->wait;
 	int64_t now = clock_now();
-	wait->gaps[wait->interruptions++ % 2] = now - wait->resumed;
+	wait->gaps[wait->interruptions % LENGTH(wait->gaps)] = now - wait->resumed;
+	wait->interruptions++;
 	if (use_remainder(tracee, call, registers))
 		return;
 	if (call->uses_restart_syscall && find_timeout(tracee, call, registers) > NO_TIMEOUT)
@@ -177,7 +179,7 @@ static const struct fragile_call *find_interrupted_call(struct tracee *tracee,
 	return tracee_in_foreign_call(tracee, registers) ? NULL : call;
 }
 
-bool waits_mend(struct tracee *tracee, struct registers *registers)
+bool waits_restart(struct tracee *tracee, struct registers *registers)
 {
 	struct wait *wait = &tracee->wait;
 	wait->cut_short = false;

@@ -16,19 +16,20 @@ struct tracee;
 struct target;
 
 struct wait {
-	uint64_t pc, sp;
+	uint64_t pc, sp;	// where the call was made
 	unsigned interruptions; // in a row, of a call at that place
-	int64_t resumed;
-	int64_t gaps[2]; // how long it had been left alone before the last two
-	bool followed;
-	bool cut_short;	  // the call has returned as interrupted, to be mended at the next stop
+	int64_t resumed;	// when the thread was last resumed
+	int64_t gaps[2];	// how long it had been left alone before each of the last two
+				// interruptions
+	bool followed;		// the thread stays traced until the call ends
+	bool cut_short;	  // the call has returned as interrupted, to be restarted at the next stop
 	int64_t deadline; // of a followed call; NEVER if its timeout cannot be read
 	struct registers at_entry; // of a followed call
 };
 
 // At an interrupt or a signal: restarts a call that only the stop has ended. Returns whether the
 // thread was in such a call.
-bool waits_mend(struct tracee *tracee, struct registers *registers);
+bool waits_restart(struct tracee *tracee, struct registers *registers);
 void waits_note_resume(struct tracee *tracee);
 // At the entry to or return from a system call.
 void waits_on_call(struct tracee *tracee, const struct registers *registers);

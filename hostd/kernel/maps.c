@@ -19,10 +19,12 @@ static bool take_number(char **next, int base, char separator, uint64_t *ret)
 bool maps_parse_line(char *line, struct mapping *ret)
 {
 	char *next = line;
-	if (!take_number(&next, 16, '-', &ret->begin) || !take_number(&next, 16, ' ', &ret->end) ||
-	    strnlen(next, 5) < 5 || next[2] != 'x')
+	if (!take_number(&next, 16, '-', &ret->begin) || !take_number(&next, 16, ' ', &ret->end))
 		return false;
-	next += 5;
+	size_t permissions = strlen("r-xp ");
+	if (strnlen(next, permissions) < permissions || next[2] != 'x')
+		return false;
+	next += permissions;
 	uint64_t major, minor;
 	if (!take_number(&next, 16, ' ', &ret->offset) || !take_number(&next, 16, ':', &major) ||
 	    !take_number(&next, 16, ' ', &minor) || !take_number(&next, 10, ' ', &ret->inode))
@@ -41,13 +43,29 @@ struct error *maps_read(pid_t pid, struct maps *ret)
 		return error_os(errno, "cannot read the mappings of pid %d", pid);
 	cleanup_free char *line = NULL;
 	struct mapping mapping;
-	for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
+	size_t capacity = 0;
+	while (getline(&line, &capacity, file) > 0) {
 		if (!maps_parse_line(line, &mapping))
 			continue;
 		mapping.path = xstrdup(mapping.path);
 		array_push(ret->items, ret->count, mapping);
 	}
 	return NULL;
+}
+
+const struct mapping *maps_find(const struct maps *maps, uint64_t address)
+{
+	array_each(mapping, maps->items, maps->count)
+		if (mapping->begin <= address && address < mapping->end)
+			return mapping;
+	return NULL;
+}
+
+bool maps_has_code(const struct maps *maps, uint64_t address, uint64_t inode, uint64_t offset)
+{
+	const struct mapping *mapping = maps_find(maps, address);
+	return mapping && mapping->inode == inode &&
+	       mapping->offset + (address - mapping->begin) == offset;
 }
 
 void maps_clear(struct maps *maps)

@@ -14,9 +14,14 @@ struct maps {
 	size_t count;
 };
 
-// False for a line that is malformed or not executable. The path points into the line.
+// Returns false for a line of /proc/PID/maps that is malformed or not executable. The path points
+// into the line.
 bool maps_parse_line(char *line, struct mapping *ret);
 struct error *maps_read(pid_t pid, struct maps *ret);
+// Returns the mapping that holds the address, or NULL.
+const struct mapping *maps_find(const struct maps *maps, uint64_t address);
+// Whether the address is mapped to that offset of the file with that inode.
+bool maps_has_code(const struct maps *maps, uint64_t address, uint64_t inode, uint64_t offset);
 void maps_clear(struct maps *maps);
 
 #define cleanup_maps __attribute__((cleanup(maps_clear)))
