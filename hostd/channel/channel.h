@@ -8,7 +8,7 @@
 struct channel {
 	int read_fd, write_fd;
 	struct buffer in, out;
-	bool closed; // the other side has gone, or talks nonsense
+	bool closed; // the other side has gone, or has sent a malformed message
 };
 
 void channel_init(struct channel *channel, int read_fd, int write_fd);
@@ -18,7 +18,7 @@ void channel_flush(struct channel *channel);
 // Fills two entries, for channel_transfer after poll(2).
 void channel_poll_on(const struct channel *channel, struct pollfd fds[2]);
 void channel_transfer(struct channel *channel, const struct pollfd fds[2]);
-// The next message that has arrived, or NULL.
+// Returns the next message that has arrived, or NULL. The caller frees it.
 Wire__Message *channel_next(struct channel *channel);
 // Whether the other end of a local socket has read all that was written.
 bool channel_is_drained(const struct channel *channel);

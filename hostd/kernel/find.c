@@ -38,11 +38,11 @@ Wire__Process *find_describe(pid_t pid)
 	if (!task_stat(pid, pid, &stat) || !task_status(pid, pid, &status))
 		return NULL;
 	cleanup_error struct error *err = access_check(pid);
-	struct standing standing = ranks_look_up(pid);
+	struct job_place place = ranks_look_up(pid);
 	return NEW_BODY(Process, process, .pid = pid, .start = stat.start,
 			.name = xstrdup(stat.name), .command = read_command(pid),
 			.user = access_user_name(status.uid), .threads = stat.threads,
-			.rank = standing.rank, .job = xstrdup(standing.job),
+			.rank = place.rank, .job = xstrdup(place.job),
 			.refusal = err ? xstrdup(err->message) : NULL);
 }
 
@@ -72,9 +72,11 @@ static void match_names(const Wire__Find *request, pid_t pid, const struct task_
 	match_path(request, text, matched);
 }
 
-// The processes that this agent descends from; vital ones carry its connection.
+// The processes that this agent descends from, itself included.
 struct lineage {
-	struct idset all, vital, shells;
+	struct idset all;
+	struct idset vital;  // those that carry its connection: sshd, and parts of expsh
+	struct idset shells; // those that are expsh itself
 };
 
 static void trace_lineage(struct lineage *lineage)
@@ -89,20 +91,24 @@ static void trace_lineage(struct lineage *lineage)
 	}
 }
 
+// Whether stopping the process could cut the agent off from the shell.
 static bool is_vital(const struct lineage *lineage, pid_t pid, const struct task_stat *stat)
 {
 	return idset_contains(&lineage->vital, pid) || stat->parent == getpid() ||
 	       (idset_contains(&lineage->shells, stat->parent) && !strcmp(stat->name, "ssh"));
 }
 
-// An agent that Slurm has started is in the job, and so is what it runs.
+// Whether the process is an agent or runs under one. An agent that Slurm has started is in the job,
+// but is none of its tasks. A program that the tracer has launched counts as the user's.
 static bool is_of_an_agent(pid_t pid)
 {
 	struct task_stat stat;
-	for (; pid && task_stat(pid, pid, &stat); pid = stat.parent)
-		if (!strcmp(stat.name, "expsh-hostd") || !strcmp(stat.name, "expsh-tracer"))
-			return !strcmp(stat.name,
-				       "expsh-hostd"); // what the tracer has launched is the user's
+	for (; pid && task_stat(pid, pid, &stat); pid = stat.parent) {
+		if (!strcmp(stat.name, "expsh-hostd"))
+			return true;
+		if (!strcmp(stat.name, "expsh-tracer"))
+			return false;
+	}
 	return false;
 }
 
@@ -115,10 +121,11 @@ static bool is_wanted(const Wire__Find *request, const struct lineage *lineage, 
 	    (ours || !launcher_job_is_among(request->jobs, ranks_look_up(pid).job) ||
 	     is_of_an_agent(pid)))
 		return false;
-	if (request->n_names && !ours)
-		match_names(request, pid, stat, matched);
-	if (request->n_names)
-		return matched->count;
+	if (request->n_names) {
+		if (!ours)
+			match_names(request, pid, stat, matched);
+		return matched->count > 0;
+	}
 	if (*request->pids)
 		return true;
 	struct task_status status;
@@ -137,8 +144,12 @@ struct error *find_processes(const Wire__Find *request, Wire__Reply *reply)
 	array_each(pid, pids, count) {
 		struct task_stat stat;
 		cleanup_strings struct strings matched = { 0 };
-		if (!selection_matches(&wanted, *pid, -1, "") || !task_stat(*pid, *pid, &stat) ||
-		    stat.is_kernel || (stat.state == 'Z' && stat.threads < 2) ||
+		if (!selection_matches(&wanted, *pid, -1, "") || !task_stat(*pid, *pid, &stat))
+			continue;
+		// A process whose first thread has ended looks like a zombie, but has other
+		// threads.
+		bool has_ended = stat.state == 'Z' && stat.threads < 2;
+		if (stat.is_kernel || has_ended ||
 		    !is_wanted(request, &lineage, *pid, &stat, &matched))
 			continue;
 		Wire__Process *process = find_describe(*pid);

@@ -4,5 +4,5 @@
 #include "protocol/frame.h"
 
 struct error *find_processes(const Wire__Find *request, Wire__Reply *reply);
-// NULL if there is no such process.
+// Returns NULL if there is no such process.
 Wire__Process *find_describe(pid_t pid);

@@ -1,5 +1,5 @@
 // Sums the I/O calls of chosen threads in the kernel. It runs at every system call on the host, so
-// it turns others away as early as it can.
+// it returns as early as it can for other threads and calls.
 #include <asm/unistd.h>
 #include <linux/bpf.h>
 #include <linux/magic.h>
@@ -24,9 +24,11 @@ enum {
 char LICENSE[] SEC("license") = "GPL";
 struct io_settings settings;
 
+// What is kept for each thread.
 struct state {
-	__u32 generation, pid, tid, wanted;
-	__u64 entered;
+	__u32 generation; // of the settings, when pid, tid and wanted were worked out
+	__u32 pid, tid, wanted;
+	__u64 entered; // when the current call began, or 0 if that was not seen
 	struct io_file file;
 	__u32 is_unbound; // the file is an IP socket that had no port when the call began
 };
@@ -52,7 +54,7 @@ struct {
 	__uint(max_entries, 2 << 20);
 } singles SEC(".maps");
 
-// As the agent knows it, from its own pid namespace; or 0.
+// Returns the id that a task has in the agent's pid namespace, or 0.
 static __u32 number_of(struct pid *pid)
 {
 	unsigned level = BPF_CORE_READ(pid, level);
@@ -70,7 +72,7 @@ static __always_inline __u32 pid_of(struct task_struct *task)
 	return number_of(BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
-// NULL if the kernel has no memory for it just now.
+// Returns NULL if the kernel has no memory for the state just now.
 static __always_inline struct state *state_of(struct task_struct *task)
 {
 	struct state *state =
@@ -149,7 +151,7 @@ static void write_socket(struct io_name *name, struct socket *socket)
 	}
 }
 
-// The place in which the thread's names are put together. The last one stays there.
+// Returns the buffer in which the thread's file names are put together. It keeps the latest name.
 static __always_inline struct io_name *latest_name(struct task_struct *task)
 {
 	return bpf_task_storage_get(&latest_names, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -162,7 +164,8 @@ static __always_inline void publish(const struct io_file *file, const struct io_
 	bpf_map_update_elem(&names, file, name, BPF_NOEXIST);
 }
 
-// What tells a socket's names apart: the peer's port and its own. Notes an IP socket with neither.
+// Hashes what changes a socket's name: the peer's port and its own. Sets state->is_unbound for an
+// IP socket with neither.
 static __always_inline __u64 hash_socket(struct socket *socket, struct state *state)
 {
 	struct sock *sock = BPF_CORE_READ(socket, sk);
@@ -238,7 +241,8 @@ __noinline __u64 hash_latest_name(long length)
 	return hash;
 }
 
-// For a failed open. Equal paths share an id, or a search along a path would fill the tables.
+// Names the file of a failed open by the path that was asked for. Equal paths share an id, or a
+// search along a path would fill the tables.
 static __always_inline void name_as_given(struct task_struct *task, __u64 path, struct state *state)
 {
 	state->file = (struct io_file){ IO_UNNAMED_FILE, settings.epoch };
@@ -256,7 +260,8 @@ static __always_inline void name_as_given(struct task_struct *task, __u64 path, 
 		publish(&state->file, name);
 }
 
-// For a slow close: its descriptor is gone, and the name from its start may have been deleted.
+// Publishes the latest name again, after a slow close. The descriptor is gone by then, and the
+// agent may have deleted the name that was published when the call began.
 static __always_inline void name_again(struct task_struct *task, struct state *state)
 {
 	const struct io_name *name = bpf_task_storage_get(&latest_names, task, 0, 0);
@@ -294,7 +299,7 @@ int on_enter(__u64 *context)
 	return 0;
 }
 
-// 0 for 0, and otherwise one more than the logarithm.
+// Returns 0 for 0, and otherwise one more than the logarithm.
 static __always_inline __u32 bucket_of(__u64 value)
 {
 	__u32 bucket = 0;
@@ -367,7 +372,8 @@ static __always_inline void add(const struct io_single *single)
 	sum->bytes += single->bytes > 0 ? single->bytes : 0;
 	sum->duration += single->duration;
 	sum->time = single->time;
-	sum->dropped += !keep_singly(single);
+	if (!keep_singly(single))
+		sum->dropped++;
 	barrier();
 	sum->count++;
 }
@@ -436,8 +442,12 @@ int on_exit(__u64 *context)
 	}
 	identify_at_exit(task, state, registers, result, now);
 	struct io_single single = {
-		.key = { state->file, state->pid, state->tid, settings.epoch, number,
-			 result < 0 ? -result : 0 },
+		.key = { .file = state->file,
+			 .pid = state->pid,
+			 .tid = state->tid,
+			 .epoch = settings.epoch,
+			 .call = number,
+			 .error = result < 0 ? -result : 0 },
 		.time = now,
 		.duration = state->entered ? now - state->entered : 0,
 		.bytes = count_bytes(call, registers, result),

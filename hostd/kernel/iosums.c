@@ -23,11 +23,12 @@
 enum {
 	SUM_EPOCHS = 2,
 	NAME_EPOCHS = 5,
-	READS = 100
+	READS = 100 // attempts to read a sum while no thread is writing it
 };
 
 extern const char iosums_object[], iosums_object_end[];
 
+// A sum as it was when it was last read.
 struct seen {
 	struct io_key key;
 	struct io_sum sum;
@@ -63,6 +64,24 @@ static char *name_socket(const struct io_name *name)
 	return socket_name(&address, name->type, name->port, name->inode);
 }
 
+// The BPF program lists a path's parts from the last to the first, each with a NUL.
+static char *name_path(const struct io_name *name)
+{
+	struct buffer path = { 0 };
+	if (name->kind == IO_CUT_PATH)
+		buffer_printf(&path, "...");
+	else if (!name->length)
+		buffer_printf(&path, "/");
+	size_t end = MIN(name->length, sizeof(name->text));
+	while (end > 1) {
+		const char *separator = memrchr(name->text, '\0', end - 1);
+		size_t begin = separator ? (size_t)(separator - name->text) + 1 : 0;
+		buffer_printf(&path, "/%s", name->text + begin);
+		end = begin;
+	}
+	return buffer_take(&path);
+}
+
 // Returns NULL if the kernel had no room for the file's name.
 static char *name_of(const struct iosums *sums, const struct io_file *file)
 {
@@ -82,16 +101,8 @@ static char *name_of(const struct iosums *sums, const struct io_file *file)
 	case IO_SOCKET:
 		return name_socket(&name);
 	default:
-		break;
+		return name_path(&name);
 	}
-	struct buffer path = { 0 };
-	buffer_printf(&path, "%s", name.kind == IO_CUT_PATH ? "..." : name.length ? "" : "/");
-	for (size_t end = MIN(name.length, sizeof(name.text)); end > 1;) {
-		const char *before = memrchr(name.text, '\0', end - 1);
-		end = before ? (size_t)(before - name.text) + 1 : 0;
-		buffer_printf(&path, "/%s", name.text + end);
-	}
-	return buffer_take(&path);
 }
 
 static void deliver(const struct iosums *sums, const struct io_key *key, Wire__Event *event)
@@ -125,14 +136,22 @@ static int on_single(void *context, void *data, size_t size)
 	return 0;
 }
 
+static bool read_whole_sum(const struct iosums *sums, const struct io_key *key, struct io_sum *ret)
+{
+	for (int i = 0; i < READS; i++) {
+		if (bpf_map_lookup_elem(sums->sums, key, ret))
+			return false;
+		if (ret->begun == ret->count)
+			return true;
+	}
+	return false;
+}
+
 static void take_growth(struct iosums *sums, const struct io_key *key)
 {
 	struct io_sum now;
-	int reads = READS;
-	do {
-		if (bpf_map_lookup_elem(sums->sums, key, &now) || !reads--)
-			return;
-	} while (now.begun != now.count);
+	if (!read_whole_sum(sums, key, &now))
+		return;
 	struct seen *seen;
 	HASH_FIND(hh, sums->seen, key, sizeof(*key), seen);
 	if (!seen) {
@@ -140,8 +159,7 @@ static void take_growth(struct iosums *sums, const struct io_key *key)
 		HASH_ADD(hh, sums->seen, key, sizeof(*key), seen);
 	}
 	const struct io_sum *then = &seen->sum;
-	enum io_kind kind = arch_io_call(key->call).kind;
-	bool moves = !key->error && (kind == IO_MOVES || kind == IO_MOVES_MESSAGES);
+	bool moves = !key->error && io_moves_data(arch_io_call(key->call));
 	if (now.count > then->count)
 		deliver(sums, key,
 			BODY(Event, event,
@@ -213,8 +231,9 @@ void iosums_skip(struct iosums *sums, pid_t tid, bool skip)
 static bool load(struct iosums *sums)
 {
 	struct stat namespace;
-	struct bpf_object *object = sums->object =
+	struct bpf_object *object =
 		bpf_object__open_mem(iosums_object, iosums_object_end - iosums_object, NULL);
+	sums->object = object;
 	if (!object || bpf_object__load(object) || stat("/proc/self/ns/pid", &namespace))
 		return false;
 	void *shared = mmap(NULL, sizeof(struct io_settings), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -231,11 +250,17 @@ static bool load(struct iosums *sums)
 	sums->names = bpf_object__find_map_fd_by_name(object, "names");
 	sums->singles = ring_buffer__new(bpf_object__find_map_fd_by_name(object, "singles"),
 					 on_single, sums, NULL);
-	return sums->singles &&
-	       (sums->links[0] =
-			bpf_program__attach(bpf_object__find_program_by_name(object, "on_exit"))) &&
-	       (sums->links[1] =
-			bpf_program__attach(bpf_object__find_program_by_name(object, "on_enter")));
+	if (!sums->singles)
+		return false;
+	// Exits come first, so that no call is seen to begin without being seen to end.
+	static const char *const programs[] = { "on_exit", "on_enter" };
+	for (size_t i = 0; i < LENGTH(programs); i++) {
+		sums->links[i] =
+			bpf_program__attach(bpf_object__find_program_by_name(object, programs[i]));
+		if (!sums->links[i])
+			return false;
+	}
+	return true;
 }
 
 const bool iosums_are_built = true;

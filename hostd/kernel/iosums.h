@@ -7,7 +7,7 @@ struct iosums;
 
 extern const bool iosums_are_built;
 
-// NULL where BPF is not to be had: no root, an old kernel, or a build without it.
+// Returns NULL where BPF is not available: no root, an old kernel, or a build without it.
 struct iosums *iosums_open(void);
 void iosums_close(struct iosums *sums);
 bool iosums_watch(struct iosums *sums, pid_t pid, bool on);
@@ -16,6 +16,6 @@ void iosums_skip(struct iosums *sums, pid_t tid, bool skip);
 
 typedef void iosums_sink(void *context, const Wire__Event *event);
 
-// Gives all that has happened since the last time, as sums and singly. Returns how many calls
-// could not be counted at all.
+// Passes the calls since the last drain to the sink, both as sums and as single events. Returns how
+// many calls could not be counted at all.
 int64_t iosums_drain(struct iosums *sums, iosums_sink *sink, void *context);

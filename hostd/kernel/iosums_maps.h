@@ -15,11 +15,12 @@ enum {
 };
 
 struct io_settings {
-	__u32 generation; // of the two tables of pids
-	__u32 epoch;	  // entries of an old one are no longer written, and can be deleted
-	__u32 pid_namespace;
-	__u32 singles;
-	__u64 second, lost;
+	__u32 generation;    // grows with each change to the tables `watched` and `skipped`
+	__u32 epoch;	     // entries of an old epoch are no longer written, and can be deleted
+	__u32 pid_namespace; // the inode of the agent's
+	__u32 singles;	     // how many single calls have been kept in the current second
+	__u64 second;	     // the current one
+	__u64 lost;	     // calls that could not be counted
 	struct io_call calls[IO_CALL_NUMBERS];
 };
 

@@ -9,6 +9,8 @@ enum {
 
 size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size)
 {
+	// Split the read at the first page's end, so that an unmapped second page does not fail it
+	// all.
 	size_t first = MIN(size, getpagesize() - address % getpagesize());
 	struct iovec local = { bytes, size };
 	struct iovec remote[] = { { (void *)address, first },

@@ -4,9 +4,9 @@
 #include "hostd/arch/arch.h"
 #include "protocol/frame.h"
 
-// How many bytes could be read: a string, or memory, may end with a page.
+// Returns how many bytes could be read, which is fewer than `size` where the mapped memory ends.
 size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size);
-// The registers, by their DWARF numbers, with a copy of the stack: up to `top` if that is in reach,
-// and otherwise to its end or a limit.
+// Returns the registers with a copy of the stack. The copy ends at `top` if that lies within 1 MiB
+// above the stack pointer, and otherwise after 1 MiB or with the mapped memory.
 Wire__Snapshot *memory_snapshot(pid_t tid, const uint64_t registers[ARCH_DWARF_REGISTERS],
 				uint64_t top);

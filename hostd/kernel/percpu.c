@@ -12,7 +12,8 @@ enum {
 };
 
 struct cpu {
-	int number, owner;
+	int number;
+	int owner; // the event that owns the ring
 	struct ring ring;
 };
 
@@ -20,7 +21,7 @@ struct percpu {
 	struct sampling how;
 	struct cpu *cpus;
 	size_t cpu_count;
-	int *fds; // kept after a thread's end, as its heirs' events would end with them
+	int *fds; // kept after a thread's end, since inherited events close with them
 	size_t fd_count;
 };
 

@@ -1,5 +1,5 @@
-// Sampling events on each CPU for each thread, which threads born later inherit. This misses
-// nothing, but takes a descriptor for every pair: where that is too many, it is not to be had.
+// Sampling events on each CPU for each thread, which threads born later inherit. This misses no
+// thread, but takes a descriptor for every pair of a thread and a CPU.
 #pragma once
 
 #include "base/clock.h"
@@ -7,13 +7,14 @@
 
 struct percpu;
 
-// NULL if it cannot be had for that many threads. The sharers are the processes that divide the
-// budget for rings.
+// Returns NULL if that many threads would take too many descriptors, or the kernel refuses.
+// `sharers` is the number of processes that divide the memory budget for rings.
 struct percpu *percpu_open(size_t threads, size_t sharers, const struct sampling *how);
+// Returns the shortest time in which samples can fill one of the rings.
 int64_t percpu_lasts(const struct percpu *events);
-// 0, or an errno. A thread that has died is no failure.
+// Returns 0, or an errno. A thread that has died is no failure.
 int percpu_add_thread(struct percpu *events, pid_t tid);
-// A record's ring is its CPU's index.
+// Sets each record's `ring` to an index that percpu_cpu turns into the CPU's number.
 void percpu_drain(struct percpu *events, void *owner, struct records *ret);
 size_t percpu_ring_count(const struct percpu *events);
 int percpu_cpu(const struct percpu *events, size_t ring);

@@ -44,8 +44,9 @@ int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how)
 		attributes.context_switch = true;
 	}
 	if (how->stacks) {
-		attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-					  (how->kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+		attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		if (how->kernel)
+			attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attributes.sample_regs_user = ARCH_UNWIND_REGISTERS;
 		attributes.sample_stack_user = PERF_STACK_SAMPLE_SIZE - 8;
 		attributes.exclude_callchain_user = true;
@@ -81,8 +82,8 @@ int perf_open_breakpoint(pid_t tid, uint64_t address)
 	return open_event(&attributes, tid, -1);
 }
 
-// Never inherited: a uprobe's heir would look for the path in the application's memory, and make
-// the creation of the thread fail.
+// These events are never inherited. To copy a uprobe the kernel would look for its path in the
+// application's memory, and the creation of the thread would fail.
 static int open_for_calls(struct perf_event_attr attributes, pid_t tid, bool all_registers)
 {
 	attributes.sample_type = SAMPLE_TYPE | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

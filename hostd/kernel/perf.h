@@ -1,4 +1,4 @@
-// The perf events that expsh opens. Each function gives a descriptor, or -1 and errno.
+// The perf events that expsh opens. Each function returns a descriptor, or -1 with errno set.
 #pragma once
 
 #include <stdbool.h>
@@ -11,18 +11,19 @@ enum {
 };
 
 struct sampling {
-	int64_t period;
+	int64_t period; // in nanoseconds of CPU time
 	bool stacks;
-	bool kernel;   // with stacks: in the kernel too
-	bool switches; // no samples, but the scheduler's switches; the period only sizes the rings
+	bool kernel;   // with stacks: sample in the kernel too
+	bool switches; // record context switches and no samples; the period only sizes the rings
 };
 
 // Samples a thread's user-mode code every period of its CPU time, and reports its mappings, its
-// names and the threads that it creates. On one CPU, those threads inherit the event; on all
-// (cpu is -1), the kernel cannot offer that.
+// names and the threads that it creates. With a given CPU, those threads inherit the event. With a
+// cpu of -1, for all CPUs, the kernel does not allow that.
 int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how);
 // An event that does nothing but own the ring that a CPU's sampling events write to.
 int perf_open_ring_owner(int cpu);
+// A hardware breakpoint that records nothing, and can signal the thread at each hit.
 int perf_open_breakpoint(pid_t tid, uint64_t address);
 
 // Records each call of a function by one thread, with its arguments: by a uprobe at an offset in a

@@ -23,34 +23,49 @@ static const char *find_variable(const struct buffer *environment, const char *n
 	return NULL;
 }
 
-struct standing ranks_look_up(pid_t pid)
+// Returns -1 if the variable is not set to a number.
+static int32_t find_rank(const struct buffer *environment, const char *name)
 {
-	static const char *const names[] = { "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-					     "SLURM_PROCID" };
+	const char *value = find_variable(environment, name);
+	uint32_t rank;
+	return value && id_parse(value, &rank) ? (int32_t)rank : -1;
+}
+
+struct job_place ranks_look_up(pid_t pid)
+{
+	static const char *const mpi_variables[] = { "OMPI_COMM_WORLD_RANK", "PMI_RANK",
+						     "PMIX_RANK" };
 	cleanup_free char *path = xasprintf("/proc/%d/task/%d/environ", pid, task_find_alive(pid));
 	cleanup_buffer struct buffer environment = { 0 };
 	error_free(file_read(AT_FDCWD, path, ENVIRONMENT_LIMIT, &environment));
-	const char *job = find_variable(&environment, "SLURM_JOB_ID"),
-		   *step = find_variable(&environment, "SLURM_STEP_ID");
-	struct standing standing = { .rank = -1 };
+	const char *job = find_variable(&environment, "SLURM_JOB_ID");
+	const char *step = find_variable(&environment, "SLURM_STEP_ID");
+	struct job_place place = { .rank = -1 };
 	if (job)
-		snprintf(standing.job, sizeof(standing.job), "%s.%s", job, step ?: "batch");
+		snprintf(place.job, sizeof(place.job), "%s.%s", job, step ?: "batch");
 	char name[16] = "";
 	task_name(pid, pid, name);
+	if (launcher_is_helper(name))
+		return place;
+	array_each(variable, mpi_variables, LENGTH(mpi_variables)) {
+		place.rank = find_rank(&environment, *variable);
+		if (place.rank >= 0)
+			return place;
+	}
 	// Slurm calls a batch script task 0, which is no rank.
-	uint32_t rank;
-	array_each(each, names, launcher_is_helper(name) ? 0 : LENGTH(names) - (job && !step))
-		if (standing.rank < 0 && id_parse(find_variable(&environment, *each) ?: "", &rank))
-			standing.rank = (int32_t)rank;
-	return standing;
+	bool is_batch_script = job && !step;
+	if (!is_batch_script)
+		place.rank = find_rank(&environment, "SLURM_PROCID");
+	return place;
 }
 
-enum claim {
-	CLAIM_NONE,
-	CLAIM_WRAPPER,
-	CLAIM_CHILD,
-	CLAIM_PROGRAM,
-	CLAIM_USES_MPI
+// How likely a process is to be the one that does its rank's work. The highest score wins.
+enum {
+	SCORE_NONE = 0, // a launcher's helper, or a process that has gone
+	SCORE_WRAPPER = 1,
+	SCORE_CHILD = 2, // of a program with the same rank
+	SCORE_PROGRAM = 3,
+	SCORE_USES_MPI = 4,
 };
 
 static bool is_wrapper(const char *name)
@@ -66,44 +81,55 @@ static bool are_of_one_task(const Wire__Process *a, const Wire__Process *b)
 	return a->rank == b->rank && !strcmp(a->job, b->job);
 }
 
-static enum claim find_claim(const Wire__Reply *found, const Wire__Process *process)
+static int find_score(const Wire__Reply *found, const Wire__Process *process)
 {
 	struct task_stat stat;
 	if (launcher_is_helper(process->name) || !task_stat(process->pid, process->pid, &stat))
-		return CLAIM_NONE;
+		return SCORE_NONE;
 	cleanup_maps struct maps maps = { 0 };
 	error_free(maps_read(process->pid, &maps));
 	array_each(mapping, maps.items, maps.count)
 		if (launcher_is_mpi_library(mapping->path))
-			return CLAIM_USES_MPI;
+			return SCORE_USES_MPI;
 	if (is_wrapper(process->name))
-		return CLAIM_WRAPPER;
+		return SCORE_WRAPPER;
 	array_each(other, found->processes, found->n_processes)
 		if ((*other)->pid == stat.parent && are_of_one_task(*other, process) &&
 		    !is_wrapper((*other)->name))
-			return CLAIM_CHILD;
-	return CLAIM_PROGRAM;
+			return SCORE_CHILD;
+	return SCORE_PROGRAM;
 }
 
-// What has no rank counts only in a job that has no ranks here.
+static bool is_task(const Wire__Reply *found, const int *scores, size_t index)
+{
+	const Wire__Process *process = found->processes[index];
+	bool has_rank = process->rank >= 0;
+	if (scores[index] == SCORE_NONE || (scores[index] == SCORE_WRAPPER && !has_rank))
+		return false;
+	for (size_t i = 0; i < found->n_processes; i++) {
+		const Wire__Process *other = found->processes[i];
+		if (are_of_one_task(process, other) && scores[i] > scores[index])
+			return false;
+		// A process without a rank counts only if no other has one.
+		if (!has_rank && other->rank >= 0)
+			return false;
+	}
+	return true;
+}
+
 void ranks_keep_tasks(Wire__Reply *found)
 {
 	size_t count = found->n_processes;
-	cleanup_free enum claim *claims = xcalloc(count, sizeof(*claims));
-	cleanup_free bool *is_task = xcalloc(count, sizeof(*is_task));
+	cleanup_free int *scores = xcalloc(count, sizeof(*scores));
 	for (size_t i = 0; i < count; i++)
-		claims[i] = find_claim(found, found->processes[i]);
-	for (size_t i = 0; i < count; i++) {
-		const Wire__Process *process = found->processes[i];
-		is_task[i] = claims[i] > CLAIM_WRAPPER || (claims[i] && process->rank >= 0);
-		for (size_t j = 0; j < count; j++)
-			is_task[i] &= are_of_one_task(process, found->processes[j])
-					      ? claims[i] >= claims[j]
-					      : process->rank >= 0 || found->processes[j]->rank < 0;
-	}
+		scores[i] = find_score(found, found->processes[i]);
+	cleanup_free bool *keeps = xcalloc(count, sizeof(*keeps));
+	for (size_t i = 0; i < count; i++)
+		keeps[i] = is_task(found, scores, i);
+
 	found->n_processes = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (is_task[i])
+		if (keeps[i])
 			found->processes[found->n_processes++] = found->processes[i];
 		else
 			message_free(found->processes[i]);

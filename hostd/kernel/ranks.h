@@ -3,11 +3,12 @@
 
 #include "protocol/frame.h"
 
-struct standing {
+struct job_place {
 	int32_t rank; // or -1
 	char job[32]; // Slurm's, as 4711.0 or 4711.batch; or ""
 };
 
-struct standing ranks_look_up(pid_t pid);
-// A rank's helpers and wrappers inherit its environment. This keeps those that do its work.
+struct job_place ranks_look_up(pid_t pid);
+// A rank's helpers and wrapper scripts inherit its environment. This removes them from a list of
+// processes, and keeps those that do the rank's work.
 void ranks_keep_tasks(Wire__Reply *found);

@@ -73,12 +73,12 @@ static size_t sample_size(bool has_stacks)
 
 int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size_t rings)
 {
-	size_t page = getpagesize(),
-	       least = how->stacks ? FEWEST_STACKS * PERF_STACK_SAMPLE_SIZE / page : 1;
-	size_t wanted =
-		(size_t)((how->stacks ? STACKS_TIME : SAMPLES_TIME) / how->period + SPARE_SAMPLES) *
-		sample_size(how->stacks);
-	size_t budget = (geteuid() ? USERS_BUDGET : ROOTS_BUDGET) / rings, pages = least;
+	size_t page = getpagesize();
+	size_t least = how->stacks ? FEWEST_STACKS * PERF_STACK_SAMPLE_SIZE / page : 1;
+	int64_t time = how->stacks ? STACKS_TIME : SAMPLES_TIME;
+	size_t wanted = (size_t)(time / how->period + SPARE_SAMPLES) * sample_size(how->stacks);
+	size_t budget = (geteuid() ? USERS_BUDGET : ROOTS_BUDGET) / rings;
+	size_t pages = least;
 	while (pages * page < MAX(wanted, SMALLEST_WANTED) && 2 * pages * page <= budget)
 		pages *= 2;
 	int code = ENOMEM;
@@ -91,9 +91,9 @@ int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size
 
 int64_t ring_lasts(const struct ring *ring, int64_t period)
 {
-	return ring->header
-		       ? (int64_t)(ring->header->data_size / sample_size(ring->has_stacks)) * period
-		       : NEVER;
+	if (!ring->header)
+		return NEVER;
+	return (int64_t)(ring->header->data_size / sample_size(ring->has_stacks)) * period;
 }
 
 void ring_unmap(struct ring *ring)
@@ -111,38 +111,53 @@ static void copy_out(const struct ring *ring, uint64_t position, void *to, size_
 	memcpy((char *)to + first, data, size - first);
 }
 
-static uint64_t take_words(const struct ring *ring, uint64_t *position, void *words, size_t count)
+// Reads a word, and moves *position past it.
+static uint64_t take_word(const struct ring *ring, uint64_t *position)
 {
-	uint64_t first;
-	copy_out(ring, *position, &first, sizeof(first));
-	copy_out(ring, *position, words ?: &first, count * sizeof(first));
-	*position += count * sizeof(first);
-	return first;
+	uint64_t word;
+	copy_out(ring, *position, &word, sizeof(word));
+	*position += sizeof(word);
+	return word;
 }
 
-// The kernel's chain, the registers, and the stack, whose true size comes after it.
+static void take_kernel_frames(const struct ring *ring, uint64_t *position,
+			       Wire__Snapshot *snapshot)
+{
+	uint64_t count = take_word(ring, position);
+	for (uint64_t i = 0; i < count; i++) {
+		uint64_t address = take_word(ring, position);
+		if (address < PERF_CONTEXT_MAX) // higher values mark the chain's sections
+			array_push(snapshot->kernel, snapshot->n_kernel, address);
+	}
+}
+
+// Decodes the rest of a sample: the kernel's call chain, the registers and the stack.
 static Wire__Snapshot *decode_snapshot(const struct ring *ring, uint64_t position)
 {
 	Wire__Snapshot *snapshot = NEW_BODY(Snapshot, snapshot);
-	for (uint64_t left = ring->has_kernel ? take_words(ring, &position, NULL, 1) : 0; left;
-	     left--) {
-		uint64_t address = take_words(ring, &position, NULL, 1);
-		if (address < PERF_CONTEXT_MAX)
-			array_push(snapshot->kernel, snapshot->n_kernel, address);
-	}
-	if (take_words(ring, &position, NULL, 1) != PERF_SAMPLE_REGS_ABI_64)
+	if (ring->has_kernel)
+		take_kernel_frames(ring, &position, snapshot);
+	if (take_word(ring, &position) != PERF_SAMPLE_REGS_ABI_64)
 		return snapshot;
+
 	uint64_t sampled[ARCH_DWARF_REGISTERS];
-	take_words(ring, &position, sampled, LENGTH(sampled));
-	snapshot->registers = xcalloc(snapshot->n_registers = LENGTH(sampled), sizeof(*sampled));
+	copy_out(ring, position, sampled, sizeof(sampled));
+	position += sizeof(sampled);
+	snapshot->n_registers = LENGTH(sampled);
+	snapshot->registers = xcalloc(LENGTH(sampled), sizeof(*sampled));
 	arch_sampled_registers(sampled, snapshot->registers);
-	uint64_t room = take_words(ring, &position, NULL, 1), end = position + room;
-	snapshot->stack.len = room ? take_words(ring, &end, NULL, 1) : 0;
+
+	// The room for the stack is followed by the number of its bytes that are filled.
+	uint64_t room = take_word(ring, &position);
+	uint64_t end = position + room;
+	if (room)
+		snapshot->stack.len = take_word(ring, &end);
 	snapshot->stack.data = xrealloc(NULL, snapshot->stack.len + 1);
 	copy_out(ring, position, snapshot->stack.data, snapshot->stack.len);
 	return snapshot;
 }
 
+// Returns false for a type of record that is of no use.
 static bool decode(const struct perf_event_header *header, const union body *body,
 		   struct record *record)
 {
@@ -184,9 +199,11 @@ static bool decode(const struct perf_event_header *header, const union body *bod
 		record->kind = RECORD_LOST;
 		record->lost = body->lost.count;
 		return true;
-	default:
+	case PERF_RECORD_THROTTLE:
 		record->kind = RECORD_THROTTLED;
-		return header->type == PERF_RECORD_THROTTLE;
+		return true;
+	default:
+		return false;
 	}
 }
 
@@ -231,7 +248,7 @@ static int compare_records(const void *a, const void *b)
 	return COMPARE(((const struct record *)a)->time, ((const struct record *)b)->time);
 }
 
-// Those of one ring are in order already.
+// Checks the order first, since records that come from a single ring need no sorting.
 void records_sort(struct records *records)
 {
 	size_t sorted = 1;

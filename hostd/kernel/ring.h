@@ -9,7 +9,7 @@ struct ring {
 	struct perf_event_mmap_page *header; // NULL if there is no ring
 	size_t size;
 	bool has_stacks, has_kernel;
-	bool has_calls; // in place of samples
+	bool has_calls; // the samples are hits of a hook
 };
 
 enum record_kind {
@@ -27,9 +27,9 @@ struct record {
 	enum record_kind kind;
 	int64_t time;
 	pid_t pid, tid;
-	uint64_t event; // the id of the event that was opened, also for an heir of it
-	int ring;	// as given to ring_drain
-	void *owner;	// likewise
+	uint64_t event; // the id of the event that was opened, even in an inherited copy's records
+	int ring;	// the index given to ring_drain
+	void *owner;	// as given to ring_drain
 	Wire__Snapshot *snapshot;
 	union {
 		uint64_t address;
@@ -50,14 +50,15 @@ struct records {
 };
 
 // Pages must be a power of two. The ring keeps the event alive, so its descriptor may be closed.
-// 0, or an errno: ENOMEM when over the limit of locked memory.
+// Returns 0, or an errno: ENOMEM when over the limit of locked memory.
 int ring_map(struct ring *ring, int fd, size_t pages);
-// For one of that many rings of samples: as large as is wanted and can be had.
+// Maps a ring for samples, as large as the budget for that many rings and the kernel allow.
 int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size_t rings);
-// How long it takes at least to fill with samples.
+// Returns the shortest time in which samples can fill the ring.
 int64_t ring_lasts(const struct ring *ring, int64_t period);
 void ring_drain(struct ring *ring, void *owner, int index, struct records *ret);
 void ring_unmap(struct ring *ring);
 
+// Sorts by time.
 void records_sort(struct records *records);
 void records_clear(struct records *records);

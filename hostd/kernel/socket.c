@@ -14,8 +14,11 @@ static bool has_path(const struct sockaddr_storage *address)
 char *socket_name(const struct sockaddr_storage *address, int type, bool is_peer, uint64_t inode)
 {
 	const char *path = ((const struct sockaddr_un *)address)->sun_path;
-	if (address->ss_family == AF_UNIX && has_path(address))
-		return xasprintf("unix %s%.107s", *path ? "" : "@", path + !*path);
+	if (address->ss_family == AF_UNIX && has_path(address)) {
+		bool is_abstract = !*path;
+		return is_abstract ? xasprintf("unix @%.107s", path + 1)
+				   : xasprintf("unix %.107s", path);
+	}
 	char host[NI_MAXHOST], port[NI_MAXSERV];
 	bool is_v6 = address->ss_family == AF_INET6;
 	if ((address->ss_family != AF_INET && !is_v6) ||
@@ -35,21 +38,28 @@ bool socket_name_is_unbound(const char *name)
 	return !strcmp(name, "udp unbound") || !strcmp(name, "tcp unbound");
 }
 
+// Unlike getpeername, SO_PEERNAME knows the peer of a connection that is opening or has closed. It
+// refuses a size that is larger than the address.
+static bool get_unconnected_peer(int fd, struct sockaddr_storage *ret)
+{
+	socklen_t size = sizeof(struct sockaddr_in6);
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERNAME, ret, &size))
+		return true;
+	size = sizeof(struct sockaddr_in);
+	return !getsockopt(fd, SOL_SOCKET, SO_PEERNAME, ret, &size);
+}
+
 char *socket_name_of(int fd, uint64_t inode)
 {
-	struct sockaddr_storage address = { 0 };
 	int type = 0;
 	getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) });
-	bool is_peer = false;
-	static const socklen_t sizes[] = { sizeof(struct sockaddr_in6),
-					   sizeof(struct sockaddr_in) };
-	if (!getpeername(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }))
-		is_peer = address.ss_family != AF_UNIX || has_path(&address);
-	// Unlike getpeername, this knows the peer of a connection that is opening or has closed.
-	array_each(size, sizes, address.ss_family ? 0 : LENGTH(sizes))
-		is_peer = is_peer ||
-			  !getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &(socklen_t){ *size });
-	if (!is_peer || (address.ss_family == AF_UNIX && !has_path(&address)))
+	struct sockaddr_storage address = { 0 };
+	bool is_peer =
+		!getpeername(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }) ||
+		get_unconnected_peer(fd, &address);
+	if (address.ss_family == AF_UNIX && !has_path(&address))
+		is_peer = false;
+	if (!is_peer)
 		getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
 	return socket_name(&address, type, is_peer, inode);
 }

@@ -28,7 +28,8 @@ bool task_read(pid_t pid, pid_t tid, const char *file, char *text, size_t size)
 bool task_stat_parse(const char *text, struct task_stat *ret)
 {
 	// The name may hold anything, so it runs to the last parenthesis.
-	const char *open = strchr(text, '('), *close = strrchr(text, ')');
+	const char *open = strchr(text, '(');
+	const char *close = strrchr(text, ')');
 	if (!open || !close || close < open || close[1] != ' ' || !close[2])
 		return false;
 	snprintf(ret->name, sizeof(ret->name), "%.*s", (int)(close - open - 1), open + 1);
@@ -107,6 +108,7 @@ bool task_status(pid_t pid, pid_t tid, struct task_status *ret)
 	char text[16384]; // the list of groups comes before the signals, and can be long
 	if (!task_read(pid, tid, "status", text, sizeof(text)))
 		return false;
+	// NStgid lists the pid in each nested namespace, with the innermost last.
 	const char *ids = strstr(text, "\nNStgid:");
 	const char *inner = ids ? memrchr(ids, '\t', strchrnul(ids + 1, '\n') - ids) : NULL;
 	*ret = (struct task_status){
@@ -129,10 +131,13 @@ size_t task_list(pid_t pid, pid_t **ret)
 	cleanup_closedir DIR *folder = opendir(path);
 	size_t count = 0;
 	*ret = NULL;
-	uint32_t id;
-	for (struct dirent *entry; folder && (entry = readdir(folder));)
+	if (!folder)
+		return 0;
+	for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+		uint32_t id;
 		if (id_parse(entry->d_name, &id))
 			array_push(*ret, count, (pid_t)id);
+	}
 	return count;
 }
 
@@ -151,7 +156,8 @@ pid_t task_find_alive(pid_t pid)
 bool task_process_runs(pid_t pid, uint64_t start)
 {
 	struct task_stat stat;
-	// While another thread execs, the first can be caught on its way out: so look twice.
+	// While another thread execs, the first thread can briefly look dead and alone. So look
+	// twice.
 	for (int look = 0; look < 2; look++)
 		if (task_stat(pid, pid, &stat) && stat.start == start &&
 		    (is_living(&stat) || stat.threads > 1))

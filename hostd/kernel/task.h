@@ -22,9 +22,9 @@ bool task_is_alive(pid_t pid, pid_t tid);
 bool task_name(pid_t pid, pid_t tid, char ret[16]);
 // Whether the thread is the parent of a process. Kernels without CONFIG_PROC_CHILDREN say no.
 bool task_has_children(pid_t pid, pid_t tid);
-// CPU time so far, or -1.
+// Returns the thread's CPU time so far, or -1.
 int64_t task_runtime(pid_t pid, pid_t tid);
-// How often it has been given a CPU, by the text of its schedstat.
+// Returns how often a thread has been given a CPU, from the text of its schedstat file.
 uint64_t task_runs_in(const char *schedule);
 
 struct task_status {
@@ -33,21 +33,23 @@ struct task_status {
 	pid_t inner_pid; // as the process itself knows it
 	uint32_t threads;
 	bool has_seccomp;
-	uint64_t pending, blocked, caught, ignored; // signals, from bit 0
+	uint64_t pending, blocked, caught, ignored; // sets of signals: bit 0 is signal 1
 };
 
 bool task_status(pid_t pid, pid_t tid, struct task_status *ret);
 
-// The threads of a process, in order of creation; with pid 0, the processes of the host.
+// Lists the threads of a process in order of creation, or with pid 0 the processes of the host.
+// Returns their number.
 size_t task_list(pid_t pid, pid_t **ret);
-// A living thread through which to read the process, whose first thread may have ended; or 0.
+// Returns a living thread through which to read the process, whose first thread may have ended; or
+// 0.
 pid_t task_find_alive(pid_t pid);
 // Whether this very process still runs, and not another with its pid.
 bool task_process_runs(pid_t pid, uint64_t start);
-// The present, on the scale of task_stat.start.
+// Returns the present time, on the scale of task_stat.start.
 uint64_t task_ticks_now(void);
-// How far its time namespace, or with 0 ours, sets the monotonic clock ahead of the kernel's own,
-// which perf events and BPF keep to.
+// Returns how far the thread's time namespace sets the monotonic clock ahead of the kernel's own,
+// which perf events and BPF use. A tid of 0 means the caller.
 int64_t task_clock_offset(pid_t tid);
-// A number under /proc/sys, or the fallback where the kernel has no such setting.
+// Returns a number under /proc/sys, or the fallback where the kernel has no such setting.
 long sysctl_number(const char *name, long fallback);

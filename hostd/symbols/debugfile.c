@@ -15,10 +15,12 @@ enum {
 	LARGEST_MINI = 256 << 20
 };
 
-// By build id; or else by the debuglink's checksum; or else by the place and size of the code.
+// Whether the debug file is of the same build: by the build id, or else by the debuglink's
+// checksum, or else by the address and size of the code.
 static bool belongs(Elf *debug, Elf *elf)
 {
-	cleanup_free char *id = image_build_id(elf), *its_id = image_build_id(debug);
+	cleanup_free char *id = image_build_id(elf);
+	cleanup_free char *its_id = image_build_id(debug);
 	if (id)
 		return its_id && !strcmp(its_id, id);
 	GElf_Word checksum;
@@ -34,9 +36,9 @@ static bool belongs(Elf *debug, Elf *elf)
 static Elf *try_file(Elf *elf, const char *path, struct strings *stale)
 {
 	struct stat status;
-	cleanup_close int fd = stat(path, &status) || !S_ISREG(status.st_mode)
-				       ? -1
-				       : open(path, O_RDONLY | O_CLOEXEC);
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 	Elf *debug = fd < 0 ? NULL : image_open(fd);
 	bool adds = image_has_dwarf(debug) || (image_has_symtab(debug) && !image_has_symtab(elf));
 	if (adds && belongs(debug, elf))
@@ -47,11 +49,13 @@ static Elf *try_file(Elf *elf, const char *path, struct strings *stale)
 	return NULL;
 }
 
-Elf *debugfile_find(Elf *elf, const struct debug_search *search)
+// Lists the paths at which debug information is kept by convention, in the order to try them.
+static void list_places(Elf *elf, const struct debug_search *search, struct strings *ret)
 {
-	const char *root = search->root, *path = search->path;
+	const char *root = search->root;
+	const char *path = search->path;
 	int folder = (int)(path_base(path) - path) - 1;
-	cleanup_strings struct strings folders = { 0 }, places = { 0 };
+	cleanup_strings struct strings folders = { 0 };
 	array_each(more, search->more->items, search->more->count)
 		strings_add(&folders, *more);
 	strings_addf(&folders, "%s%.*s", root, folder, path);
@@ -62,25 +66,37 @@ Elf *debugfile_find(Elf *elf, const struct debug_search *search)
 	array_push(folders.items, folders.count, file_expand_home("~/.cache/debuginfod_client"));
 
 	cleanup_free char *id = image_build_id(elf);
+	const char *link = dwelf_elf_gnu_debuglink(elf, &(GElf_Word){ 0 });
 	array_each(each, folders.items, folders.count)
-		debugplaces_list(*each, path, id ?: "",
-				 dwelf_elf_gnu_debuglink(elf, &(GElf_Word){ 0 }) ?: "", &places);
-	Elf *debug = NULL;
-	array_each(file, search->more->items, search->more->count)
-		debug = debug
-				?: try_file(elf, *file,
-					    starts_with(path_base(*file), path_base(path))
-						    ? search->stale
-						    : NULL);
-	array_each(place, places.items, places.count)
-		debug = debug ?: try_file(elf, *place, search->stale);
-	return debug;
+		debugplaces_list(*each, path, id ?: "", link ?: "", ret);
+}
+
+Elf *debugfile_find(Elf *elf, const struct debug_search *search)
+{
+	array_each(file, search->more->items, search->more->count) {
+		// The user's files are tried for every object, so only one with its name can be
+		// stale.
+		bool has_its_name = starts_with(path_base(*file), path_base(search->path));
+		Elf *debug = try_file(elf, *file, has_its_name ? search->stale : NULL);
+		if (debug)
+			return debug;
+	}
+	cleanup_strings struct strings places = { 0 };
+	list_places(elf, search, &places);
+	array_each(place, places.items, places.count) {
+		Elf *debug = try_file(elf, *place, search->stale);
+		if (debug)
+			return debug;
+	}
+	return NULL;
 }
 
 Elf *debugfile_unpack_mini(Elf *elf, void **memory)
 {
 	Elf_Data *data = elf_rawdata(image_section(elf, ".gnu_debugdata", &(GElf_Shdr){ 0 }), NULL);
-	lzma_ret result = data && data->d_buf ? LZMA_BUF_ERROR : LZMA_DATA_ERROR;
+	if (!data || !data->d_buf)
+		return NULL;
+	lzma_ret result = LZMA_BUF_ERROR; // which means that the room was too small
 	size_t size = 0;
 	for (size_t room = 1 << 20; result == LZMA_BUF_ERROR && room <= LARGEST_MINI; room *= 4) {
 		*memory = xrealloc(*memory, room);

@@ -6,12 +6,14 @@
 #include "base/strings.h"
 
 struct debug_search {
-	const char *root; // the folder that the process sees as /
-	const char *path;
-	const struct strings *more; // folders and files
-	struct strings *stale;	    // files that have its name, but are of another build
+	const char *root;	    // the folder that the process sees as /
+	const char *path;	    // of the stripped file
+	const struct strings *more; // folders and files that the user has named
+	struct strings *stale; // gets the files that have the right name, but are of another build
 };
 
+// Returns NULL if there is none.
 Elf *debugfile_find(Elf *elf, const struct debug_search *search);
-// The symbols that MiniDebugInfo keeps within the file itself, or NULL. *memory must outlive them.
+// Returns the symbols that MiniDebugInfo keeps within the file itself, or NULL. *memory must
+// outlive them.
 Elf *debugfile_unpack_mini(Elf *elf, void **memory);

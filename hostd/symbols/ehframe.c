@@ -8,7 +8,7 @@
 #include "hostd/symbols/image.h"
 
 // .eh_frame_hdr as every linker writes it: four encodings, a pointer, a count, and the table. An
-// entry has its length, its common part, and then the function's start and size.
+// entry has its length, a pointer to its CIE, and then the function's start and size.
 enum {
 	COUNT_AT = 8,
 	TABLE_AT = 12,
@@ -49,7 +49,7 @@ static int compare_pairs(const void *a, const void *b)
 	return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
 }
 
-// Static programs have no table.
+// Makes the table that .eh_frame_hdr would hold. Static programs have none.
 static void make_table(struct ehframe *frames, Elf *elf)
 {
 	GElf_Shdr header;
@@ -60,16 +60,19 @@ static void make_table(struct ehframe *frames, Elf *elf)
 	frames->base = header.sh_addr;
 	frames->table = (last->p_vaddr + last->p_memsz + PAIR) / PAIR * PAIR;
 	Dwarf_CFI_Entry entry;
-	for (Dwarf_Off offset = 0, next; !dwarf_next_cfi((const unsigned char *)frames->file, data,
-							 true, offset, &next, &entry);
+	const unsigned char *identity = (const unsigned char *)frames->file; // e_ident
+	Dwarf_Off next;
+	for (Dwarf_Off offset = 0; !dwarf_next_cfi(identity, data, true, offset, &next, &entry);
 	     offset = next) {
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
 		frames->made = array_make_room(frames->made, frames->count, PAIR);
+		// The function's start is relative to the field that holds it.
+		uint64_t field = offset + START_IN_ENTRY;
 		frames->made[frames->count][0] =
-			(int32_t)(offset + START_IN_ENTRY +
-				  word_at(frames, frames->base + offset + START_IN_ENTRY));
-		frames->made[frames->count++][1] = (int32_t)offset;
+			(int32_t)(field + word_at(frames, frames->base + field));
+		frames->made[frames->count][1] = (int32_t)offset;
+		frames->count++;
 	}
 	array_sort(frames->made, frames->count, PAIR, compare_pairs);
 }
@@ -87,8 +90,8 @@ void ehframe_load(struct ehframe *frames, Elf *elf)
 		if (segment.p_type == PT_GNU_EH_FRAME)
 			frames->base = segment.p_vaddr;
 	}
-	if (!frames->base ||
-	    (uint32_t)word_at(frames, frames->base) >> 24 != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) {
+	uint32_t table_encoding = (uint32_t)word_at(frames, frames->base) >> 24;
+	if (!frames->base || table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) {
 		make_table(frames, elf);
 		return;
 	}
@@ -113,9 +116,12 @@ bool ehframe_function_start(const struct ehframe *frames, uint64_t address, uint
 		else
 			high = middle;
 	}
+	if (!low)
+		return false;
 	uint64_t pair = frames->table + (low - 1) * PAIR;
-	int32_t start = word_at(frames, pair), entry = word_at(frames, pair + sizeof(start));
-	if (!low || wanted - start >= word_at(frames, frames->base + entry + SIZE_IN_ENTRY))
+	int32_t start = word_at(frames, pair);
+	int32_t entry = word_at(frames, pair + sizeof(start));
+	if (wanted - start >= word_at(frames, frames->base + entry + SIZE_IN_ENTRY))
 		return false;
 	*ret = frames->base + start;
 	return true;

@@ -1,5 +1,5 @@
-// A file's unwind entries, which stripping leaves, and its bytes as they would be loaded. Nothing
-// changes after ehframe_load, so this needs no lock.
+// A file's unwind entries (.eh_frame), which survive stripping, and its bytes as they would be
+// loaded. Nothing changes after ehframe_load, so this needs no lock.
 #pragma once
 
 #include <gelf.h>
@@ -16,11 +16,14 @@ struct ehframe {
 	// Sorted pairs of a function's start and its entry, both relative to the base.
 	uint64_t base, table;
 	size_t count;
-	int32_t (*made)[2]; // where the linker wrote none: it then seems to lie past all segments
+	// The table, if the linker wrote none. ehframe_read shows it at an address past all
+	// segments.
+	int32_t (*made)[2];
 };
 
 void ehframe_load(struct ehframe *frames, Elf *elf);
 void ehframe_clear(struct ehframe *frames);
-// What is left of `size` at the end of a segment reads as zeros.
+// Any part of `size` that lies past the end of the segment reads as zeros.
 bool ehframe_read(const struct ehframe *frames, uint64_t address, void *bytes, size_t size);
+// Finds the start of the function that holds an address. Returns false if no entry covers it.
 bool ehframe_function_start(const struct ehframe *frames, uint64_t address, uint64_t *ret);

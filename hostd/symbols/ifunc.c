@@ -29,25 +29,37 @@ static bool is_for_symbol(const struct search *search, const struct region *regi
 	return !strcmp(elf_strptr(elf, symbols_header.sh_link, entry.st_name) ?: "", wanted);
 }
 
-// A slot that has yet to be filled leads to its own object's stub.
-static uint64_t search_in(const struct search *search, const struct region *region)
+// Returns the function that the relocation's slot points to, or 0.
+static uint64_t read_slot(const struct search *search, const struct region *region,
+			  const GElf_Rela *relocation)
 {
 	const struct region *home = search->home;
-	GElf_Shdr header;
-	GElf_Rela relocation;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(region->object->elf, section));) {
-		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_RELA
-					 ? elf_getdata(section, NULL)
-					 : NULL;
+	uint64_t value = 0;
+	memory_read(search->tid, region->bias + relocation->r_offset, &value, sizeof(value));
+	if (value < home->begin || value >= home->end)
+		return 0;
+	// A slot that has yet to be filled points into its own object's PLT.
+	if (starts_with(image_section_at(home->object->elf, value - home->bias), ".plt"))
+		return 0;
+	return value;
+}
+
+static uint64_t search_in(const struct search *search, const struct region *region)
+{
+	Elf *elf = region->object->elf;
+	for (Elf_Scn *section = elf_nextscn(elf, NULL); section;
+	     section = elf_nextscn(elf, section)) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+		GElf_Rela relocation;
 		for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-			uint64_t value = 0;
-			if (is_for_symbol(search, region, &header, &relocation))
-				memory_read(search->tid, region->bias + relocation.r_offset, &value,
-					    sizeof(value));
-			if (value >= home->begin && value < home->end &&
-			    !starts_with(image_section_at(home->object->elf, value - home->bias),
-					 ".plt"))
-				return value;
+			if (!is_for_symbol(search, region, &header, &relocation))
+				continue;
+			uint64_t function = read_slot(search, region, &relocation);
+			if (function)
+				return function;
 		}
 	}
 	return 0;

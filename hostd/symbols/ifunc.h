@@ -3,7 +3,8 @@
 
 #include "hostd/symbols/space.h"
 
-// No code is run for this: the answer is in a slot that the dynamic loader has filled. 0 if none
-// has been. The region's object must be locked.
+// Returns the function's address, as found in a slot that the dynamic loader has filled; or 0 if
+// there is no such slot yet. No code is run. `home` is the symbol's region, whose object must be
+// locked.
 uint64_t ifunc_resolve(const struct space *space, const struct region *home,
 		       const struct symbol *symbol);

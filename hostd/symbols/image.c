@@ -19,13 +19,15 @@ Elf *image_open(int fd)
 Elf *image_of_vdso(void)
 {
 	Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	if (!header)
+		return NULL;
 	elf_version(EV_CURRENT);
-	return header ? elf_memory((char *)header,
-				   header->e_shoff + (size_t)header->e_shnum * header->e_shentsize)
-		      : NULL;
+	// The section headers come last.
+	return elf_memory((char *)header,
+			  header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
 }
 
-// Segments share pages, so only an executable one can vouch for an offset of code.
+// Only segments with the flag count, because segments of different kinds share pages of the file.
 static bool translate(Elf *elf, uint32_t flag, uint64_t value, bool to_address, uint64_t *ret)
 {
 	GElf_Phdr segment;
@@ -59,10 +61,12 @@ char *image_build_id(Elf *elf)
 {
 	const void *bytes;
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+	if (size <= 1)
+		return NULL;
 	struct buffer text = { 0 };
 	for (ssize_t i = 0; i < size; i++)
 		buffer_printf(&text, "%02x", ((const uint8_t *)bytes)[i]);
-	return size > 1 ? buffer_take(&text) : (buffer_clear(&text), NULL);
+	return buffer_take(&text);
 }
 
 Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header)
@@ -70,7 +74,8 @@ Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header)
 	size_t names;
 	if (elf_getshdrstrndx(elf, &names))
 		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+	for (Elf_Scn *section = elf_nextscn(elf, NULL); section;
+	     section = elf_nextscn(elf, section))
 		if (gelf_getshdr(section, header) &&
 		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
 			return section;
@@ -95,7 +100,8 @@ const char *image_section_at(Elf *elf, uint64_t address)
 	GElf_Shdr header;
 	if (elf_getshdrstrndx(elf, &names))
 		return "";
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+	for (Elf_Scn *section = elf_nextscn(elf, NULL); section;
+	     section = elf_nextscn(elf, section))
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
 		    address - header.sh_addr < header.sh_size)
 			return elf_strptr(elf, names, header.sh_name) ?: "";
@@ -105,9 +111,10 @@ const char *image_section_at(Elf *elf, uint64_t address)
 uint64_t image_variable(Elf *elf, const char *name)
 {
 	GElf_Shdr header = { 0 };
-	Elf_Data *data = elf_getdata(image_section(elf, ".symtab", &header)
-					     ?: image_section(elf, ".dynsym", &header),
-				     NULL);
+	Elf_Scn *symbols = image_section(elf, ".symtab", &header);
+	if (!symbols)
+		symbols = image_section(elf, ".dynsym", &header);
+	Elf_Data *data = elf_getdata(symbols, NULL);
 	uint64_t address = 0;
 	GElf_Sym entry;
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {

@@ -3,7 +3,7 @@
 
 #include "hostd/symbols/lines.h"
 
-// Where an instruction is, in words.
+// The function and source line of an instruction.
 struct place {
 	char *function; // "object+0x1a0" where there is no symbol
 	char *file;	// or NULL
@@ -16,10 +16,10 @@ struct places {
 	size_t count;
 };
 
-// The last place is the function that holds the address. Those that are inlined there are added,
-// outermost first, and each caller's line becomes that of its call.
+// The last of `places` must be the function that holds the address. This appends the functions that
+// are inlined there, outermost first, and sets each caller's line to that of its call.
 void inlines_expand(const struct lines *lines, uint64_t address, struct places *places);
-// How many copies there are of the function at an address, in its own source file's code.
+// Counts the inlined copies of the function at an address, within its own compilation unit.
 size_t inlines_count_copies(const struct lines *lines, uint64_t address);
 void place_clear(struct place *place);
 void places_clear(struct places *places);

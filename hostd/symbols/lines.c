@@ -21,17 +21,24 @@ static bool next_unit(const struct lines *lines, Dwarf_CU **position, Dwarf_Die 
 	       !dwarf_get_units(lines->dwarf, *position, position, NULL, NULL, ret, NULL);
 }
 
+static void add_ranges(struct lines *lines, Dwarf_Die *unit)
+{
+	Dwarf_Addr base, begin, end;
+	ptrdiff_t next = dwarf_ranges(unit, 0, &base, &begin, &end);
+	while (next > 0) {
+		if (begin && begin < end) // the linker moves discarded code to 0
+			array_push(lines->ranges, lines->count, { begin, end, *unit });
+		next = dwarf_ranges(unit, next, &base, &begin, &end);
+	}
+}
+
 void lines_load(struct lines *lines, Elf *elf, Elf *debug)
 {
-	lines->dwarf = debug || elf ? dwarf_begin_elf(debug ?: elf, DWARF_C_READ, NULL) : NULL;
+	Elf *source = debug ?: elf;
+	lines->dwarf = source ? dwarf_begin_elf(source, DWARF_C_READ, NULL) : NULL;
 	Dwarf_Die unit;
-	for (Dwarf_CU *position = NULL; next_unit(lines, &position, &unit);) {
-		Dwarf_Addr base, begin, end;
-		for (ptrdiff_t next = 0;
-		     (next = dwarf_ranges(&unit, next, &base, &begin, &end)) > 0;)
-			if (begin && begin < end) // the linker moves discarded code to 0
-				array_push(lines->ranges, lines->count, { begin, end, unit });
-	}
+	for (Dwarf_CU *position = NULL; next_unit(lines, &position, &unit);)
+		add_ranges(lines, &unit);
 	array_sort(lines->ranges, lines->count, sizeof(*lines->ranges), compare_ranges);
 }
 
@@ -44,18 +51,21 @@ char *lines_full_path(Dwarf_Die *unit, const char *file)
 	return xasprintf("%s/%s", folder, file);
 }
 
-static int compare_address(const void *address, const void *item)
+static int compare_address(const void *key, const void *item)
 {
+	uint64_t address = *(const uint64_t *)key;
 	const struct unit_range *range = item;
-	return (*(const uint64_t *)address >= range->end) -
-	       (*(const uint64_t *)address < range->begin);
+	if (address < range->begin)
+		return -1;
+	return address < range->end ? 0 : 1;
 }
 
 Dwarf_Die *lines_unit_at(const struct lines *lines, uint64_t address)
 {
-	struct unit_range *range = lines->count ? bsearch(&address, lines->ranges, lines->count,
-							  sizeof(*range), compare_address)
-						: NULL;
+	if (!lines->count)
+		return NULL;
+	struct unit_range *range =
+		bsearch(&address, lines->ranges, lines->count, sizeof(*range), compare_address);
 	return range ? &range->unit : NULL;
 }
 
@@ -81,18 +91,18 @@ static bool is_file(Dwarf_Die *unit, const char *source, const char *wanted)
 	return ends_with(path, wanted) && (!lead || path[lead - 1] == '/');
 }
 
-// The function, or inlined copy of one, that an address is in. A line is entered once in each.
+// Returns the offset of the innermost function or inlined copy that holds the address, or 0.
 static Dwarf_Off copy_at(Dwarf_Die *parent, uint64_t address)
 {
 	Dwarf_Die child;
 	for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
 		int tag = dwarf_tag(&child);
 		bool holds = dwarf_haspc(&child, address) > 0;
-		Dwarf_Off inner = holds || tag == DW_TAG_namespace || tag == DW_TAG_module
-					  ? copy_at(&child, address)
-					  : 0;
-		if (inner)
-			return inner;
+		if (holds || tag == DW_TAG_namespace || tag == DW_TAG_module) {
+			Dwarf_Off inner = copy_at(&child, address);
+			if (inner)
+				return inner;
+		}
 		if (holds && (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine))
 			return dwarf_dieoffset(&child);
 	}
@@ -101,10 +111,11 @@ static Dwarf_Off copy_at(Dwarf_Die *parent, uint64_t address)
 
 struct search {
 	const char *file;
-	int wanted, best;
+	int wanted;
+	int best; // the first line with code at or after the wanted one, so far
 	bool file_seen;
 	struct addresses *found;
-	struct addresses copies;
+	struct addresses copies; // the function or inlined copy of each address found
 };
 
 static void consider(struct search *search, Dwarf_Die *unit, Dwarf_Line *row)
@@ -120,9 +131,12 @@ static void consider(struct search *search, Dwarf_Die *unit, Dwarf_Line *row)
 	if (!is_statement || is_end || line < search->wanted || line > search->best ||
 	    dwarf_haspc(unit, address) <= 0)
 		return;
-	if (line < search->best)
-		search->found->count = search->copies.count = 0;
+	if (line < search->best) {
+		search->found->count = 0;
+		search->copies.count = 0;
+	}
 	search->best = line;
+	// A line has many rows, of which only the first in each copy is taken.
 	Dwarf_Off copy = copy_at(unit, address) ?: dwarf_dieoffset(unit);
 	array_each(known, search->copies.items, search->copies.count)
 		if (*known == copy)

@@ -1,4 +1,4 @@
-// Names that come as lines of text.
+// Symbols that are listed in a text file.
 #include "hostd/symbols/listed.h"
 
 #include <fcntl.h>
@@ -41,25 +41,32 @@ bool listed_kernel_is_readable(void)
 	return false;
 }
 
-// "ADDRESS KIND NAME [MODULE]", or "ADDRESS SIZE NAME".
+// The kernel's lines are "ADDRESS KIND NAME [MODULE]", and a perf map's "ADDRESS SIZE NAME".
 bool listed_parse_line(char *line, bool is_kernel, struct symbol *ret)
 {
 	char *next;
-	*ret = (struct symbol){ .address = strtoull(line, &next, 16),
-				.size = LARGEST_KERNEL_FUNCTION };
-	if (*next != ' ' || (is_kernel && (!next[1] || !strchr("tTwW", next[1]))))
+	*ret = (struct symbol){ .address = strtoull(line, &next, 16) };
+	if (*next != ' ')
 		return false;
-	if (is_kernel)
+	if (is_kernel) {
+		bool is_code = next[1] && strchr("tTwW", next[1]);
+		if (!is_code)
+			return false;
 		next += 2;
-	else
+		ret->size = LARGEST_KERNEL_FUNCTION;
+	} else {
 		ret->size = strtoull(next, &next, 16);
-	ret->name = next += strspn(next, " ");
+	}
+	next += strspn(next, " ");
 	next[strcspn(next, is_kernel ? "\t\n" : "\r\n")] = '\0';
+	ret->name = next;
+	// The kernel's __pfx_ symbols name the padding before functions.
 	return ret->address && ret->size && *ret->name && !starts_with(ret->name, "__pfx_");
 }
 
-// A map in /tmp could be anybody's.
-static const char *find_news(struct listed_names *listed)
+// Returns the file's path if it is new or has changed its size, and otherwise NULL. Anybody can
+// write to /tmp, so a map counts only if root or the process's owner has made it.
+static const char *find_changed_file(struct listed_names *listed)
 {
 	struct stat status;
 	array_each(path, listed->paths, LENGTH(listed->paths)) {
@@ -75,7 +82,7 @@ static const char *find_news(struct listed_names *listed)
 
 void listed_update(struct listed_names *listed, struct symtab *table)
 {
-	const char *path = find_news(listed);
+	const char *path = find_changed_file(listed);
 	if (!path)
 		return;
 	struct buffer text = { 0 };
@@ -84,10 +91,11 @@ void listed_update(struct listed_names *listed, struct symtab *table)
 	listed->text = buffer_take(&text);
 	table->count = 0;
 	struct symbol symbol;
-	for (char *rest = listed->text, *line; (line = strsep(&rest, "\n"));) {
+	for (char *rest = listed->text; rest;) {
+		char *line = strsep(&rest, "\n");
 		if (!listed_parse_line(line, listed->is_kernel, &symbol))
 			continue;
-		symbol.rank = -(int)table->count; // of two at one address, the later
+		symbol.rank = -(int)table->count; // of two symbols at one address, show the later
 		array_push(table->items, table->count, symbol);
 	}
 	symtab_sort(table);

@@ -1,12 +1,11 @@
-// Names that come as lines of text: the kernel's, and those that a JIT compiler writes to
-// perf-PID.map.
+// Symbols that are listed in a text file: /proc/kallsyms, or a JIT compiler's perf-PID.map.
 #pragma once
 
 #include "hostd/symbols/symtab.h"
 #include <sys/types.h>
 
 struct listed_names {
-	char *paths[2]; // through the process's root, and for when it has gone
+	char *paths[2]; // through the process's root, and in our /tmp for after the process ends
 	uid_t owner;
 	bool is_kernel;
 	char *text;
@@ -18,6 +17,6 @@ struct listed_names *listed_of_process(pid_t pid);
 bool listed_kernel_is_readable(void);
 // Reads the file if it is new or has grown.
 void listed_update(struct listed_names *listed, struct symtab *table);
-// False for a line that names no code. The name points into the line.
+// Returns false for a line that names no code. The name points into the line.
 bool listed_parse_line(char *line, bool is_kernel, struct symbol *ret);
 void listed_free(struct listed_names *listed);

@@ -31,7 +31,7 @@ static bool is_library(const struct object *object)
 	return ends_with(name, ".so") || strstr(name, ".so.");
 }
 
-// NULL if it is known.
+// Returns the new site, or NULL if the address is in the list already.
 static Wire__Site *add_site(struct sites *sites, const struct region *region, uint64_t address,
 			    bool unaligned)
 {
@@ -45,16 +45,19 @@ static Wire__Site *add_site(struct sites *sites, const struct region *region, ui
 	return sites->items[sites->count - 1];
 }
 
+// Takes an address as the file's symbols have it. Adds nothing if the region does not map it.
 static Wire__Site *add_in_region(struct sites *sites, const struct region *region, uint64_t in_file)
 {
 	uint64_t offset;
-	return image_offset_of(region->object->elf, in_file, &offset) &&
-			       offset - region->offset < region->end - region->begin
-		       ? add_site(sites, region, region->begin + (offset - region->offset), false)
-		       : NULL;
+	if (!image_offset_of(region->object->elf, in_file, &offset))
+		return NULL;
+	uint64_t within = offset - region->offset;
+	if (within >= region->end - region->begin)
+		return NULL;
+	return add_site(sites, region, region->begin + within, false);
 }
 
-// "libc", "libc.so.6", "libm*" or a path; and as in DTrace, "a.out" for any program.
+// `library` is "libc", "libc.so.6", "libm*" or a path. As in DTrace, "a.out" means any program.
 static bool is_named(const struct object *object, const char *library)
 {
 	const char *name = strchr(library, '/') ? object->path : path_base(object->path);
@@ -68,13 +71,20 @@ static bool is_glob(const struct query *query)
 	       !strstr(query->function, "operator");
 }
 
+static bool is_function_meant(const struct query *query, const struct symbol *symbol)
+{
+	if (is_glob(query))
+		return symbol_matches(symbol, query->function);
+	return symbol_is_called(symbol, query->function);
+}
+
 static struct error *search_functions(const struct region *region, const struct query *query,
 				      struct sites *ret)
 {
 	const struct symtab *table = object_symtab(region->object);
 	for (size_t i = table->count; i-- && ret->count <= MOST_SITES;) { // the best alias first
 		const struct symbol *symbol = &table->items[i];
-		if (!(is_glob(query) ? symbol_matches : symbol_is_called)(symbol, query->function))
+		if (!is_function_meant(query, symbol))
 			continue;
 		uint64_t chosen = symbol->is_indirect ? ifunc_resolve(query->space, region, symbol)
 						      : region->bias + symbol->address;
@@ -84,25 +94,32 @@ static struct error *search_functions(const struct region *region, const struct 
 					 "called, or name a variant from list -v functions '*%s*'.",
 					 query->function, path_base(region->object->path),
 					 query->function);
-		Wire__Site *site =
-			chosen ? add_in_region(ret, region, chosen - region->bias) : NULL;
+		if (!chosen)
+			continue;
+		Wire__Site *site = add_in_region(ret, region, chosen - region->bias);
 		if (site && query->probe)
 			site->function = symbol_display_name(symbol, false);
 	}
 	return NULL;
 }
 
-// A marker's name has a dash where its source has two underscores. Its provider may end in the pid.
-static bool is_marker_meant(const struct query *query, const struct marker *marker, char **name)
+// As in DTrace, a marker's name has a dash where its source has two underscores.
+static char *dashed_name(const struct marker *marker)
 {
-	const Wire__Hook *probe = query->probe;
-	char *dashed = *name = xstrdup(marker->name);
-	for (char *pair; (pair = strstr(dashed, "__")); *pair = '-')
+	char *name = xstrdup(marker->name);
+	for (char *pair = strstr(name, "__"); pair; pair = strstr(pair, "__")) {
 		memmove(pair, pair + 1, strlen(pair));
-	cleanup_free char *numbered = xasprintf("%s%d", marker->provider, query->space->pid);
-	return (!*probe->provider || !fnmatch(probe->provider, marker->provider, 0) ||
-		!strcmp(probe->provider, numbered)) &&
-	       (!fnmatch(probe->marker, dashed, 0) || !fnmatch(probe->marker, marker->name, 0));
+		*pair = '-';
+	}
+	return name;
+}
+
+// A probe may leave the provider out, or append the pid to it.
+static bool is_provider_meant(const struct query *query, const struct marker *marker)
+{
+	const char *wanted = query->probe->provider;
+	cleanup_free char *with_pid = xasprintf("%s%d", marker->provider, query->space->pid);
+	return !*wanted || !fnmatch(wanted, marker->provider, 0) || !strcmp(wanted, with_pid);
 }
 
 static void add_operands(Wire__Site *site, const struct region *region, const char *list)
@@ -123,16 +140,18 @@ static struct error *search_markers(const struct region *region, const struct qu
 	cleanup_free struct marker *markers = NULL;
 	size_t count = markers_read(region->object->elf, &markers);
 	array_each(marker, markers, count) {
-		cleanup_free char *name = NULL;
-		if (!is_marker_meant(query, marker, &name))
+		cleanup_free char *name = dashed_name(marker);
+		const char *glob = query->probe->marker;
+		bool is_name_meant = !fnmatch(glob, name, 0) || !fnmatch(glob, marker->name, 0);
+		if (!is_name_meant || !is_provider_meant(query, marker))
 			continue;
 		const struct symbol *symbol = symtab_at(object_symtab(region->object),
 							&region->object->frames, marker->address);
 		cleanup_free char *function =
 			symbol ? symbol_display_name(symbol, false) : xstrdup("");
-		Wire__Site *site = *query->function && fnmatch(query->function, function, 0)
-					   ? NULL
-					   : add_in_region(ret, region, marker->address);
+		if (*query->function && fnmatch(query->function, function, 0))
+			continue;
+		Wire__Site *site = add_in_region(ret, region, marker->address);
 		if (!site)
 			continue;
 		site->function = take_ptr(function);
@@ -152,36 +171,63 @@ static struct error *search_lines(const struct region *region, const struct quer
 	array_each(address, found.items, found.count)
 		add_in_region(ret, region, *address);
 	free(found.items);
-	return is_known && !found.count
-		       ? error_new("%s has no code at or after line %u", query->file, query->line)
-		       : NULL;
+	if (is_known && !found.count)
+		return error_new("%s has no code at or after line %u", query->file, query->line);
+	return NULL;
+}
+
+static struct error *search_region(const struct region *region, const struct query *query,
+				   struct sites *ret)
+{
+	if (query->file)
+		return search_lines(region, query, ret);
+	if (query->probe && *query->probe->marker)
+		return search_markers(region, query, ret);
+	return search_functions(region, query, ret);
+}
+
+// Searches either the libraries or the program. Goes on after an error, and returns the first.
+static struct error *search_objects(const struct space *space, const struct query *query,
+				    bool libraries, struct sites *ret)
+{
+	struct error *err = NULL;
+	array_each(region, space->regions, space->count) {
+		struct object *object = region->object;
+		if (is_library(object) != libraries || !region->inode)
+			continue;
+		if (query->library && !is_named(object, query->library))
+			continue;
+		pthread_mutex_lock(&object->lock);
+		err = error_first(err, search_region(region, query, ret));
+		pthread_mutex_unlock(&object->lock);
+	}
+	return err;
+}
+
+static bool wants_more(const struct query *query, const struct sites *found)
+{
+	return !found->count || query->everywhere;
 }
 
 static struct error *search(const struct space *space, const struct query *query, struct sites *ret)
 {
 	cleanup_error struct error *err = NULL;
-	// What the program itself has comes first, and spares the reading of its libraries.
-	for (int libraries = 0; libraries < 2 && (!ret->count || query->everywhere) && !err;
-	     libraries++) {
-		array_each(region, space->regions, space->count) {
-			struct object *object = region->object;
-			if (is_library(object) != libraries || !region->inode ||
-			    (query->library && !is_named(object, query->library)))
-				continue;
-			pthread_mutex_lock(&object->lock);
-			err = error_first(err, (query->file ? search_lines
-						: query->probe && *query->probe->marker
-							? search_markers
-							: search_functions)(region, query, ret));
-			pthread_mutex_unlock(&object->lock);
-		}
-	}
-	ret->may_change |= (!ret->count || query->everywhere) && !err;
-	if (ret->count > MOST_SITES)
-		return error_first(take_ptr(err),
-				   error_new("%s is in more than the limit of %d places",
-					     query->function, MOST_SITES));
-	return query->file && ret->count ? NULL : take_ptr(err);
+	// The program comes first: a match there spares the reading of its libraries.
+	if (wants_more(query, ret))
+		err = search_objects(space, query, false, ret);
+	if (!err && wants_more(query, ret))
+		err = search_objects(space, query, true, ret);
+	if (!err && wants_more(query, ret))
+		ret->may_change = true;
+
+	if (!err && ret->count > MOST_SITES)
+		return error_new("%s is in more than the limit of %d places", query->function,
+				 MOST_SITES);
+	// Several objects can have a source file of that name. One with code for the line is
+	// enough.
+	if (query->file && ret->count && ret->count <= MOST_SITES)
+		return NULL;
+	return take_ptr(err);
 }
 
 static struct error *locate_address(const struct space *space, const char *text, struct sites *ret)
@@ -200,10 +246,10 @@ static struct error *locate_address(const struct space *space, const char *text,
 	return NULL;
 }
 
-// The first colon that is not part of a "::".
+// Returns the first colon that is not part of a "::", or NULL.
 static char *find_separator(char *text)
 {
-	for (char *colon = text; (colon = strchr(colon, ':')); colon += 2)
+	for (char *colon = strchr(text, ':'); colon; colon = strchr(colon + 2, ':'))
 		if (colon[1] != ':')
 			return colon;
 	return NULL;
@@ -211,7 +257,8 @@ static char *find_separator(char *text)
 
 struct error *locate(const struct space *space, const char *location, struct sites *ret)
 {
-	location += *location == '*'; // as in gdb
+	if (*location == '*') // gdb's mark of an address
+		location++;
 	cleanup_free char *text = xstrdup(location);
 	struct query query = { .space = space, .function = text };
 	char *colon = find_separator(text);
@@ -220,7 +267,10 @@ struct error *locate(const struct space *space, const char *location, struct sit
 	if (colon) {
 		*colon = '\0';
 		query.function = colon + 1;
-		*(id_parse(colon + 1, &query.line) ? &query.file : &query.library) = text;
+		if (id_parse(colon + 1, &query.line))
+			query.file = text;
+		else
+			query.library = text;
 	}
 	if (!*text || !*query.function)
 		return error_new("'%s' is not a function, library:function, file:line or address",
@@ -232,25 +282,28 @@ struct error *locate_hook(const struct space *space, const Wire__Hook *hook, str
 {
 	if (!hook->is_probe)
 		return locate(space, hook->function, ret);
-	return search(space,
-		      &(struct query){ space, *hook->library ? hook->library : NULL, hook->function,
-				       .probe = hook },
-		      ret);
+	struct query query = { .space = space,
+			       .library = *hook->library ? hook->library : NULL,
+			       .function = hook->function,
+			       .probe = hook };
+	return search(space, &query, ret);
 }
 
 void locate_everywhere(const struct space *space, const char *function, struct sites *ret)
 {
-	error_free(search(space, &(struct query){ space, .function = function, .everywhere = true },
-			  ret));
+	struct query query = { .space = space, .function = function, .everywhere = true };
+	error_free(search(space, &query, ret));
 }
 
 void locate_mention_copies(const struct space *space, const char *location,
 			   const Wire__Breakpoint *located, struct strings *warnings)
 {
+	const char *colon = strrchr(location, ':');
+	const char *last_part = colon ? colon + 1 : location;
+	if (isdigit((unsigned char)*last_part)) // a line or an address
+		return;
 	size_t copies = 0;
-	const char *last = strrchr(location, ':');
-	array_each(site, located->sites,
-		   isdigit((unsigned char)(last ? last[1] : *location)) ? 0 : located->n_sites) {
+	array_each(site, located->sites, located->n_sites) {
 		const struct region *region = space_find(space, (*site)->address);
 		pthread_mutex_lock(&region->object->lock);
 		copies += inlines_count_copies(object_lines(region->object),

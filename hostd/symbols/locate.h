@@ -10,16 +10,16 @@ struct sites {
 	bool may_change; // libraries that come or go could change the answer
 };
 
-// function, library:function, file.c:120 or 0x401000. Finding nothing is no error: a library that
-// has it may yet be loaded.
+// Finds a location: function, library:function, file.c:120 or 0x401000. Finding nothing is no
+// error: a library that has it may yet be loaded.
 struct error *locate(const struct space *space, const char *location, struct sites *ret);
-// The same; but a probe's sites get their names.
+// Finds a hook's location. A probe's names are globs, and each of its sites gets its own name.
 struct error *locate_hook(const struct space *space, const Wire__Hook *hook, struct sites *ret);
-// In the program and also in its libraries.
+// Finds a function in the libraries too, where locate would stop at the program's own.
 void locate_everywhere(const struct space *space, const char *function, struct sites *ret);
 // Warns if the function that was found has copies within its callers too.
 void locate_mention_copies(const struct space *space, const char *location,
 			   const Wire__Breakpoint *located, struct strings *warnings);
-// What the dynamic loader calls whenever it has loaded or unloaded something.
+// Finds the function that the dynamic loader calls whenever it has loaded or unloaded something.
 void locate_loader(const struct space *space, struct sites *ret);
 void locate_list(const struct space *space, const Wire__Symbols *request, Wire__Reply *reply);

@@ -4,9 +4,11 @@
 #include "hostd/symbols/image.h"
 
 struct marker {
-	uint64_t address, semaphore; // as the file's symbols have them; the second may be 0
+	// Both addresses are on the scale of the file's symbols.
+	uint64_t address;
+	uint64_t semaphore; // or 0
 	const char *provider, *name, *arguments;
 };
 
-// The texts are the file's own. The caller frees the array.
+// Returns their number. The strings point into the file. The caller frees the array.
 size_t markers_read(Elf *elf, struct marker **ret);

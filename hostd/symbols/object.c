@@ -23,7 +23,8 @@ static bool is_mapped_file(int fd, const struct stat *status, const struct mappi
 		 system.f_type == OVERLAYFS_SUPER_MAGIC));
 }
 
-// The very file that is mapped, though its path may by now lead to another.
+// Opens the very file that is mapped, though its path may by now lead to another. Returns -1 if it
+// cannot.
 static int open_mapped(pid_t tid, const struct mapping *mapping, struct stat *status)
 {
 	cleanup_strings struct strings paths = { 0 };
@@ -45,31 +46,38 @@ static int open_mapped(pid_t tid, const struct mapping *mapping, struct stat *st
 	return -1;
 }
 
+static void note_stale_files(struct objects *objects, const struct debug_search *search)
+{
+	array_each(path, search->stale->items, search->stale->count) {
+		const char *shown = *path;
+		if (starts_with(shown, search->root))
+			shown += strlen(search->root);
+		cleanup_free char *text = xasprintf(
+			"%s is not used: it is of another build than %s", shown, search->path);
+		strings_add_once(&objects->stale, text);
+	}
+}
+
 bool object_find_debug(struct objects *objects, struct object *object, pid_t tid)
 {
-	if (image_has_dwarf(object->elf) || image_has_dwarf(object->debug))
+	if (object->debug || image_has_dwarf(object->elf))
 		return true;
 	cleanup_free char *root = xasprintf("/proc/%d/root", tid);
 	cleanup_strings struct strings stale = { 0 };
-	Elf *found =
-		object->debug
-			? NULL
-			: debugfile_find(object->elf,
-					 &(struct debug_search){ root, object->path,
-								 &objects->debug_paths, &stale });
-	array_each(path, stale.items, found ? 0 : stale.count) {
-		cleanup_free char *text = xasprintf(
-			"%s is not used: it is of another build than %s",
-			*path + (starts_with(*path, root) ? strlen(root) : 0), object->path);
-		strings_add_once(&objects->stale, text);
+	struct debug_search search = {
+		.root = root, .path = object->path, .more = &objects->debug_paths, .stale = &stale
+	};
+	Elf *found = debugfile_find(object->elf, &search);
+	if (!found) {
+		note_stale_files(objects, &search);
+		return false;
 	}
-	if (found) {
-		object->debug = found;
-		object->has_symtab = object->has_lines = false;
-		lines_clear(&object->lines);
-		object->version++;
-	}
-	return object->debug;
+	object->debug = found;
+	object->has_symtab = false;
+	object->has_lines = false;
+	lines_clear(&object->lines);
+	object->version++;
+	return true;
 }
 
 void objects_take_warnings(struct objects *objects, struct strings *ret)
@@ -114,8 +122,12 @@ struct object *objects_get(struct objects *objects, pid_t pid, const struct mapp
 		return object;
 
 	object = add_object(objects, key, path);
-	object->listed = is_generated ? listed_of_process(pid) : NULL;
-	object->elf = !strcmp(path, "[vdso]") ? image_of_vdso() : fd >= 0 ? image_open(fd) : NULL;
+	if (is_generated)
+		object->listed = listed_of_process(pid);
+	if (!strcmp(path, "[vdso]"))
+		object->elf = image_of_vdso();
+	else if (fd >= 0)
+		object->elf = image_open(fd);
 	if (object->elf)
 		ehframe_load(&object->frames, object->elf);
 	if (object->elf && fd >= 0)
@@ -151,8 +163,8 @@ const struct symtab *object_symtab(struct object *object)
 	if (object->listed) {
 		listed_update(object->listed, &object->symtab);
 	} else if (!object->has_symtab) {
-		object->mini =
-			object->mini ?: debugfile_unpack_mini(object->elf, &object->mini_bytes);
+		if (!object->mini)
+			object->mini = debugfile_unpack_mini(object->elf, &object->mini_bytes);
 		symtab_load(&object->symtab, object->elf, object->debug, object->mini);
 	}
 	object->has_symtab = true;
@@ -178,8 +190,8 @@ static void describe_address(struct object *object, uint64_t address, struct pla
 	} else if (starts_with(image_section_at(object->elf, address), ".plt")) {
 		ret->function = xstrdup("[plt]");
 	} else {
-		ret->is_boundary |= ehframe_function_start(&object->frames, address, &start) &&
-				    start == address;
+		if (ehframe_function_start(&object->frames, address, &start) && start == address)
+			ret->is_boundary = true;
 		ret->function = xasprintf("%s+0x%" PRIx64, path_base(object->path), start);
 	}
 }
@@ -217,10 +229,13 @@ uint64_t object_find_listed(struct object *object, const char *name)
 {
 	pthread_mutex_lock(&object->lock);
 	const struct symtab *table = object_symtab(object);
-	const struct symbol *symbol = table->items, *end = symbol + table->count;
-	while (symbol < end && strcmp(symbol->name, name) != 0)
-		symbol++;
-	uint64_t address = symbol < end ? symbol->address : 0;
+	uint64_t address = 0;
+	array_each(symbol, table->items, table->count) {
+		if (!strcmp(symbol->name, name)) {
+			address = symbol->address;
+			break;
+		}
+	}
 	pthread_mutex_unlock(&object->lock);
 	return address;
 }

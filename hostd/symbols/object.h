@@ -12,15 +12,15 @@
 struct object {
 	char *key, *path;
 	struct ehframe frames;
-	uint16_t version; // of its names, which debug information may add to
+	uint16_t version; // grows when debug information adds to the object's names
 	Elf *elf, *debug; // either may be NULL
-	// libelf and libdw are not thread-safe: hold this for all below, and for the two above.
+	// libelf and libdw are not thread-safe: hold this to use elf, debug or any field below.
 	pthread_mutex_t lock;
 	bool has_symtab, has_lines;
 	struct symtab symtab;
-	Elf *mini;
+	Elf *mini; // MiniDebugInfo, unpacked into mini_bytes
 	void *mini_bytes;
-	struct listed_names *listed; // in place of a file
+	struct listed_names *listed; // for the kernel and generated code, which have no file
 	struct lines lines;
 	UT_hash_handle hh;
 };
@@ -29,28 +29,29 @@ struct objects {
 	struct object *table;
 	struct object *kernel;
 	struct strings debug_paths; // the user's folders and files
-	int upload;		    // the last of those that the shell has sent
-	struct strings stale;	    // debug files that were refused
-	size_t stale_told;
+	int upload;	      // the descriptor of the latest debug file that the shell has sent
+	struct strings stale; // debug files that were refused
+	size_t stale_told;    // how many of those the user has been warned of
 };
 
-// Never NULL: an object whose file is out of reach has no names.
+// Never returns NULL: an object whose file is out of reach has no names.
 struct object *objects_get(struct objects *objects, pid_t pid, const struct mapping *mapping);
 void objects_clear(struct objects *objects);
-// Its offsets are addresses.
+// The kernel's object takes addresses where others take file offsets.
 struct object *objects_kernel(struct objects *objects);
 void objects_take_warnings(struct objects *objects, struct strings *ret);
 
-// With the lock held.
+// Call these three with the object's lock held.
 const struct symtab *object_symtab(struct object *object);
 const struct lines *object_lines(struct object *object);
-// Looks again, through that thread. Gives whether it now has debug information.
+// Looks for separate debug information, also under that thread's root. Returns whether the object
+// now has any.
 bool object_find_debug(struct objects *objects, struct object *object, pid_t tid);
 
 // These take the lock themselves.
 void object_describe(struct object *object, uint64_t offset, struct place *ret);
-// The same place first, and then, if wanted, what is inlined there.
+// Adds the place that object_describe gives, and then, if wanted, the functions inlined there.
 void object_describe_all(struct object *object, uint64_t offset, bool with_inlined,
 			 struct places *ret);
-// The address of a name in its list, or 0.
+// Returns the address of a name in an object with listed symbols, or 0.
 uint64_t object_find_listed(struct object *object, const char *name);

@@ -7,32 +7,33 @@
 
 #define FRESH_TIME (50 * MILLISECOND)
 
-static int compare_address(const void *address, const void *item)
+static int compare_address(const void *key, const void *item)
 {
+	uint64_t address = *(const uint64_t *)key;
 	const struct region *region = item;
-	return (*(const uint64_t *)address >= region->end) -
-	       (*(const uint64_t *)address < region->begin);
+	if (address < region->begin)
+		return -1;
+	return address < region->end ? 0 : 1;
 }
 
 const struct region *space_find(const struct space *space, uint64_t address)
 {
-	return space->count ? bsearch(&address, space->regions, space->count, sizeof(struct region),
-				      compare_address)
-			    : NULL;
+	if (!space->count)
+		return NULL;
+	return bsearch(&address, space->regions, space->count, sizeof(struct region),
+		       compare_address);
 }
 
 static struct region make_region(const struct space *space, const struct mapping *mapping)
 {
-	// Generated code is known by its address.
+	struct region region = { .begin = mapping->begin,
+				 .end = mapping->end,
+				 .inode = mapping->inode };
 	bool is_generated = !mapping->inode && strcmp(mapping->path, "[vdso]") != 0;
-	struct region region = {
-		mapping->begin,
-		mapping->end,
-		is_generated ? mapping->begin : mapping->inode ? mapping->offset : 0,
-		mapping->inode,
-		NULL,
-		0
-	};
+	if (is_generated)
+		region.offset = mapping->begin; // a perf map names generated code by its address
+	else if (mapping->inode)
+		region.offset = mapping->offset;
 	const struct region *known = space_find(space, region.begin);
 	bool is_same = known && known->inode == region.inode &&
 		       region_offset(known, region.begin) == region.offset &&
@@ -84,6 +85,7 @@ bool space_keep_fresh(struct space *space)
 void space_map(struct space *space, const struct mapping *mapping)
 {
 	struct region added = make_region(space, mapping);
+	// The new mapping can split an old one in two.
 	struct region *regions = xcalloc(space->count + 2, sizeof(*regions));
 	size_t count = 0;
 	array_each(region, space->regions, space->count) {

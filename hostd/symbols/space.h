@@ -6,13 +6,13 @@
 struct region {
 	uint64_t begin, end, offset, inode;
 	struct object *object;
-	uint64_t bias; // from the addresses of its symbols to those in the process
+	uint64_t bias; // added to a symbol's address, gives its address in the process
 };
 
 struct space {
 	struct objects *objects;
 	pid_t pid;
-	struct region *regions; // sorted, and apart
+	struct region *regions; // sorted, and not overlapping
 	size_t count;
 	int64_t read_at;
 	// libunwind's cache of rules for these addresses, or NULL before the first stack is
@@ -22,8 +22,8 @@ struct space {
 
 // Reads the mappings anew. Those of a process that has ended are kept, for its last samples.
 void space_refresh(struct space *space);
-// The same, unless they have just been read: for those who get no news of them. Gives whether it
-// did.
+// Calls space_refresh unless the mappings have just been read, and returns whether it did. This is
+// for callers that get no perf records of new mappings.
 bool space_keep_fresh(struct space *space);
 // Adds a mapping, over whatever was there.
 void space_map(struct space *space, const struct mapping *mapping);

@@ -7,6 +7,16 @@
 #include "base/demangle.h"
 #include "base/strings.h"
 
+// Of aliases, prefers the one with the fewest leading underscores, then a global one, then the
+// shortest.
+static int rank_alias(const char *name, bool is_local)
+{
+	int obscurity = 2 * (int)MIN(strspn(name, "_"), 9);
+	if (is_local)
+		obscurity++;
+	return obscurity << 16 | (int)strnlen(name, 4096);
+}
+
 static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -18,17 +28,20 @@ static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const
 		    !name || !*name)
 			continue;
 		bool is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL;
-		int rank = (int)(MIN(strspn(name, "_"), 9) * 2 + is_local) << 16 |
-			   (int)strnlen(name, 4096);
 		array_push(table->items, table->count,
-			   { entry.st_value, entry.st_size, name, rank, type == STT_GNU_IFUNC });
+			   { .address = entry.st_value,
+			     .size = entry.st_size,
+			     .name = name,
+			     .rank = rank_alias(name, is_local),
+			     .is_indirect = type == STT_GNU_IFUNC });
 	}
 }
 
 static bool load_kind(struct symtab *table, Elf *elf, GElf_Word kind)
 {
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+	for (Elf_Scn *section = elf_nextscn(elf, NULL); section;
+	     section = elf_nextscn(elf, section))
 		if (gelf_getshdr(section, &header) && header.sh_type == kind)
 			load_section(table, elf, section, &header);
 	return table->count;
@@ -38,8 +51,15 @@ static bool load_kind(struct symtab *table, Elf *elf, GElf_Word kind)
 static int compare_symbols(const void *first, const void *second)
 {
 	const struct symbol *a = first, *b = second;
-	return COMPARE(a->address, b->address) ?: COMPARE(!b->size, !a->size) ?:
-	       COMPARE(b->rank, a->rank) ?: strcmp(b->name, a->name);
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	if (!a->size && b->size)
+		return -1;
+	if (a->size && !b->size)
+		return 1;
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	return strcmp(b->name, a->name);
 }
 
 void symtab_sort(struct symtab *table)
@@ -75,8 +95,9 @@ const struct symbol *symtab_at(const struct symtab *table, const struct ehframe 
 		return symbol;
 	// Assembly code often gives no size.
 	uint64_t start;
-	return ehframe_function_start(frames, address, &start) && start == symbol->address ? symbol
-											   : NULL;
+	if (ehframe_function_start(frames, address, &start) && start == symbol->address)
+		return symbol;
+	return NULL;
 }
 
 char *symbol_display_name(const struct symbol *symbol, bool with_parameters)
@@ -85,10 +106,12 @@ char *symbol_display_name(const struct symbol *symbol, bool with_parameters)
 	return demangle(unversioned, with_parameters) ?: take_ptr(unversioned);
 }
 
-// Every spelling holds the function's own identifier, so that most symbols need no demangling.
+// A quick test that spares most symbols the demangling: a mangled name contains the function's own
+// identifier, except for an operator.
 static bool may_be_called(const struct symbol *symbol, const char *name)
 {
-	size_t end = strcspn(name, "(<"), begin = end;
+	size_t end = strcspn(name, "(<");
+	size_t begin = end;
 	while (begin && (isalnum((unsigned char)name[begin - 1]) || name[begin - 1] == '_'))
 		begin--;
 	return strstr(name, "operator") ||
@@ -100,10 +123,12 @@ static void drop_template_arguments(char *name)
 	int depth = 0;
 	char *kept = name;
 	for (const char *next = name; *next; next++) {
-		depth += *next == '<';
+		if (*next == '<')
+			depth++;
 		if (!depth)
 			*kept++ = *next;
-		depth -= depth && *next == '>';
+		else if (*next == '>')
+			depth--;
 	}
 	*kept = '\0';
 }
@@ -116,7 +141,8 @@ static bool ends_with_name(const char *spelling, const char *name)
 	       (!lead || spelling[lead - 1] == ':' || spelling[lead - 1] == ' ');
 }
 
-// The compiler's whole copies of a function are entered like it; its split-off parts are not.
+// Whether the symbol is a part that the compiler has split off a function. Entering one is no call
+// of the function, whereas entering a whole copy such as f.constprop.0 is.
 static bool is_part(const struct symbol *symbol)
 {
 	return strstr(symbol->name, ".cold") || strstr(symbol->name, ".part.") ||

@@ -21,7 +21,7 @@ struct symtab {
 // Any of the files may be NULL.
 void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini);
 void symtab_sort(struct symtab *table);
-// The function that holds an address: never one that merely lies before it.
+// Returns the function that holds an address, or NULL: never one that merely lies before it.
 const struct symbol *symtab_at(const struct symtab *table, const struct ehframe *frames,
 			       uint64_t address);
 char *symbol_display_name(const struct symbol *symbol, bool with_parameters);
