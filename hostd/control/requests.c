@@ -171,7 +171,7 @@ static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 	struct tracee *tracee = NULL;
 	cleanup_error struct error *err = NULL;
 	if (target) {
-		shield_before_sample(target, request->tid);
+		shield_before_tracing(target, request->tid);
 		err = tracee_seize(target, request->tid, &tracee);
 	}
 	if (tracee) {
@@ -186,9 +186,12 @@ static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 
 static void follow(struct tracer *tracer, const Wire__Follow *request)
 {
+	struct target *target = request->on ? target_find(tracer, request->pid) : NULL;
+	if (target)
+		shield_before_tracing(target, request->tid);
 	follow_request(tracer, request);
-	struct target *target = target_find(tracer, request->pid);
-	if (target && request->on)
+	// The thread may have forked just before it was seized.
+	if (target)
 		shield_consider_children(target, request->tid);
 }
 

@@ -9,7 +9,7 @@
 
 #define REVIEW_INTERVAL SECOND
 #define SIGNALS_EXPECTED_FOR (10 * SECOND)
-#define SAMPLES_EXPECTED_FOR SECOND
+#define TRACING_EXPECTED_FOR SECOND
 
 enum {
 	STOPS_A_REVIEW = 5000,	   // for all of a process's waiters together
@@ -46,7 +46,7 @@ static bool has_other_tracing(const struct target *target)
 {
 	if (!target->interests)
 		return false;
-	if (plan_watches(target) || clock_now() < target->shield.samples_expected_until)
+	if (plan_watches(target) || clock_now() < target->shield.tracing_expected_until)
 		return true;
 	for (const struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
 		if (tracee->following.is_on)
@@ -97,9 +97,9 @@ void shield_consider_children(struct target *target, pid_t tid)
 		expect_signals(target);
 }
 
-void shield_before_sample(struct target *target, pid_t tid)
+void shield_before_tracing(struct target *target, pid_t tid)
 {
-	target->shield.samples_expected_until = clock_now() + SAMPLES_EXPECTED_FOR;
+	target->shield.tracing_expected_until = clock_now() + TRACING_EXPECTED_FOR;
 	shield_consider_children(target, tid);
 }
 

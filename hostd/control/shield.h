@@ -20,7 +20,7 @@ struct tracee;
 struct shield {
 	bool is_up;
 	int64_t signals_expected_until;
-	int64_t samples_expected_until;
+	int64_t tracing_expected_until;
 	int64_t next_review;
 	int stops_left; // how many more stops of waiters are allowed before the next review
 };
@@ -35,9 +35,9 @@ struct shielded_thread {
 // Call when a thread is about to be traced, or has created a task. Raises the shield if the thread
 // has children whose ends the process ignores.
 void shield_consider_children(struct target *target, pid_t tid);
-// Call before a thread is interrupted for a sample. Expects more samples, and considers its
-// children.
-void shield_before_sample(struct target *target, pid_t tid);
+// Call before a thread is seized for a sample or for its system calls. Expects tracing to go on for
+// a while, and considers the thread's children.
+void shield_before_tracing(struct target *target, pid_t tid);
 // A signal has ended the thread's wait. Raises the shield if the process ignores the signal.
 void shield_consider_signal(const struct tracee *tracee, int signal);
 // With all threads stopped: raises or lowers the shield to suit the new plans.
