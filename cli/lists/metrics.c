@@ -60,31 +60,45 @@ static struct error *add_readings(struct invocation *call, const char *prefix)
 	cleanup_strings struct strings known = { 0 };
 	cleanup_listing struct listing found = { 0 };
 	add_known(call, prefix, &known);
-	if (experiment)
-		TRY(experiment_flush(experiment)
-			    ?: experiment_list(experiment, catalog_metrics, &found));
+	if (!experiment)
+		return NULL;
+	TRY(experiment_flush(experiment));
+	TRY(experiment_list(experiment, catalog_metrics, &found));
 	array_each(item, found.items, found.count) {
-		cleanup_free char *instances =
-			xasprintf("%.0jd", item->number[2] > 1 ? item->number[2] : 0);
-		if ((uint64_t)item->number[0] - 1 < experiment->collector_count &&
-		    !strings_contain(&known, item->text[0]))
-			add(&call->table, prefix,
-			    &(struct described){ experiment->collectors[item->number[0] - 1]->name,
-						 item->text[0], item->text[1], item->text[2],
-						 instances, item->number[1] > 0 });
+		int64_t collector_id = item->number[0];
+		int64_t instance_count = item->number[2];
+		if (collector_id <= 0 || (uint64_t)collector_id > experiment->collector_count ||
+		    strings_contain(&known, item->text[0]))
+			continue;
+		cleanup_free char *instances = xasprintf("%jd", instance_count);
+		const struct described described = {
+			.collector = experiment->collectors[collector_id - 1]->name,
+			.name = item->text[0],
+			.unit = item->text[1],
+			.help = item->text[2],
+			.instances = instance_count > 1 ? instances : "",
+			.is_counter = item->number[1] > 0,
+		};
+		add(&call->table, prefix, &described);
 	}
 	return NULL;
+}
+
+static bool has_only_readings(const struct experiment *experiment)
+{
+	if (!experiment || !experiment->collector_count)
+		return false;
+	array_each(collector, experiment->collectors, experiment->collector_count)
+		if (!collector_has_readings(*collector))
+			return false;
+	return true;
 }
 
 struct error *list_metrics(struct invocation *call)
 {
 	const struct experiment *experiment = call->experiment;
-	const char *only = call->operands.count ? call->operands.items->text : NULL;
-	bool is_all_readings = experiment && experiment->collector_count;
-	array_each(collector, experiment ? experiment->collectors : NULL,
-		   experiment->collector_count)
-		is_all_readings &= collector_has_readings(*collector);
-	if (only || is_all_readings)
+	const char *only = call_operand(call);
+	if (only || has_only_readings(experiment))
 		TRY(add_readings(call, only ?: "*"));
 	bool names_collector = only && (builtin_collector(only) ||
 					(experiment && collectors_find(experiment, only)));
