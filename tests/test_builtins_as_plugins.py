@@ -113,3 +113,44 @@ def test_lines(sh, load_copy, host, folder):
     assert "1 lines were cut to 4,096 bytes" in sh.warnings
     numbers = same_view(sh, "log", "-v trace -m took", but=["time"])
     assert [(row["value"], row["unit"]) for row in numbers] == [(3, "ms"), (5, "ms")]
+
+
+def test_aggregations_at_functions_and_markers(sh, load_copy, start, either_host):
+    load_copy("probe", "probe/*.c")
+    program = start(either_host, "sorts")
+    sh(f"expCreate -v running {program.target}")
+    text = (
+        "sorts:gree?:entry { self->name = copyinstr(arg0); @callers[ufunc(ucaller)] = count() } "
+        "greet:return { @[self->name, copyinstr(retval), probemod, execname, rank] = count() } "
+        "shop:::sale { @sales[probename, copyinstr(arg2)] = min(arg0) }"
+    )
+    sh(f"setProbe '{text}'")
+    sh(f"expAttach copy program='{text}'")
+    for order in "greet-a", "greet-a", "sell":
+        program.order(order)
+    until(lambda: len(sh("expView copy")) == 3)
+    rows = same_view(sh, "probe", "", but=["probe"])
+    assert {row["aggregation"]: (row["key"], row["value"]) for row in rows} == {
+        "@": (["greet-a", "a", "sorts", "sorts", -1], 2),
+        "@callers": (["obey"], 2),
+        "@sales": (["sale", "pear"], -2),
+    }
+    assert mechanisms(sh) == [["breakpoint stops"], ["breakpoint stops"]]
+    program.finish()
+
+
+def test_events_of_trace_points(sh, load_copy, start, host):
+    """A program's points serve one collector at a time, and so each gets a program of its own."""
+    load_copy("trace", "trace.c")
+    programs = {name: start(host, "points") for name in ("trace", "copy")}
+    sh("expCreate -v running " + " ".join(program.target for program in programs.values()))
+    for name, program in programs.items():
+        sh(f"expAttach {program.target} {name} classes=STEPS,LOCKS")
+        # This is more than a collector of other events may keep singly in a second.
+        program.order("step 25000")
+    until(lambda: sh.total("copy", "events") == 27500)
+    assert by(same_view(sh, "trace", ""), "class", "events") == {"STEPS": 25000, "LOCKS": 2500}
+    options = "-v trace where data >= 24990"
+    events = same_view(sh, "trace", options, but=["time", "pid", "tid", "pcpu"])
+    assert [row["data"] for row in events] == list(range(24990, 25000)) and not sh.warnings
+    assert mechanisms(sh) == [["shared memory"], ["shared memory"]]

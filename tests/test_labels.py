@@ -46,3 +46,15 @@ def test_a_text_that_is_cut_is_reported(sh, plugin, start, host):
     calls = by(sh("expView verbose -v text"), "text", "calls")
     assert calls == {"x" * 4094 + "é": 1, "x" * 4095: 1, "x" * 4096: 2}
     assert "verbose has values of 'text' over the limit of 4,096 bytes; they are cut" in sh.warnings
+
+
+@pytest.mark.once
+def test_a_text_that_is_cut_in_a_probes_key_is_reported(sh, start, host):
+    program = start(host, "keys")
+    sh(f"expCreate -v running {program.target}")
+    for length in (255, 256):
+        sh(f"""setProbe 'target:entry {{ @["{"x" * length}"] = count() }}'""")
+    program.order("0 3")
+    assert sh("expView probe@1")[0]["key"] == ["x" * 255] and not sh.warnings
+    assert sh("expView probe@2")[0]["key"] == ["x" * 255]
+    assert "3 texts in keys were cut at 255 bytes" in sh.warnings

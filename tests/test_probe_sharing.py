@@ -109,6 +109,27 @@ def test_a_probe_without_a_hardware_breakpoint_says_so_at_once(sh, start, host):
 
 @pytest.mark.parametrize(
     "modifiers, words",
+    [
+        ("running", "probe@6 waits for libraries with a software breakpoint in the dynamic loader"),
+        ("running,nopatch", "probe@6 cannot wait for libraries, and may miss the calls"),
+    ],
+    ids=["software", "refused"],
+)
+def test_the_loader_without_a_hardware_breakpoint_is_reported(sh, start, host, modifiers, words):
+    program = start(host, "keys")
+    sh(f"expCreate -v {modifiers} {program.target}")
+    sh("setProbe 'absent:entry { @ = count() }'")
+    assert "hardware breakpoints are all in use" not in sh.warnings
+    sh("clearProbe 1")
+    for _ in range(4):
+        sh("setProbe 'target:entry { @ = count() }'")
+    sh("setProbe 'absent:entry { @ = count() }'")
+    assert words in sh.warnings and "hardware breakpoints are all in use" in sh.warnings
+    program.finish()
+
+
+@pytest.mark.parametrize(
+    "modifiers, words",
     [("running", "can add seconds to the start"), ("running,nostop", "will not be counted")],
 )
 def test_a_pending_probe_says_what_follows(sh, start, host, modifiers, words):

@@ -30,12 +30,23 @@ static struct saved_stack save_stack(struct subscription *subscription, struct u
 	return saved;
 }
 
+static bool is_from_trace_rings(const Wire__Event *event)
+{
+	return event->kind == WIRE__EVENT__KIND__TRACE_POINT ||
+	       event->kind == WIRE__EVENT__KIND__SCHEDULE;
+}
+
+static bool has_place_in_code(const Wire__Event *event)
+{
+	return event->kind != WIRE__EVENT__KIND__UNSAMPLED &&
+	       event->kind != WIRE__EVENT__KIND__THREAD_END && !is_from_trace_rings(event);
+}
+
 static uint32_t find_frame(struct run *run, const Wire__Event *event)
 {
 	struct space *space = &run->process->space;
 	struct journal *journal = run->process->journal;
-	if (event->kind == WIRE__EVENT__KIND__UNSAMPLED ||
-	    event->kind == WIRE__EVENT__KIND__THREAD_END)
+	if (!has_place_in_code(event))
 		return 0;
 
 	bool has_stack = event->snapshot && (run->wants->stacks || event->hook);
@@ -55,7 +66,7 @@ static uint32_t find_frame(struct run *run, const Wire__Event *event)
 	return frame;
 }
 
-static void hand_over(struct run *run, struct thread *thread, Wire__Event *event)
+static void hand_over(struct run *run, Wire__Event *event)
 {
 	const struct journal *journal = run->process->journal;
 	if (journal->congested)
@@ -63,9 +74,9 @@ static void hand_over(struct run *run, struct thread *thread, Wire__Event *event
 	if (journal->coarseness > 1)
 		event->backlog |= EXPSH_SHELL_BEHIND;
 
-	if (run->engine && run->engine->deliver && run->state)
-		run->engine->deliver(run, thread, event);
-	else if (run->driver)
+	if (is_from_trace_rings(event))
+		recording_allow_single(run);
+	if (run->driver)
 		driver_deliver(run->driver, event);
 	else if (run->worker && !worker_deliver(run->worker, event))
 		run_note_loss(run, "events were dropped, as the plugin could not keep up",
@@ -73,7 +84,7 @@ static void hand_over(struct run *run, struct thread *thread, Wire__Event *event
 }
 
 // A sample that comes with a frame has been through the filter already.
-static void hand_over_filtered(struct run *run, struct thread *thread, Wire__Event *sample)
+static void hand_over_filtered(struct run *run, Wire__Event *sample)
 {
 	cleanup_free char *caller = NULL;
 	if (!sample->stamp->frame && sample->snapshot) {
@@ -86,7 +97,7 @@ static void hand_over_filtered(struct run *run, struct thread *thread, Wire__Eve
 	}
 	sample->snapshot = NULL;
 	if (sample->stamp->frame)
-		hand_over(run, thread, sample);
+		hand_over(run, sample);
 }
 
 void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
@@ -103,13 +114,13 @@ void run_deliver(struct run *run, struct thread *thread, Wire__Event *event)
 	placed.thread = thread->number;
 
 	if (run->wants->filter && event->kind == WIRE__EVENT__KIND__SAMPLE) {
-		hand_over_filtered(run, thread, &placed);
+		hand_over_filtered(run, &placed);
 		return;
 	}
 	if (!stamp.frame)
 		stamp.frame = find_frame(run, event);
 	placed.snapshot = NULL;
-	hand_over(run, thread, &placed);
+	hand_over(run, &placed);
 }
 
 // Lists the processes of the experiment that a host's stand-in process belongs to.
@@ -135,7 +146,7 @@ void run_deliver_for_host(struct run *run, Wire__Event__Kind kind)
 		event->n_pids = list_pids(process, &pids);
 		event->pids = pids;
 	}
-	hand_over(run, &process->host, event);
+	hand_over(run, event);
 }
 
 static void emit(struct subscription *subscription, struct thread *thread, Wire__Event *event)

@@ -15,44 +15,65 @@ struct last_counters {
 };
 
 struct recording {
+	bool has_counters;
 	struct last_counters *readings;
-	int64_t second, singles;
+	int64_t second;		 // in which `singles` were counted
+	int64_t singles;	 // records that were to be kept singly
+	int64_t allowed_singles; // records that may be kept beyond the limit
 	bool flooded;
 };
 
-// Gives whether the record says anything: one of counters that have not moved does not.
+static struct recording *get_recording(struct run *run)
+{
+	if (run->recording)
+		return run->recording;
+	run->recording = NEW(struct recording, 0);
+	array_each(field, run->description->fields, run->description->n_fields)
+		if ((*field)->aggregate == EXPSH_COUNTER)
+			run->recording->has_counters = true;
+	return run->recording;
+}
+
+static int64_t growth(int64_t before, int64_t reading)
+{
+	// A counter that has gone down has started again from nothing.
+	if (reading < before)
+		return reading;
+	return (int64_t)((uint64_t)reading - before);
+}
+
+// Replaces the readings of counters with their growth. Returns whether the record says anything:
+// one that has only keys, and counters that have not moved, does not.
 static bool take_growth(struct recording *recording, const Wire__Description *description,
 			const Wire__Stamp *stamp, int64_t *values)
 {
 	int64_t key[1 + EXPSH_MAX_KEYS] = { stamp->thread };
-	size_t keys = 0, counters = 0;
-	for (size_t i = 0; i < description->n_fields; i++) {
-		counters += description->fields[i]->aggregate == EXPSH_COUNTER;
+	size_t key_length = 1;
+	for (size_t i = 0; i < description->n_fields; i++)
 		if (aggregate_is_key(description->fields[i]->aggregate))
-			key[++keys] = values[i];
-	}
-	if (!counters)
-		return true;
+			key[key_length++] = values[i];
+
 	struct last_counters *last;
 	HASH_FIND(hh, recording->readings, key, sizeof(key), last);
-	bool is_first = !last || stamp->first,
-	     matters = is_first || keys + counters < description->n_fields;
+	bool is_first = !last || stamp->first;
 	if (!last) {
 		last = NEW(struct last_counters, 0);
 		memcpy(last->key, key, sizeof(key));
 		HASH_ADD(hh, recording->readings, key, sizeof(key), last);
 	}
+
+	bool matters = is_first;
 	for (size_t i = 0; i < description->n_fields; i++) {
-		int64_t reading = values[i];
-		if (description->fields[i]->aggregate != EXPSH_COUNTER)
-			continue;
-		// One that has gone down has started again from nothing.
-		values[i] = is_first ? 0
-			    : reading < last->values[i]
-				    ? reading
-				    : (int64_t)((uint64_t)reading - last->values[i]);
-		last->values[i] = reading;
-		matters |= values[i] != 0;
+		uint32_t aggregate = description->fields[i]->aggregate;
+		if (aggregate == EXPSH_COUNTER) {
+			int64_t reading = values[i];
+			values[i] = is_first ? 0 : growth(last->values[i], reading);
+			last->values[i] = reading;
+			if (values[i] != 0)
+				matters = true;
+		} else if (!aggregate_is_key(aggregate)) {
+			matters = true;
+		}
 	}
 	if (stamp->last) {
 		HASH_DEL(recording->readings, last);
@@ -61,27 +82,36 @@ static bool take_growth(struct recording *recording, const Wire__Description *de
 	return matters;
 }
 
-void recording_note_dropped(struct run *run, int64_t count)
+void recording_allow_single(struct run *run)
 {
-	run_note_loss(run,
-		      "single events were dropped, past the limit of 10,000 a second or of what "
-		      "could be written; the totals count them",
-		      count)
-		->singly = true;
+	get_recording(run)->allowed_singles++;
 }
 
-static void keep_singly(struct run *run, const struct entry *entry)
+void recording_note_dropped(struct run *run, int64_t count)
+{
+	Wire__Loss *loss = run_note_loss(
+		run,
+		"single events were dropped, past the limit of 10,000 a second or of what "
+		"could be written; the totals count them",
+		count);
+	loss->singly = true;
+}
+
+// Counts a single record, and returns whether there is room for it.
+static bool admit_single(struct run *run, int64_t time)
 {
 	struct recording *recording = run->recording;
-	int64_t second = entry->stamp->time / SECOND;
-	if (second > recording->second) {
-		recording->second = second;
+	if (recording->allowed_singles > 0) {
+		recording->allowed_singles--;
+		return true;
+	}
+	if (time / SECOND > recording->second) {
+		recording->second = time / SECOND;
 		recording->singles = 0;
 	}
-	if (recording->singles++ < EXPSH_TRACE_RATE && !journal_is_strained(run->process->journal))
-		journal_add_singly(run->process->journal, entry);
-	else
-		recording_note_dropped(run, 1);
+	recording->singles++;
+	return recording->singles <= EXPSH_TRACE_RATE &&
+	       !journal_is_strained(run->process->journal);
 }
 
 // Only the run's own rows count: the journal also holds those of other collectors and processes.
@@ -92,33 +122,64 @@ static bool has_too_many_rows(const struct run *run)
 	return rows > MOST_ROWS || HASH_COUNT(run->recording->readings) > MOST_ROWS;
 }
 
+// A callback that has failed sends a record without values. A plugin's worker can send anything.
+static bool is_valid(const struct run *run, const Wire__Record *record)
+{
+	if (record->n_values != run->description->n_fields)
+		return false;
+	return run->driver || journal_has(run->process->journal, record->stamp);
+}
+
+// Copies the record's values, with the number of a label for each text.
+static void number_texts(struct run *run, const Wire__Record *record, int64_t *ret)
+{
+	size_t texts = 0;
+	for (size_t i = 0; i < record->n_values; i++) {
+		if (!run->description->fields[i]->is_text) {
+			ret[i] = record->values[i];
+			continue;
+		}
+		const char *text = texts < record->n_texts ? record->texts[texts] : "";
+		texts++;
+		ret[i] = labels_number(run, i, text);
+	}
+}
+
 void recording_take(struct run *run, const Wire__Record *record)
 {
-	struct journal *journal = run->process->journal;
-	const Wire__Description *description = run->description;
-	if (record->n_values != description->n_fields || !journal_has(journal, record->stamp)) {
+	if (!is_valid(run, record)) {
 		run_note_loss(run, "events made the collector fail", 1);
 		return;
 	}
-	struct recording *recording = run->recording = run->recording ?: NEW(struct recording, 0);
-	recording->flooded |= run->worker && has_too_many_rows(run);
-	int64_t values[EXPSH_MAX_FIELDS];
-	for (size_t i = 0, texts = 0; i < description->n_fields && !recording->flooded; i++) {
-		if (!description->fields[i]->is_text) {
-			values[i] = record->values[i];
-			continue;
-		}
-		const char *text = texts < record->n_texts ? record->texts[texts++] : "";
-		values[i] = labels_number(run, i, text);
-	}
-	if (recording->flooded || !take_growth(recording, description, record->stamp, values))
+	struct recording *recording = get_recording(run);
+	if (run->worker && has_too_many_rows(run))
+		recording->flooded = true;
+	if (recording->flooded)
 		return;
-	struct entry entry = { run->wanted->id, run->process->id, record->stamp, description,
-			       values };
-	if (record->stamp->use != WIRE__STAMP__USE__SINGLY)
+
+	const Wire__Description *description = run->description;
+	const Wire__Stamp *stamp = record->stamp;
+	int64_t values[EXPSH_MAX_FIELDS];
+	number_texts(run, record, values);
+	if (recording->has_counters && !take_growth(recording, description, stamp, values))
+		return;
+
+	struct journal *journal = run->process->journal;
+	const struct entry entry = {
+		.collector = run->wanted->id,
+		.process = run->process->id,
+		.stamp = stamp,
+		.description = description,
+		.values = values,
+	};
+	if (stamp->use != WIRE__STAMP__USE__SINGLY)
 		journal_add(journal, &entry);
-	if (record->stamp->use != WIRE__STAMP__USE__SUMS && description->keeps_events)
-		keep_singly(run, &entry);
+	if (stamp->use == WIRE__STAMP__USE__SUMS || !description->keeps_events)
+		return;
+	if (admit_single(run, stamp->time))
+		journal_add_singly(journal, &entry);
+	else
+		recording_note_dropped(run, 1);
 }
 
 bool recording_is_flooded(const struct run *run)

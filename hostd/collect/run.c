@@ -6,6 +6,8 @@
 #include "hostd/collect/delivery.h"
 #include "hostd/collect/recording.h"
 #include "hostd/collect/worker.h"
+#include "hostd/kernel/ranks.h"
+#include "hostd/kernel/task.h"
 #include "protocol/describe.h"
 
 #define WORKER_INTERVAL (5 * MILLISECOND)
@@ -45,16 +47,18 @@ static struct error *start_collector(struct run *run)
 	const struct journal *journal = run->process->journal;
 	Wire__Start *start = BODY(Start, start, .pid = run->process->pid, .params = wanted->params,
 				  .n_params = wanted->n_params, .name = wanted->name,
-				  .origin = journal->origin + *journal->clock_offset);
+				  .origin = journal->origin + *journal->clock_offset, .rank = -1);
+	char program[16] = "";
+	if (!process_is_host(run->process)) {
+		task_name(start->pid, start->pid, program);
+		start->rank = ranks_look_up(start->pid).rank;
+	}
+	start->program = program;
+
 	const struct expsh_collector *builtin = builtin_collector(wanted->type);
 	if (!builtin)
 		return start_plugin(run, start);
 	run->description = describe_collector(builtin);
-	run->engine = engine_find(builtin->name);
-	if (run->engine) {
-		run->wants = NEW_BODY(Wants, wants);
-		return run->engine->start(run);
-	}
 	return driver_start(builtin, start, reports_take, run, &run->wants, &run->driver);
 }
 
@@ -229,7 +233,6 @@ int64_t run_work(struct run *run, bool exact)
 
 void run_free(struct run *run)
 {
-	run_stop_engine(run);
 	close_sources(run);
 	stop_collector(run);
 	reports_clear(&run->reports);

@@ -25,17 +25,6 @@ struct run {
 	bool has_failed; // it has ended for that reason
 	bool is_closing; // its sources have had NOTICE_CLOSING
 	struct run *next;
-
-	// For legacy_engine.c.
-	const struct engine *engine;
-	void *state;
-	const char *mechanism;
-
-	// For legacy_hooks.c.
-	struct hook *hooks;
-	bool hooks_stop;
-	size_t uprobes;
-	int64_t open_calls;
 };
 
 static inline struct run *run_of(const struct subscription *subscription)
@@ -62,5 +51,3 @@ void run_free(struct run *run);
 
 // Counts something that the data lacks. The reason reads on from the count: "samples were lost".
 Wire__Loss *run_note_loss(struct run *run, const char *reason, int64_t count);
-
-#include "hostd/collect/legacy_engine.h"

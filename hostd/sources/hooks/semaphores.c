@@ -1,12 +1,12 @@
 // The semaphores that the agent has raised.
-#include "hostd/collect/semaphores.h"
+#include "hostd/sources/hooks/semaphores.h"
 
 #include <errno.h>
 
 #include "hostd/control/guardian.h"
 #include "hostd/kernel/task.h"
 
-// The caller closes its `memory`.
+// The caller closes the result's descriptor, `memory`.
 static struct semaphore open_semaphore(const struct process *process, const Wire__Site *site)
 {
 	return (struct semaphore){ .pid = process->pid,
@@ -56,10 +56,13 @@ struct error *semaphores_raise(const struct process *process, const Wire__Breakp
 
 void semaphores_forget_gone(const struct process *process, struct semaphores *raised)
 {
-	for (size_t i = raised->count; i--;) {
+	size_t i = 0;
+	while (i < raised->count) {
 		const struct semaphore *semaphore = &raised->items[i];
-		if (semaphore_exists(semaphore))
+		if (semaphore_exists(semaphore)) {
+			i++;
 			continue;
+		}
 		guardian_forget_semaphore(process->facilities->guardian, semaphore);
 		close(semaphore->memory);
 		array_remove(raised->items, raised->count, i);

@@ -1,10 +1,12 @@
-// The semaphores that the agent has raised for one hook's markers. That is the one write that
-// probes make to a program's data. The guardian knows of each, and lowers it if the agent dies.
+// The semaphores that the agent has raised for one hook's markers. A marker's semaphore is a
+// counter in the program's data, and the program skips the marker while it is 0. Hooks write to no
+// other data. The guardian knows of each semaphore, and lowers it if the agent dies.
 //
 // A uprobe needs none of this: the kernel counts for it.
 #pragma once
 
-#include "hostd/collect/process.h"
+#include "hostd/control/semaphore.h"
+#include "hostd/process/process.h"
 
 struct semaphores {
 	struct semaphore *items;

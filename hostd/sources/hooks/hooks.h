@@ -1,0 +1,64 @@
+// What the files of the source of function hooks share. Nothing outside this folder includes it.
+//
+// A hook is what a collector asks for: a function, or a pattern of functions or markers. Its sites
+// are the addresses that it has in the code that is loaded now. choose.c picks the mechanism.
+#pragma once
+
+#include "hostd/sources/hooks/semaphores.h"
+#include "hostd/sources/source.h"
+
+struct hook {
+	const Wire__Hook *wanted;
+	Wire__Breakpoint *located; // its sites, and the id by which the tracer knows it
+	bool needs_semaphores;	   // the kernel does not raise them for all of its perf events
+	struct semaphores raised;
+	uint64_t missed; // calls, as the tracer last reported them
+	bool warned_of_placement;
+	bool warned_of_threads;
+};
+
+struct hooks {
+	struct source source;
+	struct hook *items;
+	size_t count;
+	bool lacks_perf_events; // the kernel refuses them
+	bool awaits_libraries;	// a library that is loaded later could bring sites
+	bool warned_of_loader;
+	size_t uprobe_count;
+	int64_t open_calls; // entries whose returns have yet to come
+};
+
+struct hooked_thread {
+	struct call_ring *rings; // one for each site, unless the thread stops at breakpoints
+	size_t ring_count;
+	const struct hook_mechanism *mechanism; // of the ring that was opened last, or NULL
+	bool has_late_events;			// they came after the thread ceased to be covered
+};
+
+// One way to learn of hits.
+struct hook_mechanism {
+	const char *name; // as expStatus shows it
+	// Returns about what one hit costs its thread, in nanoseconds.
+	int64_t (*cost)(void);
+	// The rest is NULL for breakpoint stops, which have no perf events of their own.
+	// Returns a perf event that records one thread's hits at one site; or -1, and sets errno.
+	int (*open_event)(const struct hooks *hooks, pid_t tid, const Wire__Site *site);
+	// Returns how many pages the event's ring should have.
+	size_t (*ring_pages)(const struct hooks *hooks);
+};
+
+static inline struct hooks *hooks_of(struct source *source)
+{
+	return (struct hooks *)source;
+}
+
+static inline bool hook_is_on_markers(const struct hook *hook)
+{
+	return hook->wanted->is_probe && *hook->wanted->marker;
+}
+
+// Returns the function or marker as the collector named it, for messages.
+static inline const char *hook_name(const struct hook *hook)
+{
+	return hook_is_on_markers(hook) ? hook->wanted->marker : hook->wanted->function;
+}

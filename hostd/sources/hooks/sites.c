@@ -1,0 +1,136 @@
+// A hook's sites.
+#include "hostd/sources/hooks/sites.h"
+
+#include <expsh/collector.h>
+
+#include "base/buffer.h"
+#include "hostd/symbols/operand.h"
+
+enum {
+	HOOK_BIT = 1U << 30 // sets the ids of hooks apart from those of the user's breakpoints
+};
+
+static uint32_t breakpoint_id(const struct hooks *hooks, size_t index)
+{
+	return HOOK_BIT | (hooks->source.subscription->wanted->id * EXPSH_MAX_HOOKS + index);
+}
+
+struct hook *sites_find_hook(struct hooks *hooks, uint32_t id)
+{
+	size_t index = id % EXPSH_MAX_HOOKS;
+	if (index >= hooks->count || breakpoint_id(hooks, index) != id)
+		return NULL;
+	return &hooks->items[index];
+}
+
+struct error *sites_locate(struct hooks *hooks, struct hook *hook)
+{
+	const struct space *space = &hooks->source.process->space;
+	struct sites sites = { 0 };
+	struct error *err = locate_hook(space, hook->wanted, &sites);
+	array_each(site, sites.items, sites.count) {
+		const struct region *region = space_find(space, (*site)->address);
+		if (region)
+			(*site)->library = xstrdup(path_base(region->object->path));
+	}
+	hook->located =
+		NEW_BODY(Breakpoint, breakpoint, .id = breakpoint_id(hooks, hook - hooks->items),
+			 .sites = sites.items, .n_sites = sites.count);
+	if (sites.may_change)
+		hooks->awaits_libraries = true;
+	return err;
+}
+
+static void warn_of_no_sites(struct source *source, const struct hook *hook)
+{
+	cleanup_buffer struct buffer text = { 0 };
+	buffer_printf(&text, "%s: no code that is loaded has %s%s; ", source_collector_name(source),
+		      hook_is_on_markers(hook) ? "the marker " : "", hook_name(hook));
+	if (source->process->wanted->nostop) {
+		buffer_printf(&text, "its calls will not be counted, as -v nostop forbids waiting "
+				     "for a library");
+	} else {
+		buffer_printf(&text,
+			      "it is hooked if a library brings it\n  Each load of a library "
+			      "now waits for a search of the symbols. That can add seconds "
+			      "to the start of a program with many, such as an MPI job.");
+		if (hook->wanted->is_probe && !*hook->wanted->library)
+			buffer_printf(&text,
+				      " Naming the library in the probe shortens the search.");
+	}
+	if (hook->wanted->is_probe && *hook->wanted->advice)
+		buffer_printf(&text, "\n  %s", hook->wanted->advice);
+	source_warn(source, "%s", buffer_text(&text));
+}
+
+// Many sites may have the same marker, and so each warning is given only once.
+static void warn_of_unreadable_arguments(struct process *process, const Wire__Site *site)
+{
+	for (size_t i = 0; i < site->n_operands; i++) {
+		if (site->operands[i]->size)
+			continue;
+		cleanup_free char *text = xasprintf(
+			"arg%zu of the marker %s cannot be read, and is 0", i, site->marker);
+		strings_add_once(&process->warnings, text);
+	}
+}
+
+struct error *sites_review(struct hooks *hooks, const struct hook *hook)
+{
+	struct process *process = hooks->source.process;
+	const Wire__Breakpoint *located = hook->located;
+	if (!hook_is_on_markers(hook))
+		locate_mention_copies(&process->space, hook->wanted->function, located,
+				      &process->warnings);
+	if (!located->n_sites)
+		warn_of_no_sites(&hooks->source, hook);
+	array_each(site, located->sites, located->n_sites) {
+		if ((*site)->semaphore && process->wanted->nopatch)
+			return error_new("the marker %s is switched on by writing to the program, "
+					 "which -v nopatch forbids",
+					 (*site)->marker);
+		warn_of_unreadable_arguments(process, *site);
+	}
+	return NULL;
+}
+
+void sites_raise_semaphores(struct hooks *hooks, struct hook *hook)
+{
+	const struct process *process = hooks->source.process;
+	hook->needs_semaphores = true;
+	if (process->wanted->nopatch)
+		return;
+	cleanup_error struct error *err = semaphores_raise(process, hook->located, &hook->raised);
+	if (err)
+		source_note_loss(&hooks->source, err->message, 0);
+}
+
+static const Wire__Site *find_site(const struct hook *hook, uint64_t address)
+{
+	array_each(site, hook->located->sites, hook->located->n_sites)
+		if ((*site)->address == address)
+			return *site;
+	return NULL;
+}
+
+void sites_emit_hit(struct hooks *hooks, const struct hook *hook, struct thread *thread,
+		    Wire__Event *event, const Wire__Snapshot *registers)
+{
+	event->hook = hook - hooks->items + 1;
+	event->name = hook->wanted->function;
+	// The caller becomes a frame of the record, which a hook on one named function does not
+	// have. A marker lies within its function, where the return address cannot simply be read.
+	if (!hook->wanted->is_probe || hook_is_on_markers(hook))
+		event->caller = 0;
+
+	const Wire__Site *site = find_site(hook, event->address);
+	if (site)
+		event->library = site->library;
+	if (site && hook->wanted->is_probe) {
+		event->name = site->function;
+		event->marker = site->marker;
+		if (registers && registers->n_registers)
+			operand_values(site, registers->registers, thread->tid, event->args);
+	}
+	source_emit(&hooks->source, thread, event);
+}
