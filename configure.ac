@@ -15,10 +15,11 @@ PKG_PROG_PKG_CONFIG
 AC_CANONICAL_HOST
 dnl A port adds a case here, a folder to hostd/arch, and the folder's files to hostd/module.am.
 AS_CASE([$host],
-	[x86_64-*-linux*], [LOADER=ld-linux-x86-64.so.2],
+	[x86_64-*-linux*], [processor_name=x86-64 LOADER=ld-linux-x86-64.so.2],
 	[AC_MSG_ERROR([expsh needs Linux on x86-64])])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_SUBST([LOADER])
+AC_DEFINE_UNQUOTED([PROCESSOR_NAME], ["$processor_name"], [The agent's architecture, for messages.])
 
 dnl EXPSH_LACKS(WHAT, PACKAGE)
 AC_DEFUN([EXPSH_LACKS], [AC_MSG_ERROR([$1 is missing: on Debian and Ubuntu, install $2])])

@@ -48,8 +48,9 @@ void agent_ask_tracer(struct agent *agent, const Wire__Message *message,
 		      const struct tracer_request *tracer_request)
 {
 	struct tracer_request *kept = xmemdup(tracer_request, sizeof(*tracer_request));
+	kept->id = ++agent->last_tracer_request;
 	Wire__Message numbered = *message;
-	numbered.id = kept->id = ++agent->last_tracer_request;
+	numbered.id = kept->id;
 	numbered.experiment = tracer_request->experiment;
 	DL_APPEND(agent->tracer_requests, kept);
 	channel_send(&agent->tracer, &numbered);
@@ -88,6 +89,27 @@ static struct error *list_symbols(struct agent *agent, const Wire__Message *mess
 	space_refresh(&process->space);
 	locate_list(&process->space, message->symbols, reply);
 	return NULL;
+}
+
+// With an id, the shell asks for the plugin's description. Without one, it sends the plugin for
+// use.
+static void on_plugin(struct agent *agent, const Wire__Message *message, Wire__Reply *reply)
+{
+	if (message->id)
+		agent_reply(agent, message->id, reply,
+			    worker_describe(message->plugin, &reply->description));
+	else
+		array_push(agent->facilities.plugins, agent->facilities.plugin_count,
+			   message_copy(message->plugin));
+}
+
+// A file without a path is debug information, which stays in memory.
+static struct error *write_file(struct agent *agent, const Wire__WriteFile *piece,
+				Wire__Reply *reply)
+{
+	if (*piece->path)
+		return transfer_write(&agent->upload, piece, reply);
+	return debuginfo_receive(&agent->facilities.objects, piece);
 }
 
 static void serve(struct agent *agent, const Wire__Message *message)
@@ -129,22 +151,17 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		agent_reply_after_data(agent, message->id, NULL, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_PLUGIN:
-		if (message->id)
-			agent_reply(agent, message->id, reply,
-				    worker_describe(message->plugin, &reply->description));
-		else
-			array_push(agent->facilities.plugins, agent->facilities.plugin_count,
-				   message_copy(message->plugin));
+		on_plugin(agent, message, reply);
 		break;
 	case WIRE__MESSAGE__BODY_SURVEY:
-		survey_begin(agent, message);
+		stack_dump_begin(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_DEBUG:
 		debuginfo_search(&agent->facilities.objects, message->debug, reply);
 		agent_reply(agent, message->id, reply, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_CHECKUP:
-		checkup_run(reply);
+		doctor_run(reply);
 		agent_reply(agent, message->id, reply, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_FIND:
@@ -155,10 +172,7 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		break;
 	case WIRE__MESSAGE__BODY_WRITE_FILE:
 		agent_reply(agent, message->id, reply,
-			    *message->write_file->path
-				    ? transfer_write(&agent->upload, message->write_file, reply)
-				    : debuginfo_receive(&agent->facilities.objects,
-							message->write_file));
+			    write_file(agent, message->write_file, reply));
 		break;
 	case WIRE__MESSAGE__BODY_READ_FILE:
 		agent_reply(agent, message->id, reply, transfer_read(message->read_file, reply));
@@ -177,18 +191,21 @@ static void serve_postponed(struct agent *agent, const struct tracer_request *tr
 	serve(agent, tracer_request->request);
 }
 
-// The tracer sends events in batches. A request that ends or reads a collection waits until those
-// from before it have arrived, and later requests keep their place behind it.
-static void from_shell(struct agent *agent, const Wire__Message *message)
+// The tracer sends events in batches. A request that ends or reads a collection waits until all
+// earlier events have arrived. Later requests keep their place behind it, except for the heartbeat.
+static bool must_postpone(struct agent *agent, Wire__Message__BodyCase kind)
 {
-	Wire__Message__BodyCase kind = message->body_case;
+	if (agent->postponed)
+		return kind != WIRE__MESSAGE__BODY_PING;
 	bool needs_events = kind == WIRE__MESSAGE__BODY_CONFIGURE ||
 			    kind == WIRE__MESSAGE__BODY_RELEASE ||
 			    kind == WIRE__MESSAGE__BODY_FLUSH;
-	bool waits = agent->postponed
-			     ? kind != WIRE__MESSAGE__BODY_PING
-			     : needs_events && facilities_have_traced_sources(&agent->facilities);
-	if (!waits) {
+	return needs_events && facilities_have_traced_sources(&agent->facilities);
+}
+
+static void from_shell(struct agent *agent, const Wire__Message *message)
+{
+	if (!must_postpone(agent, message->body_case)) {
 		serve(agent, message);
 		return;
 	}
@@ -237,7 +254,7 @@ static void from_tracer(struct agent *agent, const Wire__Message *message)
 		break;
 	case WIRE__MESSAGE__BODY_SAMPLE:
 		report_to_all_experiments(agent, message->sample->pid, message);
-		survey_on_sample(agent, message->sample);
+		stack_dump_on_sample(agent, message->sample);
 		break;
 	case WIRE__MESSAGE__BODY_EVENT:
 		// A hook belongs to one experiment. System calls are reported once for all.
@@ -289,46 +306,62 @@ static void say_hello(struct agent *agent)
 static void handle_all(struct agent *agent, struct channel *channel,
 		       void (*handle)(struct agent *, const Wire__Message *))
 {
-	for (Wire__Message *message; (message = channel_next(channel));) {
+	for (;;) {
+		cleanup_message Wire__Message *message = channel_next(channel);
+		if (!message)
+			return;
 		handle(agent, message);
-		message_free(message);
 	}
 }
 
+// Places in the array for ppoll. A channel takes two.
+enum {
+	POLL_SHELL = 0,
+	POLL_TRACER = 2,
+	POLL_NAMER = 4,
+	POLL_COUNT
+};
+
+// One turn of the loop: does the work that is due, waits, and handles the messages that have come.
 static void turn(struct agent *agent)
 {
-	int64_t wake = survey_work(agent, false);
+	int64_t wake = stack_dump_work(agent, false);
 	wake = MIN(wake, agent->heartbeat_due);
 	for (struct session *session = agent->sessions; session; session = session->next) {
 		int64_t next = session_work(agent, session);
 		wake = MIN(wake, next);
 	}
-	// Data joins the queue only when that is empty, so that control is never far behind.
-	struct pollfd fds[5] = { [4] = { agent->shell.out.size ? -1 : namer_fd(agent->namer),
-					 POLLIN, 0 } };
-	channel_poll_on(&agent->shell, fds);
-	channel_poll_on(&agent->tracer, fds + 2);
+	struct pollfd fds[POLL_COUNT];
+	channel_poll_on(&agent->shell, fds + POLL_SHELL);
+	channel_poll_on(&agent->tracer, fds + POLL_TRACER);
+	// Data joins the queue to the shell only when that is empty, so that replies never wait
+	// behind much data.
+	int namer = agent->shell.out.size ? -1 : namer_fd(agent->namer);
+	fds[POLL_NAMER] = (struct pollfd){ .fd = namer, .events = POLLIN };
 	int64_t left = wake - clock_now();
-	left = agent->shell.closed || agent->tracer.closed ? 0 : MAX(left, 0);
+	if (left < 0 || agent->shell.closed || agent->tracer.closed)
+		left = 0;
 	ppoll(fds, LENGTH(fds), &(struct timespec){ left / SECOND, left % SECOND }, NULL);
-	channel_transfer(&agent->shell, fds);
-	channel_transfer(&agent->tracer, fds + 2);
-	if (fds[2].revents)
+
+	channel_transfer(&agent->shell, fds + POLL_SHELL);
+	channel_transfer(&agent->tracer, fds + POLL_TRACER);
+	if (fds[POLL_TRACER].revents)
 		agent->tracer_heard = clock_now();
 	handle_all(agent, &agent->tracer, from_tracer);
 	handle_all(agent, &agent->shell, from_shell);
-	if (fds[4].revents) {
+	if (fds[POLL_NAMER].revents) {
 		namer_take(agent->namer, &agent->shell.out);
 		channel_flush(&agent->shell);
 	}
 }
 
-static void wind_up(struct agent *agent)
+static void shut_down(struct agent *agent)
 {
-	// The tracer goes first, and lets the application go.
+	// Closing the tracer's channel makes it let the application go, which must not wait for the
+	// rest.
 	channel_close(&agent->tracer);
 	channel_init(&agent->tracer, -1, -1);
-	survey_work(agent, true);
+	stack_dump_work(agent, true);
 	while (agent->sessions) {
 		session_flush(agent, agent->sessions, true);
 		session_close(agent, agent->sessions->experiment);
@@ -376,6 +409,6 @@ struct error *agent_run(const struct control *control, const char *folder)
 			err = error_new("the agent's tracer hangs: it is killed within 30 s, and a "
 					"pause lasts until then");
 	}
-	wind_up(&agent);
+	shut_down(&agent);
 	return err;
 }

@@ -25,33 +25,34 @@ struct agent {
 	struct session *sessions;
 	struct tracer_request *tracer_requests;
 	uint64_t last_tracer_request;
-	size_t postponed; // requests that wait for the tracer's events
-	struct draft *upload;
-	struct survey *surveys;
+	size_t postponed;     // requests that wait for the tracer's events
+	struct draft *upload; // the file that the shell is sending, between its pieces
+	struct stack_dump *stack_dumps;
 	const char *folder; // private to the user
 
-	int64_t clock_offset;
-	int64_t heartbeat_due;
-	int64_t tracer_heard;
+	int64_t clock_offset;  // between this host's clock and the shell's
+	int64_t heartbeat_due; // unless the shell has sent a Ping by then, the agent ends
+	int64_t tracer_heard;  // when the tracer last showed that it works
 	bool tracer_hangs;
-	bool tracer_gave_up; // it missed the heartbeat first
+	bool tracer_gave_up; // the tracer noticed the missing heartbeat before the agent did
 };
 
 // Serves the shell until it goes or falls silent.
 struct error *agent_run(const struct control *control, const char *folder);
 
-// A reply that overtakes the data, and one that follows it. Both take the error, and a NULL reply
-// is an empty one.
+// Both answer the shell's request: the first at once, and the second after the data that is queued.
+// They free the error. A NULL reply is an empty one, and with an id of 0 nothing is sent.
 void agent_reply(struct agent *agent, uint64_t id, Wire__Reply *reply, struct error *err);
 void agent_reply_after_data(struct agent *agent, uint64_t id, Wire__Reply *reply,
 			    struct error *err);
 
 // Something that the tracer has been asked, and what to do when it has answered.
 struct tracer_request {
-	uint64_t id, for_request;
+	uint64_t id;
+	uint64_t for_request; // the id of the shell's request that waits for this one, or 0
 	uint32_t experiment;
 	pid_t pid, tid;
-	Wire__Message *request; // a postponed one
+	Wire__Message *request; // a request of the shell that has been postponed, or NULL
 	void (*done)(struct agent *agent, const struct tracer_request *tracer_request,
 		     Wire__Reply *reply);
 	struct tracer_request *prev, *next;

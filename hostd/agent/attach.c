@@ -12,6 +12,32 @@
 #include "hostd/kernel/task.h"
 #include "hostd/symbols/locate.h"
 
+// Adds the user's breakpoints with their addresses. Returns whether loading or unloading a library
+// could change those.
+static bool plan_breakpoints(struct process *process, Wire__Plan *plan)
+{
+	bool may_change = false;
+	array_each(each, process->wanted->breakpoints, process->wanted->n_breakpoints) {
+		Wire__Breakpoint *breakpoint = message_copy(*each);
+		struct sites sites = { 0 };
+		cleanup_error struct error *err =
+			locate(&process->space, breakpoint->location, &sites);
+		breakpoint->sites = sites.items;
+		breakpoint->n_sites = sites.count;
+		breakpoint->refusal = xstrdup(err ? err->message : "");
+		may_change |= sites.may_change;
+		// Warn of inlined copies only once, when the breakpoint is first found.
+		if (breakpoint->id > process->last_breakpoint && sites.count) {
+			locate_mention_copies(&process->space, breakpoint->location, breakpoint,
+					      &process->warnings);
+			process->last_breakpoint = breakpoint->id;
+		}
+		array_push(plan->breakpoints, plan->n_breakpoints, breakpoint);
+	}
+	return may_change;
+}
+
+// Works out all that the experiment needs of the tracer for this process.
 static Wire__Plan *make_plan(struct process *process)
 {
 	const Wire__Configure *wanted = process->wanted;
@@ -24,23 +50,7 @@ static Wire__Plan *make_plan(struct process *process)
 	process_drain(process);
 	facilities_notify(process->facilities, &(struct notice){ .kind = NOTICE_BREAKPOINTS });
 	space_refresh(&process->space);
-	bool may_change = false;
-	array_each(each, wanted->breakpoints, wanted->n_breakpoints) {
-		Wire__Breakpoint *breakpoint = message_copy(*each);
-		struct sites sites = { 0 };
-		cleanup_error struct error *err =
-			locate(&process->space, breakpoint->location, &sites);
-		breakpoint->sites = sites.items;
-		breakpoint->n_sites = sites.count;
-		breakpoint->refusal = xstrdup(err ? err->message : "");
-		may_change |= sites.may_change;
-		if (breakpoint->id > process->last_breakpoint)
-			locate_mention_copies(&process->space, breakpoint->location, breakpoint,
-					      &process->warnings);
-		process->last_breakpoint =
-			MAX(process->last_breakpoint, sites.count ? breakpoint->id : 0);
-		array_push(plan->breakpoints, plan->n_breakpoints, breakpoint);
-	}
+	bool may_change = plan_breakpoints(process, plan);
 	struct source_plan asked = { .plan = plan };
 	process_plan(process, &asked);
 	struct sites loaders = { 0 };
@@ -54,8 +64,8 @@ static Wire__Plan *make_plan(struct process *process)
 	return plan;
 }
 
-// Tells the tracer if the plan has changed. The request is then done when the plan is in
-// force.
+// Sends the tracer the plan if it has changed, and returns whether it has. tracer_request->done is
+// then called once the plan is in force.
 static bool send_plan(struct agent *agent, struct process *process,
 		      const struct tracer_request *tracer_request)
 {
@@ -96,11 +106,12 @@ static void finish_configure(struct agent *agent, const struct tracer_request *t
 	cleanup_strings struct strings warnings = { 0 };
 	const char *refusal = reply && *reply->error ? reply->error : NULL;
 	struct error *err = NULL;
-	// Also after a refusal: the request may be the one that withdraws what the tracer refuses.
+	// Apply the request even after a refusal, since it may be the one that withdraws what the
+	// tracer refuses. Only a process that was refused as it joined is left alone.
 	if (process && !(refusal && process->wanted->joins)) {
 		err = process_apply(process);
-		// Collectors may want the tracer too, and libraries may have come while it was not
-		// yet there.
+		// The plan may have changed again: collectors that have just started may want the
+		// tracer, and libraries may have been loaded before the tracer watched for them.
 		if (!err && send_plan(agent, process, tracer_request))
 			return;
 	}
@@ -124,12 +135,13 @@ static void finish_configure(struct agent *agent, const struct tracer_request *t
 		BODY(Reply, reply, .warnings = warnings.items, .n_warnings = warnings.count), err);
 }
 
-static struct error *take_in(struct agent *agent, struct session *session,
-			     const Wire__Configure *wanted, struct process **ret)
+static struct error *add_process(struct agent *agent, struct session *session,
+				 const Wire__Configure *wanted, struct process **ret)
 {
 	if (wanted->pid && !task_process_runs(wanted->pid, wanted->start))
 		return error_new("no process %d", wanted->pid);
-	TRY(wanted->pid ? access_check(wanted->pid) : NULL);
+	if (wanted->pid) // 0 stands for the host itself
+		TRY(access_check(wanted->pid));
 	session->journal.origin = wanted->origin;
 	*ret = process_new(wanted, &session->journal, &agent->facilities);
 	(*ret)->is_at_gate = wanted->gate;
@@ -145,11 +157,11 @@ void attach_configure(struct agent *agent, const Wire__Message *request)
 	if (process) {
 		message_free(process->wanted);
 		process->wanted = message_copy(wanted);
-	} else if (!wanted->joins) { // its end is on the way to the shell
+	} else if (!wanted->joins) { // it has ended, and the shell is about to hear of that
 		agent_reply_after_data(agent, request->id, NULL, NULL);
 		return;
 	} else {
-		struct error *err = take_in(agent, session, wanted, &process);
+		struct error *err = add_process(agent, session, wanted, &process);
 		if (err) {
 			agent_reply(agent, request->id, NULL, err);
 			return;
@@ -166,40 +178,48 @@ void attach_configure(struct agent *agent, const Wire__Message *request)
 static void finish_launch(struct agent *agent, const struct tracer_request *tracer_request,
 			  Wire__Reply *reply)
 {
-	cleanup_message Wire__Process *process =
-		reply->n_processes ? find_describe(reply->processes[0]->pid) : NULL;
-	if (process)
-		output_started(session_get(agent, tracer_request->experiment), process);
+	cleanup_message Wire__Process *process = NULL;
+	if (reply->n_processes)
+		process = find_describe(reply->processes[0]->pid);
+	if (!process) {
+		const char *cause = *reply->error ? reply->error : "the program ended at once";
+		agent_reply(agent, tracer_request->for_request, NULL, error_new("%s", cause));
+		return;
+	}
+	output_started(session_get(agent, tracer_request->experiment), process);
 	agent_reply(agent, tracer_request->for_request,
-		    BODY(Reply, reply, .processes = &process, .n_processes = !!process),
-		    process ? NULL
-			    : error_new("%s", *reply->error ? reply->error
-							    : "the program ended at once"));
+		    BODY(Reply, reply, .processes = &process, .n_processes = 1), NULL);
+}
+
+static struct error *start_launch(struct agent *agent, const Wire__Message *request)
+{
+	Wire__Launch launch = *request->launch;
+	if (!launch.n_argv)
+		return error_new("no program is named");
+	cleanup_strings struct strings gated = { 0 };
+	if (*launch.gate_mark) {
+		TRY(gate_insert(&launch, &gated));
+		launch.argv = gated.items;
+		launch.n_argv = gated.count;
+	}
+	char *paths[2];
+	if (!launch.direct_output) {
+		TRY(output_open(agent, session_get(agent, request->experiment), paths));
+		launch.output_paths = paths;
+		launch.n_output_paths = LENGTH(paths);
+	}
+	agent_ask_tracer(agent, MESSAGE(LAUNCH, launch, &launch),
+			 &(struct tracer_request){ .for_request = request->id,
+						   .experiment = request->experiment,
+						   .done = finish_launch });
+	return NULL;
 }
 
 void attach_launch(struct agent *agent, const Wire__Message *request)
 {
-	Wire__Launch launch = *request->launch;
-	char *paths[2];
-	struct error *err = launch.n_argv ? NULL : error_new("no program is named");
-	cleanup_strings struct strings gated = { 0 };
-	if (!err && *launch.gate_mark) {
-		err = gate_insert(&launch, &gated);
-		launch.argv = gated.items;
-		launch.n_argv = gated.count;
-	}
-	if (!err && !launch.direct_output) {
-		err = output_open(agent, session_get(agent, request->experiment), paths);
-		launch.output_paths = paths;
-		launch.n_output_paths = LENGTH(paths);
-	}
+	struct error *err = start_launch(agent, request);
 	if (err)
 		agent_reply(agent, request->id, NULL, err);
-	else
-		agent_ask_tracer(agent, MESSAGE(LAUNCH, launch, &launch),
-				 &(struct tracer_request){ .for_request = request->id,
-							   .experiment = request->experiment,
-							   .done = finish_launch });
 }
 
 static void finish_release(struct agent *agent, const struct tracer_request *tracer_request,
@@ -236,6 +256,42 @@ static void finish_consult(struct agent *agent, const struct tracer_request *tra
 	proceed(agent, tracer_request, thread ? thread->number : -1);
 }
 
+static void on_exec(struct agent *agent, uint32_t experiment, struct process *process, pid_t tid)
+{
+	facilities_notify_of_thread(process->facilities, process->pid, tid, NOTICE_EXEC);
+	process->is_at_gate = false;
+	process_on_exec(process);
+	cleanup_message Wire__Process *now = find_describe(process->pid);
+	if (now)
+		channel_send(&agent->shell,
+			     MESSAGE(REPLACED, replaced, now, .experiment = experiment));
+}
+
+// Returns whether the process's code has changed, so that it may need a new plan.
+static bool note_event(struct agent *agent, struct process *process, const Wire__Message *report)
+{
+	process_drain(process);
+	struct thread *thread = process_meet_thread(process, report->consult->tid, clock_now());
+	switch (report->consult->why) {
+	case WIRE__CONSULT__WHY__EXIT:
+		process_close_thread(process, thread);
+		return false;
+	case WIRE__CONSULT__WHY__BORN:
+		facilities_notify_of_thread(process->facilities, process->pid, thread->tid,
+					    NOTICE_THREAD_BORN);
+		return false;
+	case WIRE__CONSULT__WHY__LIBRARIES:
+		process_notify(process, &(struct notice){ .kind = NOTICE_LIBRARIES });
+		return true;
+	case WIRE__CONSULT__WHY__EXEC:
+		on_exec(agent, report->experiment, process, thread->tid);
+		return true;
+	default:
+		return false;
+	}
+}
+
+// The tracer holds the thread until finish_consult.
 void attach_on_consult(struct agent *agent, const Wire__Message *report)
 {
 	const Wire__Consult *consult = report->consult;
@@ -248,29 +304,8 @@ void attach_on_consult(struct agent *agent, const Wire__Message *report)
 	    session_drop_if_foreign(agent, session_get(agent, report->experiment), process))
 		process = NULL;
 	if (process) {
-		process_drain(process);
-		struct thread *thread = process_meet_thread(process, consult->tid, clock_now());
-		if (consult->why == WIRE__CONSULT__WHY__EXIT)
-			process_close_thread(process, thread);
-		if (consult->why == WIRE__CONSULT__WHY__BORN)
-			facilities_notify_of_thread(process->facilities, process->pid, thread->tid,
-						    NOTICE_THREAD_BORN);
-		if (consult->why == WIRE__CONSULT__WHY__LIBRARIES)
-			process_notify(process, &(struct notice){ .kind = NOTICE_LIBRARIES });
-		if (consult->why == WIRE__CONSULT__WHY__EXEC) {
-			facilities_notify_of_thread(process->facilities, process->pid, thread->tid,
-						    NOTICE_EXEC);
-			process->is_at_gate = false;
-			process_on_exec(process);
-			cleanup_message Wire__Process *now = find_describe(process->pid);
-			if (now)
-				channel_send(&agent->shell,
-					     MESSAGE(REPLACED, replaced, now,
-						     .experiment = report->experiment));
-		}
-		if ((consult->why == WIRE__CONSULT__WHY__EXEC ||
-		     consult->why == WIRE__CONSULT__WHY__LIBRARIES) &&
-		    send_plan(agent, process, &tracer_request))
+		bool has_new_code = note_event(agent, process, report);
+		if (has_new_code && send_plan(agent, process, &tracer_request))
 			return;
 	}
 	finish_consult(agent, &tracer_request, NULL);
@@ -301,7 +336,8 @@ void attach_on_forked(struct agent *agent, const Wire__Message *report)
 {
 	pid_t pid = report->forked->child->pid;
 	cleanup_message Wire__Process *child = find_describe(pid);
-	if (child && !*(child->refusal ?: "") &&
+	bool is_refused = child && child->refusal && *child->refusal;
+	if (child && !is_refused &&
 	    session_find_process(agent, report->experiment, report->forked->parent)) {
 		Wire__Forked *forked =
 			BODY(Forked, forked, .parent = report->forked->parent, .child = child);
@@ -309,7 +345,7 @@ void attach_on_forked(struct agent *agent, const Wire__Message *report)
 			     MESSAGE(FORKED, forked, forked, .experiment = report->experiment));
 		return;
 	}
-	if (child && *(child->refusal ?: "")) {
+	if (is_refused) {
 		cleanup_free char *text =
 			xasprintf("a child process is left out: %s", child->refusal);
 		channel_send(&agent->shell,

@@ -9,7 +9,8 @@ void attach_configure(struct agent *agent, const Wire__Message *request);
 void attach_launch(struct agent *agent, const Wire__Message *request);
 void attach_release(struct agent *agent, const Wire__Message *request);
 
-// After a collector has failed, and needs the tracer no longer.
+// Sends the tracer a new plan. Call after a collector has failed, and so needs the tracer no
+// longer.
 void attach_review(struct agent *agent, uint32_t experiment, struct process *process);
 
 // Reports of the tracer.

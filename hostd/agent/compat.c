@@ -7,10 +7,12 @@ enum {
 	ERRORS = 134
 };
 
-int __xstat(int layout, const char *path, void *ret),
-	__lxstat(int layout, const char *path, void *ret), __fxstat(int layout, int fd, void *ret),
-	__fxstatat(int layout, int folder, const char *path, void *ret, int flags);
+int __xstat(int layout, const char *path, void *ret);
+int __lxstat(int layout, const char *path, void *ret);
+int __fxstat(int layout, int fd, void *ret);
+int __fxstatat(int layout, int folder, const char *path, void *ret, int flags);
 
+// Defines a function that returns the result of a call.
 #define AS(declaration, call)                                                                      \
 	declaration;                                                                               \
 	declaration                                                                                \
@@ -36,8 +38,8 @@ AS(const char *strerrorname_np(int code), code >= 0 && code < ERRORS ? error_nam
 // From glibc 2.38 on, its headers ask for these, which also read 0b101.
 long strtol(const char *text, char **end, int base);
 unsigned long strtoul(const char *text, char **end, int base);
-int __isoc99_vsscanf(const char *text, const char *format, __builtin_va_list args),
-	__isoc99_vfscanf(void *file, const char *format, __builtin_va_list args);
+int __isoc99_vsscanf(const char *text, const char *format, __builtin_va_list args);
+int __isoc99_vfscanf(void *file, const char *format, __builtin_va_list args);
 
 AS(long __isoc23_strtol(const char *text, char **end, int base), strtol(text, end, base))
 AS(long __isoc23_strtoll(const char *text, char **end, int base), strtol(text, end, base))

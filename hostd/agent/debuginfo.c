@@ -9,6 +9,14 @@
 #include "hostd/symbols/image.h"
 #include "hostd/symbols/space.h"
 
+// Says what the shell needs to find the object's debug file on its own machine.
+static Wire__Symbol *describe_missing(const struct object *object)
+{
+	const char *link = dwelf_elf_gnu_debuglink(object->elf, &(GElf_Word){ 0 });
+	return NEW_BODY(Symbol, symbol, .name = image_build_id(object->elf),
+			.object = xstrdup(object->path), .link = xstrdup(link ?: ""));
+}
+
 void debuginfo_search(struct objects *objects, const Wire__Debug *request, Wire__Reply *reply)
 {
 	array_each(path, request->paths, request->n_paths) {
@@ -22,18 +30,12 @@ void debuginfo_search(struct objects *objects, const Wire__Debug *request, Wire_
 		pthread_mutex_lock(&object->lock);
 		if (region->inode && object->elf &&
 		    !object_find_debug(objects, object, task_find_alive(request->pid)))
-			array_push(reply->symbols, reply->n_symbols,
-				   NEW_BODY(Symbol, symbol, .name = image_build_id(object->elf),
-					    .object = xstrdup(object->path),
-					    .link = xstrdup(dwelf_elf_gnu_debuglink(
-								    object->elf, &(GElf_Word){ 0 })
-								    ?: "")));
+			array_push(reply->symbols, reply->n_symbols, describe_missing(object));
 		pthread_mutex_unlock(&object->lock);
 	}
 	space_clear(&space);
 }
 
-// It stays open, and is one more file among the paths.
 struct error *debuginfo_receive(struct objects *objects, const Wire__WriteFile *piece)
 {
 	if (piece->first)

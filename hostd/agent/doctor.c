@@ -16,7 +16,7 @@ enum {
 	ENOUGH_FILES = 4096
 };
 
-// What stands in a mechanism's way; with no cause, nothing does.
+// Why a mechanism does not work. An empty cause means that it works.
 struct obstacle {
 	char cause[128];
 	const char *remedy;
@@ -32,22 +32,23 @@ static PRINTF(2, 3) struct obstacle obstacle(const char *remedy, const char *for
 	return made;
 }
 
-// Takes the result of opening a perf event, and gives 0 or its errno.
+// Takes the result of opening a perf event, closes the event, and returns 0 or its errno.
 static int outcome(int fd)
 {
 	return fd < 0 ? errno : close(fd);
 }
 
+// Each to_ function returns the obstacle to one mechanism.
 static struct obstacle to_perf(int code)
 {
 	if (!code)
 		return (struct obstacle){ 0 };
+	const char *remedy =
+		"Allow perf_event_open in the seccomp profile; with Docker, --cap-add PERFMON.";
+	if (code == EACCES && sysctl_number("kernel/perf_event_paranoid", 0) > 2)
+		remedy = "Have an administrator run: sysctl kernel.perf_event_paranoid=2";
 	cleanup_free char *cause = access_explain_perf(code);
-	return obstacle(code == EACCES && sysctl_number("kernel/perf_event_paranoid", 0) > 2
-				? "Have an administrator run: sysctl kernel.perf_event_paranoid=2"
-				: "Allow perf_event_open in the seccomp profile; with Docker, "
-				  "--cap-add PERFMON.",
-			"%s", cause);
+	return obstacle(remedy, "%s", cause);
 }
 
 static struct obstacle to_ptrace(int code)
@@ -60,19 +61,19 @@ static struct obstacle to_ptrace(int code)
 			"Allow ptrace in the seccomp profile or security module; with Docker, "
 			"--cap-add SYS_PTRACE.",
 			"ptrace is refused: %s", strerror(code));
-	return obstacle(scope < 3
-				? "Have an administrator run: sysctl kernel.yama.ptrace_scope=0"
-				: "Have an administrator set it to 0 in /etc/sysctl.d, and reboot.",
-			"kernel.yama.ptrace_scope is %ld", scope);
+	const char *remedy = "Have an administrator run: sysctl kernel.yama.ptrace_scope=0";
+	if (scope >= 3) // which cannot be lowered while the kernel runs
+		remedy = "Have an administrator set it to 0 in /etc/sysctl.d, and reboot.";
+	return obstacle(remedy, "kernel.yama.ptrace_scope is %ld", scope);
 }
 
 static struct obstacle to_hardware_breakpoints(struct obstacle perf)
 {
 	int code = outcome(perf_open_breakpoint(0, (uintptr_t)abort));
-	return !code || *perf.cause
-		       ? perf
-		       : obstacle("Use a kernel and a hypervisor that offer debug registers.",
-				  "hardware breakpoints are refused: %s", strerror(code));
+	if (!code || *perf.cause)
+		return perf;
+	return obstacle("Use a kernel and a hypervisor that offer debug registers.",
+			"hardware breakpoints are refused: %s", strerror(code));
 }
 
 static struct obstacle to_bpf(void)
@@ -101,10 +102,10 @@ static struct obstacle to_uprobes(struct obstacle perf)
 	int code = outcome(perf_open_uprobe(0, "/proc/self/exe", INT64_MAX, 0, false));
 	if (code == EINVAL || *perf.cause)
 		return perf;
-	return geteuid() ? obstacle(AS_ROOT, "uprobes need root")
-			 : obstacle("They need CONFIG_UPROBE_EVENTS; in a container, --cap-add "
-				    "SYS_ADMIN.",
-				    "uprobes are refused: %s", strerror(code));
+	if (geteuid())
+		return obstacle(AS_ROOT, "uprobes need root");
+	return obstacle("They need CONFIG_UPROBE_EVENTS; in a container, --cap-add SYS_ADMIN.",
+			"uprobes are refused: %s", strerror(code));
 }
 
 static struct obstacle to_kernel_frames(struct obstacle perf)
@@ -120,14 +121,13 @@ static struct obstacle to_kernel_frames(struct obstacle perf)
 
 static struct obstacle to_many_threads(rlim_t files)
 {
-	return files >= ENOUGH_FILES
-		       ? (struct obstacle){ 0 }
-		       : obstacle(
-				 "Have an administrator raise nofile in /etc/security/limits.conf.",
-				 "each sampled thread takes one");
+	if (files >= ENOUGH_FILES)
+		return (struct obstacle){ 0 };
+	return obstacle("Have an administrator raise nofile in /etc/security/limits.conf.",
+			"each sampled thread takes one");
 }
 
-// A fallback of "" is none.
+// Reports the best mechanism, or the fallback if there is an obstacle. A fallback of "" means none.
 static void add(Wire__Reply *reply, const char *name, const char *best, struct obstacle obstacle,
 		const char *fallback)
 {
@@ -138,15 +138,18 @@ static void add(Wire__Reply *reply, const char *name, const char *best, struct o
 			    .remedy = xstrdup(obstacle.remedy ?: "")));
 }
 
-void checkup_run(Wire__Reply *reply)
+void doctor_run(Wire__Reply *reply)
 {
-	struct obstacle perf = to_perf(outcome(
-				perf_open_sampling(0, -1, &(struct sampling){ .period = SECOND }))),
-			attaching = to_ptrace(trial_trace_stranger()),
-			launching = to_ptrace(trial_trace_child()),
-			hardware = to_hardware_breakpoints(perf);
-	bool traces = !*attaching.cause, launches = !*launching.cause;
-	const char *if_launched = launches ? "ptrace, for launched programs only" : "";
+	struct sampling how = { .period = SECOND };
+	struct obstacle perf = to_perf(outcome(perf_open_sampling(0, -1, &how)));
+	struct obstacle attaching = to_ptrace(trial_trace_stranger());
+	struct obstacle launching = to_ptrace(trial_trace_child());
+	struct obstacle hardware = to_hardware_breakpoints(perf);
+	bool traces = !*attaching.cause;
+	const char *if_launched = *launching.cause ? "" : "ptrace, for launched programs only";
+	const char *without_uprobes = "hardware breakpoint events";
+	if (*hardware.cause)
+		without_uprobes = traces ? "breakpoint stops" : if_launched;
 	struct rlimit files;
 	getrlimit(RLIMIT_NOFILE, &files);
 	cleanup_free char *limit = xasprintf("up to %ju", (uintmax_t)files.rlim_cur);
@@ -157,10 +160,7 @@ void checkup_run(Wire__Reply *reply)
 	add(reply, "breakpoints", "hardware", traces ? hardware : attaching,
 	    traces ? "software" : if_launched);
 	add(reply, "io", "BPF", to_bpf(), traces ? "ptrace stops at system calls" : if_launched);
-	add(reply, "probes", "uprobes", to_uprobes(perf),
-	    !*hardware.cause ? "hardware breakpoint events"
-	    : traces	     ? "breakpoint stops"
-			     : if_launched);
+	add(reply, "probes", "uprobes", to_uprobes(perf), without_uprobes);
 	add(reply, "kernel frames", "perf events", to_kernel_frames(perf), "");
 	add(reply, "open files", limit, to_many_threads(files.rlim_cur), limit);
 }

@@ -4,4 +4,4 @@
 
 #include "protocol/frame.h"
 
-void checkup_run(Wire__Reply *reply);
+void doctor_run(Wire__Reply *reply);

@@ -6,7 +6,8 @@
 
 #include "hostd/kernel/task.h"
 
-// It prints: the mark, its node, its pid, its sleep's, the number of ranks, and any job.
+// Prints the mark, the node, the shell's pid, the sleep's pid, the number of ranks, and any Slurm
+// job.
 #define GATE                                                                                       \
 	"sleep 120 >/dev/null 2>&1 & echo \"$0 ${SLURMD_NODENAME:-$(uname -n)} $$ $! "             \
 	"${OMPI_COMM_WORLD_SIZE:-${PMI_SIZE:-${SLURM_STEP_NUM_TASKS:-1}}} $SLURM_JOB_ID\" >&2; "   \
@@ -20,8 +21,11 @@ static bool is_executable(const char *path)
 
 static bool is_program(const char *word)
 {
+	if (strchr(word, '/'))
+		return is_executable(word);
 	cleanup_free char *folders = xasprintf(".:%s", getenv("PATH") ?: "");
-	for (char *rest = folders, *folder; !strchr(word, '/') && (folder = strsep(&rest, ":"));) {
+	for (char *rest = folders; rest;) {
+		const char *folder = strsep(&rest, ":");
 		cleanup_free char *path = xasprintf("%s/%s", folder, word);
 		if (is_executable(path))
 			return true;
@@ -29,7 +33,8 @@ static bool is_program(const char *word)
 	return is_executable(word);
 }
 
-// Only those of the launchers' options matter whose values could be the name of a program.
+// Returns how many words after an option of a launcher are its values. The lists need only those
+// options whose values could be mistaken for a program.
 static size_t count_values(const char *option)
 {
 	static const char *const two[] = { "mca", "gmca", "prtemca", "pmixmca", "env", "genv" };
@@ -72,21 +77,23 @@ static size_t count_values(const char *option)
 					   "rank-by",
 					   "mpi" };
 	option += strspn(option, "-");
-	return strings_contain(&(struct strings){ (char **)two, LENGTH(two) }, option)
-		       ? 2
-		       : strings_contain(&(struct strings){ (char **)one, LENGTH(one) }, option);
+	if (strings_contain(&(struct strings){ (char **)two, LENGTH(two) }, option))
+		return 2;
+	if (strings_contain(&(struct strings){ (char **)one, LENGTH(one) }, option))
+		return 1;
+	return 0;
 }
 
 struct error *gate_insert(const Wire__Launch *launch, struct strings *ret)
 {
 	bool seeks_program = true;
-	size_t values = 1;
+	size_t values = 1; // words to pass over, beginning with the launcher's name
 	array_each(each, launch->argv, launch->n_argv) {
 		const char *word = *each;
 		if (values) {
 			values--;
 		} else if (!seeks_program) {
-			seeks_program = !strcmp(word, ":");
+			seeks_program = !strcmp(word, ":"); // which begins another program's part
 		} else if (*word == '-') {
 			values = count_values(word);
 		} else if (is_program(word)) {
@@ -102,9 +109,10 @@ struct error *gate_insert(const Wire__Launch *launch, struct strings *ret)
 		}
 		strings_add(ret, word);
 	}
-	return seeks_program ? error_new("no word after %s is a program that can be run here",
-					 launch->argv[0])
-			     : NULL;
+	if (seeks_program)
+		return error_new("no word after %s is a program that can be run here",
+				 launch->argv[0]);
+	return NULL;
 }
 
 void gate_open(pid_t pid, pid_t sleeper)

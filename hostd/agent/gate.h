@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "protocol/frame.h"
 
-// The launcher's command line, with the gate before each program in it.
+// Makes the launcher's command line, with the gate before each program in it.
 struct error *gate_insert(const Wire__Launch *launch, struct strings *ret);
+// Lets a rank start, by ending its sleep.
 void gate_open(pid_t pid, pid_t sleeper);

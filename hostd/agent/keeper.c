@@ -34,7 +34,7 @@ static _Noreturn void keep(int pipe_end, pid_t agent)
 	waitpid(agent, &status, 0);
 	if (WIFSIGNALED(status))
 		dprintf(STDERR_FILENO, "the agent was killed by signal %d\n", WTERMSIG(status));
-	_exit(status != 0);
+	_exit(status ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 struct error *keeper_start(void)

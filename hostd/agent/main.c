@@ -45,7 +45,7 @@ static struct error *serve(char **argv, bool has_streams)
 	struct control control;
 	TRY(control_start(&inheritance, argv, &control));
 	// Once there are threads, each doubling of the table of descriptors takes the kernel some
-	// 15 ms. Sampling 700 threads would wait for five of those.
+	// 15 ms. Sampling 700 threads would wait for five of those, so grow the table now.
 	close(fcntl(control.fd, F_DUPFD_CLOEXEC,
 		    (int)MIN(inheritance.files.rlim_max - 1, DESCRIPTORS_FORESEEN)));
 	struct error *err = agent_run(&control, folder);
@@ -59,9 +59,13 @@ int main(int argc, char **argv)
 		return 0;
 	if (argc == 2 && !strcmp(argv[1], "--worker"))
 		return plugin_serve();
-	cleanup_error struct error *err =
-		argc < 3 ? error_new("expsh-hostd is started by expsh") : serve(argv, argc > 3);
-	if (err)
-		fprintf(stderr, "%s\n", err->message);
-	return !!err;
+	if (argc < 3) {
+		fputs("expsh-hostd is started by expsh\n", stderr);
+		return EXIT_FAILURE;
+	}
+	cleanup_error struct error *err = serve(argv, argc > 3);
+	if (!err)
+		return EXIT_SUCCESS;
+	fprintf(stderr, "%s\n", err->message);
+	return EXIT_FAILURE;
 }

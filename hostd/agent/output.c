@@ -21,7 +21,7 @@ struct stream {
 struct output {
 	pid_t pid; // 0 until the program has started
 	uint64_t start;
-	struct stream streams[2];
+	struct stream streams[2]; // standard output and standard error
 	struct output *next;
 };
 
@@ -31,9 +31,10 @@ struct error *output_open(struct agent *agent, struct session *session, char *pa
 	LL_APPEND(session->outputs, output);
 	for (int i = 0; i < 2; i++) {
 		struct stream *stream = &output->streams[i];
-		paths[i] = stream->path =
-			xasprintf("%s/%s-XXXXXX", agent->folder, i ? "stderr" : "stdout");
-		if ((stream->fd = mkostemp(stream->path, O_CLOEXEC)) < 0)
+		stream->path = xasprintf("%s/%s-XXXXXX", agent->folder, i ? "stderr" : "stdout");
+		paths[i] = stream->path;
+		stream->fd = mkostemp(stream->path, O_CLOEXEC);
+		if (stream->fd < 0)
 			return error_os(errno,
 					"cannot create a file in %s for the program's output",
 					agent->folder);
@@ -52,6 +53,7 @@ void output_started(struct session *session, const Wire__Process *process)
 	}
 }
 
+// Returns whether there may be more to send.
 static bool relay_piece(struct agent *agent, uint32_t experiment, struct stream *stream,
 			bool is_error)
 {
@@ -74,16 +76,22 @@ static bool relay_piece(struct agent *agent, uint32_t experiment, struct stream 
 	return got == PIECE;
 }
 
+static void relay_stream(struct agent *agent, uint32_t experiment, struct stream *stream,
+			 bool is_error, bool all)
+{
+	for (size_t pieces = 0; all || pieces < PIECES_A_TICK; pieces++)
+		if (!relay_piece(agent, experiment, stream, is_error))
+			return;
+}
+
 void output_relay(struct agent *agent, struct session *session, bool all)
 {
 	if (!all && namer_is_behind(agent->namer))
 		return;
-	for (struct output *output = session->outputs; output; output = output->next)
-		for (int i = 0; i < 2; i++)
-			for (int left = PIECES_A_TICK; all || left; left--)
-				if (!relay_piece(agent, session->experiment, &output->streams[i],
-						 i))
-					break;
+	for (struct output *output = session->outputs; output; output = output->next) {
+		relay_stream(agent, session->experiment, &output->streams[0], false, all);
+		relay_stream(agent, session->experiment, &output->streams[1], true, all);
+	}
 }
 
 void output_on_release(struct agent *agent, struct session *session, pid_t pid, bool killed)

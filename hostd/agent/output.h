@@ -6,12 +6,13 @@
 
 #include "hostd/agent/agent.h"
 
-// Makes the files for the next program. The paths stay the session's.
+// Makes the files for the next program. The session keeps ownership of the paths.
 struct error *output_open(struct agent *agent, struct session *session, char *paths[2]);
 void output_started(struct session *session, const Wire__Process *process);
 // Sends what is new: all of it, or as much as the link has room for.
 void output_relay(struct agent *agent, struct session *session, bool all);
-// Tells the user where the output of a program that runs on will be.
+// Call when a process leaves the experiment. If it runs on, tells the user where its output will
+// be.
 void output_on_release(struct agent *agent, struct session *session, pid_t pid, bool killed);
 // Removes the files, except those of programs that run on.
 void output_close_all(struct session *session);

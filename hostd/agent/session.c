@@ -58,7 +58,8 @@ void session_close(struct agent *agent, uint32_t experiment)
 	free(session);
 }
 
-// Its warnings then go with the reply, where the shell folds equal ones.
+// Whether a reply about the process is still to come. Its warnings then go with that reply, so that
+// the shell can fold equal warnings from many hosts.
 static bool owes_reply(const struct agent *agent, const struct process *process)
 {
 	for (const struct tracer_request *tracer_request = agent->tracer_requests; tracer_request;
@@ -94,7 +95,7 @@ static bool has_ended(const struct process *process)
 	       !task_process_runs(process->pid, process->start);
 }
 
-// With a refusal, the process runs on without us.
+// Frees the process and tells the shell. With a refusal, the process has not ended but is let go.
 static void report_end(struct agent *agent, struct session *session, struct process *process,
 		       char *refusal)
 {
@@ -169,7 +170,7 @@ static void tick(struct agent *agent, struct session *session, int64_t now)
 		session_send(agent, session, false);
 		session->next_batch = now + BATCH_INTERVAL;
 	}
-	// Just after a slice has ended.
+	// The next tick comes just after the current time slice has ended.
 	now = clock_now();
 	int64_t into_slice =
 		((journal_time(journal, now) - journal->origin) % SLICE + SLICE) % SLICE;
@@ -205,14 +206,15 @@ int64_t session_work(struct agent *agent, struct session *session)
 	if (now >= session->next_tick)
 		tick(agent, session, now);
 	bool drains = now >= session->next_drain;
-	int64_t wake = session->next_tick, interval = SLICE;
+	int64_t wake = session->next_tick;
+	int64_t interval = SLICE;
 	struct process *process, *next;
 	LL_FOREACH_SAFE(session->processes, process, next) {
 		if (process->exit_status >= 0 && has_ended(process)) {
 			report_end(agent, session, process, NULL);
 			continue;
 		}
-		if (process->exit_status >= 0)
+		if (process->exit_status >= 0) // it is exiting, and will be gone in a moment
 			wake = MIN(wake, now + MILLISECOND);
 		for (struct run *run = process->runs; run; run = run->next) {
 			bool had_failed = run->has_failed;
@@ -225,6 +227,7 @@ int64_t session_work(struct agent *agent, struct session *session)
 		if (drains && interval < SLICE)
 			process_drain(process);
 	}
-	session->next_drain = MIN(drains ? NEVER : session->next_drain, now + interval);
+	if (drains || now + interval < session->next_drain)
+		session->next_drain = now + interval;
 	return interval < SLICE ? MIN(wake, session->next_drain) : wake;
 }

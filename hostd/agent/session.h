@@ -10,9 +10,11 @@ void session_remove_process(struct session *session, struct process *process, bo
 bool session_drop_if_foreign(struct agent *agent, struct session *session, struct process *process);
 void session_close(struct agent *agent, uint32_t experiment);
 
-// Does what is due, and gives the time at which more will be.
+// Does what is due, and returns the time at which more will be.
 int64_t session_work(struct agent *agent, struct session *session);
-// Sends what the journal holds. session_flush first brings it up to this moment.
+// Sends the journal's finished time slices, or everything in it, and the processes' warnings.
 void session_send(struct agent *agent, struct session *session, bool everything);
+// Brings the journal up to this moment and sends it all. `kept_too` adds what circular buffers
+// hold.
 void session_flush(struct agent *agent, struct session *session, bool kept_too);
 void session_on_ended(struct agent *agent, const Wire__Ended *ended);

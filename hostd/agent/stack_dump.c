@@ -12,7 +12,7 @@
 
 #define ANSWER_TIMEOUT (3 * SECOND)
 
-// A thread that the tracer has been asked about, with what is known without it.
+// A thread whose stack the tracer has been asked for. `partial` is what /proc showed of it.
 struct awaited {
 	pid_t tid;
 	Wire__Stack *stack;
@@ -20,7 +20,7 @@ struct awaited {
 	UT_hash_handle hh;
 };
 
-struct survey {
+struct stack_dump {
 	uint64_t request;
 	uint32_t experiment;
 	pid_t pid;
@@ -28,43 +28,52 @@ struct survey {
 	Wire__Reply *reply;
 	struct awaited *awaited;
 	int64_t deadline;
-	struct survey *next;
+	struct stack_dump *next;
 };
 
+// The lines of /proc/PID/stack look like "[<0>] do_nanosleep+0x6e/0x160".
 static void add_kernel_frames(struct process *process, pid_t tid, Wire__Snapshot *snapshot)
 {
-	char text[8192], *rest = text;
+	char text[8192];
 	task_read(process->pid, tid, "stack", text, sizeof(text));
-	for (char *line; (line = strsep(&rest, "\n")) && (line = strchr(line, ' '));)
-		array_push(snapshot->kernel, snapshot->n_kernel,
-			   object_find_listed(objects_kernel(process->space.objects),
-					      strsep(&(char *){ line + 1 }, "+")) +
-				   1);
+	for (char *rest = text; rest;) {
+		char *space = strchr(strsep(&rest, "\n"), ' ');
+		if (!space)
+			return;
+		char *name = space + 1;
+		*strchrnul(name, '+') = '\0';
+		uint64_t start = object_find_listed(objects_kernel(process->space.objects), name);
+		// A frame is taken for a return address, which must lie after its function's start.
+		array_push(snapshot->kernel, snapshot->n_kernel, start + 1);
+	}
 }
 
-static struct error *look_at(struct survey *survey, struct process *process,
-			     const struct thread *thread, const Wire__Survey *request)
+static struct error *dump_thread(struct stack_dump *dump, struct process *process,
+				 const struct thread *thread, const Wire__Survey *request)
 {
 	struct proc_text text;
-	if (!proc_text_read(process->pid, thread->tid, &text))
-		return errno == EPERM ? access_explain_ptrace(process->pid, thread->tid, errno)
-				      : NULL;
+	if (!proc_text_read(process->pid, thread->tid, &text)) {
+		if (errno == EPERM)
+			return access_explain_ptrace(process->pid, thread->tid, errno);
+		return NULL; // the thread has ended
+	}
 	struct proc_sample sample = proc_sample_take(process->pid, thread->tid, &text);
 	cleanup_message Wire__Snapshot *snapshot = sample.snapshot;
 	if (request->kernel && snapshot->n_registers && sample.state)
 		add_kernel_frames(process, thread->tid, snapshot);
-	bool may_interrupt = !request->nostop && (!sample.state || *sample.state != 'u');
+	bool is_uninterruptible = sample.state && starts_with(sample.state, "uninterruptible");
+	bool may_interrupt = !request->nostop && !is_uninterruptible;
 	Wire__Stack *stack =
 		NEW_BODY(Stack, stack, .thread = thread->number,
 			 .state = xstrdup(sample.state ?: "paused"), .call = xstrdup(sample.call),
-			 .frame = frames_add_snapshot(&process->space, &survey->journal, snapshot,
+			 .frame = frames_add_snapshot(&process->space, &dump->journal, snapshot,
 						      may_interrupt ? FRAMES_ONLY_WHOLE : 0));
-	array_push(survey->reply->stacks, survey->reply->n_stacks, stack);
+	array_push(dump->reply->stacks, dump->reply->n_stacks, stack);
 	if (stack->frame)
 		return NULL;
 	struct awaited *awaited = NEW(struct awaited, .tid = thread->tid, .stack = stack,
 				      .partial = take_ptr(snapshot));
-	HASH_ADD_INT(survey->awaited, tid, awaited);
+	HASH_ADD_INT(dump->awaited, tid, awaited);
 	channel_send(process->facilities->tracer,
 		     MESSAGE(INTERRUPT, interrupt,
 			     BODY(Interrupt, interrupt, .pid = process->pid, .tid = thread->tid,
@@ -73,100 +82,101 @@ static struct error *look_at(struct survey *survey, struct process *process,
 }
 
 // Needs no permission to trace, and stops no thread.
-static void read_states(struct survey *survey, const struct process *process)
+static void read_states(struct stack_dump *dump, const struct process *process)
 {
 	hash_each(thread, process->threads) {
 		struct task_stat stat;
 		if (!task_stat(process->pid, thread->tid, &stat) || strchr("ZX", stat.state))
 			continue;
-		array_push(survey->reply->stacks, survey->reply->n_stacks,
+		array_push(dump->reply->stacks, dump->reply->n_stacks,
 			   NEW_BODY(Stack, stack, .thread = thread->number,
 				    .state = xstrdup(proc_state_name(stat.state))));
 	}
 }
 
-static struct error *look_at_all(struct survey *survey, struct process *process,
-				 const Wire__Survey *request)
+static struct error *dump_threads(struct stack_dump *dump, struct process *process,
+				  const Wire__Survey *request)
 {
 	if (request->only_states) {
-		read_states(survey, process);
+		read_states(dump, process);
 		return NULL;
 	}
 	__attribute__((cleanup(ruleset_clear))) struct ruleset rules = { 0 };
 	TRY(ruleset_decode(request->rules, request->n_rules, &rules));
 	if (request->kernel && (geteuid() || !listed_kernel_is_readable()))
-		array_push(survey->reply->warnings, survey->reply->n_warnings,
+		array_push(dump->reply->warnings, dump->reply->n_warnings,
 			   xstrdup("only root may see the kernel's frames"));
 	process_update(process, false);
 	space_refresh(&process->space);
 	hash_each(thread, process->threads)
 		if (ruleset_covers(&rules, thread->number, thread->tid, thread->name))
-			TRY(look_at(survey, process, thread, request));
+			TRY(dump_thread(dump, process, thread, request));
 	return NULL;
 }
 
-void survey_begin(struct agent *agent, const Wire__Message *request)
+void stack_dump_begin(struct agent *agent, const Wire__Message *request)
 {
-	struct survey *survey =
-		NEW(struct survey, .request = request->id, .experiment = request->experiment,
+	struct stack_dump *dump =
+		NEW(struct stack_dump, .request = request->id, .experiment = request->experiment,
 		    .pid = request->survey->pid,
 		    .reply = NEW_BODY(Reply, reply, .names = NEW_BODY(Batch, batch)));
-	LL_APPEND(agent->surveys, survey);
-	struct process *process = session_find_process(agent, survey->experiment, survey->pid);
+	LL_APPEND(agent->stack_dumps, dump);
+	struct process *process = session_find_process(agent, dump->experiment, dump->pid);
 	cleanup_error struct error *err =
-		process ? look_at_all(survey, process, request->survey) : NULL;
-	survey->reply->error = xstrdup(err ? err->message : "");
-	survey->deadline = clock_now() + ANSWER_TIMEOUT;
+		process ? dump_threads(dump, process, request->survey) : NULL;
+	dump->reply->error = xstrdup(err ? err->message : "");
+	dump->deadline = clock_now() + ANSWER_TIMEOUT;
 }
 
-static void settle(struct agent *agent, struct survey *survey, struct awaited *awaited,
-		   Wire__Snapshot *whole)
+// Unwinds the tracer's snapshot of a thread, or the partial one if `whole` is NULL.
+static void finish_thread(struct agent *agent, struct stack_dump *dump, struct awaited *awaited,
+			  Wire__Snapshot *whole)
 {
-	struct process *process = session_find_process(agent, survey->experiment, survey->pid);
+	struct process *process = session_find_process(agent, dump->experiment, dump->pid);
 	Wire__Snapshot snapshot = *(whole ?: awaited->partial);
 	snapshot.kernel = awaited->partial->kernel;
 	snapshot.n_kernel = awaited->partial->n_kernel;
-	if (process && (whole || task_is_alive(survey->pid, awaited->tid)))
+	if (process && (whole || task_is_alive(dump->pid, awaited->tid)))
 		awaited->stack->frame =
-			frames_add_snapshot(&process->space, &survey->journal, &snapshot, 0);
-	HASH_DEL(survey->awaited, awaited);
+			frames_add_snapshot(&process->space, &dump->journal, &snapshot, 0);
+	HASH_DEL(dump->awaited, awaited);
 	message_free(awaited->partial);
 	free(awaited);
 }
 
-void survey_on_sample(struct agent *agent, const Wire__Sample *sample)
+void stack_dump_on_sample(struct agent *agent, const Wire__Sample *sample)
 {
-	for (struct survey *survey = agent->surveys; survey; survey = survey->next) {
+	for (struct stack_dump *dump = agent->stack_dumps; dump; dump = dump->next) {
 		struct awaited *awaited;
-		HASH_FIND_INT(survey->awaited, &sample->tid, awaited);
+		HASH_FIND_INT(dump->awaited, &sample->tid, awaited);
 		if (!awaited || (sample->address && !sample->snapshot))
 			continue;
-		if (*sample->refusal && !survey->reply->n_warnings)
-			array_push(survey->reply->warnings, survey->reply->n_warnings,
+		if (*sample->refusal && !dump->reply->n_warnings)
+			array_push(dump->reply->warnings, dump->reply->n_warnings,
 				   xasprintf("some stacks are cut short: %s", sample->refusal));
-		settle(agent, survey, awaited, sample->snapshot);
+		finish_thread(agent, dump, awaited, sample->snapshot);
 	}
 }
 
-int64_t survey_work(struct agent *agent, bool all)
+int64_t stack_dump_work(struct agent *agent, bool all)
 {
 	int64_t wake = NEVER;
-	struct survey *survey, *next;
-	LL_FOREACH_SAFE(agent->surveys, survey, next) {
-		if (survey->awaited && !all && clock_now() < survey->deadline) {
-			wake = MIN(wake, survey->deadline);
+	struct stack_dump *dump, *next;
+	LL_FOREACH_SAFE(agent->stack_dumps, dump, next) {
+		if (dump->awaited && !all && clock_now() < dump->deadline) {
+			wake = MIN(wake, dump->deadline);
 			continue;
 		}
-		while (survey->awaited)
-			settle(agent, survey, survey->awaited, NULL);
+		while (dump->awaited)
+			finish_thread(agent, dump, dump->awaited, NULL);
 		namer_send_stacks(agent->namer,
-				  MESSAGE(REPLY, reply, survey->reply, .id = survey->request),
-				  survey->journal.new_frames);
-		survey->journal.new_frames = (struct new_frames){ 0 };
-		journal_clear(&survey->journal);
-		message_free(survey->reply);
-		LL_DELETE(agent->surveys, survey);
-		free(survey);
+				  MESSAGE(REPLY, reply, dump->reply, .id = dump->request),
+				  dump->journal.new_frames);
+		dump->journal.new_frames = (struct new_frames){ 0 };
+		journal_clear(&dump->journal);
+		message_free(dump->reply);
+		LL_DELETE(agent->stack_dumps, dump);
+		free(dump);
 	}
 	return wake;
 }

@@ -76,6 +76,15 @@ TEST(operands)
 	assert_int_equal(value_of("-2@$-7"), -7);
 	assert_int_equal(value_of("-8@-16(%rbp,%rcx,8)"), -22);
 	assert_int_equal(value_of("8@(%rbp)"), 33);
+	assert_int_equal(value_of("1@%al"), 0xfe);
+	assert_int_equal(value_of("8@%xmm0"), 0);
+	assert_int_equal(arch_register_number("r13d", 4), 13);
+	assert_int_equal(arch_register_number("sil", 3), 4);
+	struct arch_operand variable;
+	assert_true(arch_operand_parse("8+total-2(%rip)", &variable));
+	assert_true(variable.is_memory && variable.offset == 6 && variable.base == -1);
+	assert_int_equal(variable.variable_length, strlen("total"));
+	assert_memory_equal(variable.variable, "total", strlen("total"));
 	for (int round = 0; round < 10 * ROUNDS; round++) {
 		cleanup_free char *text = JUMBLE(7, "8@", "-", "4", "@", "$", "%", "%rax", "%rip",
 						 "(", ")", ",", "x");

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "cli/fleet/transport/payload.h"
+#include "config.h"
 
 #define SILENCE (30 * SECOND)
 
@@ -82,7 +83,7 @@ static struct error *read_order(const struct talk *talk, char **ret)
 
 static struct error *unfit_host(const char *reason)
 {
-	const char *advice = "It needs Linux on x86-64, with glibc.";
+	const char *advice = "It needs Linux on " PROCESSOR_NAME ", with glibc.";
 	if (strstr(reason, "GLIBC_"))
 		advice = "Build expsh with --with-agent-sysroot, for glibc 2.28: see "
 			 "docs/clusters.md.";
