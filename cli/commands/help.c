@@ -7,51 +7,64 @@
 #include "cli/experiment/types.h"
 #include "cli/shell/complete.h"
 #include "cli/shell/shell.h"
+#include "cli/views/shape.h"
 
 enum {
 	WIDTH = 78
 };
 
+static void explain_shapes(struct invocation *call)
+{
+	call_say(call, "-v also chooses a shape:");
+	for (size_t i = 0; all_shapes[i]; i++)
+		if (all_shapes[i]->summary)
+			call_say(call, "  %-13s %s", all_shapes[i]->modifier,
+				 all_shapes[i]->summary);
+}
+
 static const struct topic {
 	const char *name, *text;
+	void (*say_more)(struct invocation *call); // or NULL
 } topics[] = {
-	{ "targets",
-	  "-h HOSTS    ssh aliases, user@host:port, node[01-16] or @hostfile. Without it:\n"
-	  "            the experiment's hosts, or at first this machine (localhost).\n"
-	  "-p PIDS     processes by pid\n"
-	  "-n NAMES    processes by the name of their program (a glob)\n"
-	  "-r RANKS    processes by MPI rank\n"
-	  "-j JOB      the tasks of a Slurm job or step, on all its nodes\n"
-	  "-t THREADS  by number, from 0 in order of creation, or by name (a glob)\n"
-	  "--tid TIDS  threads by kernel tid\n"
-	  "\n"
-	  "Each further -h starts another target: -h host1 -p 812, -h host2 -p 77.\n"
-	  "A host, pid or name that matches nothing is an error." },
-	{ "views",
-	  "-v says what a row stands for. These combine:\n"
-	  "  functions, statements, linkedobjects, files or fullstack;\n"
-	  "  hosts, processes, ranks or threads; time; a collector's keys, as io's files.\n"
-	  "-v also chooses a shape: calltrees, tracebacks, butterfly, source or trace.\n"
-	  "  timeline alone shows when collectors were on; with more, it adds a chart to each "
-	  "row.\n"
-	  "  changes, with -I, ranks the metrics and functions that differ most in that span.\n"
-	  "  summary adds a total, and live refreshes the view until you press a key.\n"
-	  "-m METRICS  the figures, of which the first sorts: a collector's own, time, count,\n"
-	  "            percent, inclusive_time, loadbalance, ThreadMin, ThreadMax, ThreadAverage\n"
-	  "            for metrics: prefixes of names, and rate for how fast they change\n"
-	  "-f FUNCTION only what is in these functions (globs)\n"
-	  "-I a:b      time since the first data, in ms or with units: 2s:5s, % 50:100,\n"
-	  "            -10s: for the last ten seconds, b1:b2 between breakpoints' hits\n"
-	  "-I @a:b     time since the experiment's creation, as in sql and list -v events\n"
-	  "where EXPR  C, over the figures and host, pid, rank, thread, tid, name, time, "
-	  "function,\n"
-	  "            object, file and line: where object ~ \"libc*\" && seconds > 10ms" },
-	{ "words",
-	  "One command a line; \\ continues it, and # starts a comment. Names ignore case.\n"
-	  "Quotes work as in a shell. In scripts, $1 and $NAME expand outside single quotes.\n"
-	  "Lists take commas: -t 0:298, 300:398. Ranges are inclusive, and * is all.\n"
-	  "Durations look like 250ms, 10s, 2m or 1h.\n"
-	  "> FILE and >> FILE follow any command. !COMMAND runs a local command." },
+	{ .name = "targets",
+	  .text = "-h HOSTS    ssh aliases, user@host:port, node[01-16] or @hostfile. Without it:\n"
+		  "            the experiment's hosts, or at first this machine (localhost).\n"
+		  "-p PIDS     processes by pid\n"
+		  "-n NAMES    processes by the name of their program (a glob)\n"
+		  "-r RANKS    processes by MPI rank\n"
+		  "-j JOB      the tasks of a Slurm job or step, on all its nodes\n"
+		  "-t THREADS  by number, from 0 in order of creation, or by name (a glob)\n"
+		  "--tid TIDS  threads by kernel tid\n"
+		  "\n"
+		  "Each further -h starts another target: -h host1 -p 812, -h host2 -p 77.\n"
+		  "A host, pid or name that matches nothing is an error." },
+	{ .name = "views",
+	  .say_more = explain_shapes,
+	  .text = "-v says what a row stands for. These combine:\n"
+		  "  functions, statements, linkedobjects, files or fullstack;\n"
+		  "  hosts, processes, ranks or threads; time; a collector's keys, as io's files.\n"
+		  "  trace shows single events. timeline adds a chart over time to each row.\n"
+		  "  summary adds a total, and live refreshes the view until you press a key.\n"
+		  "-m METRICS  the figures, of which the first sorts: a collector's own, time, "
+		  "count,\n"
+		  "            percent, inclusive_time, loadbalance, ThreadMin, ThreadMax, "
+		  "ThreadAverage\n"
+		  "            for metrics: prefixes of names, and rate for how fast they change\n"
+		  "-f FUNCTION only what is in these functions (globs)\n"
+		  "-I a:b      time since the first data, in ms or with units: 2s:5s, % 50:100,\n"
+		  "            -10s: for the last ten seconds, b1:b2 between breakpoints' hits\n"
+		  "-I @a:b     time since the experiment's creation, as in sql and list -v events\n"
+		  "where EXPR  C, over the figures and host, pid, rank, thread, tid, name, time, "
+		  "function,\n"
+		  "            object, file and line: where object ~ \"libc*\" && seconds > 10ms" },
+	{ .name = "words",
+	  .text = "One command a line; \\ continues it, and # starts a comment. Names ignore "
+		  "case.\n"
+		  "Quotes work as in a shell. In scripts, $1 and $NAME expand outside single "
+		  "quotes.\n"
+		  "Lists take commas: -t 0:298, 300:398. Ranges are inclusive, and * is all.\n"
+		  "Durations look like 250ms, 10s, 2m or 1h.\n"
+		  "> FILE and >> FILE follow any command. !COMMAND runs a local command." },
 };
 
 static void complete(struct shell *shell, const char *prefix, struct strings *ret)
@@ -120,9 +133,13 @@ static struct error *explain(struct invocation *call, const struct operand *subj
 	if (command)
 		explain_command(call, command);
 
-	array_each(topic, topics, LENGTH(topics))
-		if (!strcasecmp(topic->name, subject->text))
-			call_say(call, "%s", topic->text);
+	array_each(topic, topics, LENGTH(topics)) {
+		if (strcasecmp(topic->name, subject->text) != 0)
+			continue;
+		call_say(call, "%s", topic->text);
+		if (topic->say_more)
+			topic->say_more(call);
+	}
 	if (call->messages.count)
 		return NULL;
 	const struct experiment *focused = shell_focused(call->shell);

@@ -11,10 +11,10 @@
 
 // What a shape is made from. This also decides what -m and where mean.
 enum shape_input {
-	SHAPE_OF_SUMS, // profile->query. -m chooses figures, and a condition is about records and
-		       // sums.
-	SHAPE_OF_READINGS, // profile->readings. -m chooses metrics, and a condition is about
-			   // readings.
+	// Uses profile->query. -m chooses figures, and a condition is about records and sums.
+	SHAPE_OF_SUMS,
+	// Uses profile->readings. -m chooses metrics, and a condition is about readings.
+	SHAPE_OF_READINGS,
 };
 
 // The arguments of a view by which shapes are chosen and set up.
@@ -35,6 +35,8 @@ struct shape {
 
 	// All the rest is optional.
 
+	const char *summary; // the modifier's line in "help views"
+
 	// A further condition for choosing this shape.
 	bool (*accepts)(const struct profile *profile, const struct shape_arguments *arguments);
 	// Of the shapes that are asked for, the highest is shown. To ask for two equal ones is an
@@ -43,8 +45,7 @@ struct shape {
 	// Checks the arguments and completes the query, before -m and the condition are read.
 	struct error *(*prepare)(struct profile *profile, const struct shape_arguments *arguments);
 
-	bool has_plain_rows;	// a row for each group, as -v trace, -m loadbalance and clustering
-				// need
+	bool has_plain_rows;	// as -v trace, -m loadbalance and cViewCluster need
 	bool is_comparable;	// expCompare can set its groups side by side
 	bool takes_every_probe; // it can show several probes at once
 	bool needs_source_text; // its rows are lines of source, to be completed by source_text.h

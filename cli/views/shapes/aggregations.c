@@ -85,6 +85,7 @@ static struct error *prepare(struct profile *profile, const struct shape_argumen
 
 const struct shape shape_aggregations = {
 	.modifier = "aggregations",
+	.summary = "of a probe: its counts, sums and histograms",
 	.kinds = KIND(EXPSH_AGGREGATIONS),
 	.make = make,
 	.priority = 1,

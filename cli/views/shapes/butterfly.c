@@ -106,6 +106,7 @@ static struct error *prepare(struct profile *profile, const struct shape_argumen
 
 const struct shape shape_butterfly = {
 	.modifier = "butterfly",
+	.summary = "the callers and callees of -f FUNCTION",
 	.kinds = ANY_KIND,
 	.make = make,
 	.prepare = prepare,

@@ -15,6 +15,7 @@ static struct error *make(struct profile *profile, struct table *table)
 
 const struct shape shape_calltree = {
 	.modifier = "calltrees",
+	.summary = "the tree of calls, from the outermost frames down",
 	.kinds = ANY_KIND,
 	.make = make,
 	.accepts = trees_accept,

@@ -355,6 +355,7 @@ static struct error *prepare(struct profile *profile, const struct shape_argumen
 
 const struct shape shape_changes = {
 	.modifier = "changes",
+	.summary = "with -I: the metrics and functions that differ most in that span",
 	.kinds = ANY_KIND,
 	.input = SHAPE_OF_READINGS,
 	.make = make,

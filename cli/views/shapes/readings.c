@@ -10,6 +10,7 @@ static struct error *make(struct profile *profile, struct table *table)
 
 const struct shape shape_readings = {
 	.modifier = "trace",
+	.summary = "of metrics: a row for each reading",
 	.kinds = KINDS_WITH_READINGS,
 	.input = SHAPE_OF_READINGS,
 	.make = make,

@@ -57,6 +57,7 @@ static struct error *prepare(struct profile *profile, const struct shape_argumen
 
 const struct shape shape_source = {
 	.modifier = "source",
+	.summary = "a function's source, with each line's figures",
 	.kinds = ANY_KIND,
 	.make = make,
 	.prepare = prepare,

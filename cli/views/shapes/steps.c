@@ -108,6 +108,7 @@ static struct error *prepare(struct profile *profile, const struct shape_argumen
 
 const struct shape shape_steps = {
 	.modifier = "time",
+	.summary = "of metrics: a row for each step of time",
 	.kinds = KINDS_WITH_READINGS,
 	.input = SHAPE_OF_READINGS,
 	.make = make,

@@ -241,6 +241,7 @@ static struct error *prepare(struct profile *profile, const struct shape_argumen
 
 const struct shape shape_timeline = {
 	.modifier = "timeline",
+	.summary = "alone: when collectors were on, or an event collector's lanes",
 	.kinds = ANY_KIND,
 	.make = make,
 	.accepts = accepts,

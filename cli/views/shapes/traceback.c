@@ -15,6 +15,7 @@ static struct error *make(struct profile *profile, struct table *table)
 
 const struct shape shape_traceback = {
 	.modifier = "tracebacks",
+	.summary = "the tree of callers, from the innermost frames up",
 	.kinds = ANY_KIND,
 	.make = make,
 	.accepts = trees_accept,
