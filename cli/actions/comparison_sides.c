@@ -9,6 +9,7 @@
 #include "cli/fleet/hostlist.h"
 #include "cli/shell/parse.h"
 #include "cli/shell/shell.h"
+#include "cli/views/shape.h"
 
 // An axis is the option along which the sides differ.
 #define AXES "xhptrI"
@@ -263,6 +264,17 @@ static struct error *choose_axis(const struct invocation *call, char *ret)
 	return NULL;
 }
 
+// Fails for a view of readings, whose sides cannot be processes, ranks or threads.
+static struct error *check_has_threads(const struct invocation *call)
+{
+	cleanup_profile struct profile profile = { 0 };
+	TRY(view_arguments_parse(call, call->experiment, &profile));
+	if (profile.shape->input != SHAPE_OF_READINGS)
+		return NULL;
+	return error_new("readings and lines belong to a host, and not to a process or thread\n  "
+			 "Compare them along -h, -I or -x.");
+}
+
 struct error *sides_parse(const struct invocation *call, struct comparison *ret)
 {
 	char axis = 0;
@@ -283,6 +295,8 @@ struct error *sides_parse(const struct invocation *call, struct comparison *ret)
 		return error_new(
 			"a comparison needs two sides or more\n  List them after -%c, with commas.",
 			axis);
+	if (strchr("ptr", axis))
+		TRY(check_has_threads(call));
 	switch (axis) {
 	case 'x':
 		return by_experiment(call, &items, ret);

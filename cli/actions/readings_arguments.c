@@ -11,10 +11,11 @@ static struct error *check_command(const struct invocation *call)
 {
 	if (call->lists['f'].count)
 		return error_new("this view takes no -f\n  Choose metrics with -m.");
-	if (call->command->takes & TAKES_SIDES || starts_with(call->command->name, "cViewCl"))
-		return error_new("%s takes no metrics\n  expView sets hosts side by side, and -v "
-				 "changes a span against the rest.",
-				 call->command->name);
+	if (starts_with(call->command->name, "cViewCl"))
+		return error_new(
+			"%s takes no metrics: it groups threads by their code, and metrics have "
+			"neither\n  expCompare -h '*' sets hosts side by side.",
+			call->command->name);
 	return NULL;
 }
 
@@ -91,6 +92,8 @@ struct error *readings_arguments_parse(const struct invocation *call,
 	TRY(check_modifiers(arguments, profile));
 	if (profile->shape->prepare)
 		TRY(profile->shape->prepare(profile, arguments));
+	profile->readings.only_numbers = shapes_have_modifier(arguments, "metrics");
+	profile->readings.by_host = shapes_have_modifier(arguments, "hosts");
 	choose_metrics(&call->lists['m'], &profile->readings);
 	profile->query.least_step = find_least_step(profile);
 	if (!call->rest.text)

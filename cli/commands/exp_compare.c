@@ -23,7 +23,9 @@ const struct command cmd_exp_compare = {
 	.details = "It compares along the one list among -x, -h, -p, -t, -r and -I; with several, "
 		   "--by names it and the others filter. The first item is the baseline. Rows are "
 		   "matched by name, also across builds, and the largest change comes first. A "
-		   "change of share that lies within sampling noise is marked.",
+		   "change of share that lies within sampling noise is marked. Readings are "
+		   "compared by their means, logs by their numbers of lines too, and probes by "
+		   "their aggregations.",
 	.example = "expCompare pcsamp10 -h host1,host2",
 	.takes = VIEW_TAKES | TAKES_SIDES,
 	.options = "F" OPTION_BY,

@@ -21,7 +21,7 @@ static struct error *make_and_write(void *argument)
 	if (job->format->from_table)
 		job->format->from_table(&job->table, job->warnings, &job->bytes);
 	else if (job->format->from_stacks)
-		TRY(export_stacks(job->format, job->profile, &job->table, &job->bytes));
+		TRY(export_profile(job->format, job->profile, &job->table, &job->bytes));
 	TRY(error_wrap(file_write_all(job->draft->fd, buffer_text(&job->bytes), job->bytes.size),
 		       "%s", job->draft->final_path));
 	return draft_publish(job->draft);
@@ -33,7 +33,7 @@ static struct error *export(struct invocation *call, struct exporting *job)
 	TRY(show_view_prepare(call, call->experiment, job->profile));
 	if (job->format->from_table)
 		TRY(show_view_make(call, call->experiment, job->profile, &job->table));
-	else if (!job->format->from_stacks)
+	else if (job->format->is_page)
 		TRY(snapshot_make(call, job->profile, &job->bytes));
 	job->warnings = &job->profile->warnings;
 	TRY(show_view_work(fleet, job->profile, make_and_write, job));
@@ -75,7 +75,8 @@ const struct command cmd_exp_export = {
 	.details = "FORMAT is pprof, folded, callgrind, perfetto, csv, json or html; without -F, "
 		   "the file's ending decides. csv and json have the view's rows, html is the page "
 		   "as one file, and the others have all stacks of its threads and span of time. "
-		   "The file is replaced, unless it is an experiment.",
+		   "Of those, only perfetto takes readings and lines. The file is replaced, unless "
+		   "it is an experiment.",
 	.example = "expExport -F pprof -o cpu.pb.gz usertime -h host2 -I 2s:5s",
 	.takes = VIEW_TAKES,
 	.options = "Fo" OPTION_STEPS,

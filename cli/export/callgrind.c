@@ -3,18 +3,19 @@
 #include <string.h>
 
 #include "base/aggregate.h"
-#include "base/probe/program.h"
 #include "cli/common/text.h"
 #include "cli/export/export.h"
+#include "db/kinds.h"
 
 // A line's own cost, or that of its calls to one function.
 struct cost {
 	struct {
 		const char *function, *file, *path;
 		int64_t line;
-	} place, callee; // the callee has no line
-	const void *visitor;
-	int64_t calls, counting; // by the probe that has counted most, and by the one at hand
+	} place, callee;     // the callee has no line
+	const void *visitor; // the last group that was counted here
+	int64_t calls;	     // the highest count of any one probe
+	int64_t counting;    // the count of the probe that is being read
 	int64_t values[EXPSH_MAX_FIELDS];
 	UT_hash_handle hh;
 };
@@ -36,8 +37,8 @@ static void add_name(struct buffer *out, const char *key, struct numbering *numb
 static struct cost *get_cost(struct cost **table, const struct code *code,
 			     const struct code *callee)
 {
-	struct cost like = { .place = { code->function, code->file, code->path, code->line } },
-		    *cost;
+	struct cost like = { .place = { code->function, code->file, code->path, code->line } };
+	struct cost *cost;
 	if (callee)
 		like.callee =
 			(typeof(like.callee)){ callee->function, callee->file, callee->path, 0 };
@@ -49,6 +50,7 @@ static struct cost *get_cost(struct cost **table, const struct code *code,
 	return cost;
 }
 
+// Adds a group's figures once, however often recursion puts this call on its stack.
 static void count(struct cost **table, const struct collector *collector, const struct code *code,
 		  const struct code *callee, const struct group *group)
 {
@@ -72,15 +74,15 @@ static void add_header(struct buffer *out, const struct collector *collector,
 	buffer_printf(out,
 		      "# callgrind format\nversion: 1\ncreator: expsh\npositions: line\nevents:");
 	array_each(field, collector->fields, collector->field_count) {
-		cleanup_free char *name =
-			xstrdup(field_units_a_second(field) > 0 && !strcmp(field->name, "seconds")
-					? "time"
-					: field->name);
+		if (!aggregate_adds_up(field->aggregate))
+			continue;
+		cleanup_free char *name = xstrdup(export_field_name(field));
 		for (char *next = name; *next; next++)
-			*next = (char)(isalnum((unsigned char)*next) ? *next : '_');
-		if (aggregate_adds_up(field->aggregate))
-			buffer_printf(out, field_units_a_second(field) > 0 ? " %s_%s" : " %s", name,
-				      field->unit);
+			if (!isalnum((unsigned char)*next))
+				*next = '_';
+		buffer_printf(out, " %s", name);
+		if (field_units_a_second(field) > 0)
+			buffer_printf(out, "_%s", field->unit);
 	}
 	buffer_printf(out, "\nsummary:");
 	add_values(out, collector, result->totals);
@@ -104,6 +106,7 @@ static void add_cost(struct buffer *out, const struct collector *collector, stru
 	add_values(out, collector, cost->values);
 }
 
+// Returns the result's own copy of another query's frame, without its callers.
 static const struct code *in_book(struct result *result, const struct code *code)
 {
 	struct code alone = *code;
@@ -111,12 +114,13 @@ static const struct code *in_book(struct result *result, const struct code *code
 	return codebook_add(&result->book, &alone);
 }
 
+// A probe's hits are the exact numbers of calls of its functions.
 static struct error *count_calls(const struct profile *profile, const struct collector *probe,
 				 struct result *result, struct cost **table)
 {
 	const struct query *given = &profile->query;
-	struct query query = { probe,
-			       given->collector_count,
+	struct query query = { .collector = probe,
+			       .collector_count = given->collector_count,
 			       .grouping.code = CODE_FRAME,
 			       .choices = given->choices,
 			       .choice_count = given->choice_count,
@@ -130,8 +134,8 @@ static struct error *count_calls(const struct profile *profile, const struct col
 			continue;
 		struct cost *cost = get_cost(table, in_book(result, code_physical(callee->caller)),
 					     in_book(result, callee));
-		cost->counting =
-			aggregate_combine(EXPSH_SUM, cost->counting, (*group)->values[PROBE_HITS]);
+		int64_t calls = kinds_value(probe, (*group)->values, EXPSH_ROLE_WEIGHT);
+		cost->counting = aggregate_combine(EXPSH_SUM, cost->counting, calls);
 	}
 	hash_each(cost, *table) {
 		cost->calls = MAX(cost->calls, cost->counting);
@@ -159,8 +163,8 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 	}
 	struct error *err = NULL;
 	array_each(collector, profile->scope.collectors, query->collector_count)
-		if (collector_is_probe(*collector))
-			err = err ?: count_calls(profile, *collector, result, &table);
+		if (!err && (*collector)->kind == EXPSH_AGGREGATIONS)
+			err = count_calls(profile, *collector, result, &table);
 	struct names names = { 0 };
 	add_header(out, query->collector, result);
 	hash_each(cost, table)
@@ -173,5 +177,9 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 }
 
 const struct format format_callgrind = {
-	"callgrind", { ".callgrind" }, .from_stacks = write_stacks, .code = CODE_FRAME
+	.name = "callgrind",
+	.endings = { ".callgrind" },
+	.position = 30,
+	.from_stacks = write_stacks,
+	.code = CODE_FRAME,
 };

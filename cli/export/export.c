@@ -1,71 +1,81 @@
-// Other tools' formats: the list of them, and what they share.
+// Finds a format, runs its query, and has the helpers that formats share.
 #include "cli/export/export.h"
 
 #include <string.h>
 
-#include "cli/common/text.h"
 #include "cli/views/figures.h"
+#include "cli/views/metrics.h"
 #include "cli/views/rows.h"
 #include "cli/views/shape.h"
-#include "cli/views/tables/csv.h"
-
-static void write_csv(const struct table *table, const struct strings *warnings, struct buffer *out)
-{
-	(void)warnings;
-	csv_table(table, out);
-}
-
-static void write_json(const struct table *table, const struct strings *warnings,
-		       struct buffer *out)
-{
-	cleanup_json json_t *whole = json_object();
-	table_to_json(table, whole);
-	json_object_set_new(whole, "warnings", texts_to_json(warnings));
-	cleanup_free char *text = json_dumps(whole, TEXT_JSON_FLAGS);
-	buffer_printf(out, "%s\n", text);
-}
-
-static const struct format csv = { "csv", { ".csv" }, .from_table = write_csv },
-			   json = { "json", { ".json" }, .from_table = write_json },
-			   html = { .name = "html", .endings = { ".html" } };
-static const struct format *const formats[] = {
-	&format_pprof, &format_folded, &format_callgrind, &format_perfetto, &csv, &json, &html
-};
 
 void export_list_formats(struct strings *ret)
 {
-	array_each(format, formats, LENGTH(formats))
-		strings_add(ret, (*format)->name);
+	for (size_t i = 0; all_formats[i]; i++)
+		strings_add(ret, all_formats[i]->name);
+}
+
+static bool has_ending(const struct format *format, const char *path)
+{
+	array_each(ending, format->endings, LENGTH(format->endings))
+		if (*ending && ends_with(path, *ending))
+			return true;
+	return false;
 }
 
 struct error *export_find(const char *name, const char *path, const struct format **ret)
 {
-	array_each(format, formats, LENGTH(formats)) {
-		bool fits = name && !strcasecmp(name, (*format)->name);
-		array_each(ending, (*format)->endings, name ? 0 : LENGTH((*format)->endings))
-			fits |= *ending && ends_with(path, *ending);
-		if (fits) {
-			*ret = *format;
+	for (size_t i = 0; all_formats[i]; i++) {
+		const struct format *format = all_formats[i];
+		if (name ? !strcasecmp(name, format->name) : has_ending(format, path)) {
+			*ret = format;
 			return NULL;
 		}
 	}
 	cleanup_strings struct strings names = { 0 };
 	export_list_formats(&names);
-	cleanup_free char *hint = strings_suggest(&names, name ?: ""),
-			  *all = strings_join(&names, ", ");
-	return name ? error_new("there is no format '%s'%s\n  There are: %s.", name, hint, all)
-		    : error_new("expExport needs -F FORMAT\n  There are: %s.", all);
+	cleanup_free char *all = strings_join(&names, ", ");
+	if (!name)
+		return error_new("expExport needs -F FORMAT\n  There are: %s.", all);
+	cleanup_free char *hint = strings_suggest(&names, name);
+	return error_new("there is no format '%s'%s\n  There are: %s.", name, hint, all);
 }
 
-struct error *export_stacks(const struct format *format, struct profile *profile,
-			    struct table *table, struct buffer *out)
+static struct error *refuse_readings(const struct format *format)
+{
+	cleanup_strings struct strings able = { 0 };
+	for (size_t i = 0; all_formats[i]; i++)
+		if (all_formats[i]->from_readings || !all_formats[i]->from_stacks)
+			strings_add(&able, all_formats[i]->name);
+	cleanup_free char *list = strings_join(&able, ", ");
+	return error_new(
+		"%s has no place for metrics or lines: it holds sums by call stack, and they "
+		"have no stacks\n  These formats take them: %s.",
+		format->name, list);
+}
+
+static struct error *export_readings(const struct format *format, struct profile *profile,
+				     struct table *table, struct buffer *out)
+{
+	if (profile->shape->kinds == ANY_KIND)
+		return error_new(
+			"%s holds the data itself, and -v %s is a table that is worked out from "
+			"it\n  Use -F csv or json.",
+			format->name, profile->shape->modifier);
+	if (!format->from_readings)
+		return refuse_readings(format);
+	profile->query.grouping = (struct grouping){ .singly = true };
+	cleanup_result struct result span = { 0 };
+	TRY(query_find_span(profile->scope.store, &profile->query, &span));
+	TRY(format->from_readings(profile, &span, table, out));
+	return metrics_describe(profile, &span, table);
+}
+
+static struct error *export_stacks(const struct format *format, struct profile *profile,
+				   struct table *table, struct buffer *out)
 {
 	struct query *query = &profile->query;
 	struct grouping *grouping = &query->grouping;
-	if (profile->shape->input == SHAPE_OF_READINGS)
-		return error_new(
-			"%s has no place for metrics or lines\n  Use -F csv, json or html.",
-			format->name);
+
 	profile->subject.expects_stacks = false;
 	profile->display.limit = 0;
 	query->by_inclusive = false;
@@ -86,11 +96,35 @@ struct error *export_stacks(const struct format *format, struct profile *profile
 	return *query->cancelled ? error_new("interrupted") : NULL;
 }
 
-static void add_word(struct result *result, const char *word, struct path *path)
+struct error *export_profile(const struct format *format, struct profile *profile,
+			     struct table *table, struct buffer *out)
+{
+	if (profile->shape->input == SHAPE_OF_READINGS)
+		return export_readings(format, profile, table, out);
+	return export_stacks(format, profile, table, out);
+}
+
+const char *export_field_name(const struct field *field)
+{
+	bool is_time = field_units_a_second(field) > 0;
+	return is_time && !strcmp(field->name, "seconds") ? "time" : field->name;
+}
+
+// Adds a frame that stands for no code, but only for a name.
+static void add_named_frame(struct result *result, const char *name, struct path *path)
 {
 	array_push(path->frames, path->count,
 		   codebook_add(&result->book,
-				&(struct code){ .function = word, .file = "", .path = "" }));
+				&(struct code){ .function = name, .file = "", .path = "" }));
+}
+
+static void reverse(struct path *path)
+{
+	for (size_t i = 0; i < path->count / 2; i++) {
+		const struct code *swapped = path->frames[i];
+		path->frames[i] = path->frames[path->count - 1 - i];
+		path->frames[path->count - 1 - i] = swapped;
+	}
 }
 
 void export_path(const struct query *query, struct result *result, const struct group *group,
@@ -99,19 +133,16 @@ void export_path(const struct query *query, struct result *result, const struct 
 	for (const struct code *code = group->key.code;
 	     code && strcmp(code->function, NOWHERE) != 0; code = code->caller)
 		array_push(ret->frames, ret->count, code);
-	for (size_t i = 0; i < ret->count / 2; i++) {
-		const struct code *inner = ret->frames[i];
-		ret->frames[i] = ret->frames[ret->count - 1 - i];
-		ret->frames[ret->count - 1 - i] = inner;
-	}
-	for (size_t i = 0; query->grouping.fields >> i; i++) {
-		cleanup_free char *key =
-			query->grouping.fields >> i & 1 ? rows_key_label(query, group, i) : NULL;
+	reverse(ret);
+	for (size_t i = 0; i < query->collector->field_count; i++) {
+		if (!fields_contain(query->grouping.fields, i))
+			continue;
+		cleanup_free char *key = rows_key_label(query, group, i);
 		if (key && *key)
-			add_word(result, key, ret);
+			add_named_frame(result, key, ret);
 	}
 	if (!ret->count)
-		add_word(result, query->collector->name, ret);
+		add_named_frame(result, query->collector->name, ret);
 }
 
 struct numbered {
@@ -124,7 +155,8 @@ size_t export_number(struct numbering *numbering, const void *key, size_t size, 
 {
 	struct numbered *item;
 	HASH_FIND(hh, numbering->table, key, size, item);
-	if ((*is_new = !item)) {
+	*is_new = !item;
+	if (!item) {
 		item = xcalloc(1, sizeof(*item) + size);
 		item->number = HASH_COUNT(numbering->table) + 1;
 		memcpy(item->key, key, size);

@@ -1,4 +1,4 @@
-// Folded stacks, as flame graph tools read them: frames parted by semicolons, a blank, and a count.
+// Folded stacks, as flame graph tools read them: frames separated by semicolons, then a count.
 #include <string.h>
 
 #include "cli/common/text.h"
@@ -9,7 +9,7 @@
 static void add_frame(struct buffer *out, const char *name, bool is_first)
 {
 	cleanup_free char *safe = text_for_file(name, false);
-	for (char *next = safe; (next = strchr(next, ';'));)
+	for (char *next = strchr(safe, ';'); next; next = strchr(next, ';'))
 		*next = ':';
 	buffer_printf(out, "%s%s", is_first ? "" : ";", safe);
 }
@@ -19,7 +19,10 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 {
 	const struct query *query = &profile->query;
 	int samples = figures_samples(query->collector);
-	size_t field = samples < 0 || profile->figures.is_ordered ? query->order : (size_t)samples;
+	// Flame graphs count samples, unless -m has chosen another field.
+	size_t field = query->order;
+	if (samples >= 0 && !profile->figures.is_ordered)
+		field = (size_t)samples;
 	double left_out = 0;
 	for (size_t i = 0; i < result->count && !*query->cancelled; i++) {
 		const struct group *group = result->groups[i];
@@ -27,9 +30,9 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 			left_out += result_share(query, result, group->values);
 			continue;
 		}
-		cleanup_free char *who = query->grouping.who
-						 ? thread_set_name_group(group, query->grouping.who)
-						 : NULL;
+		cleanup_free char *who = NULL;
+		if (query->grouping.who)
+			who = thread_set_name_group(group, query->grouping.who);
 		cleanup_path struct path path = { 0 };
 		export_path(query, result, group, &path);
 		if (who)
@@ -47,5 +50,9 @@ static struct error *write_stacks(struct profile *profile, struct result *result
 }
 
 const struct format format_folded = {
-	"folded", { ".folded", ".collapsed" }, .from_stacks = write_stacks, .code = CODE_STACK
+	.name = "folded",
+	.endings = { ".folded", ".collapsed" },
+	.position = 20,
+	.from_stacks = write_stacks,
+	.code = CODE_STACK,
 };

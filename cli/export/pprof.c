@@ -26,8 +26,8 @@ struct writer {
 static int64_t add_string(struct writer *writer, const char *text)
 {
 	bool is_new;
-	size_t length = strlen(text),
-	       number = export_number(&writer->strings, text, length, &is_new);
+	size_t length = strlen(text);
+	size_t number = export_number(&writer->strings, text, length, &is_new);
 	if (is_new)
 		array_push(writer->profile->strings, writer->profile->n_strings,
 			   { length, (uint8_t *)xstrdup(text) });
@@ -57,7 +57,7 @@ static uint64_t add_function(struct writer *writer, const struct code *code)
 	return id;
 }
 
-// A frame, and those after it that are inlined into it.
+// Returns the id of the location made of a real frame and the frames that are inlined into it.
 static uint64_t add_location(struct writer *writer, const struct code **frames, size_t count)
 {
 	cleanup_free uint64_t *key = xcalloc(2 * count + 1, sizeof(*key));
@@ -65,8 +65,8 @@ static uint64_t add_location(struct writer *writer, const struct code **frames, 
 		key[2 * i] = add_function(writer, frames[i]);
 		key[2 * i + 1] = frames[i]->line;
 	}
-	uint64_t mapping = key[2 * count] =
-		*frames[0]->path ? add_mapping(writer, frames[0]->path) : 0;
+	uint64_t mapping = *frames[0]->path ? add_mapping(writer, frames[0]->path) : 0;
+	key[2 * count] = mapping;
 	bool is_new;
 	size_t id = export_number(&writer->locations, key, (2 * count + 1) * sizeof(*key), &is_new);
 	if (!is_new)
@@ -89,13 +89,14 @@ static void add_labels(struct writer *writer, const struct query *query, const s
 	const char *key;
 	json_t *value;
 	json_object_foreach(who, key, value) {
+		if (json_is_null(value))
+			continue;
 		cleanup_free char *number =
 			xasprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-		if (!json_is_null(value))
-			array_push(sample->labels, sample->n_labels,
-				   NEW_PART(Label, label, .key = add_string(writer, key),
-					    .text = add_string(writer, json_string_value(value)
-									       ?: number)));
+		const char *text = json_is_string(value) ? json_string_value(value) : number;
+		array_push(sample->labels, sample->n_labels,
+			   NEW_PART(Label, label, .key = add_string(writer, key),
+				    .text = add_string(writer, text)));
 	}
 }
 
@@ -115,11 +116,13 @@ static void add_sample(struct writer *writer, const struct query *query, struct 
 		end = begin;
 	}
 	for (size_t i = 0; i < collector->field_count; i++) {
-		uint64_t scale = (uint64_t)(SECOND / (field_units_a_second(&collector->fields[i])
-							      ?: SECOND));
-		if (aggregate_adds_up(collector->fields[i].aggregate))
-			array_push(sample->values, sample->n_values,
-				   (int64_t)(group->values[i] * scale));
+		const struct field *field = &collector->fields[i];
+		if (!aggregate_adds_up(field->aggregate))
+			continue;
+		// Times are written in nanoseconds.
+		double units_a_second = field_units_a_second(field);
+		uint64_t scale = units_a_second > 0 ? (uint64_t)(SECOND / units_a_second) : 1;
+		array_push(sample->values, sample->n_values, (int64_t)(group->values[i] * scale));
 	}
 	add_labels(writer, query, group, sample);
 }
@@ -151,14 +154,12 @@ static struct error *write_stacks(struct profile *request, struct result *result
 	struct writer writer = { .profile = profile };
 	add_string(&writer, "");
 	array_each(field, collector->fields, collector->field_count) {
-		bool is_time = field_units_a_second(field) > 0;
-		int64_t name = add_string(
-			&writer, is_time && !strcmp(field->name, "seconds") ? "time" : field->name);
+		const char *unit = field_units_a_second(field) > 0 ? "nanoseconds" : field->unit;
+		int64_t name = add_string(&writer, export_field_name(field));
 		if (aggregate_adds_up(field->aggregate))
 			array_push(profile->kinds, profile->n_kinds,
 				   NEW_PART(Kind, kind, .name = name,
-					    .unit = add_string(&writer, is_time ? "nanoseconds"
-										: field->unit)));
+					    .unit = add_string(&writer, unit)));
 		if (field == &collector->fields[query->order])
 			profile->default_kind = name;
 	}
@@ -175,5 +176,9 @@ static struct error *write_stacks(struct profile *request, struct result *result
 }
 
 const struct format format_pprof = {
-	"pprof", { ".pprof", ".pb.gz" }, .from_stacks = write_stacks, .code = CODE_FRAME
+	.name = "pprof",
+	.endings = { ".pprof", ".pb.gz" },
+	.position = 10,
+	.from_stacks = write_stacks,
+	.code = CODE_FRAME,
 };

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "cli/common/text.h"
+#include "cli/views/compare_values.h"
 #include "cli/views/figures.h"
 #include "cli/views/rows.h"
 #include "cli/views/shape.h"
@@ -387,6 +388,8 @@ static void describe(const struct work *work, size_t left, struct table *table)
 struct error *compare_make(struct comparison *comparison, struct table *ret)
 {
 	const struct profile *baseline = &comparison->sides->profile;
+	if (compare_values_takes(baseline))
+		return compare_values(comparison, ret);
 	struct work work = { .comparison = comparison, .query = &baseline->query, .samples = -1 };
 	if (figures_have_shares(&baseline->query))
 		work.samples = figures_samples(baseline->query.collector);

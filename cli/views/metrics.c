@@ -16,6 +16,12 @@ struct readings_request metrics_request(const struct profile *profile)
 	};
 }
 
+bool metrics_include_lines(const struct profile *profile)
+{
+	return profile->query.collector->kind == EXPSH_LINES && !profile->subject.is_every_metric &&
+	       !profile->readings.names && !profile->readings.only_numbers;
+}
+
 json_t *metrics_name(const struct profile *profile, const struct metric *metric)
 {
 	return json_pack("{so so so so so}", "host", text_to_json(metric->host), "metric",

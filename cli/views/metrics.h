@@ -6,6 +6,8 @@
 
 // Returns the request for the readings that the profile has chosen.
 struct readings_request metrics_request(const struct profile *profile);
+// Whether the profile asks for a log's lines, and not only for the numbers in them.
+bool metrics_include_lines(const struct profile *profile);
 // Returns a row with the metric's collector, host, name, instance and unit.
 json_t *metrics_name(const struct profile *profile, const struct metric *metric);
 // Sets a row's figure, which people are shown with its unit.

@@ -44,7 +44,9 @@ struct chosen_readings {
 	char *names; // of metrics, with commas; or NULL for all
 	struct expr *filter;
 	bool as_rates;
-	bool is_rolling; // only the latest steps are shown, as in a live table
+	bool only_numbers; // -v metrics: not the lines of a log
+	bool by_host;	   // -v hosts: a comparison keeps the hosts apart
+	bool is_rolling;   // only the latest steps are shown, as in a live table
 };
 
 // Who reads the view, and how much of it they want.

@@ -4,9 +4,11 @@
 #include "base/aggregate.h"
 #include "base/clock.h"
 #include "base/expr.h"
+#include "db/kinds.h"
 
 // A condition's variables are numbered in this order: the collector's fields, the common variables
-// below, and the fields' inclusive forms. So a field hides a common variable of the same name.
+// below, the fields' inclusive forms, and the aliases of events. So a field hides a common variable
+// of the same name.
 enum {
 	HOST,
 	PID,
@@ -42,6 +44,30 @@ static const struct expr_variable common[COMMON] = {
 	{ "percent", EXPR_REAL, false },
 	{ "inclusive_percent", EXPR_REAL, false },
 };
+
+// Lanes' conditions hold for every collector of events, whatever it calls its fields.
+static const struct alias {
+	const char *name;
+	enum expsh_role role;
+} event_aliases[] = {
+	{ "class", EXPSH_ROLE_CLASS },
+	{ "id", EXPSH_ROLE_ID },
+	{ "pcpu", EXPSH_ROLE_CPU },
+	{ "data", EXPSH_ROLE_DATA },
+};
+
+static size_t first_alias(const struct collector *collector)
+{
+	return 2 * collector->field_count + COMMON;
+}
+
+// Returns the field that an alias stands for, and any other variable as it is.
+static size_t resolve_alias(const struct collector *collector, size_t variable)
+{
+	if (variable < first_alias(collector))
+		return variable;
+	return kinds_field(collector, event_aliases[variable - first_alias(collector)].role);
+}
 
 struct filter {
 	struct expr *whole;
@@ -109,9 +135,10 @@ static struct usage find_usage(const struct query *query, const struct expr_vari
 	const struct collector *collector = query->collector;
 	size_t fields = collector->field_count;
 	struct usage usage = { 0 };
-	for (size_t i = 0; variables[i].name; i++) {
-		if (!expr_uses(part, i))
+	for (size_t used = 0; variables[used].name; used++) {
+		if (!expr_uses(part, used))
 			continue;
+		size_t i = resolve_alias(collector, used);
 		bool is_summed_field =
 			i < fields && !aggregate_is_key(collector->fields[i].aggregate);
 		if (is_summed_field || i >= fields + FIRST_OF_SUMS)
@@ -172,7 +199,8 @@ struct error *filter_parse(const char *text, const struct query *query, struct f
 {
 	const struct collector *collector = query->collector;
 	size_t fields = collector->field_count;
-	struct expr_variable variables[2 * EXPSH_MAX_FIELDS + COMMON + 1] = { 0 };
+	struct expr_variable
+		variables[2 * EXPSH_MAX_FIELDS + COMMON + LENGTH(event_aliases) + 1] = { 0 };
 	cleanup_strings struct strings names = { 0 };
 	memcpy(variables + fields, common, sizeof(common));
 	for (size_t i = 0; i < fields; i++) {
@@ -183,6 +211,13 @@ struct error *filter_parse(const char *text, const struct query *query, struct f
 		variables[i] = (struct expr_variable){ field->name, type, false };
 		variables[fields + COMMON + i] =
 			(struct expr_variable){ names.items[i], type, false };
+	}
+	if (collector->kind == EXPSH_EVENTS) {
+		for (size_t i = 0; i < LENGTH(event_aliases); i++) {
+			size_t alias = first_alias(collector) + i;
+			variables[alias] = variables[resolve_alias(collector, alias)];
+			variables[alias].name = event_aliases[i].name;
+		}
 	}
 	struct filter *filter = NEW(struct filter, 0);
 	*ret = filter;
@@ -230,6 +265,7 @@ static union expr_value look_up(void *context, size_t variable, int64_t argument
 	const struct group *group = subject->group;
 	const struct code *code = group->key.code;
 	size_t fields = subject->query->collector->field_count;
+	variable = resolve_alias(subject->query->collector, variable);
 	if (variable < fields)
 		return field_value(subject, subject->values, variable);
 	switch (variable - fields) {

@@ -96,7 +96,8 @@ enum expsh_role {
 	/* A path, for the browser page's list of files. Default: the key called "file". */
 	EXPSH_ROLE_FILE,
 
-	/* EXPSH_EVENTS needs these, and a weight. */
+	/* EXPSH_EVENTS needs these, and a weight. Conditions also know these four fields as class,
+	 * id, pcpu and data. */
 	EXPSH_ROLE_CLASS, /* a text key that names the event; by default a first field of text */
 	EXPSH_ROLE_ID,	  /* a number key: which event of that group it is */
 	EXPSH_ROLE_CPU,	  /* a number key: where it happened */

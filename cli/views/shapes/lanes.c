@@ -101,8 +101,8 @@ static void visit(void *context, const struct group *record, const int64_t *valu
 {
 	struct lane *lane = context;
 	const struct event_fields *fields = &lane->fields;
-	struct event_kind like = { .key = { record->texts[fields->class] ?: "",
-					    values[fields->id] } };
+	const char *class = group_text(lane->profile->query.collector, record, fields->class);
+	struct event_kind like = { .key = { class, values[fields->id] } };
 	struct event_kind *kind;
 	HASH_FIND(hh, lane->kinds, &like.key, sizeof(like.key), kind);
 	if (!kind) {
