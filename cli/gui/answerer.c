@@ -10,6 +10,7 @@
 #include "cli/views/source_text.h"
 #include "cli/views/view.h"
 
+// One request of the page's, for a view or for the coverage.
 struct question {
 	uv_work_t request;
 	struct answerer *answerer;
@@ -119,8 +120,8 @@ static struct error *prepare(struct question *question, const char *arguments)
 		return error_new("the experiment is closed");
 	if (!arguments)
 		return profile_begin(&question->profile, question->experiment, &call.targets);
-	return view_arguments_parse_text(question->answerer->shell, arguments, &words, &call)
-		       ?: view_arguments_parse(&call, question->experiment, &question->profile);
+	TRY(view_arguments_parse_text(question->answerer->shell, arguments, &words, &call));
+	return view_arguments_parse(&call, question->experiment, &question->profile);
 }
 
 void answerer_ask(struct answerer *answerer, struct experiment *experiment, const char *arguments,
@@ -128,15 +129,18 @@ void answerer_ask(struct answerer *answerer, struct experiment *experiment, cons
 {
 	struct question *question =
 		NEW(struct question, .answerer = answerer, .experiment = experiment,
-		    .is_view = arguments, .profile.display.is_for_page = true, .then = then,
+		    .is_view = arguments != NULL, .profile.display.is_for_page = true, .then = then,
 		    .context = context);
-	if ((question->error = prepare(question, arguments))) {
+	question->error = prepare(question, arguments);
+	if (question->error) {
 		question_end(question);
 		return;
 	}
-	uint64_t needed = (uint64_t)experiment->wire_id << 32 | experiment->collector_count;
-	question->must_commit = answerer->written != needed;
-	answerer->written = needed;
+	// A new collector's tables exist only after a commit.
+	question->must_commit = answerer->committed_experiment != experiment->wire_id ||
+				answerer->committed_collectors != experiment->collector_count;
+	answerer->committed_experiment = experiment->wire_id;
+	answerer->committed_collectors = experiment->collector_count;
 	question->profile.query.cancelled = &experiment->storage.closing;
 	experiment->storage.readers++;
 	DL_APPEND(answerer->questions, question);

@@ -5,11 +5,12 @@
 #include "cli/views/profile.h"
 
 struct gui {
-	struct server *server;	 // once it has been asked for
-	struct strings doorways; // files that lead a browser to it
+	struct server *server;	       // NULL until the page is first opened
+	struct strings redirect_files; // private HTML files that send a browser to the page
 };
 
-// Replies with the address of the view, or with none that of the overview.
+// Starts the server if need be, and replies with the view's URL. With no profile, that is the URL
+// of the overview.
 struct error *gui_open(struct invocation *call, const struct profile *profile);
 // After all experiments have been closed.
 void gui_close(struct gui *gui);

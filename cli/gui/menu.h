@@ -1,4 +1,5 @@
-// What the page can show of a collector, each with the arguments of the expView that it draws on.
+// What the page can show of a collector, by the kind of its data. Each tab and chart comes with the
+// arguments of the expView that it draws.
 #pragma once
 
 #include <jansson.h>

@@ -6,22 +6,32 @@
 #include "cli/experiment/runstate.h"
 #include "cli/gui/menu.h"
 
+static const char *name_state(const struct experiment *experiment, const struct member *member)
+{
+	static const char *const states[] = { [MEMBER_ATTACHED] = "running",
+					      [MEMBER_RELEASED] = "released",
+					      [MEMBER_LOST] = "lost",
+					      [MEMBER_ENDED] = "ended" };
+	if (member->state == MEMBER_ATTACHED && experiment->runstate.stop)
+		return "paused";
+	return states[member->state];
+}
+
 static json_t *describe_member(const struct experiment *experiment, const struct member *member)
 {
-	static const char *const states[] = { "running", "released", "lost", "ended" };
+
 	const struct process *process = &member->process;
 	return json_pack("{sI so si si so so ss}", "id", (json_int_t)process->id, "host",
 			 text_to_json(member->node->name), "pid", process->pid, "rank",
 			 process->rank, "name", text_to_json(process->name), "command",
-			 text_to_json(process->command), "state",
-			 member->state == MEMBER_ATTACHED && experiment->runstate.stop
-				 ? "paused"
-				 : states[member->state]);
+			 text_to_json(process->command), "state", name_state(experiment, member));
 }
 
 static json_t *describe(const struct experiment *experiment)
 {
-	json_t *processes = json_array(), *breakpoints = json_object(), *collectors = json_array();
+	json_t *processes = json_array();
+	json_t *breakpoints = json_object();
+	json_t *collectors = json_array();
 	array_each(member, experiment->members.items, experiment->members.count)
 		json_array_append_new(processes, describe_member(experiment, *member));
 	array_each(breakpoint, experiment->breakpoints, experiment->breakpoint_count) {
@@ -56,19 +66,18 @@ static json_t *take_ranges(struct idset *set)
 	return ranges;
 }
 
-// The threads are those of one process, and `ever` has for each collector the ids of all that it
-// has been on.
+// Adds a row for each collector, about the threads of one process. ever[i] has the ids of all
+// threads that collector i + 1 has been on.
 static void add_process(const struct profile *profile, const struct thread *threads, size_t count,
 			const struct idset *ever, struct table *table)
 {
 	for (size_t i = 0; i < profile->query.collector_count; i++) {
 		struct idset now = { 0 }, before = { 0 };
 		array_each(thread, threads, count) {
-			if (thread->number >= 0 && idset_contains(&ever[i], thread->id))
-				idset_add(idset_contains(&thread->collectors, (int64_t)i + 1)
-						  ? &now
-						  : &before,
-					  thread->number, thread->number);
+			if (thread->number < 0 || !idset_contains(&ever[i], thread->id))
+				continue;
+			bool is_on = idset_contains(&thread->collectors, (int64_t)i + 1);
+			idset_add(is_on ? &now : &before, thread->number, thread->number);
 		}
 		table_add_row(table, json_pack("{sI so si so so}", "process",
 					       (json_int_t)threads->process, "collector",
@@ -82,11 +91,13 @@ struct error *overview_coverage(const struct profile *profile, struct table *ret
 {
 	cleanup_threads struct threads threads = { 0 };
 	cleanup_listing struct listing coverage = { 0 }, breakpoints = { 0 };
-	TRY(catalog_threads(profile->scope.store, &threads) ?: catalog_coverage(profile->scope.store, &coverage) ?: catalog_breakpoints(profile->scope.store, &breakpoints));
+	TRY(catalog_threads(profile->scope.store, &threads));
+	TRY(catalog_coverage(profile->scope.store, &coverage));
+	TRY(catalog_breakpoints(profile->scope.store, &breakpoints));
 	size_t count = profile->query.collector_count;
 	cleanup_free struct idset *ever = xcalloc(count, sizeof(*ever));
 	array_each(item, coverage.items, coverage.count)
-		if ((uint64_t)item->number[0] - 1 < count)
+		if (item->number[0] >= 1 && (size_t)item->number[0] <= count)
 			idset_add(&ever[item->number[0] - 1], item->number[1] & ID_MAX,
 				  item->number[1] & ID_MAX);
 	for (size_t first = 0, next = 1; next <= threads.count; next++) {

@@ -4,7 +4,7 @@
 #include "cli/experiment/workspace.h"
 #include "cli/views/profile.h"
 
-// The experiment may be NULL. It does not wait.
+// Returns the open experiments, and the state of one, which may be NULL. It does not read the file.
 json_t *overview_state(const struct workspace *workspace, const struct experiment *experiment);
 // A row for each process and collector, with the threads that it is on and has been on; and in
 // "about", the breakpoints. It blocks, and may run in any thread.

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-// With answers, it needs no server.
+// Returns the page. If `answers` is not NULL, they are built in and the page needs no server.
 char *page_html(const char *nonce, const json_t *answers);
-// Its content security policy. With no nonce, no script may run.
+// Returns the page's content security policy. With no nonce, no script may run.
 char *page_policy(const char *nonce);

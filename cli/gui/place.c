@@ -8,6 +8,7 @@
 #include "cli/experiment/experiment.h"
 #include "cli/views/shape.h"
 
+// Appends key=value, URL-encoded, unless the value is empty.
 static void add(struct buffer *place, const char *key, const char *value)
 {
 	if (!value || !*value)
@@ -18,15 +19,16 @@ static void add(struct buffer *place, const char *key, const char *value)
 			      (unsigned char)*value);
 }
 
-// After any numbers, which need no quotes.
+// Appends an option with its list: first the numbers, which it frees, and then the words, quoted.
+// Either may be NULL.
 static void add_option(struct buffer *text, const char *option, char *numbers,
 		       const struct strings *words)
 {
 	cleanup_buffer struct buffer list = { 0 };
 	buffer_printf(&list, "%s", numbers ?: "");
 	free(numbers);
-	array_each(word, words ? words->items : NULL, words ? words->count : 0) {
-		cleanup_free char *quoted = words_quote(*word);
+	for (size_t i = 0; words && i < words->count; i++) {
+		cleanup_free char *quoted = words_quote(words->items[i]);
 		buffer_join(&list, ",", quoted);
 	}
 	if (list.size)
@@ -55,9 +57,9 @@ static void add_list(struct buffer *place, const char *key, const struct strings
 		     const struct operands *more)
 {
 	cleanup_buffer struct buffer list = { 0 };
-	array_each(word, first ? first->items : NULL, first ? first->count : 0)
-		if (strcmp(*word, "live") != 0)
-			buffer_join(&list, ",", *word);
+	for (size_t i = 0; first && i < first->count; i++)
+		if (strcmp(first->items[i], "live") != 0)
+			buffer_join(&list, ",", first->items[i]);
 	array_each(item, more->items, more->count) {
 		cleanup_free char *quoted = words_quote(item->text);
 		buffer_join(&list, ",", quoted);

@@ -67,15 +67,15 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 	on_timer(&((struct server *)poll->data)->timer);
 }
 
-// Takes the body. Only a script with the nonce may run in it.
+// Takes ownership of the body. Only a script that carries the nonce may run in it.
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
 			       char *body, const char *nonce)
 {
 	struct MHD_Response *response =
 		MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_FREE);
-	cleanup_free char *policy = page_policy(nonce),
-			  *framed = xasprintf("%s; frame-ancestors 'none'", policy),
-			  *full_type = xasprintf("%s; charset=utf-8", type);
+	cleanup_free char *policy = page_policy(nonce);
+	cleanup_free char *framed = xasprintf("%s; frame-ancestors 'none'", policy);
+	cleanup_free char *full_type = xasprintf("%s; charset=utf-8", type);
 	MHD_add_response_header(response, "Content-Type", full_type);
 	MHD_add_response_header(response, "Content-Security-Policy", framed);
 	MHD_add_response_header(response, "Cache-Control", "no-store");
@@ -96,7 +96,7 @@ static const char *argument(struct MHD_Connection *connection, const char *name)
 	return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name) ?: "";
 }
 
-// In a time that does not tell how much was right.
+// Compares without stopping at a difference, so that the time taken does not give the token away.
 static bool has_token(const struct server *server, const char *given)
 {
 	size_t length = strlen(server->token);
@@ -106,20 +106,24 @@ static bool has_token(const struct server *server, const char *given)
 	return !difference;
 }
 
-// The port may be another, at the near end of ssh -L.
+// Any port is accepted, since the near end of ssh -L may have another one.
+static bool names_loopback(const char *host)
+{
+	const char *colon = strrchr(host, ':');
+	uint32_t port;
+	bool has_port = colon && id_parse(colon + 1, &port);
+	cleanup_free char *name = xstrndup(host, has_port ? (size_t)(colon - host) : strlen(host));
+	return !strcmp(name, "127.0.0.1") || !strcasecmp(name, "localhost") ||
+	       !strcmp(name, "[::1]");
+}
+
+// Keeps out other sites, also one whose name has been made to resolve to this machine.
 static bool is_own_page(struct MHD_Connection *connection)
 {
-	const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host") ?: "",
-		   *origin = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin");
-	const char *port = strrchr(host, ':');
-	uint32_t number;
-	cleanup_free char *name = xstrndup(host, port && id_parse(port + 1, &number)
-							 ? (size_t)(port - host)
-							 : strlen(host)),
-			  *own = xasprintf("http://%s", host);
-	return (!strcmp(name, "127.0.0.1") || !strcasecmp(name, "localhost") ||
-		!strcmp(name, "[::1]")) &&
-	       (!origin || !strcmp(origin, own));
+	const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host") ?: "";
+	const char *origin = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin");
+	cleanup_free char *own_origin = xasprintf("http://%s", host);
+	return names_loopback(host) && (!origin || !strcmp(origin, own_origin));
 }
 
 static void on_answer(void *context, char *answer)
@@ -151,8 +155,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 			      "The token is missing or wrong. openGui prints the whole address.");
 	if (strcmp(method, "GET") != 0)
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "The page can only read.");
-	if (!pending) { // an answer before the request has ended would close the connection
-		*state = NEW(struct pending, server, connection, NULL);
+	// libmicrohttpd calls once for the headers and again when the request is whole. An answer
+	// in the first call would close the connection.
+	if (!pending) {
+		*state = NEW(struct pending, .server = server, .connection = connection);
 		return MHD_YES;
 	}
 
@@ -223,7 +229,8 @@ struct error *server_start(struct shell *shell, uint16_t port, struct server **r
 	uv_timer_init(&shell->loop.uv, &server->timer);
 	uv_poll_init(&shell->loop.uv, &server->poll,
 		     MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-	server->poll.data = server->timer.data = server;
+	server->poll.data = server;
+	server->timer.data = server;
 	uv_poll_start(&server->poll, UV_READABLE, on_ready);
 	*ret = take_ptr(server);
 	return NULL;
@@ -242,7 +249,8 @@ char *server_address(const struct server *server)
 static void on_closed(uv_handle_t *handle)
 {
 	struct server *server = handle->data;
-	if (!--server->open_handles)
+	server->open_handles--;
+	if (!server->open_handles)
 		free(server);
 }
 

@@ -12,7 +12,7 @@ struct server;
 // A port of 0 is any that is free.
 struct error *server_start(struct shell *shell, uint16_t port, struct server **ret);
 uint16_t server_port(const struct server *server);
-// With the token.
+// Returns the page's URL, with the token.
 char *server_address(const struct server *server);
-// No experiment may be open any more.
+// Call after all experiments have been closed.
 void server_stop(struct server *server);

@@ -17,6 +17,8 @@ enum {
 	FUNCTIONS_WITH_SOURCE = 10
 };
 
+// Makes the view that `text` asks for, and saves it under that text. The export's targets and span
+// apply to every view, and its condition and functions to those of the chosen collector.
 static struct error *answer(const struct invocation *call, const char *text, bool is_chosen,
 			    json_t *answers)
 {
@@ -37,7 +39,10 @@ static struct error *answer(const struct invocation *call, const char *text, boo
 	struct fleet *fleet = &call->shell->fleet;
 	struct strings before = fleet->warnings;
 	fleet->warnings = (struct strings){ 0 };
-	err = err ?: view_arguments_parse(&arguments, call->experiment, &profile) ?: show_view_make(&arguments, call->experiment, &profile, &table);
+	if (!err)
+		err = view_arguments_parse(&arguments, call->experiment, &profile);
+	if (!err)
+		err = show_view_make(&arguments, call->experiment, &profile, &table);
 	json_object_set_new(answers, text, answerer_describe(&table, &fleet->warnings, err));
 	strings_clear(&fleet->warnings);
 	fleet->warnings = before;
@@ -59,20 +64,20 @@ static struct error *add_collector(const struct invocation *call, const struct c
 		TRY(answer(call, *question, is_chosen, answers));
 	if (!text_at(menu, "source"))
 		return NULL;
-	const json_t *functions = json_object_get(
-		json_object_get(answers, text_at(json_array_get(json_object_get(menu, "tables"), 0),
-						 "arguments")),
-		"rows");
+	// The first table is by function. Its top rows get their source saved too.
+	const json_t *first_table = json_array_get(json_object_get(menu, "tables"), 0);
+	const json_t *by_function = json_object_get(answers, text_at(first_table, "arguments"));
+	const json_t *functions = json_object_get(by_function, "rows");
 	for (size_t i = 0; i < MIN(json_array_size(functions), FUNCTIONS_WITH_SOURCE); i++) {
-		cleanup_free char *name = words_quote(
-					  text_at(json_array_get(functions, i), "function") ?: ""),
-				  *question = xasprintf("%s -f %s", text_at(menu, "source"), name);
+		cleanup_free char *name =
+			words_quote(text_at(json_array_get(functions, i), "function") ?: "");
+		cleanup_free char *question = xasprintf("%s -f %s", text_at(menu, "source"), name);
 		TRY(answer(call, question, is_chosen, answers));
 	}
 	return NULL;
 }
 
-static struct error *cover(void *making)
+static struct error *read_coverage(void *making)
 {
 	return overview_coverage(((struct view_job *)making)->request,
 				 ((struct view_job *)making)->table);
@@ -92,9 +97,9 @@ struct error *snapshot_make(const struct invocation *call, const struct profile 
 			    struct buffer *out)
 {
 	const struct experiment *experiment = call->experiment;
-	cleanup_json json_t *answers = json_object(),
-			    *state = overview_state(experiment->workspace, experiment),
-			    *menus = json_array();
+	cleanup_json json_t *answers = json_object();
+	cleanup_json json_t *state = overview_state(experiment->workspace, experiment);
+	cleanup_json json_t *menus = json_array();
 	array_each(collector, chosen->scope.collectors, chosen->query.collector_count)
 		if (!chosen->subject.is_named || *collector == chosen->query.collector)
 			TRY(add_collector(call, *collector, *collector == chosen->query.collector,
@@ -104,7 +109,7 @@ struct error *snapshot_make(const struct invocation *call, const struct profile 
 			      chosen);
 	TRY(answer(call, "-v timeline", false, answers));
 	cleanup_table struct table coverage = { 0 };
-	TRY(loop_work(experiment->fleet->loop, "reading", cover,
+	TRY(loop_work(experiment->fleet->loop, "reading", read_coverage,
 		      &(struct view_job){ (void *)chosen, &coverage }));
 
 	cleanup_free char *place = place_format(call, chosen);

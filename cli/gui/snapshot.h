@@ -5,6 +5,7 @@
 #include "cli/shell/command.h"
 #include "cli/views/profile.h"
 
-// It keeps to the call's targets and span; and to its collector, if it names one.
+// Writes the page, with data for the call's targets and span. If the call names a collector, the
+// others are left out.
 struct error *snapshot_make(const struct invocation *call, const struct profile *chosen,
 			    struct buffer *out);

@@ -7,7 +7,7 @@ import { narrow } from "./place";
 
 const MOST_HISTOGRAMS = 24;
 
-/** A stack has its innermost function first, as at the prompt. */
+/** Returns a row's key as text. A stack is written innermost function first, as at the prompt. */
 function keyOf(row: Row): string {
   const name = (item: Value): string =>
     Array.isArray(item) ? [...(item as string[])].reverse().join(" ‹ ") : (item as string);
@@ -37,7 +37,7 @@ export class Aggregations implements Panel {
   readonly element = make("div");
 
   async load({ place, collector, ask }: Scene): Promise<() => void> {
-    const view = await ask(narrow(collector.aggregations ?? "probe", { ...place, metric: "" }));
+    const view = await ask(narrow(collector.aggregations ?? collector.activity, { ...place, metric: "" }));
     const rows = view.rows.filter((row) =>
       keyOf(row).toLowerCase().includes(place.search.toLowerCase()),
     );

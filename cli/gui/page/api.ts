@@ -34,7 +34,10 @@ export interface Metric {
   adds_up: boolean;
 }
 
-/** Each text but the names is the arguments of an expView. */
+/**
+ * What can be shown of a collector. Apart from names and summaries, each text is the arguments
+ * of an expView.
+ */
 export interface Collector {
   name: string;
   summary: string;
@@ -50,6 +53,7 @@ export interface Collector {
   tree?: string;
   source?: string;
   files?: string;
+  file_field?: string; // the name of the field whose role is a file
   aggregations?: string;
   lanes?: string;
 }
@@ -135,7 +139,7 @@ export function textAt(row: Row, key: string): string {
   return typeof value === "string" || typeof value === "number" ? String(value) : "";
 }
 
-/** What people are shown in place of a value, if anything. */
+/** Returns the text that the prompt shows in place of a row's value, if there is one. */
 export function shownAt(row: Row, key: string): string | undefined {
   return row[`\n${key}`] as string | undefined;
 }

@@ -41,7 +41,7 @@ function drawRuler(track: Track): void {
   };
 }
 
-/** Too many hosts are shown as their sum. */
+/** Returns a row for each host, or one row with their sum if there are too many. */
 function lanesOf(activity: View): Row[] {
   const rows = [...activity.rows].sort((a, b) =>
     textAt(a, "host").localeCompare(textAt(b, "host"), "en", { numeric: true }),
@@ -120,7 +120,10 @@ function drawCoverage(track: Track, name: string, index: number): void {
   };
 }
 
-/** Keys can come faster than answers, so the address counts where it gives the span in seconds. */
+/**
+ * Returns the selected span. If the address gives it in seconds, that is used, since key presses
+ * can come faster than the server's answers.
+ */
 function selection(): [number, number] | null {
   const { span } = here();
   const ends = /^([\d.]+)s:([\d.]+)s$/.exec(span);
@@ -128,7 +131,7 @@ function selection(): [number, number] | null {
   return span ? clock.selected : null;
 }
 
-/** The arrows move the selection, and with Shift its end. */
+/** The arrow keys move the selection. With Shift they move only its end. */
 function onKey(event: KeyboardEvent): void {
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!direction || saved) return;

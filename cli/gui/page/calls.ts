@@ -9,7 +9,7 @@ export interface Call {
   children: Call[];
 }
 
-/** The root stands for all. A profile without stacks has its functions under their objects. */
+/** Builds the tree under one root. In a profile without stacks, each function goes under its object. */
 export function linkCalls({ rows, about }: View, byObject = false): Call {
   const root: Call = { name: "all", row: {}, value: 0, parent: null, children: [] };
   const add = (parent: Call, name: string, row: Row): Call =>
@@ -36,7 +36,7 @@ export function pathOf(call: Call): string {
       : "";
 }
 
-/** As far along the path as the tree goes. */
+/** Returns the last call along the path that the tree has. */
 export function follow(root: Call, path: string): Call {
   let call = root;
   for (const name of path.split("\n")) {

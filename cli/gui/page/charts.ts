@@ -24,7 +24,7 @@ function nameOf(view: View, row: Row): string {
     .join(" ");
 }
 
-/** The largest rows, and all the others as one, if they add up. */
+/** Returns a series for each of the largest rows. If figures add up, one more has all the others. */
 function chooseSeries(view: View, addsUp: boolean): Series[] {
   const series = view.rows
     .slice(0, SERIES_COUNT)
@@ -38,7 +38,7 @@ function chooseSeries(view: View, addsUp: boolean): Series[] {
   return series;
 }
 
-/** Figures that add up are stacked; others are lines. Gives the legend. */
+/** Draws figures that add up as stacked areas, and others as lines. Returns the legend. */
 export function drawOverTime(
   track: Track,
   view: View,
@@ -106,7 +106,7 @@ export function drawOverTime(
   });
 }
 
-/** Buckets are powers of two. Those between that are empty are shown too. */
+/** Buckets are powers of two. Empty buckets between the first and the last are shown too. */
 export function makeHistogram(view: View, collector: Collector, heading: string): HTMLElement {
   const key = view.columns[view.columns.length - 1];
   const { metric } = view.about;

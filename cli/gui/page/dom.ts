@@ -5,7 +5,7 @@ type Properties<T> = Partial<Omit<T, "style" | "attributes">> & {
   attributes?: Record<string, string>;
 };
 
-/** The name may have classes after it: "div.row.dim". */
+/** Creates an element. The tag name may have classes after it: "div.row.dim". */
 export function make<K extends keyof HTMLElementTagNameMap>(
   name: K | `${K}.${string}`,
   properties: Properties<HTMLElementTagNameMap[K]> = {},
@@ -20,7 +20,10 @@ export function make<K extends keyof HTMLElementTagNameMap>(
   return Object.assign(element, rest);
 }
 
-/** Leaves alone what has not changed, and gives the focus back to the element with the same name. */
+/**
+ * Replaces an element's children if they have changed. The keyboard focus goes to the new element
+ * with the same name as the one that had it.
+ */
 export function refill(parent: HTMLElement, ...children: Child[]): void {
   const fresh = make("div", {}, ...children);
   if (!fresh.querySelector("canvas") && fresh.innerHTML === parent.innerHTML) return;

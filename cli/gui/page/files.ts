@@ -15,7 +15,7 @@ export class Files implements Panel {
     const file = saved ? "" : place.file;
     const where = [
       place.where && `(${place.where})`,
-      file && `file == "${file.replace(/["\\]/g, "\\$&")}"`,
+      file && `${collector.file_field ?? ""} == "${file.replace(/["\\]/g, "\\$&")}"`,
     ]
       .filter(Boolean)
       .join(" && ");

@@ -37,7 +37,7 @@ function layOut(focus: Call, width: number): Box[] {
   return boxes;
 }
 
-/** For each call, its share less that of the same path in the baseline, in points. */
+/** Returns each call's share minus that of the same path in the baseline, in percentage points. */
 function differences(root: Call, baseline: Call): Map<Call, number> {
   const changes = new Map<Call, number>();
   const visit = (call: Call, twin?: Call): void => {
@@ -67,10 +67,10 @@ export class Flame implements Panel {
   private readonly tools = make("div.tools");
   private readonly canvas = make("canvas.flame", { tabIndex: 0, attributes: { role: "img" } });
   readonly element = make("div", {}, this.tools, make("div.padded", {}, this.canvas));
-  private marked = ""; // the path that the keys move
-  private readonly objects: string[] = []; // each keeps its hue, and the busiest gets the warmest
+  private marked = ""; // the path of the box that the arrow keys are at
+  private readonly objects: string[] = []; // by hue, warmest for the busiest object
 
-  private meetObjects({ rows, about }: View): void {
+  private assignHues({ rows, about }: View): void {
     const weights = new Map<string, number>();
     for (const row of rows)
       weights.set(
@@ -171,7 +171,7 @@ export class Flame implements Panel {
       (most, change) => Math.max(most, Math.abs(change)),
       5,
     );
-    this.meetObjects(view);
+    this.assignHues(view);
     const search = place.search.toLowerCase();
     const figures = (value: number): string =>
       `${format(kindOf(collector, view.about.metric), value)}, ${format("percent", (100 * value) / view.about.totals[view.about.metric])}`;

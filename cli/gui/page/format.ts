@@ -45,13 +45,13 @@ export function plural(count: number, noun: string, ending = "s"): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : ending}`;
 }
 
-/** A round step that divides a length into at most that many parts. */
+/** Returns a round step that divides a length into at most that many parts. */
 export function roundStep(length: number, parts: number): number {
   const power = 10 ** Math.floor(Math.log10(length / parts));
   return power * ([1, 2, 5].find((factor) => length / (power * factor) <= parts) ?? 10);
 }
 
-/** A metric's value in its unit, which may be a rate. Seconds a second are shown in percent. */
+/** Formats a metric's value in its unit. A rate in seconds a second is shown in percent. */
 export function describe(unit: string, value: number): string {
   if (unit === "seconds/s") return format("percent", 100 * value);
   const plain = unit.replace(/\/s$/, "");

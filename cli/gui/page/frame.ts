@@ -34,7 +34,7 @@ function tabsOf(collector: Collector | undefined, all: Collector[]): Tab[] {
   ];
 }
 
-/** After a change of collector. */
+/** Returns the tab to show after the user has chosen another collector. */
 function tabFor(collector: Collector | undefined, tab: string): string {
   if (collector?.charts) return ["", "overview", "table"].includes(tab) ? tab : "metrics";
   return ["view", "files", "lanes", "aggregations"].includes(tab) ? "view" : tab;

@@ -38,7 +38,7 @@ function threadName(row: Row): string {
   return `${textAt(row, "thread")} ${textAt(row, "name")}`.trim();
 }
 
-/** Each thread's if there is room; otherwise each process's, and a thread number now and then. */
+/** Labels every thread if there is room. Otherwise labels each process, and some threads by number. */
 function makeLabels(rows: Row[], rowHeight: number, isInOrder: boolean): HTMLElement[] {
   const isRoomy = rowHeight >= LABELLED_ROW;
   const isFirst = (i: number): boolean =>

@@ -1,5 +1,5 @@
-// Follows the experiment: asks for its state, and has the open panel and the axis loaded anew when
-// that or the user's place has changed.
+// The page's main loop. It polls the experiment's state, and reloads the open panel and the axis
+// when that state or the address has changed.
 import { getState, getView, Refusal, saved, type State, Unreachable } from "./api";
 import { Aggregations } from "./aggregations";
 import { Axis } from "./axis";
@@ -18,8 +18,11 @@ import { Source } from "./source";
 import { TablePanel } from "./table";
 import { Tree } from "./tree";
 
-/** A refresh is followed by a rest that is at least as long, to leave the machine to the collection. */
-const SHORTEST_REST = 400;
+/**
+ * In milliseconds. After a refresh the page waits at least as long as the refresh took, so that it
+ * leaves the machine's time to the collection.
+ */
+const SHORTEST_PAUSE = 400;
 
 const overview = new Overview();
 const panels = new Map<string, Panel>([
@@ -51,12 +54,12 @@ function say(text: string, manner: "empty" | "error" = "empty"): void {
   frame.main.replaceChildren(make(`p.${manner}`, {}, text));
 }
 
-/** The user may have moved on while this place was loading. */
+/** Ends the busy state, unless the user has gone elsewhere while this place was loading. */
 function markLoaded(place: Place): void {
   frame.main.ariaBusy = String(formatPlace(place) !== formatPlace(here()));
 }
 
-/** Gives what shows the panel. */
+/** Loads a panel's data, and returns the function that draws it. */
 async function loadPanel(panel: Panel, scene: Scene): Promise<() => void> {
   const commands: string[] = [];
   const warnings = new Set<string>();
@@ -146,7 +149,7 @@ async function follow(): Promise<never> {
     markLoaded(place);
     if (hash !== location.hash) continue;
     await new Promise<void>((resolve) =>
-      setTimeout((wake = resolve), Math.max(SHORTEST_REST, performance.now() - began)),
+      setTimeout((wake = resolve), Math.max(SHORTEST_PAUSE, performance.now() - began)),
     );
   }
 }

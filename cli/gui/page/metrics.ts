@@ -1,5 +1,5 @@
-// The machine and the service beside the code: a stack of charts on the shared axis, logs' lines as
-// marks, and for a selected span what changed most in it.
+// The panel of readings: a chart for each metric on the shared time axis, marks for the lines of
+// logs, and a list of what changed most in the selected span.
 import { numberAt, type Row, saved, seriesOf, textAt, type View } from "./api";
 import { make, refill } from "./dom";
 import { describe, plural } from "./format";
@@ -17,7 +17,7 @@ interface Chart {
   rows: Row[];
 }
 
-/** What changed most comes first. */
+/** Groups rows into charts. The metrics that changed most in the selection come first. */
 function groupRows(view: View, changes: View | null, search: string): Chart[] {
   const charts = new Map<string, Row[]>();
   for (const row of changes?.rows ?? []) charts.set(textAt(row, "metric"), []);
@@ -28,7 +28,7 @@ function groupRows(view: View, changes: View | null, search: string): Chart[] {
     .map(([name, rows]) => ({ name, rows }));
 }
 
-/** Its points, in runs that end where readings are missing. */
+/** Returns a row's points, split into runs wherever readings are missing. */
 function runsOf(row: Row): [number, number][][] {
   const points = seriesOf(row).flatMap((value, i): [number, number][] =>
     value === null ? [] : [[i, value]],
@@ -151,13 +151,13 @@ export class Metrics implements Panel {
   private readonly changes = make("div");
   readonly element = make("div.metrics", {}, this.tracks.element, this.more, this.changes);
 
-  /** Beside another collector's view, it leaves that one's search and conditions alone. */
-  constructor(private readonly isGuest = false) {}
+  /** Beside another collector's view, the panel ignores that view's search and filters. */
+  constructor(private readonly isBesideOtherView = false) {}
 
   async load(scene: Scene): Promise<() => void> {
     const { place, experiment, collector, ask } = scene;
-    const isOwn = !this.isGuest && collector.charts;
-    const search = this.isGuest ? "" : place.search;
+    const isOwn = !this.isBesideOtherView && collector.charts;
+    const search = this.isBesideOtherView ? "" : place.search;
     const bare: Place = { ...place, functions: "", where: "", metric: "" };
     const whole = { ...bare, span: place.zoom };
     const chosen = isOwn
@@ -196,7 +196,7 @@ export class Metrics implements Panel {
         this.more,
         view && !tracks.length && "There is no data for this selection.",
         (shown.length < charts.length || Boolean(view?.footer.includes("more"))) &&
-          (this.isGuest ? "The Metrics tab has more. " : "Search finds more. "),
+          (this.isBesideOtherView ? "The Metrics tab has more. " : "Search finds more. "),
         view && !changes && !saved && "Select a span to see what changed most in it.",
       );
       refill(

@@ -31,7 +31,10 @@ function card(heading: string, ...content: Child[]): HTMLElement {
   return make("section.card", {}, make("h2", {}, heading), ...content);
 }
 
-/** Thread numbers from left to right: solid where it is on, and pale where it has been. */
+/**
+ * Draws a process's threads from left to right: solid where the collector is on now, and pale
+ * where it was on earlier.
+ */
 function strip(row: Row, index: number): HTMLElement {
   const [now, before] = [row.now as number[][], row.before as number[][]];
   const parts = [...before, ...now].map((range) => {

@@ -30,14 +30,14 @@ export function hashOf(text: string): number {
   return hash;
 }
 
-/** From nearly the background at 0 to its opposite at 1, ever more intense in both themes. */
+/** Returns a colour that is near the background for 0 and most intense for 1, in either theme. */
 export function heatColour(share: number): string {
   return isDark()
     ? `hsl(${275 + 135 * share} ${45 + 50 * share}% ${22 + 46 * share}%)`
     : `hsl(${48 - 62 * share} ${95 - 20 * share}% ${87 - 52 * share}%)`;
 }
 
-/** Clears it, at its size on the screen. Coordinates are then in CSS pixels. */
+/** Clears a canvas and fits it to its size on the screen. Coordinates are then in CSS pixels. */
 export function begin(
   canvas: HTMLCanvasElement,
   height: number,
@@ -50,7 +50,7 @@ export function begin(
   if (!context) throw new Error("This browser cannot draw on a canvas.");
   context.scale(devicePixelRatio, devicePixelRatio);
   context.font = `11px ${colour("font")}`;
-  context.letterSpacing = "0.01px"; // so that no ligature makes 0x a product
+  context.letterSpacing = "0.01px"; // stops fonts from drawing the x of 0x as ×
   context.textBaseline = "middle";
   return context;
 }

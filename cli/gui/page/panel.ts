@@ -12,11 +12,11 @@ export interface Scene {
 
 export interface Panel {
   readonly element: HTMLElement;
-  /** Gets the data, and gives what draws it. That is called again when the size or theme changes. */
+  /** Fetches the data, and returns the function that draws it, also after a resize or a new theme. */
   load(scene: Scene): Promise<() => void>;
 }
 
-/** The filters for a chart on the time axis, which shows the selection but is not cut by it. */
+/** Returns the filters for a chart on the time axis. It covers the zoomed span, not the selection. */
 export function onAxis(place: Place): Place {
   return { ...place, span: place.zoom };
 }

@@ -1,4 +1,5 @@
-// Where the user is: all of it is in the address, so that reload and back work.
+// A place is what the user is looking at: the collector, the tab and the filters. All of it is in
+// the address, so that reload and back work.
 import { saved } from "./api";
 
 const KEYS = [
@@ -35,20 +36,20 @@ export function here(): Place {
   return parsePlace(location.hash.slice(1) || (saved?.place ?? ""));
 }
 
-/** A small change replaces the last step of the history. */
+/** Changes the address. A small change replaces the last entry of the browser's history. */
 export function go(changes: Partial<Place>, isSmall = false): void {
   const hash = `#${formatPlace({ ...here(), ...changes })}`;
   if (isSmall) location.replace(hash);
   else location.hash = hash;
 }
 
-/** As the prompt's words_quote. */
+/** Quotes a word for the prompt, as words_quote does in C. */
 export function quote(text: string): string {
   if (/^[A-Za-z0-9][\w\-.@:/*]*$/.test(text)) return text;
   return text.replace(/[^']+|'/g, (part) => (part === "'" ? "\\'" : `'${part}'`)) || "''";
 }
 
-/** The arguments of a view, with the filters of a place. A saved page has them applied already. */
+/** Adds a place's filters to a view's arguments. In a saved page, the views are filtered already. */
 export function narrow(base: string, place: Place): string {
   if (saved) return base;
   return [

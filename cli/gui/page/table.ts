@@ -39,7 +39,7 @@ export function makeCell(
   );
 }
 
-/** Where a click on a cell leads, if anywhere. */
+/** Returns what a click on a cell does, if anything. */
 function linkOf(row: Row, key: string, { collector }: Scene): (() => void) | undefined {
   const host = `-h ${quote(textAt(row, "host"))}`;
   if (key === "function" && collector.source && row.object)
@@ -47,7 +47,7 @@ function linkOf(row: Row, key: string, { collector }: Scene): (() => void) | und
       go({ tab: "source", source: quote(textAt(row, key)) });
     };
   if (saved || !textAt(row, key)) return undefined;
-  if (key === "file" && collector.files)
+  if (key === collector.file_field)
     return () => {
       go({ tab: "files", file: textAt(row, key) });
     };

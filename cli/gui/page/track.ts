@@ -6,7 +6,7 @@ import { go, type Place, spanOf } from "./place";
 
 export const SLICE = 0.1;
 
-/** Set by the axis, before any track is drawn. */
+/** The span of time that all tracks share. The axis sets it before any track is drawn. */
 export const clock = {
   from: 0,
   to: 1,
@@ -61,9 +61,9 @@ export class Track {
   private span: { from: number; to: number } = clock;
   private zoom?: (from: number, to: number) => void;
 
-  /** The lines of the tip for a point. */
+  /** Returns the lines of the tooltip for a point. */
   describe: (time: number, y: number) => string[] = () => [];
-  /** What a drag between two heights selects beside time. */
+  /** Returns what a drag between two heights selects in addition to time, such as threads. */
   pick?: (top: number, bottom: number) => Partial<Place>;
 
   constructor(description: string) {
@@ -86,7 +86,7 @@ export class Track {
     };
   }
 
-  /** Takes it off the shared axis, onto a span of its own, in which a drag zooms. */
+  /** Gives the track a span of its own in place of the shared axis. A drag then zooms in. */
   detach(from: number, to: number, zoom: (from: number, to: number) => void): void {
     this.element.classList.add("own");
     this.span = { from, to };

@@ -7,7 +7,7 @@ import type { Panel, Scene } from "./panel";
 import { go, narrow, quote } from "./place";
 import { makeCell } from "./table";
 
-/** Nodes with this share are open until the user closes them. */
+/** Nodes with at least this share are open until the user closes them. */
 const OPEN_SHARE = 0.05;
 
 export class Tree implements Panel {
