@@ -21,6 +21,7 @@ STACKS = [
         ["hostd/sources"],
         ["hostd/process", "hostd/stacks"],
         ["hostd/control"],
+        ["hostd/inject"],
         ["hostd/symbols"],
         ["hostd/kernel", "hostd/channel"],
         ["hostd/arch"],
