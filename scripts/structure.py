@@ -21,7 +21,6 @@ STACKS = [
         ["hostd/sources"],
         ["hostd/process", "hostd/stacks"],
         ["hostd/control"],
-        ["hostd/inject"],
         ["hostd/symbols"],
         ["hostd/kernel", "hostd/channel"],
         ["hostd/arch"],
