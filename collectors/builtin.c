@@ -1,23 +1,7 @@
-// The list of collectors that come with expsh.
+// Finds a collector that comes with expsh, by its name or by what it is needed for.
 #include "collectors/builtin.h"
 
 #include <strings.h>
-
-extern const struct expsh_collector collector_pcsamp, collector_usertime, collector_wallclock,
-	collector_io, collector_trace, collector_probe, collector_metrics, collector_status,
-	collector_log, collector_mpi;
-
-const struct expsh_collector *const builtin_collectors[] = { &collector_pcsamp,
-							     &collector_usertime,
-							     &collector_wallclock,
-							     &collector_io,
-							     &collector_mpi,
-							     &collector_trace,
-							     &collector_probe,
-							     &collector_metrics,
-							     &collector_status,
-							     &collector_log,
-							     NULL };
 
 const struct expsh_collector *builtin_collector(const char *name)
 {
@@ -29,14 +13,14 @@ const struct expsh_collector *builtin_collector(const char *name)
 
 const char *builtin_default(enum builtin_use use)
 {
-	static const struct expsh_collector *const defaults[] = {
-		[USE_EXAMPLE] = &collector_pcsamp,
-		[USE_PROBES] = &collector_probe,
-		[USE_LANES] = &collector_trace,
-		[USE_READINGS] = &collector_metrics,
-		[USE_LINES] = &collector_log,
-		[USE_OPENSS_SAMPLES] = &collector_pcsamp,
-		[USE_OPENSS_STACKS] = &collector_usertime,
+	static const char *const names[] = {
+		[USE_EXAMPLE] = "pcsamp",
+		[USE_PROBES] = "probe",
+		[USE_LANES] = "trace",
+		[USE_READINGS] = "metrics",
+		[USE_LINES] = "log",
+		[USE_OPENSS_SAMPLES] = "pcsamp",
+		[USE_OPENSS_STACKS] = "usertime",
 	};
-	return defaults[use]->name;
+	return names[use];
 }

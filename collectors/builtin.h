@@ -3,7 +3,7 @@
 
 #include <expsh/collector.h>
 
-// Ends with NULL.
+// Ends with NULL. The build makes this list from the collectors' files.
 extern const struct expsh_collector *const builtin_collectors[];
 
 // By name, in any letter case. NULL if there is none.

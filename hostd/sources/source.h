@@ -1,9 +1,9 @@
 // The interface between a source of events and hostd/collect, which runs the collectors.
 //
-// A source is a `struct source_type`, named in list.c. It is opened once for each collector on each
-// process that wants its events, and keeps its own state, for the process and for each thread.
-// Events and losses leave through the source_* functions below. A source knows nothing else of
-// hostd/collect.
+// A source is a `const struct source_type`, and the build lists them all. It is opened once for
+// each collector on each process that wants its events, and keeps its own state, for the process
+// and for each thread. Events and losses leave through the source_* functions below. A source knows
+// nothing else of hostd/collect.
 #pragma once
 
 #include "hostd/kernel/ring.h"
@@ -60,6 +60,7 @@ struct source_plan {
 
 // Only `size` and `is_wanted` must be set.
 struct source_type {
+	int position;	    // in source_types; without one, it comes last
 	size_t size;	    // of the source's own struct, which begins zeroed
 	size_t thread_size; // of its state for each thread, which begins zeroed
 	bool serves_hosts;  // a collector that runs on a host, without a process, may want it

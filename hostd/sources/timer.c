@@ -74,6 +74,7 @@ static int64_t poll_timer(struct source *source, bool exact)
 }
 
 const struct source_type timer_source = {
+	.position = 10,
 	.size = sizeof(struct timer),
 	.serves_hosts = true,
 	.is_wanted = is_wanted,

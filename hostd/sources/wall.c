@@ -215,6 +215,7 @@ static void notify(struct source *source, const struct notice *notice)
 }
 
 const struct source_type wall_source = {
+	.position = 30,
 	.size = sizeof(struct wall),
 	.thread_size = sizeof(struct wall_thread),
 	.is_wanted = is_wanted,

@@ -272,6 +272,7 @@ static bool is_wanted(const struct subscription *subscription)
 }
 
 const struct source_type cpu_source = {
+	.position = 60,
 	.size = sizeof(struct cpu),
 	.thread_size = sizeof(struct cpu_thread),
 	.is_wanted = is_wanted,

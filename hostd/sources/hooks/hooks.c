@@ -213,6 +213,7 @@ static void close_source(struct source *source)
 }
 
 const struct source_type hooks_source = {
+	.position = 50,
 	.size = sizeof(struct hooks),
 	.thread_size = sizeof(struct hooked_thread),
 	.is_wanted = is_wanted,

@@ -89,6 +89,7 @@ static void notify(struct source *source, const struct notice *notice)
 }
 
 const struct source_type syscalls_source = {
+	.position = 40,
 	.size = sizeof(struct syscalls),
 	.thread_size = sizeof(struct syscalls_thread),
 	.is_wanted = is_wanted,

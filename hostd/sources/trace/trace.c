@@ -329,6 +329,7 @@ static void close_source(struct source *source)
 }
 
 const struct source_type trace_source = {
+	.position = 20,
 	.size = sizeof(struct trace),
 	.is_wanted = is_wanted,
 	.open = open_source,
