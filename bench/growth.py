@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import time
 from pathlib import Path
-from typing import Callable, Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 from common import Figure, running, shell
 from harness import EXPSH, Shell
@@ -30,10 +30,16 @@ def cost_of(*command: str) -> Cost:
     return Cost(time.monotonic() - began, int(Path("peak").read_text()) / 1000)
 
 
+def median_cost(costs: Sequence[Cost]) -> Cost:
+    seconds = statistics.median(cost.seconds for cost in costs)
+    megabytes = statistics.median(cost.megabytes for cost in costs)
+    return Cost(seconds, megabytes)
+
+
 def median_costs(*measures: Callable[[], Cost]) -> list[Cost]:
     """The measures take turns."""
     turns = [[measure() for measure in measures] for _ in range(TURNS)]
-    return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*turns)]
+    return [median_cost(costs) for costs in zip(*turns)]
 
 
 def against(what: str, ours: Cost, peer: str, theirs: Cost, goal: float = 0) -> Iterator[Figure]:
