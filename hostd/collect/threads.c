@@ -64,6 +64,8 @@ void threads_remove(struct process *process, struct thread *thread)
 {
 	for (struct run *run = process->runs; run; run = run->next)
 		coverage_forget(run, thread);
+	// One run's source may have asked for the state of another's, after that was freed.
+	thread_free_states(thread);
 	if (thread->ended)
 		process_announce(process, thread);
 	HASH_DEL(process->threads, thread);

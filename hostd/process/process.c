@@ -35,6 +35,12 @@ void *thread_get_state(struct thread *thread, const void *owner, size_t size)
 	return state->data;
 }
 
+void thread_free_states(struct thread *thread)
+{
+	while (thread->states)
+		thread_free_state(thread, thread->states->owner);
+}
+
 void thread_free_state(struct thread *thread, const void *owner)
 {
 	struct thread_state *state;

@@ -92,3 +92,4 @@ void process_request_sample(const struct process *process, pid_t tid, bool with_
 // Returns the memory that `owner` keeps with the thread. The first call allocates it, zeroed.
 void *thread_get_state(struct thread *thread, const void *owner, size_t size);
 void thread_free_state(struct thread *thread, const void *owner);
+void thread_free_states(struct thread *thread);
