@@ -97,9 +97,23 @@ void shield_consider_children(struct target *target, pid_t tid)
 		expect_signals(target);
 }
 
+// A thread that has no child now may start one just before it is seized, and that child may end
+// before anyone has looked again. Children that have come and gone foretell this.
+static void consider_past_children(struct target *target, pid_t tid)
+{
+	struct task_stat stat;
+	if (!task_stat(target->pid, tid, &stat) ||
+	    stat.reaped_faults == target->shield.reaped_faults)
+		return;
+	target->shield.reaped_faults = stat.reaped_faults;
+	if (can_disturb(target->pid, tid, SIGCHLD))
+		expect_signals(target);
+}
+
 void shield_before_tracing(struct target *target, pid_t tid)
 {
 	target->shield.tracing_expected_until = clock_now() + TRACING_EXPECTED_FOR;
+	consider_past_children(target, tid);
 	shield_consider_children(target, tid);
 }
 

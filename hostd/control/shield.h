@@ -22,6 +22,7 @@ struct shield {
 	int64_t signals_expected_until;
 	int64_t tracing_expected_until;
 	int64_t next_review;
+	uint64_t reaped_faults; // at the last look; it grows with each child that has ended
 	int stops_left; // how many more stops of waiters are allowed before the next review
 };
 
@@ -36,7 +37,7 @@ struct shielded_thread {
 // has children whose ends the process ignores.
 void shield_consider_children(struct target *target, pid_t tid);
 // Call before a thread is seized for a sample or for its system calls. Expects tracing to go on for
-// a while, and considers the thread's children.
+// a while, and considers the thread's children and those that have ended since the last call.
 void shield_before_tracing(struct target *target, pid_t tid);
 // A signal has ended the thread's wait. Raises the shield if the process ignores the signal.
 void shield_consider_signal(const struct tracee *tracee, int signal);

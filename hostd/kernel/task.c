@@ -46,6 +46,7 @@ bool task_stat_parse(const char *text, struct task_stat *ret)
 	}
 	ret->parent = (pid_t)field[4];
 	ret->is_kernel = field[9] & PF_KTHREAD;
+	ret->reaped_faults = field[11];
 	ret->user_ticks = field[14];
 	ret->system_ticks = field[15];
 	ret->threads = field[20];

@@ -8,6 +8,7 @@ struct task_stat {
 	char state;
 	pid_t parent;
 	bool is_kernel;
+	uint64_t reaped_faults; // the page faults of all children that the process has waited for
 	uint64_t user_ticks, system_ticks;
 	uint32_t threads;
 	uint64_t start; // clock ticks after boot
