@@ -1,4 +1,4 @@
-// What shell and agent both know of MPI's and Slurm's programs.
+// What shell and agent both know of the programs that start parallel jobs.
 #include "protocol/launchers.h"
 
 #include "base/strings.h"
@@ -18,19 +18,33 @@ static bool is_among(const char *name, const char *const *names, size_t count)
 	return false;
 }
 
-bool launcher_starts_ranks(const char *path)
+static bool is_launcher(const char *path)
 {
-	static const char *const names[] = { "mpirun", "mpiexec", "orterun", "prterun", "srun" };
+	static const char *const names[] = { "mpirun", "mpiexec", "orterun", "prterun",
+					     "srun",   "aprun",	  "jsrun" };
 	return is_among(path_base(path), names, LENGTH(names));
+}
+
+size_t launcher_count_words(char *const *words, size_t count)
+{
+	if (count && is_launcher(words[0]))
+		return 1;
+	if (count > 1 && !strcmp(path_base(words[0]), "flux") && !strcmp(words[1], "run"))
+		return 2;
+	return 0;
 }
 
 bool launcher_is_helper(const char *name)
 {
-	static const char *const daemons[] = { "orted",	     "prted",  "hydra_pmi_proxy",
-					       "slurmstepd", "salloc", "sbatch" };
-	if (is_among(name, daemons, LENGTH(daemons)))
+	// The kernel keeps 15 bytes of a name, which cuts hydra_bstrap_proxy's.
+	static const char *const daemons[] = { "orted",		  "prted",	"hydra_pmi_proxy",
+					       "hydra_bstrap_pr", "slurmstepd", "salloc",
+					       "sbatch",	  "palsd",	"flux",
+					       "flux-shell",	  "flux-job",	"pbs_tmrsh",
+					       "pbs_attach",	  "blaunch",	"jsmd" };
+	if (is_among(name, daemons, LENGTH(daemons)) || starts_with(name, "flux-broker"))
 		return true;
-	return launcher_starts_ranks(name) && !ends_with(name, ".sh");
+	return is_launcher(name) && !ends_with(name, ".sh");
 }
 
 bool launcher_is_mpi_library(const char *path)

@@ -1,10 +1,12 @@
-// What shell and agent both know of MPI's and Slurm's programs.
+// What shell and agent both know of the programs that start parallel jobs.
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
-// Whether a program, given by path or name, is a launcher such as mpirun or srun.
-bool launcher_starts_ranks(const char *path);
+// Returns how many of a command's first words name a launcher of ranks: 1 for mpirun or srun, 2 for
+// "flux run", and 0 for an ordinary program.
+size_t launcher_count_words(char *const *words, size_t count);
 // Whether a program is such a launcher or one of its daemons, and so does none of a job's own work.
 bool launcher_is_helper(const char *name);
 bool launcher_is_mpi_library(const char *path);

@@ -1,6 +1,7 @@
 """Fixtures. After each test, nothing of expsh may be left on a host, and no sanitizer may have spoken."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -202,6 +203,25 @@ def folder(host):
     path = host.run("mktemp -d; chmod 777 /tmp/tmp.*").strip()
     yield path
     host.run(f"rm -r {path}")
+
+
+@pytest.fixture(scope="session")
+def conda():
+    """Installs a package of conda-forge's under build/, once, and gives its folder."""
+
+    def conda(package):
+        folder = ROOT / "build/conda" / package.replace("=", "-")
+        if not shutil.which("micromamba"):
+            pytest.skip(f"micromamba is needed to fetch {package}")
+        if not (folder / "conda-meta").exists():
+            subprocess.run(
+                ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", package],
+                check=True,
+                env={**os.environ, "HOME": os.path.expanduser("~root")},
+            )
+        return folder
+
+    return conda
 
 
 @pytest.fixture(scope="session")

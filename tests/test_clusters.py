@@ -30,8 +30,8 @@ def as_user(slurm, *words):
 
 @pytest.fixture
 def login(slurm, started):
-    def login(*arguments, **options):
-        started.append(Shell(*arguments, prefix=as_user(slurm), **options))
+    def login(*arguments, variables=(), **options):
+        started.append(Shell(*arguments, prefix=as_user(slurm, *variables), **options))
         return started[-1]
 
     yield login
@@ -140,6 +140,56 @@ def test_slurm_starts_the_agents_where_ssh_is_refused(slurm, login):
         assert [row["thread"] for row in sh("list -v threads -r 2") if row["collectors"]][0] == 0
 
 
+def running(slurm, name):
+    return sum(len(slurm.host(n).pids(name)) for n in (1, 2, 3, 4))
+
+
+@pytest.mark.parametrize(
+    "allocation",
+    ["salloc -w host[2-3] -N2", "srun -w host[2-3] -N2 --pty bash", "srun --mpi=pmi2 -w host[2-3] -N2 --pty bash"],
+    ids=["salloc", "srun", "pmi"],
+)
+def test_an_interactive_shell_is_no_rank(slurm, login, started, allocation):
+    sh = login()
+    terminal = Lines(as_user(slurm, "SHELL=/bin/bash", "script", "-qc", allocation, "/dev/null"))
+    started.append(terminal)
+    terminal.send("tail -f /dev/null & srun --overlap -N1 -n2 -w host3 --mpi=none sleep 1000")
+    until(lambda: len(slurm.host(3).run("pgrep -u user -x sleep; true").split()) == 2)
+    job = slurm.host(1).run("squeue -h -o %A").strip()
+    rows = sh(f"list -v pids -j {job}")
+    ranked = [(row["rank"], row["host"], row["name"]) for row in rows if row["rank"] is not None]
+    assert sorted(ranked) == [(0, "host3", "sleep"), (1, "host3", "sleep")]
+    assert "bash" not in by(rows, "name")
+
+
+@pytest.mark.parametrize(
+    "options, script",
+    [
+        ("--array=1-2 -x host1,host4 --exclusive", "srun -n1 tail -f /dev/null"),
+        ("-w host2 : -w host3", "srun tail -f /dev/null : tail -f /dev/null"),
+    ],
+    ids=["array", "heterogeneous"],
+)
+def test_each_node_is_reached_through_its_own_job(slurm, login, options, script):
+    sh = login()
+    command = as_user(slurm, "sbatch", "--parsable", *options.split(), "--wrap", script)
+    job = subprocess.check_output(command, text=True).strip()
+    until(lambda: running(slurm, "tail") == 2, "the job to start")
+    through_slurm = {"host2": "srun", "host3": "srun"}
+    with ssh_refused(slurm, 2, 3):
+        sh(f"expCreate -v running -j {job}")
+        assert by(sh("list -v hosts"), "host", "transport") == through_slurm
+        assert by(sh("list -v pids"), "host", "name") == {"host2": "tail", "host3": "tail"}
+        part = slurm.host(1).run("squeue -h -o %i -w host3").strip()
+        assert [row["host"] for row in sh(f"list -v pids -j {part}")] == ["host3"]
+        sh("expSave -v overwrite -f parts.expdb")
+        assert sh.end() == 0
+        sh = login()
+        sh("expRestore parts.expdb")
+        sh("expEnable")
+        assert by(sh("list -v hosts"), "host", "transport") == through_slurm
+
+
 @pytest.mark.parametrize("ending", ["agent", "step", "shell", "silence"])
 def test_the_end_of_our_step_leaves_no_trap(slurm, login, started, ending):
     node = slurm.host(2)
@@ -210,6 +260,43 @@ def test_a_launcher_gives_its_ranks(slurm, login, launch, tmp_path):
     assert by(sh("expView vMPI0"), "function", "caller")["_start"] == ""
     printed = (tmp_path / "output").read_text()
     assert "ok\n" in printed and "expsh-rank" not in printed
+
+
+def test_a_node_name_that_the_launcher_has_carried_along(slurm, login):
+    """In a batch script, MPICH hands the first node's variables to the ranks on all nodes."""
+    sh = login()
+    launch = "env SLURMD_NODENAME=host1 mpirun.mpich"
+    (slurm.shared / "mpirun").write_text(f'#!/bin/sh\nexec {launch} "$@"\n')
+    (slurm.shared / "mpirun").chmod(0o755)
+    sh("expCreate -f '/srv/mpirun -hosts host2,host3 -np 2 sleep 0'")
+    assert by(sh("list -v ranks"), "rank", "host") == {0: "host2", 1: "host3"}
+    assert sh("expGo")[0]["status"] == 0
+
+
+@pytest.mark.release
+def test_intel_mpi(slurm, login, conda):
+    intel = conda("impi_rt")
+    shutil.copytree(intel, slurm.shared / "intel", symlinks=True)
+    variables = ["I_MPI_ROOT=/srv/intel", "FI_PROVIDER=tcp", "LD_LIBRARY_PATH=/srv/intel/lib"]
+    subprocess.run(
+        ["mpicc.mpich", "-c", "-D_GNU_SOURCE", ROOT / "tests/programs/ranks.c"], check=True
+    )
+    program = slurm.shared / "bin/ranks.intel"
+    subprocess.run(["cc", "ranks.o", intel / "lib/libmpi.so.12", "-o", program], check=True)
+    launch = "/srv/intel/bin/mpiexec -hosts host2,host3 -n 3 -ppn 2 /srv/bin/ranks.intel"
+    hosts = {0: "host2", 1: "host2", 2: "host3"}
+
+    sh = login(variables=variables)
+    sh(f"expCreate -f '{launch} 25' mpi")
+    assert by(sh("list -v ranks"), "rank", "host") == hosts
+    assert sh("expGo")[0]["status"] == 0
+    assert sh("expView mpi where caller == \"agree\"")[0]["function"].endswith("MPI_Allreduce")
+
+    script = f"env {' '.join(variables)} {launch} -1"
+    job = submit(slurm, "-N2 -n4 -w host[2-3]", script, "ranks.intel", 3)
+    sh(f"expCreate -v running -j {job} mpi")
+    assert by(sh("list -v ranks"), "rank", "host") == hosts
+    assert {row["name"] for row in sh("list -v pids")} == {"ranks.intel"}
 
 
 def test_a_launcher_that_fails(slurm, login):

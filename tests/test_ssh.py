@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
+import socketserver
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -92,9 +94,9 @@ def test_known_hosts(cluster, open_shell, configure, kind):
 
 @pytest.fixture
 def second_sshd(host):
-    def start(*options):
+    def start(*options, sshd="$(PATH=/usr/sbin command -v sshd)"):
         host.run(
-            f"$(PATH=/usr/sbin command -v sshd) -f /run/host/sshd_config -p 2222 -o PidFile=/tmp/sshd.pid {' '.join(options)}"
+            f"{sshd} -f /run/host/sshd_config -p 2222 -o PidFile=/tmp/sshd.pid {' '.join(options)}"
         )
         until(lambda: (host.root / "tmp/sshd.pid").exists())
 
@@ -103,17 +105,111 @@ def second_sshd(host):
     until(lambda: not (host.root / "tmp/sshd.pid").exists())
 
 
-def test_a_port_and_many_connections_through_one_sshd(cluster, open_shell, configure, second_sshd):
-    second_sshd("-o MaxStartups=4")
+@pytest.fixture
+def second_port(cluster, configure):
+    """Writes a configuration in which node* is host1's second sshd."""
     key = (cluster.folder / "known_hosts").read_text().splitlines()[0].split(None, 1)[1]
     Path("known").write_text(f"[{cluster.host().address}]:2222 {key}\n")
-    sh = open_shell(
-        config=configure(
-            f"Host node*\nHostName {cluster.host().address}\nPort 2222\nUserKnownHostsFile {Path.cwd()}/known"
-        )
+    return configure(
+        f"Host node*\nHostName {cluster.host().address}\nPort 2222\nUserKnownHostsFile {Path.cwd()}/known"
     )
-    assert transport(sh, "node[01-24]") == "libssh2"
-    assert len(sh("list -v hosts")) == 24
+
+
+def test_a_port_and_many_connections_through_one_sshd(open_shell, second_port, second_sshd):
+    second_sshd("-o MaxStartups=4")
+    sh = open_shell(config=second_port)
+    sh("expCreate -h node[01-24]")
+    assert [row["transport"] for row in sh("list -v hosts")] == ["libssh2"] * 24
+    assert sh.end() == 0
+
+
+@pytest.fixture
+def slow_link(cluster, host):
+    """Both directions of host1's link carry 16 Mbit/s, through a short queue."""
+    bridge = (cluster.folder / "bridge").read_text().strip()
+    limit = "root tbf rate 16mbit burst 16k limit 32k"
+    subprocess.run(f"tc qdisc add dev {bridge}-1 {limit}".split(), check=True)
+    host.run(f"tc qdisc add dev eth0 {limit}")
+    yield
+    subprocess.run(f"tc qdisc del dev {bridge}-1 root".split(), check=True)
+    host.run("tc qdisc del dev eth0 root")
+
+
+def test_new_keys_on_a_full_link(open_shell, second_port, second_sshd, slow_link, host):
+    second_sshd("-o RekeyLimit=64K")
+    sh = open_shell(config=second_port)
+    lines = [os.urandom(500).hex() for _ in range(1000)]
+    Path("noise.log").write_text("".join(f"2026-01-01 10:00:00 {line}\n" for line in lines))
+    assert transport(sh, "node1") == "libssh2"
+    sh("expImport noise.log")
+    sh("expSave -v copy -h node1 -f /tmp/noise.expdb")
+    sh("expRestore -h node1 -f /tmp/noise.expdb")
+    host.run("rm /tmp/noise.expdb")
+    assert [row["text"].split()[-1] for row in sh("expView log")] == lines
+    assert not sh.seen("host_lost")
+
+
+def test_settings_as_an_older_ssh_prints_them(cluster, open_shell, configure, monkeypatch):
+    Path("ssh").write_text(
+        f'#!/bin/sh\n{shutil.which("ssh")} "$@" | sed -u "s/^pubkeyauthentication true/pubkeyauthentication yes/"\n'
+    )
+    Path("ssh").chmod(0o755)
+    with monkeypatch.context() as older:
+        older.setenv("PATH", f"{Path.cwd()}:{os.environ['PATH']}")
+        assert transport(open_shell(config=configure("CheckHostIP yes"))) == "libssh2"
+
+
+def test_another_key_for_the_hosts_address(cluster, open_shell, configure):
+    keys = [line.split(None, 1)[1] for line in (cluster.folder / "known_hosts").open()]
+    Path("known").write_text(f"nickname {keys[0]}{cluster.host().address} {keys[2]}")
+    settings = f"UserKnownHostsFile {Path.cwd()}/known\nHostKeyAlias nickname\nCheckHostIP"
+    assert transport(open_shell(config=configure(f"{settings} no"))) == "libssh2"
+    sh = open_shell(config=configure(f"{settings} yes\nStrictHostKeyChecking yes"))
+    assert "host key" in sh.fails("expCreate -h host1")
+
+
+@pytest.mark.once
+def test_a_server_that_turns_connections_away(cluster, open_shell, configure):
+    class Refusal(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.sendall(b"Not allowed at this time\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Refusal) as server:
+        threading.Thread(target=server.serve_forever).start()
+        port = server.server_address[1]
+        key = (cluster.folder / "known_hosts").read_text().splitlines()[0].split(None, 1)[1]
+        Path("known").write_text(f"[127.0.0.1]:{port} {key}\n")
+        settings = f"HostName 127.0.0.1\nPort {port}\nUserKnownHostsFile {Path.cwd()}/known"
+        try:
+            error = open_shell(config=configure(settings)).fails("expCreate -h host1")
+        finally:
+            server.shutdown()
+    assert "turns connections away" in error and "PerSourcePenalties" in error
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("version", ["8.7p1", "10.2p1"])
+def test_other_versions_of_ssh(open_shell, conda, monkeypatch, version):
+    monkeypatch.setenv("PATH", f"{conda(f'openssh={version}')}/bin:{os.environ['PATH']}")
+    assert transport(open_shell()) == "libssh2"
+
+
+@pytest.mark.release
+def test_a_new_sshd_that_is_busy_or_gives_a_penalty(
+    open_shell, configure, second_port, second_sshd, conda, cluster
+):
+    shutil.copytree(conda("openssh=10.2p1"), cluster.shared / "openssh", symlinks=True)
+    second_sshd(
+        "-o MaxStartups=4 -o PerSourcePenalties=authfail:60",
+        "-o SshdSessionPath=/srv/openssh/libexec/sshd-session",
+        "-o SshdAuthPath=/srv/openssh/libexec/sshd-auth",
+        sshd="/srv/openssh/bin/sshd",
+    )
+    sh = open_shell(config=second_port)
+    sh("expCreate -h node[01-24]")
+    assert [row["transport"] for row in sh("list -v hosts")] == ["libssh2"] * 24
+    sh.fails("expCreate -h nobody@node1")
+    assert "PerSourcePenalties" in sh.fails("expCreate -h node99")
     assert sh.end() == 0
 
 

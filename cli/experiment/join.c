@@ -5,6 +5,7 @@
 #include "cli/experiment/rank_arrivals.h"
 #include "cli/experiment/runstate.h"
 #include "cli/fleet/hostlist.h"
+#include "cli/fleet/slurm.h"
 #include "protocol/launchers.h"
 
 void join_send_find(struct fanout *fanout, struct host *host, const struct target *target,
@@ -212,7 +213,7 @@ struct error *join_launch(struct experiment *experiment, const char *host,
 	strings_add(&hosts, host);
 	TRY(experiment_connect(experiment, &hosts));
 	struct experiment_node *node = experiment_find_node(experiment, host);
-	if (!launcher_starts_ranks(program->items[0]))
+	if (!launcher_count_words(program->items, program->count))
 		return launch_one(experiment, node, program, ret);
 	cleanup_members struct members ranks = { 0 };
 	return launch_ranks(experiment, node, program, ret, &ranks);
@@ -222,7 +223,7 @@ static struct error *launch_all(struct experiment *experiment, const struct targ
 				const struct strings *hosts, struct picks *picks)
 {
 	TRY(runstate_check_may_stop(experiment, "launching and following a program"));
-	if (launcher_starts_ranks(target->program.items[0])) {
+	if (launcher_count_words(target->program.items, target->program.count)) {
 		cleanup_members struct members ranks = { 0 };
 		array_each(name, hosts->items, hosts->count)
 			TRY(launch_ranks(experiment, experiment_find_node(experiment, *name),
@@ -242,10 +243,13 @@ struct error *join_again(struct experiment *experiment, const struct members *me
 {
 	struct fleet *fleet = experiment->fleet;
 	cleanup_strings struct strings hosts = { 0 };
+	cleanup_strings struct strings jobs = { 0 };
 	array_each(member, members->items, members->count) {
 		strings_add(&hosts, (*member)->node->name);
+		strings_add(&jobs, (*member)->process.job);
 		fleet_note_job(fleet, (*member)->node->name, (*member)->process.job);
 	}
+	slurm_note_components(fleet, &jobs);
 	hostlist_drop_repeats(&hosts);
 	cleanup_error struct error *unreached = experiment_connect(experiment, &hosts);
 	TRY(loop_check(fleet->loop));

@@ -4,10 +4,13 @@
 #include "cli/experiment/join.h"
 #include "cli/experiment/reports.h"
 #include "cli/fleet/hostlist.h"
+#include "cli/fleet/slurm.h"
 
 // The longest wait from the first rank to the last. The gates open by themselves after twice this.
 #define STRAGGLING (60 * SECOND)
 #define QUIET_TIME (30 * SECOND)
+// Where the number of ranks is not known, all are taken to have come after this long without one.
+#define SETTLING_TIME (5 * SECOND)
 enum {
 	LONGEST_LINE = 4096
 };
@@ -47,6 +50,7 @@ static bool take_arrival(struct rank_arrivals *rank_arrivals, const char *line)
 	};
 	array_push(rank_arrivals->arrivals, rank_arrivals->count, arrival);
 	rank_arrivals->expected = expected;
+	rank_arrivals->last_time = clock_now();
 	return true;
 }
 
@@ -94,6 +98,15 @@ void rank_arrivals_end(struct experiment *experiment)
 	free(rank_arrivals->arrivals);
 }
 
+static bool have_all_arrived(const struct rank_arrivals *rank_arrivals)
+{
+	if (!rank_arrivals->count)
+		return false;
+	if (rank_arrivals->expected)
+		return rank_arrivals->count >= rank_arrivals->expected;
+	return clock_now() >= rank_arrivals->last_time + SETTLING_TIME;
+}
+
 // A job may wait in its queue for any time before the first rank comes.
 static struct error *await_arrivals(struct experiment *experiment, const struct member *launcher)
 {
@@ -102,7 +115,7 @@ static struct error *await_arrivals(struct experiment *experiment, const struct 
 	const char *name = path_base(launcher->program.items[0]);
 	int64_t deadline = NEVER;
 	int64_t hint = clock_now() + QUIET_TIME;
-	while (!rank_arrivals->count || rank_arrivals->count < rank_arrivals->expected) {
+	while (!have_all_arrived(rank_arrivals)) {
 		TRY(loop_check(loop));
 		cleanup_free char *fate = reports_describe_status(launcher->process.status);
 		if (launcher->state != MEMBER_ATTACHED)
@@ -117,12 +130,19 @@ static struct error *await_arrivals(struct experiment *experiment, const struct 
 				       name);
 			hint = NEVER;
 		}
-		if (rank_arrivals->count && deadline == NEVER)
+		if (rank_arrivals->expected && deadline == NEVER)
 			deadline = clock_now() + STRAGGLING;
 		loop_progress(loop, "waiting for %s's ranks: %zu so far", name,
 			      rank_arrivals->count);
-		loop_turn(loop, NEVER);
+		loop_turn(loop, clock_now() + SECOND);
 	}
+	if (!rank_arrivals->expected)
+		strings_addf(
+			&experiment->fleet->warnings,
+			"%s does not tell the number of ranks, so the %zu that have started are "
+			"taken for all\n  A later one would wait for two minutes, and not be "
+			"profiled. Give the number with -n.",
+			name, rank_arrivals->count);
 	return NULL;
 }
 
@@ -175,13 +195,16 @@ struct error *rank_arrivals_gather(struct experiment *experiment, struct member 
 	TRY(await_arrivals(experiment, launcher));
 	cleanup_strings struct strings hosts = { 0 }; // one for each arrival
 	cleanup_strings struct strings distinct = { 0 };
+	cleanup_strings struct strings jobs = { 0 };
 	array_each(arrival, experiment->members.rank_arrivals->arrivals,
 		   experiment->members.rank_arrivals->count) {
 		cleanup_free char *host = name_host(launcher->node, arrival->node);
 		strings_add(&hosts, host);
 		strings_add(&distinct, host);
+		strings_add(&jobs, arrival->job);
 		fleet_note_job(experiment->fleet, host, arrival->job);
 	}
+	slurm_note_components(experiment->fleet, &jobs);
 	hostlist_drop_repeats(&distinct);
 	TRY(experiment_connect(experiment, &distinct));
 	return add_ranks(experiment, &hosts, ret);

@@ -18,7 +18,9 @@ struct rank_arrivals {
 	struct buffer
 		unfinished[2]; // the last, partial line of standard output and of standard error
 	struct arrival *arrivals;
-	size_t count, expected;
+	size_t count;
+	size_t expected;   // 0 if the launcher does not tell
+	int64_t last_time; // of an arrival
 };
 
 // From now until rank_arrivals_end, the experiment's output is searched for the ranks' lines.

@@ -90,7 +90,7 @@ static struct host *get_host(struct fleet *fleet, const char *name)
 
 void fleet_note_job(struct fleet *fleet, const char *name, const char *job)
 {
-	cleanup_free char *whole = xstrndup(job, strspn(job, "0123456789"));
+	cleanup_free char *whole = xstrndup(job, strspn(job, "0123456789+"));
 	if (*whole)
 		string_set(&get_host(fleet, name)->job, whole);
 }

@@ -61,7 +61,8 @@ struct error *fleet_connect(struct fleet *fleet, const struct strings *names);
 // Like fleet_connect, but while any host is up and none refuses the login, those that are down are
 // only a warning.
 struct error *fleet_reach(struct fleet *fleet, const struct strings *names);
-// Notes that the host runs part of this Slurm job or step, so that srun can reach it. Ignores "".
+// Notes that the host runs part of this Slurm job, step or component (4711+1), so that srun can
+// reach it. Ignores "".
 void fleet_note_job(struct fleet *fleet, const char *name, const char *job);
 struct host *fleet_find_host(const struct fleet *fleet, const char *name);
 

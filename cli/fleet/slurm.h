@@ -7,3 +7,6 @@
 // and their nodes, which the fleet can then reach through Slurm.
 struct error *slurm_find_job(struct fleet *fleet, const char *typed, struct strings *ids,
 			     struct strings *nodes);
+// A task does not know which component of a heterogeneous job it is in, and srun must be told. This
+// asks Slurm about the tasks' jobs or steps, if Slurm is here and still has them. "" is ignored.
+void slurm_note_components(struct fleet *fleet, const struct strings *jobs);

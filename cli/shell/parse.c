@@ -134,8 +134,12 @@ static struct target *current_target(struct parser *parser, char letter)
 static struct error *parse_job(struct target *target, const char *item)
 {
 	strings_add(&target->jobs, item);
-	if (!isdigit((unsigned char)*item) || !consists_of(item, "0123456789_+.batch"))
-		return error_new("a job is like 4711, 4711_3 or, for a step, 4711.0");
+	const char *step = strchrnul(item, '.');
+	cleanup_free char *job = xstrndup(item, step - item);
+	bool is_step = !strcmp(step, ".batch") || !strcmp(step, ".interactive") ||
+		       consists_of(step, ".0123456789");
+	if (!isdigit((unsigned char)*job) || !consists_of(job, "0123456789_+") || !is_step)
+		return error_new("a job is like 4711, 4711_3, 4711+1 or, for a step, 4711.0");
 	return NULL;
 }
 

@@ -10,6 +10,8 @@
 #include "hostd/kernel/task.h"
 #include "protocol/launchers.h"
 
+#define SLURM_INTERACTIVE_STEP "4294967290"
+
 enum {
 	ENVIRONMENT_LIMIT = 8 << 20
 };
@@ -23,39 +25,111 @@ static const char *find_variable(const struct buffer *environment, const char *n
 	return NULL;
 }
 
-// Returns -1 if the variable is not set to a number.
-static int32_t find_rank(const struct buffer *environment, const char *name)
+static void read_file_of(pid_t pid, const char *file, struct buffer *ret)
 {
-	const char *value = find_variable(environment, name);
-	uint32_t rank;
-	return value && id_parse(value, &rank) ? (int32_t)rank : -1;
+	cleanup_free char *path = xasprintf("/proc/%d/task/%d/%s", pid, task_find_alive(pid), file);
+	error_free(file_read(AT_FDCWD, path, ENVIRONMENT_LIMIT, ret));
+}
+
+static bool is_shell(const char *name)
+{
+	static const char *const names[] = { "sh",  "bash", "dash", "zsh",
+					     "ksh", "csh",  "tcsh", "fish" };
+	return strings_contain(&(struct strings){ (char **)names, LENGTH(names) }, name);
+}
+
+// A shell that has neither a script nor a command among its arguments takes what a person types.
+static bool is_interactive_shell(pid_t pid, const char *name)
+{
+	if (!is_shell(name))
+		return false;
+	cleanup_buffer struct buffer command = { 0 };
+	read_file_of(pid, "cmdline", &command);
+	const char *begin = buffer_text(&command);
+	const char *end = begin + command.size;
+	for (const char *word = begin + strlen(begin) + 1; word < end; word += strlen(word) + 1)
+		if (*word != '-')
+			return false;
+	return true;
+}
+
+// Slurm starts the shell of salloc or srun --pty as task 0 of a step. That is no rank, for the
+// shell or for the programs that inherit it. Returns the environment of such a shell, if the
+// process is one or runs under one with no launcher in between.
+static void read_interactive_environment(pid_t pid, struct buffer *ret)
+{
+	struct task_stat stat;
+	for (; pid && task_stat(pid, pid, &stat); pid = stat.parent) {
+		if (launcher_is_helper(stat.name))
+			return;
+		if (is_interactive_shell(pid, stat.name)) {
+			read_file_of(pid, "environ", ret);
+			return;
+		}
+	}
+}
+
+static bool is_from_interactive_shell(pid_t pid, const char *variable, const char *value)
+{
+	cleanup_buffer struct buffer environment = { 0 };
+	read_interactive_environment(pid, &environment);
+	const char *shells_value = find_variable(&environment, variable);
+	return shells_value && !strcmp(shells_value, value);
+}
+
+// Returns -1 if no launcher has given the process a rank.
+static int32_t find_rank(pid_t pid, const struct buffer *environment)
+{
+	// A launcher that can run within another's job comes before that other.
+	static const char *const variables[] = {
+		"OMPI_COMM_WORLD_RANK", // Open MPI and Spectrum MPI
+		"PMI_RANK",		// MPICH, Intel MPI and MVAPICH
+		"PMIX_RANK",
+		"PALS_RANKID",	      // Cray's PALS
+		"ALPS_APP_PE",	      // Cray's aprun
+		"FLUX_TASK_RANK",     // Flux
+		"JSM_NAMESPACE_RANK", // LSF's jsrun
+		"SLURM_PROCID",
+	};
+	// Slurm calls a batch script task 0, which is no rank.
+	bool is_batch_script = find_variable(environment, "SLURM_JOB_ID") &&
+			       !find_variable(environment, "SLURM_STEP_ID");
+	array_each(variable, variables, LENGTH(variables)) {
+		const char *value = find_variable(environment, *variable);
+		uint32_t rank;
+		if (!value || !id_parse(value, &rank))
+			continue;
+		if (is_batch_script && starts_with(*variable, "SLURM_"))
+			continue;
+		if (!is_from_interactive_shell(pid, *variable, value))
+			return (int32_t)rank;
+	}
+	return -1;
+}
+
+// Returns a step's name as squeue and sacct show it.
+static const char *name_step(const char *id)
+{
+	if (!id)
+		return "batch";
+	if (!strcmp(id, SLURM_INTERACTIVE_STEP))
+		return "interactive";
+	return id;
 }
 
 struct job_place ranks_look_up(pid_t pid)
 {
-	static const char *const mpi_variables[] = { "OMPI_COMM_WORLD_RANK", "PMI_RANK",
-						     "PMIX_RANK" };
-	cleanup_free char *path = xasprintf("/proc/%d/task/%d/environ", pid, task_find_alive(pid));
 	cleanup_buffer struct buffer environment = { 0 };
-	error_free(file_read(AT_FDCWD, path, ENVIRONMENT_LIMIT, &environment));
+	read_file_of(pid, "environ", &environment);
+	struct job_place place = { .rank = -1 };
 	const char *job = find_variable(&environment, "SLURM_JOB_ID");
 	const char *step = find_variable(&environment, "SLURM_STEP_ID");
-	struct job_place place = { .rank = -1 };
 	if (job)
-		snprintf(place.job, sizeof(place.job), "%s.%s", job, step ?: "batch");
+		snprintf(place.job, sizeof(place.job), "%s.%s", job, name_step(step));
 	char name[16] = "";
 	task_name(pid, pid, name);
-	if (launcher_is_helper(name))
-		return place;
-	array_each(variable, mpi_variables, LENGTH(mpi_variables)) {
-		place.rank = find_rank(&environment, *variable);
-		if (place.rank >= 0)
-			return place;
-	}
-	// Slurm calls a batch script task 0, which is no rank.
-	bool is_batch_script = job && !step;
-	if (!is_batch_script)
-		place.rank = find_rank(&environment, "SLURM_PROCID");
+	if (!launcher_is_helper(name))
+		place.rank = find_rank(pid, &environment);
 	return place;
 }
 
@@ -70,10 +144,9 @@ enum {
 
 static bool is_wrapper(const char *name)
 {
-	static const char *const names[] = { "sh",  "bash", "dash", "zsh",     "ksh",
-					     "csh", "tcsh", "time", "timeout", "slurm_script" };
-	return strings_contain(&(struct strings){ (char **)names, LENGTH(names) }, name) ||
-	       ends_with(name, ".sh");
+	static const char *const names[] = { "time", "timeout", "slurm_script" };
+	return is_shell(name) || ends_with(name, ".sh") ||
+	       strings_contain(&(struct strings){ (char **)names, LENGTH(names) }, name);
 }
 
 static bool are_of_one_task(const Wire__Process *a, const Wire__Process *b)

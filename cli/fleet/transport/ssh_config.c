@@ -24,11 +24,22 @@ static const struct {
 	{ "revokedhostkeys", "none" },
 	{ "knownhostscommand", "none" },
 	{ "setenv", "" },
-	{ "canonicalizehostname", "false" },
-	{ "checkhostip", "no" },
-	{ "pubkeyauthentication", "true" },
+	{ "canonicalizehostname", "no" },
+	{ "pubkeyauthentication", "yes" },
 	{ "gssapidelegatecredentials", "no" },
+	{ "rekeylimit", "0 0" },
 };
+
+// ssh -G prints some switches as yes and no, and others as true and false. Which are which
+// depends on its version.
+static const char *as_yes_or_no(const char *value)
+{
+	if (!strcmp(value, "true"))
+		return "yes";
+	if (!strcmp(value, "false"))
+		return "no";
+	return value;
+}
 
 // Splits [user@]name[:port], where an IPv6 address may be in brackets. An absent part is NULL.
 static void split_destination(const char *host, char **user, char **name, char **port)
@@ -110,14 +121,17 @@ static void take_setting(struct ssh_config *config, const char *key, char *value
 	array_each(text, texts, LENGTH(texts))
 		if (!strcmp(key, text->key))
 			string_set(text->value, value);
+	const char *choice = as_yes_or_no(value);
 	array_each(setting, foreign, LENGTH(foreign))
-		config->needs_system_ssh |=
-			!strcmp(key, setting->key) && strcmp(value, setting->harmless) != 0;
+		if (!strcmp(key, setting->key) && strcmp(choice, setting->harmless) != 0)
+			config->needs_system_ssh = true;
 	uint32_t seconds;
 	if (!strcmp(key, "identityfile"))
 		add_path(&config->identities, value);
 	else if (!strcmp(key, "identitiesonly"))
-		config->identities_only = !strcmp(value, "yes");
+		config->identities_only = !strcmp(choice, "yes");
+	else if (!strcmp(key, "checkhostip"))
+		config->checks_address = !strcmp(choice, "yes");
 	else if (!strcmp(key, "addressfamily"))
 		config->family = parse_family(value);
 	else if (!strcmp(key, "connecttimeout") && id_parse(value, &seconds) && seconds)

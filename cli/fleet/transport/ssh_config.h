@@ -10,6 +10,7 @@ struct ssh_config {
 	char *hostname, *port, *user, *key_alias;
 	char *agent; // a socket's path, "none", or NULL for the usual one
 	bool identities_only;
+	bool checks_address; // CheckHostIP, which is on by default before OpenSSH 8.5
 	int family;
 	int64_t timeout;
 	char *kex, *ciphers, *macs, *host_key_types;

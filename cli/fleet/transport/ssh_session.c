@@ -1,4 +1,4 @@
-// A connection through libssh2.
+// Connects and logs in through libssh2.
 #include "cli/fleet/transport/ssh_session.h"
 
 #include <netdb.h>
@@ -6,19 +6,10 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "cli/fleet/transport/ssh_pump.h"
 #include "cli/fleet/transport/ssh_trust.h"
 
-enum {
-	PIECE = 32768
-};
-
-struct session {
-	int socket;
-	LIBSSH2_SESSION *ssh;
-	LIBSSH2_CHANNEL *channel;
-};
-
-static void session_free(struct session *session)
+static void session_free(struct ssh_connection *session)
 {
 	// With the socket shut, libssh2's goodbyes fail at once instead of waiting.
 	shutdown(session->socket, SHUT_RDWR);
@@ -30,7 +21,7 @@ static void session_free(struct session *session)
 	free(session);
 }
 
-DEFINE_CLEANUP(struct session *, session_free)
+DEFINE_CLEANUP(struct ssh_connection *, session_free)
 DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 DEFINE_CLEANUP(LIBSSH2_KNOWNHOSTS *, libssh2_knownhost_free)
 
@@ -53,6 +44,21 @@ static struct error *connect_to(const struct addrinfo *address, int cancel, int6
 	return NULL;
 }
 
+// Waits for the server's first line here, where Ctrl-C works, and not inside libssh2.
+static struct error *await_banner(const struct ssh_config *config, int cancel, int socket)
+{
+	TRY(carrier_await(socket, POLLIN, cancel, clock_now() + config->timeout));
+	char line[32] = "";
+	ssize_t length = recv(socket, line, sizeof(line) - 1, MSG_PEEK);
+	// The two lines are those of OpenSSH before 9.8, and since.
+	if (length > 0 && !starts_with(line, "Exceeded MaxStartups") &&
+	    !starts_with(line, "Not allowed at this time"))
+		return NULL;
+	struct error *err = error_new("the server turns connections away");
+	err->code = ECONNRESET;
+	return err;
+}
+
 static struct error *open_socket(const struct ssh_config *config, int cancel, int *ret)
 {
 	CLEANUP(freeaddrinfo) struct addrinfo *addresses = NULL;
@@ -66,13 +72,8 @@ static struct error *open_socket(const struct ssh_config *config, int cancel, in
 		error_free(err);
 		err = connect_to(address, cancel, clock_now() + config->timeout, ret);
 	}
-	// Wait for the server's banner here, where Ctrl-C works, and not inside libssh2.
 	if (!err)
-		err = carrier_await(*ret, POLLIN, cancel, clock_now() + config->timeout);
-	// A busy sshd hangs up, or sends "Exceeded MaxStartups" in place of its banner.
-	char first[4];
-	if (!err && (recv(*ret, first, sizeof(first), MSG_PEEK) <= 0 || !memcmp(first, "Exce", 4)))
-		err = error_os(ECONNRESET, "the server has too many connections starting");
+		err = await_banner(config, cancel, *ret);
 	return error_wrap(err, "cannot connect to port %s", config->port);
 }
 
@@ -102,7 +103,8 @@ static bool choose_methods(LIBSSH2_SESSION *ssh, const struct ssh_config *config
 	return true;
 }
 
-static struct error *log_in(struct session *session, const struct ssh_config *config, int cancel)
+static struct error *log_in(struct ssh_connection *session, const struct ssh_config *config,
+			    int cancel)
 {
 	LIBSSH2_SESSION *ssh = libssh2_session_init();
 	session->ssh = ssh;
@@ -118,169 +120,27 @@ static struct error *log_in(struct session *session, const struct ssh_config *co
 		return unsupported("the SSH handshake failed");
 	if (!ssh_trust_host(ssh, config, known))
 		return unsupported("the host's key differs from the one in known_hosts");
+	if (!ssh_trust_address(ssh, config, known, session->socket))
+		return unsupported("known_hosts has another key for the host's address");
 	if (!ssh_trust_log_in(ssh, config))
 		return unsupported("no key was accepted");
 	// The command is a single word, so that every kind of login shell reads it alike.
 	session->channel = libssh2_channel_open_session(ssh);
 	if (!session->channel || libssh2_channel_exec(session->channel, "sh"))
 		return unsupported("the server would not run sh");
-	libssh2_session_set_blocking(ssh, 0);
 	return NULL;
-}
-
-#define ENDING_PATIENCE SECOND
-#define SIGNAL_STATUS 128
-
-// Copies bytes between the carrier's socket and the SSH channel: up to the host, and down from it.
-struct pump {
-	struct carrier *carrier;
-	struct session *session;
-	struct buffer up, down;
-	enum {
-		OPEN,
-		ENDING,
-		ENDED
-	} upward;
-	bool failed;
-};
-
-// Notes a failure in the result of a libssh2 read, and returns whether any bytes were read.
-static bool check_read(struct pump *pump, ssize_t result)
-{
-	pump->failed |= result < 0 && result != LIBSSH2_ERROR_EAGAIN;
-	return result > 0;
-}
-
-// pump_up and pump_down return whether they moved any bytes.
-static bool pump_up(struct pump *pump)
-{
-	LIBSSH2_CHANNEL *channel = pump->session->channel;
-	if (pump->upward == OPEN && !pump->up.size) {
-		ssize_t got = buffer_read(&pump->up, pump->carrier->far_fd);
-		if (!got || (got < 0 && errno != EAGAIN))
-			pump->upward = ENDING;
-	}
-	if (!pump->up.size) {
-		if (pump->upward == ENDING &&
-		    libssh2_channel_send_eof(channel) != LIBSSH2_ERROR_EAGAIN)
-			pump->upward = ENDED;
-		return false;
-	}
-	ssize_t sent =
-		libssh2_channel_write(channel, buffer_text(&pump->up), MIN(pump->up.size, PIECE));
-	// A failed write does not end the pump: the command's last output is still to be read.
-	if (sent < 0 && sent != LIBSSH2_ERROR_EAGAIN) {
-		buffer_clear(&pump->up);
-		pump->upward = ENDED;
-	}
-	if (sent > 0)
-		buffer_consume(&pump->up, sent);
-	return sent > 0;
-}
-
-static bool pump_down(struct pump *pump)
-{
-	LIBSSH2_CHANNEL *channel = pump->session->channel;
-	char bytes[PIECE];
-	if (pump->down.size) {
-		ssize_t wrote = send(pump->carrier->far_fd, buffer_text(&pump->down),
-				     pump->down.size, MSG_NOSIGNAL);
-		if (wrote > 0)
-			buffer_consume(&pump->down, wrote);
-		else if (errno != EAGAIN)
-			buffer_consume(&pump->down, pump->down.size);
-		return wrote > 0;
-	}
-	ssize_t said = libssh2_channel_read_stderr(channel, bytes, sizeof(bytes));
-	if (check_read(pump, said))
-		carrier_complain(pump->carrier, bytes, said);
-	ssize_t got = libssh2_channel_read(channel, bytes, sizeof(bytes));
-	if (check_read(pump, got))
-		buffer_append(&pump->down, bytes, got);
-	// That read may have queued packets of the other stream, which poll would know nothing of.
-	return said > 0 || got > 0 || (!pump->failed && libssh2_poll_channel_read(channel, 1) > 0);
-}
-
-// Waits until the carrier's socket or the network is ready. Returns false if the pump is to stop.
-static bool wait_for_either(const struct pump *pump)
-{
-	short shell_events = 0;
-	short network_events = 0;
-	if (pump->upward == OPEN && !pump->up.size)
-		shell_events |= POLLIN;
-	if (pump->down.size)
-		shell_events |= POLLOUT;
-	else
-		network_events |= POLLIN;
-	if (libssh2_session_block_directions(pump->session->ssh) & LIBSSH2_SESSION_BLOCK_OUTBOUND)
-		network_events |= POLLOUT;
-
-	struct pollfd fds[] = {
-		{ .fd = pump->carrier->abort, .events = POLLIN },
-		{ .fd = shell_events ? pump->carrier->far_fd : -1, .events = shell_events },
-		{ .fd = network_events ? pump->session->socket : -1, .events = network_events },
-	};
-	poll(fds, LENGTH(fds), -1);
-	return !fds[0].revents;
-}
-
-// sshd tells how a command has ended only after the end of its output.
-static void note_ending(const struct pump *pump)
-{
-	LIBSSH2_CHANNEL *channel = pump->session->channel;
-	int64_t deadline = clock_now() + ENDING_PATIENCE;
-	while (!pump->failed && libssh2_channel_wait_closed(channel) == LIBSSH2_ERROR_EAGAIN) {
-		cleanup_error struct error *err = carrier_await(pump->session->socket, POLLIN,
-								pump->carrier->abort, deadline);
-		if (err)
-			break;
-	}
-	cleanup_free char *signal = NULL;
-	libssh2_channel_get_exit_signal(channel, &signal, NULL, NULL, NULL, NULL, NULL);
-	cleanup_free char *words = NULL;
-	// Where the login shell has stayed in between, the signal is in its exit status.
-	int status = libssh2_channel_get_exit_status(channel);
-	if (signal)
-		words = xasprintf("\nthe agent was killed by SIG%s", signal);
-	else if (status > SIGNAL_STATUS && status < SIGNAL_STATUS + NSIG)
-		words = xasprintf("\nthe agent was killed by signal %d", status - SIGNAL_STATUS);
-	else if (pump->failed)
-		words = xstrdup(
-			"\nthe SSH connection broke: sshd has ended, or the network failed");
-	if (words)
-		carrier_complain(pump->carrier, words, strlen(words));
 }
 
 static void run_pump(struct carrier *carrier)
 {
-	struct pump pump = { .carrier = carrier, .session = carrier->session };
-	for (;;) {
-		bool moved = pump_up(&pump);
-		moved |= pump_down(&pump);
-		if (moved)
-			continue;
-		// Reading may have opened the window that a write was waiting for.
-		if (pump.up.size && pump_up(&pump))
-			continue;
-		if (pump.up.size && !pump.down.size &&
-		    libssh2_poll_channel_read(pump.session->channel, 0) > 0)
-			continue;
-		bool over = pump.failed || libssh2_channel_eof(pump.session->channel);
-		if (over && !pump.down.size)
-			break;
-		if (!wait_for_either(&pump))
-			break;
-	}
-	if (pump.failed || (pump.upward == OPEN && libssh2_channel_eof(pump.session->channel)))
-		note_ending(&pump);
-	buffer_clear(&pump.up);
-	buffer_clear(&pump.down);
-	session_free(pump.session);
+	ssh_pump_run(carrier, carrier->session);
+	session_free(carrier->session);
 }
 
 struct error *ssh_session_open(const struct ssh_config *config, int cancel, struct carrier **ret)
 {
-	CLEANUP(session_free) struct session *session = NEW(struct session, .socket = -1);
+	CLEANUP(session_free)
+	struct ssh_connection *session = NEW(struct ssh_connection, .socket = -1);
 	TRY(log_in(session, config, cancel));
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends))

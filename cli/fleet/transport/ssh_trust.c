@@ -1,6 +1,8 @@
 // Authentication of hosts and users over libssh2.
 #include "cli/fleet/transport/ssh_trust.h"
 
+#include <netdb.h>
+
 #include "base/buffer.h"
 
 enum {
@@ -98,6 +100,24 @@ bool ssh_trust_host(LIBSSH2_SESSION *session, const struct ssh_config *config,
 	size_t size;
 	const char *key = libssh2_session_hostkey(session, &size, &(int){ 0 });
 	return key && check(known, config, key, size, 0) == LIBSSH2_KNOWNHOST_CHECK_MATCH;
+}
+
+bool ssh_trust_address(LIBSSH2_SESSION *session, const struct ssh_config *config,
+		       LIBSSH2_KNOWNHOSTS *known, int socket)
+{
+	if (!config->checks_address)
+		return true;
+	struct sockaddr_storage peer;
+	socklen_t length = sizeof(peer);
+	char address[NI_MAXHOST];
+	if (getpeername(socket, (struct sockaddr *)&peer, &length) ||
+	    getnameinfo((struct sockaddr *)&peer, length, address, sizeof(address), NULL, 0,
+			NI_NUMERICHOST))
+		return false;
+	const struct ssh_config by_address = { .hostname = address, .port = config->port };
+	size_t size;
+	const char *key = libssh2_session_hostkey(session, &size, &(int){ 0 });
+	return check(known, &by_address, key, size, 0) != LIBSSH2_KNOWNHOST_CHECK_MISMATCH;
 }
 
 static bool log_in_by_agent(LIBSSH2_SESSION *session, const struct ssh_config *config)

@@ -15,5 +15,9 @@ LIBSSH2_KNOWNHOSTS *ssh_trust_prepare(LIBSSH2_SESSION *session, const struct ssh
 // Call after the handshake. Returns whether the host has shown a known key.
 bool ssh_trust_host(LIBSSH2_SESSION *session, const struct ssh_config *config,
 		    LIBSSH2_KNOWNHOSTS *known);
+// Call after ssh_trust_host. Returns false if CheckHostIP is on, and known_hosts has only other
+// keys for the address that the socket is connected to.
+bool ssh_trust_address(LIBSSH2_SESSION *session, const struct ssh_config *config,
+		       LIBSSH2_KNOWNHOSTS *known, int socket);
 // Tries ssh-agent's keys, and then the key files that have no passphrase.
 bool ssh_trust_log_in(LIBSSH2_SESSION *session, const struct ssh_config *config);

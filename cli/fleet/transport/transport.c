@@ -105,12 +105,15 @@ static struct error *try_once(struct attempt *attempt, struct carrier **ret)
 	return run_ssh(attempt, false, ret);
 }
 
-// An sshd with too many handshakes under way drops new ones before it has said anything.
+// sshd drops a connection before the handshake if too many are under way, or as a penalty.
 static bool was_dropped(const struct error *err)
 {
-	return err->code == ECONNRESET || strstr(err->message, "_exchange_identification") ||
-	       strstr(err->message, "Connection closed by") ||
-	       strstr(err->message, "Connection reset by");
+	static const char *const signs[] = { "_exchange_identification", "Connection closed by",
+					     "Connection reset by", "Not allowed at this time" };
+	array_each(sign, signs, LENGTH(signs))
+		if (strstr(err->message, *sign))
+			return true;
+	return err->code == ECONNRESET;
 }
 
 static bool could_be_asked(const struct transport *transport, const struct error *err)
@@ -144,8 +147,15 @@ static struct error *advise(struct error *err)
 	else if (strstr(err->message, "Host key verification failed"))
 		advice = "the host key is unknown: host key verification failed\n  Accept it at a "
 			 "terminal, with expsh or ssh, or add it to known_hosts.";
-	if (advice)
+	if (advice) {
 		string_set(&err->message, advice);
+	} else if (was_dropped(err)) {
+		cleanup_free char *advised = xasprintf(
+			"%s\n  Its sshd has too many logins under way (MaxStartups), or shuts this "
+			"machine out for up to ten minutes after failed ones (PerSourcePenalties).",
+			err->message);
+		string_set(&err->message, advised);
+	}
 	return err;
 }
 
@@ -192,7 +202,10 @@ static struct error *run_in_job(const struct attempt *attempt, struct carrier **
 	array_each(option, options, LENGTH(options))
 		strings_add(&command, *option);
 	const char *at = strrchr(attempt->host, '@');
-	strings_addf(&command, "--jobid=%s", attempt->job);
+	const char *plus = strchrnul(attempt->job, '+');
+	strings_addf(&command, "--jobid=%.*s", (int)(plus - attempt->job), attempt->job);
+	if (*plus)
+		strings_addf(&command, "--het-group=%s", plus + 1);
 	strings_addf(&command, "--nodelist=%s", at ? at + 1 : attempt->host);
 	sem_t *handshakes = &attempt->transport->handshakes;
 	TEMP_FAILURE_RETRY(sem_wait(handshakes));
