@@ -15,21 +15,26 @@ PKG_PROG_PKG_CONFIG
 AC_CANONICAL_HOST
 dnl A port adds a case here, a folder to hostd/arch, and the folder's files to hostd/module.am.
 AS_CASE([$host],
-	[x86_64-*-linux*], [processor_name=x86-64 LOADER=ld-linux-x86-64.so.2],
+	[x86_64-*-linux*], [processor_name=x86-64 LOADER=/lib64/ld-linux-x86-64.so.2],
 	[AC_MSG_ERROR([expsh needs Linux on x86-64])])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_SUBST([LOADER])
+AC_DEFINE_UNQUOTED([LOADER_PATH], ["$LOADER"], [The dynamic loader of glibc, which plugins need.])
 AC_DEFINE_UNQUOTED([PROCESSOR_NAME], ["$processor_name"], [The agent's architecture, for messages.])
 
 dnl EXPSH_LACKS(WHAT, PACKAGE)
 AC_DEFUN([EXPSH_LACKS], [AC_MSG_ERROR([$1 is missing: on Debian and Ubuntu, install $2])])
 
-dnl EXPSH_MODULE(PREFIX, MODULE, PACKAGE)
-AC_DEFUN([EXPSH_MODULE], [PKG_CHECK_MODULES([$1], [$2], [], [EXPSH_LACKS([$2], [$3])])])
+dnl EXPSH_MODULE(PREFIX, MODULE [>= VERSION], PACKAGE)
+AC_DEFUN([EXPSH_MODULE], [PKG_CHECK_MODULES([$1], [$2], [], [
+	module=$(echo "$2" | cut -d ' ' -f 1)
+	AS_IF([found=$($PKG_CONFIG --modversion "$module" 2>/dev/null)],
+		[AC_MSG_ERROR([$module $found is too old: expsh needs $2])],
+		[EXPSH_LACKS([$2], [$3])])])])
 
 EXPSH_MODULE([READLINE], [readline >= 7], [libreadline-dev])
 EXPSH_MODULE([SSH2], [libssh2 >= 1.9], [libssh2-1-dev])
-EXPSH_MODULE([SQLITE], [sqlite3 >= 3.33], [libsqlite3-dev])
+EXPSH_MODULE([SQLITE], [sqlite3 >= 3.26], [libsqlite3-dev])
 EXPSH_MODULE([UV], [libuv], [libuv1-dev])
 EXPSH_MODULE([JANSSON], [jansson >= 2.13], [libjansson-dev])
 EXPSH_MODULE([PCRE], [libpcre2-8], [libpcre2-dev])
@@ -53,21 +58,21 @@ AS_IF([test "$with_bpf" != no && test -n "$CLANG" && $PKG_CONFIG --atleast-versi
 AM_CONDITIONAL([BPF], [test -n "$BPF_LIBS"])
 AC_SUBST([MULTIARCH], [$($CC -print-multiarch)])
 
-# The agent may count on glibc alone, so all else is linked into it. Debian's static
-# libunwind is not position-independent.
-AGENT_LIBS="-no-pie -Wl,-Bstatic $PROTOBUF_LIBS $JANSSON_LIBS $PCRE_LIBS $BPF_LIBS -lunwind-$host_cpu -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
-	sed 's/-l\?pthread//g; s/-ldl//g') -lz -llzma -Wl,-Bdynamic -ldl"
-AC_SUBST([AGENT_LIBS])
+# These are linked statically even where glibc is not: in the worker, and with sanitizers.
+AGENT_LIBS="$PROTOBUF_LIBS $JANSSON_LIBS $PCRE_LIBS $BPF_LIBS -lunwind-$host_cpu -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
+	sed 's/-l\?pthread//g; s/-ldl//g') -lz -llzma"
+AC_SUBST([AGENT_LIBS], ["-Wl,--push-state,-Bstatic $AGENT_LIBS -Wl,--pop-state"])
+AC_SUBST([WORKER_LIBS], ["-Wl,--push-state,-Bstatic $PROTOBUF_LIBS -Wl,--pop-state"])
 AC_MSG_CHECKING([for static libraries for the agent])
-LIBS=$AGENT_LIBS
+LIBS="-static $AGENT_LIBS"
 AC_LINK_IFELSE([AC_LANG_CALL([], [dwarf_begin])], [AC_MSG_RESULT([yes])],
-	[EXPSH_LACKS([a static library], [zlib1g-dev, liblzma-dev, libbz2-dev and libzstd-dev])])
+	[EXPSH_LACKS([a static library], [libc6-dev, zlib1g-dev, liblzma-dev, libbz2-dev and libzstd-dev])])
 LIBS=
 
 AC_ARG_WITH([agent-sysroot], [AS_HELP_STRING([--with-agent-sysroot=DIR],
-	[link the agent against the glibc 2.28 under DIR, so that it runs on older hosts])],
+	[link the worker of plugins against the glibc 2.28 under DIR, so that they run on older hosts])],
 	[AS_IF([test -f "$withval/usr/lib64/crt1.o"], [AGENT_SYSROOT=$withval],
-		[AC_MSG_ERROR([$withval has no usr/lib64/crt1.o: see docs/clusters.md])])])
+		[AC_MSG_ERROR([$withval has no usr/lib64/crt1.o: see docs/hosts.md])])])
 AC_SUBST([AGENT_SYSROOT])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([only the tests need libcmocka-dev])])

@@ -2,6 +2,7 @@
 #include "base/child.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -98,6 +99,13 @@ int child_end(struct child *child)
 	close(child->output_pipe);
 	close(child->error_pipe);
 	return status;
+}
+
+int child_finish(struct child *child, int64_t deadline)
+{
+	while (!child_poll(child) && clock_now() < deadline)
+		poll(NULL, 0, 1);
+	return child_end(child);
 }
 
 void child_clear(struct child *child)

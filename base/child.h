@@ -1,4 +1,4 @@
-// Runs a user's command with sh, and gathers its output without ever blocking on it.
+// Runs a user's command with sh, and gathers its output without blocking on it.
 #pragma once
 
 #include "base/buffer.h"
@@ -21,4 +21,6 @@ bool child_is_over_limit(const struct child *child);
 // Kills the command and all that it has started, and returns a status as from wait(2). The output
 // stays until child_clear.
 int child_end(struct child *child);
+// Waits for the command until the deadline, and then does as child_end.
+int child_finish(struct child *child, int64_t deadline);
 void child_clear(struct child *child);

@@ -13,7 +13,9 @@
 
 // A larger file's records are checked as they are read, so that opening stays quick.
 enum {
-	CHECKED_WHOLE = 16 << 20
+	CHECKED_WHOLE = 16 << 20,
+	VERSION_WITH_VIEWS_OFF = 3030000,
+	VERSION_WITH_CHECKS_OF_A_TABLE = 3033000
 };
 
 // clang-format off
@@ -155,9 +157,25 @@ bool schema_is_checked_whole(struct sql *sql)
 	return pages * sql_run(sql, "PRAGMA page_size", ALONE) <= CHECKED_WHOLE;
 }
 
+// Reading such a table would run a query that came with the file, and that might never end.
+static struct error *check_views(struct sql *sql)
+{
+	bool hides_table = false;
+	sqlite3_stmt *row =
+		sql_query(sql, "SELECT name FROM sqlite_master WHERE type LIKE 'view'", ALONE);
+	while (sql_next(sql, row))
+		hides_table |= sqlviews_is_name_of_table(sql_text(row, 0));
+	TRY(sql_error(sql));
+	return hides_table ? error_new("the file is damaged (a view has the name of a table)")
+			   : NULL;
+}
+
 struct error *schema_check(struct sql *sql)
 {
-	if (schema_is_checked_whole(sql))
+	if (sqlite3_libversion_number() < VERSION_WITH_VIEWS_OFF)
+		TRY(check_views(sql));
+	if (schema_is_checked_whole(sql) ||
+	    sqlite3_libversion_number() < VERSION_WITH_CHECKS_OF_A_TABLE)
 		return check(sql, "PRAGMA quick_check(1)");
 	return check(sql, "SELECT quick_check FROM sqlite_master, pragma_quick_check(name) "
 			  "WHERE type = 'table' AND name NOT GLOB 'records_*' AND name NOT GLOB "

@@ -7,7 +7,8 @@
 #include "base/hash.h"
 
 enum {
-	BUSY_MILLISECONDS = 2000
+	BUSY_MILLISECONDS = 2000,
+	VERSION_WITH_IIF = 3032000
 };
 
 struct statement {
@@ -56,6 +57,22 @@ void sql_set_waiting(struct sql *sql, bool waits)
 	sqlite3_busy_timeout(sql->handle, waits ? BUSY_MILLISECONDS : 0);
 }
 
+static void evaluate_iif(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	(void)count;
+	bool holds = sqlite3_value_double(arguments[0]) != 0;
+	sqlite3_result_value(context, holds ? arguments[1] : arguments[2]);
+}
+
+// SQLite has iif from 3.32 on. Our queries use it, and so do the views in files of expsh 0.1.0.
+static void supply_iif(sqlite3 *handle)
+{
+	if (sqlite3_libversion_number() < VERSION_WITH_IIF)
+		sqlite3_create_function(handle, "iif", 3,
+					SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, NULL,
+					evaluate_iif, NULL, NULL);
+}
+
 static struct error *open_as(const char *name, int flags, const char *vfs, struct sql **ret)
 {
 	cleanup_sql struct sql *sql = NEW(struct sql, 0);
@@ -64,10 +81,12 @@ static struct error *open_as(const char *name, int flags, const char *vfs, struc
 		fail(sql, code);
 		return sql_error(sql);
 	}
-	// The file may come from anybody: nothing in it is run.
+	// The file may come from anybody: nothing in it is run. An SQLite before 3.30 cannot turn
+	// views off, so schema_check refuses a view in the place of a table.
 	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	supply_iif(sql->handle);
 	sql_set_waiting(sql, true);
 	*ret = take_ptr(sql);
 	return NULL;

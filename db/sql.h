@@ -8,6 +8,15 @@
 
 #include "base/error.h"
 
+// Older headers lack these. The libraries of that age refuse the options, and ignore the flag.
+#if SQLITE_VERSION_NUMBER < 3030000
+#define SQLITE_DBCONFIG_ENABLE_VIEW 1015
+#endif
+#if SQLITE_VERSION_NUMBER < 3031000
+#define SQLITE_DBCONFIG_TRUSTED_SCHEMA 1017
+#define SQLITE_INNOCUOUS 0x200000
+#endif
+
 struct sql {
 	sqlite3 *handle;
 	struct statement *statements; // prepared, by their text

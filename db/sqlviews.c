@@ -8,8 +8,8 @@
 // clang-format off
 const char sqlviews_common[] =
 	"CREATE VIEW all_threads AS SELECT threads.id, hosts.name AS host, pid, rank,\n"
-	"  processes.name AS program, iif(number < 0, NULL, number) AS thread,\n"
-	"  iif(number < 0, NULL, tid) AS tid, threads.name AS thread_name\n"
+	"  processes.name AS program, CASE WHEN number >= 0 THEN number END AS thread,\n"
+	"  CASE WHEN number >= 0 THEN tid END AS tid, threads.name AS thread_name\n"
 	"  FROM threads JOIN processes ON processes.id = process\n"
 	"  JOIN hosts ON hosts.id = processes.host;\n"
 	"CREATE VIEW all_frames AS SELECT id AS frame, nullif(caller, 0) AS caller,\n"
@@ -26,7 +26,8 @@ const char sqlviews_common[] =
 	"  breakpoint, detail FROM events LEFT JOIN hosts ON hosts.id = events.host\n"
 	"  LEFT JOIN processes ON processes.id = process;\n"
 	"CREATE VIEW all_readings AS SELECT time / 1e9 AS time, hosts.name AS host,\n"
-	"  m.name AS metric, instance, value, unit || iif(is_counter, '/s', '') AS unit,\n"
+	"  m.name AS metric, instance, value,\n"
+	"  unit || CASE WHEN is_counter THEN '/s' ELSE '' END AS unit,\n"
 	"  span / 1e9 AS span, collectors.name AS collector\n"
 	"  FROM readings JOIN metric_names AS m ON m.id = readings.metric\n"
 	"  JOIN collectors ON collectors.id = m.collector JOIN processes ON processes.id = process\n"
@@ -58,6 +59,13 @@ static bool is_taken(const char *name)
 		if (!fnmatch(*glob, name, FNM_CASEFOLD))
 			return true;
 	return false;
+}
+
+bool sqlviews_is_name_of_table(const char *name)
+{
+	bool may_be_view = name[0] == '@' || !fnmatch("all_*", name, FNM_CASEFOLD) ||
+			   !fnmatch("*_trace", name, FNM_CASEFOLD);
+	return !may_be_view && is_taken(name);
 }
 
 static void add_field(sqlite3_str *text, const struct collector *collector, int index)

@@ -6,5 +6,7 @@
 
 extern const char sqlviews_common[];
 
+// Whether the name is kept for tables, so that expsh gives it to no view.
+bool sqlviews_is_name_of_table(const char *name);
 // The statement that makes the view of a collector's records or singles.
 char *sqlviews_create(const struct collector *collector, enum data_table table);

@@ -304,35 +304,3 @@ def test_a_launcher_that_fails(slurm, login):
     assert "no word after mpirun is a program" in sh.fails("expCreate -f 'mpirun -np 2 absent'")
     assert "status 1 before all its ranks" in sh.fails("expCreate -f 'srun -p none true'")
     assert sh("list -v exp") == []
-
-
-@pytest.mark.release
-@pytest.mark.skipif(not shutil.which("micromamba"), reason="it fetches glibc 2.28")
-def test_an_agent_for_an_older_glibc(open_shell, started, tmp_path):
-    """The host is a root folder with only that glibc and busybox."""
-    fetch = "micromamba create -qy -p ./old -c conda-forge sysroot_linux-64=2.28"
-    subprocess.run(
-        fetch.split(), check=True, env={**os.environ, "HOME": os.path.expanduser("~root")}
-    )
-    old = tmp_path / "old/x86_64-conda-linux-gnu/sysroot"
-    subprocess.run(
-        f"""set -e
-        cp -a {os.path.dirname(EXPSH)} build; make -sC build AGENT_SYSROOT={old} -W hostd/agent/main.o expsh
-        mkdir -p root/bin root/proc root/tmp root/dev root/sys; cp -a {old}/lib64 root
-        cp /bin/busybox root/bin; chroot root /bin/busybox --install -s /bin""",
-        shell=True,
-        check=True,
-    )
-    enter = "for d in proc dev sys; do mount --rbind /$d root/$d; done; exec chroot root $0"
-    launcher = ["--launcher", f"unshare -m sh -c '{enter}'"]
-    error = open_shell(*launcher).fails("expCreate -h old metrics")
-    assert re.search(
-        "cannot run on this host: x86_64.*GLIBC_2.3.*--with-agent-sysroot", error, re.S
-    )
-
-    started.append(sh := Shell(*launcher, program=tmp_path / "build/expsh"))
-    shutil.copy(ROOT / "build/programs/nest-static", "root")
-    sh("expCreate -h old -f 'sh -c \"sleep 1000 | /nest-static\"' usertime io metrics sockets")
-    sh("expGo &")
-    assert "leaf" in by(sh.collect(20, "usertime"), "function")
-    assert sh("expView metrics") and sh("expView sockets") and sh("expView io")

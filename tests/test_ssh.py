@@ -49,10 +49,13 @@ def test_libssh2_is_the_transport_and_the_agent_opens_no_port(sh, host):
     assert not host.ours()
 
 
-def test_the_agent_needs_only_glibc():
-    dynamic = subprocess.check_output(["readelf", "-d", ROOT / "build/hostd/payload"], text=True)
-    needed = {line.split("[")[1].strip("]") for line in dynamic.splitlines() if "NEEDED" in line}
-    assert "libc.so.6" in needed and needed <= {"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"}
+def test_the_agent_needs_no_library_and_the_worker_only_glibc():
+    def needed(path):
+        dynamic = subprocess.check_output(["readelf", "-d", ROOT / "build" / path], text=True)
+        return {line.split("[")[1].strip("]") for line in dynamic.splitlines() if "NEEDED" in line}
+
+    assert not needed("hostd/payload")
+    assert needed("hostd/worker/payload") - {"libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
 
 
 def test_spellings_of_hosts(cluster, sh):

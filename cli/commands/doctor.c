@@ -85,9 +85,11 @@ static struct error *run(struct invocation *call)
 	error_free(fleet_connect(fleet, &names)); // each host keeps its failure
 	cleanup_fanout struct fanout *fanout = fanout_new(fleet);
 	fanout->bears_losses = true;
-	array_each(name, names.items, names.count)
-		fanout_send(fanout, fleet_find_host(fleet, *name), MESSAGE(CHECKUP, checkup, EMPTY),
-			    NULL);
+	array_each(name, names.items, names.count) {
+		struct host *host = fleet_find_host(fleet, *name);
+		host_send_worker(host);
+		fanout_send(fanout, host, MESSAGE(CHECKUP, checkup, EMPTY), NULL);
+	}
 	TRY(fanout_wait(fanout, "trying the mechanisms"));
 
 	struct folded reports = { 0 };

@@ -83,6 +83,7 @@ static struct error *describe(struct types *types, const char *path, struct type
 		BODY(Plugin, plugin, .code = { code.size, (uint8_t *)buffer_text(&code) });
 	cleanup_message Wire__Reply *reply = NULL;
 	struct host *host = fleet_find_host(types->fleet, LOCAL_HOST);
+	host_send_worker(host);
 	struct error *err =
 		fanout_ask(host, MESSAGE(PLUGIN, plugin, plugin), "loading a plugin", &reply);
 	if (!err)
@@ -244,6 +245,7 @@ bool types_send(const struct types *types, struct host *host, const struct colle
 	if (!type || !fits(type, collector))
 		return false;
 	if (type->plugin && !idset_contains(&host->plugins, type->serial)) {
+		host_send_worker(host);
 		host_send(host, MESSAGE(PLUGIN, plugin, type->plugin));
 		idset_add(&host->plugins, type->serial, type->serial);
 	}

@@ -6,6 +6,7 @@
 
 #include "cli/fleet/fanout.h"
 #include "cli/fleet/transport/carrier.h"
+#include "cli/fleet/transport/payload.h"
 
 enum {
 	FIRST_PONGS = 3,
@@ -43,6 +44,7 @@ static void disconnect(struct host *host)
 	if (host->carrier)
 		carrier_free(take_ptr(host->carrier));
 	idset_clear(&host->plugins);
+	host->has_worker = false;
 	host->state = HOST_DOWN;
 }
 
@@ -79,6 +81,16 @@ void host_send(struct host *host, const Wire__Message *message)
 	uv_buf_t bytes = uv_buf_init(sending->bytes.memory, sending->bytes.size);
 	if (uv_write(&sending->request, (uv_stream_t *)host->pipe, &bytes, 1, on_sent))
 		on_sent(&sending->request, 0);
+}
+
+void host_send_worker(struct host *host)
+{
+	if (!host->pipe || host->has_worker)
+		return;
+	ProtobufCBinaryData code = { payload_worker_end - payload_worker,
+				     (uint8_t *)payload_worker };
+	host_send(host, MESSAGE(WORKER, worker, code));
+	host->has_worker = true;
 }
 
 static void ping(struct host *host)

@@ -27,6 +27,7 @@ struct host {
 	uv_pipe_t *pipe;
 	struct buffer in;
 	Wire__Hello *hello;
+	bool has_worker;      // it has been sent the program that runs plugins
 	struct idset plugins; // the serials of the plugins that it has been sent
 	struct call *calls;   // the requests that await a reply
 	uint64_t last_call;
@@ -53,6 +54,8 @@ void host_take_connection(struct host *host);
 void host_tick(struct host *host);
 // Does nothing if the host is not connected.
 void host_send(struct host *host, const Wire__Message *message);
+// Sends the program that runs plugins, unless the host has it already.
+void host_send_worker(struct host *host);
 // Drops the connection, upon which the agent lets the application go.
 void host_lose(struct host *host, const char *why);
 // Closes the agent's input, upon which it lets the application go and exits.

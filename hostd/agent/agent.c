@@ -13,8 +13,9 @@
 #include "hostd/agent/stack_dump.h"
 #include "hostd/agent/transfer.h"
 #include "hostd/collect/worker.h"
-#include "hostd/kernel/access.h"
+#include "hostd/collect/worker_program.h"
 #include "hostd/kernel/find.h"
+#include "hostd/kernel/users.h"
 #include "hostd/symbols/locate.h"
 
 #define FIRST_HEARTBEAT (60 * SECOND)
@@ -97,7 +98,8 @@ static void on_plugin(struct agent *agent, const Wire__Message *message, Wire__R
 {
 	if (message->id)
 		agent_reply(agent, message->id, reply,
-			    worker_describe(message->plugin, &reply->description));
+			    worker_describe(agent->facilities.worker_program, message->plugin,
+					    &reply->description));
 	else
 		array_push(agent->facilities.plugins, agent->facilities.plugin_count,
 			   message_copy(message->plugin));
@@ -150,6 +152,11 @@ static void serve(struct agent *agent, const Wire__Message *message)
 			      message->flush->kept_too);
 		agent_reply_after_data(agent, message->id, NULL, NULL);
 		break;
+	case WIRE__MESSAGE__BODY_WORKER:
+		worker_program_free(agent->facilities.worker_program);
+		agent->facilities.worker_program =
+			worker_program_new(message->worker.data, message->worker.len);
+		break;
 	case WIRE__MESSAGE__BODY_PLUGIN:
 		on_plugin(agent, message, reply);
 		break;
@@ -161,7 +168,7 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		agent_reply(agent, message->id, reply, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_CHECKUP:
-		doctor_run(reply);
+		doctor_run(agent->facilities.worker_program, reply);
 		agent_reply(agent, message->id, reply, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_FIND:
@@ -295,7 +302,7 @@ static void say_hello(struct agent *agent)
 	error_free(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", BUFSIZ, &boot));
 	cleanup_free char *boot_id =
 		xstrndup(buffer_text(&boot), strcspn(buffer_text(&boot), "\n"));
-	cleanup_free char *user = access_user_name(geteuid());
+	cleanup_free char *user = users_name(geteuid());
 	channel_send(&agent->shell,
 		     MESSAGE(HELLO, hello,
 			     BODY(Hello, hello, .hostname = system.nodename,
@@ -377,6 +384,7 @@ static void shut_down(struct agent *agent)
 	array_each(plugin, agent->facilities.plugins, agent->facilities.plugin_count)
 		message_free(*plugin);
 	free(agent->facilities.plugins);
+	worker_program_free(agent->facilities.worker_program);
 	free(agent->facilities.processes);
 	buffer_clear(&agent->shell.in);
 	buffer_clear(&agent->shell.out);

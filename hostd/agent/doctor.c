@@ -127,6 +127,13 @@ static struct obstacle to_many_threads(rlim_t files)
 			"each sampled thread takes one");
 }
 
+static struct obstacle to_plugins(const struct worker_program *worker)
+{
+	if (!worker || !worker->cause)
+		return (struct obstacle){ 0 };
+	return obstacle(worker->remedy, "%s", worker->cause);
+}
+
 // Reports the best mechanism, or the fallback if there is an obstacle. A fallback of "" means none.
 static void add(Wire__Reply *reply, const char *name, const char *best, struct obstacle obstacle,
 		const char *fallback)
@@ -138,7 +145,7 @@ static void add(Wire__Reply *reply, const char *name, const char *best, struct o
 			    .remedy = xstrdup(obstacle.remedy ?: "")));
 }
 
-void doctor_run(Wire__Reply *reply)
+void doctor_run(const struct worker_program *worker, Wire__Reply *reply)
 {
 	struct sampling how = { .period = SECOND };
 	struct obstacle perf = to_perf(outcome(perf_open_sampling(0, -1, &how)));
@@ -162,5 +169,6 @@ void doctor_run(Wire__Reply *reply)
 	add(reply, "io", "BPF", to_bpf(), traces ? "ptrace stops at system calls" : if_launched);
 	add(reply, "probes", "uprobes", to_uprobes(perf), without_uprobes);
 	add(reply, "kernel frames", "perf events", to_kernel_frames(perf), "");
+	add(reply, "plugins", "a worker process", to_plugins(worker), "");
 	add(reply, "open files", limit, to_many_threads(files.rlim_cur), limit);
 }

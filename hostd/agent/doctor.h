@@ -2,6 +2,7 @@
 // application is touched.
 #pragma once
 
+#include "hostd/collect/worker_program.h"
 #include "protocol/frame.h"
 
-void doctor_run(Wire__Reply *reply);
+void doctor_run(const struct worker_program *worker, Wire__Reply *reply);

@@ -3,8 +3,7 @@
 //   expsh-hostd --check                   exits with 0 if it can run here at all
 //   expsh-hostd MARK FOLDER [--streams]   prints MARK and serves, working in FOLDER
 //
-// It starts itself with --worker to run a plugin. With --streams, descriptors 3 to 5 are the
-// standard streams of a shell on this machine.
+// With --streams, descriptors 3 to 5 are the standard streams of a shell on this machine.
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -12,7 +11,6 @@
 
 #include "hostd/agent/agent.h"
 #include "hostd/agent/keeper.h"
-#include "hostd/collect/plugin.h"
 #include "hostd/control/control.h"
 
 enum {
@@ -57,8 +55,6 @@ int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "--check"))
 		return 0;
-	if (argc == 2 && !strcmp(argv[1], "--worker"))
-		return plugin_serve();
 	if (argc < 3) {
 		fputs("expsh-hostd is started by expsh\n", stderr);
 		return EXIT_FAILURE;

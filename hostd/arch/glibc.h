@@ -1,4 +1,4 @@
-// What agent/compat.c needs to know of glibc on this processor. It must include no system header.
+// What worker/compat.c needs to know of glibc on this processor. It must include no system header.
 #pragma once
 
 #ifdef __x86_64__

@@ -29,11 +29,13 @@ static const Wire__Plugin *find_plugin(const struct facilities *facilities, cons
 
 static struct error *start_plugin(struct run *run, const Wire__Start *start)
 {
-	const Wire__Plugin *plugin = find_plugin(run->process->facilities, run->wanted->type);
+	const struct facilities *facilities = run->process->facilities;
+	const Wire__Plugin *plugin = find_plugin(facilities, run->wanted->type);
 	if (!plugin)
 		return error_new("its plugin is not loaded");
 	cleanup_message Wire__Reply *reply = NULL;
-	TRY(worker_start(plugin, start, reports_take, run, &reply, &run->worker));
+	TRY(worker_start(facilities->worker_program, plugin, start, reports_take, run, &reply,
+			 &run->worker));
 	run->description = take_ptr(reply->description);
 	run->wants = take_ptr(reply->wants);
 	if (run->description->n_fields != run->wanted->fields)

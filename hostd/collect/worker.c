@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "hostd/channel/channel.h"
-#include "hostd/collect/plugin.h"
+#include "hostd/collect/worker_program.h"
 #include "hostd/kernel/task.h"
 #include "protocol/describe.h"
 
@@ -48,7 +48,7 @@ struct worker {
 };
 
 // Returns 0 or an errno value.
-static int spawn(int channel, int code, int output, pid_t *ret)
+static int spawn(const char *program, int channel, int code, int output, pid_t *ret)
 {
 	// These two are copied to high numbers first, so that no dup2 overwrites the source of
 	// another.
@@ -64,14 +64,15 @@ static int spawn(int channel, int code, int output, pid_t *ret)
 	posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, high_channel, PLUGIN_CHANNEL);
 	posix_spawn_file_actions_adddup2(&actions, high_code, PLUGIN_CODE);
-	int result = posix_spawn(ret, "/proc/self/exe", &actions, &attributes,
-				 (char *[]){ "expsh-worker", "--worker", NULL }, environ);
+	int result = posix_spawn(ret, program, &actions, &attributes,
+				 (char *[]){ "expsh-worker", NULL }, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	return result;
 }
 
-static struct error *worker_new(const Wire__Plugin *plugin, struct worker **ret)
+static struct error *worker_new(const char *program, const Wire__Plugin *plugin,
+				struct worker **ret)
 {
 	// The plugin lives in memory, so it needs no folder that is writable and not noexec.
 	cleanup_close int code = memfd_create("plugin", MFD_CLOEXEC);
@@ -90,7 +91,7 @@ static struct error *worker_new(const Wire__Plugin *plugin, struct worker **ret)
 	cleanup_close int output_writer = output[1];
 
 	pid_t pid = 0;
-	int failure = spawn(its_socket, code, output_writer, &pid);
+	int failure = spawn(program, its_socket, code, output_writer, &pid);
 	if (failure)
 		return error_os(failure, "cannot start its process");
 	struct worker *worker = NEW(struct worker, .pid = pid, .output = take_fd(&output_reader));
@@ -311,11 +312,13 @@ static struct error *await_start(struct worker *worker, const Wire__Start *start
 	return NULL;
 }
 
-struct error *worker_start(const Wire__Plugin *plugin, const Wire__Start *start, driver_sink *sink,
-			   void *context, Wire__Reply **reply, struct worker **ret)
+struct error *worker_start(const struct worker_program *program, const Wire__Plugin *plugin,
+			   const Wire__Start *start, driver_sink *sink, void *context,
+			   Wire__Reply **reply, struct worker **ret)
 {
+	TRY(worker_program_check(program));
 	struct worker *worker = NULL;
-	TRY(worker_new(plugin, &worker));
+	TRY(worker_new(program->path, plugin, &worker));
 	worker->sink = sink;
 	worker->context = context;
 	struct error *err = await_start(worker, start);
@@ -328,12 +331,13 @@ struct error *worker_start(const Wire__Plugin *plugin, const Wire__Start *start,
 	return NULL;
 }
 
-struct error *worker_describe(const Wire__Plugin *plugin, Wire__Description **ret)
+struct error *worker_describe(const struct worker_program *program, const Wire__Plugin *plugin,
+			      Wire__Description **ret)
 {
 	cleanup_message Wire__Reply *reply = NULL;
 	struct worker *worker = NULL;
-	TRY(worker_start(plugin, BODY(Start, start, .only_describes = true), NULL, NULL, &reply,
-			 &worker));
+	TRY(worker_start(program, plugin, BODY(Start, start, .only_describes = true), NULL, NULL,
+			 &reply, &worker));
 	worker_stop(worker, false);
 	*ret = take_ptr(reply->description);
 	return NULL;

@@ -4,12 +4,21 @@
 
 #include "hostd/collect/driver.h"
 
-struct worker;
+// A worker is started with these descriptors: a socket to the agent, and the plugin's file.
+enum {
+	PLUGIN_CHANNEL = 3,
+	PLUGIN_CODE = 4
+};
 
-struct error *worker_describe(const Wire__Plugin *plugin, Wire__Description **ret);
+struct worker;
+struct worker_program;
+
+struct error *worker_describe(const struct worker_program *program, const Wire__Plugin *plugin,
+			      Wire__Description **ret);
 // The reply has the description and the wants, both checked.
-struct error *worker_start(const Wire__Plugin *plugin, const Wire__Start *start, driver_sink *sink,
-			   void *context, Wire__Reply **reply, struct worker **ret);
+struct error *worker_start(const struct worker_program *program, const Wire__Plugin *plugin,
+			   const Wire__Start *start, driver_sink *sink, void *context,
+			   Wire__Reply **reply, struct worker **ret);
 // Queues the event. Returns false if the worker is too far behind to take it.
 bool worker_deliver(struct worker *worker, const Wire__Event *event);
 // Sends the queued events, and passes the worker's messages to the sink.

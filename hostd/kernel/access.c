@@ -3,16 +3,10 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <pwd.h>
 
 #include "hostd/arch/arch.h"
 #include "hostd/kernel/task.h"
-
-char *access_user_name(uid_t uid)
-{
-	const struct passwd *user = getpwuid(uid);
-	return user ? xstrdup(user->pw_name) : xasprintf("%u", uid);
-}
+#include "hostd/kernel/users.h"
 
 struct error *access_check_architecture(pid_t pid)
 {
@@ -44,7 +38,7 @@ struct error *access_check(pid_t pid)
 			"has extra privileges, or asked for that)\n  Connect as root, or have "
 			"the program call prctl(PR_SET_DUMPABLE, 1).",
 			pid);
-	cleanup_free char *owner = access_user_name(status.uid);
+	cleanup_free char *owner = users_name(status.uid);
 	return error_new("cannot attach to pid %d: it belongs to another user, %s\n"
 			 "  Connect as that user or as root: -h %s@HOST.",
 			 pid, owner, owner);

@@ -12,5 +12,3 @@ struct error *access_check_architecture(pid_t pid);
 struct error *access_explain_ptrace(pid_t pid, pid_t tid, int code);
 // Explains the errno of a refused perf_event_open, in a few words.
 char *access_explain_perf(int code);
-// Returns the user's name, or the number if there is none.
-char *access_user_name(uid_t uid);

@@ -9,6 +9,7 @@
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/ranks.h"
 #include "hostd/kernel/task.h"
+#include "hostd/kernel/users.h"
 #include "protocol/launchers.h"
 
 enum {
@@ -41,9 +42,8 @@ Wire__Process *find_describe(pid_t pid)
 	struct job_place place = ranks_look_up(pid);
 	return NEW_BODY(Process, process, .pid = pid, .start = stat.start,
 			.name = xstrdup(stat.name), .command = read_command(pid),
-			.user = access_user_name(status.uid), .threads = stat.threads,
-			.rank = place.rank, .job = xstrdup(place.job),
-			.refusal = err ? xstrdup(err->message) : NULL);
+			.user = users_name(status.uid), .threads = stat.threads, .rank = place.rank,
+			.job = xstrdup(place.job), .refusal = err ? xstrdup(err->message) : NULL);
 }
 
 static void match_path(const Wire__Find *request, const char *path, struct strings *matched)

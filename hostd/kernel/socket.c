@@ -1,7 +1,7 @@
 // The name of a socket in views.
 #include "hostd/kernel/socket.h"
 
-#include <netdb.h>
+#include <arpa/inet.h>
 #include <string.h>
 #include <sys/un.h>
 
@@ -9,6 +9,23 @@ static bool has_path(const struct sockaddr_storage *address)
 {
 	const char *path = ((const struct sockaddr_un *)address)->sun_path;
 	return path[0] || path[1];
+}
+
+// Not by getnameinfo, which would bring glibc's loader of name services into the static agent.
+// Returns the port, or -1 for an address that is not IP.
+static int format_ip(const struct sockaddr_storage *address, char host[INET6_ADDRSTRLEN])
+{
+	if (address->ss_family == AF_INET) {
+		const struct sockaddr_in *v4 = (const struct sockaddr_in *)address;
+		inet_ntop(AF_INET, &v4->sin_addr, host, INET6_ADDRSTRLEN);
+		return ntohs(v4->sin_port);
+	}
+	if (address->ss_family == AF_INET6) {
+		const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)address;
+		inet_ntop(AF_INET6, &v6->sin6_addr, host, INET6_ADDRSTRLEN);
+		return ntohs(v6->sin6_port);
+	}
+	return -1;
 }
 
 char *socket_name(const struct sockaddr_storage *address, int type, bool is_peer, uint64_t inode)
@@ -19,18 +36,17 @@ char *socket_name(const struct sockaddr_storage *address, int type, bool is_peer
 		return is_abstract ? xasprintf("unix @%.107s", path + 1)
 				   : xasprintf("unix %.107s", path);
 	}
-	char host[NI_MAXHOST], port[NI_MAXSERV];
-	bool is_v6 = address->ss_family == AF_INET6;
-	if ((address->ss_family != AF_INET && !is_v6) ||
-	    getnameinfo((const struct sockaddr *)address, sizeof(*address), host, sizeof(host),
-			port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV))
+	char host[INET6_ADDRSTRLEN];
+	int port = format_ip(address, host);
+	if (port < 0)
 		return xasprintf("socket:[%ju]", (uintmax_t)inode);
 	const char *protocol = type == SOCK_STREAM ? "tcp" : "udp";
+	bool is_v6 = address->ss_family == AF_INET6;
 	if (is_peer)
-		return xasprintf(is_v6 ? "%s [%s]:%s" : "%s %s:%s", protocol, host, port);
-	if (!strcmp(port, "0"))
+		return xasprintf(is_v6 ? "%s [%s]:%d" : "%s %s:%d", protocol, host, port);
+	if (port == 0)
 		return xasprintf("%s unbound", protocol);
-	return xasprintf("%s :%s", protocol, port);
+	return xasprintf("%s :%d", protocol, port);
 }
 
 bool socket_name_is_unbound(const char *name)

@@ -27,6 +27,7 @@ struct facilities {
 	struct channel *tracer;
 	int guardian; // the socket to the guardian
 	struct objects objects;
+	struct worker_program *worker_program; // NULL until the shell has sent it
 	Wire__Plugin **plugins;
 	size_t plugin_count;
 	bool lacks_bpf;		    // loading a BPF program has failed, and is not tried again

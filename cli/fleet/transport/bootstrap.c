@@ -83,11 +83,9 @@ static struct error *read_order(const struct talk *talk, char **ret)
 
 static struct error *unfit_host(const char *reason)
 {
-	const char *advice = "It needs Linux on " PROCESSOR_NAME ", with glibc.";
-	if (strstr(reason, "GLIBC_"))
-		advice = "Build expsh with --with-agent-sysroot, for glibc 2.28: see "
-			 "docs/clusters.md.";
-	return error_new("the agent cannot run on this host: %s\n  %s", reason, advice);
+	return error_new(
+		"the agent cannot run on this host: %s\n  It needs Linux on " PROCESSOR_NAME ".",
+		reason);
 }
 
 struct error *bootstrap_agent(struct carrier *carrier, bool has_streams, bool patient, int cancel)

@@ -48,7 +48,7 @@ install_in() {
 		fault='full'
 	elif ! fault=$("./$part" --check 2>&1); then
 		rm -f "$part"
-		echo "$mark unfit $(uname -m), $(getconf GNU_LIBC_VERSION 2>/dev/null || echo libc unknown): ${fault##*"$part": }" | head -n 1
+		echo "$mark unfit $(uname -sm): ${fault##*"$part": }" | head -n 1
 		exit 1
 	else
 		# Agents of other versions go after a month, as do halves of interrupted copies.

@@ -1,6 +1,10 @@
 /* The data of payload.h. The files are found through the assembler's include path. */
 	.section .rodata
 	.globl payload_agent, payload_agent_end, payload_agent_hash, payload_script
+	.globl payload_worker, payload_worker_end
+payload_worker:
+	.incbin "hostd/worker/payload"
+payload_worker_end:
 payload_agent:
 	.incbin "hostd/payload"
 payload_agent_end:

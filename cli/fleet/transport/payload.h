@@ -3,4 +3,5 @@
 
 extern const char payload_agent[], payload_agent_end[];
 extern const char payload_agent_hash[];
+extern const char payload_worker[], payload_worker_end[];
 extern const char payload_script[];

@@ -1,6 +1,7 @@
-// The main loop of a worker process: loads a plugin, and passes the agent's events to it.
-#include "hostd/collect/plugin.h"
-
+// expsh-worker: loads one plugin, and passes the agent's events to it. It is the only process in
+// which a user's code runs, and the only part of expsh that needs the host's C library.
+//
+// With --check, it exits with 0 if it can run here at all.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -8,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/strings.h"
-#include "hostd/collect/driver.h"
+#include "hostd/collect/worker.h"
 #include "protocol/describe.h"
 
 enum {
@@ -101,8 +102,10 @@ static void handle_all(struct plugin *plugin, struct buffer *in)
 	}
 }
 
-int plugin_serve(void)
+int main(int argc, char **argv)
 {
+	if (argc == 2 && !strcmp(argv[1], "--check"))
+		return 0;
 	prctl(PR_SET_NAME, "expsh-worker");
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	setvbuf(stdout, NULL, _IOLBF, 0);
