@@ -2,6 +2,7 @@
 // while they stand still, and lets them go again.
 #include <utlist.h>
 
+#include "hostd/control/dying.h"
 #include "hostd/control/plan.h"
 #include "hostd/control/requests.h"
 #include "hostd/control/software.h"
@@ -182,6 +183,7 @@ static void settle(struct target *target)
 void target_advance(struct target *target)
 {
 	target->in_exec = false;
+	dying_check_agent(target);
 	if (target->shield.is_up && !target->all_stopped)
 		shield_review(target);
 	if (!target->settled)

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <utlist.h>
 
+#include "hostd/control/dying.h"
 #include "hostd/control/plan.h"
 #include "hostd/control/software.h"
 #include "hostd/kernel/task.h"
@@ -204,6 +205,8 @@ void family_on_exiting(struct tracee *tracee)
 	tracee_set_state(tracee, TRACEE_STOPPED);
 	if (!tracee->shares_memory)
 		family_consult(tracee, WIRE__CONSULT__WHY__EXIT);
+	if (tracee->awaited_answers)
+		dying_note_consult(tracee->target);
 	// Wait for a launched process's death before reading its CPU time. The kernel has yet to
 	// free its memory, which is much of a brief child's time.
 	bool is_last = is_last_thread(tracee);

@@ -4,11 +4,12 @@
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "hostd/kernel/exec_lock.h"
 
 int patch_open_memory(pid_t tid)
 {
 	cleanup_free char *path = xasprintf("/proc/%d/mem", tid);
-	return open(path, O_RDWR | O_CLOEXEC);
+	return exec_lock_open(tid, path, O_RDWR | O_CLOEXEC);
 }
 
 static bool replace(int memory, const struct patch *patch, const uint8_t *from, const uint8_t *to)

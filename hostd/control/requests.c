@@ -138,6 +138,10 @@ static void proceed(struct tracer *tracer, uint32_t experiment, const Wire__Proc
 		interest->awaits_setup = false;
 		target_unsettle(target);
 	}
+	if (target && target->void_answers && request->tid == target->pid) {
+		target->void_answers--;
+		return;
+	}
 	if (!tracee || !tracee->awaited_answers)
 		return;
 	if (interest && !tracee->exiting)

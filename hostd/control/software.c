@@ -1,10 +1,18 @@
 // Software breakpoints.
 #include "hostd/control/software.h"
 
-#include <sys/uio.h>
-
 #include "hostd/control/guardian.h"
+#include "hostd/kernel/exec_lock.h"
+#include "hostd/kernel/memory.h"
 #include "hostd/kernel/task.h"
+
+// Returns the number of the system call that a thread is in, or -1.
+static long read_call_number(void *thread)
+{
+	pid_t tid = *(const pid_t *)thread;
+	char call[32];
+	return task_read(tid, tid, "syscall", call, sizeof(call)) ? strtol(call, NULL, 10) : -1;
+}
 
 // A child that is not traced would die of a trap in the memory that it shares.
 static struct error *check_children(const struct target *target)
@@ -12,9 +20,8 @@ static struct error *check_children(const struct target *target)
 	for (const struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
 		if (!tracee->stuck || tracee_waits_for_traced_child(tracee))
 			continue;
-		char call[32];
-		if (task_read(tracee->tid, tracee->tid, "syscall", call, sizeof(call)) &&
-		    arch_call_makes_task(strtol(call, NULL, 10)))
+		pid_t tid = tracee->tid;
+		if (arch_call_makes_task(exec_lock_run(tid, read_call_number, &tid)))
 			return error_new("tid %d waits for a child that shares its memory",
 					 tracee->tid);
 	}
@@ -118,10 +125,8 @@ static bool emulate(const struct tracee *tracee, const struct site *site,
 	struct emulation effect;
 	if (!arch_emulate(site->patch.original, registers, &effect))
 		return false;
-	struct iovec local = { &effect.value, sizeof(effect.value) };
-	struct iovec remote = { (void *)effect.address, sizeof(effect.value) };
 	if (effect.stores &&
-	    process_vm_writev(tracee->tid, &local, 1, &remote, 1, 0) != sizeof(effect.value))
+	    !memory_write(tracee->tid, effect.address, &effect.value, sizeof(effect.value)))
 		return false;
 	return tracee_set_registers(tracee, registers);
 }

@@ -7,6 +7,7 @@
 
 #include <sys/wait.h>
 
+#include "hostd/control/dying.h"
 #include "hostd/control/family.h"
 #include "hostd/control/hits.h"
 #include "hostd/control/software.h"
@@ -238,6 +239,8 @@ static void act(struct tracer *tracer, const struct stop *stop)
 // of the round, so that a thread which stops again at once cannot keep the others waiting.
 static bool take(struct tracer *tracer, idtype_t which, pid_t tid, struct round *round)
 {
+	if (tracer->early_end_count)
+		return false;
 	siginfo_t report = { 0 };
 	if (waitid(which, tid, &report, WEXITED | __WALL | WNOHANG | WNOWAIT) || !report.si_pid)
 		return false;
@@ -266,6 +269,7 @@ static void finish(struct tracer *tracer, struct round *round)
 	array_each(stop, round->stops, round->count)
 		act(tracer, stop);
 	free(round->stops);
+	dying_report_ends(tracer);
 }
 
 void stops_gather(struct target *target)

@@ -9,6 +9,7 @@
 #include "hostd/control/software.h"
 #include "hostd/control/target.h"
 #include "hostd/kernel/access.h"
+#include "hostd/kernel/exec_lock.h"
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/resumed.h"
 #include "hostd/kernel/task.h"
@@ -23,7 +24,7 @@ enum {
 
 bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data)
 {
-	return ptrace(request, tid, address, data) >= 0;
+	return !exec_lock_is_void(tid) && ptrace(request, tid, address, data) >= 0;
 }
 
 static bool transfer_registers(enum __ptrace_request request, pid_t tid,

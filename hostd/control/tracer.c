@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
+#include "hostd/control/dying.h"
 #include "hostd/control/requests.h"
 #include "hostd/control/seize.h"
 #include "hostd/control/stops.h"
@@ -79,6 +80,7 @@ void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
 				 .alarm = NEVER };
 	channel_init(&tracer.agent, agent, agent);
 	seize_init();
+	dying_init(&tracer);
 	sigset_t wanted;
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGCHLD);
@@ -106,5 +108,6 @@ void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
 	hash_each(target, tracer.targets)
 		target_free(target);
 	hash_free(tracer.tracees, free);
+	free(tracer.early_ends);
 	channel_close(&tracer.agent);
 }

@@ -13,6 +13,12 @@ struct pause {
 	int64_t deadline;
 };
 
+// A thread that dying.c has let go, and whose end has yet to be handled.
+struct early_end {
+	pid_t tid;
+	int status;
+};
+
 struct tracer {
 	struct channel agent;
 	int guardian;
@@ -23,6 +29,9 @@ struct tracer {
 	size_t pause_count;
 	struct waiter *waiters;
 	size_t waiter_count;
+	bool has_coarse_exec_lock;
+	struct early_end *early_ends;
+	size_t early_end_count;
 	int64_t passed_at;     // when a thread that will soon stop again was last resumed
 	int64_t heartbeat_due; // unless the shell is heard from by then, the application is let go
 	int64_t alarm;	       // the earliest time at which something is due

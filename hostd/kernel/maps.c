@@ -3,6 +3,9 @@
 
 #include <sys/sysmacros.h>
 
+#include <fcntl.h>
+
+#include "hostd/kernel/exec_lock.h"
 #include "hostd/kernel/task.h"
 
 // Reads a number and the character that must follow it.
@@ -38,7 +41,8 @@ bool maps_parse_line(char *line, struct mapping *ret)
 struct error *maps_read(pid_t pid, struct maps *ret)
 {
 	cleanup_free char *path = xasprintf("/proc/%d/task/%d/maps", pid, task_find_alive(pid));
-	cleanup_fclose FILE *file = fopen(path, "re");
+	int fd = exec_lock_open(pid, path, O_RDONLY | O_CLOEXEC);
+	cleanup_fclose FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	if (!file)
 		return error_os(errno, "cannot read the mappings of pid %d", pid);
 	cleanup_free char *line = NULL;

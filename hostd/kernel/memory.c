@@ -1,7 +1,10 @@
-// Reading a process's memory.
+// Reading and writing a process's memory.
 #include "hostd/kernel/memory.h"
 
+#include <sys/syscall.h>
 #include <sys/uio.h>
+
+#include "hostd/kernel/exec_lock.h"
 
 enum {
 	DEEPEST_COPY = 1 << 20
@@ -15,8 +18,17 @@ size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size)
 	struct iovec local = { bytes, size };
 	struct iovec remote[] = { { (void *)address, first },
 				  { (void *)(address + first), size - first } };
-	ssize_t got = process_vm_readv(tid, &local, 1, remote, LENGTH(remote), 0);
+	const long arguments[6] = { tid, (long)&local, 1, (long)remote, LENGTH(remote) };
+	long got = exec_lock_syscall(tid, SYS_process_vm_readv, arguments);
 	return MAX(got, 0);
+}
+
+bool memory_write(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+	struct iovec local = { (void *)bytes, size };
+	struct iovec remote = { (void *)address, size };
+	const long arguments[6] = { tid, (long)&local, 1, (long)&remote, 1 };
+	return exec_lock_syscall(tid, SYS_process_vm_writev, arguments) == (long)size;
 }
 
 Wire__Snapshot *memory_snapshot(pid_t tid, const uint64_t registers[ARCH_DWARF_REGISTERS],

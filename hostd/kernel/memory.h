@@ -6,6 +6,8 @@
 
 // Returns how many bytes could be read, which is fewer than `size` where the mapped memory ends.
 size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size);
+// Writes only where the process itself could.
+bool memory_write(pid_t tid, uint64_t address, const void *bytes, size_t size);
 // Returns the registers with a copy of the stack. The copy ends at `top` if that lies within 1 MiB
 // above the stack pointer, and otherwise after 1 MiB or with the mapped memory.
 Wire__Snapshot *memory_snapshot(pid_t tid, const uint64_t registers[ARCH_DWARF_REGISTERS],

@@ -3,19 +3,19 @@
 #pragma once
 
 #include "base/clock.h"
-#include "hostd/kernel/ring.h"
+#include "hostd/kernel/cpu_rings.h"
 
-struct percpu;
+struct percpu {
+	struct sampling how;
+	struct ring_reader *rings; // which the events write to
+	int *fds; // kept after a thread's end, since inherited events close with them
+	size_t fd_count;
+};
 
-// Returns NULL if that many threads would take too many descriptors, or the kernel refuses.
-// `sharers` is the number of processes that divide the memory budget for rings.
-struct percpu *percpu_open(size_t threads, size_t sharers, const struct sampling *how);
-// Returns the shortest time in which samples can fill one of the rings.
-int64_t percpu_lasts(const struct percpu *events);
+// Returns NULL, with errno set, if that many threads would take too many descriptors or the kernel
+// refuses. `all_rings` is the host's list of the rings that processes share.
+struct percpu *percpu_open(size_t threads, struct cpu_rings **all_rings,
+			   const struct sampling *how);
 // Returns 0, or an errno. A thread that has died is no failure.
 int percpu_add_thread(struct percpu *events, pid_t tid);
-// Sets each record's `ring` to an index that percpu_cpu turns into the CPU's number.
-void percpu_drain(struct percpu *events, void *owner, struct records *ret);
-size_t percpu_ring_count(const struct percpu *events);
-int percpu_cpu(const struct percpu *events, size_t ring);
 void percpu_close(struct percpu *events);

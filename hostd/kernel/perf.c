@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "hostd/arch/arch.h"
+#include "hostd/kernel/exec_lock.h"
 
 enum {
 	SAMPLE_TYPE = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID
@@ -21,7 +22,8 @@ static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
 	attributes->exclude_hv = true;
 	attributes->use_clockid = true;
 	attributes->clockid = CLOCK_MONOTONIC;
-	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	const long arguments[6] = { (long)attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC };
+	return (int)exec_lock_syscall(tid, SYS_perf_event_open, arguments);
 }
 
 int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how)

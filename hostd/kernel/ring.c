@@ -3,9 +3,11 @@
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "hostd/arch/arch.h"
+#include "hostd/kernel/task.h"
 
 // How long the agent may be kept from the CPU before a ring overflows, if memory allows.
 #define SAMPLES_TIME (2 * SECOND)
@@ -19,7 +21,7 @@ enum {
 	SPARE_SAMPLES = 8,
 	FEWEST_STACKS = 4,
 	SMALLEST_WANTED = 64 << 10, // bursts of births and mappings need room too
-	ROOTS_BUDGET = 64 << 20,    // for one process's rings
+	ROOTS_BUDGET = 64 << 20,    // for the rings of one kind of sample
 	USERS_BUDGET = 4 << 20,	    // half of the locked memory that a user commonly has
 };
 
@@ -55,6 +57,15 @@ union body {
 		char path[PATH_MAX + sizeof(struct identity)];
 	} mapping;
 };
+
+size_t ring_memory_limit(void)
+{
+	struct rlimit own;
+	if (geteuid() == 0 || getrlimit(RLIMIT_MEMLOCK, &own) || own.rlim_cur == RLIM_INFINITY)
+		return SIZE_MAX;
+	size_t per_cpu = (size_t)sysctl_number("kernel/perf_event_mlock_kb", 0) << 10;
+	return per_cpu * sysconf(_SC_NPROCESSORS_ONLN) + own.rlim_cur;
+}
 
 int ring_map(struct ring *ring, int fd, size_t pages)
 {
@@ -94,6 +105,12 @@ int64_t ring_lasts(const struct ring *ring, int64_t period)
 	if (!ring->header)
 		return NEVER;
 	return (int64_t)(ring->header->data_size / sample_size(ring->has_stacks)) * period;
+}
+
+bool ring_is_over_half_full(const struct ring *ring)
+{
+	uint64_t head = __atomic_load_n(&ring->header->data_head, __ATOMIC_RELAXED);
+	return head - ring->header->data_tail > ring->header->data_size / 2;
 }
 
 void ring_unmap(struct ring *ring)
@@ -260,13 +277,17 @@ void records_sort(struct records *records)
 			   compare_records);
 }
 
+void record_clear(struct record *record)
+{
+	if (record->kind == RECORD_MAPPING)
+		free(record->mapping.path);
+	message_free(record->snapshot);
+}
+
 void records_clear(struct records *records)
 {
-	array_each(record, records->items, records->count) {
-		if (record->kind == RECORD_MAPPING)
-			free(record->mapping.path);
-		message_free(record->snapshot);
-	}
+	array_each(record, records->items, records->count)
+		record_clear(record);
 	free(records->items);
 	*records = (struct records){ 0 };
 }

@@ -49,6 +49,9 @@ struct records {
 	size_t count;
 };
 
+// Returns how many bytes of rings this process may map: the user's allowance for each CPU, which all
+// of the user's processes share, and its own limit of locked memory. SIZE_MAX means no limit.
+size_t ring_memory_limit(void);
 // Pages must be a power of two. The ring keeps the event alive, so its descriptor may be closed.
 // Returns 0, or an errno: ENOMEM when over the limit of locked memory.
 int ring_map(struct ring *ring, int fd, size_t pages);
@@ -56,9 +59,11 @@ int ring_map(struct ring *ring, int fd, size_t pages);
 int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size_t rings);
 // Returns the shortest time in which samples can fill the ring.
 int64_t ring_lasts(const struct ring *ring, int64_t period);
+bool ring_is_over_half_full(const struct ring *ring);
 void ring_drain(struct ring *ring, void *owner, int index, struct records *ret);
 void ring_unmap(struct ring *ring);
 
+void record_clear(struct record *record);
 // Sorts by time.
 void records_sort(struct records *records);
 void records_clear(struct records *records);

@@ -2,8 +2,10 @@
 #include "hostd/process/cputime.h"
 
 #include "hostd/kernel/task.h"
+#include "hostd/kernel/tickless.h"
 
 #define LATELY (50 * MILLISECOND + SLICE)
+#define LONGEST_STANDSTILL (1200 * MILLISECOND) // of a running thread's CPU time, without a tick
 enum {
 	TICKS_UNTIL_IDLE = 3,
 	TICKS_BETWEEN_IDLE_UPDATES = 20
@@ -21,9 +23,74 @@ static bool is_another_thread(const struct process *process, const struct thread
 	return thread->tid == process->pid && cputime->clock && gain > most;
 }
 
+// Reads the schedule, as fresh as the kernel will give it, and notes whether the thread is on a CPU.
+static bool read_schedule(pid_t pid, struct thread *thread, struct schedule *ret)
+{
+	struct tickless_thread *own = &thread->tickless;
+	if (!tickless_read_schedule(pid, thread->tid, ret))
+		return false;
+	if (own->was_on_cpu || ret->runs != own->runs) {
+		tickless_refresh(pid, thread->tid);
+		tickless_read_schedule(pid, thread->tid, ret);
+		own->was_on_cpu = tickless_is_on_cpu(pid, thread->tid, ret->runs);
+	}
+	own->runs = ret->runs;
+	own->read_at = clock_now();
+	return true;
+}
+
+static int64_t first_tickless_reading(const struct process *process, struct thread *thread)
+{
+	struct schedule schedule;
+	thread->tickless = (struct tickless_thread){ 0 };
+	if (!read_schedule(process->pid, thread, &schedule))
+		return -1;
+	if (thread->tickless.was_on_cpu)
+		thread->tickless.stale_start = schedule.runtime;
+	return schedule.runtime;
+}
+
+// Returns the thread's CPU time, or -1.
+static int64_t tickless_reading(struct process *process, struct thread *thread)
+{
+	struct tickless_thread *own = &thread->tickless;
+	const struct tickless_thread before = *own;
+	struct schedule schedule;
+	if (!read_schedule(process->pid, thread, &schedule))
+		return -1;
+	int64_t most = thread->reading + own->read_at - before.read_at;
+	if (own->stale_start && schedule.runtime != own->stale_start) {
+		// Leave out the time that the thread had used before the start.
+		int64_t earlier = MAX(schedule.runtime - most, 0);
+		thread->reading += earlier;
+		process->cputime.unexplained -= earlier;
+		most += earlier;
+		own->stale_start = 0;
+	}
+	bool has_kept_cpu = before.was_on_cpu && own->was_on_cpu && before.runs == own->runs;
+	if (has_kept_cpu)
+		return MAX(MIN(most, schedule.runtime + LONGEST_STANDSTILL), schedule.runtime);
+	// The kernel's figure must catch up with an estimate, unless an exec has replaced the thread.
+	bool is_behind = schedule.runtime < thread->reading && own->runs >= before.runs &&
+			 thread->reading - schedule.runtime <= LONGEST_STANDSTILL;
+	return is_behind ? thread->reading : schedule.runtime;
+}
+
+static int64_t first_reading(const struct process *process, struct thread *thread)
+{
+	// A launched program's child counts from its birth, although it has forked or execed
+	// already.
+	if (process->wanted->is_newborn)
+		return 0;
+	if (process->cputime.is_tickless)
+		return first_tickless_reading(process, thread);
+	return task_runtime(process->pid, thread->tid);
+}
+
 void cputime_read_thread(struct process *process, struct thread *thread)
 {
-	int64_t reading = task_runtime(process->pid, thread->tid);
+	int64_t reading = process->cputime.is_tickless ? tickless_reading(process, thread)
+						       : task_runtime(process->pid, thread->tid);
 	int64_t gain = reading - thread->reading;
 	if (reading < 0 || !gain)
 		return;
@@ -41,16 +108,14 @@ void cputime_read_thread(struct process *process, struct thread *thread)
 void cputime_start(struct process *process)
 {
 	struct cputime *cputime = &process->cputime;
-	// A launched program's child counts from its birth, although it has forked or execed
-	// already.
-	bool is_newborn = process->wanted->is_newborn;
+	*cputime = (struct cputime){ .is_tickless = tickless_cpus_exist() };
 	hash_each(thread, process->threads) {
-		thread->reading = is_newborn ? 0 : task_runtime(process->pid, thread->tid);
+		thread->reading = first_reading(process, thread);
 		thread->active_at = 0;
 	}
-	*cputime = (struct cputime){ .read_at = clock_now() };
+	cputime->read_at = clock_now();
 	bool has_clock = clock_getcpuclockid(process->pid, &cputime->clock) == 0;
-	if (has_clock && !is_newborn)
+	if (has_clock && !process->wanted->is_newborn)
 		cputime->total = clock_read(cputime->clock);
 }
 
@@ -98,7 +163,7 @@ static bool read_threads(struct process *process, enum activity wanted, bool exa
 {
 	const struct cputime *cputime = &process->cputime;
 	hash_each(thread, process->threads) {
-		if (!exact && cputime->unexplained <= 0)
+		if (!exact && !cputime->is_tickless && cputime->unexplained <= 0)
 			return false;
 		bool ran_lately = thread->active_at > cputime->read_at - LATELY;
 		enum activity activity = ran_lately ? RAN_LATELY : QUIET;
@@ -132,7 +197,7 @@ int64_t cputime_update(struct process *process, bool exact)
 bool cputime_is_idle(struct process *process)
 {
 	struct idleness *idleness = &process->idleness;
-	if (process_is_host(process))
+	if (process_is_host(process) || process->cputime.is_tickless)
 		return false;
 	if (!idleness->clock && clock_getcpuclockid(process->pid, &idleness->clock) != 0)
 		return false;

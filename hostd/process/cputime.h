@@ -3,6 +3,9 @@
 // Reading every thread's file is costly, and reading the process's CPU clock is not. The clock is
 // therefore read first, then the threads that ran lately, and the other threads only if the clock
 // has grown by more than those explain.
+//
+// On a host with tickless CPUs, the kernel's figures stand still for up to a second while a thread
+// runs. There all threads are read, and one that has not left its CPU is charged the time since.
 #pragma once
 
 #include "hostd/process/process.h"

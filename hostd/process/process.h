@@ -6,6 +6,16 @@
 #include "hostd/channel/channel.h"
 #include "hostd/symbols/space.h"
 
+// What cputime.c knows of a thread on a host with tickless CPUs.
+struct tickless_thread {
+	uint64_t runs;	 // how often it had been given a CPU at the last reading
+	int64_t read_at; // the time of that reading
+	bool was_on_cpu;
+	// The kernel's figure when the collectors started, if the thread was on a CPU. That figure may
+	// have been a second old. 0 once the kernel has given a newer one.
+	int64_t stale_start;
+};
+
 struct thread {
 	pid_t tid;
 	int32_t number;	 // what the user calls the thread
@@ -18,6 +28,7 @@ struct thread {
 	int64_t reading;   // its CPU time, as last read from the kernel
 	int64_t runtime;   // how much of its CPU time was used while collectors ran
 	int64_t active_at; // when its CPU time was last seen to grow
+	struct tickless_thread tickless;
 	struct thread_state *states;
 	UT_hash_handle hh;
 };
@@ -33,6 +44,8 @@ struct facilities {
 	bool lacks_bpf;		    // loading a BPF program has failed, and is not tried again
 	struct process **processes; // of all experiments
 	size_t process_count;
+	struct cpu_rings *cpu_rings;
+	size_t call_ring_bytes; // of the perf rings of all hooks
 	struct source *sources; // all that are open, in the order of their opening
 };
 
@@ -42,6 +55,7 @@ struct cputime {
 	int64_t total;	     // at the last reading
 	int64_t unexplained; // the part of the total that the threads' readings do not add up to
 	int64_t read_at;
+	bool is_tickless; // the total may be a second old, and so does not tell whether threads ran
 };
 
 // How long a process has used no CPU time.

@@ -29,11 +29,6 @@ struct sampling cpu_perf_settings(const struct cpu *cpu)
 	};
 }
 
-size_t cpu_memory_sharers(const struct cpu *cpu)
-{
-	return geteuid() == 0 ? 1 : cpu->source.process->facilities->process_count;
-}
-
 void cpu_note_fill_time(struct cpu *cpu, int64_t fill_time)
 {
 	if (!fill_time || (cpu->shortest_fill_time && cpu->shortest_fill_time <= fill_time))
@@ -215,7 +210,7 @@ static void drain(struct source *source, struct records *ret)
 {
 	struct cpu *cpu = (struct cpu *)source;
 	if (cpu->inherited.events)
-		percpu_drain(cpu->inherited.events, source, ret);
+		inherited_drain(cpu, ret);
 	hash_each(thread, source->process->threads)
 		ring_drain(&cpu_thread(cpu, thread)->ring, source, THREAD_RING, ret);
 }

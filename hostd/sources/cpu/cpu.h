@@ -66,8 +66,6 @@ static inline struct cpu_thread *cpu_thread(struct cpu *cpu, struct thread *thre
 
 // cpu.c
 struct sampling cpu_perf_settings(const struct cpu *cpu);
-// Returns how many processes divide the limit of locked memory. Root has no such limit.
-size_t cpu_memory_sharers(const struct cpu *cpu);
 // Has the rings drained often enough for one that takes this long to fill.
 void cpu_note_fill_time(struct cpu *cpu, int64_t fill_time);
 // The event needs only its stamp, its place and the CPU time that it stands for.
@@ -80,6 +78,7 @@ void cpu_refuse(struct cpu *cpu, struct thread *thread, const char *why);
 bool inherited_open(struct cpu *cpu);
 // Returns whether the thread has the events now.
 bool inherited_add_thread(struct cpu *cpu, struct thread *thread);
+void inherited_drain(struct cpu *cpu, struct records *ret);
 // Call after the threads have been listed and the new ones have been given their mechanisms.
 void inherited_note_scan(struct cpu *cpu);
 // Whether a sample from the per-CPU rings counts, or repeats one from another event.

@@ -3,35 +3,37 @@
 #include "hostd/sources/cpu/cpu.h"
 
 enum {
-	FEW_PROCESSES = 4,
 	// A scan misses a thread that is created just before its creator gets the events.
 	SCANS_TO_COVER_ALL = 5,
 };
 
-static bool is_suitable(const struct cpu *cpu, size_t threads)
+// Inheritance needs events on every thread, since any of them may create a covered one. Rules that
+// name only existing threads can leave the others in peace, unless they want stacks: those are too
+// large for a ring a thread.
+static bool is_suitable(const struct cpu *cpu)
 {
-	// Inheritance needs events on every thread, since any of them may create a covered one.
-	// Rules that name only existing threads can leave the other threads in peace.
-	if (!cpu->source.wants->stacks)
-		return subscription_is_open(cpu->source.subscription);
-	// Stacks are too large for a ring a thread. But a user's locked memory has no room for
-	// rings of stacks on every CPU for many processes either, so the smaller number of rings
-	// wins.
-	return cpu_memory_sharers(cpu) <= FEW_PROCESSES ||
-	       threads >= (size_t)sysconf(_SC_NPROCESSORS_CONF);
+	return cpu->source.wants->stacks || subscription_is_open(cpu->source.subscription);
 }
 
 bool inherited_open(struct cpu *cpu)
 {
-	size_t threads = HASH_COUNT(cpu->source.process->threads);
-	if (!is_suitable(cpu, threads))
+	if (!is_suitable(cpu))
 		return false;
+	const struct process *process = cpu->source.process;
 	struct sampling settings = cpu_perf_settings(cpu);
-	cpu->inherited.events = percpu_open(threads, cpu_memory_sharers(cpu), &settings);
+	cpu->inherited.events =
+		percpu_open(HASH_COUNT(process->threads), &process->facilities->cpu_rings, &settings);
 	if (!cpu->inherited.events)
 		return false;
-	cpu_note_fill_time(cpu, percpu_lasts(cpu->inherited.events));
+	cpu_note_fill_time(cpu, cpu_rings_fill_time(cpu->inherited.events->rings));
 	return true;
+}
+
+void inherited_drain(struct cpu *cpu, struct records *ret)
+{
+	struct ring_reader *rings = cpu->inherited.events->rings;
+	cpu_rings_drain(rings, &cpu->source, ret);
+	cpu_note_fill_time(cpu, cpu_rings_fill_time(rings));
 }
 
 // Once all threads have the per-CPU events, every later thread inherits them, even if the record of
@@ -74,7 +76,7 @@ bool inherited_counts(struct cpu *cpu, struct cpu_thread *own, const struct reco
 	if (own->mechanism != CPU_INHERITED)
 		return false;
 	if (!own->counted_events)
-		own->counted_events = xcalloc(percpu_ring_count(cpu->inherited.events),
+		own->counted_events = xcalloc(cpu_rings_count(cpu->inherited.events->rings),
 					      sizeof(*own->counted_events));
 	uint64_t *counted = &own->counted_events[record->ring];
 	if (!*counted)

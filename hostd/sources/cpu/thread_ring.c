@@ -7,7 +7,11 @@ static int map_ring(const struct cpu *cpu, struct ring *ring, int fd,
 	// Without stacks a ring is one page, so that 700 fit in the locked memory of a user.
 	if (!settings->stacks)
 		return ring_map(ring, fd, 1);
-	size_t rings = HASH_COUNT(cpu->source.process->threads) * cpu_memory_sharers(cpu);
+	// All processes divide a user's locked memory. Root has no such limit.
+	const struct process *process = cpu->source.process;
+	size_t rings = HASH_COUNT(process->threads);
+	if (geteuid() != 0)
+		rings *= process->facilities->process_count;
 	return ring_map_samples(ring, fd, settings, rings);
 }
 

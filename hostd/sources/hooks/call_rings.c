@@ -81,6 +81,7 @@ static void hook_site(struct hooks *hooks, struct hook *hook, const Wire__Site *
 	}
 	struct hooked_thread *hooked = source_thread(&hooks->source, thread);
 	array_push(hooked->rings, hooked->ring_count, ring);
+	hooks->source.process->facilities->call_ring_bytes += ring.ring.size;
 	hooked->mechanism = ring.mechanism;
 	bool is_uprobe = ring.mechanism == &uprobe_mechanism;
 	if (is_uprobe)
@@ -105,6 +106,7 @@ void call_rings_close(struct hooks *hooks, struct thread *thread)
 	array_each(ring, hooked->rings, hooked->ring_count) {
 		if (ring->mechanism == &uprobe_mechanism)
 			hooks->uprobe_count--;
+		hooks->source.process->facilities->call_ring_bytes -= ring->ring.size;
 		ring_unmap(&ring->ring);
 	}
 	free(take_ptr(hooked->rings));

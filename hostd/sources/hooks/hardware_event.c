@@ -24,9 +24,16 @@ static int open_event(const struct hooks *hooks, pid_t tid, const Wire__Site *si
 
 static size_t ring_pages(const struct hooks *hooks)
 {
+	const struct facilities *facilities = hooks->source.process->facilities;
 	size_t threads = HASH_COUNT(hooks->source.process->threads);
+	size_t limit = ring_memory_limit();
+	if (limit != SIZE_MAX)
+		threads *= facilities->process_count;
+	// Half of the limit is left for the smallest rings, so that processes which join later get
+	// some.
+	size_t room = limit / 2 - MIN(facilities->call_ring_bytes, limit / 2);
 	size_t pages = MOST_RING_PAGES;
-	while (pages > 1 && pages * threads > PAGES_A_SITE)
+	while (pages > 1 && (pages * threads > PAGES_A_SITE || pages * getpagesize() > room))
 		pages /= 2;
 	return pages;
 }

@@ -17,9 +17,9 @@ static struct error *explain(int code)
 struct error *scheduler_open(const struct process *process, struct percpu **ret)
 {
 	const struct sampling how = { .period = EXPECTED_INTERVAL, .switches = true };
-	*ret = percpu_open(HASH_COUNT(process->threads), 1, &how);
+	*ret = percpu_open(HASH_COUNT(process->threads), &process->facilities->cpu_rings, &how);
 	if (!*ret)
-		return explain(errno ? errno : EMFILE);
+		return explain(errno);
 	hash_each(thread, process->threads) {
 		int code = percpu_add_thread(*ret, thread->tid);
 		if (code)
@@ -44,5 +44,5 @@ void scheduler_emit(struct source *source, const struct percpu *switches, struct
 		    BODY(Event, event, .kind = WIRE__EVENT__KIND__SCHEDULE,
 			 .stamp = BODY(Stamp, stamp, .time = time),
 			 .state = (char *)state_after(record),
-			 .cpu = percpu_cpu(switches, record->ring)));
+			 .cpu = cpu_rings_cpu(switches->rings, record->ring)));
 }

@@ -182,7 +182,7 @@ static void drain(struct source *source, struct records *ret)
 {
 	const struct trace *trace = trace_of(source);
 	if (trace->switches)
-		percpu_drain(trace->switches, source, ret);
+		cpu_rings_drain(trace->switches->rings, source, ret);
 }
 
 static void on_record(struct source *source, struct thread *thread, const struct record *record,
