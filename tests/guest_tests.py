@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from guest import CAN_REFUSE_PERF, HAS_BPF_IO
 from harness import by, until
+from test_other_launchers import write_stand_in
 
 UNSAMPLED = "[kernel or unsampled]"
 YAMA = "kernel.yama.ptrace_scope is"
@@ -139,3 +140,17 @@ def test_cpu_time_on_a_tickless_cpu(cluster, sh, start, scope, paranoid, account
     times = by(sh("list -v events"), "kind", "time")
     assert sh.total(column="seconds") == pytest.approx(times["detach"] - times["attach"], rel=0.15)
     program.finish()
+
+
+@pytest.mark.parametrize("scope, paranoid", [(1, 3)])
+def test_a_launched_job_works_on_other_hosts(sh, cluster, scope, paranoid):
+    """The ranks are no descendants of their hosts' agents."""
+    write_stand_in(cluster, "aprun", "ALPS_APP_PE=$rank")
+    sh("expCreate -f './aprun -n 3 sleep 600' wallclock")
+    assert by(sh("list -v ranks"), "rank", "host") == {0: "host1", 1: "host2", 2: "host1"}
+    sh("setBreak clock_nanosleep")
+    assert sh("expGo")[0]["function"] == "clock_nanosleep"
+    sh("clearBreak 1")
+    sh("expGo &")
+    until(lambda: len(sh("expView wallclock -v ranks")) == 3, "samples of every rank")
+    sh("expClose -v kill")

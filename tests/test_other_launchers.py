@@ -1,6 +1,8 @@
 """Launchers that cannot be installed here. A script stands in for each, and sets the variables that
 its manual names."""
 
+from pathlib import Path
+
 import pytest
 from harness import by
 
@@ -16,15 +18,10 @@ wait
 """
 
 
-@pytest.fixture
-def stand_in(cluster, tmp_path):
-    def stand_in(name, variables):
-        first, second = (" ".join(cluster.host(number).command()) for number in (1, 2))
-        path = tmp_path / name
-        path.write_text(STAND_IN.format(first=first, second=second, variables=variables))
-        path.chmod(0o755)
-
-    return stand_in
+def write_stand_in(cluster, name, variables):
+    first, second = (" ".join(cluster.host(number).command()) for number in (1, 2))
+    Path(name).write_text(STAND_IN.format(first=first, second=second, variables=variables))
+    Path(name).chmod(0o755)
 
 
 def assert_takes_all_ranks(sh):
@@ -47,16 +44,16 @@ OUTER = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 SL
     ],
     ids=["pals", "pals in parts", "alps", "flux", "lsf"],
 )
-def test_all_ranks_are_taken(sh, stand_in, launch, variables):
-    stand_in(launch.split()[0], f"{OUTER} {variables}")
+def test_all_ranks_are_taken(sh, cluster, launch, variables):
+    write_stand_in(cluster, launch.split()[0], f"{OUTER} {variables}")
     sh(f"expCreate -f './{launch} true'")
     assert "number of ranks" not in sh.warnings
     assert_takes_all_ranks(sh)
 
 
 @pytest.mark.once
-def test_an_unknown_number_of_ranks_is_said(sh, stand_in):
-    stand_in("mpiexec", "PALS_RANKID=$rank")
+def test_an_unknown_number_of_ranks_is_said(sh, cluster):
+    write_stand_in(cluster, "mpiexec", "PALS_RANKID=$rank")
     sh("expCreate -f './mpiexec --ppn 2 true'")
     assert "the 3 that have started are taken for all" in sh.warnings
     assert_takes_all_ranks(sh)

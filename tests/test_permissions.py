@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from harness import until
 
 
@@ -46,22 +47,54 @@ def test_already_traced(cluster, sh, start, host):
             host.kill(*host.pids("strace"), signal="TERM")
 
 
-def test_yama(cluster, sh, start, host):
-    # LeakSanitizer needs ptrace too.
-    cluster.add_account(
-        "yama", 'ASAN_OPTIONS=detect_leaks=0 exec /srv/bin/refuse ptrace /bin/sh "$@"'
-    )
+@pytest.fixture
+def refusing(cluster, host):
+    """Gives an account for which calls are refused, on a host that blames Ubuntu's settings."""
+
+    def refusing(*calls):
+        refuse = " ".join(f"/srv/bin/refuse {call}" for call in calls)
+        name = "no" + "".join(calls) + "yama"
+        # LeakSanitizer needs ptrace too.
+        cluster.add_account(name, f'ASAN_OPTIONS=detect_leaks=0 exec {refuse} /bin/sh "$@"')
+        return cluster.host(1, name)
+
     host.run(
-        "mount -t tmpfs tmpfs /proc/sys/kernel; cd /proc/sys/kernel; mkdir yama; echo 1 >yama/ptrace_scope"
+        "mount -t tmpfs tmpfs /proc/sys/kernel; cd /proc/sys/kernel; mkdir yama; "
+        "echo 1 >yama/ptrace_scope; echo 4 >perf_event_paranoid"
     )
-    try:
-        pauses = {row["check"]: row for row in sh("doctor -h yama@host1")}["pauses"]
-        assert pauses["state"] == "no" and "sysctl kernel.yama.ptrace_scope=0" in pauses["remedy"]
-        sampling_still_works(
-            sh,
-            start(cluster.host(1, "yama"), "split"),
-            start(cluster.host(2), "hammer", 1, 1000),
-            "kernel.yama.ptrace_scope is 1\n  Launch the program with expCreate -f",
-        )
-    finally:
-        host.run("umount /proc/sys/kernel")
+    yield refusing
+    host.run("umount /proc/sys/kernel; rm -f /.dockerenv")
+
+
+def test_yama(cluster, sh, start, refusing):
+    host = refusing("ptrace")
+    pauses = {row["check"]: row for row in sh(f"doctor -h {host.login}")}["pauses"]
+    assert pauses["state"] == "no" and "sysctl kernel.yama.ptrace_scope=0" in pauses["remedy"]
+    sampling_still_works(
+        sh,
+        start(host, "split"),
+        start(cluster.host(2), "hammer", 1, 1000),
+        "kernel.yama.ptrace_scope is 1\n  Launch the program with expCreate -f",
+    )
+
+
+def test_a_collector_that_can_get_no_data_fails_once(sh, expsh, start, refusing):
+    host = refusing("ptrace", "perf")
+    first, second = start(host, "split"), start(host, "split")
+    targets = f"-h {host.login} -p {first.pid},{second.pid}"
+    result = expsh(*targets.split(), "--for", "1s", "pcsamp", status=1)
+    for remedy in ("expCreate -f", "PR_SET_PTRACER,", "sudo=1", "scope=0", "paranoid=2"):
+        assert result.stderr.count(remedy) == 1
+    assert "interrupts" not in result.stderr and "SYS_PTRACE" not in result.stderr
+    assert "-v running" not in sh.fails(f"expCreate {targets} pcsamp")
+
+    host.run("touch /.dockerenv")
+    sh(f"expCreate -v running {targets}")
+    for command in (
+        "expAttach pcsamp",
+        "expAttach usertime",
+        "expAttach io",
+        "setProbe 'heavy:entry { @ = count() }'",
+    ):
+        assert sh.fails(command).count("SYS_PTRACE") == 1
+    assert not sh("sql 'SELECT * FROM all_coverage WHERE mechanism LIKE \"%interrupts%\"'")

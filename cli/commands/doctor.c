@@ -1,4 +1,5 @@
 // doctor: what works on each host, by which mechanism, and the remedy for what does not.
+#include "cli/actions/sudo_param.h"
 #include "cli/experiment/join.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/carrier.h"
@@ -76,8 +77,11 @@ static struct error *choose_hosts(struct invocation *call, struct strings *ret)
 	return NULL;
 }
 
-static struct error *run(struct invocation *call)
+static struct error *examine(struct invocation *call)
 {
+	if (call->params.count)
+		return error_at(error_new("doctor's only parameter is sudo"),
+				call->params.items[0].offset);
 	struct fleet *fleet = &call->shell->fleet;
 	cleanup_strings struct strings names = { 0 };
 	cleanup_strings struct strings texts = { 0 };
@@ -106,15 +110,20 @@ static struct error *run(struct invocation *call)
 	return NULL;
 }
 
+static struct error *run(struct invocation *call)
+{
+	return sudo_param_around(call, examine);
+}
+
 const struct command cmd_doctor = {
 	.name = "doctor",
 	.position = 380,
-	.usage = "[-h HOSTS] [-j JOB]",
+	.usage = "[-h HOSTS] [-j JOB] [sudo=1]",
 	.summary = "say what works on each host, and how to mend what does not",
 	.details = "Each mechanism is tried on the agent itself, so no application is touched. "
 		   "Hosts with equal results are shown together. As expsh doctor, it exits with 1 "
 		   "if a host cannot be reached.",
 	.example = "doctor -h host[1-2]",
-	.takes = TAKES_ANY_EXPERIMENT | TAKES_TARGETS,
+	.takes = TAKES_ANY_EXPERIMENT | TAKES_TARGETS | TAKES_PARAMS,
 	.run = run,
 };

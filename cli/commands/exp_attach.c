@@ -1,13 +1,11 @@
 // expAttach: collectors onto threads, and processes into the experiment.
 #include "cli/actions/attaching.h"
+#include "cli/actions/sudo_param.h"
 #include "cli/shell/complete.h"
 
-static struct error *run(struct invocation *call)
+static struct error *attach(struct invocation *call)
 {
 	struct experiment *experiment = call->experiment;
-	if (!call->targets.count && !call->operands.count && !call->params.count)
-		return error_new("expAttach needs targets or collectors\n  Usage: expAttach %s",
-				 call->command->usage);
 	TRY(attaching_check(call));
 	size_t before = members_count(experiment, MEMBER_ATTACHED);
 	TRY(attaching_apply(call, experiment));
@@ -16,6 +14,14 @@ static struct error *run(struct invocation *call)
 		call_say(call, "Experiment %u: %s, %s", experiment->id, attached,
 			 experiment->runstate.stop ? "paused until expGo" : "running");
 	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	if (!call->targets.count && !call->operands.count && !call->params.count)
+		return error_new("expAttach needs targets or collectors\n  Usage: expAttach %s",
+				 call->command->usage);
+	return sudo_param_around(call, attach);
 }
 
 const struct command cmd_exp_attach = {

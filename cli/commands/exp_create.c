@@ -1,10 +1,11 @@
 // expCreate: a new experiment.
 #include "cli/actions/attaching.h"
 #include "cli/actions/creating.h"
+#include "cli/actions/sudo_param.h"
 #include "cli/experiment/runstate.h"
 #include "cli/shell/complete.h"
 
-static struct error *run(struct invocation *call)
+static struct error *create(struct invocation *call)
 {
 	struct workspace *workspace = &call->shell->workspace;
 	struct settings settings = { .nostop = call_has(call, "nostop"),
@@ -15,6 +16,11 @@ static struct error *run(struct invocation *call)
 	if (!call_has(call, "running") && !settings.nostop)
 		runstate_begin_pause(experiment, STOP_PAUSED);
 	return creating_finish(call, experiment, attaching_apply(call, experiment));
+}
+
+static struct error *run(struct invocation *call)
+{
+	return sudo_param_around(call, create);
 }
 
 const struct command cmd_exp_create = {

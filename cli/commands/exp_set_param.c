@@ -1,4 +1,5 @@
 // expSetParam: change parameters, also while collecting.
+#include "cli/actions/sudo_param.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/transaction.h"
 #include "cli/shell/complete.h"
@@ -25,17 +26,25 @@ static struct error *set_in(const struct invocation *call, struct experiment *ex
 	return transaction_finish(transaction, set_all(call, experiment));
 }
 
-static struct error *run(struct invocation *call)
+static struct error *set_in_each(struct invocation *call)
 {
-	if (!call->params.count)
-		return error_new(
-			"expSetParam needs name=value\n  list -v params shows the parameters.");
+	if (!call->params.count) // only sudo was given
+		return NULL;
+	TRY(call_require_experiment(call));
 	array_each(experiment, call->experiments, call->experiment_count) {
 		struct error *err = set_in(call, *experiment);
 		if (err)
 			return call_failed_in(call, *experiment, err);
 	}
 	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	if (!call->params.count)
+		return error_new(
+			"expSetParam needs name=value\n  list -v params shows the parameters.");
+	return sudo_param_around(call, set_in_each);
 }
 
 const struct command cmd_exp_set_param = {
@@ -47,9 +56,10 @@ const struct command cmd_exp_set_param = {
 		   "max_pause=30s belongs to the experiment, and makes every pause end by itself; "
 		   "max_pause=off lifts that. debug_path adds folders or files of separate debug "
 		   "information, on the hosts or on this machine, and source_path adds folders of "
-		   "source here; both take lists.",
+		   "source here; both take lists. sudo=1 runs the agents as root, through sudo -n; "
+		   "it holds for the whole shell, and needs no experiment.",
 	.example = "expSetParam pcsamp::sampling_rate=1000",
-	.takes = TAKES_EXPERIMENT | TAKES_ALL | TAKES_PARAMS,
+	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_PARAMS,
 	.complete = complete_params,
 	.run = run,
 };

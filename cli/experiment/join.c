@@ -206,9 +206,18 @@ static struct error *launch_ranks(struct experiment *experiment, struct experime
 	return err;
 }
 
+static struct error *check_may_launch(const struct experiment *experiment)
+{
+	if (!experiment->fleet->transport.uses_sudo)
+		return NULL;
+	return error_new("with sudo=1 the program would run as root\n"
+			 "  Launch it with sudo=0, or start it yourself and attach to it.");
+}
+
 struct error *join_launch(struct experiment *experiment, const char *host,
 			  const struct strings *program, struct member **ret)
 {
+	TRY(check_may_launch(experiment));
 	cleanup_strings struct strings hosts = { 0 };
 	strings_add(&hosts, host);
 	TRY(experiment_connect(experiment, &hosts));
@@ -222,6 +231,7 @@ struct error *join_launch(struct experiment *experiment, const char *host,
 static struct error *launch_all(struct experiment *experiment, const struct target *target,
 				const struct strings *hosts, struct picks *picks)
 {
+	TRY(check_may_launch(experiment));
 	TRY(runstate_check_may_stop(experiment, "launching and following a program"));
 	if (launcher_count_words(target->program.items, target->program.count)) {
 		cleanup_members struct members ranks = { 0 };

@@ -63,6 +63,7 @@ void collectors_list_common_params(struct strings *ret)
 	strings_add(ret, "max_pause");
 	strings_add(ret, "debug_path");
 	strings_add(ret, "source_path");
+	strings_add(ret, "sudo");
 }
 
 static struct error *set_among(struct experiment *experiment, const char *name, const char *value,

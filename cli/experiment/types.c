@@ -78,11 +78,13 @@ static struct error *describe(struct types *types, const char *path, struct type
 {
 	cleanup_buffer struct buffer code = { 0 };
 	TRY(file_read(AT_FDCWD, path, LARGEST_PLUGIN, &code));
-	TRY(fleet_connect(types->fleet, &(struct strings){ (char *[]){ LOCAL_HOST }, 1 }));
+	// A user who may use sudo on the hosts need not have it here.
+	char *local = types->fleet->transport.uses_sudo ? UNPRIVILEGED_LOCAL_HOST : LOCAL_HOST;
+	TRY(fleet_connect(types->fleet, &(struct strings){ &local, 1 }));
 	Wire__Plugin *plugin =
 		BODY(Plugin, plugin, .code = { code.size, (uint8_t *)buffer_text(&code) });
 	cleanup_message Wire__Reply *reply = NULL;
-	struct host *host = fleet_find_host(types->fleet, LOCAL_HOST);
+	struct host *host = fleet_find_host(types->fleet, local);
 	host_send_worker(host);
 	struct error *err =
 		fanout_ask(host, MESSAGE(PLUGIN, plugin, plugin), "loading a plugin", &reply);

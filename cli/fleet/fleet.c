@@ -50,15 +50,27 @@ void fleet_init(struct fleet *fleet)
 	uv_timer_start(&fleet->tick, on_tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
 }
 
-void fleet_close(struct fleet *fleet)
+static void say_goodbye(struct fleet *fleet)
 {
-	uv_close((uv_handle_t *)&fleet->tick, NULL);
 	hash_each(host, fleet->hosts)
 		host_say_goodbye(host);
 	int64_t deadline = clock_now() + GOODBYE_TIME;
 	hash_each(host, fleet->hosts)
 		while (host_is_leaving(host) && clock_now() < deadline)
 			loop_turn(fleet->loop, deadline);
+}
+
+void fleet_disconnect(struct fleet *fleet)
+{
+	say_goodbye(fleet);
+	hash_each(host, fleet->hosts)
+		host_reset(host);
+}
+
+void fleet_close(struct fleet *fleet)
+{
+	uv_close((uv_handle_t *)&fleet->tick, NULL);
+	say_goodbye(fleet);
 	fleet_sum_up(fleet);
 	hash_free(fleet->hosts, host_free);
 	uv_close((uv_handle_t *)&fleet->connected, NULL);

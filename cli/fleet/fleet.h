@@ -51,7 +51,9 @@ struct fleet {
 #define DEFAULT_SILENCE (20 * SECOND)
 
 void fleet_init(struct fleet *fleet);
-// Says goodbye to every agent, and waits briefly for them to go.
+// Says goodbye to every agent, and waits briefly for them to go. No host is reported as lost.
+void fleet_disconnect(struct fleet *fleet);
+// The same, for good.
 void fleet_close(struct fleet *fleet);
 
 // The time that all hosts' clocks are converted to: nanoseconds since 1970, but never jumping.

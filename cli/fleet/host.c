@@ -284,6 +284,14 @@ void host_say_goodbye(struct host *host)
 		free(request);
 }
 
+void host_reset(struct host *host)
+{
+	if (host->attempt)
+		finish_attempt(host);
+	host_lose(host, "its agent was ended");
+	host->leaving = false;
+}
+
 bool host_is_leaving(const struct host *host)
 {
 	return host->pipe && !host_is_silent(host);

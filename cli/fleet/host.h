@@ -60,6 +60,8 @@ void host_send_worker(struct host *host);
 void host_lose(struct host *host, const char *why);
 // Closes the agent's input, upon which it lets the application go and exits.
 void host_say_goodbye(struct host *host);
+// After host_say_goodbye: drops what is left of the connection, so that a new one can be made.
+void host_reset(struct host *host);
 // After host_say_goodbye: whether the agent has yet to exit, and is still worth waiting for.
 bool host_is_leaving(const struct host *host);
 // Whether the host has left several pings unanswered.

@@ -86,6 +86,10 @@ struct error *list_params(struct invocation *call)
 		  &experiment->debug_paths);
 	add_paths(&call->table, "source_path", "folders of source on this machine",
 		  &experiment->source_paths);
+	table_add_row(&call->table,
+		      json_pack("{sn ss ss si}", "collector", "name", "sudo", "summary",
+				"1 if the agents run as root, through sudo", "value",
+				(int)experiment->fleet->transport.uses_sudo));
 	return NULL;
 }
 

@@ -105,6 +105,14 @@ void command_options(const struct command *command, struct strings *ret)
 	add_options(command->lists, ret);
 }
 
+struct error *call_require_experiment(const struct invocation *call)
+{
+	if (call->experiment_count)
+		return NULL;
+	return error_new(
+		"there is no experiment\n  Start one with expCreate, or open one with expRestore.");
+}
+
 const char *call_operand(const struct invocation *call)
 {
 	return call->operands.count ? call->operands.items[0].text : NULL;

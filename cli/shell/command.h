@@ -104,6 +104,8 @@ char command_long_option(const char *word, size_t *length);
 // The descriptor's spelling of a modifier, or NULL.
 const char *command_modifier(const struct command *command, const char *typed);
 
+// Fails if the command has no experiment to work on.
+struct error *call_require_experiment(const struct invocation *call);
 // The text of the first operand, or NULL.
 const char *call_operand(const struct invocation *call);
 // The value of -f, or else the first operand, or else NULL.

@@ -57,10 +57,7 @@ static struct error *choose_experiments(struct shell *shell, struct invocation *
 	array_each(experiment, workspace->experiments, workspace->experiment_count)
 		if (call->all || *experiment == call->experiment)
 			array_push(call->experiments, call->experiment_count, *experiment);
-	if (!call->experiment_count && takes & TAKES_EXPERIMENT)
-		return error_new("there is no experiment\n  Start one with expCreate, or open one "
-				 "with expRestore.");
-	return NULL;
+	return takes & TAKES_EXPERIMENT ? call_require_experiment(call) : NULL;
 }
 
 static struct error *run_body(struct shell *shell, struct invocation *call)

@@ -142,6 +142,8 @@ static struct error *add_process(struct agent *agent, struct session *session,
 		return error_new("no process %d", wanted->pid);
 	if (wanted->pid) // 0 stands for the host itself
 		TRY(access_check(wanted->pid));
+	if (wanted->gate)
+		gate_get_consent(wanted->pid, wanted->gate);
 	session->journal.origin = wanted->origin;
 	*ret = process_new(wanted, &session->journal, &agent->facilities);
 	(*ret)->is_at_gate = wanted->gate;

@@ -10,7 +10,7 @@
 #include "hostd/kernel/task.h"
 #include "hostd/symbols/listed.h"
 
-#define AS_ROOT "Connect as root: -h root@HOST."
+#define AS_ROOT "Connect as root: -h root@HOST, or sudo=1."
 
 enum {
 	ENOUGH_FILES = 4096
@@ -53,7 +53,7 @@ static struct obstacle to_perf(int code)
 
 static struct obstacle to_ptrace(int code)
 {
-	long scope = sysctl_number("kernel/yama/ptrace_scope", 0);
+	long scope = access_ptrace_scope();
 	if (!code)
 		return (struct obstacle){ 0 };
 	if (!scope)
@@ -62,7 +62,7 @@ static struct obstacle to_ptrace(int code)
 			"--cap-add SYS_PTRACE.",
 			"ptrace is refused: %s", strerror(code));
 	const char *remedy = "Have an administrator run: sysctl kernel.yama.ptrace_scope=0";
-	if (scope >= 3) // which cannot be lowered while the kernel runs
+	if (scope == YAMA_NOBODY) // which cannot be lowered while the kernel runs
 		remedy = "Have an administrator set it to 0 in /etc/sysctl.d, and reboot.";
 	return obstacle(remedy, "kernel.yama.ptrace_scope is %ld", scope);
 }

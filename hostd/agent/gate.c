@@ -1,18 +1,20 @@
 // The gate at which each rank of a launched MPI program waits for expsh.
 #include "hostd/agent/gate.h"
 
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/idset.h"
-#include "hostd/kernel/task.h"
 #include "protocol/launchers.h"
 
 // Prints the mark, the node, the shell's pid, the sleep's pid, the number of ranks or 0, and any
 // Slurm job. The format's two arguments are the shell's words for the node and the number of ranks.
+// An agent that needs consent writes its pid to the sleep's output. The shell's own error
+// output is hidden, since it would say that the sleep was killed.
 #define GATE                                                                                       \
-	"sleep 120 >/dev/null 2>&1 & echo \"$0 %s $$ $! %s $SLURM_JOB_ID\" >&2; "                  \
-	"wait $! 2>/dev/null; exec \"$@\""
+	"{ agent=$(exec /bin/sh -c 'echo \"$0 $$ $1\" >&3; exec sleep 120' \"$0 %s $$\" "          \
+	"\"%s $SLURM_JOB_ID\"); } 3>&2 2>/dev/null; " \
+	"[ -n \"$agent\" ] && [ -x /proc/$agent/exe ] && exec /proc/$agent/exe --gate $agent \"$@\"; " \
+	"exec \"$@\""
 
 // What the launcher's command line says.
 struct command_line {
@@ -194,11 +196,4 @@ struct error *gate_insert(const Wire__Launch *launch, struct strings *ret)
 		strings_addf(ret, "%s%s", is_here ? "./" : "", word);
 	}
 	return NULL;
-}
-
-void gate_open(pid_t pid, pid_t sleeper)
-{
-	struct task_stat stat;
-	if (sleeper > 0 && task_stat(sleeper, sleeper, &stat) && stat.parent == pid)
-		kill(sleeper, SIGKILL);
 }

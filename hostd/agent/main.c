@@ -2,6 +2,7 @@
 //
 //   expsh-hostd --check                   exits with 0 if it can run here at all
 //   expsh-hostd MARK FOLDER [--streams]   prints MARK and serves, working in FOLDER
+//   expsh-hostd --gate AGENT PROGRAM...   holds a launched rank: see gate.h
 //
 // With --streams, descriptors 3 to 5 are the standard streams of a shell on this machine.
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "hostd/agent/agent.h"
+#include "hostd/agent/gate.h"
 #include "hostd/agent/keeper.h"
 #include "hostd/control/control.h"
 
@@ -55,6 +57,8 @@ int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "--check"))
 		return 0;
+	if (argc > 3 && !strcmp(argv[1], "--gate"))
+		gate_consent((pid_t)strtol(argv[2], NULL, 10), argv + 3);
 	if (argc < 3) {
 		fputs("expsh-hostd is started by expsh\n", stderr);
 		return EXIT_FAILURE;

@@ -2,10 +2,12 @@
 #include "hostd/control/launch.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "hostd/control/family.h"
+#include "hostd/kernel/access.h"
 
 static int open_stream(const struct inheritance *inheritance, const Wire__Launch *launch,
 		       int stream)
@@ -47,6 +49,9 @@ static _Noreturn void become_program(const struct inheritance *inheritance,
 static struct error *start(struct tracer *tracer, uint32_t experiment, const Wire__Launch *launch,
 			   pid_t *ret)
 {
+	// Yama lets the agent read only its descendants, so orphans must not pass to init.
+	if (access_ptrace_scope() == YAMA_DESCENDANTS)
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_os(errno, "cannot start %s", launch->argv[0]);

@@ -3,6 +3,15 @@
 
 #include "base/error.h"
 
+// The values of kernel.yama.ptrace_scope: who may be traced, or by whom.
+enum {
+	YAMA_OFF,
+	YAMA_DESCENDANTS,
+	YAMA_ROOT_ONLY,
+	YAMA_NOBODY
+};
+
+long access_ptrace_scope(void);
 // Returns NULL if the process's /proc files can be read, which is all that sampling by perf events
 // needs.
 struct error *access_check(pid_t pid);
@@ -12,3 +21,5 @@ struct error *access_check_architecture(pid_t pid);
 struct error *access_explain_ptrace(pid_t pid, pid_t tid, int code);
 // Explains the errno of a refused perf_event_open, in a few words.
 char *access_explain_perf(int code);
+// Explains why a thread can be sampled neither by perf events nor by ptrace, from their errnos.
+char *access_explain_sampling(pid_t pid, pid_t tid, int perf_code, int ptrace_code);

@@ -88,16 +88,38 @@ static struct error *unfit_host(const char *reason)
 		reason);
 }
 
-struct error *bootstrap_agent(struct carrier *carrier, bool has_streams, bool patient, int cancel)
+// Has the far sh hand its input to another that runs as root. The first stays, so that a local one
+// can be killed like any carrier. The variables are those that the script and the agent read.
+static struct error *become_root(const struct talk *talk)
+{
+	cleanup_free char *line = xasprintf(
+		"{ echo %s in; sudo -n env EXPSH_AGENT_DIR=\"$EXPSH_AGENT_DIR\" "
+		"${SLURM_STEP_ID:+SLURM_STEP_ID=$SLURM_STEP_ID} sh -c 'echo %s root; exec sh'; exit; }\n",
+		talk->mark, talk->mark);
+	TRY(send_all(talk, line, strlen(line)));
+	cleanup_free char *logged_in = NULL;
+	TRY(read_order(talk, &logged_in));
+	cleanup_free char *is_root = NULL;
+	cleanup_error struct error *err = read_order(talk, &is_root);
+	if (!err || err->code == ECANCELED)
+		return take_ptr(err);
+	return error_new("the agent cannot start through sudo: %s\n"
+			 "  sudo=1 needs the right to run any command without a password.",
+			 err->message);
+}
+
+struct error *bootstrap_agent(struct carrier *carrier, const struct bootstrap *how, int cancel)
 {
 	cleanup_free char *mark = xasprintf("expsh-%lx-%jx", random(), (uintmax_t)clock_now());
 	struct talk talk = {
-		.carrier = carrier, .cancel = cancel, .patient = patient, .mark = mark
+		.carrier = carrier, .cancel = cancel, .patient = how->is_patient, .mark = mark
 	};
+	if (how->uses_sudo)
+		TRY(become_root(&talk));
 	size_t size = payload_agent_end - payload_agent;
 	cleanup_free char *script =
 		xasprintf("{\nmark=%s name=hostd-%s size=%zu streams=%s\n%s}\n", mark,
-			  payload_agent_hash, size, has_streams ? "--streams" : "", payload_script);
+			  payload_agent_hash, size, how->has_streams ? "--streams" : "", payload_script);
 	TRY(send_all(&talk, script, strlen(script)));
 	for (;;) {
 		cleanup_free char *order = NULL;

@@ -3,5 +3,10 @@
 
 #include "cli/fleet/transport/carrier.h"
 
-// With `patient`, a person may be answering ssh's questions, so there is no deadline.
-struct error *bootstrap_agent(struct carrier *carrier, bool has_streams, bool patient, int cancel);
+struct bootstrap {
+	bool has_streams; // descriptors 3 to 5 are the shell's standard streams
+	bool is_patient;  // a person may be answering ssh's questions, so there is no deadline
+	bool uses_sudo;
+};
+
+struct error *bootstrap_agent(struct carrier *carrier, const struct bootstrap *how, int cancel);

@@ -28,6 +28,11 @@ void transport_init(struct transport *transport)
 	pthread_mutex_init(&transport->terminal, NULL);
 }
 
+static bool uses_sudo(const struct attempt *attempt)
+{
+	return attempt->transport->uses_sudo && strcmp(attempt->host, UNPRIVILEGED_LOCAL_HOST) != 0;
+}
+
 static struct error *start_command(const struct attempt *attempt, struct strings *command,
 				   enum spawn_mode mode, struct carrier **ret)
 {
@@ -35,7 +40,11 @@ static struct error *start_command(const struct attempt *attempt, struct strings
 	strings_add(command, "sh");
 	cleanup_carrier struct carrier *carrier = NULL;
 	TRY(carrier_spawn(command, mode, streams, &carrier));
-	TRY(bootstrap_agent(carrier, streams, mode == SPAWN_ON_TERMINAL, attempt->cancel));
+	// sudo closes the streams.
+	struct bootstrap how = { .has_streams = streams && !uses_sudo(attempt),
+				 .is_patient = mode == SPAWN_ON_TERMINAL,
+				 .uses_sudo = uses_sudo(attempt) };
+	TRY(bootstrap_agent(carrier, &how, attempt->cancel));
 	*ret = take_ptr(carrier);
 	return NULL;
 }
@@ -93,7 +102,8 @@ static struct error *try_once(struct attempt *attempt, struct carrier **ret)
 		cleanup_carrier struct carrier *carrier = NULL;
 		struct error *err = ssh_session_open(&attempt->config, attempt->cancel, &carrier);
 		if (!err) {
-			TRY(bootstrap_agent(carrier, false, false, attempt->cancel));
+			struct bootstrap how = { .uses_sudo = uses_sudo(attempt) };
+			TRY(bootstrap_agent(carrier, &how, attempt->cancel));
 			*ret = take_ptr(carrier);
 			return NULL;
 		}
@@ -225,7 +235,7 @@ struct error *transport_connect(struct transport *transport, const char *host, c
 		.transport = transport, .host = host, .job = job, .cancel = cancel
 	};
 	cleanup_strings struct strings nothing = { 0 };
-	if (!strcmp(host, LOCAL_HOST))
+	if (!strcmp(host, LOCAL_HOST) || !strcmp(host, UNPRIVILEGED_LOCAL_HOST))
 		return start_command(&attempt, &nothing, SPAWN_WITH_STREAMS, ret);
 	if (transport->launcher.count)
 		return run_launcher(&attempt, ret);
@@ -241,7 +251,7 @@ bool transport_is_refusal(const struct error *err)
 {
 	static const char *const signs[] = { "resolve",	     "host key",       "Permission denied",
 					     "cannot run ",  "found no place", "ssh: Bad",
-					     "for an option" };
+					     "for an option", "through sudo" };
 	array_each(sign, signs, LENGTH(signs))
 		if (strstr(err->message, *sign))
 			return true;

@@ -12,6 +12,8 @@
 #include "base/strings.h"
 
 #define LOCAL_HOST "localhost"
+// The same machine, but never through sudo. Users cannot type the name.
+#define UNPRIVILEGED_LOCAL_HOST "this machine"
 
 // What all connections share.
 struct transport {
@@ -19,6 +21,7 @@ struct transport {
 	struct strings launcher; // a command with %h, in place of SSH
 	bool may_ask_secrets;	 // there is a terminal for passphrases
 	bool may_ask_trust;	 // and a person at it, to judge an unknown host key
+	bool uses_sudo;		 // changes only while no host is connecting
 	int streams[3];		 // for programs that are launched on this machine
 
 	sem_t handshakes;

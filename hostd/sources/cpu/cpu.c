@@ -4,6 +4,7 @@
 // it.
 #include "hostd/sources/cpu/cpu.h"
 
+#include "hostd/control/trial.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/percpu.h"
 
@@ -95,6 +96,14 @@ static void choose_mechanism(struct cpu *cpu, struct thread *thread)
 	if (cpu->source.process->wanted->nostop) {
 		cleanup_free char *refusal =
 			xasprintf("%s, and -v nostop forbids sampling by interrupts", why);
+		cpu_refuse(cpu, thread, refusal);
+		return;
+	}
+	pid_t pid = cpu->source.process->pid;
+	int ptrace_code = trial_trace_thread(pid, thread->tid);
+	if (ptrace_code) {
+		cleanup_free char *refusal =
+			access_explain_sampling(pid, thread->tid, code, ptrace_code);
 		cpu_refuse(cpu, thread, refusal);
 		return;
 	}
