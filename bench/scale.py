@@ -34,9 +34,11 @@ def connect() -> Iterator[Figure]:
         cluster.stop()
         del programs
     yield Figure(
-        f"Connecting and attaching on {HOSTS} hosts", "s", later, "pdsh true", pdsh, goal=0.5
+        f"Connecting and attaching on {HOSTS} hosts", "s", later, "pdsh true", pdsh, goal=0.25
     )
-    yield Figure("and the first time", "s", first, "pdsh true", pdsh)
+    yield Figure("and the first time", "s", first, "pdsh true", pdsh, goal=0.6)
+    size = (Path(EXPSH).parent / "hostd/payload").stat().st_size
+    yield Figure("The agent's file", "MB", size / 1e6)
 
 
 def memory(sh: Any) -> float:

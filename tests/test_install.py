@@ -90,14 +90,49 @@ def test_from_source(home, origin):
 
 
 @pytest.mark.release
-def test_the_debian_package(home):
+def test_the_debian_package(home, conda):
+    shutil.copytree(conda("sysroot_linux-64=2.28"), home / "glibc", symlinks=True)
+    sysroot = home / "glibc/x86_64-conda-linux-gnu/sysroot"
     subprocess.run(["make", "-sC", BUILD, "dist"], check=True)
     shutil.copy(max(BUILD.glob("expsh-*.tar.gz")), home)
-    as_user(
-        home, "tar xf expsh-*.gz && (cd expsh-*/ && dpkg-buildpackage -b -uc) && rm -r expsh-*/"
-    )
+    as_user(home, f"tar xf expsh-*.gz && EXPSH_SYSROOT={sysroot} expsh-*/scripts/package")
+    needed = as_user(home, "readelf -V expsh-*/hostd/worker/payload && rm -r expsh-*/")
+    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needed)) <= 28
     assert "libreadline" in as_user(home, "dpkg -x expsh_*.deb root && dpkg -f expsh_*.deb Depends")
     assert_works(home, home / "root/usr")
+
+
+@pytest.mark.release
+def test_the_oldest_sqlite(conda):
+    """The shell is built against RHEL 8's SQLite, and runs the tests of storage and views on it."""
+    sqlite = conda("sqlite=3.26")
+    Path("lib").mkdir()
+    for library in sqlite.glob("lib/libsqlite3.so*"):
+        shutil.copy(library, "lib")
+    flags = [f"SQLITE_CFLAGS=-isystem {sqlite}/include"]
+    flags.append(f"SQLITE_LIBS=-L{Path.cwd()}/lib -Wl,-rpath,{Path.cwd()}/lib -lsqlite3")
+    folder = Path("build").resolve()
+    subprocess.run([ROOT / "scripts/build", folder, "--enable-werror", *flags], check=True)
+    version = subprocess.check_output(
+        [folder / "expsh", "-e", "expCreate", "-e", "sql 'SELECT sqlite_version()'"], text=True
+    )
+    assert "3.26." in version
+    names = "storage sql views compare export releases metrics imports openss damage".split()
+    tests = [path for name in names for path in ROOT.glob(f"tests/test_{name}*.py")]
+    subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "--basetemp", "/tmp/expsh-test-sqlite", *tests],
+        env={**os.environ, "EXPSH_BUILD": str(folder)},
+        check=True,
+    )
+
+
+def test_configure_names_what_is_too_old():
+    Path("sqlite3.pc").write_text("Name: SQLite\nDescription: old\nVersion: 3.7.17\n")
+    result = subprocess.run(
+        [ROOT / "configure"], env={**os.environ, "PKG_CONFIG_PATH": "."}, capture_output=True, text=True
+    )
+    assert result.returncode
+    assert "sqlite3 3.7.17 is too old: expsh needs sqlite3 >= 3.26" in result.stderr
 
 
 def test_configure_names_the_package():
