@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from common import Figure, duration, medians, quietly, shell
-from harness import Cluster, Program, Shell
+from harness import EXPSH, Cluster, Program, Shell
 
 HOSTS = 200
 

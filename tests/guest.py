@@ -39,7 +39,6 @@ SAFETY = [
     "harm::the_owners_stop_is_respected",
     "harm::main_thread_has_exited",
     "harm::children_are_unharmed",
-    "harm::exec 1",
 ]
 BREAKPOINTS = [
     "breakpoints::one_hit_stops_every_thread_on_every_host",
@@ -69,7 +68,7 @@ CHOICES = {
         None: ["guest::what_works_*", "guest::pr_set_ptracer_*", "guest::a_launched_*"],
         Settings(0, 2): [
             *cases("user", *SAFETY, *BREAKPOINTS, *IO, *STACKS),
-            "harm::execs_while_threads_are_being_seized[user]",
+            "harm::exec[user-1]",
             "harm::hardware_breakpoints_survive_the_death_of_all[*]",
             "exec_lock::*[real-*]",
             "pcsamp::total_is_the_kernels[user-forks-*]",
@@ -82,6 +81,7 @@ CHOICES = {
         Settings(0, 3): [
             *cases("noperf", *SAFETY, *BREAKPOINTS, *STACKS),
             "harm::guardian_lifts_software_breakpoints",
+            "harm::execs_while_threads_are_being_seized[user]",
             "pcsamp::total_is_the_kernels[noperf-forks-*]",
             "pcsamp::library_loaded_later[noperf]",
         ],

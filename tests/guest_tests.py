@@ -31,7 +31,12 @@ def assert_counts_io(sh, program):
     sh("expAttach -t 0 io")
     for _ in range(3):
         program.order()
-    assert by(sh("expView io -v calls"), "call", "calls")["write"] == 3
+
+    def writes():
+        return by(sh("expView io -v calls"), "call", "calls").get("write", 0)
+
+    until(lambda: writes() >= 3, "the last write to return")
+    assert writes() == 3
 
 
 def assert_stops(sh, program, perf):
@@ -99,6 +104,7 @@ def test_pr_set_ptracer_is_a_remedy(sh, start, host, scope, paranoid):
 @pytest.mark.parametrize("scope, paranoid", [(1, 2), (1, 3)])
 def test_a_launched_programs_orphans_work_in_full(sh, host, scope, paranoid):
     """Yama goes by descent, which a process loses when its parent ends."""
+    of_the_host = host.pids("sleep")
     script = "(sleep 600 | /srv/bin/split &); exec sleep 600"
     sh(f"""expCreate -h host1 -f "sh -c '{script}'" """)
     sh("expGo &")
@@ -115,7 +121,7 @@ def test_a_launched_programs_orphans_work_in_full(sh, host, scope, paranoid):
     assert sh("wait")[0]["pid"] == orphan
     assert not sh("expStatus")[0]["gaps"]
     assert sh.end() == 0
-    until(lambda: not host.pids("split", "sleep"), "the launched programs to be ended")
+    until(lambda: host.pids("split", "sleep") == of_the_host, "the launched programs to be ended")
 
 
 @pytest.mark.parametrize("scope, paranoid, account", [(0, 2, "user"), (0, 3, "noperf")])

@@ -6,10 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import EXPSH, ROOT, USER_ID, Shell, by
+from harness import ROOT, USER_ID, Shell, by
 
 pytestmark = pytest.mark.once  # with sanitizers, the agent needs this machine's libraries
-BUILD = Path(EXPSH).parent
 ENTER = f"""
 for folder in proc dev sys; do mount --rbind /$folder root/$folder; done
 exec chroot --userspec={USER_ID}:{USER_ID} root $0
@@ -83,8 +82,8 @@ def test_a_host_with_glibc_2_28(open_shell, started, root, conda):
     error = assert_only_plugins_are_missing(open_shell(*LAUNCHER), "its glibc is older")
     assert "--with-agent-sysroot" in error
 
-    subprocess.run(["cp", "-a", BUILD, "build"], check=True)
-    subprocess.run(["make", "-sC", "build", f"AGENT_SYSROOT={sysroot}", "expsh"], check=True)
+    options = ["--enable-werror", f"--with-agent-sysroot={sysroot}"]
+    subprocess.run([ROOT / "scripts/build", Path("build").resolve(), *options], check=True)
     started.append(sh := Shell(*LAUNCHER, program="build/expsh"))
     assert_profiles(sh, "sockets")
     assert sh("expView sockets")

@@ -146,20 +146,26 @@ def running(slurm, name):
 
 @pytest.mark.parametrize(
     "allocation",
-    ["salloc -w host[2-3] -N2", "srun -w host[2-3] -N2 --pty bash", "srun --mpi=pmi2 -w host[2-3] -N2 --pty bash"],
+    [
+        "salloc -w host[2-3] -N2 -O",
+        "srun -w host[2-3] -N2 -O --pty bash",
+        "srun --mpi=pmi2 -w host[2-3] -N2 -O --pty bash",
+    ],
     ids=["salloc", "srun", "pmi"],
 )
 def test_an_interactive_shell_is_no_rank(slurm, login, started, allocation):
     sh = login()
     terminal = Lines(as_user(slurm, "SHELL=/bin/bash", "script", "-qc", allocation, "/dev/null"))
     started.append(terminal)
-    terminal.send("tail -f /dev/null & srun --overlap -N1 -n2 -w host3 --mpi=none sleep 1000")
+    step = "srun --overlap -O -N1 -n2 -w host3 --mpi=none sleep 1000"
+    terminal.send(f"tail -f /dev/null & {step}; kill $!; exit")
     until(lambda: len(slurm.host(3).run("pgrep -u user -x sleep; true").split()) == 2)
     job = slurm.host(1).run("squeue -h -o %A").strip()
     rows = sh(f"list -v pids -j {job}")
     ranked = [(row["rank"], row["host"], row["name"]) for row in rows if row["rank"] is not None]
     assert sorted(ranked) == [(0, "host3", "sleep"), (1, "host3", "sleep")]
-    assert "bash" not in by(rows, "name")
+    assert "bash" not in by(rows, "name", "pid")
+    slurm.host(3).kill(*(row["pid"] for row in rows if row["name"] == "sleep"))
 
 
 @pytest.mark.parametrize(
@@ -182,7 +188,7 @@ def test_each_node_is_reached_through_its_own_job(slurm, login, options, script)
         assert by(sh("list -v pids"), "host", "name") == {"host2": "tail", "host3": "tail"}
         part = slurm.host(1).run("squeue -h -o %i -w host3").strip()
         assert [row["host"] for row in sh(f"list -v pids -j {part}")] == ["host3"]
-        sh("expSave -v overwrite -f parts.expdb")
+        sh("expSave -v force -f parts.expdb")
         assert sh.end() == 0
         sh = login()
         sh("expRestore parts.expdb")
@@ -290,7 +296,7 @@ def test_intel_mpi(slurm, login, conda):
     sh(f"expCreate -f '{launch} 25' mpi")
     assert by(sh("list -v ranks"), "rank", "host") == hosts
     assert sh("expGo")[0]["status"] == 0
-    assert sh("expView mpi where caller == \"agree\"")[0]["function"].endswith("MPI_Allreduce")
+    assert sh('expView mpi where caller == "agree"')[0]["function"].endswith("MPI_Allreduce")
 
     script = f"env {' '.join(variables)} {launch} -1"
     job = submit(slurm, "-N2 -n4 -w host[2-3]", script, "ranks.intel", 3)

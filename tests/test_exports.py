@@ -122,10 +122,12 @@ def test_sql(sh, stacks):
         {"a": 1, "a:2": "00ff", "b": None, "c": None}
     ]
 
+    # Before 3.27, SQLite has no VACUUM INTO.
+    (version,) = sh("sql 'SELECT sqlite_version()'")[0].values()
     for statement in [
         "DELETE FROM texts",
         "ATTACH 'other.db' AS other",
-        "VACUUM INTO 'other.db'",
+        "VACUUM" if version.startswith("3.26.") else "VACUUM INTO 'other.db'",
         "PRAGMA user_version = 9",
         "CREATE TEMP TABLE t(a)",
         "BEGIN",

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -117,7 +118,7 @@ def test_the_oldest_sqlite(conda):
         [folder / "expsh", "-e", "expCreate", "-e", "sql 'SELECT sqlite_version()'"], text=True
     )
     assert "3.26." in version
-    names = "storage sql views compare export releases metrics imports openss damage".split()
+    names = "storage live_file view exports releases metrics import openss kinds hostile".split()
     tests = [path for name in names for path in ROOT.glob(f"tests/test_{name}*.py")]
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "--basetemp", "/tmp/expsh-test-sqlite", *tests],
@@ -129,7 +130,10 @@ def test_the_oldest_sqlite(conda):
 def test_configure_names_what_is_too_old():
     Path("sqlite3.pc").write_text("Name: SQLite\nDescription: old\nVersion: 3.7.17\n")
     result = subprocess.run(
-        [ROOT / "configure"], env={**os.environ, "PKG_CONFIG_PATH": "."}, capture_output=True, text=True
+        [ROOT / "configure"],
+        env={**os.environ, "PKG_CONFIG_PATH": "."},
+        capture_output=True,
+        text=True,
     )
     assert result.returncode
     assert "sqlite3 3.7.17 is too old: expsh needs sqlite3 >= 3.26" in result.stderr

@@ -8,6 +8,8 @@ from harness import ROOT
 
 @pytest.mark.once
 def test_stock_debian():
-    result = subprocess.run([ROOT / "scripts/test-kernels", "--short"], capture_output=True, text=True)
+    result = subprocess.run(
+        [ROOT / "scripts/test-kernels", "--short"], capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     assert " passed" in result.stdout

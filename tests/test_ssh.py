@@ -164,10 +164,13 @@ def test_settings_as_an_older_ssh_prints_them(cluster, open_shell, configure, mo
 
 def test_another_key_for_the_hosts_address(cluster, open_shell, configure):
     keys = [line.split(None, 1)[1] for line in (cluster.folder / "known_hosts").open()]
-    Path("known").write_text(f"nickname {keys[0]}{cluster.host().address} {keys[2]}")
-    settings = f"UserKnownHostsFile {Path.cwd()}/known\nHostKeyAlias nickname\nCheckHostIP"
-    assert transport(open_shell(config=configure(f"{settings} no"))) == "libssh2"
-    sh = open_shell(config=configure(f"{settings} yes\nStrictHostKeyChecking yes"))
+    Path("known").write_text(f"host1 {keys[0]}{cluster.host().address} {keys[2]}")
+    # ssh checks the address only of a host that is known by name.
+    with_names = f'mount --bind {cluster.shared}/hosts /etc/hosts; exec "$@"'
+    prefix = ["unshare", "-m", "sh", "-c", with_names, "sh"]
+    settings = f"UserKnownHostsFile {Path.cwd()}/known\nHostName host1\nCheckHostIP"
+    assert transport(open_shell(config=configure(f"{settings} no"), prefix=prefix)) == "libssh2"
+    sh = open_shell(config=configure(f"{settings} yes\nStrictHostKeyChecking yes"), prefix=prefix)
     assert "host key" in sh.fails("expCreate -h host1")
 
 
@@ -202,18 +205,22 @@ def test_a_new_sshd_that_is_busy_or_gives_a_penalty(
     open_shell, configure, second_port, second_sshd, conda, cluster
 ):
     shutil.copytree(conda("openssh=10.2p1"), cluster.shared / "openssh", symlinks=True)
+    own_var = "mount -t tmpfs -o mode=755 tmpfs /var; mkdir /var/empty"
     second_sshd(
-        "-o MaxStartups=4 -o PerSourcePenalties=authfail:60",
+        # With a plain MaxStartups=4, this sshd ends itself at the fifth connection.
+        "-o MaxStartups=4:100:30 -o PerSourcePenalties=noauth:60",
+        "-E /srv/openssh/log -o LogLevel=VERBOSE",
         "-o SshdSessionPath=/srv/openssh/libexec/sshd-session",
         "-o SshdAuthPath=/srv/openssh/libexec/sshd-auth",
-        sshd="/srv/openssh/bin/sshd",
+        sshd=f"""unshare -m sh -c '{own_var}; exec "$0" "$@"' /srv/openssh/bin/sshd""",
     )
     sh = open_shell(config=second_port)
     sh("expCreate -h node[01-24]")
     assert [row["transport"] for row in sh("list -v hosts")] == ["libssh2"] * 24
     sh.fails("expCreate -h nobody@node1")
+    until(lambda: "active penalty" in (cluster.shared / "openssh/log").read_text())
     assert "PerSourcePenalties" in sh.fails("expCreate -h node99")
-    assert sh.end() == 0
+    assert sh.end() == 1
 
 
 def test_unknown_changed_and_revoked_keys(cluster, open_shell, configure):

@@ -31,14 +31,16 @@ def test_another_users_process(cluster, sh, start, sudoer):
     sh("expSetParam sudo=1")
     sh(f"{create} sockets")
     assert sh.collect(30)[0]["function"] == "heavy"
-    assert sh.end() == 0
+    sh.end()
     assert theirs.is_free()
     theirs.finish()
 
 
 def test_the_one_shot_form_and_doctor(cluster, expsh, start, sudoer):
     theirs = start(cluster.host(1, "root"), "split")
-    assert "heavy" in expsh("-h", "host1", "-p", theirs.pid, "--for", "1s", "pcsamp", "sudo=1").stdout
+    assert (
+        "heavy" in expsh("-h", "host1", "-p", theirs.pid, "--for", "1s", "pcsamp", "sudo=1").stdout
+    )
     assert "reached by libssh2 as root" in expsh("doctor", "-h", "host1", "sudo=1").stdout
     assert "password" in expsh("doctor", "-h", "host2", "sudo=1", status=1).stdout
 

@@ -1,6 +1,7 @@
 // doctor: what works on each host, by which mechanism, and the remedy for what does not.
 #include "cli/actions/sudo_param.h"
 #include "cli/experiment/join.h"
+#include "cli/fleet/folded.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/carrier.h"
 #include "cli/shell/shell.h"

@@ -1,7 +1,7 @@
 // expStatus: a summary of an experiment.
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/runstate.h"
-#include "cli/fleet/hostlist.h"
+#include "cli/fleet/folded.h"
 #include "cli/lists/lists.h"
 #include "cli/shell/shell.h"
 #include "cli/views/tables/units.h"

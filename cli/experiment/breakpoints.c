@@ -6,7 +6,7 @@
 
 #include "cli/experiment/runstate.h"
 #include "cli/experiment/workspace.h"
-#include "cli/fleet/hostlist.h"
+#include "cli/fleet/folded.h"
 #include "cli/fleet/transport/carrier.h"
 
 struct breakpoint *breakpoints_find(const struct experiment *experiment, uint32_t id)

@@ -4,6 +4,7 @@
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/rank_arrivals.h"
 #include "cli/experiment/runstate.h"
+#include "cli/fleet/folded.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/slurm.h"
 #include "protocol/launchers.h"

@@ -3,7 +3,7 @@
 
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/workspace.h"
-#include "cli/fleet/hostlist.h"
+#include "cli/fleet/folded.h"
 
 struct error *runstate_check_may_stop(const struct experiment *experiment, const char *what)
 {

@@ -30,9 +30,10 @@ static struct error *check_can_let_go(const struct experiment *experiment)
 		if ((*member)->state != MEMBER_ATTACHED)
 			continue;
 		if ((*member)->launched)
-			return error_new("changing sudo would let go of the program that "
-					 "experiment %u has launched\n  Close that experiment first.",
-					 experiment->id);
+			return error_new(
+				"changing sudo would let go of the program that "
+				"experiment %u has launched\n  Close that experiment first.",
+				experiment->id);
 		if (experiment->runstate.stop)
 			return error_new("changing sudo would end the pause of experiment %u\n"
 					 "  Continue it with expGo first.",
@@ -89,9 +90,10 @@ static struct error *replace_agents(struct workspace *workspace, bool on,
 		struct experiment *experiment = workspace->experiments[i];
 		cleanup_error struct error *failure = attach_again(experiment, &attached[i]);
 		if (failure)
-			strings_addf(&workspace->fleet->warnings,
-				     "experiment %u is detached: %s\n  expEnable attaches it again.",
-				     experiment->id, failure->message);
+			strings_addf(
+				&workspace->fleet->warnings,
+				"experiment %u is detached: %s\n  expEnable attaches it again.",
+				experiment->id, failure->message);
 	}
 	return err;
 }

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "cli/fleet/folded.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/slurm.h"
 #include "db/query/catalog.h"

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "cli/fleet/folded.h"
 #include "cli/fleet/hostlist.h"
 
 #define QUIET (500 * MILLISECOND)

@@ -3,7 +3,7 @@
 
 #include <utlist.h>
 
-#include "cli/fleet/hostlist.h"
+#include "cli/fleet/folded.h"
 
 // A host that is gone is noticed sooner, by its heartbeat. This is for one that is merely stuck.
 #define REPLY_TIMEOUT (120 * SECOND)

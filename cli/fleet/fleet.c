@@ -3,8 +3,8 @@
 
 #include <sys/resource.h>
 
+#include "cli/fleet/folded.h"
 #include "cli/fleet/host.h"
-#include "cli/fleet/hostlist.h"
 
 #define GOODBYE_TIME (7 * SECOND)
 

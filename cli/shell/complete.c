@@ -38,7 +38,7 @@ static void complete_hosts(const struct shell *shell, struct strings *ret)
 {
 	hash_each(host, shell->fleet.hosts)
 		if (strcmp(host->name, UNPRIVILEGED_LOCAL_HOST) != 0)
-		strings_add(ret, host->name);
+			strings_add(ret, host->name);
 	cleanup_free char *path =
 		file_expand_home(shell->fleet.transport.ssh_config ?: "~/.ssh/config");
 	cleanup_fclose FILE *file = fopen(path, "re");

@@ -6,7 +6,7 @@
 #include "base/expr.h"
 #include "cli/common/text.h"
 #include "cli/experiment/experiment.h"
-#include "cli/fleet/hostlist.h"
+#include "cli/fleet/folded.h"
 #include "cli/views/rows.h"
 #include "cli/views/tables/units.h"
 #include "db/query/filter.h"

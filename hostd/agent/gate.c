@@ -12,8 +12,9 @@
 // output is hidden, since it would say that the sleep was killed.
 #define GATE                                                                                       \
 	"{ agent=$(exec /bin/sh -c 'echo \"$0 $$ $1\" >&3; exec sleep 120' \"$0 %s $$\" "          \
-	"\"%s $SLURM_JOB_ID\"); } 3>&2 2>/dev/null; " \
-	"[ -n \"$agent\" ] && [ -x /proc/$agent/exe ] && exec /proc/$agent/exe --gate $agent \"$@\"; " \
+	"\"%s $SLURM_JOB_ID\"); } 3>&2 2>/dev/null; "                                              \
+	"[ -n \"$agent\" ] && [ -x /proc/$agent/exe ] && exec /proc/$agent/exe --gate $agent "     \
+	"\"$@\"; "                                                                                 \
 	"exec \"$@\""
 
 // What the launcher's command line says.

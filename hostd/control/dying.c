@@ -75,7 +75,8 @@ void dying_init(struct tracer *tracer)
 {
 	tracer->has_coarse_exec_lock = exec_lock_is_coarse();
 	if (tracer->has_coarse_exec_lock)
-		exec_lock_start_helper(&(struct exec_lock_user){ tracer, on_wait, has_ended_early });
+		exec_lock_start_helper(
+			&(struct exec_lock_user){ tracer, on_wait, has_ended_early });
 }
 
 void dying_note_consult(struct target *target)

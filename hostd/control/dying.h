@@ -1,5 +1,5 @@
-// Lets dying threads go out of turn, where an exec waits for them while the tracer or the agent waits
-// for the exec. That can happen only before Linux 5.7: see hostd/kernel/exec_lock.h.
+// Lets dying threads go out of turn, where an exec waits for them while the tracer or the agent
+// waits for the exec. That can happen only before Linux 5.7: see hostd/kernel/exec_lock.h.
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +13,6 @@ void dying_init(struct tracer *tracer);
 void dying_note_consult(struct target *target);
 // Lets the exiting threads go if they have waited long for an agent that is blocked.
 void dying_check_agent(struct target *target);
-// Handles the ends of the threads that were let go. Until then no other report may be taken: it could
-// be from the new program, under the id of the old one's first thread.
+// Handles the ends of the threads that were let go. Until then no other report may be taken: it
+// could be from the new program, under the id of the old one's first thread.
 void dying_report_ends(struct tracer *tracer);

@@ -23,7 +23,7 @@ struct shield {
 	int64_t tracing_expected_until;
 	int64_t next_review;
 	uint64_t reaped_faults; // at the last look; it grows with each child that has ended
-	int stops_left; // how many more stops of waiters are allowed before the next review
+	int stops_left;		// how many more stops of waiters are allowed before the next review
 };
 
 // The shield's knowledge of one thread.

@@ -56,9 +56,9 @@ struct target {
 	size_t stop_signalled; // threads whose hardware breakpoints send SIGSTOP
 	size_t followed_waits; // threads with wait.followed
 	struct shield shield;
-	int64_t next_review; // of hardware breakpoints
+	int64_t next_review;	 // of hardware breakpoints
 	int64_t agent_check_due; // for dying.c; 0 unless an exiting thread may be waiting
-	unsigned void_answers; // that the agent owes to a first thread which has gone
+	unsigned void_answers;	 // that the agent owes to a first thread which has gone
 	UT_hash_handle hh;
 };
 

@@ -77,6 +77,15 @@ static bool is_from_interactive_shell(pid_t pid, const char *variable, const cha
 	return shells_value && !strcmp(shells_value, value);
 }
 
+// Such a task may have inherited another launcher's variables, but Slurm's own are fresh.
+static bool is_task_of_slurm(pid_t pid)
+{
+	struct task_stat stat;
+	char parent[16];
+	return task_stat(pid, pid, &stat) && task_name(stat.parent, stat.parent, parent) &&
+	       !strcmp(parent, "slurmstepd");
+}
+
 // Returns -1 if no launcher has given the process a rank.
 static int32_t find_rank(pid_t pid, const struct buffer *environment)
 {
@@ -99,7 +108,8 @@ static int32_t find_rank(pid_t pid, const struct buffer *environment)
 		uint32_t rank;
 		if (!value || !id_parse(value, &rank))
 			continue;
-		if (is_batch_script && starts_with(*variable, "SLURM_"))
+		bool is_slurms = starts_with(*variable, "SLURM_");
+		if (is_slurms ? is_batch_script : is_task_of_slurm(pid))
 			continue;
 		if (!is_from_interactive_shell(pid, *variable, value))
 			return (int32_t)rank;

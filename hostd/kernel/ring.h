@@ -49,8 +49,8 @@ struct records {
 	size_t count;
 };
 
-// Returns how many bytes of rings this process may map: the user's allowance for each CPU, which all
-// of the user's processes share, and its own limit of locked memory. SIZE_MAX means no limit.
+// Returns how many bytes of rings this process may map: the user's allowance for each CPU, which
+// all of the user's processes share, and its own limit of locked memory. SIZE_MAX means no limit.
 size_t ring_memory_limit(void);
 // Pages must be a power of two. The ring keeps the event alive, so its descriptor may be closed.
 // Returns 0, or an errno: ENOMEM when over the limit of locked memory.

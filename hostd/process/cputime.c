@@ -23,7 +23,8 @@ static bool is_another_thread(const struct process *process, const struct thread
 	return thread->tid == process->pid && cputime->clock && gain > most;
 }
 
-// Reads the schedule, as fresh as the kernel will give it, and notes whether the thread is on a CPU.
+// Reads the schedule, as fresh as the kernel will give it, and notes whether the thread is on a
+// CPU.
 static bool read_schedule(pid_t pid, struct thread *thread, struct schedule *ret)
 {
 	struct tickless_thread *own = &thread->tickless;
@@ -70,7 +71,8 @@ static int64_t tickless_reading(struct process *process, struct thread *thread)
 	bool has_kept_cpu = before.was_on_cpu && own->was_on_cpu && before.runs == own->runs;
 	if (has_kept_cpu)
 		return MAX(MIN(most, schedule.runtime + LONGEST_STANDSTILL), schedule.runtime);
-	// The kernel's figure must catch up with an estimate, unless an exec has replaced the thread.
+	// The kernel's figure must catch up with an estimate, unless an exec has replaced the
+	// thread.
 	bool is_behind = schedule.runtime < thread->reading && own->runs >= before.runs &&
 			 thread->reading - schedule.runtime <= LONGEST_STANDSTILL;
 	return is_behind ? thread->reading : schedule.runtime;

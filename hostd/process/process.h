@@ -11,8 +11,8 @@ struct tickless_thread {
 	uint64_t runs;	 // how often it had been given a CPU at the last reading
 	int64_t read_at; // the time of that reading
 	bool was_on_cpu;
-	// The kernel's figure when the collectors started, if the thread was on a CPU. That figure may
-	// have been a second old. 0 once the kernel has given a newer one.
+	// The kernel's figure when the collectors started, if the thread was on a CPU. That figure
+	// may have been a second old. 0 once the kernel has given a newer one.
 	int64_t stale_start;
 };
 

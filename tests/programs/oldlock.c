@@ -1,6 +1,6 @@
-// oldlock COMMAND...: runs a command, as user 4242, as if the kernel were older than 5.7. uname says
-// so, and process_vm_readv, process_vm_writev and perf_event_open first wait for the lock that an
-// exec holds while the process's other threads die. Must be started by root.
+// oldlock COMMAND...: runs a command, as user 4242, as if the kernel were older than 5.7. uname
+// says so, and process_vm_readv, process_vm_writev and perf_event_open first wait for the lock that
+// an exec holds while the process's other threads die. Must be started by root.
 //
 // A seccomp filter hands those calls to a supervisor. The supervisor waits for that very lock by a
 // PTRACE_SEIZE which, since it runs as another user, then fails.

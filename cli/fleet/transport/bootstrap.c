@@ -92,10 +92,11 @@ static struct error *unfit_host(const char *reason)
 // can be killed like any carrier. The variables are those that the script and the agent read.
 static struct error *become_root(const struct talk *talk)
 {
-	cleanup_free char *line = xasprintf(
-		"{ echo %s in; sudo -n env EXPSH_AGENT_DIR=\"$EXPSH_AGENT_DIR\" "
-		"${SLURM_STEP_ID:+SLURM_STEP_ID=$SLURM_STEP_ID} sh -c 'echo %s root; exec sh'; exit; }\n",
-		talk->mark, talk->mark);
+	cleanup_free char *line =
+		xasprintf("{ echo %s in; sudo -n env EXPSH_AGENT_DIR=\"$EXPSH_AGENT_DIR\" "
+			  "${SLURM_STEP_ID:+SLURM_STEP_ID=$SLURM_STEP_ID} sh -c 'echo %s root; "
+			  "exec sh'; exit; }\n",
+			  talk->mark, talk->mark);
 	TRY(send_all(talk, line, strlen(line)));
 	cleanup_free char *logged_in = NULL;
 	TRY(read_order(talk, &logged_in));
@@ -117,9 +118,9 @@ struct error *bootstrap_agent(struct carrier *carrier, const struct bootstrap *h
 	if (how->uses_sudo)
 		TRY(become_root(&talk));
 	size_t size = payload_agent_end - payload_agent;
-	cleanup_free char *script =
-		xasprintf("{\nmark=%s name=hostd-%s size=%zu streams=%s\n%s}\n", mark,
-			  payload_agent_hash, size, how->has_streams ? "--streams" : "", payload_script);
+	cleanup_free char *script = xasprintf("{\nmark=%s name=hostd-%s size=%zu streams=%s\n%s}\n",
+					      mark, payload_agent_hash, size,
+					      how->has_streams ? "--streams" : "", payload_script);
 	TRY(send_all(&talk, script, strlen(script)));
 	for (;;) {
 		cleanup_free char *order = NULL;

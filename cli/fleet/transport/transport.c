@@ -249,8 +249,8 @@ struct error *transport_connect(struct transport *transport, const char *host, c
 
 bool transport_is_refusal(const struct error *err)
 {
-	static const char *const signs[] = { "resolve",	     "host key",       "Permission denied",
-					     "cannot run ",  "found no place", "ssh: Bad",
+	static const char *const signs[] = { "resolve",	      "host key",	"Permission denied",
+					     "cannot run ",   "found no place", "ssh: Bad",
 					     "for an option", "through sudo" };
 	array_each(sign, signs, LENGTH(signs))
 		if (strstr(err->message, *sign))

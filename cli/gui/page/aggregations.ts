@@ -37,7 +37,9 @@ export class Aggregations implements Panel {
   readonly element = make("div");
 
   async load({ place, collector, ask }: Scene): Promise<() => void> {
-    const view = await ask(narrow(collector.aggregations ?? collector.activity, { ...place, metric: "" }));
+    const view = await ask(
+      narrow(collector.aggregations ?? collector.activity, { ...place, metric: "" }),
+    );
     const rows = view.rows.filter((row) =>
       keyOf(row).toLowerCase().includes(place.search.toLowerCase()),
     );

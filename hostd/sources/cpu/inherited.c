@@ -21,8 +21,8 @@ bool inherited_open(struct cpu *cpu)
 		return false;
 	const struct process *process = cpu->source.process;
 	struct sampling settings = cpu_perf_settings(cpu);
-	cpu->inherited.events =
-		percpu_open(HASH_COUNT(process->threads), &process->facilities->cpu_rings, &settings);
+	cpu->inherited.events = percpu_open(HASH_COUNT(process->threads),
+					    &process->facilities->cpu_rings, &settings);
 	if (!cpu->inherited.events)
 		return false;
 	cpu_note_fill_time(cpu, cpu_rings_fill_time(cpu->inherited.events->rings));
