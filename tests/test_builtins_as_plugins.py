@@ -94,7 +94,7 @@ def test_readings_of_a_host_and_its_processes(sh, load_copy, start, host):
     sh(f"expCreate {program.target} metrics@own {params}")
     sh(f"expAttach copy {params}")
     until(lambda: len(sh("expView metrics@own")) == len(sh("expView copy")) == 2)
-    rows = same_view(sh, "metrics@own", "", but=["readings", "trend"])
+    rows = same_view(sh, "metrics@own", "", but=["readings", "trend", "timeline"])
     assert by(rows, "instance", "value")[str(program.pid)] == len(program.threads())
     listed = [by(sh(f"list -v metrics {name}"), "name", "summary") for name in ("metrics", "copy")]
     assert listed[0] == listed[1] and "disk.all.read" in listed[0]

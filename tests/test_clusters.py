@@ -1,13 +1,12 @@
 """Real Slurm and MPI, with host1 as the login node."""
 
-import os
 import re
 import shutil
 import subprocess
 from contextlib import contextmanager
 
 import pytest
-from harness import EXPSH, ROOT, Cluster, Lines, Shell, by, until
+from harness import ROOT, Cluster, Lines, Shell, by, until
 
 MPI = ["OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_pml=ob1", "UCX_TLS=tcp"]
 

@@ -138,6 +138,7 @@ def slow_link(cluster, host):
     host.run("tc qdisc del dev eth0 root")
 
 
+@pytest.mark.once  # libssh2 1.10 itself leaks 51 bytes at each exchange
 def test_new_keys_on_a_full_link(open_shell, second_port, second_sshd, slow_link, host):
     second_sshd("-o RekeyLimit=64K")
     sh = open_shell(config=second_port)

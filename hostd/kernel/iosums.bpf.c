@@ -255,7 +255,7 @@ static __always_inline void name_as_given(struct task_struct *task, __u64 path, 
 	asm volatile("" : "+r"(length)); // the verifier must see the mask
 	length &= IO_NAME_SIZE - 1;
 	__builtin_memset(name->text + length, 0, sizeof(__u64));
-	state->file.id = hash_latest_name(length);
+	state->file.id = hash_latest_name((long)length);
 	if (!bpf_map_lookup_elem(&names, &state->file))
 		publish(&state->file, name);
 }
