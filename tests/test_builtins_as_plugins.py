@@ -32,7 +32,7 @@ def load_copy(sh, support, tmp_path):
     def load_copy(name, sources):
         path = tmp_path / "copy.so"
         subprocess.run(
-            ["cc", "-shared", *FLAGS, f"-DBUILTIN=collector_{name}", '-DNAME="copy"']
+            ["cc", "-shared", *FLAGS, f"-DBUILTIN=collector_{name}", '-DCOPY_NAME="copy"']
             + [ROOT / "tests/plugins/renamed.c", *(ROOT / "collectors").glob(sources), support]
             + ["-Wl,--no-undefined,--as-needed", "-ljansson", "-lpcre2-8", "-lm", "-o", path],
             check=True,
