@@ -81,7 +81,7 @@ def test_readings_of_a_command(sh, load_copy):
     sh(f"expCreate -h host1 status {params}")
     sh(f"expAttach -h host1 copy {params}")
     until(lambda: sh("expView status -m done") and sh("expView copy -m done"))
-    rows = same_view(sh, "status", "", but=["readings", "trend"])
+    rows = same_view(sh, "status", "", but=["readings", "trend", "timeline"])
     assert by(rows, "metric", "value") == {"depth": 7, "done": 0}
     assert "as the command gave their name twice" in sh.warnings
     assert mechanisms(sh) == [["a command"], ["a command"]]
