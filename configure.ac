@@ -7,6 +7,7 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AM_PROG_AS
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_CHECK_TOOL([STRIP], [strip])

@@ -407,8 +407,14 @@ struct error *expr_parse(const char *text, const struct expr_variable *variables
 	TRY(parse_choice(&parser, &expr));
 	if (*parser.next)
 		return expected(&parser, "an operator");
+	expr->source = xstrdup(text);
 	*ret = take_ptr(expr);
 	return NULL;
+}
+
+const char *expr_source(const struct expr *expr)
+{
+	return expr->source;
 }
 
 struct error *expr_parse_condition(const char *text, const struct expr_variable *variables,
@@ -449,5 +455,6 @@ void expr_free(struct expr *expr)
 		expr_free(*operand);
 	if (expr->operation == LITERAL && expr->type == EXPR_TEXT)
 		free((char *)expr->value.text);
+	free(expr->source);
 	free(expr);
 }

@@ -45,6 +45,8 @@ struct error *expr_parse(const char *text, const struct expr_variable *variables
 struct error *expr_parse_condition(const char *text, const struct expr_variable *variables,
 				   struct expr **ret);
 enum expr_type expr_type(const struct expr *expr);
+// Returns the text that a whole expression was parsed from.
+const char *expr_source(const struct expr *expr);
 bool expr_uses(const struct expr *expr, size_t variable);
 // Returns whether the outermost operator is &&, and then gives its two sides.
 bool expr_split(const struct expr *expr, const struct expr **left, const struct expr **right);

@@ -40,6 +40,7 @@ struct expr {
 	// signed.
 	union expr_value value;
 	struct expr *operands[3]; // those that are not needed are NULL
+	char *source;		  // only in the root
 };
 
 static inline bool operation_is_glob(enum operation operation)

@@ -4,7 +4,8 @@
 #include <string.h>
 
 static const struct expsh_param params[] = {
-	{ "stacks", "0", "1 records who makes each call, by ptrace even with root", 0, 1 },
+	{ "stacks", "0", "1 records who makes each call", 0, 1 },
+	{ "metadata", "0", "1 also records stat, unlink and their kin, and offsets", 0, 1 },
 	{ 0 },
 };
 
@@ -18,6 +19,8 @@ static const struct expsh_field fields[] = {
 	{ "bytes", "bytes", EXPSH_INT, EXPSH_SUM, "bytes moved" },
 	{ "seconds", "ns", EXPSH_INT, EXPSH_SUM, "time in calls" },
 	{ "failed", "count", EXPSH_INT, EXPSH_SUM, "calls that failed" },
+	{ "access", "", EXPSH_TEXT, EXPSH_KEY, "with metadata=1: sequential or random" },
+	{ "offset", "bytes", EXPSH_INT, EXPSH_BUCKET, "with metadata=1: where in the file" },
 	{ 0 },
 };
 
@@ -30,8 +33,12 @@ static const struct expsh_view views[] = {
 
 static int start(struct expsh_run *run)
 {
-	return run->agent->watch_io(run) ||
-	       (run->agent->number(run, "stacks") && run->agent->want_stacks(run));
+	const struct expsh_agent *agent = run->agent;
+	if (agent->watch_io(run))
+		return -1;
+	if (agent->number(run, "metadata") && agent->watch_metadata(run))
+		return -1;
+	return agent->number(run, "stacks") && agent->want_stacks(run);
 }
 
 static int on_syscall(struct expsh_run *run, const struct expsh_event *event)
@@ -47,6 +54,8 @@ static int on_syscall(struct expsh_run *run, const struct expsh_event *event)
 		{ .i = event->bytes < 0 ? 0 : event->bytes },
 		{ .i = event->duration },
 		{ .i = failed ? event->count : 0 },
+		{ .s = event->access },
+		{ .i = event->offset },
 	};
 	return run->agent->emit(run, event, values);
 }

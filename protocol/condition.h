@@ -11,6 +11,7 @@ enum condition_variable {
 	CONDITION_PID,
 	CONDITION_RANK,
 	CONDITION_PCPU,
+	CONDITION_VARIABLES
 };
 
 static inline struct error *condition_parse(const char *text, struct expr **ret)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from browser import Browser
-from harness import EXPSH, PATIENCE, ROOT, Cluster, Lines, Program, Shell, until
+from harness import EXPSH, KERNEL_VERSION, PATIENCE, ROOT, Cluster, Lines, Program, Shell, until
 from terminal import Terminal
 
 
@@ -19,7 +19,8 @@ def pytest_collection_modifyitems(items):
         params = item.callspec.params if hasattr(item, "callspec") else {}
         if item.get_closest_marker("once") or params.get("any_host") in ("user", "rootnoperf"):
             return False
-        case = item.function, *(params[name] for name in params if name.endswith("_host"))
+        kinds = [name for name in params if name.endswith("_host") or name == "hooks"]
+        case = item.function, *(params[name] for name in kinds)
         return not (splits and (case in seen or seen.add(case)))
 
     splits, sanitized = bool(os.environ.get("EXPSH_SPLIT")), "sanitized" in EXPSH
@@ -34,8 +35,32 @@ def cluster(tmp_path_factory):
     cluster.stop()
 
 
+def hooks_of(item):
+    """The default of the parameter `hooks`, from a test's parameter or marker of that name."""
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    if params.get("io_host") == "ptrace":
+        return "ptrace"
+    marker = item.get_closest_marker("hooks")
+    return params.get("hooks", marker.args[0] if marker else "auto")
+
+
+@pytest.fixture(params=["auto", "kernel"])
+def hooks(request):
+    """With jumps, and with the mechanisms that stand in for them."""
+    return request.param
+
+
+@pytest.fixture(params=["user", "root", "ptrace"])
+def io_host(cluster, request):
+    """For each mechanism of io: jumps, BPF and ptrace."""
+    host = cluster.host(1, "root" if request.param == "root" else "user")
+    with_root = "BPF" if KERNEL_VERSION >= (5, 11) else "jumps"
+    host.io_mechanism = {"user": "jumps", "root": with_root, "ptrace": "ptrace"}[request.param]
+    return host
+
+
 @pytest.fixture(autouse=True)
-def surroundings(cluster, tmp_path, monkeypatch):
+def surroundings(cluster, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("EXPSH_DB_DIR", str(tmp_path / "unsaved"))
@@ -54,6 +79,7 @@ def surroundings(cluster, tmp_path, monkeypatch):
         "LESS",
     ):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("EXPSH_HOOKS", hooks_of(request.node))
     yield
     until(lambda: not any(cluster.host(n).ours() for n in (1, 2, 3)), "the agents to go")
     reports = [(path.read_text(), path.unlink())[0] for path in cluster.reports.iterdir()]

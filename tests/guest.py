@@ -2,7 +2,6 @@
 real settings of the kernel."""
 
 import platform
-import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +9,9 @@ from typing import NamedTuple
 import harness
 import pytest
 
-VERSION = tuple(map(int, re.match(r"(\d+)\.(\d+)", platform.release()).groups()))
 # Levels of perf_event_paranoid above 2 come from a patch that only Debian and its kin have.
 CAN_REFUSE_PERF = "Debian" in platform.version()
-HAS_BPF_IO = VERSION >= (5, 11)
+HAS_BPF_IO = harness.KERNEL_VERSION >= (5, 11)
 
 
 class Settings(NamedTuple):
@@ -46,12 +44,17 @@ BREAKPOINTS = [
 ]
 LAUNCHES = [
     "launch::break_at_main_and_in_libc_from_the_start",
-    "launch::children_join",
 ]
 IO = [
     "io::bytes_go_to_the_right_path files",
     "io::families_of_calls_and_histograms",
     "io::no_harm signals",
+]
+JUMPS = [
+    "jumps::conditions_are_tested_in_the_process",
+    "jump_safety::registers_flags_red_zone_and_displaced_instructions",
+    "jump_safety::hooks_follow_an_exec",
+    "jump_safety::a_hooked_library_is_closed_and_opened_again",
 ]
 STACKS = ["stacks::wallclock_sees_waiting", "expstack::running_threads_run_on"]
 
@@ -67,7 +70,11 @@ CHOICES = {
     "all": {
         None: ["guest::what_works_*", "guest::pr_set_ptracer_*", "guest::a_launched_*"],
         Settings(0, 2): [
-            *cases("user", *SAFETY, *BREAKPOINTS, *IO, *STACKS),
+            *cases("user", *SAFETY, *BREAKPOINTS, *IO, *STACKS, *JUMPS),
+            *cases("ptrace", *IO),
+            "jump_safety::a_later_shell_clears_up_after_a_killed_agent",
+            "jump_safety::a_signal_frame_that_returns_into_the_replaced_bytes",
+            "jump_safety::a_filter_like_dockers[*]",
             "harm::exec[user-1]",
             "harm::hardware_breakpoints_survive_the_death_of_all[*]",
             "exec_lock::*[real-*]",
@@ -81,11 +88,13 @@ CHOICES = {
         Settings(0, 3): [
             *cases("noperf", *SAFETY, *BREAKPOINTS, *STACKS),
             "harm::guardian_lifts_software_breakpoints",
+            "harm::every_signal_arrives_once[noperf-kernel]",
+            "breakpoints::one_hit_stops_every_thread_on_every_host[noperf-kernel]",
             "harm::execs_while_threads_are_being_seized[user]",
             "pcsamp::total_is_the_kernels[noperf-forks-*]",
             "pcsamp::library_loaded_later[noperf]",
         ],
-        Settings(1, 2): cases("user", *LAUNCHES),
+        Settings(1, 2): cases("user", *LAUNCHES, "launch::children_join"),
         Settings(1, 4): cases("noperf", *LAUNCHES),
         Settings(2, 4): [
             *cases("root", *SAFETY[:4], *LAUNCHES, *IO, *STACKS),
@@ -106,8 +115,10 @@ def file_of(pattern):
 
 
 def matches(item, pattern):
+    """A pattern need not name the default of the parameter hooks."""
     name = "test_" + pattern.split("::")[1].replace("[", "[[]")
-    return item.nodeid.startswith(file_of(pattern)) and fnmatchcase(item.name, name)
+    own_name = item.name.replace("-auto", "")
+    return item.nodeid.startswith(file_of(pattern)) and fnmatchcase(own_name, name)
 
 
 def pytest_addoption(parser):

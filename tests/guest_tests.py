@@ -40,7 +40,7 @@ def assert_counts_io(sh, program):
 
 
 def assert_stops(sh, program, perf):
-    assert sh("setBreak light")[0]["kind"] == ("hardware" if perf else "software")
+    assert sh("setBreak light")[0]["kind"] == ("hardware" if perf else "jump")
     assert sh("wait")[0]["function"] == "light"
     assert program.states() == {"t"}
 
@@ -62,7 +62,7 @@ def test_what_works_on_a_running_program(cluster, sh, start, scope, paranoid, ac
     program = start(host, "split")
     doctor = by(sh(f"doctor -h {host.login}"), "check", "state")
     said = [doctor[check] == "ok" for check in ("sampling", "pauses", "io")]
-    assert said == [perf, ptrace, bpf]
+    assert said == [perf, ptrace, bpf or ptrace]
 
     sh(f"expCreate -v running {program.target}")
     if perf or ptrace:
@@ -119,7 +119,8 @@ def test_a_launched_programs_orphans_work_in_full(sh, host, scope, paranoid):
     assert "serve" in str(sh(f"expStack -p {orphan}"))
     sh(f"setBreak -p {orphan} light")
     assert sh("wait")[0]["pid"] == orphan
-    assert not sh("expStatus")[0]["gaps"]
+    # An emulated agent takes seconds to read symbols, and its rings may overflow meanwhile.
+    assert [gap for gap in sh("expStatus")[0]["gaps"] if "full buffer" not in gap] == []
     assert sh.end() == 0
     until(lambda: host.pids("split", "sleep") == of_the_host, "the launched programs to be ended")
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 EXPSH = str(Path(os.environ.get("EXPSH_BUILD", ROOT / "build")).resolve() / "expsh")
 PATIENCE = int(os.environ.get("EXPSH_PATIENCE", 60))
 USER_ID = 4242
+KERNEL_VERSION = tuple(map(int, re.match(r"(\d+)\.(\d+)", os.uname().release).groups()))
 
 # Accounts beside user and root: their uid, and what their login shell does before it is sh.
 ACCOUNTS = {

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Kills a part of expsh, or cuts its link, at a random moment, and sees what becomes of the program.
 
-As root:  tests/soak.py [ROUNDS [SEED]]
+As root:  tests/soak.py [ROUNDS [SEED [KIND...]]]
 """
 
 import os
@@ -13,43 +13,73 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import Cluster, Program, Shell, until
+from harness import Cluster, Lines, Program, Shell, until
 
-KINDS = {"hardware": ["user", "root"], "software": ["noperf", "rootnoperf"]}
+# Each kind's accounts, and the parameter that makes its breakpoints of that kind.
+KINDS = {
+    "hardware": (["user", "root"], "hooks=kernel"),
+    "jump": (["noperf", "rootnoperf"], "hooks=auto"),
+    "software": (["noperf", "rootnoperf"], "hooks=kernel"),
+}
 STATES = ["paused", "running", "cycling", "hammering"]
+JUMP_STATES = ["injecting", "patching"]
+PROBE = "setProbe max_cost=100 'target:entry, usleep:return { @ = quantize(timestamp) }'"
 VICTIMS = ["shell", "agent", "tracer", "all three", "sshd", "link"]
 
 
-def prepare(sh, program, state, chance):
+def prepare(sh, program, kind, state, chance):
     function = chance.choice(["target", "awkward"])
-    sh(f"expCreate {program.target} pcsamp")
-    sh(
+    sh(f"expCreate {program.target} {KINDS[kind][1]}")
+    if state == "patching":
+        sh("expAttach io")
+    if state in JUMP_STATES:
+        sh("expGo &")
+        return
+    sh("expAttach pcsamp io" if kind == "jump" else "expAttach pcsamp")
+    (placed,) = sh(
         f"setBreak {function} if arg0 < 0"
         if state == "hammering"
         else "setBreak main"
         if state == "running"
         else f"setBreak {function}"
     )
+    assert placed["kind"] == kind
     sh("expGo" if state == "paused" else "expGo &")
+
+
+def await_the_moment(sh, program, state, chance):
+    """The first injection takes under a millisecond, soon after the threads have been seized."""
+    if state == "injecting":
+        sh.send(PROBE)
+        status = program.proc / "status"
+        while "TracerPid:\t0\n" in status.read_text() and not sh.has_spoken(0):
+            pass
+        time.sleep(chance.uniform(0, 0.002))
+        return
     if state == "cycling":
         sh.send("\n".join(["expGo"] * 250))
-
-
-def strike(sh, host, victim):
-    if victim == "shell":
-        sh.process.kill()
-    elif victim == "link":
-        host.cut()
-    else:
-        host.kill(
-            *{
-                "agent": lambda: host.pids("expsh-hostd"),
-                "tracer": lambda: host.pids("expsh-tracer"),
-                "all three": host.ours,
-                "sshd": host.sessions,
-            }[victim](),
-            check=False,
+    if state == "patching":
+        sh.send(
+            "\n".join(
+                [PROBE, "expSetParam metadata=1", "clearProbe *", "expSetParam metadata=0"] * 50
+            )
         )
+    time.sleep(chance.uniform(0, 0.05))
+
+
+def aim(sh, host, victim, killer):
+    """Returns a function that strikes without delay. The killer is a shell on the host."""
+    if victim == "shell":
+        return sh.process.kill
+    if victim == "link":
+        return host.cut
+    pids = {
+        "agent": lambda: host.pids("expsh-hostd"),
+        "tracer": lambda: host.pids("expsh-tracer"),
+        "all three": host.ours,
+        "sshd": host.sessions,
+    }[victim]()
+    return lambda: killer.send(f"kill -KILL {' '.join(map(str, pids))} 2>/dev/null")
 
 
 def outcome(program):
@@ -61,8 +91,17 @@ def outcome(program):
         return program.verdict()
 
 
+def has_left(host):
+    try:
+        return until(lambda: not host.ours())
+    except AssertionError:
+        host.kill(*host.ours(), check=False)
+        return False
+
+
 def one_round(cluster, number, kind, state, victim, chance):
-    host = cluster.host(number, chance.choice(KINDS[kind]))
+    host = cluster.host(number, chance.choice(KINDS[kind][0]))
+    killer = Lines(host.command("sh", as_root=True))
     program = Program(
         ["/srv/bin/hammer", 4, 20 if state == "hammering" else 500, chance.randrange(2)], host
     )
@@ -74,16 +113,17 @@ def one_round(cluster, number, kind, state, victim, chance):
         stderr=subprocess.DEVNULL,
     )
     try:
-        prepare(sh, program, state, chance)
-        time.sleep(chance.uniform(0, 0.05))
-        strike(sh, host, victim)
-        until(lambda: not host.ours(), "expsh to leave the host")
-        return outcome(program)
+        prepare(sh, program, kind, state, chance)
+        strike = aim(sh, host, victim, killer)
+        await_the_moment(sh, program, state, chance)
+        strike()
+        return outcome(program) if has_left(host) else "expsh stayed on the host"
     finally:
         if victim == "link":
             host.mend()
         sh.close()
         program.close()
+        killer.process.communicate()
 
 
 def is_acceptable(kind, state, victim, result):
@@ -96,8 +136,16 @@ def is_acceptable(kind, state, victim, result):
     return result == "ok" or (at_risk and result == "died with status 133")
 
 
-def soak(cluster, rounds, seed):
-    cases = [(kind, state, victim) for kind in KINDS for state in STATES for victim in VICTIMS]
+def all_cases(kinds=KINDS):
+    return [
+        (kind, state, victim)
+        for kind in kinds
+        for state in STATES + JUMP_STATES * (kind == "jump")
+        for victim in VICTIMS
+    ]
+
+
+def soak(cluster, cases, rounds, seed):
     plan = [cases[i % len(cases)] for i in range(rounds)]
     random.Random(seed).shuffle(plan)
 
@@ -111,12 +159,12 @@ def soak(cluster, rounds, seed):
         return Counter(result for results in pool.map(on_host, (1, 2, 3)) for result in results)
 
 
-def main(rounds=1000, seed=1):
+def main(rounds=1000, seed=1, *kinds):
     with tempfile.TemporaryDirectory() as folder:
         os.environ["EXPSH_DB_DIR"] = folder
         cluster = Cluster(f"{folder}/cluster", 3)
         try:
-            results = soak(cluster, int(rounds), int(seed))
+            results = soak(cluster, all_cases(kinds or KINDS), int(rounds), int(seed))
         finally:
             cluster.stop()
     for case, count in sorted(results.items()):

@@ -15,13 +15,14 @@ def run_to_the_end(sh, programs):
     assert all(program.line() and program.line() == "ok" for program in programs)
 
 
-def test_one_hit_stops_every_thread_on_every_host(cluster, sh, start, any_host):
+def test_one_hit_stops_every_thread_on_every_host(cluster, sh, start, any_host, hooks):
     crowd, hammer = start(cluster.host(2), "crowd", 100, 50), start(any_host, "hammer", 3, 1000)
     sh(f"expCreate -v running {crowd.target} {hammer.target}")
     set_ = sh(f"setBreak -h {any_host.login} -t 2 target")[0]
+    without_hardware = "jump" if hooks == "auto" else "software"
     assert (set_["id"], set_["kind"]) == (
         1,
-        "software" if "noperf" in any_host.account else "hardware",
+        without_hardware if "noperf" in any_host.account else "hardware",
     )
     assert ("software breakpoint" in sh.warnings) == (set_["kind"] == "software")
     for hits in (1, 2, 3):
@@ -49,7 +50,7 @@ def test_one_hit_stops_every_thread_on_every_host(cluster, sh, start, any_host):
 
 
 @pytest.mark.parametrize("function", ["target", "awkward"])
-def test_hits_from_many_threads_and_hosts_are_exact(cluster, sh, start, user_host, function):
+def test_hits_from_many_threads_and_hosts_are_exact(cluster, sh, start, user_host, hooks, function):
     programs = [
         start(cluster.host(number, user_host.account), "counted", 8, 25) for number in (1, 2)
     ]
@@ -69,6 +70,7 @@ def test_hits_from_many_threads_and_hosts_are_exact(cluster, sh, start, user_hos
     assert [row["hits"] for row in sh("list -v breaks")] == [400, 30]
 
 
+@pytest.mark.hooks("kernel")
 def test_more_breakpoints_than_hardware_slots(sh, start, host):
     program = start(host, "counted", 2, 1)
     sh(f"expCreate -v running {program.target}")
@@ -80,7 +82,7 @@ def test_more_breakpoints_than_hardware_slots(sh, start, host):
     assert [row["hits"] for row in sh("list -v breaks")] == [2] * 6
 
 
-def test_kinds_of_location(sh, start, user_host):
+def test_kinds_of_location(sh, start, user_host, hooks):
     program = start(user_host, "counted")
     source = (ROOT / "tests/programs/counted.c").read_text().splitlines()
     line = next(number for number, text in enumerate(source, 1) if "the line for" in text)
@@ -97,6 +99,7 @@ def test_kinds_of_location(sh, start, user_host):
     assert "did you mean 'target'" in sh.warnings
 
 
+@pytest.mark.hooks("kernel")
 def test_addresses(cluster, sh, start, user_host):
     program = start(user_host, "split-nopie")
     address = int(user_host.run("nm /srv/bin/split-nopie | awk '$3 == \"light\" { print $1 }'"), 16)
@@ -124,7 +127,7 @@ def test_cpp_spellings(sh, start, host, spelling):
     assert "geometry::" in sh("expGo")[0]["function"]
 
 
-def test_pending_until_a_library_loads(sh, start, any_host):
+def test_pending_until_a_library_loads(sh, start, any_host, hooks):
     program = start(any_host, "loader")
     sh(f"expCreate -v running {program.target}")
     assert sh("setBreak library.so:library_work if hits % 3 == 0")[0]["kind"] == "pending"
@@ -142,7 +145,7 @@ def test_pending_until_a_library_loads(sh, start, any_host):
     program.finish()
 
 
-def test_conditions(sh, start, host, monkeypatch):
+def test_conditions(sh, start, host, hooks, monkeypatch):
     monkeypatch.setenv("OMPI_COMM_WORLD_RANK", "7")
     program = start(host, "counted", 2, 50)
     sh(f"expCreate -v running {program.target}")
@@ -170,6 +173,7 @@ def test_threads_by_name(sh, start, user_host):
     assert sh("wait")[0]["thread"] == 2
 
 
+@pytest.mark.hooks("kernel")
 def test_a_missed_stop_is_reported_and_the_next_is_not_missed(sh, start, host):
     program = start(host, "hammer", 1, 20000)
     program.assert_runs(55)  # old enough to be trusted with a signal that can be blocked
@@ -182,7 +186,7 @@ def test_a_missed_stop_is_reported_and_the_next_is_not_missed(sh, start, host):
     assert sh("wait")[0]["reason"] == "breakpoint"
 
 
-def test_experiments_share_a_process(sh, start, user_host):
+def test_experiments_share_a_process(sh, start, user_host, hooks):
     program = start(user_host, "hammer", 2)
     sh(f"expCreate {program.target} pcsamp")
     assert sh("expClone")[0]["id"] == 2

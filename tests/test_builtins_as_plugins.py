@@ -62,6 +62,7 @@ def mechanisms(sh):
     return [[use["mechanism"] for use in each["mechanisms"]] for each in collectors]
 
 
+@pytest.mark.hooks("ptrace")
 def test_records_and_single_events(sh, load_copy, start, host, folder):
     load_copy("io", "io.c")
     program = start(host, "files", folder)
@@ -115,7 +116,7 @@ def test_lines(sh, load_copy, host, folder):
     assert [(row["value"], row["unit"]) for row in numbers] == [(3, "ms"), (5, "ms")]
 
 
-def test_aggregations_at_functions_and_markers(sh, load_copy, start, either_host):
+def test_aggregations_at_functions_and_markers(sh, load_copy, start, either_host, hooks):
     load_copy("probe", "probe/*.c")
     program = start(either_host, "sorts")
     sh(f"expCreate -v running {program.target}")
@@ -135,7 +136,8 @@ def test_aggregations_at_functions_and_markers(sh, load_copy, start, either_host
         "@callers": (["obey"], 2),
         "@sales": (["sale", "pear"], -2),
     }
-    assert mechanisms(sh) == [["breakpoint stops"], ["breakpoint stops"]]
+    expected = "jumps in the process" if hooks == "auto" else "breakpoint stops"
+    assert mechanisms(sh) == [[expected], [expected]]
     program.finish()
 
 

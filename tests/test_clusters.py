@@ -208,7 +208,7 @@ def test_the_end_of_our_step_leaves_no_trap(slurm, login, started, ending):
 
     with ssh_refused(slurm, 2):
         sh = login("--heartbeat", "3s" if ending == "silence" else "20s")
-        sh(f"expCreate -v running -j {job}")
+        sh(f"expCreate -v running -j {job} hooks=kernel")
     for function in ("main", "_start", "_init", "_fini"):  # these use up the hardware's four
         sh(f"setBreak hammer:{function}")
     assert sh("setBreak target if arg0 < 0")[0]["kind"] == "software"

@@ -24,7 +24,7 @@ def test_the_doctor_foretells_the_mechanisms(sh, start, any_host):
 def test_equal_hosts_fold_and_a_dead_one_fails(expsh):
     text = expsh("doctor", "-h", "host[1-3],root@host1").stdout
     assert text.count("sampling") == 2 and "host[1-3]: reached by libssh2 as user" in text
-    assert text.count("Connect as root: -h root@HOST, or sudo=1.") == 1
+    assert text.count("jumps in the process") == 3  # root's io has BPF
     rows = json.loads(expsh("--json", "-h", "host1,nobody@host2", "doctor", status=1).stdout)[
         "rows"
     ]

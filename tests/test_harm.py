@@ -56,7 +56,7 @@ def test_death_while_paused_at_a_breakpoint(open_shell, start, any_host, victim)
 
 
 @pytest.mark.parametrize("victim", ["shell", "expsh-hostd"])
-def test_death_while_threads_hammer_a_breakpoint(sh, start, any_host, victim):
+def test_death_while_threads_hammer_a_breakpoint(sh, start, any_host, hooks, victim):
     program = start(any_host, "hammer", 8)
     sh(f"expCreate -v running {program.target}")
     sh("setBreak target if arg0 < 0")
@@ -72,6 +72,7 @@ def test_death_while_threads_hammer_a_breakpoint(sh, start, any_host, victim):
 
 
 @pytest.mark.parametrize("blocks_signals", [0, 1])
+@pytest.mark.hooks("kernel")
 def test_hardware_breakpoints_survive_the_death_of_all(sh, start, host, blocks_signals):
     program = start(host, "hammer", 8, 0, blocks_signals)
     sh(f"expCreate -v running {program.target}")
@@ -84,6 +85,7 @@ def test_hardware_breakpoints_survive_the_death_of_all(sh, start, host, blocks_s
     program.finish()
 
 
+@pytest.mark.hooks("kernel")
 def test_guardian_lifts_software_breakpoints(cluster, sh, start):
     host = cluster.host(1, "noperf")
     program = start(host, "counted", 2, 100)
@@ -114,7 +116,7 @@ def test_a_silent_shell_loses_its_hold(open_shell, start, host, agent_is_held_up
     program.finish()
 
 
-def test_detach_while_64_threads_hammer(sh, start, any_host):
+def test_detach_while_64_threads_hammer(sh, start, any_host, hooks):
     program = start(any_host, "hammer", 64, 50)
     for function, condition in [
         ("target", ""),
@@ -131,7 +133,7 @@ def test_detach_while_64_threads_hammer(sh, start, any_host):
     program.finish()
 
 
-def test_every_signal_arrives_once(sh, start, any_host):
+def test_every_signal_arrives_once(sh, start, any_host, hooks):
     program = start(any_host, "signals")
     for _ in range(10):
         sh(f"expCreate {program.target} pcsamp sampling_rate=1000")
@@ -218,7 +220,7 @@ def test_main_thread_has_exited(sh, start, any_host):
     leave(sh, program)
 
 
-def test_children_are_unharmed(sh, start, any_host):
+def test_children_are_unharmed(sh, start, any_host, hooks):
     program = start(any_host, "forks")
     sh(f"expCreate -v running {program.target} pcsamp")
     sh("setBreak target if arg0 < 0")
@@ -233,6 +235,7 @@ def test_children_are_unharmed(sh, start, any_host):
 
 
 @pytest.mark.parametrize("born", ["unseen", "seen and let go"])
+@pytest.mark.hooks("kernel")
 def test_no_patch_reaches_a_vfork_child_that_is_not_traced(cluster, sh, start, born):
     host = cluster.host(1, "noperf")
     program = start(host, "lingers")
@@ -363,6 +366,7 @@ def test_max_pause(sh, start, host):
     assert not sh.seen("host_lost")
 
 
+@pytest.mark.hooks("ptrace")
 def test_an_exit_that_waits_for_the_agent_goes_on_when_that_dies(sh, start, host):
     program = start(host, "sorts")
     sh(f"expCreate -v running {program.target} io")

@@ -1,4 +1,4 @@
-"""The io collector: by BPF as root, by ptrace otherwise, with the same figures."""
+"""The io collector: by BPF, by jumps and by ptrace, with the same figures."""
 
 import collections
 import re
@@ -12,13 +12,13 @@ from harness import by
 def attach(sh, program, host):
     sh(f"expCreate -v running {program.target} -t 1 io")
     mechanism = sh("expStatus")[0]["collectors"][0]["mechanisms"][0]["mechanism"]
-    assert mechanism.startswith("BPF" if host.account == "root" else "ptrace")
+    assert mechanism.startswith(host.io_mechanism)
 
 
 @pytest.mark.parametrize("build", ["files", "files-static"])
-def test_bytes_go_to_the_right_path(sh, start, either_host, folder, build):
-    program = start(either_host, build, folder)
-    attach(sh, program, either_host)
+def test_bytes_go_to_the_right_path(sh, start, io_host, folder, build):
+    program = start(io_host, build, folder)
+    attach(sh, program, io_host)
     program.order("descriptors")
     files = by(sh("expView io -v files"), "file", "bytes")
     names = {"early": 11, "first": 100, "second": 200, "third": 330}
@@ -29,9 +29,9 @@ def test_bytes_go_to_the_right_path(sh, start, either_host, folder, build):
     program.finish()
 
 
-def test_families_of_calls_and_histograms(sh, start, either_host, folder):
-    program = start(either_host, "files", folder)
-    attach(sh, program, either_host)
+def test_families_of_calls_and_histograms(sh, start, io_host, folder):
+    program = start(io_host, "files", folder)
+    attach(sh, program, io_host)
     program.order("families")
     assert by(sh("expView vIO"), "call", "bytes") == {
         **dict(writev=30, pwrite64=4096, preadv=30, pread64=4126, sendfile=1000, write=5000),
@@ -49,9 +49,9 @@ def test_families_of_calls_and_histograms(sh, start, either_host, folder):
     assert sh("expView io3 -v trace") == trace[:3]
 
 
-def test_pipes_and_sockets_have_their_peers(sh, start, either_host, folder):
-    program = start(either_host, "files", folder)
-    attach(sh, program, either_host)
+def test_pipes_and_sockets_have_their_peers(sh, start, io_host, folder):
+    program = start(io_host, "files", folder)
+    attach(sh, program, io_host)
     program.order("peers")
     rows = sh("expView io -v files,calls")
     moved = {(re.sub(r"\d{5,}", "N", r["file"]), r["call"]): r["bytes"] for r in rows if r["bytes"]}
@@ -67,24 +67,24 @@ def test_pipes_and_sockets_have_their_peers(sh, start, either_host, folder):
 
 
 @pytest.mark.once
-def test_totals_stay_exact_when_single_calls_are_dropped(sh, start, either_host, folder):
-    program = start(either_host, "files", folder)
-    attach(sh, program, either_host)
-    calls = 2000000 if either_host.account == "root" else 40000
+def test_totals_stay_exact_when_single_calls_are_dropped(sh, start, io_host, folder):
+    program = start(io_host, "files", folder)
+    attach(sh, program, io_host)
+    calls = 40000 if io_host.io_mechanism == "ptrace" else 2000000
     program.order(str(calls))
     read = next(row for row in sh("expView io") if row["call"] == "read")
     assert (read["calls"], read["bytes"]) == (calls, 3 * calls) and not sh.warnings
     kept = len(sh("expView io -v trace"))
     dropped = re.search(r"(\d+) single events were dropped", sh.warnings)
     assert kept + int(dropped[1] if dropped else 0) == calls + 2
-    assert dropped or either_host.account != "root"
+    assert dropped or io_host.io_mechanism == "ptrace"
 
 
-def test_detaching_ends_the_count_and_the_tracing(sh, start, either_host, folder):
-    program = start(either_host, "files", folder)
-    attach(sh, program, either_host)
+def test_detaching_ends_the_count_and_the_tracing(sh, start, io_host, folder):
+    program = start(io_host, "files", folder)
+    attach(sh, program, io_host)
     traced = [tid for tid, (_, tracer) in program.threads().items() if tracer]
-    assert len(traced) == (either_host.account != "root")
+    assert len(traced) == (io_host.io_mechanism == "ptrace")
     program.order("100")
     sh("expDetach io")
     program.order("100")
@@ -96,14 +96,14 @@ def test_detaching_ends_the_count_and_the_tracing(sh, start, either_host, folder
     assert sh.total("io", "bytes") == 600
 
 
-def test_nostop_allows_only_bpf(sh, start, either_host, folder):
-    command = f"expCreate -v nostop {start(either_host, 'files', folder).target} io"
-    assert sh(command) if either_host.account == "root" else "-v nostop" in sh.fails(command)
+def test_nostop_allows_only_bpf(sh, start, io_host, folder):
+    command = f"expCreate -v nostop {start(io_host, 'files', folder).target} io"
+    assert sh(command) if io_host.account == "root" else "-v nostop" in sh.fails(command)
 
 
 @pytest.mark.parametrize("name", ["waits", "signals", "churn", "forks"])
-def test_no_harm(sh, start, either_host, name):
-    program = start(either_host, name)
+def test_no_harm(sh, start, io_host, name):
+    program = start(io_host, name)
     sh(f"expCreate -v running {program.target}")
     for _ in range(5):
         sh("expAttach io")
@@ -123,17 +123,17 @@ MOVING = {"read", "write", "pread64", "pwrite64"}
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[0])
-def test_equal_to_strace(sh, either_host, folder, command):
+def test_equal_to_strace(sh, io_host, folder, command):
     script = f"cd {folder} && exec /usr/bin/env -i LC_ALL=C HOME=/ {command}"
-    either_host.run(f"cat >{folder}/run <<'EOF'\n{script}\nEOF")
-    sh(f'expCreate -h {either_host.login} -f "/bin/sh {folder}/run" io')
+    io_host.run(f"cat >{folder}/run <<'EOF'\n{script}\nEOF")
+    sh(f'expCreate -h {io_host.login} -f "/bin/sh {folder}/run" io')
     sh("expGo")
     ours = {row["call"]: (row["calls"], row["bytes"]) for row in sh("expView io")}
 
-    either_host.run(f"rm {folder}/out")
+    io_host.run(f"rm {folder}/out")
     strace = ["env", "-i", "/usr/bin/strace", "-qq", "-s0", f"-o{folder}/log"]
-    subprocess.run(either_host.command(*strace, "/bin/sh", f"{folder}/run"), check=True)
-    traced = either_host.run(f"cat {folder}/log")
+    subprocess.run(io_host.command(*strace, "/bin/sh", f"{folder}/run"), check=True)
+    traced = io_host.run(f"cat {folder}/log")
     calls, sizes = collections.Counter(), collections.Counter()
     for call, result in re.findall(r"^(\w+)\(.*\) += (-?\w+)", traced, re.M):
         calls[call] += 1

@@ -62,41 +62,43 @@ def test_names_that_do_not_fit_in_the_kernel_are_owned_up_to(sh, watch, root_hos
     assert re.findall(r"(\d+) calls are under \[others\]", sh.warnings) == [str(unnamed)]
 
 
-def test_a_slow_close_keeps_its_name(sh, watch, either_host):
-    order_while_viewing(sh, watch(either_host), "linger 2")
+def test_a_slow_close_keeps_its_name(sh, watch, io_host):
+    order_while_viewing(sh, watch(io_host), "linger 2")
     assert calls_by_file(sh, "close") == {"tcp 127.0.0.1:7125": 1}
 
 
-def test_short_threads_lose_no_call(sh, watch, either_host):
-    program = watch(either_host)
+def test_short_threads_lose_no_call(sh, watch, io_host):
+    program = watch(io_host)
     order_while_viewing(sh, program, "threads 4000")
-    assert calls_by_file(sh, "pwrite64") == {"/dev/null": 4000} and not sh.warnings
+    assert calls_by_file(sh, "pwrite64") == {"/dev/null": 4000}
+    # With jumps, the program's int $0x80 is warned of.
+    assert not re.sub(r"^[^;]*without libc's wrappers[^;]*; [^;]*them$", "", sh.warnings)
     program.finish()
 
 
-def test_counting_goes_on_after_an_exec_by_another_thread(sh, watch, either_host):
-    program = watch(either_host)
+def test_counting_goes_on_after_an_exec_by_another_thread(sh, watch, io_host):
+    program = watch(io_host)
     program.send("exec")
     program.greet()
     program.order("absent 10")
     assert calls_by_file(sh, "openat")["absent/odd"] == 5
 
 
-def test_a_socket_that_is_bound_by_sending_has_its_port(sh, watch, either_host):
-    port, _ = watch(either_host).order("udp 5")
+def test_a_socket_that_is_bound_by_sending_has_its_port(sh, watch, io_host):
+    port, _ = watch(io_host).order("udp 5")
     assert calls_by_file(sh, "sendto") == {f"udp :{port}": 5}
     assert calls_by_file(sh, "close") == {"udp unbound": 1}
 
 
-def test_enosys_is_a_result_like_any_other(sh, watch, either_host):
-    watch(either_host).order("enosys 7")
+def test_enosys_is_a_result_like_any_other(sh, watch, io_host):
+    watch(io_host).order("enosys 7")
     assert calls_by_file(sh, "fdatasync") == {"/dev/null": 7}
     assert by(sh("expView io -v errors"), "error", "calls")["ENOSYS"] == 7
 
 
 @pytest.mark.parametrize("convention", ["i386", "x32"])
-def test_32_bit_calls_are_a_stated_loss(sh, watch, either_host, convention):
-    program = watch(either_host)
+def test_32_bit_calls_are_a_stated_loss(sh, watch, io_host, convention):
+    program = watch(io_host)
     program.order(f"{convention} 9")
     rows = sh("expView io -v calls,files")
     assert {row["call"] for row in rows} <= {
@@ -105,7 +107,8 @@ def test_32_bit_calls_are_a_stated_loss(sh, watch, either_host, convention):
         "lseek",
     }  # of the order and its answer
     assert "/dev/null" not in {row["file"] for row in rows}
-    assert "9 system calls were 32-bit" in sh.warnings
+    is_unseen = (io_host.io_mechanism, convention) == ("jumps", "i386")
+    assert ("without libc's wrappers" if is_unseen else "9 system calls were 32-bit") in sh.warnings
     program.finish()
 
 
@@ -123,12 +126,12 @@ _start:
 """
 
 
-def test_calls_of_a_32_bit_image_are_a_stated_loss(sh, start, either_host, folder):
+def test_calls_of_a_32_bit_image_are_a_stated_loss(sh, start, io_host, folder):
     build = ["cc", "-m32", "-static", "-nostdlib", "-xassembler", "-"]
     subprocess.run(
-        [*build, "-o", f"{either_host.root}{folder}/image"], input=IMAGE.encode(), check=True
+        [*build, "-o", f"{io_host.root}{folder}/image"], input=IMAGE.encode(), check=True
     )
-    program = start(either_host, "corners", folder)
+    program = start(io_host, "corners", folder)
     # With one thread chosen the agent hears of no exec, and the image is gone before its next look.
     sh(f"expCreate -v running {program.target} -t 0 io")
     program.send("image")

@@ -20,10 +20,10 @@ def saved(sh, start, folder, expsh):
     return saved
 
 
-def test_views_say_when_durations_include_the_stops(saved, either_host):
-    show = saved(either_host)
+def test_views_say_when_durations_include_the_stops(saved, io_host):
+    show = saved(io_host)
     for view in ("io", "io2", "ioLatencies", "io -v trace"):
-        assert (NOTE in show(view)) == (either_host.account != "root")
+        assert (NOTE in show(view)) == (io_host.io_mechanism == "ptrace")
 
 
 def test_a_call_that_moves_no_bytes_has_no_size(saved, host):

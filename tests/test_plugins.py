@@ -60,10 +60,10 @@ def test_user1_agrees_with_the_kernel(sh, start, host):
     assert len(sh("expView user1Time")) > 1
 
 
-def test_user2_times_calls(sh, start, any_host):
+def test_user2_times_calls(sh, start, any_host, hooks):
     program = start(any_host, "leaves")
     sh(f"expCreate -v running {program.target} user2 function=visit")
-    assert ("SIGTRAP" in sh.warnings) == any_host.account.endswith("noperf")
+    assert ("SIGTRAP" in sh.warnings) == (any_host.account.endswith("noperf") and hooks != "auto")
     for _ in range(3):
         program.order("sleep")
     (row,) = sh("expView user2View")
@@ -75,7 +75,7 @@ def test_user2_times_calls(sh, start, any_host):
     program.finish()
 
 
-def test_functions_that_throw_jump_recurse_and_switch_stacks(sh, start, any_host):
+def test_functions_that_throw_jump_recurse_and_switch_stacks(sh, start, any_host, hooks):
     program = start(any_host, "leaves")
     sh(f"expCreate -v running {program.target} user2 function=visit")
     for order in ["throw", "jump", "recurse", "switch", "return"] * 3:
@@ -86,7 +86,7 @@ def test_functions_that_throw_jump_recurse_and_switch_stacks(sh, start, any_host
     program.finish()
 
 
-def test_entries_take_the_cheapest_mechanism(sh, plugin, start, any_host):
+def test_entries_take_the_cheapest_mechanism(sh, plugin, start, any_host, hooks):
     program = start(any_host, "counted", 2, 2000)
     sh(f"loadCollector {plugin('witness')}")
     sh(f"expCreate -v running {program.target} witness function=target")
@@ -96,14 +96,15 @@ def test_entries_take_the_cheapest_mechanism(sh, plugin, start, any_host):
     assert sh.total("witness", "arguments") == 2 * sum(range(2000))
     used = {use["mechanism"] for use in sh("expStatus")[0]["collectors"][0]["mechanisms"]}
     expected = {"root": "uprobes", "user": "hardware breakpoint events"}
-    assert used == {expected.get(any_host.account, "breakpoint stops")}
+    without_jumps = expected.get(any_host.account, "breakpoint stops")
+    assert used == {"jumps in the process" if hooks == "auto" else without_jumps}
     program.finish()
 
 
 @pytest.mark.parametrize(
     "on, expected", [("argument", {"return": 1}), ("result", {"visit": 1, "eturn": 1})]
 )
-def test_memory_is_copied_at_the_hit(sh, plugin, start, host, on, expected):
+def test_memory_is_copied_at_the_hit(sh, plugin, start, host, hooks, on, expected):
     program = start(host, "leaves")
     sh(f"loadCollector {plugin('witness')}")
     sh(f"expCreate -v running {program.target} witness on={on}")
@@ -119,7 +120,7 @@ def test_system_calls_and_samples(sh, plugin, start, host):
     until(lambda: {"heavy", "light"} <= set(by(sh("expView witness"), "function")))
 
 
-def test_a_hook_waits_for_its_library(sh, start, host):
+def test_a_hook_waits_for_its_library(sh, start, host, hooks):
     program = start(host, "loader")
     sh(f"expCreate -v running {program.target} user2 function=library_work")
     assert "if a library brings it" in sh.warnings
@@ -217,6 +218,7 @@ def test_the_one_shot_form(expsh, start):
 
 @pytest.mark.parametrize("ending", ["view", "expDisable", "expDetach", "expDetach {}", "exit"])
 @pytest.mark.parametrize("collector", ["io", "user2"])
+@pytest.mark.hooks("ptrace")
 def test_events_on_their_way_from_the_tracer_are_not_lost(
     open_shell, start, host, collector, ending
 ):

@@ -31,7 +31,7 @@ def test_a_semaphore_is_shared_with_another_tool(sh, start, any_host, probe):
     program.finish()
 
 
-def test_a_semaphore_is_shared_by_two_experiments(sh, start, either_host):
+def test_a_semaphore_is_shared_by_two_experiments(sh, start, either_host, hooks):
     program = start(either_host, "guarded")
     for _ in range(2):
         sh(f"expCreate -v running {program.target}")
@@ -43,7 +43,7 @@ def test_a_semaphore_is_shared_by_two_experiments(sh, start, either_host):
     assert semaphore(program) == 0
 
 
-def test_the_death_of_the_agent_takes_back_only_its_own_count(sh, start, any_host):
+def test_the_death_of_the_agent_takes_back_only_its_own_count(sh, start, any_host, hooks):
     program = start(any_host, "guarded")
     sh(f"expCreate -v running {program.target}")
     program.order("raise")
@@ -69,7 +69,7 @@ def test_a_semaphore_is_raised_anew_after_an_exec(sh, start, host):
 
 
 @pytest.mark.once
-def test_bpftrace_can_watch_the_same_marker(sh, start, started):
+def test_bpftrace_can_watch_the_same_marker(sh, start, started, hooks):
     """The kernel refuses two uprobes at one place unless both name the same semaphore."""
     program = start(None, "guarded")
     sh(f"expCreate -v running {program.target}")
@@ -91,6 +91,7 @@ def test_bpftrace_can_watch_the_same_marker(sh, start, started):
     assert semaphore(program) == 0
 
 
+@pytest.mark.hooks("kernel")
 def test_a_probe_without_a_hardware_breakpoint_says_so_at_once(sh, start, host):
     program = start(host, "keys")
     sh(f"expCreate -v running {program.target}")
@@ -115,6 +116,7 @@ def test_a_probe_without_a_hardware_breakpoint_says_so_at_once(sh, start, host):
     ],
     ids=["software", "refused"],
 )
+@pytest.mark.hooks("kernel")
 def test_the_loader_without_a_hardware_breakpoint_is_reported(sh, start, host, modifiers, words):
     program = start(host, "keys")
     sh(f"expCreate -v {modifiers} {program.target}")

@@ -43,7 +43,7 @@ def histograms(pairs):
     return found
 
 
-def test_the_three_qsort_questions(sh, start, any_host):
+def test_the_three_qsort_questions(sh, start, any_host, hooks):
     program = start(any_host, "sorts")
     sh(f"expCreate -v running {program.target}")
     place, tick = f"pid{program.pid}:libc:qsort:entry", " tick-60sec{printa(@)}"
@@ -142,7 +142,7 @@ def test_aggregations_merge_across_hosts(cluster, sh, expsh, start):
     assert "'@n,count,[],120" in expsh("-e", "expView probe -F csv", "p.expdb").stdout
 
 
-def test_returns_strings_and_variables(sh, start, either_host):
+def test_returns_strings_and_variables(sh, start, either_host, hooks):
     program = start(either_host, "sorts")
     sh(f"expCreate -v running {program.target}")
     sh(
@@ -164,7 +164,7 @@ def test_returns_strings_and_variables(sh, start, either_host):
     program.finish()
 
 
-def test_markers(sh, start, any_host):
+def test_markers(sh, start, any_host, hooks):
     program = start(any_host, "sorts")
     sh(f"expCreate -v running {program.target}")
     sh("setProbe 'shop:::sale { @[arg1, copyinstr(arg2)] = min(arg0) }'")
@@ -186,7 +186,7 @@ def test_the_markers_of_python(sh, serve, host):
     until(lambda: values(sh).get((1,), 0) > 10)
 
 
-def test_sets_of_threads_switch_while_it_runs(sh, start, any_host):
+def test_sets_of_threads_switch_while_it_runs(sh, start, any_host, hooks):
     program = start(any_host, "sorts")
     sh(f"expCreate -v running {program.target}")
     sh("setBreak greet")  # with the tracer there, no new thread is met late
@@ -200,6 +200,7 @@ def test_sets_of_threads_switch_while_it_runs(sh, start, any_host):
     program.finish()
 
 
+@pytest.mark.hooks("kernel")
 def test_uprobes_give_way_to_a_breakpoint(cluster, sh, start):
     program = start(cluster.host(1, "root"), "sorts")
     sh(f"expCreate -v running {program.target}")
@@ -254,7 +255,7 @@ def test_equal_figures_are_in_the_order_of_their_keys(sh, start, host):
     assert list(values(sh)) == [(thread,) for thread in range(1, 13)]
 
 
-def test_faults_and_unmatched_entries_are_counted(sh, start, host):
+def test_faults_and_unmatched_entries_are_counted(sh, start, host, hooks):
     program = start(host, "leaves")
     sh(f"expCreate -v running {program.target}")
     sh(

@@ -28,6 +28,7 @@ def whole_share(sh):
     return whole / sum(row["samples"] for row in rows)
 
 
+@pytest.mark.hooks("kernel")
 def test_many_processes_share_a_users_locked_memory_and_one_warning(sh, start, host):
     pids = [start(host, "crowd", 1).pid for _ in range(12)]
     reply = sh.ask(f"expCreate -v running -h host1 -p {','.join(map(str, pids))} usertime io")

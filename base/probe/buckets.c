@@ -132,7 +132,7 @@ static int64_t find_power_of_two(int64_t value)
 		return 0;
 	if (value <= -LARGEST_POWER_OF_TWO)
 		return -LARGEST_POWER_OF_TWO;
-	int64_t bucket = INT64_C(1) << (63 - __builtin_clzll(llabs(value)));
+	int64_t bucket = INT64_C(1) << (63 - __builtin_clzll(value < 0 ? -value : value));
 	return value < 0 ? -bucket : bucket;
 }
 

@@ -69,6 +69,7 @@ static struct error *copy_hosts(const struct experiment *source, struct experime
 
 static struct error *copy(const struct experiment *source, struct experiment *clone)
 {
+	clone->hooking = source->hooking;
 	array_each(collector, source->collectors, source->collector_count) {
 		struct collector *copied = collector_copy(*collector);
 		array_push(clone->collectors, clone->collector_count, copied);

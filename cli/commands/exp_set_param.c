@@ -52,12 +52,17 @@ const struct command cmd_exp_set_param = {
 	.position = 60,
 	.usage = "[-x ID | all] [collector::]name=value...",
 	.summary = "change parameters, also while collecting",
-	.details = "A name without a collector is set in every collector that has it. "
-		   "max_pause=30s belongs to the experiment, and makes every pause end by itself; "
-		   "max_pause=off lifts that. debug_path adds folders or files of separate debug "
-		   "information, on the hosts or on this machine, and source_path adds folders of "
-		   "source here; both take lists. sudo=1 runs the agents as root, through sudo -n; "
-		   "it holds for the whole shell, and needs no experiment.",
+	.details =
+		"A name without a collector is set in every collector that has it. "
+		"max_pause=30s belongs to the experiment, and makes every pause end by itself; "
+		"max_pause=off lifts that. debug_path adds folders or files of separate debug "
+		"information, on the hosts or on this machine, and source_path adds folders of "
+		"source here; both take lists. sudo=1 runs the agents as root, through sudo -n; "
+		"it holds for the whole shell, and needs no experiment. hooks=auto, jump, kernel, "
+		"hardware, ptrace or software is the best mechanism that the experiment's hooks, "
+		"io "
+		"and breakpoints may use. seccomp=trust allows jumps under a filter that cannot "
+		"be read; a filter that kills on their system calls then kills the process.",
 	.example = "expSetParam pcsamp::sampling_rate=1000",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_PARAMS,
 	.complete = complete_params,

@@ -2,6 +2,7 @@
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/runstate.h"
 #include "cli/fleet/folded.h"
+#include "cli/lists/hook_states.h"
 #include "cli/lists/lists.h"
 #include "cli/shell/shell.h"
 #include "cli/views/tables/units.h"
@@ -104,10 +105,11 @@ static json_t *describe_collector(struct invocation *call, const struct experime
 	folded_take(&folded, &lines);
 	call_say(call, "  %s%s%s", collector->name, buffer_text(&title),
 		 lines.count ? "" : ": on no thread yet");
+	json_t *hooks = hook_states_describe(experiment, collector, &lines);
 	array_each(line, lines.items, lines.count)
 		call_say(call, "    %s", *line);
-	return json_pack("{so so so}", "name", text_to_json(collector->name), "params", params,
-			 "mechanisms", uses);
+	return json_pack("{so so so so}", "name", text_to_json(collector->name), "params", params,
+			 "mechanisms", uses, "hooks", hooks);
 }
 
 static struct error *add_counts(struct invocation *call, struct experiment *experiment,
@@ -259,7 +261,9 @@ const struct command cmd_exp_status = {
 	.usage = "[-x ID | all]",
 	.summary = "summarise an experiment",
 	.details = "Its state and file, its processes on each host, the mechanism that each "
-		   "collector uses there, its breakpoints, and whatever its data lacks.",
+		   "collector uses there, what each hook costs, its breakpoints, and whatever its "
+		   "data "
+		   "lacks.",
 	.example = "expStatus",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL,
 	.run = run,

@@ -79,6 +79,8 @@ struct standing breakpoint_standing(const struct experiment *experiment,
 	}
 	if (standing.count[WIRE__PLACEMENT__KIND__SOFTWARE])
 		standing.kind = "software";
+	else if (standing.count[WIRE__PLACEMENT__KIND__JUMP])
+		standing.kind = "jump";
 	else if (standing.count[WIRE__PLACEMENT__KIND__HARDWARE])
 		standing.kind = "hardware";
 	else if (standing.count[WIRE__PLACEMENT__KIND__REFUSED])

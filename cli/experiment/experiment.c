@@ -11,6 +11,7 @@ struct experiment *experiment_new(struct workspace *workspace, struct store *sto
 		NEW(struct experiment, .id = ++workspace->last_experiment,
 		    .wire_id = ++workspace->last_wire_id, .workspace = workspace,
 		    .fleet = workspace->fleet, .store = store, .settings = *settings);
+	error_free(hooking_defaults(&experiment->hooking)); // checked when the shell starts
 	storage_init(&experiment->storage);
 	array_push(workspace->experiments, workspace->experiment_count, experiment);
 	return experiment;

@@ -2,6 +2,7 @@
 // of that whenever any of it changes, so that they have no history to get wrong.
 #pragma once
 
+#include "cli/experiment/hooking.h"
 #include "cli/experiment/members.h"
 #include "cli/experiment/nodes.h"
 #include "cli/experiment/runstate.h"
@@ -17,6 +18,7 @@ struct experiment {
 
 	// What the user has asked for.
 	struct settings settings;
+	struct hooking hooking;
 	bool disabled; // by expDisable
 	struct strings debug_paths;
 	struct strings source_paths;

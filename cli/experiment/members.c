@@ -130,6 +130,7 @@ void member_free(struct member *member)
 	strings_clear(&member->found_as);
 	message_free(member->known);
 	message_free(member->placed);
+	message_free(member->hook_states);
 	free(member);
 }
 

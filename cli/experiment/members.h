@@ -16,19 +16,20 @@ enum member_state {
 struct member {
 	struct process process;
 	struct experiment_node *node;
-	enum member_state state;     // changed only by members_set_state
-	bool launched;		     // started by expsh, or forked by a process that was
-	bool is_launcher;	     // an mpirun or srun, which is no part of the application
-	int32_t gate;		     // the pid of the sleep that holds a launched rank back, or 0
-	bool has_run;		     // false while it is held before its first instruction
-	struct strings program;	     // its arguments, if expsh started it directly
-	struct strings found_as;     // the patterns of -n that matched it on its host
-	bool joining;		     // the agent has yet to be told to attach
-	bool changed;		     // the agent has yet to be told what is now wanted
-	Wire__Configure *known;	     // its threads' earlier numbers, while it joins again
-	Wire__Placed *placed;	     // the agent's last report on its breakpoints
-	struct rules detached_rules; // what expDetach took off, for expEnable to put back
-	UT_hash_handle hh;	     // in its node's by_pid
+	enum member_state state;       // changed only by members_set_state
+	bool launched;		       // started by expsh, or forked by a process that was
+	bool is_launcher;	       // an mpirun or srun, which is no part of the application
+	int32_t gate;		       // the pid of the sleep that holds a launched rank back, or 0
+	bool has_run;		       // false while it is held before its first instruction
+	struct strings program;	       // its arguments, if expsh started it directly
+	struct strings found_as;       // the patterns of -n that matched it on its host
+	bool joining;		       // the agent has yet to be told to attach
+	bool changed;		       // the agent has yet to be told what is now wanted
+	Wire__Configure *known;	       // its threads' earlier numbers, while it joins again
+	Wire__Placed *placed;	       // the agent's last report on its breakpoints
+	Wire__HookStates *hook_states; // and on its collectors' hooks
+	struct rules detached_rules;   // what expDetach took off, for expEnable to put back
+	UT_hash_handle hh;	       // in its node's by_pid
 };
 
 // All members that an experiment has ever had.

@@ -19,10 +19,11 @@ static void add_collections(const struct experiment *experiment, const struct me
 {
 	array_each(each, experiment->collectors, experiment->collector_count) {
 		const struct collector *collector = *each;
-		cleanup_message Wire__Collection *collection =
-			NEW_BODY(Collection, collection, .id = collector->id,
-				 .type = xstrdup(collector->type), .name = xstrdup(collector->name),
-				 .fields = collector->field_count);
+		cleanup_message Wire__Collection *collection = NEW_BODY(
+			Collection, collection, .id = collector->id,
+			.type = xstrdup(collector->type), .name = xstrdup(collector->name),
+			.fields = collector->field_count, .hooking = experiment->hooking.best,
+			.trusts_seccomp = experiment->hooking.trusts_seccomp);
 		array_each(rule, member->process.rules.items, member->process.rules.count)
 			if (rule->collector == collector->id)
 				array_push(collection->rules, collection->n_rules,
@@ -49,6 +50,8 @@ static void configure(struct experiment *experiment, struct member *member, stru
 	wanted->origin = experiment->settings.origin;
 	wanted->nostop = experiment->settings.nostop;
 	wanted->nopatch = experiment->settings.nopatch;
+	wanted->hooking = experiment->hooking.best;
+	wanted->trusts_seccomp = experiment->hooking.trusts_seccomp;
 	wanted->launched = member->launched;
 	wanted->joins = member->joining;
 	wanted->is_newborn =
@@ -174,6 +177,7 @@ static void send_release(struct experiment *experiment, struct member *member, b
 	member->joining = false;
 	member->changed = false;
 	message_free(take_ptr(member->placed));
+	message_free(take_ptr(member->hook_states));
 	experiment_note(experiment, kill ? "kill" : "release", member, NULL);
 	member->process.ended = kill;
 	record_process(experiment->store, &member->process);

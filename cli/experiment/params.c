@@ -64,6 +64,8 @@ void collectors_list_common_params(struct strings *ret)
 	strings_add(ret, "debug_path");
 	strings_add(ret, "source_path");
 	strings_add(ret, "sudo");
+	strings_add(ret, "hooks");
+	strings_add(ret, "seccomp");
 }
 
 static struct error *set_among(struct experiment *experiment, const char *name, const char *value,
@@ -102,6 +104,12 @@ struct error *collectors_set_param(struct experiment *experiment, const char *as
 	char *scope = strstr(left, "::");
 	if (is_same_name(left, "max_pause")) {
 		TRY(set_max_pause(experiment, value));
+	} else if (is_same_name(left, "hooks")) {
+		TRY(hooking_set_hooks(&experiment->hooking, value));
+		members_mark_changed(experiment);
+	} else if (is_same_name(left, "seccomp")) {
+		TRY(hooking_set_seccomp(&experiment->hooking, value));
+		members_mark_changed(experiment);
 	} else if (is_same_name(scope ? scope + 2 : left, "debug_path")) {
 		add_paths(&experiment->debug_paths, value);
 		members_mark_changed(experiment);

@@ -57,6 +57,7 @@ static void lose_member(struct experiment *experiment, struct member *member)
 	members_set_state(experiment, member, MEMBER_LOST);
 	member->joining = false;
 	message_free(take_ptr(member->placed));
+	message_free(take_ptr(member->hook_states));
 }
 
 // The agent has let the process go, as an exec has made it one that is not supported.
@@ -134,6 +135,13 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 		member = members_find_attached(node, message->placed->pid);
 		if (member)
 			breakpoints_on_placed(experiment, member, take_ptr(message->placed));
+		break;
+	case WIRE__MESSAGE__BODY_HOOK_STATES:
+		member = members_find_attached(node, message->hook_states->pid);
+		if (member) {
+			message_free(member->hook_states);
+			member->hook_states = take_ptr(message->hook_states);
+		}
 		break;
 	case WIRE__MESSAGE__BODY_FORKED:
 		on_forked(experiment, node, message->forked);

@@ -17,6 +17,7 @@ struct transaction {
 	struct experiment *experiment;
 	bool disabled;
 	int64_t max_pause;
+	struct hooking hooking;
 	size_t debug_path_count, source_path_count;
 	struct before *members;
 	size_t member_count;
@@ -29,7 +30,7 @@ struct error *transaction_begin(struct experiment *experiment, struct transactio
 	TRY(experiment_claim(experiment));
 	struct transaction *transaction = *ret =
 		NEW(struct transaction, .experiment = experiment, .disabled = experiment->disabled,
-		    .max_pause = experiment->settings.max_pause,
+		    .max_pause = experiment->settings.max_pause, .hooking = experiment->hooking,
 		    .debug_path_count = experiment->debug_paths.count,
 		    .source_path_count = experiment->source_paths.count);
 	array_each(member, experiment->members.items, experiment->members.count)
@@ -77,6 +78,7 @@ static void restore_settings(const struct transaction *transaction)
 {
 	struct experiment *experiment = transaction->experiment;
 	experiment->disabled = transaction->disabled;
+	experiment->hooking = transaction->hooking;
 	drop_added(&experiment->debug_paths, transaction->debug_path_count);
 	drop_added(&experiment->source_paths, transaction->source_path_count);
 }

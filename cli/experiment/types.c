@@ -198,13 +198,16 @@ struct error *types_find(struct types *types, const char *name, const struct typ
 	return error_new("unknown collector '%s'%s\n  There are: %s.", wanted, hint, all);
 }
 
+// A built-in collector may have gained fields at the end, which an earlier release's experiment
+// then goes without.
 static bool has_same_fields(const struct type *type, const struct collector *collector)
 {
 	const struct collector *model = type->model;
-	bool is_same = model->field_count == collector->field_count &&
+	bool has_gained = !type->path && model->field_count > collector->field_count;
+	bool is_same = (model->field_count == collector->field_count || has_gained) &&
 		       model->keeps_events == collector->keeps_events &&
 		       model->for_hosts == collector->for_hosts;
-	for (size_t i = 0; is_same && i < model->field_count; i++) {
+	for (size_t i = 0; is_same && i < collector->field_count; i++) {
 		const struct field *a = &model->fields[i], *b = &collector->fields[i];
 		is_same = !strcmp(a->name, b->name) && !strcmp(a->unit, b->unit) &&
 			  a->aggregate == b->aggregate && a->is_text == b->is_text;

@@ -72,6 +72,12 @@ static void add_paths(struct table *table, const char *name, const char *summary
 				       summary, "value", text_to_json(value)));
 }
 
+static void add_word(struct table *table, const char *name, const char *summary, const char *value)
+{
+	table_add_row(table, json_pack("{sn ss ss ss}", "collector", "name", name, "summary",
+				       summary, "value", value));
+}
+
 struct error *list_params(struct invocation *call)
 {
 	const struct experiment *experiment = call->experiment;
@@ -90,6 +96,10 @@ struct error *list_params(struct invocation *call)
 		      json_pack("{sn ss ss si}", "collector", "name", "sudo", "summary",
 				"1 if the agents run as root, through sudo", "value",
 				(int)experiment->fleet->transport.uses_sudo));
+	add_word(&call->table, "hooks", "the best mechanism that hooks, io and breakpoints may use",
+		 hooking_hooks_value(&experiment->hooking));
+	add_word(&call->table, "seccomp", "trust allows jumps under a filter that cannot be read",
+		 hooking_seccomp_value(&experiment->hooking));
 	return NULL;
 }
 

@@ -239,6 +239,6 @@ struct error *profile_describe_clocks(const struct profile *profile, struct tabl
 	cleanup_free char *before = table->footer;
 	json_object_set_new(table->about, "clock_error", json_real(worst + second));
 	table->footer = xasprintf("%s%sTimes on two hosts agree within %s.", before ?: "",
-				  before ? " " : "", error);
+				  before ? "\n" : "", error);
 	return NULL;
 }

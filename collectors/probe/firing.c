@@ -105,7 +105,7 @@ static char *write_key_text(struct firing *firing, char *out, const char *text)
 	size_t length = strnlen(text, LONGEST_KEY_TEXT);
 	if (text[length])
 		firing->run->agent->note_loss(firing->run, "texts in keys were cut at 255 bytes",
-					      1);
+					      firing->event->count);
 	for (size_t i = 0; i < length; i++) {
 		if (text[i] == '\t' || text[i] == '\\')
 			*out++ = '\\';
@@ -114,12 +114,16 @@ static char *write_key_text(struct firing *firing, char *out, const char *text)
 	return out;
 }
 
-// Writes the action's keys, separated by tabs.
+// Writes the action's keys, separated by tabs. `numbers` has those that are numbers, or is NULL.
 static void write_keys(struct firing *firing, const struct action *action, const char *types,
-		       char out[KEYS_SIZE])
+		       const int64_t *numbers, char out[KEYS_SIZE])
 {
 	for (size_t i = 0; types[i]; i++) {
-		union expr_value value = evaluate(firing, action->keys[i]);
+		union expr_value value;
+		if (numbers && types[i] == KEY_INT)
+			value.integer = *numbers++;
+		else
+			value = evaluate(firing, action->keys[i]);
 		if (firing->fault)
 			break;
 		if (i > 0)
@@ -146,7 +150,7 @@ static void aggregate(struct firing *firing, const struct action *action)
 	const struct aggregation *aggregation = &firing->program->aggregations[action->target];
 	int64_t value = evaluate(firing, action->value).integer;
 	char keys[KEYS_SIZE];
-	write_keys(firing, action, aggregation->kind.types, keys);
+	write_keys(firing, action, aggregation->kind.types, NULL, keys);
 	if (firing->fault)
 		return;
 	union expsh_value values[PROBE_FIELDS] = {
@@ -192,6 +196,43 @@ static void run_clause(struct firing *firing, const struct clause *clause)
 	}
 }
 
+static void take_totals(struct firing *firing, const struct action *action)
+{
+	const struct expsh_event *event = firing->event;
+	const struct aggregation *aggregation = &firing->program->aggregations[action->target];
+	char keys[KEYS_SIZE];
+	write_keys(firing, action, aggregation->kind.types, event->keys, keys);
+	if (firing->fault) {
+		firing->run->agent->note_loss(firing->run, firing->fault, event->count);
+		return;
+	}
+	union expsh_value values[PROBE_FIELDS] = {
+		[PROBE_AGGREGATION].s = aggregation->name,
+		[PROBE_KIND].s = firing->kinds[action->target],
+		[PROBE_KEY].s = keys,
+		[PROBE_BUCKET].i = event->bucket,
+		[PROBE_COUNT].i = event->count,
+		[PROBE_SUM].i = event->sum,
+		[PROBE_MIN].i = event->min,
+		[PROBE_MAX].i = event->max,
+	};
+	emit(firing, values);
+}
+
+// A hit counts even if it has filled no aggregation.
+static void emit_rest(struct firing *firing)
+{
+	if (firing->hits || firing->cost)
+		emit(firing, (union expsh_value[PROBE_FIELDS]){ 0 });
+}
+
+void firing_take_result(struct firing *firing, const struct action *action)
+{
+	if (action)
+		take_totals(firing, action);
+	emit_rest(firing);
+}
+
 void firing_run(struct firing *firing, const struct clause_list *clauses)
 {
 	array_each(clause, clauses->items, clauses->count) {
@@ -200,9 +241,7 @@ void firing_run(struct firing *firing, const struct clause_list *clauses)
 		if (firing->fault)
 			firing->run->agent->note_loss(firing->run, firing->fault, 1);
 	}
-	// A hit counts even if it has filled no aggregation.
-	if (firing->hits || firing->cost)
-		emit(firing, (union expsh_value[PROBE_FIELDS]){ 0 });
+	emit_rest(firing);
 }
 
 void locals_clear(struct locals *locals)

@@ -24,4 +24,6 @@ struct firing {
 
 // Emits at least one record, unless the hits and the cost are both 0.
 void firing_run(struct firing *firing, const struct clause_list *clauses);
+// The same for an event from a hook's program. `action` is that of the event's step, or NULL.
+void firing_take_result(struct firing *firing, const struct action *action);
 void locals_clear(struct locals *locals);

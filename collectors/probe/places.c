@@ -68,6 +68,7 @@ void probe_places_clear(struct probe_places *places)
 	array_each(place, places->items, places->count) {
 		free(place->on_entry.items);
 		free(place->on_return.items);
+		free(place->actions);
 	}
 	free(places->items);
 }

@@ -16,6 +16,9 @@ struct probe_place {
 	struct expsh_hook hook; // its texts belong to the program
 	struct clause_list on_entry;
 	struct clause_list on_return;
+	// If the hook has a program: for each step, the aggregation that it fills, or NULL.
+	const struct action **actions;
+	size_t step_count;
 };
 
 struct probe_places {

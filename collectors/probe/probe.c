@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "collectors/probe/firing.h"
+#include "collectors/probe/steps.h"
 
 static const struct expsh_param params[] = {
 	{ "program", "", "as given to setProbe", 0, 0 },
@@ -56,8 +57,7 @@ enum {
 
 struct probed_thread {
 	int32_t number;
-	int64_t last_hit; // its time, or 0
-	int64_t cost;	  // of the thread's hits since the last check
+	int64_t cost; // of the thread's hits since the last check
 	struct locals locals;
 	UT_hash_handle hh;
 };
@@ -67,8 +67,7 @@ struct probe {
 	char **kinds; // of the program's aggregations, as text
 	struct probe_places places;
 	struct probed_thread *threads;
-	int64_t shortest_gap; // between two hits of one thread
-	int64_t checked_at;   // when the cost was last compared with max_cost
+	int64_t checked_at; // when the cost was last compared with max_cost
 	unsigned costly_seconds;
 };
 
@@ -91,14 +90,19 @@ static void stop(struct expsh_run *run)
 }
 
 // Asks for the hooks in the order of the places, so that an event's hook is its place's index.
-static int hook_places(struct expsh_run *run, const struct probe_places *places)
+static int hook_places(struct expsh_run *run, const struct probe *probe)
 {
+	const struct probe_places *places = &probe->places;
 	if (places->count > EXPSH_MAX_HOOKS)
 		return run->agent->fail(run, "it has more than the limit of %d different places",
 					EXPSH_MAX_HOOKS);
-	array_each(place, places->items, places->count)
+	bool has_steps = probe_steps_suffice(probe->program);
+	array_each(place, places->items, places->count) {
 		if (run->agent->hook_matching(run, &place->hook) != 0)
 			return -1;
+		if (has_steps && probe_steps_declare(run, probe->program, place) != 0)
+			return -1;
+	}
 	return 0;
 }
 
@@ -110,14 +114,13 @@ static int start(struct expsh_run *run)
 	if (err)
 		return run->agent->fail(run, "%s", err->message);
 
-	struct probe *probe = NEW(struct probe, .program = program, .shortest_gap = NEVER,
-				  .checked_at = clock_now());
+	struct probe *probe = NEW(struct probe, .program = program, .checked_at = clock_now());
 	run->state = probe;
 	probe->kinds = xcalloc(program->aggregation_count, sizeof(*probe->kinds));
 	for (size_t i = 0; i < program->aggregation_count; i++)
 		probe->kinds[i] = aggregation_kind_format(&program->aggregations[i].kind);
 	probe_places_gather(program, run->pid, &probe->places);
-	if (hook_places(run, &probe->places) != 0) {
+	if (hook_places(run, probe) != 0) {
 		stop(run);
 		return -1;
 	}
@@ -132,17 +135,8 @@ static struct probed_thread *find_thread(const struct probe *probe, int32_t numb
 	return thread;
 }
 
-// The agent's estimate can be too high: no hit costs more than the least time between two. That
-// bound is used only with a single place, since several hooks may share one trap.
-static int64_t estimate_cost(struct probe *probe, const struct probed_thread *thread,
-			     const struct expsh_event *event)
-{
-	if (probe->places.count == 1 && thread->last_hit && event->time > thread->last_hit)
-		probe->shortest_gap = MIN(probe->shortest_gap, event->time - thread->last_hit);
-	return MIN(event->cpu_time, probe->shortest_gap);
-}
-
-static void fire(struct expsh_run *run, const struct expsh_event *event, bool is_return)
+// Hits and their cost come with the sums of a hook that has a program, and otherwise one by one.
+static int on_hit(struct expsh_run *run, const struct expsh_event *event)
 {
 	struct probe *probe = run->state;
 	struct probed_thread *thread = find_thread(probe, event->thread);
@@ -153,28 +147,20 @@ static void fire(struct expsh_run *run, const struct expsh_event *event, bool is
 	struct firing firing = {
 		.run = run,
 		.event = event,
-		.is_return = is_return,
+		.is_return = event->is_return,
 		.program = probe->program,
 		.kinds = probe->kinds,
 		.locals = &thread->locals,
-		.hits = is_return ? 0 : 1,
-		.cost = estimate_cost(probe, thread, event),
 	};
-	thread->last_hit = event->time;
-	thread->cost += firing.cost;
 	const struct probe_place *place = &probe->places.items[event->hook];
-	firing_run(&firing, is_return ? &place->on_return : &place->on_entry);
-}
-
-static int on_entry(struct expsh_run *run, const struct expsh_event *event)
-{
-	fire(run, event, false);
-	return 0;
-}
-
-static int on_return(struct expsh_run *run, const struct expsh_event *event)
-{
-	fire(run, event, true);
+	int64_t hits = place->step_count ? event->hits : 1;
+	firing.hits = event->is_return ? 0 : hits;
+	firing.cost = hits ? event->cpu_time : 0;
+	thread->cost += firing.cost;
+	if (place->step_count)
+		firing_take_result(&firing, event->step < 0 ? NULL : place->actions[event->step]);
+	else
+		firing_run(&firing, event->is_return ? &place->on_return : &place->on_entry);
 	return 0;
 }
 
@@ -214,5 +200,5 @@ static int on_wake(struct expsh_run *run, const struct expsh_event *event)
 
 EXPSH_COLLECTOR(.name = "probe", .summary = "a program of setProbe", .params = params,
 		.fields = fields, .views = views, .kind = EXPSH_AGGREGATIONS, .roles = roles,
-		.start = start, .stop = stop, .on_entry = on_entry, .on_return = on_return,
-		.on_thread_end = on_thread_end, .on_wake = on_wake);
+		.start = start, .stop = stop, .on_entry = on_hit, .on_return = on_hit,
+		.on_sums = on_hit, .on_thread_end = on_thread_end, .on_wake = on_wake);

@@ -2,6 +2,7 @@
 #include "hostd/agent/agent.h"
 
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/utsname.h>
 #include <utlist.h>
 
@@ -16,6 +17,7 @@
 #include "hostd/collect/worker_program.h"
 #include "hostd/kernel/find.h"
 #include "hostd/kernel/users.h"
+#include "hostd/sources/jumps/jumps.h"
 #include "hostd/symbols/locate.h"
 
 #define FIRST_HEARTBEAT (60 * SECOND)
@@ -253,6 +255,27 @@ static void report_to_all_experiments(struct agent *agent, pid_t pid, const Wire
 			process_on_report(*process, report);
 }
 
+static void on_placed(struct agent *agent, const Wire__Message *message)
+{
+	struct process *process =
+		session_find_process(agent, message->experiment, message->placed->pid);
+	if (process) {
+		process->needs_new_plan |= jumps_on_placed(process, message->placed);
+		process_on_report(process, message);
+	}
+	channel_send(&agent->shell, message);
+}
+
+static void on_missed_wait(struct agent *agent, pid_t pid)
+{
+	array_each(process, agent->facilities.processes, agent->facilities.process_count)
+		if ((*process)->pid == pid)
+			process_note_gap(
+				*process,
+				"hooks may be missing from a library or a program that was "
+				"loaded while another tool traced the process");
+}
+
 static void from_tracer(struct agent *agent, const Wire__Message *message)
 {
 	switch (message->body_case) {
@@ -271,8 +294,10 @@ static void from_tracer(struct agent *agent, const Wire__Message *message)
 			report_to_all_experiments(agent, message->event->pid, message);
 		break;
 	case WIRE__MESSAGE__BODY_PLACED:
-		report_to_its_experiment(agent, message->placed->pid, message);
-		channel_send(&agent->shell, message);
+		on_placed(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_WAITING:
+		on_missed_wait(agent, message->waiting->pid);
 		break;
 	case WIRE__MESSAGE__BODY_CONSULT:
 		attach_on_consult(agent, message);
@@ -326,6 +351,7 @@ enum {
 	POLL_SHELL = 0,
 	POLL_TRACER = 2,
 	POLL_NAMER = 4,
+	POLL_BELL,
 	POLL_COUNT
 };
 
@@ -334,6 +360,8 @@ static void turn(struct agent *agent)
 {
 	int64_t wake = stack_dump_work(agent, false);
 	wake = MIN(wake, agent->heartbeat_due);
+	int64_t reminder = jumps_work(&agent->facilities);
+	wake = MIN(wake, reminder);
 	for (struct session *session = agent->sessions; session; session = session->next) {
 		int64_t next = session_work(agent, session);
 		wake = MIN(wake, next);
@@ -345,6 +373,7 @@ static void turn(struct agent *agent)
 	// behind much data.
 	int namer = agent->shell.out.size ? -1 : namer_fd(agent->namer);
 	fds[POLL_NAMER] = (struct pollfd){ .fd = namer, .events = POLLIN };
+	fds[POLL_BELL] = (struct pollfd){ .fd = agent->facilities.bell, .events = POLLIN };
 	int64_t left = wake - clock_now();
 	if (left < 0 || agent->shell.closed || agent->tracer.closed)
 		left = 0;
@@ -352,6 +381,8 @@ static void turn(struct agent *agent)
 
 	channel_transfer(&agent->shell, fds + POLL_SHELL);
 	channel_transfer(&agent->tracer, fds + POLL_TRACER);
+	if (fds[POLL_BELL].revents)
+		eventfd_read(agent->facilities.bell, &(eventfd_t){ 0 });
 	if (fds[POLL_TRACER].revents)
 		agent->tracer_heard = clock_now();
 	handle_all(agent, &agent->tracer, from_tracer);
@@ -380,7 +411,9 @@ static void shut_down(struct agent *agent)
 		free_tracer_request(tracer_request);
 	if (agent->upload)
 		draft_free(agent->upload);
+	layouts_clear(&agent->facilities.layouts);
 	objects_clear(&agent->facilities.objects);
+	close(agent->facilities.bell);
 	array_each(plugin, agent->facilities.plugins, agent->facilities.plugin_count)
 		message_free(*plugin);
 	free(agent->facilities.plugins);
@@ -397,6 +430,7 @@ struct error *agent_run(const struct control *control, const char *folder)
 			       .heartbeat_due = clock_now() + FIRST_HEARTBEAT };
 	agent.facilities.tracer = &agent.tracer;
 	agent.facilities.guardian = control->guardian_fd;
+	agent.facilities.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	channel_init(&agent.shell, STDIN_FILENO, STDOUT_FILENO);
 	channel_init(&agent.tracer, control->fd, control->fd);
 	struct error *err = namer_start(&agent.namer);

@@ -10,6 +10,7 @@
 #include "hostd/kernel/find.h"
 #include "hostd/kernel/ranks.h"
 #include "hostd/kernel/task.h"
+#include "hostd/sources/jumps/jumps.h"
 #include "hostd/symbols/locate.h"
 
 // Adds the user's breakpoints with their addresses. Returns whether loading or unloading a library
@@ -37,6 +38,27 @@ static bool plan_breakpoints(struct process *process, Wire__Plan *plan)
 	return may_change;
 }
 
+static void plan_hooks_and_breakpoints(struct process *process, Wire__Plan *plan)
+{
+	process_drain(process);
+	facilities_notify(process->facilities, &(struct notice){ .kind = NOTICE_BREAKPOINTS });
+	space_refresh(&process->space);
+	jumps_begin_plan(process);
+	bool may_change = plan_breakpoints(process, plan);
+	struct source_plan asked = { .plan = plan };
+	process_plan(process, &asked);
+	struct sites loaders = { 0 };
+	if ((may_change || asked.may_change || asked.waits.may_change) && !process->wanted->nostop)
+		locate_loader(&process->space, &loaders);
+	jumps_finish_plan(process, &asked, &loaders);
+	array_each(site, asked.waits.items, asked.waits.count)
+		array_push(loaders.items, loaders.count, *site);
+	free(asked.waits.items);
+	sites_clear(&asked.points);
+	plan->loaders = loaders.items;
+	plan->n_loaders = loaders.count;
+}
+
 // Works out all that the experiment needs of the tracer for this process.
 static Wire__Plan *make_plan(struct process *process)
 {
@@ -44,23 +66,13 @@ static Wire__Plan *make_plan(struct process *process)
 	Wire__Plan *plan =
 		NEW_BODY(Plan, plan, .follow = wanted->launched, .nopatch = wanted->nopatch,
 			 .stands_aside = wanted->is_launcher || process->is_at_gate);
-	plan->births = process_needs_births(process);
-	if (!wanted->n_breakpoints && !process_needs_plan(process))
-		return plan;
-	process_drain(process);
-	facilities_notify(process->facilities, &(struct notice){ .kind = NOTICE_BREAKPOINTS });
-	space_refresh(&process->space);
-	bool may_change = plan_breakpoints(process, plan);
-	struct source_plan asked = { .plan = plan };
-	process_plan(process, &asked);
-	struct sites loaders = { 0 };
-	if ((may_change || asked.may_change || asked.waits.may_change) && !wanted->nostop)
-		locate_loader(&process->space, &loaders);
-	array_each(site, asked.waits.items, asked.waits.count)
-		array_push(loaders.items, loaders.count, *site);
-	free(asked.waits.items);
-	plan->loaders = loaders.items;
-	plan->n_loaders = loaders.count;
+	plan->only_software = wanted->hooking == WIRE__HOOKING__SOFTWARE;
+	process->needs_new_plan = false;
+	if (wanted->n_breakpoints || process_needs_plan(process))
+		plan_hooks_and_breakpoints(process, plan);
+	else
+		jumps_plan_nothing(process);
+	plan->births |= process_needs_births(process);
 	return plan;
 }
 
@@ -115,6 +127,8 @@ static void finish_configure(struct agent *agent, const struct tracer_request *t
 		if (!err && send_plan(agent, process, tracer_request))
 			return;
 	}
+	if (process && !refusal)
+		process_notify(process, &(struct notice){ .kind = NOTICE_PLAN_IN_FORCE });
 	if (refusal)
 		err = error_first(error_new("%s", refusal), err);
 	if (refusal && process)
@@ -251,8 +265,10 @@ static void finish_consult(struct agent *agent, const struct tracer_request *tra
 			   Wire__Reply *reply)
 {
 	(void)reply;
-	const struct process *process =
+	struct process *process =
 		session_find_process(agent, tracer_request->experiment, tracer_request->pid);
+	if (process && process->needs_new_plan && send_plan(agent, process, tracer_request))
+		return;
 	const struct thread *thread =
 		process ? process_find_thread(process, tracer_request->tid) : NULL;
 	proceed(agent, tracer_request, thread ? thread->number : -1);
@@ -261,6 +277,7 @@ static void finish_consult(struct agent *agent, const struct tracer_request *tra
 static void on_exec(struct agent *agent, uint32_t experiment, struct process *process, pid_t tid)
 {
 	facilities_notify_of_thread(process->facilities, process->pid, tid, NOTICE_EXEC);
+	jumps_on_exec(process);
 	process->is_at_gate = false;
 	process_on_exec(process);
 	cleanup_message Wire__Process *now = find_describe(process->pid);

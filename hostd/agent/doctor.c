@@ -2,13 +2,16 @@
 #include "hostd/agent/doctor.h"
 
 #include <sys/resource.h>
+#include <sys/shm.h>
 
 #include "hostd/control/trial.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/iosums.h"
 #include "hostd/kernel/perf.h"
 #include "hostd/kernel/task.h"
+#include "hostd/sources/jumps/jumps.h"
 #include "hostd/symbols/listed.h"
+#include "protocol/mechanisms.h"
 
 #define AS_ROOT "Connect as root: -h root@HOST, or sudo=1."
 
@@ -127,6 +130,19 @@ static struct obstacle to_many_threads(rlim_t files)
 			"each sampled thread takes one");
 }
 
+// What else rules jumps out depends on the process, and expStatus then tells it.
+static struct obstacle to_jumps(struct obstacle attaching)
+{
+	if (*attaching.cause)
+		return attaching;
+	int segment = shmget(IPC_PRIVATE, 1, 0600);
+	if (segment < 0)
+		return obstacle("Have an administrator raise kernel.shmmni, or allow shmget.",
+				"no System V memory can be had: %s", strerror(errno));
+	shmctl(segment, IPC_RMID, NULL);
+	return (struct obstacle){ 0 };
+}
+
 static struct obstacle to_plugins(const struct worker_program *worker)
 {
 	if (!worker || !worker->cause)
@@ -152,7 +168,10 @@ void doctor_run(const struct worker_program *worker, Wire__Reply *reply)
 	struct obstacle attaching = to_ptrace(trial_trace_stranger());
 	struct obstacle launching = to_ptrace(trial_trace_child());
 	struct obstacle hardware = to_hardware_breakpoints(perf);
+	struct obstacle jumps = to_jumps(attaching);
+	struct obstacle bpf = to_bpf();
 	bool traces = !*attaching.cause;
+	const char *without_hardware = *jumps.cause ? "software" : "jump";
 	const char *if_launched = *launching.cause ? "" : "ptrace, for launched programs only";
 	const char *without_uprobes = "hardware breakpoint events";
 	if (*hardware.cause)
@@ -165,9 +184,15 @@ void doctor_run(const struct worker_program *worker, Wire__Reply *reply)
 	add(reply, "pauses", "ptrace", attaching, if_launched);
 	add(reply, "launching", "ptrace", launching, "");
 	add(reply, "breakpoints", "hardware", traces ? hardware : attaching,
-	    traces ? "software" : if_launched);
-	add(reply, "io", "BPF", to_bpf(), traces ? "ptrace stops at system calls" : if_launched);
-	add(reply, "probes", "uprobes", to_uprobes(perf), without_uprobes);
+	    traces ? without_hardware : if_launched);
+	if (*jumps.cause) {
+		add(reply, "io", "BPF", bpf, traces ? MECHANISM_CALL_STOPS : if_launched);
+		add(reply, "probes", MECHANISM_JUMPS, jumps,
+		    *to_uprobes(perf).cause ? without_uprobes : "uprobes");
+	} else {
+		add(reply, "io", *bpf.cause ? MECHANISM_JUMPS : "BPF", jumps, "");
+		add(reply, "probes", MECHANISM_JUMPS, jumps, "");
+	}
 	add(reply, "kernel frames", "perf events", to_kernel_frames(perf), "");
 	add(reply, "plugins", "a worker process", to_plugins(worker), "");
 	add(reply, "open files", limit, to_many_threads(files.rlim_cur), limit);

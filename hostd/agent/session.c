@@ -9,6 +9,7 @@
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/task.h"
 #include "hostd/process/cputime.h"
+#include "hostd/sources/jumps/jumps.h"
 
 // With the shell's commits, this keeps what a crash can lose under a second.
 #define BATCH_INTERVAL (2 * SLICE - 10 * MILLISECOND)
@@ -69,6 +70,13 @@ static bool owes_reply(const struct agent *agent, const struct process *process)
 	return false;
 }
 
+static bool is_being_planned(const struct agent *agent, const struct process *process)
+{
+	const struct tracer_request *tracer_request;
+	DL_SEARCH_SCALAR(agent->tracer_requests, tracer_request, pid, process->pid);
+	return tracer_request;
+}
+
 void session_send(struct agent *agent, struct session *session, bool everything)
 {
 	struct new_frames frames;
@@ -122,6 +130,16 @@ bool session_drop_if_foreign(struct agent *agent, struct session *session, struc
 	return refusal != NULL;
 }
 
+static void update_process(struct process *process, bool exact)
+{
+	process_update(process, exact);
+	const char *gap = jumps_review(process);
+	if (!gap)
+		return;
+	process_note_gap(process, gap);
+	process->needs_new_plan = true;
+}
+
 static void update(struct agent *agent, struct session *session, bool exact)
 {
 	struct process *process, *next;
@@ -131,9 +149,21 @@ static void update(struct agent *agent, struct session *session, bool exact)
 		if (has_ended(process))
 			report_end(agent, session, process, NULL);
 		else if (!session_drop_if_foreign(agent, session, process))
-			process_update(process, exact);
+			update_process(process, exact);
 	}
 	output_relay(agent, session, false);
+}
+
+static void send_hook_states(struct agent *agent, const struct session *session,
+			     struct process *process)
+{
+	cleanup_message Wire__HookStates *states =
+		NEW_BODY(HookStates, hook_states, .pid = process->pid);
+	process_describe_hooks(process, states);
+	if (states->n_states || process->has_hook_states)
+		channel_send(&agent->shell, MESSAGE(HOOK_STATES, hook_states, states,
+						    .experiment = session->experiment));
+	process->has_hook_states = states->n_states > 0;
 }
 
 void session_flush(struct agent *agent, struct session *session, bool kept_too)
@@ -142,6 +172,8 @@ void session_flush(struct agent *agent, struct session *session, bool kept_too)
 		for (struct process *process = session->processes; process; process = process->next)
 			process_notify(process, &(struct notice){ .kind = NOTICE_FLUSH_KEPT });
 	update(agent, session, true);
+	for (struct process *process = session->processes; process; process = process->next)
+		send_hook_states(agent, session, process);
 	session_send(agent, session, true);
 }
 
@@ -223,6 +255,8 @@ int64_t session_work(struct agent *agent, struct session *session)
 			if (run->has_failed && !had_failed)
 				attach_review(agent, session->experiment, process);
 		}
+		if (process->needs_new_plan && !is_being_planned(agent, process))
+			attach_review(agent, session->experiment, process);
 		interval = MIN(interval, process_drain_interval(process));
 		if (drains && interval < SLICE)
 			process_drain(process);

@@ -57,7 +57,7 @@ static struct error *dump_thread(struct stack_dump *dump, struct process *proces
 			return access_explain_ptrace(process->pid, thread->tid, errno);
 		return NULL; // the thread has ended
 	}
-	struct proc_sample sample = proc_sample_take(process->pid, thread->tid, &text);
+	struct proc_sample sample = proc_sample_take(&process->space, thread->tid, &text);
 	cleanup_message Wire__Snapshot *snapshot = sample.snapshot;
 	if (request->kernel && snapshot->n_registers && sample.state)
 		add_kernel_frames(process, thread->tid, snapshot);

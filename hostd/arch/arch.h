@@ -30,6 +30,7 @@ extern const struct register_set arch_register_sets[ARCH_REGISTER_SETS];
 uint64_t arch_pc(const struct registers *registers);
 uint64_t arch_sp(const struct registers *registers);
 void arch_set_pc(struct registers *registers, uint64_t pc);
+void arch_set_sp(struct registers *registers, uint64_t sp);
 // Returns the address of the thread's own data, which glibc keeps just above the thread's stack.
 uint64_t arch_thread_pointer(const struct registers *registers);
 // Orders the registers by their DWARF numbers.
@@ -55,6 +56,9 @@ uint64_t arch_sp_after_return(uint64_t entry_sp);
 int64_t arch_function_result(const struct registers *registers);
 
 // System calls
+
+extern const uint8_t arch_call_instruction[ARCH_CALL_LENGTH];
+extern const uint8_t arch_foreign_call_instruction[ARCH_CALL_LENGTH]; // makes a 32-bit call
 
 // Returns the number of the system call that the thread has stopped in, or -1.
 long arch_call_number(const struct registers *registers);

@@ -14,8 +14,23 @@ enum {
 	CALL_IO_URING_ENTER = 426,
 	CALL_CLONE3 = 435,
 	CALL_OPENAT2 = 437,
+	CALL_FACCESSAT2 = 439,
 	CALL_EPOLL_PWAIT2 = 441,
 };
+
+// The kinds of call that read or change metadata.
+#define OF_PATH(index)                                                                             \
+	{                                                                                          \
+		IO_NAMES, index, .is_metadata = true                                               \
+	}
+#define OF_PATH_IN_DIRECTORY                                                                       \
+	{                                                                                          \
+		IO_NAMES, 1, .is_metadata = true, .has_directory = true                            \
+	}
+#define OF_DESCRIPTOR                                                                              \
+	{                                                                                          \
+		IO_USES, 0, .is_metadata = true                                                    \
+	}
 
 const char *arch_call_name(long number)
 {
@@ -32,8 +47,8 @@ struct io_call arch_io_call(long number)
 		[SYS_open] = { IO_OPENS, 0 },
 		[SYS_creat] = { IO_OPENS, 0 },
 #endif
-		[SYS_openat] = { IO_OPENS, 1 },
-		[CALL_OPENAT2] = { IO_OPENS, 1 },
+		[SYS_openat] = { IO_OPENS, 1, .has_directory = true },
+		[CALL_OPENAT2] = { IO_OPENS, 1, .has_directory = true },
 		[SYS_close] = { IO_USES, 0 },
 		[SYS_lseek] = { IO_USES, 0 },
 		[SYS_fsync] = { IO_USES, 0 },
@@ -47,16 +62,16 @@ struct io_call arch_io_call(long number)
 		[SYS_connect] = { IO_CONNECTS, 0 },
 		[SYS_accept] = { IO_ACCEPTS, 0 },
 		[SYS_accept4] = { IO_ACCEPTS, 0 },
-		[SYS_read] = { IO_MOVES, 0 },
-		[SYS_write] = { IO_MOVES, 0 },
-		[SYS_pread64] = { IO_MOVES, 0 },
-		[SYS_pwrite64] = { IO_MOVES, 0 },
-		[SYS_readv] = { IO_MOVES, 0 },
-		[SYS_writev] = { IO_MOVES, 0 },
-		[SYS_preadv] = { IO_MOVES, 0 },
-		[SYS_pwritev] = { IO_MOVES, 0 },
-		[SYS_preadv2] = { IO_MOVES, 0 },
-		[SYS_pwritev2] = { IO_MOVES, 0 },
+		[SYS_read] = { IO_MOVES, 0, .position = IO_FILE_POSITION },
+		[SYS_write] = { IO_MOVES, 0, .position = IO_FILE_POSITION },
+		[SYS_pread64] = { IO_MOVES, 0, .position = 3 },
+		[SYS_pwrite64] = { IO_MOVES, 0, .position = 3 },
+		[SYS_readv] = { IO_MOVES, 0, .position = IO_FILE_POSITION },
+		[SYS_writev] = { IO_MOVES, 0, .position = IO_FILE_POSITION },
+		[SYS_preadv] = { IO_MOVES, 0, .position = 3 },
+		[SYS_pwritev] = { IO_MOVES, 0, .position = 3 },
+		[SYS_preadv2] = { IO_MOVES, 0, .position = 3 },
+		[SYS_pwritev2] = { IO_MOVES, 0, .position = 3 },
 		[SYS_sendto] = { IO_MOVES, 0 },
 		[SYS_recvfrom] = { IO_MOVES, 0 },
 		[SYS_sendmsg] = { IO_MOVES, 0 },
@@ -68,6 +83,38 @@ struct io_call arch_io_call(long number)
 		[SYS_copy_file_range] = { IO_MOVES, 2 },
 		[SYS_sendmmsg] = { IO_MOVES_MESSAGES, 0 },
 		[SYS_recvmmsg] = { IO_MOVES_MESSAGES, 0 },
+#ifdef SYS_stat
+		[SYS_stat] = OF_PATH(0),
+		[SYS_lstat] = OF_PATH(0),
+		[SYS_access] = OF_PATH(0),
+		[SYS_readlink] = OF_PATH(0),
+		[SYS_unlink] = OF_PATH(0),
+		[SYS_rename] = OF_PATH(0),
+		[SYS_mkdir] = OF_PATH(0),
+		[SYS_rmdir] = OF_PATH(0),
+		[SYS_link] = OF_PATH(0),
+		[SYS_symlink] = OF_PATH(1),
+		[SYS_chmod] = OF_PATH(0),
+		[SYS_chown] = OF_PATH(0),
+#endif
+		[SYS_truncate] = OF_PATH(0),
+		[SYS_statfs] = OF_PATH(0),
+		[SYS_symlinkat] = OF_PATH(2),
+		[SYS_newfstatat] = OF_PATH_IN_DIRECTORY,
+		[SYS_statx] = OF_PATH_IN_DIRECTORY,
+		[SYS_faccessat] = OF_PATH_IN_DIRECTORY,
+		[CALL_FACCESSAT2] = OF_PATH_IN_DIRECTORY,
+		[SYS_readlinkat] = OF_PATH_IN_DIRECTORY,
+		[SYS_unlinkat] = OF_PATH_IN_DIRECTORY,
+		[SYS_renameat] = OF_PATH_IN_DIRECTORY,
+		[SYS_renameat2] = OF_PATH_IN_DIRECTORY,
+		[SYS_mkdirat] = OF_PATH_IN_DIRECTORY,
+		[SYS_linkat] = OF_PATH_IN_DIRECTORY,
+		[SYS_fstat] = OF_DESCRIPTOR,
+		[SYS_fstatfs] = OF_DESCRIPTOR,
+		[SYS_fchmod] = OF_DESCRIPTOR,
+		[SYS_fchown] = OF_DESCRIPTOR,
+		[SYS_getdents64] = OF_DESCRIPTOR,
 	};
 	if ((unsigned long)number >= IO_CALL_NUMBERS)
 		return (struct io_call){ .kind = IO_NONE };

@@ -94,6 +94,20 @@ void process_plan(struct process *process, struct source_plan *plan)
 			source->type->plan(source, plan);
 }
 
+void process_describe_hooks(struct process *process, Wire__HookStates *ret)
+{
+	process_each_source(source, process)
+		if (source->type->describe_hooks)
+			source->type->describe_hooks(source, ret);
+}
+
+void process_note_gap(struct process *process, const char *reason)
+{
+	process_each_source(source, process)
+		if (source->needs_plan)
+			source_note_loss(source, reason, 0);
+}
+
 void facilities_notify(const struct facilities *facilities, const struct notice *notice)
 {
 	for (struct source *source = facilities->sources; source; source = source->next_on_host)

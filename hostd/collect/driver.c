@@ -1,5 +1,6 @@
 // Calls one collector's code: its start function, its callbacks and its stop function.
 #include "base/clock.h"
+#include "hostd/arch/io_call.h"
 #include "hostd/collect/driver_private.h"
 
 static const char *param(struct expsh_run *run, const char *name)
@@ -109,6 +110,8 @@ static event_callback *find_callback(const struct expsh_collector *collector,
 		return collector->on_entry;
 	case WIRE__EVENT__KIND__RETURN:
 		return collector->on_return;
+	case WIRE__EVENT__KIND__SUMS:
+		return collector->on_sums;
 	case WIRE__EVENT__KIND__TRACE_POINT:
 		return collector->on_trace_point;
 	case WIRE__EVENT__KIND__SCHEDULE:
@@ -122,6 +125,29 @@ static event_callback *find_callback(const struct expsh_collector *collector,
 	default:
 		return NULL;
 	}
+}
+
+static const char *name_access(enum io_access access)
+{
+	if (access == IO_ACCESS_SEQUENTIAL)
+		return "sequential";
+	return access == IO_ACCESS_RANDOM ? "random" : "";
+}
+
+static void add_totals(const Wire__Event *from, int64_t *keys, struct expsh_event *event)
+{
+	const Wire__Totals *totals = from->totals;
+	for (size_t i = 0; i < MIN(totals->n_keys, EXPSH_STEP_KEYS); i++)
+		keys[i] = totals->keys[i];
+	if (from->kind == WIRE__EVENT__KIND__SUMS)
+		event->count = from->count;
+	event->step = totals->step;
+	event->is_return = totals->is_return;
+	event->bucket = totals->bucket;
+	event->sum = totals->sum;
+	event->min = totals->min;
+	event->max = totals->max;
+	event->hits = totals->hits;
 }
 
 void driver_deliver(struct driver *driver, const Wire__Event *from)
@@ -168,7 +194,15 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 		.id = from->id,
 		.data = from->data,
 		.cpu = from->cpu,
+		.step = -1,
+		.is_return = from->kind == WIRE__EVENT__KIND__RETURN,
+		.offset = from->offset - 1,
+		.access = name_access(from->access),
 	};
+	int64_t keys[EXPSH_STEP_KEYS] = { 0 };
+	event.keys = keys;
+	if (from->totals)
+		add_totals(from, keys, &event);
 	for (size_t i = 0; i < MIN(from->n_args, LENGTH(event.args)); i++)
 		event.args[i] = from->args[i];
 

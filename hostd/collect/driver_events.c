@@ -71,6 +71,15 @@ static int watch_io(struct expsh_run *run)
 	return 0;
 }
 
+static int watch_metadata(struct expsh_run *run)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || !wants->io)
+		return -1;
+	wants->metadata = true;
+	return 0;
+}
+
 static int watch_syscalls(struct expsh_run *run)
 {
 	Wire__Wants *wants = driver_of(run)->wants;
@@ -97,6 +106,7 @@ void driver_offer_events(struct expsh_agent *agent)
 	agent->want_stacks = want_stacks;
 	agent->only_calls_into = only_calls_into;
 	agent->watch_io = watch_io;
+	agent->watch_metadata = watch_metadata;
 	agent->watch_syscalls = watch_syscalls;
 	agent->name_mechanism = name_mechanism;
 }

@@ -63,6 +63,34 @@ static int copy_memory(struct expsh_run *run, int argument, size_t length)
 	return 0;
 }
 
+static Wire__Step *copy_step(const struct expsh_step *step)
+{
+	Wire__Step *copy =
+		NEW_BODY(Step, step, .verb = step->verb, .value = xstrdup(step->value ?: ""),
+			 .variable = xstrdup(step->variable ?: ""), .scale = step->scale,
+			 .settings = xmemdup(step->settings, sizeof(step->settings)),
+			 .n_settings = LENGTH(step->settings));
+	for (size_t i = 0; i < EXPSH_STEP_KEYS && step->keys[i]; i++)
+		array_push(copy->keys, copy->n_keys, xstrdup(step->keys[i]));
+	return copy;
+}
+
+// The agent checks the steps as it compiles them.
+static int hook_program(struct expsh_run *run, const struct expsh_step *steps, size_t count)
+{
+	const Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || !wants->n_hooks || !steps || count < 1 || count > EXPSH_MAX_STEPS)
+		return -1;
+	Wire__Hook *hook = wants->hooks[wants->n_hooks - 1];
+	if (hook->n_steps)
+		return -1;
+	array_each(step, steps, count) {
+		array_push(hook->steps, hook->n_steps, copy_step(step));
+		hook->returns |= step->verb == EXPSH_AT_RETURN && !(hook->marker && *hook->marker);
+	}
+	return 0;
+}
+
 static bool find_mode(int mode, Wire__TracePoints__Mode *ret)
 {
 	if (mode == EXPSH_STREAMING)
@@ -99,6 +127,7 @@ void driver_offer_hooks(struct expsh_agent *agent)
 {
 	agent->hook_function = hook_function;
 	agent->hook_matching = hook_matching;
+	agent->hook_program = hook_program;
 	agent->copy_memory = copy_memory;
 	agent->watch_trace_points = watch_trace_points;
 }

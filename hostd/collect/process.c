@@ -7,6 +7,7 @@
 #include "hostd/collect/threads.h"
 #include "hostd/kernel/task.h"
 #include "hostd/process/cputime.h"
+#include "hostd/sources/jumps/jumps.h"
 
 static void update_threads(struct process *process, bool exact)
 {
@@ -141,6 +142,7 @@ void process_free(struct process *process, bool has_ended)
 		process->runs = next;
 		run_free(run);
 	}
+	jumps_release(process);
 	struct facilities *facilities = process->facilities;
 	size_t index = 0;
 	while (facilities->processes[index] != process)

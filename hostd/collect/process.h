@@ -36,6 +36,9 @@ void process_on_report(struct process *process, const Wire__Message *report);
 bool process_needs_births(const struct process *process);
 // Whether process_plan could add anything.
 bool process_needs_plan(const struct process *process);
+void process_describe_hooks(struct process *process, Wire__HookStates *ret);
+// Notes something that is missing from the data of all collectors that have hooks.
+void process_note_gap(struct process *process, const char *reason);
 // Collects what the sources ask of the tracer.
 void process_plan(struct process *process, struct source_plan *plan);
 

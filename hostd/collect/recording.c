@@ -125,7 +125,7 @@ static bool has_too_many_rows(const struct run *run)
 // A callback that has failed sends a record without values. A plugin's worker can send anything.
 static bool is_valid(const struct run *run, const Wire__Record *record)
 {
-	if (record->n_values != run->description->n_fields)
+	if (record->n_values != run->description->n_fields + run->unstored_fields)
 		return false;
 	return run->driver || journal_has(run->process->journal, record->stamp);
 }
@@ -134,7 +134,7 @@ static bool is_valid(const struct run *run, const Wire__Record *record)
 static void number_texts(struct run *run, const Wire__Record *record, int64_t *ret)
 {
 	size_t texts = 0;
-	for (size_t i = 0; i < record->n_values; i++) {
+	for (size_t i = 0; i < run->description->n_fields; i++) {
 		if (!run->description->fields[i]->is_text) {
 			ret[i] = record->values[i];
 			continue;

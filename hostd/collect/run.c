@@ -61,6 +61,8 @@ static struct error *start_collector(struct run *run)
 	if (!builtin)
 		return start_plugin(run, start);
 	run->description = describe_collector(builtin);
+	for (; run->description->n_fields > wanted->fields; run->unstored_fields++)
+		message_free(run->description->fields[--run->description->n_fields]);
 	return driver_start(builtin, start, reports_take, run, &run->wants, &run->driver);
 }
 

@@ -12,6 +12,8 @@ struct run {
 	struct process *process;
 	Wire__Collection *wanted;
 	Wire__Description *description;
+	size_t unstored_fields; // the collector's last ones, which an earlier release's experiment
+				// lacks
 	Wire__Wants *wants;
 
 	struct driver *driver; // calls a built-in collector, in the agent

@@ -154,13 +154,16 @@ static void prune(struct target *target)
 static void settle(struct target *target)
 {
 	// A plan that was withdrawn before it came into force, as after a refusal, needs no stop.
-	if (!target->watched && !plan_watches(target) && !target->shield.is_up)
+	if (!target->watched && !plan_watches(target) && !plan_involves_jumps(target) &&
+	    !target->shield.is_up)
 		target->replan = false;
 	if (target_wants_stop(target)) {
 		if (!stop_all(target) && !target->refusal)
 			return;
-		if (target->all_stopped && target->replan)
-			plan_apply(target);
+		if (target->all_stopped && target->replan && !plan_apply(target)) {
+			tracer_wake_at(target->tracer, clock_now() + MILLISECOND);
+			return;
+		}
 		prune(target);
 	}
 	if (target->all_stopped && is_held(target)) {

@@ -72,7 +72,8 @@ static void report(struct tracee *tracee, struct open_call *call, Wire__Event__K
 // Reports that an open call's return will never be seen.
 static void give_up(struct tracee *tracee, size_t index)
 {
-	report(tracee, &tracee->calls[index], WIRE__EVENT__KIND__UNMATCHED, NULL, 0);
+	if (!tracee->calls[index].return_action) // or the runtime counts it
+		report(tracee, &tracee->calls[index], WIRE__EVENT__KIND__UNMATCHED, NULL, 0);
 	array_remove(tracee->calls, tracee->call_count, index);
 }
 
@@ -98,21 +99,29 @@ static bool expect_return(struct target *target, struct breakpoint_state *state,
 	return true;
 }
 
-static void read_marker_arguments(const struct tracee *tracee, const Wire__Breakpoint *breakpoint,
+static const Wire__Site *find_site(const Wire__Breakpoint *breakpoint, uint64_t address)
+{
+	array_each(site, breakpoint->sites, breakpoint->n_sites)
+		if ((*site)->address == address)
+			return *site;
+	return NULL;
+}
+
+static void read_marker_arguments(const struct tracee *tracee, const Wire__Site *site,
 				  const struct registers *registers, int64_t ret[ARCH_ARGUMENTS])
 {
 	uint64_t dwarf_registers[ARCH_DWARF_REGISTERS];
 	arch_dwarf_registers(registers, dwarf_registers);
-	array_each(site, breakpoint->sites, breakpoint->n_sites)
-		if ((*site)->address == arch_pc(registers))
-			operand_values(*site, dwarf_registers, tracee->tid, ret);
+	operand_values(site, dwarf_registers, tracee->tid, ret);
 }
 
 bool calls_on_entry(struct tracee *tracee, struct interest *interest, size_t index,
 		    const struct registers *registers)
 {
 	const Wire__Breakpoint *breakpoint = interest->plan->breakpoints[index];
+	const Wire__Site *site = find_site(breakpoint, arch_pc(registers));
 	struct open_call call = { .experiment = interest->experiment,
+				  .return_action = site->return_action,
 				  .hook = breakpoint->id,
 				  .entry = arch_pc(registers),
 				  .sp = arch_sp(registers) };
@@ -120,12 +129,15 @@ bool calls_on_entry(struct tracee *tracee, struct interest *interest, size_t ind
 		call.args[i] = (int64_t)arch_argument(registers, i);
 	bool is_marker = *breakpoint->hook->marker;
 	if (is_marker)
-		read_marker_arguments(tracee, breakpoint, registers, call.args);
+		read_marker_arguments(tracee, site, registers, call.args);
 	uint64_t stack_top;
 	bool has_caller = !is_marker && tracee_read(tracee, call.sp, &stack_top, sizeof(stack_top));
 	if (has_caller)
 		call.return_address = arch_return_address(registers, stack_top);
-	report(tracee, &call, WIRE__EVENT__KIND__ENTRY, breakpoint->hook, 0);
+	if (site->action)
+		jumps_act(tracee, site->action, registers);
+	else
+		report(tracee, &call, WIRE__EVENT__KIND__ENTRY, breakpoint->hook, 0);
 	if (!breakpoint->hook->returns || !has_caller)
 		return false;
 	// An open call at this same stack pointer was left without a return, as by longjmp.
@@ -151,8 +163,15 @@ void calls_on_return(struct tracee *tracee, const struct interest *interest, siz
 		    call->return_address != arch_pc(registers) ||
 		    arch_sp_after_return(call->sp) != arch_sp(registers))
 			continue;
-		report(tracee, call, WIRE__EVENT__KIND__RETURN, breakpoint->hook,
-		       arch_function_result(registers));
+		if (call->return_action) {
+			// The runtime expects to be called just before the return.
+			struct registers before = *registers;
+			arch_set_sp(&before, call->sp);
+			jumps_act(tracee, call->return_action, &before);
+		} else {
+			report(tracee, call, WIRE__EVENT__KIND__RETURN, breakpoint->hook,
+			       arch_function_result(registers));
+		}
 		array_remove(tracee->calls, tracee->call_count, i);
 		return;
 	}

@@ -10,6 +10,7 @@
 // A call that has not returned yet.
 struct open_call {
 	uint32_t experiment, hook;
+	uint32_t return_action; // if the runtime is to hear of the return, and not the agent
 	uint64_t entry, sp, return_address;
 	int64_t time;
 	int64_t args[ARCH_ARGUMENTS];

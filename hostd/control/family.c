@@ -17,7 +17,9 @@ static bool cares_about(const Wire__Plan *plan, const struct tracee *tracee, Wir
 	case WIRE__CONSULT__WHY__EXIT:
 		return plan->follow || tracee->has_reported;
 	case WIRE__CONSULT__WHY__LIBRARIES:
-		return plan->n_loaders > 0;
+		return plan->n_loaders > 0 || (plan->jumps && plan->jumps->consults);
+	case WIRE__CONSULT__WHY__EXEC:
+		return plan_needs_watch(plan) || plan->jumps;
 	default:
 		return plan_needs_watch(plan);
 	}
@@ -122,6 +124,7 @@ void family_on_created(struct tracee *creator, int event)
 			family_consult(child, WIRE__CONSULT__WHY__BORN);
 	} else if (child) {
 		software_clean_copy(target, child->tid);
+		jumps_clean_copy(target, child->tid);
 		separate(target, child);
 	}
 	shield_consider_children(target, creator->tid);
@@ -161,6 +164,8 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 			if (!other->shares_memory)
 				tracee_free(tracer, other);
 		plan_drop_sites(target);
+		target->jumps.has_planted = false;
+		target->jumps.is_checked = false;
 		tracee_join(tracee, target);
 		family_consult(tracee, WIRE__CONSULT__WHY__EXEC);
 		target->replan = target->watched;

@@ -4,6 +4,19 @@
 #include "hostd/control/target.h"
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/socket.h"
+#include "hostd/kernel/task.h"
+
+static void last_access_free(struct last_access *access)
+{
+	free(access->file);
+	free(access);
+}
+
+void following_clear(struct following *following)
+{
+	free(following->file);
+	hash_free(following->accesses, last_access_free);
+}
 
 void follow_send(struct tracee *tracee, uint32_t experiment, Wire__Event *event)
 {
@@ -36,6 +49,7 @@ void follow_request(struct tracer *tracer, const Wire__Follow *request)
 	following->is_on = request->on;
 	following->of_all = request->all;
 	following->of_stacks = request->with_stacks;
+	following->of_metadata = request->with_metadata;
 	if (was_on != following->is_on) {
 		following->is_foreign = false;
 		following->entered = 0;
@@ -59,15 +73,61 @@ static char *name_descriptor(const struct tracee *tracee, int fd)
 	return xstrdup(name);
 }
 
-static char *name_afterwards(const struct tracee *tracee, struct io_call call, uint64_t argument,
+static char *name_afterwards(const struct tracee *tracee, struct io_call call, const int64_t *args,
 			     long result)
 {
 	if (result >= 0 && io_returns_descriptor(call))
 		return name_descriptor(tracee, (int)result);
-	if (call.kind != IO_OPENS)
-		return name_descriptor(tracee, (int)argument);
+	if (!io_has_path(call))
+		return name_descriptor(tracee, (int)args[call.argument]);
 	char path[PATH_MAX];
-	return xstrndup(path, memory_read(tracee->tid, argument, path, sizeof(path)));
+	size_t length = memory_read(tracee->tid, args[call.argument], path, sizeof(path));
+	if (call.kind == IO_NAMES && call.has_directory && !strnlen(path, length))
+		return name_descriptor(tracee, (int)args[0]);
+	return xstrndup(path, length);
+}
+
+// Pipes and sockets have no position, though the kernel shows 0 for them.
+static int64_t find_offset(const struct tracee *tracee, struct io_call call,
+			   const struct registers *registers)
+{
+	const struct following *following = &tracee->following;
+	if (!following->of_metadata || call.position == IO_NO_POSITION)
+		return IO_UNKNOWN_OFFSET;
+	if (call.position != IO_FILE_POSITION &&
+	    (int64_t)arch_call_argument(registers, call.position) >= 0)
+		return (int64_t)arch_call_argument(registers, call.position);
+	cleanup_free char *name =
+		xasprintf("fdinfo/%d", (int)arch_call_argument(registers, call.argument));
+	char text[64];
+	if (*following->file != '/' ||
+	    !task_read(tracee->tid, tracee->tid, name, text, sizeof(text)))
+		return IO_UNKNOWN_OFFSET;
+	return strtoll(text + strlen("pos:"), NULL, 10);
+}
+
+static struct last_access *get_last_access(struct following *following, int fd)
+{
+	struct last_access *access;
+	HASH_FIND_INT(following->accesses, &fd, access);
+	if (!access) {
+		access = NEW(struct last_access, .fd = fd);
+		HASH_ADD_INT(following->accesses, fd, access);
+	}
+	return access;
+}
+
+static enum io_access note_access(struct following *following, int fd, const char *file,
+				  int64_t bytes)
+{
+	if (following->offset == IO_UNKNOWN_OFFSET || bytes < 0)
+		return IO_ACCESS_UNKNOWN;
+	struct last_access *access = get_last_access(following, fd);
+	if (!access->file || strcmp(access->file, file) != 0) {
+		string_set(&access->file, file);
+		access->next_offset = IO_UNKNOWN_OFFSET;
+	}
+	return io_note_access(&access->next_offset, following->offset, bytes);
 }
 
 // Returns -1 for a call that has failed, or is not one that moves data.
@@ -88,7 +148,9 @@ static int64_t count_bytes(const struct tracee *tracee, struct io_call call, con
 
 static bool is_reported(const struct following *following, long number)
 {
-	return following->of_all || arch_io_call(number).kind != IO_NONE;
+	struct io_call call = arch_io_call(number);
+	return following->of_all ||
+	       (call.kind != IO_NONE && (!call.is_metadata || following->of_metadata));
 }
 
 static void note_entry(struct tracee *tracee, const struct registers *registers)
@@ -103,6 +165,7 @@ static void note_entry(struct tracee *tracee, const struct registers *registers)
 	if (io_is_named_at_entry(call))
 		following->file =
 			name_descriptor(tracee, (int)arch_call_argument(registers, call.argument));
+	following->offset = find_offset(tracee, call, registers);
 	// A call that is restarted keeps the time of its first entry.
 	if (!following->entered || following->number != number)
 		following->entered = clock_now();
@@ -122,8 +185,12 @@ static void report_call(struct tracee *tracee, const struct registers *registers
 	cleanup_free char *file = take_ptr(following->file);
 	if (io_is_named_at_exit(call) || (io_moves_data(call) && socket_name_is_unbound(file))) {
 		free(file);
-		file = name_afterwards(tracee, call, args[call.argument], result);
+		file = name_afterwards(tracee, call, args, result);
 	}
+	if (following->of_metadata && result >= 0 && io_returns_descriptor(call))
+		get_last_access(following, (int)result)->next_offset = IO_UNKNOWN_OFFSET;
+	int64_t bytes = count_bytes(tracee, call, args, result);
+	enum io_access access = note_access(following, (int)args[call.argument], file, bytes);
 	cleanup_message Wire__Snapshot *snapshot =
 		following->of_stacks ? tracee_snapshot(tracee, registers) : NULL;
 	follow_send(tracee, 0,
@@ -133,7 +200,8 @@ static void report_call(struct tracee *tracee, const struct registers *registers
 			 .n_args = LENGTH(args), .result = result,
 			 .duration = now - following->entered, .file = file, .count = 1,
 			 .snapshot = snapshot, .is_io = call.kind != IO_NONE,
-			 .bytes = count_bytes(tracee, call, args, result)));
+			 .is_metadata = call.is_metadata, .bytes = bytes, .access = access,
+			 .offset = access == IO_ACCESS_UNKNOWN ? 0 : following->offset + 1));
 	following->entered = 0;
 }
 

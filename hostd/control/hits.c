@@ -14,6 +14,7 @@ struct arrival {
 	const struct registers *registers;
 	int32_t number; // the thread's, in the experiment
 	int64_t hits;
+	bool is_by_jump;
 };
 
 static int64_t value_of(const struct arrival *arrival, size_t variable)
@@ -46,12 +47,16 @@ static union expr_value look_up(void *arrival, size_t variable, int64_t argument
 
 // Counts the arrival. If the condition holds, pauses the experiment, tells the agent and returns
 // true.
-static bool stops_at(const struct interest *interest, struct breakpoint_state *state,
-		     struct arrival *arrival)
+static bool stops_at(const struct interest *interest, size_t index, struct arrival *arrival)
 {
 	const struct tracee *tracee = arrival->tracee;
-
-	arrival->hits = ++state->arrivals;
+	const Wire__Breakpoint *breakpoint = interest->plan->breakpoints[index];
+	struct breakpoint_state *state = &interest->states[index];
+	if (breakpoint->counter && tracee->target->jumps.segment)
+		state->arrivals = jumps_count_arrival(tracee, breakpoint, arrival->is_by_jump);
+	else
+		state->arrivals++;
+	arrival->hits = state->arrivals;
 	bool holds = true;
 	bool valid = !state->condition || expr_test(state->condition, look_up, arrival, &holds);
 	if (valid && !holds)
@@ -78,6 +83,7 @@ static bool arrive(struct tracee *tracee, const struct site *site,
 		const Wire__Plan *plan = interest->plan;
 		struct arrival arrival = { .tracee = tracee,
 					   .registers = registers,
+					   .is_by_jump = site->kind == SITE_JUMP,
 					   .number = interest_number(interest, tracee->tid) };
 		for (size_t i = 0; i < plan->n_breakpoints; i++) {
 			const Wire__Breakpoint *breakpoint = plan->breakpoints[i];
@@ -90,13 +96,20 @@ static bool arrive(struct tracee *tracee, const struct site *site,
 			if (breakpoint->hook)
 				stays |= calls_on_entry(tracee, interest, i, registers);
 			else
-				stays |= stops_at(interest, state, &arrival);
+				stays |= stops_at(interest, i, &arrival);
 		}
 		is_loader |= plan_has_site(plan->loaders, plan->n_loaders, site);
 	}
 	if (is_loader)
 		family_consult(tracee, WIRE__CONSULT__WHY__LIBRARIES);
 	return stays || tracee->awaited_answers;
+}
+
+void hits_on_jump(struct tracee *tracee, const struct registers *registers)
+{
+	const struct site *site = plan_find_site(tracee->target, arch_pc(registers));
+	if (site)
+		arrive(tracee, site, registers);
 }
 
 bool hits_on_trap(struct tracee *tracee, bool is_software)

@@ -54,7 +54,7 @@ void plan_update(struct target *target, struct interest *interest, const Wire__W
 	struct breakpoint_state *states = xcalloc(plan->n_breakpoints, sizeof(*states));
 	for (size_t i = 0; i < plan->n_breakpoints; i++)
 		states[i] = make_state(interest, plan->breakpoints[i]);
-	if (has_sites(plan) || has_sites(interest->plan) ||
+	if (has_sites(plan) || has_sites(interest->plan) || plan->jumps || interest->plan->jumps ||
 	    plan_needs_watch(plan) != plan_needs_watch(interest->plan))
 		target->replan = true;
 	plan_free_states(interest);
@@ -76,6 +76,15 @@ bool plan_watches(const struct target *target)
 		if (plan_needs_watch(interest->plan))
 			return true;
 	return false;
+}
+
+bool plan_involves_jumps(const struct target *target)
+{
+	for (const struct interest *interest = target->interests; interest;
+	     interest = interest->next)
+		if (interest->plan->jumps)
+			return true;
+	return target->jumps.has_planted;
 }
 
 bool plan_follows(const struct target *target)
@@ -116,9 +125,8 @@ bool plan_selects(const struct breakpoint_state *state, const struct tracee *tra
 	return ruleset_covers(&state->rules, number, tracee->tid, name);
 }
 
-// Any thread may take a matching name later, so a selection by name arms them all.
-static bool may_select(const struct breakpoint_state *state, const struct tracee *tracee,
-		       int32_t number)
+bool plan_may_select(const struct breakpoint_state *state, const struct tracee *tracee,
+		     int32_t number)
 {
 	return ruleset_has_names(&state->rules) || plan_selects(state, tracee, number);
 }
@@ -139,7 +147,7 @@ static bool thread_needs(const struct tracee *tracee, const struct site *site)
 				plan_has_site(breakpoint->sites, breakpoint->n_sites, site) ||
 				plan_has_site(state->returns, state->return_count, site);
 			if (is_here &&
-			    may_select(state, tracee, interest_number(interest, tracee->tid)))
+			    plan_may_select(state, tracee, interest_number(interest, tracee->tid)))
 				return true;
 		}
 	}
@@ -148,7 +156,7 @@ static bool thread_needs(const struct tracee *tracee, const struct site *site)
 
 // The agent chose the addresses while the process ran: those that have gone stale are left out.
 static void want_sites(struct target *target, const struct maps *maps, Wire__Site *const *sites,
-		       size_t count)
+		       size_t count, bool prefers_jump)
 {
 	array_each(each, sites, count) {
 		const Wire__Site *wanted = *each;
@@ -165,6 +173,9 @@ static void want_sites(struct target *target, const struct maps *maps, Wire__Sit
 		site->offset = wanted->offset;
 		site->unaligned = wanted->unaligned;
 		site->wanted = true;
+		site->wants_jump |= prefers_jump && wanted->detour;
+		if (wanted->jump_failure && *wanted->jump_failure)
+			site->jump_failure = wanted->jump_failure;
 	}
 }
 
@@ -185,23 +196,59 @@ static bool forbids_patches(const struct target *target)
 	return false;
 }
 
-static void place(struct target *target, struct site *site)
+static bool forbids_hardware(const struct target *target)
 {
+	for (const struct interest *interest = target->interests; interest;
+	     interest = interest->next)
+		if (interest->plan->only_software)
+			return true;
+	return false;
+}
+
+// Makes the site a hardware breakpoint, or notes why it cannot be one.
+static void try_hardware(struct target *target, struct site *site)
+{
+	if (forbids_hardware(target)) {
+		disarm_where(target, site, true);
+		site->reason = xstrdup("hooks=software asks for that");
+		return;
+	}
 	// Decide the kind now, for the user to see, even if only future threads will need the site.
 	int code = hardware_check(site->address);
 	for (struct tracee *tracee = target->tracees; tracee && !code; tracee = tracee->next)
 		if (thread_needs(tracee, site))
 			code = hardware_arm(tracee, site->address);
-	site->kind = SITE_HARDWARE;
-	if (!code)
+	if (!code) {
+		site->kind = SITE_HARDWARE;
 		return;
+	}
 	disarm_where(target, site, true);
-	cleanup_free char *why = code == ENOSPC
-					 ? xstrdup("a thread's hardware breakpoints are all in use")
-					 : access_explain_perf(code);
+	site->reason = code == ENOSPC ? xstrdup("a thread's hardware breakpoints are all in use")
+				      : access_explain_perf(code);
+}
+
+// Returns the reason that an experiment has given for not asking for jumps, or NULL.
+static const char *find_jump_refusal(const struct target *target)
+{
+	for (const struct interest *interest = target->interests; interest;
+	     interest = interest->next)
+		if (interest->plan->jump_refusal && *interest->plan->jump_refusal)
+			return interest->plan->jump_refusal;
+	return NULL;
+}
+
+static void try_software(struct target *target, struct site *site)
+{
+	cleanup_free char *no_hardware = take_ptr(site->reason);
+	const char *no_jump = site->jump_failure ? site->jump_failure : find_jump_refusal(target);
+	cleanup_free char *why =
+		no_jump ? xasprintf("%s, and no jump can be used (%s)", no_hardware, no_jump)
+			: xstrdup(no_hardware);
 	cleanup_error struct error *err = NULL;
 	if (forbids_patches(target))
 		err = error_new("-v nopatch forbids it");
+	else if (site->is_under_jump)
+		err = error_new("another shell has put a jump there");
 	else
 		err = software_prepare(target, site);
 	if (err) {
@@ -216,9 +263,11 @@ static void place(struct target *target, struct site *site)
 
 static bool is_worse(enum site_kind kind, enum site_kind than)
 {
-	static const int risk[] = {
-		[SITE_IDLE] = 0, [SITE_HARDWARE] = 1, [SITE_SOFTWARE] = 2, [SITE_REFUSED] = 3
-	};
+	static const int risk[] = { [SITE_IDLE] = 0,
+				    [SITE_HARDWARE] = 1,
+				    [SITE_JUMP] = 2,
+				    [SITE_SOFTWARE] = 3,
+				    [SITE_REFUSED] = 4 };
 	return risk[kind] > risk[than];
 }
 
@@ -241,6 +290,7 @@ static void find_worst(const struct target *target, Wire__Site *const *sites, si
 static const Wire__Placement__Kind kinds[] = {
 	[SITE_IDLE] = WIRE__PLACEMENT__KIND__PENDING,
 	[SITE_HARDWARE] = WIRE__PLACEMENT__KIND__HARDWARE,
+	[SITE_JUMP] = WIRE__PLACEMENT__KIND__JUMP,
 	[SITE_SOFTWARE] = WIRE__PLACEMENT__KIND__SOFTWARE,
 	[SITE_REFUSED] = WIRE__PLACEMENT__KIND__REFUSED,
 };
@@ -282,6 +332,12 @@ static void report(const struct target *target, struct interest *interest)
 {
 	Wire__Placed *placed = NEW_BODY(Placed, placed, .pid = target->pid);
 	placed->loader = describe_loader(target, interest->plan);
+	if (interest->plan->jumps && forbids_patches(target))
+		placed->jump_refusal = xstrdup("another experiment has -v nopatch");
+	else if (interest->plan->jumps && target->jumps.refusal)
+		placed->jump_refusal = xstrdup(target->jumps.refusal);
+	array_each(failure, target->jumps.failures, target->jumps.failure_count)
+		array_push(placed->failures, placed->n_failures, message_copy(*failure));
 	for (size_t i = 0; i < interest->plan->n_breakpoints; i++)
 		array_push(placed->placements, placed->n_placements, describe(target, interest, i));
 	if (!message_equal(placed, interest->reported))
@@ -298,16 +354,20 @@ static void choose_sites(struct target *target)
 	software_lift_all(target);
 	hash_each(site, target->sites) {
 		site->wanted = false;
+		site->wants_jump = false;
+		site->is_under_jump = false;
+		site->jump_failure = NULL;
 		site->kind = SITE_IDLE;
 		free(take_ptr(site->reason));
 	}
 	for (struct interest *interest = target->interests; interest; interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
 		array_each(state, interest->states, plan->n_breakpoints)
-			want_sites(target, &maps, state->returns, state->return_count);
-		want_sites(target, &maps, plan->loaders, plan->n_loaders);
+			want_sites(target, &maps, state->returns, state->return_count, false);
+		want_sites(target, &maps, plan->loaders, plan->n_loaders, false);
 		array_each(breakpoint, plan->breakpoints, plan->n_breakpoints)
-			want_sites(target, &maps, (*breakpoint)->sites, (*breakpoint)->n_sites);
+			want_sites(target, &maps, (*breakpoint)->sites, (*breakpoint)->n_sites,
+				   (*breakpoint)->prefers_jump);
 	}
 }
 
@@ -324,27 +384,54 @@ static bool lacks_number(const struct tracee *tracee)
 	return false;
 }
 
-void plan_apply(struct target *target)
+// A hardware breakpoint comes first, unless the site has a condition. Then a jump, and last a trap.
+static bool place_sites(struct target *target)
 {
-	target->replan = false;
+	hash_each(site, target->sites)
+		disarm_where(target, site, !site->wanted || site->wants_jump);
+	hash_each(site, target->sites) {
+		if (!site->wanted || site->wants_jump)
+			continue;
+		try_hardware(target, site);
+		site->wants_jump = site->kind != SITE_HARDWARE;
+	}
+	if (!jumps_apply(target))
+		return false;
+	hash_each(site, target->sites) {
+		if (site->kind == SITE_JUMP) {
+			disarm_where(target, site, true);
+			continue;
+		}
+		if (site->wanted && site->kind == SITE_IDLE && !site->reason)
+			try_hardware(target, site);
+		if (site->wanted && site->kind == SITE_IDLE)
+			try_software(target, site);
+	}
+	return true;
+}
+
+bool plan_apply(struct target *target)
+{
 	shield_decide(target);
 	target->watched = plan_watches(target) || target->shield.is_up;
 	choose_sites(target);
-	hash_each(site, target->sites)
-		disarm_where(target, site, !site->wanted);
-	hash_each(site, target->sites)
-		if (site->wanted)
-			place(target, site);
-	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
+	if (!place_sites(target))
+		return false;
+	target->replan = false;
+	for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next) {
+		jumps_introduce_thread(tracee);
 		if (lacks_number(tracee))
 			family_consult(tracee, WIRE__CONSULT__WHY__BORN);
+	}
 	for (struct interest *interest = target->interests; interest; interest = interest->next)
 		report(target, interest);
+	return true;
 }
 
 void plan_arm_thread(struct tracee *tracee)
 {
 	struct target *target = tracee->target;
+	jumps_introduce_thread(tracee);
 	hash_each(site, target->sites) {
 		if (site->kind != SITE_HARDWARE || !thread_needs(tracee, site))
 			continue;

@@ -233,6 +233,11 @@ void requests_handle(struct tracer *tracer, const Wire__Message *message)
 	case WIRE__MESSAGE__BODY_FOLLOW:
 		follow(tracer, message->follow);
 		break;
+	case WIRE__MESSAGE__BODY_WAITING:
+		if (target_find(tracer, message->waiting->pid))
+			jumps_on_waiting(target_find(tracer, message->waiting->pid),
+					 message->waiting);
+		break;
 	case WIRE__MESSAGE__BODY_FLUSH: // the reply follows all events so far
 		channel_send(&tracer->agent,
 			     MESSAGE(REPLY, reply, BODY(Reply, reply), .id = message->id));

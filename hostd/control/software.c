@@ -33,8 +33,8 @@ struct error *software_prepare(struct target *target, struct site *site)
 	TRY(check_children(target));
 	if (site->unaligned)
 		return error_new("the address is not known to be the start of an instruction");
-	if (site->prepared)
-		return NULL;
+	// A jump that has come or gone nearby changes the bytes by which the trap's place is known.
+	struct patch earlier = site->patch;
 	if (target->memory < 0)
 		target->memory = patch_open_memory(task_find_alive(target->pid));
 	struct patch *patch = &site->patch;
@@ -47,6 +47,8 @@ struct error *software_prepare(struct target *target, struct site *site)
 		if (other->planted && distance <= ARCH_CODE_BYTES - ARCH_TRAP_LENGTH)
 			memcpy(patch->original + distance, other->patch.original, ARCH_TRAP_LENGTH);
 	}
+	if (site->prepared && !memcmp(earlier.original, patch->original, ARCH_CODE_BYTES))
+		return NULL;
 	if (!arch_can_step(patch->original))
 		return error_new("the instruction there cannot be stepped over safely");
 	// Writing the same bytes back shows whether the code can be patched.

@@ -136,6 +136,8 @@ static void on_interrupt(struct tracee *tracee, bool by_owner)
 	if (tracee->sample_wanted)
 		tracee_send_sample(tracee, known ? &registers : NULL, !by_owner);
 	tracee_set_state(tracee, TRACEE_STOPPED);
+	if (known)
+		jumps_on_interrupt(tracee, &registers);
 	if (tracee->group_stopped != by_owner) {
 		tracee->group_stopped = by_owner;
 		hardware_review_fuse(tracee->target);

@@ -34,6 +34,7 @@ void target_free(struct target *target)
 	while (target->tracees)
 		tracee_free(tracer, target->tracees);
 	plan_drop_sites(target);
+	jumps_close(target);
 	fuse_disarm(&target->fuse);
 	error_free(target->refusal);
 	HASH_DEL(tracer->targets, target);
@@ -58,7 +59,7 @@ struct interest *target_add_interest(struct target *target, uint32_t experiment)
 
 void target_drop_interest(struct target *target, struct interest *interest)
 {
-	if (plan_needs_watch(interest->plan) || target->shield.is_up)
+	if (plan_needs_watch(interest->plan) || interest->plan->jumps || target->shield.is_up)
 		target->replan = true;
 	target->was_released = true;
 	target_unsettle(target);

@@ -4,6 +4,7 @@
 #include "base/expr.h"
 
 #include "hostd/control/fuse.h"
+#include "hostd/control/jumps.h"
 #include "hostd/control/tracee.h"
 #include "hostd/control/tracer.h"
 #include "protocol/rules.h"
@@ -53,6 +54,7 @@ struct target {
 	struct site *sites; // by address
 	int memory;	    // /proc/PID/mem, for software breakpoints; or -1
 	struct fuse fuse;
+	struct jump_state jumps;
 	size_t stop_signalled; // threads whose hardware breakpoints send SIGSTOP
 	size_t followed_waits; // threads with wait.followed
 	struct shield shield;

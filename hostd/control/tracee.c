@@ -119,7 +119,7 @@ void tracee_free(struct tracer *tracer, struct tracee *tracee)
 		DL_DELETE(target->tracees, tracee);
 	}
 	HASH_DEL(tracer->tracees, tracee);
-	free(tracee->following.file);
+	following_clear(&tracee->following);
 	free(tracee->calls);
 	free(tracee);
 }
@@ -193,8 +193,10 @@ void tracee_send_sample(struct tracee *tracee, const struct registers *registers
 	long call = registers ? original_call_number(tracee, registers) : -1;
 	uint64_t address = 0;
 	// A thread that waits for a CPU just after a breakpoint has not spent its time there.
-	if (ran && registers && call < 0 &&
-	    arch_pc(registers) - tracee->trapped_at > ARCH_LONGEST_INSTRUCTION)
+	if (registers && jumps_is_waiting(tracee, registers))
+		call = -1;
+	else if (ran && registers && call < 0 &&
+		 arch_pc(registers) - tracee->trapped_at > ARCH_LONGEST_INSTRUCTION)
 		address = arch_pc(registers);
 	cleanup_message Wire__Snapshot *snapshot =
 		registers && tracee->stack_wanted ? tracee_snapshot(tracee, registers) : NULL;
@@ -252,7 +254,8 @@ static void resume(struct tracee *tracee, int signal, enum tracee_state state)
 void tracee_pass(struct tracee *tracee, int signal)
 {
 	// Any stop uses up a pending interrupt, so it is asked for again.
-	bool stop = must_stop(tracee) || !tracee_is_needed(tracee) || tracee->wait.cut_short;
+	bool stop = must_stop(tracee) || !tracee_is_needed(tracee) || tracee->wait.cut_short ||
+		    jumps_has_asked_for_stop(tracee);
 	if (stop)
 		trace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
 	resume(tracee, signal, stop ? TRACEE_STOPPING : TRACEE_RUNNING);

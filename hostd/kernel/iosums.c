@@ -243,7 +243,8 @@ static bool load(struct iosums *sums)
 	sums->settings = shared;
 	sums->settings->pid_namespace = namespace.st_ino;
 	for (long number = 0; number < IO_CALL_NUMBERS; number++)
-		sums->settings->calls[number] = arch_io_call(number);
+		if (!arch_io_call(number).is_metadata)
+			sums->settings->calls[number] = arch_io_call(number);
 	sums->watched = bpf_object__find_map_fd_by_name(object, "watched");
 	sums->skipped = bpf_object__find_map_fd_by_name(object, "skipped");
 	sums->sums = bpf_object__find_map_fd_by_name(object, "sums");

@@ -25,8 +25,10 @@ bool maps_parse_line(char *line, struct mapping *ret)
 	if (!take_number(&next, 16, '-', &ret->begin) || !take_number(&next, 16, ' ', &ret->end))
 		return false;
 	size_t permissions = strlen("r-xp ");
-	if (strnlen(next, permissions) < permissions || next[2] != 'x')
+	if (strnlen(next, permissions) < permissions)
 		return false;
+	ret->is_writable = next[1] == 'w';
+	ret->is_executable = next[2] == 'x';
 	next += permissions;
 	uint64_t major, minor;
 	if (!take_number(&next, 16, ' ', &ret->offset) || !take_number(&next, 16, ':', &major) ||
@@ -38,7 +40,7 @@ bool maps_parse_line(char *line, struct mapping *ret)
 	return ret->begin < ret->end;
 }
 
-struct error *maps_read(pid_t pid, struct maps *ret)
+static struct error *read_some(pid_t pid, bool only_executable, struct maps *ret)
 {
 	cleanup_free char *path = xasprintf("/proc/%d/task/%d/maps", pid, task_find_alive(pid));
 	int fd = exec_lock_open(pid, path, O_RDONLY | O_CLOEXEC);
@@ -49,12 +51,27 @@ struct error *maps_read(pid_t pid, struct maps *ret)
 	struct mapping mapping;
 	size_t capacity = 0;
 	while (getline(&line, &capacity, file) > 0) {
-		if (!maps_parse_line(line, &mapping))
+		if (!maps_parse_line(line, &mapping) || (only_executable && !mapping.is_executable))
 			continue;
 		mapping.path = xstrdup(mapping.path);
 		array_push(ret->items, ret->count, mapping);
 	}
 	return NULL;
+}
+
+struct error *maps_read(pid_t pid, struct maps *ret)
+{
+	return read_some(pid, true, ret);
+}
+
+struct error *maps_read_all(pid_t pid, struct maps *ret)
+{
+	return read_some(pid, false, ret);
+}
+
+bool maps_is_segment(const struct mapping *mapping)
+{
+	return !strcmp(mapping->path, "/SYSV00000000 (deleted)");
 }
 
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)

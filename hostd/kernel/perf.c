@@ -119,3 +119,9 @@ int perf_open_uprobe(pid_t tid, const char *path, uint64_t offset, uint32_t sema
 	};
 	return open_for_calls(attributes, tid, all_registers);
 }
+
+bool perf_allows_breakpoints(void)
+{
+	cleanup_close int trial = perf_open_call_breakpoint(0, (uintptr_t)abort, false);
+	return trial >= 0;
+}

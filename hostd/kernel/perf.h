@@ -23,6 +23,8 @@ struct sampling {
 int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how);
 // An event that does nothing but own the ring that a CPU's sampling events write to.
 int perf_open_ring_owner(int cpu);
+// Whether the kernel gives this user a hardware breakpoint as a perf event.
+bool perf_allows_breakpoints(void);
 // A hardware breakpoint that records nothing, and can signal the thread at each hit.
 int perf_open_breakpoint(pid_t tid, uint64_t address);
 

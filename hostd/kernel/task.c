@@ -2,6 +2,7 @@
 #include "hostd/kernel/task.h"
 
 #include <fcntl.h>
+#include <linux/seccomp.h>
 
 #include "base/file.h"
 #include "base/idset.h"
@@ -87,6 +88,20 @@ bool task_has_children(pid_t pid, pid_t tid)
 	return task_read(pid, tid, "children", first_digit, sizeof(first_digit));
 }
 
+uint64_t task_heap_start(pid_t pid, pid_t tid)
+{
+	enum {
+		NAME_FIELD = 2,
+		HEAP_FIELD = 47
+	};
+	char text[2048];
+	const char *field =
+		task_read(pid, tid, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
+	for (int number = NAME_FIELD; field && number < HEAP_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
 int64_t task_runtime(pid_t pid, pid_t tid)
 {
 	char text[96];
@@ -122,6 +137,8 @@ bool task_status(pid_t pid, pid_t tid, struct task_status *ret)
 		.ignored = status_field(text, "\nSigIgn:", 16),
 		.threads = status_field(text, "\nThreads:", 10),
 		.has_seccomp = status_field(text, "\nSeccomp:", 10) != 0,
+		.has_strict_seccomp = status_field(text, "\nSeccomp:", 10) == SECCOMP_MODE_STRICT,
+		.seccomp_filters = status_field(text, "\nSeccomp_filters:", 10),
 	};
 	return true;
 }

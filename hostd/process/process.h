@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "hostd/channel/channel.h"
+#include "hostd/code/layout.h"
 #include "hostd/symbols/space.h"
 
 // What cputime.c knows of a thread on a host with tickless CPUs.
@@ -44,6 +45,10 @@ struct facilities {
 	bool lacks_bpf;		    // loading a BPF program has failed, and is not tried again
 	struct process **processes; // of all experiments
 	size_t process_count;
+	struct layouts layouts;
+	struct shared *segments; // of in-process hooks
+	uint32_t last_lease;
+	int bell; // an eventfd, which wakes the agent's loop when a segment's doorbell has rung
 	struct cpu_rings *cpu_rings;
 	size_t call_ring_bytes; // of the perf rings of all hooks
 	struct source *sources; // all that are open, in the order of their opening
@@ -86,7 +91,11 @@ struct process {
 	struct journal *journal;
 	struct run *runs;
 
+	struct process_jumps *jumps; // belongs to hostd/sources/jumps
+
 	// These belong to hostd/agent.
+	bool needs_new_plan;
+	bool has_hook_states;	  // the shell has been sent some
 	bool is_at_gate;	  // it is a launched rank whose program has yet to start
 	int exit_status;	  // -1 until the tracer has reported it
 	Wire__Plan *plan;	  // as last sent to the tracer

@@ -52,6 +52,16 @@ const char *source_collector_name(const struct source *source)
 	return source->subscription->description->name;
 }
 
+Wire__HookState *source_describe_hook(const struct source *source, const char *name,
+				      const char *mechanism, Wire__HookStates *ret)
+{
+	Wire__HookState *state =
+		NEW_BODY(HookState, hook_state, .collector = source->subscription->wanted->id,
+			 .name = xstrdup(name), .mechanism = xstrdup(mechanism));
+	array_push(ret->states, ret->n_states, state);
+	return state;
+}
+
 struct error *source_open(const struct source_type *type, struct subscription *subscription)
 {
 	struct source *source = xcalloc(1, type->size);

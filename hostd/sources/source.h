@@ -40,7 +40,9 @@ struct notice {
 		NOTICE_LIBRARIES,	// The tracer holds the process at one of the plan's waits.
 		NOTICE_BREAKPOINTS,    // Some process on this host may be about to get breakpoints.
 		NOTICE_THREADS_LISTED, // Threads that have ended are about to be forgotten.
-		NOTICE_UPDATED,	   // The threads, their names and their CPU times are up to date.
+		NOTICE_UPDATED, // The threads, their names and their CPU times are up to date.
+		NOTICE_PLAN_IN_FORCE, // The tracer has done what the last request of the shell
+				      // needs.
 		NOTICE_FLUSH_KEPT, // The user wants the events that a source holds back.
 		NOTICE_CLOSING,	   // The last chance to emit: all threads are closed next.
 	} kind;
@@ -53,9 +55,11 @@ struct notice {
 
 // What the sources on one process ask of the tracer.
 struct source_plan {
-	Wire__Plan *plan;   // sources append their breakpoints
-	struct sites waits; // where the process must wait until NOTICE_LIBRARIES has been handled
-	bool may_change;    // loading or unloading a library could change the plan
+	Wire__Plan *plan;    // sources append their breakpoints
+	struct sites waits;  // where the process must wait until NOTICE_LIBRARIES has been handled
+	bool may_change;     // loading or unloading a library could change the plan
+	struct sites points; // for jumps, each with its action
+	bool has_jumps;	     // a source uses jumps, even if it has no points yet
 };
 
 // Only `size` and `is_wanted` must be set.
@@ -95,6 +99,9 @@ struct source_type {
 	// the process, including those that another source asked for.
 	void (*plan)(struct source *source, struct source_plan *plan);
 	void (*on_report)(struct source *source, const Wire__Message *report);
+
+	// For expStatus: adds the mechanism of each of the source's hooks.
+	void (*describe_hooks)(struct source *source, Wire__HookStates *ret);
 };
 
 // Every source, and then NULL. Of a collector's sources, the last in this list names its mechanism.
@@ -119,6 +126,14 @@ bool source_covers(const struct source *source, struct thread *thread);
 struct thread *source_meet_thread(struct source *source, pid_t tid, int64_t time);
 // Returns the collector's name, for messages.
 const char *source_collector_name(const struct source *source);
+
+// Adds a state for describe_hooks, and returns it for the rest to be filled in.
+Wire__HookState *source_describe_hook(const struct source *source, const char *name,
+				      const char *mechanism, Wire__HookStates *ret);
+
+#define FOREIGN_CALL_REASON "system calls were 32-bit ones (int $0x80 or x32), and are left out"
+#define UNMATCHED_REASON                                                                           \
+	"entries had no return: an exception, a longjmp, or the end of collection came first"
 
 // Visits the open sources of the same type on this host, in all experiments, `source` included.
 #define source_each_peer(peer, source)                                                             \

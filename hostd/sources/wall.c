@@ -113,7 +113,7 @@ static struct fingerprint fingerprint_of(const struct proc_text *text)
 static bool sample_from_proc(struct source *source, const struct thread *thread,
 			     struct wall_thread *own, const struct proc_text *text)
 {
-	struct proc_sample sample = proc_sample_take(source->process->pid, thread->tid, text);
+	struct proc_sample sample = proc_sample_take(&source->process->space, thread->tid, text);
 	cleanup_message Wire__Snapshot *snapshot = sample.snapshot;
 	own->state = sample.state;
 	own->call = sample.call;

@@ -5,6 +5,7 @@
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/resumed.h"
 #include "hostd/kernel/task.h"
+#include "hostd/stacks/hook_frames.h"
 
 bool proc_text_read(pid_t pid, pid_t tid, struct proc_text *ret)
 {
@@ -69,8 +70,9 @@ static bool has_stood_still(pid_t pid, pid_t tid, const struct proc_text *before
 	return proc_text_read(pid, tid, &after) && memcmp(before, &after, sizeof(after)) == 0;
 }
 
-struct proc_sample proc_sample_take(pid_t pid, pid_t tid, const struct proc_text *text)
+struct proc_sample proc_sample_take(struct space *space, pid_t tid, const struct proc_text *text)
 {
+	pid_t pid = space->pid;
 	cleanup_message Wire__Snapshot *snapshot = copy_stack(tid, text->syscall);
 	struct task_stat stat;
 	if (!snapshot || !task_stat(pid, tid, &stat) || !has_stood_still(pid, tid, text))
@@ -79,9 +81,10 @@ struct proc_sample proc_sample_take(pid_t pid, pid_t tid, const struct proc_text
 			.call = "",
 			.snapshot = NEW_BODY(Snapshot, snapshot),
 		};
+	bool is_hooks_call = hook_frames_hold(space, snapshot->registers[ARCH_DWARF_PC]);
 	return (struct proc_sample){
 		.state = stat.state == 't' ? NULL : proc_state_name(stat.state),
-		.call = name_call_in(tid, text->syscall),
+		.call = is_hooks_call ? "" : name_call_in(tid, text->syscall),
 		.snapshot = take_ptr(snapshot),
 	};
 }

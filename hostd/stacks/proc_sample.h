@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "hostd/symbols/space.h"
 #include "protocol/frame.h"
 
 // The texts of two of the thread's files in /proc.
@@ -22,7 +23,7 @@ struct proc_sample {
 
 // /proc shows only the stack pointer and the program counter. Those are enough to unwind the stack,
 // unless the code uses frame pointers. The receiver frees the snapshot.
-struct proc_sample proc_sample_take(pid_t pid, pid_t tid, const struct proc_text *text);
+struct proc_sample proc_sample_take(struct space *space, pid_t tid, const struct proc_text *text);
 // Returns the word for a living thread's state letter in /proc.
 const char *proc_state_name(char state);
 // Returns the name of the system call with that number, or "".

@@ -3,7 +3,8 @@
 
 #include <libunwind.h>
 
-#include "hostd/arch/arch.h"
+#include "hostd/code/arena.h"
+#include "hostd/stacks/hook_frames.h"
 
 enum {
 	CACHED_RULES = 1024,
@@ -19,6 +20,11 @@ struct walk {
 	const struct space *space;
 	const Wire__Snapshot *snapshot;
 	const struct region *recent; // the last one read, where the next read is likely to be too
+	// Where the cursor starts: at the snapshot, and again after each hook.
+	uint64_t registers[ARCH_DWARF_REGISTERS];
+	uint64_t unknown;
+	size_t outside_hook; // how many frames belong to signal handlers, and not to a hook below
+			     // them
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
@@ -73,12 +79,12 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 		      void *context)
 {
 	(void)space;
-	const Wire__Snapshot *snapshot = ((const struct walk *)context)->snapshot;
+	const struct walk *walk = context;
 	if (writes || (unsigned)number >= ARCH_DWARF_REGISTERS)
 		return -UNW_EBADREG;
-	if (snapshot->unknown & (UINT64_C(1) << number))
+	if (walk->unknown & (UINT64_C(1) << number))
 		return -UNW_EBADREG;
-	*value = snapshot->registers[number];
+	*value = walk->registers[number];
 	return 0;
 }
 
@@ -147,18 +153,59 @@ static bool add_frame(const struct space *space, unw_cursor_t *cursor, struct un
 	return true;
 }
 
+// Starts the cursor again at the hooked instruction that a frame in an arena stands for. What the
+// hook itself has called, such as the vDSO's clock, is left out.
+static bool leave_hook(struct space *space, struct walk *walk, unw_cursor_t *cursor,
+		       struct unwound *stack)
+{
+	bool is_interrupted = unw_is_signal_frame(cursor) > 0;
+	if (is_interrupted && stack->count > 1)
+		stack->addresses[stack->count - 1]++;
+	if (!is_interrupted)
+		stack->count = MIN(stack->count, walk->outside_hook);
+	uint64_t registers[ARCH_DWARF_REGISTERS] = { 0 };
+	for (int number = 0; number < ARCH_DWARF_REGISTERS; number++) {
+		unw_word_t value = 0;
+		unw_get_reg(cursor, number, &value);
+		registers[number] = value;
+	}
+	bool has_all = arena_is_runtime(registers[ARCH_DWARF_PC]);
+	const Wire__Snapshot *snapshot = walk->snapshot;
+	if (!hook_frames_leave(space, registers, &snapshot->stack,
+			       snapshot->registers[ARCH_DWARF_SP]))
+		return false;
+	memcpy(walk->registers, registers, sizeof(registers));
+	if (has_all)
+		walk->unknown = 0;
+	stack->addresses[stack->count++] = registers[ARCH_DWARF_PC];
+	return unw_init_remote(cursor, get_unwinder(space), walk) == 0;
+}
+
+static bool take_frame(struct space *space, struct walk *walk, unw_cursor_t *cursor,
+		       struct unwound *stack)
+{
+	unw_word_t ip;
+	unw_get_reg(cursor, UNW_REG_IP, &ip);
+	if (hook_frames_hold(space, ip))
+		return leave_hook(space, walk, cursor, stack);
+	if (stack->count && unw_is_signal_frame(cursor) > 0)
+		walk->outside_hook = stack->count;
+	return add_frame(space, cursor, stack);
+}
+
 void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret)
 {
 	ret->count = 0;
 	ret->is_whole = false;
 	if (snapshot->n_registers != ARCH_DWARF_REGISTERS)
 		return;
-	struct walk walk = { .space = space, .snapshot = snapshot };
+	struct walk walk = { .space = space, .snapshot = snapshot, .unknown = snapshot->unknown };
+	memcpy(walk.registers, snapshot->registers, sizeof(walk.registers));
 	unw_cursor_t cursor;
 	if (unw_init_remote(&cursor, get_unwinder(space), &walk) != 0)
 		return;
 
-	while (ret->count < UNWIND_DEEPEST && add_frame(space, &cursor, ret)) {
+	while (ret->count < UNWIND_DEEPEST && take_frame(space, &walk, &cursor, ret)) {
 		int step = unw_step(&cursor);
 		if (step == 0)
 			ret->is_whole = is_described(space, ret->addresses[ret->count - 1]);

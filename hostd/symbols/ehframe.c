@@ -107,6 +107,13 @@ void ehframe_clear(struct ehframe *frames)
 
 bool ehframe_function_start(const struct ehframe *frames, uint64_t address, uint64_t *ret)
 {
+	uint64_t end;
+	return ehframe_function_range(frames, address, ret, &end);
+}
+
+bool ehframe_function_range(const struct ehframe *frames, uint64_t address, uint64_t *start,
+			    uint64_t *end)
+{
 	size_t low = 0, high = frames->count;
 	int64_t wanted = (int64_t)(address - frames->base);
 	while (low < high) {
@@ -119,10 +126,12 @@ bool ehframe_function_start(const struct ehframe *frames, uint64_t address, uint
 	if (!low)
 		return false;
 	uint64_t pair = frames->table + (low - 1) * PAIR;
-	int32_t start = word_at(frames, pair);
-	int32_t entry = word_at(frames, pair + sizeof(start));
-	if (wanted - start >= word_at(frames, frames->base + entry + SIZE_IN_ENTRY))
+	int32_t first = word_at(frames, pair);
+	int32_t entry = word_at(frames, pair + sizeof(first));
+	int32_t size = word_at(frames, frames->base + entry + SIZE_IN_ENTRY);
+	if ((uint64_t)wanted - first >= (uint64_t)MAX(size, 0))
 		return false;
-	*ret = frames->base + start;
+	*start = frames->base + first;
+	*end = *start + size;
 	return true;
 }

@@ -27,3 +27,5 @@ void ehframe_clear(struct ehframe *frames);
 bool ehframe_read(const struct ehframe *frames, uint64_t address, void *bytes, size_t size);
 // Finds the start of the function that holds an address. Returns false if no entry covers it.
 bool ehframe_function_start(const struct ehframe *frames, uint64_t address, uint64_t *ret);
+bool ehframe_function_range(const struct ehframe *frames, uint64_t address, uint64_t *start,
+			    uint64_t *end);

@@ -82,6 +82,15 @@ Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+bool image_has_interpreter(Elf *elf)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_INTERP)
+			return true;
+	return false;
+}
+
 bool image_has_dwarf(Elf *elf)
 {
 	GElf_Shdr header;

@@ -19,6 +19,8 @@ bool image_data_offset_of(Elf *elf, uint64_t address, uint64_t *ret);
 char *image_build_id(Elf *elf);
 Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header);
 bool image_has_dwarf(Elf *elf);
+// Whether it is a program that needs a dynamic loader.
+bool image_has_interpreter(Elf *elf);
 bool image_has_symtab(Elf *elf);
 // Returns the name of the executable section that holds an address, or "".
 const char *image_section_at(Elf *elf, uint64_t address);

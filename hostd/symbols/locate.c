@@ -13,7 +13,8 @@
 
 #define LOADER_HOOK "_dl_debug_state"
 enum {
-	MOST_SITES = 1024
+	MOST_SITES = 16384,
+	LATEST_SITES = 64,
 };
 
 struct query {
@@ -31,12 +32,21 @@ static bool is_library(const struct object *object)
 	return ends_with(name, ".so") || strstr(name, ".so.");
 }
 
-// Returns the new site, or NULL if the address is in the list already.
+void sites_clear(struct sites *sites)
+{
+	array_each(site, sites->items, sites->count)
+		message_free(*site);
+	free(take_ptr(sites->items));
+	sites->count = 0;
+}
+
+// Returns the new site, or NULL if the address has just been added, as for another name of the same
+// function. drop_repeats finds the rest.
 static Wire__Site *add_site(struct sites *sites, const struct region *region, uint64_t address,
 			    bool unaligned)
 {
-	array_each(known, sites->items, sites->count)
-		if ((*known)->address == address)
+	for (size_t i = sites->count - MIN(sites->count, LATEST_SITES); i < sites->count; i++)
+		if (sites->items[i]->address == address)
 			return NULL;
 	array_push(sites->items, sites->count,
 		   NEW_BODY(Site, site, .address = address, .inode = region->inode,
@@ -209,6 +219,25 @@ static bool wants_more(const struct query *query, const struct sites *found)
 	return !found->count || query->everywhere;
 }
 
+static int compare_sites(const void *a, const void *b)
+{
+	return COMPARE((*(Wire__Site *const *)a)->address, (*(Wire__Site *const *)b)->address);
+}
+
+// Leaves the sites sorted by address.
+static void drop_repeats(struct sites *sites)
+{
+	array_sort(sites->items, sites->count, sizeof(Wire__Site *), compare_sites);
+	size_t kept = 0;
+	array_each(site, sites->items, sites->count) {
+		if (kept && sites->items[kept - 1]->address == (*site)->address)
+			message_free(*site);
+		else
+			sites->items[kept++] = *site;
+	}
+	sites->count = kept;
+}
+
 static struct error *search(const struct space *space, const struct query *query, struct sites *ret)
 {
 	cleanup_error struct error *err = NULL;
@@ -219,6 +248,7 @@ static struct error *search(const struct space *space, const struct query *query
 		err = search_objects(space, query, true, ret);
 	if (!err && wants_more(query, ret))
 		ret->may_change = true;
+	drop_repeats(ret);
 
 	if (!err && ret->count > MOST_SITES)
 		return error_new("%s is in more than the limit of %d places", query->function,
@@ -293,6 +323,60 @@ void locate_everywhere(const struct space *space, const char *function, struct s
 {
 	struct query query = { .space = space, .function = function, .everywhere = true };
 	error_free(search(space, &query, ret));
+}
+
+static bool has_symbol(struct object *object, const char *name)
+{
+	const struct symtab *table = object_symtab(object);
+	array_each(symbol, table->items, table->count)
+		if (!strcmp(symbol->name, name))
+			return true;
+	return false;
+}
+
+bool locate_is_libc(struct object *object)
+{
+	if (is_library(object))
+		return is_named(object, "libc") || is_named(object, "libpthread");
+	pthread_mutex_lock(&object->lock);
+	bool has_libc = object->elf && !image_has_interpreter(object->elf) &&
+			has_symbol(object, "__libc_start_main");
+	pthread_mutex_unlock(&object->lock);
+	return has_libc;
+}
+
+// These names are C's, so no symbol needs demangling. One of a version has that after an @.
+void locate_in_libc(const struct space *space, const char *function, struct sites *ret)
+{
+	size_t length = strlen(function);
+	array_each(region, space->regions, space->count) {
+		if (!region->inode || !locate_is_libc(region->object))
+			continue;
+		pthread_mutex_lock(&region->object->lock);
+		const struct symtab *table = object_symtab(region->object);
+		array_each(symbol, table->items, table->count)
+			if (symbol->name[0] == function[0] &&
+			    !strncmp(symbol->name, function, length) &&
+			    (!symbol->name[length] || symbol->name[length] == '@'))
+				add_in_region(ret, region, symbol->address);
+		pthread_mutex_unlock(&region->object->lock);
+	}
+}
+
+uint64_t locate_in_vdso(const struct space *space, const char *function)
+{
+	uint64_t address = 0;
+	array_each(region, space->regions, space->count) {
+		if (strcmp(region->object->path, "[vdso]") != 0 || !region->object->elf)
+			continue;
+		pthread_mutex_lock(&region->object->lock);
+		const struct symtab *table = object_symtab(region->object);
+		array_each(symbol, table->items, table->count)
+			if (!strcmp(symbol->name, function))
+				address = region->bias + symbol->address;
+		pthread_mutex_unlock(&region->object->lock);
+	}
+	return address;
 }
 
 void locate_mention_copies(const struct space *space, const char *location,

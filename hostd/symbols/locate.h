@@ -10,6 +10,9 @@ struct sites {
 	bool may_change; // libraries that come or go could change the answer
 };
 
+void sites_clear(struct sites *sites);
+#define cleanup_sites __attribute__((cleanup(sites_clear)))
+
 // Finds a location: function, library:function, file.c:120 or 0x401000. Finding nothing is no
 // error: a library that has it may yet be loaded.
 struct error *locate(const struct space *space, const char *location, struct sites *ret);
@@ -17,6 +20,11 @@ struct error *locate(const struct space *space, const char *location, struct sit
 struct error *locate_hook(const struct space *space, const Wire__Hook *hook, struct sites *ret);
 // Finds a function in the libraries too, where locate would stop at the program's own.
 void locate_everywhere(const struct space *space, const char *function, struct sites *ret);
+// Finds a function in glibc's own libraries, or else in a program that has glibc linked into it.
+void locate_in_libc(const struct space *space, const char *function, struct sites *ret);
+bool locate_is_libc(struct object *object);
+// Returns the address of a function of the vDSO, or 0.
+uint64_t locate_in_vdso(const struct space *space, const char *function);
 // Warns if the function that was found has copies within its callers too.
 void locate_mention_copies(const struct space *space, const char *location,
 			   const Wire__Breakpoint *located, struct strings *warnings);

@@ -94,6 +94,19 @@ static struct object *add_object(struct objects *objects, const char *key, const
 	return object;
 }
 
+struct object *objects_arenas(struct objects *objects)
+{
+	if (objects->arenas)
+		return objects->arenas;
+	struct object *object = add_object(objects, "[expsh]", "[expsh]");
+	object->is_arena = true;
+	object->has_symtab = true;
+	array_push(object->symtab.items, object->symtab.count,
+		   { .size = INT64_MAX, .name = "[expsh's hooks]" });
+	objects->arenas = object;
+	return object;
+}
+
 struct object *objects_kernel(struct objects *objects)
 {
 	if (!objects->kernel) {
@@ -202,7 +215,7 @@ void object_describe_all(struct object *object, uint64_t offset, bool with_inlin
 	struct place *place = array_push(ret->items, ret->count, { 0 });
 	uint64_t address;
 	pthread_mutex_lock(&object->lock);
-	if (object->listed) {
+	if (object->listed || object->is_arena) {
 		const struct symbol *symbol =
 			symtab_at(object_symtab(object), &object->frames, offset);
 		place->function = symbol ? xstrdup(symbol->name)

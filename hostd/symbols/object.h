@@ -16,6 +16,7 @@ struct object {
 	Elf *elf, *debug; // either may be NULL
 	// libelf and libdw are not thread-safe: hold this to use elf, debug or any field below.
 	pthread_mutex_t lock;
+	bool is_arena; // it stands for the code of in-process hooks
 	bool has_symtab, has_lines;
 	struct symtab symtab;
 	Elf *mini; // MiniDebugInfo, unpacked into mini_bytes
@@ -27,7 +28,7 @@ struct object {
 
 struct objects {
 	struct object *table;
-	struct object *kernel;
+	struct object *kernel, *arenas;
 	struct strings debug_paths; // the user's folders and files
 	int upload;	      // the descriptor of the latest debug file that the shell has sent
 	struct strings stale; // debug files that were refused
@@ -39,6 +40,8 @@ struct object *objects_get(struct objects *objects, pid_t pid, const struct mapp
 void objects_clear(struct objects *objects);
 // The kernel's object takes addresses where others take file offsets.
 struct object *objects_kernel(struct objects *objects);
+// The one object for all arenas of in-process hooks.
+struct object *objects_arenas(struct objects *objects);
 void objects_take_warnings(struct objects *objects, struct strings *ret);
 
 // Call these three with the object's lock held.

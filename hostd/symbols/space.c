@@ -4,6 +4,9 @@
 #include <libunwind.h>
 
 #include "base/clock.h"
+#include "hostd/kernel/memory.h"
+#include "hostd/kernel/task.h"
+#include "hostd/runtime/image.h"
 
 #define FRESH_TIME (50 * MILLISECOND)
 
@@ -24,6 +27,14 @@ const struct region *space_find(const struct space *space, uint64_t address)
 		       compare_address);
 }
 
+static bool is_arena(pid_t pid, const struct mapping *mapping)
+{
+	uint64_t magic = 0;
+	if (mapping->begin % ARENA_BYTES == 0 && mapping->end - mapping->begin == ARENA_CODE_BYTES)
+		memory_read(task_find_alive(pid), mapping->begin, &magic, sizeof(magic));
+	return magic == ARENA_MAGIC;
+}
+
 static struct region make_region(const struct space *space, const struct mapping *mapping)
 {
 	struct region region = { .begin = mapping->begin,
@@ -38,7 +49,13 @@ static struct region make_region(const struct space *space, const struct mapping
 	bool is_same = known && known->inode == region.inode &&
 		       region_offset(known, region.begin) == region.offset &&
 		       (is_generated || starts_with(mapping->path, known->object->path));
-	region.object = is_same ? known->object : objects_get(space->objects, space->pid, mapping);
+	// A new arena is mapped before it is filled, and may have been taken for generated code.
+	if (is_generated && !(is_same && known->object->is_arena) && is_arena(space->pid, mapping))
+		region.object = objects_arenas(space->objects);
+	else if (is_same)
+		region.object = known->object;
+	else
+		region.object = objects_get(space->objects, space->pid, mapping);
 	const struct ehframe *frames = &region.object->frames;
 	array_each(segment, frames->segments, frames->segment_count)
 		if (segment->p_flags & PF_X &&
@@ -56,6 +73,8 @@ static void replace_regions(struct space *space, struct region *regions, size_t 
 		(count && memcmp(regions, space->regions, count * sizeof(*regions)) != 0);
 	if (has_changed && space->unwinder)
 		unw_flush_cache(space->unwinder, 0, 0);
+	if (has_changed && space->arenas)
+		space->free_arenas(take_ptr(space->arenas));
 	free(space->regions);
 	space->regions = regions;
 	space->count = count;

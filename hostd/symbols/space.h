@@ -18,6 +18,9 @@ struct space {
 	// libunwind's cache of rules for these addresses, or NULL before the first stack is
 	// unwound. It is flushed whenever the regions change.
 	struct unw_addr_space *unwinder;
+	// What hostd/stacks has read of hooks' arenas, or NULL. It goes when the regions change.
+	struct known_arenas *arenas;
+	void (*free_arenas)(struct known_arenas *arenas);
 };
 
 // Reads the mappings anew. Those of a process that has ended are kept, for its last samples.

@@ -69,7 +69,7 @@ struct expsh_field {
 };
 
 #define EXPSH_MAX_FIELDS 16
-#define EXPSH_MAX_KEYS 6
+#define EXPSH_MAX_KEYS 8
 
 /* What a collector's data is. The shell chooses views and exports by it. */
 enum expsh_kind {
@@ -188,6 +188,19 @@ struct expsh_event {
 
 	/* Samples, after only_calls_into: the function that called into the library. */
 	const char *caller_name;
+
+	/* on_sums, and hits that a hook's program reports. `count` is the number of values. */
+	int32_t step; /* its index in the program; -1 for hits at which no step added anything up */
+	int32_t is_return;
+	const int64_t *keys; /* the values of the step's keys */
+	int64_t bucket;	     /* where the bucket of the step's scale begins */
+	int64_t sum, min, max;
+	/* on_sums: hits of the hook, whether or not a predicate held. Each is in one event. */
+	int64_t hits;
+
+	/* System calls, after watch_metadata. */
+	int64_t offset; /* in the file, or -1; for several calls, rounded down to a power of two */
+	const char *access; /* "sequential", "random" or "" */
 };
 
 /* The scopes of the agent's function `every`. */
@@ -221,6 +234,51 @@ struct expsh_hook {
 #define EXPSH_RESULT_STRING 6 /* the bit for the string that the result points to */
 #define EXPSH_MAX_STRING 255
 #define EXPSH_MAX_HOOKS 256
+
+/* A hook's program is a list of steps. The agent compiles it, and it runs within the process where
+ * that is possible, in nanoseconds. Only its results come to the collector.
+ *
+ * Steps have expressions of 64-bit integers, as in a breakpoint's condition. Their variables are
+ * arg0 to arg5, which a return still has from its entry; retval and duration, at a return; ucaller,
+ * timestamp, pid, tid, thread and rank; and any self->NAME, which each thread has for itself in all
+ * of the collector's programs, and which begins as 0. A division by zero ends the clause. */
+enum expsh_verb {
+	/* These begin a clause. Its steps are taken unless `value` is given and is 0. */
+	EXPSH_AT_ENTRY,
+	EXPSH_AT_RETURN,
+	EXPSH_SET,    /* `variable` to `value` */
+	EXPSH_ADD_UP, /* `value`, by the keys and the bucket; the totals come to on_sums */
+	EXPSH_REPORT, /* this hit to on_entry or on_return, with its keys, value, stack and copies
+		       */
+	/* Ends the clause, but for about one hit in each settings[0] of the weight `value`. Sets
+	 * `variable`, if given, to the weight that this hit stands for. With 1, all is exact. */
+	EXPSH_SAMPLE,
+	/* The process has one table for all threads, with room for about 100,000 addresses. */
+	EXPSH_REMEMBER, /* `value` under the address keys[0] */
+	/* Takes that address out of the table, and sets `variable`, if given, to its value. Ends
+	 * the clause if the address was not there. */
+	EXPSH_RECALL,
+};
+
+/* The buckets of DTrace's quantize, lquantize and llquantize. `settings` has their arguments. */
+enum expsh_scale {
+	EXPSH_NO_BUCKETS,
+	EXPSH_POWERS_OF_TWO,
+	EXPSH_LINEAR,
+	EXPSH_LOG_LINEAR,
+};
+
+#define EXPSH_STEP_KEYS 8
+#define EXPSH_MAX_STEPS 16384
+
+struct expsh_step {
+	enum expsh_verb verb;
+	const char *value;		   /* NULL stands for 0 */
+	const char *variable;		   /* as "self->began" */
+	const char *keys[EXPSH_STEP_KEYS]; /* those after the last are NULL */
+	enum expsh_scale scale;
+	int64_t settings[4];
+};
 
 /* How the events of trace points are buffered. What a buffer drops is counted as a loss. */
 #define EXPSH_STREAMING 0 /* they are read all the time, up to about 250,000 a second */
@@ -346,6 +404,13 @@ struct expsh_agent {
 	 * messages. */
 	int (*only_calls_into)(struct expsh_run *run, const char *title, const char *libraries,
 			       const char *functions);
+
+	/* From start, for the function or marker that was hooked last: gives it a program, of which
+	 * a copy is kept. Its hits then come to on_entry and on_return only by EXPSH_REPORT. */
+	int (*hook_program)(struct expsh_run *run, const struct expsh_step *steps, size_t count);
+	/* From start, after watch_io: also asks for calls such as stat and unlink, and for the
+	 * place in the file of each read and write. */
+	int (*watch_metadata)(struct expsh_run *run);
 };
 
 /* One collector at work on one process, or on one host. A change of parameters ends the run and
@@ -423,6 +488,10 @@ struct expsh_collector {
 	 * thread off, and `state` is "preempted" if the thread could have run on, and else
 	 * "sleeping". */
 	int (*on_schedule)(struct expsh_run *run, const struct expsh_event *event);
+
+	/* What one thread has added up at one function since the last time, about once a time
+	 * slice. Its `cpu_time` is what those hits have cost. */
+	int (*on_sums)(struct expsh_run *run, const struct expsh_event *event);
 };
 
 #ifdef __cplusplus

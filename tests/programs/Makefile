@@ -2,7 +2,7 @@
 FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls \
 	-I../../include
 PLAIN = $(filter-out library ranks hinder faults,$(basename $(wildcard *.c)))
-VARIANTS = split-nopie split-static split-stripped split-lld library.so shapes leaves \
+VARIANTS = split-nopie tricky-nopie split-static split-stripped split-lld library.so shapes leaves \
 	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax \
 	ranks.openmpi ranks.mpich hinder.so faults.so
 
@@ -11,7 +11,7 @@ all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 $(OUT)/%: %.c program.h
 	$(CC) $(FLAGS) -o $@ $< -ldl
 $(OUT)/points: ../../include/expsh/trace.h
-$(OUT)/split-nopie: split.c program.h
+$(OUT)/%-nopie: %.c program.h
 	$(CC) $(FLAGS) -fno-pie -no-pie -o $@ $<
 $(OUT)/%-static: %.c program.h
 	$(CC) $(FLAGS) -static -o $@ $<

@@ -5,6 +5,8 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 
@@ -66,6 +68,18 @@ static void peers(void)
 	talk(&(struct sockaddr_un){ AF_UNIX, "socket" }, sizeof(struct sockaddr_un), AF_UNIX, 80);
 }
 
+static void metadata(void)
+{
+	struct stat status;
+	int fd = create("scattered");
+	for (int i = 0; i < 4; i++)
+		CHECK(write(fd, bytes, 1000) == 1000);
+	CHECK(pread(fd, bytes, 10, 3000) == 10 && pread(fd, bytes, 10, 100) == 10);
+	CHECK(pread(fd, bytes, 10, 2000) == 10 && !fstat(fd, &status) && !close(fd));
+	CHECK(stat("absent", &status) < 0 && !mkdir("below", 0700) && !rmdir("below"));
+	CHECK(!rename("scattered", "gathered") && !unlink("gathered"));
+}
+
 static void flood(long calls)
 {
 	int fd = open("/dev/zero", O_RDONLY);
@@ -82,6 +96,10 @@ static void *work(void *unused)
 			continue;
 		if (*now <= '9')
 			flood(strtol(now, NULL, 10));
+		else if (*now == 'm')
+			metadata();
+		else if (*now == 'r')
+			CHECK(syscall(SYS_write, early, bytes, 21) == 21);
 		else
 			(*now == 'd' ? descriptors : *now == 'f' ? families : peers)();
 		job = NULL;

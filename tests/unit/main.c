@@ -4,6 +4,6 @@
 int main(void)
 {
 	return base_tests() + expr_tests() + shell_tests() + agent_tests() + probe_tests() +
-		       metrics_tests() + corpus_tests() !=
+		       metrics_tests() + corpus_tests() + seccomp_tests() + hooks_tests() !=
 	       0;
 }

@@ -1,8 +1,4 @@
-// x86-64: the trap, and the few instructions that the tracer must recognize.
-//
-// This is no decoder: it compares an instruction's first bytes with a dozen opcodes. A disassembler
-// library would add megabytes to an agent that is copied to every host, and leave the emulation to
-// do.
+// x86-64: the trap, and the few instructions that the tracer emulates to get past it.
 #include "hostd/arch/arch.h"
 
 #include <string.h>

@@ -18,6 +18,11 @@ uint64_t arch_sp(const struct registers *registers)
 	return registers->raw.rsp;
 }
 
+void arch_set_sp(struct registers *registers, uint64_t sp)
+{
+	registers->raw.rsp = sp;
+}
+
 void arch_set_pc(struct registers *registers, uint64_t pc)
 {
 	registers->raw.rip = pc;

@@ -2,10 +2,10 @@
 #include "hostd/arch/arch.h"
 
 #include <errno.h>
+#include <string.h>
 
-enum {
-	X32_CALL_BIT = 0x40000000
-};
+const uint8_t arch_call_instruction[] = { 0x0f, 0x05 };
+const uint8_t arch_foreign_call_instruction[] = { 0xcd, 0x80 };
 
 long arch_call_number(const struct registers *registers)
 {
@@ -16,14 +16,14 @@ long arch_call_number(const struct registers *registers)
 bool arch_call_is_surely_native(const struct registers *registers)
 {
 	return registers->raw.rcx == registers->raw.rip &&
-	       !(registers->raw.orig_rax & X32_CALL_BIT);
+	       !(registers->raw.orig_rax & ARCH_FOREIGN_CALL_BIT);
 }
 
 bool arch_call_is_foreign(const struct registers *registers, const uint8_t code[ARCH_CALL_LENGTH])
 {
 	long number = arch_call_number(registers);
-	bool is_int_0x80 = code[0] == 0xcd && code[1] == 0x80;
-	return number >= 0 && (is_int_0x80 || (number & X32_CALL_BIT));
+	bool is_int_0x80 = !memcmp(code, arch_foreign_call_instruction, ARCH_CALL_LENGTH);
+	return number >= 0 && (is_int_0x80 || (number & ARCH_FOREIGN_CALL_BIT));
 }
 
 // The fourth argument is in r10, since the syscall instruction overwrites rcx.

@@ -20,10 +20,11 @@ const struct hook_mechanism breakpoint_stop_mechanism = {
 };
 
 void breakpoint_stop_plan(const struct hooks *hooks, const struct hook *hook,
-			  const struct error *refusal, Wire__Plan *plan)
+			  const Wire__Breakpoint *sites, const struct error *refusal,
+			  Wire__Plan *plan)
 {
 	const Wire__Collection *collection = hooks->source.subscription->wanted;
-	Wire__Breakpoint breakpoint = *hook->located;
+	Wire__Breakpoint breakpoint = *sites;
 	breakpoint.hook = (Wire__Hook *)hook->wanted;
 	breakpoint.rules = collection->rules;
 	breakpoint.n_rules = collection->n_rules;
@@ -35,15 +36,12 @@ void breakpoint_stop_plan(const struct hooks *hooks, const struct hook *hook,
 static void note_unmatched(struct hooks *hooks, int64_t count)
 {
 	hooks->open_calls -= count;
-	source_note_loss(&hooks->source,
-			 "entries had no return: an exception, a longjmp, or the end of collection "
-			 "came first",
-			 count);
+	source_note_loss(&hooks->source, UNMATCHED_REASON, count);
 }
 
 void breakpoint_stop_on_event(struct hooks *hooks, const Wire__Event *event)
 {
-	const struct hook *hook = sites_find_hook(hooks, event->hook);
+	struct hook *hook = sites_find_hook(hooks, event->hook);
 	if (!hook)
 		return;
 	struct thread *thread = process_find_thread(hooks->source.process, event->tid);

@@ -10,7 +10,7 @@
 // One thread's perf event at one site.
 struct call_ring {
 	struct ring ring;
-	const struct hook *hook;
+	struct hook *hook;
 	uint64_t address;
 	const struct hook_mechanism *mechanism;
 	int64_t cost; // of a hit

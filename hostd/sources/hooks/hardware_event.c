@@ -9,12 +9,6 @@ enum {
 	TIMED_TRAPS = 32
 };
 
-bool hardware_event_is_allowed(void)
-{
-	cleanup_close int trial = perf_open_call_breakpoint(0, (uintptr_t)abort, false);
-	return trial >= 0;
-}
-
 static int open_event(const struct hooks *hooks, pid_t tid, const Wire__Site *site)
 {
 	(void)hooks;

@@ -6,6 +6,3 @@
 #include "hostd/sources/hooks/hooks.h"
 
 extern const struct hook_mechanism hardware_event_mechanism;
-
-// Whether the kernel lets this user open such events.
-bool hardware_event_is_allowed(void);

@@ -5,14 +5,69 @@
 #include "hostd/sources/hooks/call_rings.h"
 #include "hostd/sources/hooks/choose.h"
 #include "hostd/sources/hooks/hardware_event.h"
+#include "hostd/sources/hooks/jump.h"
+#include "hostd/sources/hooks/program.h"
 #include "hostd/sources/hooks/sites.h"
 #include "hostd/sources/hooks/uprobe.h"
+#include "hostd/sources/jumps/jumps.h"
 
 #define DRAIN_INTERVAL (5 * MILLISECOND)
+
+enum {
+	MOST_TRAPS = 1024 // sites of one hook, without jumps
+};
 
 static bool is_wanted(const struct subscription *subscription)
 {
 	return subscription->wants->n_hooks > 0;
+}
+
+// Only jumps tell a turn of such a loop from a call.
+static void warn_of_loops(struct hooks *hooks, const struct hook *hook)
+{
+	struct process *process = hooks->source.process;
+	array_each(site, hook->located->sites, hook->located->n_sites) {
+		if (hook_is_on_markers(hook) ||
+		    (hooks->uses_jumps && jump_is_used_at(hook, (*site)->address)) ||
+		    !points_has_loop_at_entry(&process->facilities->layouts, &process->space,
+					      (*site)->address))
+			continue;
+		cleanup_free char *text = xasprintf(
+			"a loop in %s begins at its first instruction, and without jumps each turn "
+			"counts as a call",
+			*(*site)->function ? (*site)->function : hook_name(hook));
+		source_note_loss(&hooks->source, text, 0);
+		strings_add_once(&process->warnings, text);
+	}
+}
+
+// Chooses among the mechanisms that use the kernel or the tracer. The reason is that for no jumps.
+static struct error *fall_back(struct hooks *hooks, const char *reason)
+{
+	struct source *source = &hooks->source;
+	hooks->fallback_reason = xstrdup(reason);
+	hooks->lacks_perf_events = source->process->wanted->hooking >= WIRE__HOOKING__PTRACE ||
+				   !perf_allows_breakpoints();
+	const struct hook_mechanism *mechanism = hooks_choose(hooks, NULL);
+	bool stops = mechanism == &breakpoint_stop_mechanism;
+	if (stops && source->process->wanted->nostop)
+		return error_new("its hooks would stop threads, which -v nostop forbids");
+	if (!perf_allows_breakpoints() && source->process->wanted->nopatch)
+		return error_new("without perf events its hooks would patch the code, which -v "
+				 "nopatch forbids");
+	array_each(hook, hooks->items, hooks->count)
+		if (hook->located->n_sites > MOST_TRAPS)
+			return error_new(
+				"%s is in more than the limit of %d places, which holds as %s",
+				hook_name(hook), MOST_TRAPS, reason);
+	TRY(programs_open_private(hooks));
+
+	source->mechanism = mechanism->name;
+	source->is_traced = stops;
+	source->needs_births = true;
+	if (!stops)
+		source->drain_interval = DRAIN_INTERVAL;
+	return NULL;
 }
 
 static struct error *open_source(struct source *source)
@@ -25,22 +80,15 @@ static struct error *open_source(struct source *source)
 		TRY(sites_locate(hooks, hook));
 		TRY(sites_review(hooks, hook));
 	}
-
-	hooks->lacks_perf_events = !hardware_event_is_allowed();
-	const struct hook_mechanism *mechanism = hooks_choose(hooks, NULL);
-	bool stops = mechanism == &breakpoint_stop_mechanism;
-	if (stops && source->process->wanted->nostop)
-		return error_new("its hooks would stop threads, which -v nostop forbids");
-	if (hooks->lacks_perf_events && source->process->wanted->nopatch)
-		return error_new("without perf events its hooks would patch the code, which -v "
-				 "nopatch forbids");
-
-	source->mechanism = mechanism->name;
-	source->is_traced = stops;
-	source->needs_births = true;
 	source->needs_plan = true;
-	if (!stops)
-		source->drain_interval = DRAIN_INTERVAL;
+	source->mechanism = MECHANISM_JUMPS;
+	cleanup_error struct error *refusal = jump_open(hooks);
+	return refusal ? fall_back(hooks, refusal->message) : NULL;
+}
+
+static struct error *start(struct source *source)
+{
+	programs_choose_threads(hooks_of(source));
 	return NULL;
 }
 
@@ -59,7 +107,9 @@ static void end_late_events(struct source *source, struct thread *thread)
 
 static void open_thread(struct source *source, struct thread *thread)
 {
-	if (source->is_traced)
+	if (hooks_of(source)->uses_jumps)
+		programs_choose_thread(hooks_of(source), thread, true);
+	else if (source->is_traced)
 		end_late_events(source, thread);
 	else
 		call_rings_open(hooks_of(source), thread);
@@ -67,6 +117,7 @@ static void open_thread(struct source *source, struct thread *thread)
 
 static void close_thread(struct source *source, struct thread *thread)
 {
+	programs_choose_thread(hooks_of(source), thread, false);
 	call_rings_close(hooks_of(source), thread);
 }
 
@@ -79,13 +130,13 @@ static const char *thread_mechanism(struct source *source, struct thread *thread
 // Opens the perf events of all covered threads anew, after the sites or the mechanism have changed.
 static void reopen_threads(struct source *source)
 {
-	if (source->is_traced)
-		return;
+	struct hooks *hooks = hooks_of(source);
 	hash_each(thread, source->process->threads) {
 		if (!source_covers(source, thread))
 			continue;
-		call_rings_close(hooks_of(source), thread);
-		call_rings_open(hooks_of(source), thread);
+		call_rings_close(hooks, thread);
+		if (!source->is_traced && !hooks->uses_jumps)
+			call_rings_open(hooks, thread);
 		source_report_mechanism(source, thread, clock_now());
 	}
 }
@@ -106,6 +157,13 @@ static void make_way_for_breakpoints(struct source *source)
 
 static void notify(struct source *source, const struct notice *notice)
 {
+	struct hooks *hooks = hooks_of(source);
+	if (notice->kind == NOTICE_THREADS_LISTED && hooks->user.shared)
+		shared_drain(hooks->user.shared, true);
+	if (notice->kind == NOTICE_CLOSING) {
+		jump_close(hooks);
+		programs_close(hooks);
+	}
 	if (notice->kind == NOTICE_BREAKPOINTS)
 		make_way_for_breakpoints(source);
 	if (notice->kind == NOTICE_THREAD_GONE)
@@ -128,26 +186,49 @@ static void on_record(struct source *source, struct thread *thread, const struct
 }
 
 // Locates the hook again, and returns whether its sites have changed.
-static bool plan_hook(struct hooks *hooks, struct hook *hook, Wire__Plan *plan)
+static bool plan_hook(struct hooks *hooks, struct hook *hook, struct source_plan *plan)
 {
 	struct source *source = &hooks->source;
 	cleanup_message Wire__Breakpoint *before = take_ptr(hook->located);
 	cleanup_error struct error *err = sites_locate(hooks, hook);
 	semaphores_forget_gone(source->process, &hook->raised);
-	if (source->is_traced || hook->needs_semaphores)
+	if (source->is_traced || hooks->uses_jumps || hook->needs_semaphores)
 		sites_raise_semaphores(hooks, hook);
-	if (source->is_traced)
-		breakpoint_stop_plan(hooks, hook, err, plan);
+	if (hooks->uses_jumps)
+		jump_plan(hooks, hook, err, plan);
+	else if (source->is_traced)
+		breakpoint_stop_plan(hooks, hook, hook->located, err, plan->plan);
+	warn_of_loops(hooks, hook);
 	return !message_equal(before, hook->located);
+}
+
+// The tracer may find that the process can have no jumps, or the process may enter a sandbox.
+// Returns whether the mechanism has changed.
+static bool review_jumps(struct hooks *hooks)
+{
+	struct shared *shared;
+	cleanup_error struct error *refusal =
+		hooks->uses_jumps ? jumps_open(hooks->source.process, &shared) : NULL;
+	if (!refusal)
+		return false;
+	jump_close(hooks);
+	cleanup_error struct error *err = fall_back(hooks, refusal->message);
+	if (err) {
+		hooks->source.needs_plan = false;
+		source_fail(&hooks->source, err->message);
+	}
+	return true;
 }
 
 static void add_to_plan(struct source *source, struct source_plan *plan)
 {
 	struct hooks *hooks = hooks_of(source);
-	bool has_changed = false;
+	bool has_changed = review_jumps(hooks);
+	if (!source->needs_plan)
+		return;
 	hooks->awaits_libraries = false;
 	array_each(hook, hooks->items, hooks->count)
-		if (plan_hook(hooks, hook, plan->plan))
+		if (plan_hook(hooks, hook, plan))
 			has_changed = true;
 	if (has_changed)
 		reopen_threads(source);
@@ -201,9 +282,34 @@ static void on_report(struct source *source, const Wire__Message *report)
 	review_loader(hooks, placed->loader);
 }
 
+static void describe(struct source *source, Wire__HookStates *ret)
+{
+	const struct hooks *hooks = hooks_of(source);
+	array_each(hook, hooks->items, hooks->count) {
+		if (hooks->uses_jumps) {
+			jump_describe(hooks, hook, ret);
+			continue;
+		}
+		const struct hook_mechanism *mechanism = hooks_choose(hooks, NULL);
+		hash_each(thread, source->process->threads) {
+			const struct hooked_thread *hooked = source_thread(source, thread);
+			if (hooked->mechanism)
+				mechanism = hooked->mechanism;
+		}
+		Wire__HookState *state =
+			source_describe_hook(source, hook_name(hook), mechanism->name, ret);
+		state->places = hook->located->n_sites;
+		state->cost = mechanism->cost();
+		state->reason = xstrdup(hooks->fallback_reason);
+	}
+}
+
 static void close_source(struct source *source)
 {
 	struct hooks *hooks = hooks_of(source);
+	jump_close(hooks);
+	programs_close(hooks);
+	free(hooks->fallback_reason);
 	array_each(hook, hooks->items, hooks->count) {
 		semaphores_lower(source->process, &hook->raised);
 		message_free(hook->located);
@@ -218,6 +324,7 @@ const struct source_type hooks_source = {
 	.thread_size = sizeof(struct hooked_thread),
 	.is_wanted = is_wanted,
 	.open = open_source,
+	.start = start,
 	.open_thread = open_thread,
 	.close_thread = close_thread,
 	.close = close_source,
@@ -227,4 +334,5 @@ const struct source_type hooks_source = {
 	.on_record = on_record,
 	.plan = add_to_plan,
 	.on_report = on_report,
+	.describe_hooks = describe,
 };

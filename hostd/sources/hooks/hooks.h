@@ -5,9 +5,17 @@
 #pragma once
 
 #include "hostd/sources/hooks/semaphores.h"
-#include "hostd/sources/source.h"
+#include "hostd/sources/hooks/steps.h"
+
+// Offsets in the segment's heap.
+struct hook_program {
+	uint32_t settings, at_entry, at_return;
+	int64_t last_cost; // of a hit that came as an event
+};
 
 struct hook {
+	struct hook_program program;
+	struct jump_site *jump_sites;
 	const Wire__Hook *wanted;
 	Wire__Breakpoint *located; // its sites, and the id by which the tracer knows it
 	bool needs_semaphores;	   // the kernel does not raise them for all of its perf events
@@ -21,17 +29,27 @@ struct hooks {
 	struct source source;
 	struct hook *items;
 	size_t count;
-	bool lacks_perf_events; // the kernel refuses them
+	bool uses_jumps;
+	char *fallback_reason;	// or else why not
+	bool lacks_perf_events; // the kernel refuses them, or the user does
 	bool awaits_libraries;	// a library that is loaded later could bring sites
 	bool warned_of_loader;
 	size_t uprobe_count;
-	int64_t open_calls; // entries whose returns have yet to come
+	int64_t shortest_gap; // between two hits of one thread; 0 until there have been two
+	int64_t open_calls;   // entries whose returns have yet to come
+
+	// For program.c:
+	struct segment_user user;
+	struct step_variables *variables;
+	struct shared *private_segment;
+	const Wire__Event *running_for; // the hit for which the agent itself runs a program
 };
 
 struct hooked_thread {
 	struct call_ring *rings; // one for each site, unless the thread stops at breakpoints
 	size_t ring_count;
 	const struct hook_mechanism *mechanism; // of the ring that was opened last, or NULL
+	int64_t last_hit;			// its time, or 0
 	bool has_late_events;			// they came after the thread ceased to be covered
 };
 

@@ -4,6 +4,7 @@
 #include <expsh/collector.h>
 
 #include "base/buffer.h"
+#include "hostd/sources/hooks/program.h"
 #include "hostd/symbols/operand.h"
 
 enum {
@@ -105,16 +106,49 @@ void sites_raise_semaphores(struct hooks *hooks, struct hook *hook)
 		source_note_loss(&hooks->source, err->message, 0);
 }
 
-static const Wire__Site *find_site(const struct hook *hook, uint64_t address)
+static int compare_address(const void *key, const void *item)
 {
-	array_each(site, hook->located->sites, hook->located->n_sites)
-		if ((*site)->address == address)
-			return *site;
-	return NULL;
+	return COMPARE(*(const uint64_t *)key, (*(Wire__Site *const *)item)->address);
 }
 
-void sites_emit_hit(struct hooks *hooks, const struct hook *hook, struct thread *thread,
+static const Wire__Site *find_site(const struct hook *hook, uint64_t address)
+{
+	if (!hook->located || !hook->located->n_sites)
+		return NULL;
+	Wire__Site *const *site = bsearch(&address, hook->located->sites, hook->located->n_sites,
+					  sizeof(Wire__Site *), compare_address);
+	return site ? *site : NULL;
+}
+
+// A mechanism's estimate can be too high: no hit costs more than the least time between two. That
+// bound is used only with a single hook, since several may share one trap.
+static int64_t bound_cost(struct hooks *hooks, struct thread *thread, const Wire__Event *event)
+{
+	struct hooked_thread *hooked = source_thread(&hooks->source, thread);
+	int64_t gap = event->stamp->time - hooked->last_hit;
+	if (hooks->count == 1 && hooked->last_hit && gap > 0 &&
+	    (!hooks->shortest_gap || gap < hooks->shortest_gap))
+		hooks->shortest_gap = gap;
+	hooked->last_hit = event->stamp->time;
+	return hooks->shortest_gap ? MIN(event->cpu_time, hooks->shortest_gap) : event->cpu_time;
+}
+
+void sites_emit_hit(struct hooks *hooks, struct hook *hook, struct thread *thread,
 		    Wire__Event *event, const Wire__Snapshot *registers)
+{
+	const Wire__Site *site = find_site(hook, event->address);
+	if (site && registers && registers->n_registers)
+		operand_values(site, registers->registers, thread->tid, event->args);
+	event->cpu_time = bound_cost(hooks, thread, event);
+	hook->program.last_cost = event->cpu_time;
+	if (!hook->wanted->n_steps)
+		sites_emit_result(hooks, hook, thread, event);
+	else if (hooks->private_segment)
+		programs_run(hooks, hook, thread, event);
+}
+
+void sites_emit_result(struct hooks *hooks, const struct hook *hook, struct thread *thread,
+		       Wire__Event *event)
 {
 	event->hook = hook - hooks->items + 1;
 	event->name = hook->wanted->function;
@@ -129,8 +163,6 @@ void sites_emit_hit(struct hooks *hooks, const struct hook *hook, struct thread 
 	if (site && hook->wanted->is_probe) {
 		event->name = site->function;
 		event->marker = site->marker;
-		if (registers && registers->n_registers)
-			operand_values(site, registers->registers, thread->tid, event->args);
 	}
 	source_emit(&hooks->source, thread, event);
 }

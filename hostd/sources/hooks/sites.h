@@ -14,7 +14,10 @@ struct error *sites_review(struct hooks *hooks, const struct hook *hook);
 struct hook *sites_find_hook(struct hooks *hooks, uint32_t id);
 // Switches the hook's markers on, and notes that markers found later need the same.
 void sites_raise_semaphores(struct hooks *hooks, struct hook *hook);
-// Gives the event its hook's number and its site's names, and hands it to the collector. A marker's
-// arguments are taken from `registers`, unless that is NULL.
-void sites_emit_hit(struct hooks *hooks, const struct hook *hook, struct thread *thread,
+// Hands a hit to the hook's program, or without one to the collector, with its hook's number and
+// its site's names. A marker's arguments are taken from `registers`, unless that is NULL.
+void sites_emit_hit(struct hooks *hooks, struct hook *hook, struct thread *thread,
 		    Wire__Event *event, const Wire__Snapshot *registers);
+// The same for what the hook's program has made of a hit.
+void sites_emit_result(struct hooks *hooks, const struct hook *hook, struct thread *thread,
+		       Wire__Event *event);

@@ -21,7 +21,8 @@ static bool has_breakpoints(const struct source *source)
 		if ((*process)->pid == pid && (*process)->wanted->n_breakpoints)
 			return true;
 	source_each_peer(peer, source)
-		if (peer->process->pid == pid && peer->is_traced)
+		if (peer->process->pid == pid &&
+		    (peer->is_traced || ((const struct hooks *)peer)->uses_jumps))
 			return true;
 	return false;
 }
@@ -30,7 +31,9 @@ static bool has_breakpoints(const struct source *source)
 bool uprobe_is_allowed(const struct hooks *hooks)
 {
 	const struct source *source = &hooks->source;
-	return geteuid() == 0 && !source->process->wanted->nopatch && !has_breakpoints(source);
+	const Wire__Configure *wanted = source->process->wanted;
+	return geteuid() == 0 && !wanted->nopatch && wanted->hooking < WIRE__HOOKING__HARDWARE &&
+	       !has_breakpoints(source);
 }
 
 // The kernel must be able to emulate the instruction. A uprobe that it has to step over costs as

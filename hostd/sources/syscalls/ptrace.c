@@ -1,13 +1,5 @@
 // System calls from the tracer, which stops the followed threads at each one.
 #include "hostd/sources/syscalls/syscalls.h"
-#include "protocol/mechanisms.h"
-
-void syscalls_ptrace_open(struct source *source)
-{
-	source->mechanism = MECHANISM_CALL_STOPS;
-	source->is_traced = true;
-	source->needs_births = true;
-}
 
 // Returns what the collectors of all experiments together want the tracer to report of a thread.
 static Wire__Follow combined_request(const struct source *source, pid_t tid)
@@ -26,6 +18,7 @@ static Wire__Follow combined_request(const struct source *source, pid_t tid)
 		request.on = true;
 		request.all |= peer->wants->syscalls;
 		request.with_stacks |= peer->wants->stacks;
+		request.with_metadata |= peer->wants->metadata;
 	}
 	return request;
 }
@@ -38,7 +31,7 @@ static void send_request(const struct source *source, Wire__Follow *request)
 static void review_thread(struct source *source, struct thread *thread)
 {
 	struct syscalls_thread *own = source_thread(source, thread);
-	bool is_covered = source_covers(source, thread);
+	bool is_covered = source->is_traced && source_covers(source, thread);
 	if (is_covered == own->is_followed)
 		return;
 	Wire__Follow before = combined_request(source, thread->tid);
@@ -46,6 +39,14 @@ static void review_thread(struct source *source, struct thread *thread)
 	Wire__Follow after = combined_request(source, thread->tid);
 	if (is_covered || !message_equal(&before, &after))
 		send_request(source, &after);
+}
+
+void syscalls_ptrace_switch(struct source *source, bool on)
+{
+	source->is_traced = on;
+	source->needs_births |= on;
+	hash_each(thread, source->process->threads)
+		review_thread(source, thread);
 }
 
 // The agent may have found a thread in /proc before the tracer knew of its birth or its exec, when

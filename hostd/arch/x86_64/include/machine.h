@@ -1,6 +1,7 @@
 // x86-64: the constants and types of arch.h. Include that header, not this one.
 #pragma once
 
+#include <linux/audit.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
@@ -27,11 +28,25 @@ enum {
 	ARCH_HARDWARE_SLOTS = 4,	       // hardware breakpoints for each thread
 	ARCH_BREAKPOINT_LENGTH = sizeof(long), // perf's bp_len for one
 	ARCH_TRAP_LENGTH = 1,
-	ARCH_TRAP_SIGNAL_CODE = SI_KERNEL, // the si_code of a trap's SIGTRAP
-	ARCH_CALL_LENGTH = 2,		   // of the instruction that makes a system call
+	ARCH_TRAP_SIGNAL_CODE = SI_KERNEL,  // the si_code of a trap's SIGTRAP
+	ARCH_CALL_LENGTH = 2,		    // of the instruction that makes a system call
+	ARCH_FOREIGN_CALL_BIT = 0x40000000, // in the number of an x32 call
 	ARCH_LONGEST_INSTRUCTION = 15,
 	ARCH_CODE_BYTES = 8, // as much of an instruction as arch.h's functions look at
 };
+
+// For in-process hooks.
+enum {
+	ARCH_JUMP_LENGTH = 5,
+	ARCH_JUMP_REACH = 0x7f000000, // a little less than a jump's, to leave room for an arena
+	ARCH_SHORT_JUMP_LENGTH = 2,
+	ARCH_SHORT_REACH = 130,
+	ARCH_STUB_BYTES = 152,
+	ARCH_SIGNAL_FRAME_REACH = 2,
+};
+
+#define ARCH_AUDIT AUDIT_ARCH_X86_64 // how seccomp filters know the architecture
+#define ARCH_VDSO_CLOCK "__vdso_clock_gettime"
 
 enum {
 	ARCH_CALL_POLL = SYS_poll // -1 on an architecture that has only ppoll

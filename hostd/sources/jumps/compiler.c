@@ -1,0 +1,182 @@
+// Turns expressions into the runtime's operations.
+#include "hostd/sources/jumps/compiler.h"
+
+#include "base/expr_tree.h"
+
+static const struct place_of_value nothing = { 0 };
+
+size_t compiler_emit(struct compiler *compiler, enum opcode opcode, unsigned result,
+		     struct place_of_value left, struct place_of_value right, uint32_t extra)
+{
+	array_push(compiler->operations, compiler->count,
+		   { .opcode = opcode,
+		     .result = result,
+		     .left = left.index,
+		     .right = right.index,
+		     .extra = extra,
+		     .constant = left.index == VALUE_CONSTANT ? left.constant : right.constant });
+	return compiler->count - 1;
+}
+
+void compiler_land(struct compiler *compiler, size_t jump)
+{
+	compiler->operations[jump].extra = compiler->count - jump - 1;
+}
+
+void compiler_land_faults(struct compiler *compiler)
+{
+	array_each(fault, compiler->faults, compiler->fault_count)
+		compiler_land(compiler, *fault);
+	free(take_ptr(compiler->faults));
+	compiler->fault_count = 0;
+}
+
+static struct place_of_value compute(struct compiler *compiler, enum opcode opcode, unsigned free,
+				     struct place_of_value left, struct place_of_value right)
+{
+	if (left.index == VALUE_CONSTANT && right.index == VALUE_CONSTANT) {
+		compiler_emit(compiler, OP_MOVE, free, left, nothing, 0);
+		left = compiler_value(free);
+	}
+	size_t index = compiler_emit(compiler, opcode, free, left, right, 0);
+	if (opcode == OP_DIVIDE || opcode == OP_REMAINDER)
+		array_push(compiler->faults, compiler->fault_count, index);
+	return compiler_value(free);
+}
+
+static struct place_of_value compile_variable(struct compiler *compiler, const struct expr *expr,
+					      unsigned free)
+{
+	const struct binding *binding = &compiler->bindings[expr->value.integer];
+	if (binding->opcode == OP_END)
+		return binding->place;
+	return compute(compiler, binding->opcode, free, nothing, nothing);
+}
+
+// Shifting the kept bits to the top and back extends the sign, or fills with zeros.
+static struct place_of_value compile_cast(struct compiler *compiler, const struct expr *expr,
+					  unsigned free)
+{
+	struct place_of_value value = compiler_expression(compiler, expr->operands[0], free);
+	struct place_of_value unused_bits = compiler_constant(64 - llabs(expr->value.integer));
+	value = compute(compiler, OP_SHIFT_LEFT, free, value, unused_bits);
+	bool is_signed = expr->value.integer < 0;
+	return compute(compiler, is_signed ? OP_SHIFT_RIGHT : OP_SHIFT_RIGHT_UNSIGNED, free, value,
+		       unused_bits);
+}
+
+static struct place_of_value compile_choice(struct compiler *compiler, const struct expr *expr,
+					    unsigned free)
+{
+	struct place_of_value condition = compiler_expression(compiler, expr->operands[0], free);
+	size_t to_second = compiler_emit(compiler, OP_JUMP_UNLESS, 0, condition, nothing, 0);
+	compiler_expression_into(compiler, expr->operands[1], free);
+	size_t to_end = compiler_emit(compiler, OP_JUMP, 0, nothing, nothing, 0);
+	compiler_land(compiler, to_second);
+	compiler_expression_into(compiler, expr->operands[2], free);
+	compiler_land(compiler, to_end);
+	return compiler_value(free);
+}
+
+// Leaves 0 or 1 in the temporary.
+static void compile_truth(struct compiler *compiler, const struct expr *expr, unsigned free)
+{
+	bool is_truth = operation_compares(expr->operation) || expr->operation == NOT ||
+			expr->operation == AND || expr->operation == OR;
+	struct place_of_value value = compiler_expression(compiler, expr, free);
+	if (!is_truth)
+		compute(compiler, OP_UNEQUAL, free, value, compiler_constant(0));
+}
+
+static struct place_of_value compile_logic(struct compiler *compiler, const struct expr *expr,
+					   unsigned free)
+{
+	compile_truth(compiler, expr->operands[0], free);
+	enum opcode skip = expr->operation == AND ? OP_JUMP_UNLESS : OP_JUMP_IF;
+	size_t to_end = compiler_emit(compiler, skip, 0, compiler_value(free), nothing, 0);
+	compile_truth(compiler, expr->operands[1], free);
+	compiler_land(compiler, to_end);
+	return compiler_value(free);
+}
+
+static struct place_of_value compile_binary(struct compiler *compiler, const struct expr *expr,
+					    unsigned free)
+{
+	static const enum opcode opcodes[] = {
+		[EQUAL] = OP_EQUAL,	  [UNEQUAL] = OP_UNEQUAL,     [LESS] = OP_LESS,
+		[AT_MOST] = OP_AT_MOST,	  [GREATER] = OP_LESS,	      [AT_LEAST] = OP_AT_MOST,
+		[ADD] = OP_ADD,		  [SUBTRACT] = OP_SUBTRACT,   [MULTIPLY] = OP_MULTIPLY,
+		[DIVIDE] = OP_DIVIDE,	  [REMAINDER] = OP_REMAINDER, [BIT_OR] = OP_OR,
+		[BIT_XOR] = OP_XOR,	  [BIT_AND] = OP_AND,	      [LEFT] = OP_SHIFT_LEFT,
+		[RIGHT] = OP_SHIFT_RIGHT,
+	};
+	struct place_of_value left = compiler_expression(compiler, expr->operands[0], free);
+	struct place_of_value right =
+		compiler_expression(compiler, expr->operands[1], free + (left.index == free));
+	if (expr->operation == GREATER || expr->operation == AT_LEAST)
+		return compute(compiler, opcodes[expr->operation], free, right, left);
+	return compute(compiler, opcodes[expr->operation], free, left, right);
+}
+
+static struct place_of_value compile_unary(struct compiler *compiler, const struct expr *expr,
+					   unsigned free)
+{
+	struct place_of_value value = compiler_expression(compiler, expr->operands[0], free);
+	if (expr->operation == NEGATE && value.index == VALUE_CONSTANT)
+		return compiler_constant((int64_t)(0 - (uint64_t)value.constant));
+	if (expr->operation == NEGATE)
+		return compute(compiler, OP_SUBTRACT, free, compiler_constant(0), value);
+	if (expr->operation == NOT)
+		return compute(compiler, OP_EQUAL, free, value, compiler_constant(0));
+	return compute(compiler, OP_XOR, free, value, compiler_constant(-1));
+}
+
+struct place_of_value compiler_expression(struct compiler *compiler, const struct expr *expr,
+					  unsigned free)
+{
+	if (free >= VALUE_FIRST_VARIABLE) {
+		compiler->is_too_deep = true;
+		return nothing;
+	}
+	switch (expr->operation) {
+	case LITERAL:
+		return compiler_constant(expr->value.integer);
+	case VARIABLE:
+		return compile_variable(compiler, expr, free);
+	case CAST:
+		return compile_cast(compiler, expr, free);
+	case NEGATE:
+	case NOT:
+	case INVERT:
+		return compile_unary(compiler, expr, free);
+	case CHOOSE:
+		return compile_choice(compiler, expr, free);
+	case OR:
+	case AND:
+		return compile_logic(compiler, expr, free);
+	default:
+		return compile_binary(compiler, expr, free);
+	}
+}
+
+void compiler_expression_into(struct compiler *compiler, const struct expr *expr, unsigned free)
+{
+	struct place_of_value value = compiler_expression(compiler, expr, free);
+	if (value.index != free)
+		compiler_emit(compiler, OP_MOVE, free, value, nothing, 0);
+}
+
+struct error *compiler_finish(struct compiler *compiler, struct shared *shared, uint32_t *ret)
+{
+	if (compiler->is_too_deep)
+		return error_new("an expression is nested too deeply");
+	compiler_emit(compiler, OP_END, 0, nothing, nothing, 0);
+	return shared_store(shared, compiler->operations,
+			    compiler->count * sizeof(*compiler->operations), ret);
+}
+
+void compiler_clear(struct compiler *compiler)
+{
+	free(compiler->operations);
+	free(compiler->faults);
+}

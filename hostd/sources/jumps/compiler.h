@@ -1,0 +1,56 @@
+// Turns expressions into the runtime's operations.
+#pragma once
+
+#include "base/expr.h"
+#include "hostd/sources/jumps/shared.h"
+
+// Where a program finds a value.
+struct place_of_value {
+	uint8_t index; // in the thread's values; VALUE_CONSTANT for a constant
+	int64_t constant;
+};
+
+// How to get the value of one of an expression's variables.
+struct binding {
+	struct place_of_value place;
+	enum opcode opcode; // unless it is OP_END, this operation gives the value instead
+};
+
+struct compiler {
+	struct bytecode *operations;
+	size_t count;
+	const struct binding *bindings; // by the variable's index
+	// The operations that jump if a division is by zero. Their target is set by
+	// compiler_land_faults.
+	size_t *faults;
+	size_t fault_count;
+	bool is_too_deep;
+};
+
+static inline struct place_of_value compiler_constant(int64_t constant)
+{
+	return (struct place_of_value){ VALUE_CONSTANT, constant };
+}
+
+static inline struct place_of_value compiler_value(unsigned index)
+{
+	return (struct place_of_value){ .index = index };
+}
+
+// Adds an operation, and returns its index. At most one operand may be a constant.
+size_t compiler_emit(struct compiler *compiler, enum opcode opcode, unsigned result,
+		     struct place_of_value left, struct place_of_value right, uint32_t extra);
+// Makes the jump at that index lead to the next operation that is added.
+void compiler_land(struct compiler *compiler, size_t jump);
+void compiler_land_faults(struct compiler *compiler);
+// Compiles an expression of integers. It may use the temporary at `free` and those above, and its
+// value is either there or needs none.
+struct place_of_value compiler_expression(struct compiler *compiler, const struct expr *expr,
+					  unsigned free);
+// The same, but the value is always in that temporary.
+void compiler_expression_into(struct compiler *compiler, const struct expr *expr, unsigned free);
+// Ends the program, and copies it into the heap.
+struct error *compiler_finish(struct compiler *compiler, struct shared *shared, uint32_t *ret);
+void compiler_clear(struct compiler *compiler);
+
+#define cleanup_compiler __attribute__((cleanup(compiler_clear)))

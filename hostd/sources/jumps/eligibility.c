@@ -1,0 +1,63 @@
+// What rules jumps out before anything is tried.
+#include <sys/stat.h>
+
+#include "hostd/control/trial.h"
+#include "hostd/kernel/task.h"
+#include "hostd/sources/jumps/state.h"
+#include "hostd/symbols/image.h"
+
+static bool is_in_our_namespace(pid_t tid, const char *kind)
+{
+	cleanup_free char *ours = xasprintf("/proc/self/ns/%s", kind);
+	cleanup_free char *theirs = xasprintf("/proc/%d/ns/%s", tid, kind);
+	struct stat a, b;
+	// A kernel without such namespaces has no such files.
+	return stat(ours, &a) != 0 || (stat(theirs, &b) == 0 && a.st_ino == b.st_ino);
+}
+
+static bool has_go(const struct space *space)
+{
+	array_each(region, space->regions, space->count) {
+		struct object *object = region->object;
+		if (!object->elf)
+			continue;
+		GElf_Shdr header;
+		pthread_mutex_lock(&object->lock);
+		bool is_go = image_section(object->elf, ".go.buildinfo", &header) ||
+			     image_section(object->elf, ".gopclntab", &header);
+		pthread_mutex_unlock(&object->lock);
+		if (is_go)
+			return true;
+	}
+	return false;
+}
+
+static bool has_shadow_stack(pid_t pid, pid_t tid)
+{
+	char text[8192];
+	if (!task_read(pid, tid, "status", text, sizeof(text)))
+		return false;
+	const char *features = strstr(text, "Thread_features:");
+	return features && memmem(features, strcspn(features, "\n"), "shstk", strlen("shstk"));
+}
+
+struct error *eligibility_check(const struct process *process, bool needs_tracing)
+{
+	const Wire__Configure *wanted = process->wanted;
+	pid_t tid = task_find_alive(process->pid);
+	if (wanted->nopatch)
+		return error_new("-v nopatch forbids jumps");
+	if (wanted->nostop)
+		return error_new("-v nostop forbids jumps");
+	if (wanted->hooking > WIRE__HOOKING__JUMP)
+		return error_new("the parameter hooks rules jumps out");
+	if (!is_in_our_namespace(tid, "ipc") || !is_in_our_namespace(tid, "pid"))
+		return error_new("it is in another container than the agent");
+	if (has_go(&process->space))
+		return error_new("Go's stacks are too small for hooks");
+	if (has_shadow_stack(process->pid, tid))
+		return error_new("it uses shadow stacks");
+	if (needs_tracing && trial_trace_thread(process->pid, tid))
+		return error_new("it cannot be traced");
+	return NULL;
+}
