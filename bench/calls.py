@@ -5,7 +5,8 @@ import subprocess
 import time
 from typing import Any, Callable, Iterator
 
-from common import WITHOUT_BPF, Figure, medians, running, shell, step_time
+from common import PROGRAMS, WITHOUT_ROOT, Figure, medians, running, shell, step_time
+from harness import Program
 
 MOUNTED = 'mount -t tracefs none /sys/kernel/tracing; exec "$@"'
 BPFTRACE = ["unshare", "-m", "sh", "-c", MOUNTED, "sh", "bpftrace", "-e"]
@@ -36,25 +37,37 @@ def under_io(program: Any, target: str, prefix: list[Any]) -> Callable[[], float
     return measure
 
 
+def reported_duration(program: Any) -> float:
+    with shell(f"expCreate -v running {program.target} io", "wait 1s", prefix=WITHOUT_ROOT) as sh:
+        (row,) = sh("expView io")
+        return row["seconds"] / row["calls"]
+
+
 def io() -> Iterator[Figure]:
-    """What a read of /dev/zero takes beyond its own time. bpftrace keeps the same sums and
-    histograms."""
-    with running("reader") as program, running("crowd", 2) as other:
-        bare, *costs = medians(
-            5,
+    """What a read of /dev/zero takes beyond its own time. bpftrace has root, and keeps the same sums
+    and histograms. Root without capabilities stands for a user."""
+    program = Program([*WITHOUT_ROOT, PROGRAMS / "reader"])
+    with running("crowd", 2) as other:
+        bare, reported, *costs = medians(
+            3,
             lambda: step_time(program),
+            lambda: reported_duration(program),
+            under_io(program, program.target, WITHOUT_ROOT),
+            under_io(program, f"{program.target} -t 0", WITHOUT_ROOT),
             under_io(program, program.target, []),
             lambda: under(program, *BPFTRACE, SUMS % program.pid),
-            under_io(program, program.target, WITHOUT_BPF),
+            under_io(program, f"{program.target} hooks=ptrace", WITHOUT_ROOT),
             lambda: under(program, "strace", "-cf", "-p", str(program.pid)),
-            under_io(program, f"{program.target} -t 0", WITHOUT_BPF),
             under_io(program, other.target, []),
         )
-    bpf, traced, ptrace, strace, outside, stranger = ((cost - bare) * 1e6 for cost in costs)
+    program.close()
+    jumps, outside, bpf, traced, ptrace, strace, stranger = ((cost - bare) * 1e6 for cost in costs)
+    yield Figure("io adds to a call, without root", "µs", jumps, "bpftrace", traced, goal=0.15)
+    yield Figure("The duration that it reports", "µs", reported * 1e6, "undisturbed", bare * 1e6, 2)
+    yield Figure("It adds to a call by a thread outside its set", "µs", outside)
     yield Figure("io adds to a call, with root", "µs", bpf, "bpftrace", traced, goal=0.5)
-    yield Figure("io adds to a call, without root", "µs", ptrace, "strace -c", strace, goal=1)
-    yield Figure("and to a call by a thread outside its set", "µs", outside)
-    yield Figure("With root, it adds to a read by any other process", "µs", stranger)
+    yield Figure("and to a read by any other process", "µs", stranger)
+    yield Figure("io adds to a call, by ptrace", "µs", ptrace, "strace -c", strace, goal=1)
 
 
 BENCHMARKS = [io]

@@ -13,7 +13,7 @@ from harness import ROOT, Program, Shell  # noqa: E402
 
 PROGRAMS = ROOT / "build/programs"
 WITHOUT_PERF = [PROGRAMS / "refuse", "perf"]
-WITHOUT_BPF = [PROGRAMS / "refuse", "bpf"]
+WITHOUT_ROOT = ["setpriv", "--bounding-set", "-all", "--inh-caps", "-all"]
 
 
 def rounded(value: float) -> str:
@@ -35,9 +35,7 @@ class Figure(NamedTuple):
             f"{rounded(self.ours)} {self.unit}",
             f"{self.peer}: {rounded(self.theirs)} {self.unit}" if self.peer else "",
             rounded(result) if self.peer else "",
-            f"≤ {self.goal:g}{', **missed**' * (round(result, 2) > self.goal)}"
-            if self.goal
-            else "",
+            f"≤ {self.goal:g}{', **missed**' * (result > self.goal * 1.005)}" if self.goal else "",
         ]
         return f"| {' | '.join(cell.strip() for cell in cells)} |"
 

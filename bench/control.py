@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from typing import Any, Iterator
 
-from common import WITHOUT_PERF, Figure, medians, running, shell, step_time
+from common import Figure, medians, running, shell, step_time
 from harness import Cluster, Program, Shell, until
 
 
@@ -58,12 +58,11 @@ def stall() -> Iterator[Figure]:
 def false_condition() -> Iterator[Figure]:
     """The time for a call of a function whose breakpoint has a condition that never holds."""
 
-    def with_expsh(function: str, perf: bool) -> float:
+    def with_expsh(function: str, hooks: str) -> float:
         with running("hammer", 1) as program:
             with shell(
-                f"expCreate -v running {program.target}",
+                f"expCreate -v running {program.target} hooks={hooks}",
                 f"setBreak {function} if arg0 < 0",
-                prefix=[] if perf else WITHOUT_PERF,
             ):
                 return step_time(program) * 1e6
 
@@ -77,13 +76,15 @@ def false_condition() -> Iterator[Figure]:
             debugger.kill()
             return cost
 
-    hardware, emulated, stepped, theirs = medians(
+    jump, hardware, emulated, stepped, theirs = medians(
         3,
-        lambda: with_expsh("target", True),
-        lambda: with_expsh("target", False),
-        lambda: with_expsh("awkward", False),
+        lambda: with_expsh("target", "auto"),
+        lambda: with_expsh("target", "kernel"),
+        lambda: with_expsh("target", "software"),
+        lambda: with_expsh("awkward", "software"),
         with_gdb,
     )
+    yield Figure("A false condition: jump", "µs", jump, "gdb", theirs, goal=0.001)
     yield Figure("A false condition: hardware breakpoint", "µs", hardware, "gdb", theirs, goal=0.5)
     yield Figure(
         "A false condition: software, instruction emulated", "µs", emulated, "gdb", theirs, goal=0.5

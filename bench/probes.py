@@ -7,52 +7,76 @@ from contextlib import suppress
 from typing import Any, Callable, Iterator
 
 from calls import BPFTRACE, under
-from common import PROGRAMS, WITHOUT_PERF, Figure, medians, quietly, running, shell, step_time
+from common import PROGRAMS, WITHOUT_ROOT, Figure, medians, quietly, running, shell, step_time
 from harness import ROOT, Program
 
-WITHOUT_ROOT = ["setpriv", "--bounding-set", "-all", "--inh-caps", "-all"]
+HISTOGRAM = "step:entry /arg0 > 5/ { @ = quantize(arg0) }"
+TIMING = "step:entry { self->t = timestamp } step:return { @ = quantize(timestamp - self->t) }"
+THEIR_HISTOGRAM = "uprobe:PATH:step /arg0 > 5/ { @ = hist(arg0) }"
+THEIR_TIMING = (
+    "uprobe:PATH:step { @t[tid] = nsecs } uretprobe:PATH:step { @ = hist(nsecs - @t[tid]) }"
+)
 
 
-def under_probe(program: Any, text: str, prefix: list[Any]) -> Callable[[], float]:
+def under_probe(program: Any, text: str, hooks: str, prefix: list[Any]) -> Callable[[], float]:
     def measure() -> float:
-        commands = f"expCreate -v running {program.target}", f"setProbe max_cost=100 '{text}'"
-        with shell(*commands, "wait 300ms", prefix=prefix):
+        create = f"expCreate -v running {program.target} hooks={hooks}"
+        with shell(create, f"setProbe max_cost=100 '{text}'", "wait 300ms", prefix=prefix):
             return step_time(program)
 
     return measure
 
 
+def under_bpftrace(program: Any, text: str) -> Callable[[], float]:
+    script = text.replace("PATH", str(PROGRAMS / "steady"))
+    return lambda: under(program, *BPFTRACE, script, "-p", str(program.pid))
+
+
 def under_ltrace() -> float:
     """On a program of its own, which ltrace sometimes kills."""
     for _ in range(10):
-        with suppress(BrokenPipeError, AssertionError), running("hammer", 1) as program:
-            return under(program, "ltrace", "-cfL", "-x", "target", "-p", str(program.pid))
+        with suppress(BrokenPipeError, AssertionError), running("steady") as program:
+            return under(program, "ltrace", "-cfL", "-x", "step", "-p", str(program.pid))
     raise RuntimeError("ltrace failed ten times in a row")
 
 
 def probe() -> Iterator[Figure]:
-    """What a call takes beyond its own time. Root without capabilities stands for a user."""
-    path = PROGRAMS / "hammer"
-    ours = "target:entry { @ = quantize(arg0) }"
-    timing = "target:return { @ = quantize(retval) }"
-    program = Program([*WITHOUT_ROOT, path, 1])
-    pid = str(program.pid)
-    theirs = [*BPFTRACE, f"uprobe:{path}:target {{ @ = hist(arg0) }}", "-p", pid]
+    """What a call takes beyond its own time. Root without capabilities stands for a user.
+    bpftrace has root."""
+    program = Program([*WITHOUT_ROOT, PROGRAMS / "steady"])
     bare, *costs = medians(
-        5,
+        3,
         lambda: step_time(program),
-        under_probe(program, ours, []),
-        lambda: under(program, *theirs),
-        under_probe(program, ours, WITHOUT_ROOT),
-        under_probe(program, timing, WITHOUT_ROOT),
-        under_probe(program, ours, [*WITHOUT_ROOT, *WITHOUT_PERF]),
+        under_probe(program, HISTOGRAM, "auto", WITHOUT_ROOT),
+        under_bpftrace(program, THEIR_HISTOGRAM),
+        under_probe(program, TIMING, "auto", WITHOUT_ROOT),
+        under_bpftrace(program, THEIR_TIMING),
+    )
+    program.close()
+    histogram, theirs, timing, their_timing = ((cost - bare) * 1e9 for cost in costs)
+    what = "A probe with a predicate and a histogram"
+    yield Figure(what, "ns", histogram, "bpftrace", theirs, goal=0.05)
+    yield Figure("Entry and return, timed", "ns", timing, "bpftrace", their_timing, goal=0.05)
+
+
+def probe_without_jumps() -> Iterator[Figure]:
+    """As `probe`, where jumps cannot be used."""
+    program = Program([*WITHOUT_ROOT, PROGRAMS / "steady"])
+    bare, *costs = medians(
+        3,
+        lambda: step_time(program),
+        under_probe(program, HISTOGRAM, "kernel", []),
+        under_bpftrace(program, THEIR_HISTOGRAM),
+        under_probe(program, HISTOGRAM, "kernel", WITHOUT_ROOT),
+        under_probe(program, TIMING, "kernel", WITHOUT_ROOT),
+        under_probe(program, HISTOGRAM, "software", WITHOUT_ROOT),
         under_ltrace,
     )
     program.close()
     root, bpftrace, user, returns, patched, ltrace = ((cost - bare) * 1e6 for cost in costs)
-    yield Figure("A probe adds to a call, with root", "µs", root, "bpftrace", bpftrace, goal=1)
+    yield Figure("A probe adds to a call, with root", "µs", root, "bpftrace", bpftrace)
     yield Figure("without root", "µs", user, "ltrace -c", ltrace, goal=0.2)
-    yield Figure("without root, at its return", "µs", returns, "ltrace -c", ltrace)
+    yield Figure("without root, with its return", "µs", returns, "ltrace -c", ltrace)
     yield Figure("without perf events", "µs", patched, "ltrace -c", ltrace)
 
 
@@ -96,4 +120,4 @@ def trace_point() -> Iterator[Figure]:
     yield Figure("and one that is off, with its loop", "ns", off, "LTTng-UST", their_off)
 
 
-BENCHMARKS = [probe, trace_point]
+BENCHMARKS = [probe, probe_without_jumps, trace_point]
