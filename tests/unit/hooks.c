@@ -52,11 +52,10 @@ static void run_compiled(struct shared *shared, const struct expr *expr)
 	const struct binding bindings[] = { { .place = compiler_value(VALUE_ARG0) },
 					    { .place = compiler_value(VALUE_ARG0 + 1) },
 					    { .place = compiler_value(VALUE_ARG0 + 2) } };
-	const struct place_of_value nothing = { 0 };
 	cleanup_compiler struct compiler compiler = { .bindings = bindings };
 	struct place_of_value value = compiler_expression(&compiler, expr, VALUE_FIRST_TEMPORARY);
-	compiler_emit(&compiler, OP_MOVE, ANSWER, value, nothing, 0);
-	compiler_emit(&compiler, OP_MOVE, ANSWER + 1, compiler_constant(1), nothing, 0);
+	compiler_emit(&compiler, OP_MOVE, ANSWER, value, no_operand, 0);
+	compiler_emit(&compiler, OP_MOVE, ANSWER + 1, compiler_constant(1), no_operand, 0);
 	compiler_land_faults(&compiler);
 	struct action action = { 0 };
 	assert_fine(compiler_finish(&compiler, shared, &action.program));

@@ -3,18 +3,12 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "hostd/control/jumps/seccomp.h"
 
 #define ARGUMENT(index) (1U << (index))
-
-enum {
-	NOREPLACE = 0x100000, // MAP_FIXED_NOREPLACE
-	MAPPING_FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | NOREPLACE,
-};
 
 // Every system call that the stub or the runtime makes.
 static const struct seccomp_call calls[] = {

@@ -3,12 +3,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "hostd/control/jumps/checks.h"
 #include "hostd/control/jumps/code.h"
 #include "hostd/kernel/task.h"
-
-#ifndef MAP_FIXED_NOREPLACE
-#define MAP_FIXED_NOREPLACE 0x100000
-#endif
 
 // How much is left free above the start of the heap, which grows upwards.
 #define HEAP_ROOM (UINT64_C(1) << 40)
@@ -98,9 +95,7 @@ static struct error *begin_injection(struct hooked_code *code)
 // Before Linux 4.17 the address is only a hint, but nothing is replaced there either.
 static struct error *map_at(struct hooked_code *code, uint64_t address, size_t size, int protection)
 {
-	const uint64_t arguments[ARCH_ARGUMENTS] = { address, size, protection,
-						     MAP_PRIVATE | MAP_ANONYMOUS |
-							     MAP_FIXED_NOREPLACE,
+	const uint64_t arguments[ARCH_ARGUMENTS] = { address, size, protection, MAPPING_FLAGS,
 						     UINT64_MAX };
 	long result = injection_call(&code->injection, SYS_mmap, arguments);
 	if ((uint64_t)result == address)

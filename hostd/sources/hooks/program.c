@@ -207,26 +207,27 @@ void programs_close(struct hooks *hooks)
 static void compile_operand(struct compiler *compiler, const Wire__Operand *operand,
 			    unsigned result)
 {
-	const struct place_of_value nothing = { 0 };
 	const struct place_of_value value = compiler_value(result);
 	const struct place_of_value part = compiler_value(VALUE_FIRST_TEMPORARY);
 	bool is_readable = operand && operand->size;
 	compiler_emit(compiler, OP_MOVE, result,
-		      compiler_constant(is_readable ? operand->offset : 0), nothing, 0);
+		      compiler_constant(is_readable ? operand->offset : 0), no_operand, 0);
 	if (!is_readable)
 		return;
 	if (operand->origin >= 0) {
-		compiler_emit(compiler, OP_REGISTER, part.index, nothing, nothing, operand->origin);
+		compiler_emit(compiler, OP_REGISTER, part.index, no_operand, no_operand,
+			      operand->origin);
 		compiler_emit(compiler, OP_ADD, result, value, part, 0);
 	}
 	if (operand->index >= 0) {
-		compiler_emit(compiler, OP_REGISTER, part.index, nothing, nothing, operand->index);
+		compiler_emit(compiler, OP_REGISTER, part.index, no_operand, no_operand,
+			      operand->index);
 		compiler_emit(compiler, OP_MULTIPLY, part.index, part,
 			      compiler_constant(operand->scale), 0);
 		compiler_emit(compiler, OP_ADD, result, value, part, 0);
 	}
 	if (operand->is_memory)
-		compiler_emit(compiler, OP_LOAD, result, value, nothing, abs(operand->size));
+		compiler_emit(compiler, OP_LOAD, result, value, no_operand, abs(operand->size));
 	struct place_of_value unused_bits = compiler_constant(64 - 8 * abs(operand->size));
 	compiler_emit(compiler, OP_SHIFT_LEFT, result, value, unused_bits, 0);
 	compiler_emit(compiler, operand->size < 0 ? OP_SHIFT_RIGHT : OP_SHIFT_RIGHT_UNSIGNED,

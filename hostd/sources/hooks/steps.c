@@ -7,8 +7,6 @@
 #include "base/probe/buckets.h"
 #include "hostd/kernel/ranks.h"
 
-static const struct place_of_value nothing = { 0 };
-
 static void declare(struct step_variables *variables, const char *name, struct binding binding)
 {
 	variables->names[variables->count].name = xstrdup(name);
@@ -129,14 +127,14 @@ static struct error *find_target(const struct clause_compiler *clause, const Wir
 static void compile_assignment(struct compiler *compiler, size_t earlier_faults, unsigned target,
 			       struct place_of_value value)
 {
-	compiler_emit(compiler, OP_MOVE, target, value, nothing, 0);
+	compiler_emit(compiler, OP_MOVE, target, value, no_operand, 0);
 	if (compiler->fault_count == earlier_faults)
 		return;
-	size_t to_next = compiler_emit(compiler, OP_JUMP, 0, nothing, nothing, 0);
+	size_t to_next = compiler_emit(compiler, OP_JUMP, 0, no_operand, no_operand, 0);
 	while (compiler->fault_count > earlier_faults)
 		compiler_land(compiler, compiler->faults[--compiler->fault_count]);
-	compiler_emit(compiler, OP_MOVE, target, compiler_constant(0), nothing, 0);
-	size_t to_loss = compiler_emit(compiler, OP_JUMP, 0, nothing, nothing, 0);
+	compiler_emit(compiler, OP_MOVE, target, compiler_constant(0), no_operand, 0);
+	size_t to_loss = compiler_emit(compiler, OP_JUMP, 0, no_operand, no_operand, 0);
 	array_push(compiler->faults, compiler->fault_count, to_loss);
 	compiler_land(compiler, to_next);
 }
@@ -171,7 +169,7 @@ static struct error *compile_result(struct clause_compiler *clause, const Wire__
 	if (step->scale != EXPSH_NO_BUCKETS) {
 		uint32_t buckets = 0;
 		TRY(store_buckets(clause, step, &buckets));
-		compiler_emit(clause->compiler, OP_BUCKET, first + count++, value, nothing,
+		compiler_emit(clause->compiler, OP_BUCKET, first + count++, value, no_operand,
 			      buckets);
 	}
 	compiler_emit(clause->compiler, step->verb == EXPSH_ADD_UP ? OP_ADD_UP : OP_REPORT, count,
@@ -201,8 +199,8 @@ static struct error *compile_table_step(struct clause_compiler *clause, const Wi
 	struct place_of_value address, value;
 	TRY(compile_text(clause, step->keys[0], VALUE_FIRST_TEMPORARY, true, &address));
 	if (step->verb == EXPSH_RECALL) {
-		add_exit(clause,
-			 compiler_emit(clause->compiler, OP_RECALL, target, address, nothing, 0));
+		add_exit(clause, compiler_emit(clause->compiler, OP_RECALL, target, address,
+					       no_operand, 0));
 		return NULL;
 	}
 	TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY + 1, false, &value));
@@ -224,7 +222,7 @@ static struct error *compile_step(struct clause_compiler *clause, const Wire__St
 		if (!*step->value)
 			return NULL;
 		TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY, false, &value));
-		add_exit(clause, compiler_emit(compiler, OP_JUMP_UNLESS, 0, value, nothing, 0));
+		add_exit(clause, compiler_emit(compiler, OP_JUMP_UNLESS, 0, value, no_operand, 0));
 		return NULL;
 	case EXPSH_SET:
 		TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY, false, &value));
@@ -247,9 +245,9 @@ static void end_clause(struct clause_compiler *clause)
 {
 	struct compiler *compiler = clause->compiler;
 	if (compiler->fault_count) {
-		add_exit(clause, compiler_emit(compiler, OP_JUMP, 0, nothing, nothing, 0));
+		add_exit(clause, compiler_emit(compiler, OP_JUMP, 0, no_operand, no_operand, 0));
 		compiler_land_faults(compiler);
-		compiler_emit(compiler, OP_LOSS, 0, nothing, nothing, LOSS_DIVISION);
+		compiler_emit(compiler, OP_LOSS, 0, no_operand, no_operand, LOSS_DIVISION);
 	}
 	array_each(exit, clause->exits, clause->exit_count)
 		compiler_land(compiler, *exit);
@@ -263,7 +261,7 @@ struct error *steps_compile(struct compiler *compiler, struct segment_user *user
 {
 	compiler->bindings = variables->bindings;
 	if (!hook->n_steps) {
-		compiler_emit(compiler, OP_REPORT, 0, nothing, nothing, 0);
+		compiler_emit(compiler, OP_REPORT, 0, no_operand, no_operand, 0);
 		return NULL;
 	}
 	struct clause_compiler clause = { .compiler = compiler,

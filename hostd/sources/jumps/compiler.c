@@ -3,8 +3,6 @@
 
 #include "base/expr_tree.h"
 
-static const struct place_of_value nothing = { 0 };
-
 size_t compiler_emit(struct compiler *compiler, enum opcode opcode, unsigned result,
 		     struct place_of_value left, struct place_of_value right, uint32_t extra)
 {
@@ -35,7 +33,7 @@ static struct place_of_value compute(struct compiler *compiler, enum opcode opco
 				     struct place_of_value left, struct place_of_value right)
 {
 	if (left.index == VALUE_CONSTANT && right.index == VALUE_CONSTANT) {
-		compiler_emit(compiler, OP_MOVE, free, left, nothing, 0);
+		compiler_emit(compiler, OP_MOVE, free, left, no_operand, 0);
 		left = compiler_value(free);
 	}
 	size_t index = compiler_emit(compiler, opcode, free, left, right, 0);
@@ -50,7 +48,7 @@ static struct place_of_value compile_variable(struct compiler *compiler, const s
 	const struct binding *binding = &compiler->bindings[expr->value.integer];
 	if (binding->opcode == OP_END)
 		return binding->place;
-	return compute(compiler, binding->opcode, free, nothing, nothing);
+	return compute(compiler, binding->opcode, free, no_operand, no_operand);
 }
 
 // Shifting the kept bits to the top and back extends the sign, or fills with zeros.
@@ -69,9 +67,9 @@ static struct place_of_value compile_choice(struct compiler *compiler, const str
 					    unsigned free)
 {
 	struct place_of_value condition = compiler_expression(compiler, expr->operands[0], free);
-	size_t to_second = compiler_emit(compiler, OP_JUMP_UNLESS, 0, condition, nothing, 0);
+	size_t to_second = compiler_emit(compiler, OP_JUMP_UNLESS, 0, condition, no_operand, 0);
 	compiler_expression_into(compiler, expr->operands[1], free);
-	size_t to_end = compiler_emit(compiler, OP_JUMP, 0, nothing, nothing, 0);
+	size_t to_end = compiler_emit(compiler, OP_JUMP, 0, no_operand, no_operand, 0);
 	compiler_land(compiler, to_second);
 	compiler_expression_into(compiler, expr->operands[2], free);
 	compiler_land(compiler, to_end);
@@ -93,7 +91,7 @@ static struct place_of_value compile_logic(struct compiler *compiler, const stru
 {
 	compile_truth(compiler, expr->operands[0], free);
 	enum opcode skip = expr->operation == AND ? OP_JUMP_UNLESS : OP_JUMP_IF;
-	size_t to_end = compiler_emit(compiler, skip, 0, compiler_value(free), nothing, 0);
+	size_t to_end = compiler_emit(compiler, skip, 0, compiler_value(free), no_operand, 0);
 	compile_truth(compiler, expr->operands[1], free);
 	compiler_land(compiler, to_end);
 	return compiler_value(free);
@@ -136,7 +134,7 @@ struct place_of_value compiler_expression(struct compiler *compiler, const struc
 {
 	if (free >= VALUE_FIRST_VARIABLE) {
 		compiler->is_too_deep = true;
-		return nothing;
+		return no_operand;
 	}
 	switch (expr->operation) {
 	case LITERAL:
@@ -163,14 +161,14 @@ void compiler_expression_into(struct compiler *compiler, const struct expr *expr
 {
 	struct place_of_value value = compiler_expression(compiler, expr, free);
 	if (value.index != free)
-		compiler_emit(compiler, OP_MOVE, free, value, nothing, 0);
+		compiler_emit(compiler, OP_MOVE, free, value, no_operand, 0);
 }
 
 struct error *compiler_finish(struct compiler *compiler, struct shared *shared, uint32_t *ret)
 {
 	if (compiler->is_too_deep)
 		return error_new("an expression is nested too deeply");
-	compiler_emit(compiler, OP_END, 0, nothing, nothing, 0);
+	compiler_emit(compiler, OP_END, 0, no_operand, no_operand, 0);
 	return shared_store(shared, compiler->operations,
 			    compiler->count * sizeof(*compiler->operations), ret);
 }

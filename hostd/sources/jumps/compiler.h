@@ -10,6 +10,9 @@ struct place_of_value {
 	int64_t constant;
 };
 
+// For an operand that an operation does not use.
+static const struct place_of_value no_operand = { 0 };
+
 // How to get the value of one of an expression's variables.
 struct binding {
 	struct place_of_value place;

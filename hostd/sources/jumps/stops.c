@@ -9,8 +9,6 @@
 #include "hostd/sources/jumps/state.h"
 #include "protocol/condition.h"
 
-static const struct place_of_value nothing = { 0 };
-
 // Stops if the condition holds, or divides by zero. The tracer tests it again, and says which.
 static struct error *compile_stop(const struct segment_user *user, struct compiler *compiler,
 				  const struct expr *condition, unsigned reason, uint32_t *ret)
@@ -19,10 +17,10 @@ static struct error *compile_stop(const struct segment_user *user, struct compil
 	if (condition) {
 		struct place_of_value holds =
 			compiler_expression(compiler, condition, VALUE_FIRST_TEMPORARY + 1);
-		skip = compiler_emit(compiler, OP_JUMP_UNLESS, 0, holds, nothing, 0);
+		skip = compiler_emit(compiler, OP_JUMP_UNLESS, 0, holds, no_operand, 0);
 	}
 	compiler_land_faults(compiler);
-	compiler_emit(compiler, OP_STOP, 0, nothing, nothing, reason);
+	compiler_emit(compiler, OP_STOP, 0, no_operand, no_operand, reason);
 	if (condition)
 		compiler_land(compiler, skip);
 	struct action action = { .kind = ACTION_RUN };
@@ -134,8 +132,8 @@ static struct error *compile_condition(const struct process *process,
 	cleanup_compiler struct compiler compiler = { .bindings = bindings };
 	if (condition && expr_uses(condition, CONDITION_HITS)) {
 		TRY(shared_store(shared, &(int64_t){ 0 }, sizeof(int64_t), &ret->counter));
-		compiler_emit(&compiler, OP_COUNT_ARRIVAL, VALUE_FIRST_TEMPORARY, nothing, nothing,
-			      ret->counter);
+		compiler_emit(&compiler, OP_COUNT_ARRIVAL, VALUE_FIRST_TEMPORARY, no_operand,
+			      no_operand, ret->counter);
 	}
 	return compile_stop(&ret->user, &compiler, condition, WAIT_AT_BREAKPOINT, &ret->action);
 }
