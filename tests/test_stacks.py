@@ -40,7 +40,7 @@ def test_many_processes_share_a_users_locked_memory_and_one_warning(sh, start, h
 
 def test_inclusive_and_exclusive_time(sh, start, any_host):
     program = start(any_host, "nest")
-    profile(sh, program, 3000)  # fewer can fall in step with its cycle of half a millisecond
+    profile(sh, program, 3000)
     rows = sh("expView")
     inclusive = by(rows, "function", "inclusive_seconds")
     assert inclusive["wide"] / inclusive["leaf"] == pytest.approx(0.75, abs=0.06)

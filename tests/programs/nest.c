@@ -6,12 +6,13 @@
 
 static atomic_bool is_late;
 static long depth;
+static long percent = 100; // of its steps, which leaf takes in this round
 
 SEPARATE static void leaf(long steps)
 {
 	volatile uint64_t kept = 1;
 	uint64_t value = kept;
-	for (; steps; steps--)
+	for (steps = steps * percent / 100; steps; steps--)
 		value = value * 6364136223846793005U + (value >> 33); // the hot line
 	kept = value;
 }
@@ -38,6 +39,7 @@ SEPARATE static void late(void)
 
 SEPARATE static void plain(void)
 {
+	percent = random_percent();
 	if (is_late) {
 		late();
 	} else {

@@ -54,6 +54,13 @@ static inline __attribute__((always_inline)) void spin(long steps)
 		continue;
 }
 
+// Returns from 50 to 150, at random. A loop whose rounds all took the same time could keep in step
+// with a sampler on some processor, and its samples would then not be independent.
+static inline long random_percent(void)
+{
+	return 50 + random() % 101;
+}
+
 static inline long argument(int argc, char **argv, int index, long fallback)
 {
 	return index < argc ? strtol(argv[index], NULL, 10) : fallback;
