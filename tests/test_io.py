@@ -3,10 +3,11 @@
 import collections
 import re
 import subprocess
+import time
 
 import pytest
 
-from harness import by
+from harness import by, until
 
 
 def attach(sh, program, host):
@@ -27,6 +28,18 @@ def test_bytes_go_to_the_right_path(sh, start, io_host, folder, build):
     assert by(failures, "call", "error") == {"openat": "ENOENT", "write": "EBADF"}
     assert [row["thread"] for row in sh("expView io -v threads")] == [1]
     program.finish()
+
+
+def test_a_trace_has_the_calls_whose_sums_were_fetched_late(sh, start, host, folder):
+    program = start(host, "files", folder)
+    sh(f"expCreate -v running {program.target} -t 1 io")
+    agent = host.pids("expsh-hostd")
+    host.kill(*agent, signal="STOP")
+    program.order("families")
+    called = time.monotonic()
+    until(lambda: time.monotonic() > called + 0.3, "three slices of time to pass")
+    host.kill(*agent, signal="CONT")
+    assert len(sh("expView io -v trace")) == sh.total("io", "calls") == 15
 
 
 def test_families_of_calls_and_histograms(sh, start, io_host, folder):

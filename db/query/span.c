@@ -5,26 +5,40 @@
 
 #define LAST_SLICE (INT64_MAX / SLICE / 4)
 
-// Finds where the data of all collectors begins, and how long it lasts.
+struct slices {
+	int64_t first, end;
+};
+
+// Widens the slices to hold a table's times, which count per_slice in each.
+static void cover_table(struct sql *sql, const char *table, size_t collector, const char *column,
+			int64_t per_slice, struct slices *slices)
+{
+	cleanup_free char *text = xasprintf(
+		"SELECT (SELECT min(%1$s) FROM %2$s_%3$zu), (SELECT max(%1$s) FROM %2$s_%3$zu)",
+		column, table, collector);
+	sqlite3_stmt *row = sql_query(sql, text, ALONE);
+	while (sql_next(sql, row)) {
+		if (sql_is_null(row, 0))
+			continue;
+		slices->first = MIN(slices->first, MAX(sql_int(row, 0) / per_slice, -LAST_SLICE));
+		slices->end = MAX(slices->end, MIN(sql_int(row, 1) / per_slice, LAST_SLICE) + 1);
+	}
+}
+
+// Finds where the data of all collectors begins, and how long it lasts. Sums that were made within
+// a process have the time at which they were fetched, so single records can lie outside them.
 static void measure(struct sql *sql, const struct query *query, struct result *result)
 {
-	int64_t first = LAST_SLICE;
-	int64_t end = -LAST_SLICE;
-	for (size_t id = 1; id <= query->collector_count; id++) {
-		cleanup_free char *text =
-			xasprintf("SELECT (SELECT min(slice) FROM records_%1$zu), (SELECT "
-				  "max(slice) FROM records_%1$zu)",
-				  id);
-		sqlite3_stmt *row = sql_query(sql, text, ALONE);
-		while (sql_next(sql, row)) {
-			if (sql_is_null(row, 0))
-				continue;
-			first = MIN(first, MAX(sql_int(row, 0), -LAST_SLICE));
-			end = MAX(end, MIN(sql_int(row, 1), LAST_SLICE) + 1);
-		}
-	}
-	result->first = first < end ? first * SLICE : 0;
-	result->length = MAX(end - first, 0) * SLICE;
+	struct slices slices = { LAST_SLICE, -LAST_SLICE };
+	for (size_t id = 1; id <= query->collector_count; id++)
+		cover_table(sql, "records", id, "slice", 1, &slices);
+	sqlite3_stmt *row =
+		sql_query(sql, "SELECT id FROM collectors WHERE keeps_events AND id <= ?",
+			  WITH(INT(query->collector_count)));
+	while (sql_next(sql, row))
+		cover_table(sql, "singles", sql_int(row, 0), "time", SLICE, &slices);
+	result->first = slices.first < slices.end ? slices.first * SLICE : 0;
+	result->length = MAX(slices.end - slices.first, 0) * SLICE;
 }
 
 // Sets *time, since the origin, to that of a breakpoint's hit. A bound that names no particular hit
