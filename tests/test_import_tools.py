@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from harness import by, until
+from harness import by
 from test_import import NOON, load, rows_of, zone  # noqa: F401: zone is a fixture
 
 
@@ -204,7 +204,7 @@ def test_differential_folded_stacks(sh):
 )
 def test_options_of_debuggers_change_no_stack(sh, start, plain, others):
     program = start(None, "nest", "dozing")
-    until(lambda: len(program.threads()) == 2)
+    program.assert_runs()  # a thread that is still in clone has no stack to unwind
     subprocess.run(["kill", "-STOP", str(program.pid)], check=True)
 
     def stacks_from(tool):
