@@ -245,9 +245,12 @@ class Host:
         return [pid for pid in self.pids("sshd", "sshd-session") if pid != listener]
 
     def cut(self):
+        """Loopback stays, as it does when a cable is pulled: MPI's ranks reach mpirun over it."""
         self.run(
-            "nft 'add table inet cut; add chain inet cut in { type filter hook input priority 0; "
-            "policy drop; }; add chain inet cut out { type filter hook output priority 0; policy drop; }'"
+            "nft 'add table inet cut; "
+            "add chain inet cut in { type filter hook input priority 0; policy drop; }; "
+            "add chain inet cut out { type filter hook output priority 0; policy drop; }; "
+            "add rule inet cut in iif lo accept; add rule inet cut out oif lo accept'"
         )
 
     def mend(self):
