@@ -45,6 +45,7 @@ EXPSH_MODULE([DW], [libdw], [libdw-dev])
 AC_CHECK_HEADER([libunwind.h], [], [EXPSH_LACKS([libunwind], [libunwind-dev])])
 AC_CHECK_HEADER([uthash.h], [], [EXPSH_LACKS([uthash.h], [uthash-dev])])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [EXPSH_LACKS([libiberty], [libiberty-dev])])
+AC_CHECK_HEADER([perfmon/pfmlib.h], [], [EXPSH_LACKS([libpfm4], [libpfm4-dev])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [EXPSH_LACKS([protoc-c], [protobuf-c-compiler])])
 

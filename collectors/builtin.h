@@ -2,12 +2,16 @@
 #pragma once
 
 #include <expsh/collector.h>
+#include <stdbool.h>
 
 // Ends with NULL. The build makes this list from the collectors' files.
 extern const struct expsh_collector *const builtin_collectors[];
 
-// By name, in any letter case. NULL if there is none.
+// By name or alias, in any letter case. NULL if there is none.
 const struct expsh_collector *builtin_collector(const char *name);
+// Whether a plugin may have the name. Users could choose any that the first release had not taken,
+// and their plugins keep working.
+bool builtin_yields_to_plugin(const char *name);
 
 // What the shell needs a collector for, where the user has named none.
 enum builtin_use {

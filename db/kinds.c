@@ -8,7 +8,7 @@
 static const char *const kind_names[] = {
 	[EXPSH_RECORDS] = "records",	       [EXPSH_EVENTS] = "events",
 	[EXPSH_READINGS] = "readings",	       [EXPSH_LINES] = "lines",
-	[EXPSH_AGGREGATIONS] = "aggregations",
+	[EXPSH_AGGREGATIONS] = "aggregations", [EXPSH_HEAP] = "heap",
 };
 
 static const char *const aggregate_names[] = {
@@ -44,7 +44,8 @@ static const struct role {
 } roles[] = {
 	[EXPSH_ROLE_NONE] = { "", ANY_FORM, 0 },
 	[EXPSH_ROLE_KEY] = { "key", ANY_FORM, 0 },
-	[EXPSH_ROLE_WEIGHT] = { "weight", NUMBER, KIND(EXPSH_EVENTS) | KIND(EXPSH_AGGREGATIONS) },
+	[EXPSH_ROLE_WEIGHT] = { "weight", NUMBER,
+				KIND(EXPSH_EVENTS) | KIND(EXPSH_AGGREGATIONS) | KIND(EXPSH_HEAP) },
 	[EXPSH_ROLE_SAMPLES] = { "samples", NUMBER, 0 },
 	[EXPSH_ROLE_DURATION] = { "duration", TIME, KIND(EXPSH_AGGREGATIONS) },
 	[EXPSH_ROLE_FILE] = { "file", ANY_KEY, 0 },
@@ -60,6 +61,15 @@ static const struct role {
 	[EXPSH_ROLE_SUM] = { "sum", NUMBER, KIND(EXPSH_AGGREGATIONS) },
 	[EXPSH_ROLE_MIN] = { "min", NUMBER, KIND(EXPSH_AGGREGATIONS) },
 	[EXPSH_ROLE_MAX] = { "max", NUMBER, KIND(EXPSH_AGGREGATIONS) },
+	[EXPSH_ROLE_ALLOCATED_BYTES] = { "allocated_bytes", NUMBER, KIND(EXPSH_HEAP) },
+	[EXPSH_ROLE_LIVE_BYTES] = { "live_bytes", NUMBER, KIND(EXPSH_HEAP) },
+	[EXPSH_ROLE_LIVE_BLOCKS] = { "live_blocks", NUMBER, KIND(EXPSH_HEAP) },
+	[EXPSH_ROLE_PEER] = { "peer", NUMBER_KEY, 0 },
+	[EXPSH_ROLE_PARTNERS] = { "partners", TEXT_KEY, 0 },
+	[EXPSH_ROLE_BYTES] = { "bytes", NUMBER, 0 },
+	[EXPSH_ROLE_MESSAGE_BYTES] = { "message_bytes", NUMBER, 0 },
+	[EXPSH_ROLE_MESSAGES] = { "messages", NUMBER, 0 },
+	[EXPSH_ROLE_QUANTITY] = { "quantity", TEXT_KEY, 0 },
 };
 
 int kinds_field(const struct collector *collector, enum expsh_role role)
@@ -168,6 +178,12 @@ struct error *kinds_check(const struct collector *collector)
 			return error_new("data of the kind %s needs a field with the role %s",
 					 kind_names[collector->kind], roles[role].name);
 	}
+	bool has_peer = kinds_field(collector, EXPSH_ROLE_PEER) != NO_FIELD;
+	for (enum expsh_role role = EXPSH_ROLE_PEER; has_peer && role <= EXPSH_ROLE_MESSAGES;
+	     role++)
+		if (kinds_field(collector, role) == NO_FIELD)
+			return error_new("a field with the role peer needs one with the role %s",
+					 roles[role].name);
 	return NULL;
 }
 

@@ -96,7 +96,7 @@ static const char *default_modifier(const struct expsh_collector *collector)
 {
 	if (collector->for_hosts)
 		return "hosts";
-	if (collector->on_timer)
+	if (collector->on_timer && !collector->on_open_call)
 		return "threads";
 	return "functions";
 }
@@ -110,7 +110,8 @@ Wire__Description *describe_collector(const struct expsh_collector *collector)
 	made->headlines = copy(collector->headlines);
 	made->keeps_events = collector->keeps_events || collector->kind == EXPSH_EVENTS;
 	made->keeps_stacks = collector->keeps_stacks != 0;
-	made->is_sampled = collector->on_unsampled != NULL;
+	made->is_sampled = collector->on_unsampled || collector->on_count;
+	made->counts_events = collector->counts_events != 0;
 	made->for_hosts = collector->for_hosts != 0;
 
 	add_fields(made, collector->fields);

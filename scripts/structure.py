@@ -16,7 +16,7 @@ TAB_WIDTH = 8
 # to its parent's layer.
 STACKS = [
     [
-        ["hostd/agent", "hostd/worker"],
+        ["hostd/agent", "hostd/worker", "hostd/encoder"],
         ["hostd/collect"],
         ["hostd/sources"],
         ["hostd/process", "hostd/stacks"],

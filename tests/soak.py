@@ -14,6 +14,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import Cluster, Lines, Program, Shell, until
+from mpi_job import Job
 
 # Each kind's accounts, and the parameter that makes its breakpoints of that kind.
 KINDS = {
@@ -21,6 +22,14 @@ KINDS = {
     "jump": (["noperf", "rootnoperf"], "hooks=auto"),
     "software": (["noperf", "rootnoperf"], "hooks=kernel"),
 }
+# The collectors that have rounds of their own, each on a program that keeps it busy.
+COLLECTORS = {
+    "mem": "mem sample_bytes=2000",
+    "locks": "locks",
+    "mpit": "mpit",
+    "hwc": "hwc event=page-faults period=10 stacks=1",
+}
+COLLECTOR_STATES = ["running", "patching"]
 STATES = ["paused", "running", "cycling", "hammering"]
 JUMP_STATES = ["injecting", "patching"]
 PROBE = "setProbe max_cost=100 'target:entry, usleep:return { @ = quantize(timestamp) }'"
@@ -67,6 +76,45 @@ def await_the_moment(sh, program, state, chance):
     time.sleep(chance.uniform(0, 0.05))
 
 
+class BusyProgram(Program):
+    """Has been given its orders in advance."""
+
+    def __init__(self, host, name, orders):
+        super().__init__([f"/srv/bin/{name}"], host)
+        self.unanswered = len(orders)
+        self.send("\n".join(orders))
+
+    def verdict(self):
+        for _ in range(self.unanswered):
+            answer = self.line()
+            if not answer or answer.startswith("FAILED"):
+                return answer or "died"
+        return super().verdict()
+
+
+def start_program(host, kind, state, chance):
+    if kind == "mpit":
+        folder = host.run("mktemp -d; chmod 777 /tmp/tmp.*").strip()
+        return Job(host, folder, "openmpi", 4, "/srv/bin/traffic.openmpi", folder, "repeat")
+    if kind == "mem":
+        return BusyProgram(host, "heap", ["leak", "spin"] + ["all", "hand over"] * 100)
+    if kind == "locks" and chance.randrange(2):
+        return BusyProgram(host, "regions.gcc", ["endless"])
+    if kind == "locks":
+        return BusyProgram(host, "contends", ["mutex", "rwlock", "condition", "futex"] * 4)
+    if kind == "hwc":
+        return BusyProgram(host, "touches", ["go"] * 30)
+    pause = 20 if state == "hammering" else 500
+    return Program(["/srv/bin/hammer", 4, pause, chance.randrange(2)], host)
+
+
+def prepare_collector(sh, program, kind, state, chance):
+    sh(f"expCreate -v running {program.target} {COLLECTORS[kind]}")
+    if state == "patching":
+        sh.send("\n".join([f"expDetach {kind}", f"expAttach {kind}"] * 50))
+    time.sleep(chance.uniform(0, 0.3))
+
+
 def aim(sh, host, victim, killer):
     """Returns a function that strikes without delay. The killer is a shell on the host."""
     if victim == "shell":
@@ -99,12 +147,17 @@ def has_left(host):
         return False
 
 
+def end_shell_after_agent(sh, host, struck):
+    """The commands that are still queued connect again, and so bring a new agent. The shell is
+    ended once the struck one has left by itself."""
+    until(lambda: not struck & set(host.ours()), "the struck agent to leave")
+    sh.process.kill()
+
+
 def one_round(cluster, number, kind, state, victim, chance):
-    host = cluster.host(number, chance.choice(KINDS[kind][0]))
+    host = cluster.host(number, "user" if kind in COLLECTORS else chance.choice(KINDS[kind][0]))
     killer = Lines(host.command("sh", as_root=True))
-    program = Program(
-        ["/srv/bin/hammer", 4, 20 if state == "hammering" else 500, chance.randrange(2)], host
-    )
+    program = start_program(host, kind, state, chance)
     sh = Shell(
         "--ssh-config",
         cluster.config,
@@ -113,10 +166,15 @@ def one_round(cluster, number, kind, state, victim, chance):
         stderr=subprocess.DEVNULL,
     )
     try:
-        prepare(sh, program, kind, state, chance)
+        (prepare_collector if kind in COLLECTORS else prepare)(sh, program, kind, state, chance)
         strike = aim(sh, host, victim, killer)
-        await_the_moment(sh, program, state, chance)
-        strike()
+        if kind in COLLECTORS:
+            struck = set(host.ours())
+            strike()
+            end_shell_after_agent(sh, host, struck)
+        else:
+            await_the_moment(sh, program, state, chance)
+            strike()
         return outcome(program) if has_left(host) else "expsh stayed on the host"
     finally:
         if victim == "link":
@@ -136,12 +194,13 @@ def is_acceptable(kind, state, victim, result):
     return result == "ok" or (at_risk and result == "died with status 133")
 
 
+def states_of(kind):
+    return COLLECTOR_STATES if kind in COLLECTORS else STATES + JUMP_STATES * (kind == "jump")
+
+
 def all_cases(kinds=KINDS):
     return [
-        (kind, state, victim)
-        for kind in kinds
-        for state in STATES + JUMP_STATES * (kind == "jump")
-        for victim in VICTIMS
+        (kind, state, victim) for kind in kinds for state in states_of(kind) for victim in VICTIMS
     ]
 
 
@@ -164,7 +223,7 @@ def main(rounds=1000, seed=1, *kinds):
         os.environ["EXPSH_DB_DIR"] = folder
         cluster = Cluster(f"{folder}/cluster", 3)
         try:
-            results = soak(cluster, all_cases(kinds or KINDS), int(rounds), int(seed))
+            results = soak(cluster, all_cases(kinds or KINDS | COLLECTORS), int(rounds), int(seed))
         finally:
             cluster.stop()
     for case, count in sorted(results.items()):

@@ -156,3 +156,17 @@ def test_events_of_trace_points(sh, load_copy, start, host):
     events = same_view(sh, "trace", options, but=["time", "pid", "tid", "pcpu"])
     assert [row["data"] for row in events] == list(range(24990, 25000)) and not sh.warnings
     assert mechanisms(sh) == [["shared memory"], ["shared memory"]]
+
+
+def test_hooks_on_calls_and_records_at_earlier_events(sh, load_copy, start, host):
+    load_copy("mem", "mem/*.c")
+    program = start(host, "heap")
+    sh(f"expCreate -v running {program.target} mem copy sample_bytes=1")
+    program.order("all")
+    assert by(same_view(sh, "mem", ""), "function", "live_blocks")["by_malloc"] == 100
+
+
+def test_a_plugin_that_calls_the_applications_functions_is_warned_of(sh, load_copy, start, host):
+    load_copy("mpit", "mpit/*.c")
+    sh(f"expCreate {start(host, 'heap').target} copy")
+    assert "the plugin copy calls functions" in sh.warnings

@@ -39,7 +39,7 @@ def test_registers_flags_red_zone_and_displaced_instructions(sh, start, user_hos
     assert {row["mechanism"] for row in hook_states(sh)} == {JUMPS}
     sh("setProbe max_cost=100 'tricky_*:return { @[probefunc] = count() }'")
     program.order("300")
-    names = "plain red_zone relative branch several data loop tail patched table".split()
+    names = "plain red_zone relative branch several data loop tail patched table calls".split()
     assert counts(sh, "probe@1") == {f"tricky_{name}": 300 for name in names}
     assert counts(sh, "probe@2") == counts(sh, "probe@1")
     (trapped,) = [row for row in hook_states(sh) if row["mechanism"] != JUMPS]

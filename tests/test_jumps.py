@@ -111,13 +111,31 @@ def test_the_stack_of_a_thread_that_waits_at_a_jump(sh, start, host):
     assert not row["members"][0]["call"]
 
 
-def test_samples_in_hooks_have_whole_stacks(sh, start, user_host):
-    program = start(user_host, "reader")
+# An interrupt can take longer to arrive than a thread that does nothing but system calls stays in
+# user mode. On such a machine it hardly ever finds that thread in a hook.
+@pytest.mark.parametrize(
+    "account, name, function",
+    [("user", "reader", "libc:read"), ("user", "steady", "step"), ("noperf", "steady", "step")],
+)
+def test_samples_in_hooks_have_whole_stacks(cluster, sh, start, account, name, function):
+    program = start(cluster.host(1, account), name)
     sh(f"expCreate -v running {program.target} usertime sampling_rate=1000")
-    sh("setProbe max_cost=100 'libc:read:entry, libc:read:return { @[tid] = quantize(timestamp) }'")
+    points = f"{function}:entry, {function}:return"
+    sh(f"setProbe max_cost=100 '{points} {{ @[tid] = quantize(timestamp) }}'")
     rows = by(sh.collect(500, "usertime"), "function", "inclusive_samples")
     assert "[truncated]" not in rows
     assert rows["work"] == rows["start_thread"] >= 500
+
+
+def test_a_call_under_a_jump_keeps_its_return_address(sh, start, host):
+    program = start(host, "tricky")
+    sh(f"expCreate -v running {program.target}")
+    sh("setProbe 'tricky_calls:entry { @[probefunc] = count() }'")
+    assert hook_states(sh)[0]["mechanism"] == JUMPS
+    program.order("100")
+    assert counts(sh) == {"tricky_calls": 100}
+    sh("expDetach")
+    program.finish()
 
 
 @pytest.mark.parametrize("setting", ["auto", "ptrace"])

@@ -74,7 +74,8 @@ static int64_t find_least_step(const struct profile *profile)
 		int64_t interval;
 		cleanup_error struct error *no_interval =
 			duration_parse(collector_param(*collector, "interval"), SECOND, &interval);
-		if (no_interval || !collector_has_readings(*collector))
+		if (no_interval ||
+		    (!collector_has_readings(*collector) && *collector != profile->query.collector))
 			continue;
 		bool counts_too = profile->subject.is_every_metric &&
 				  (profile->display.is_for_page || least == NEVER);

@@ -6,6 +6,8 @@
 #include "base/aggregate.h"
 #include "cli/views/figures.h"
 #include "cli/views/grouping.h"
+#include "cli/views/listed_figures.h"
+#include "db/kinds.h"
 #include "db/query/filter.h"
 
 // The modifiers that say what the rows are.
@@ -137,7 +139,8 @@ static struct error *apply_defaults(const struct command *command,
 				    struct shape_arguments *arguments, struct profile *profile)
 {
 	const char *modifiers = profile->subject.view->modifier;
-	cleanup_free char *copy = xstrdup(*modifiers ? modifiers : "functions");
+	size_t length = strcspn(modifiers, ";");
+	cleanup_free char *copy = length ? xstrndup(modifiers, length) : xstrdup("functions");
 	char *rest = copy;
 	while (rest && *rest) {
 		const char *word = strsep(&rest, ",");
@@ -186,6 +189,31 @@ static struct error *check_one_probe(const struct profile *profile)
 	return NULL;
 }
 
+// Limits the view to the first quantity, unless its rows or its condition tell them apart.
+static void choose_quantity(struct profile *profile)
+{
+	struct query *query = &profile->query;
+	int field = kinds_field(query->collector, EXPSH_ROLE_QUANTITY);
+	if (field == NO_FIELD || fields_contain(query->grouping.fields, field))
+		return;
+	const char *name = query->collector->fields[field].name;
+	if (filter_mentions(query->filter, field))
+		return;
+	const char *list = collector_param(query->collector, name);
+	query->quantity = xstrndup(list, strcspn(list, ","));
+}
+
+static struct error *parse_condition(const struct invocation *call, struct profile *profile)
+{
+	if (!call->rest.text)
+		return NULL;
+	string_set(&profile->subject.condition, call->rest.text);
+	struct error *err = filter_parse(call->rest.text, &profile->query, &profile->query.filter);
+	if (err)
+		err->column += (int)call->rest.offset;
+	return err;
+}
+
 struct error *sums_arguments_parse(const struct invocation *call, struct shape_arguments *arguments,
 				   struct profile *profile)
 {
@@ -196,11 +224,8 @@ struct error *sums_arguments_parse(const struct invocation *call, struct shape_a
 		TRY(error_at(figures_choose(profile, metric->text), metric->offset));
 	if (profile->subject.is_every_probe && !profile->shape->takes_every_probe)
 		TRY(check_one_probe(profile));
-	if (!call->rest.text)
-		return NULL;
-	string_set(&profile->subject.condition, call->rest.text);
-	struct error *err = filter_parse(call->rest.text, &profile->query, &profile->query.filter);
-	if (err)
-		err->column += (int)call->rest.offset;
-	return err;
+	TRY(listed_figures_choose(profile));
+	TRY(parse_condition(call, profile));
+	choose_quantity(profile);
+	return NULL;
 }

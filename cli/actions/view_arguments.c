@@ -12,6 +12,7 @@
 #include "cli/shell/shell.h"
 #include "cli/views/figures.h"
 #include "cli/views/grouping.h"
+#include "collectors/builtin.h"
 
 enum {
 	ROWS_FOR_PEOPLE = 20
@@ -71,7 +72,8 @@ static bool find_view(const char *name, struct profile *profile)
 			return true;
 	}
 	array_each(collector, profile->scope.collectors, profile->query.collector_count) {
-		if (!strcasecmp(name, (*collector)->type)) {
+		const struct expsh_collector *builtin = builtin_collector(name);
+		if (!strcasecmp(builtin ? builtin->name : name, (*collector)->type)) {
 			profile->query.collector = *collector;
 			subject->view = (*collector)->views;
 			return true;
@@ -157,7 +159,7 @@ static struct error *choose_span(const struct invocation *call, struct profile *
 
 // Returns the kind of data that the view shows. A collector of readings also has records of when it
 // was on and how much it read. -v timeline means those if no collector is named, or if it goes by
-// hosts.
+// hosts. A heap has readings too, which -v timeline means if it stands alone.
 static enum expsh_kind find_kind(const struct invocation *call, const struct profile *profile)
 {
 	const struct collector *collector = profile->query.collector;
@@ -165,6 +167,11 @@ static enum expsh_kind find_kind(const struct invocation *call, const struct pro
 				   (!profile->subject.is_named || call_has(call, "hosts"));
 	if (collector_has_readings(collector) && is_about_collection)
 		return EXPSH_RECORDS;
+	size_t modifiers =
+		call->modifiers.count + call->own_modifiers.count - call_has(call, "live");
+	if (collector->kind == EXPSH_HEAP && call_has(call, "timeline") && modifiers == 1 &&
+	    profile->subject.is_named && !call->lists['m'].count)
+		return EXPSH_READINGS;
 	return collector->kind;
 }
 

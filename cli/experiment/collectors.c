@@ -17,7 +17,12 @@ struct collector *collectors_find(const struct experiment *experiment, const cha
 	array_each(collector, experiment->collectors, experiment->collector_count)
 		if (!strcasecmp((*collector)->name, name))
 			return *collector;
-	return NULL;
+	cleanup_free char *type = xstrndup(name, strcspn(name, "@"));
+	const struct expsh_collector *builtin = builtin_collector(type);
+	if (!builtin || !strcasecmp(builtin->name, type))
+		return NULL;
+	cleanup_free char *without_alias = xasprintf("%s%s", builtin->name, name + strlen(type));
+	return collectors_find(experiment, without_alias);
 }
 
 struct error *collectors_add(struct experiment *experiment, const struct collector *model,

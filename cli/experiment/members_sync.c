@@ -23,7 +23,8 @@ static void add_collections(const struct experiment *experiment, const struct me
 			Collection, collection, .id = collector->id,
 			.type = xstrdup(collector->type), .name = xstrdup(collector->name),
 			.fields = collector->field_count, .hooking = experiment->hooking.best,
-			.trusts_seccomp = experiment->hooking.trusts_seccomp);
+			.trusts_seccomp = experiment->hooking.trusts_seccomp,
+			.is_plugin = types_is_plugin(&experiment->workspace->types, collector));
 		array_each(rule, member->process.rules.items, member->process.rules.count)
 			if (rule->collector == collector->id)
 				array_push(collection->rules, collection->n_rules,

@@ -74,6 +74,31 @@ static struct type *find(const struct types *types, const char *name)
 	return NULL;
 }
 
+static struct type *find_by_alias(const struct types *types, const char *name)
+{
+	const struct expsh_collector *builtin = builtin_collector(name);
+	struct type *type = builtin ? find(types, builtin->name) : NULL;
+	return type && !type->path ? type : NULL;
+}
+
+// Takes the plugin over.
+static struct type *add(struct types *types, struct type *plugin)
+{
+	const char *name = plugin->model->name;
+	if (builtin_collector(name))
+		strings_addf(
+			&types->fleet->warnings,
+			"the plugin %s has the name of the built-in collector %s, and is used in "
+			"its place\n  Rename the plugin to have both.",
+			plugin->path, name);
+	struct type *known = find(types, name);
+	if (!known)
+		return array_push(types->items, types->count, *plugin);
+	type_clear(known);
+	*known = *plugin;
+	return known;
+}
+
 static struct error *describe(struct types *types, const char *path, struct type *ret)
 {
 	cleanup_buffer struct buffer code = { 0 };
@@ -93,7 +118,7 @@ static struct error *describe(struct types *types, const char *path, struct type
 	if (err)
 		return error_wrap(err, "%s", path);
 	plugin->name = reply->description->name;
-	if (builtin_collector(plugin->name))
+	if (!builtin_yields_to_plugin(plugin->name))
 		return error_new("%s: its name, %s, is that of a built-in collector", path,
 				 plugin->name);
 	cleanup_collector struct collector *model = types_make_model(reply->description);
@@ -112,12 +137,7 @@ struct error *types_load(struct types *types, const char *path, const struct typ
 {
 	struct type loaded = { 0 };
 	TRY(describe(types, path, &loaded));
-	struct type *known = find(types, loaded.model->name);
-	if (known) {
-		type_clear(known);
-		*known = loaded;
-	}
-	*ret = known ?: array_push(types->items, types->count, loaded);
+	*ret = add(types, &loaded);
 	return NULL;
 }
 
@@ -145,11 +165,14 @@ static void discover_file(struct types *types, const char *path)
 	if (err && err->code != ECANCELED) {
 		strings_add(&types->broken_plugins, err->message);
 		strings_addf(&types->fleet->warnings, "a plugin is left out: %s", err->message);
-	} else if (!err && find(types, loaded.model->name)) {
-		type_clear(&loaded);
-	} else if (!err) {
-		array_push(types->items, types->count, loaded);
 	}
+	if (err)
+		return;
+	const struct type *known = find(types, loaded.model->name);
+	if (known && known->path)
+		type_clear(&loaded);
+	else
+		add(types, &loaded);
 }
 
 static int is_plugin(const struct dirent *entry)
@@ -178,9 +201,10 @@ void types_discover(struct types *types)
 struct error *types_find(struct types *types, const char *name, const struct type **ret)
 {
 	cleanup_free char *wanted = xstrndup(name, strcspn(name, "@"));
-	if (!find(types, wanted))
+	const struct type *known = find(types, wanted);
+	if (!known || (!known->path && builtin_yields_to_plugin(wanted)))
 		types_discover(types);
-	*ret = find(types, wanted);
+	*ret = find(types, wanted) ?: find_by_alias(types, wanted);
 	if (*ret && ends_with(name, "@"))
 		return error_new("'%s' lacks a name after the @", name);
 	if (*ret)
@@ -244,11 +268,19 @@ struct error *types_check(struct types *types, const struct collector *collector
 			 collector->name, collector->type);
 }
 
+bool types_is_plugin(const struct types *types, const struct collector *collector)
+{
+	const struct type *type = find(types, collector->type);
+	return type && type->plugin;
+}
+
 bool types_send(const struct types *types, struct host *host, const struct collector *collector)
 {
 	const struct type *type = find(types, collector->type);
 	if (!type || !fits(type, collector))
 		return false;
+	if (type->description->counts_events)
+		host_send_event_encoder(host);
 	if (type->plugin && !idset_contains(&host->plugins, type->serial)) {
 		host_send_worker(host);
 		host_send(host, MESSAGE(PLUGIN, plugin, type->plugin));

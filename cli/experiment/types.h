@@ -27,14 +27,15 @@ void types_init(struct types *types, struct fleet *fleet);
 void types_clear(struct types *types);
 // Loads the plugins in the usual folders, once. One that cannot be loaded is a warning.
 void types_discover(struct types *types);
-// Loads a plugin, which takes the place of any plugin of the same name.
+// Loads a plugin, which takes the place of any collector of the same name.
 struct error *types_load(struct types *types, const char *path, const struct type **ret);
 // By name, in any letter case, and with any @instance after it.
 struct error *types_find(struct types *types, const char *name, const struct type **ret);
 // Fails unless a collector, which may be from a saved experiment, can be run.
 struct error *types_check(struct types *types, const struct collector *collector);
-// Copies the collector's plugin to the host, unless the host has it already. Returns false if no
-// known type fits the collector.
+bool types_is_plugin(const struct types *types, const struct collector *collector);
+// Copies the programs that the collector needs to the host, unless it has them already. Returns
+// false if no known type fits the collector.
 bool types_send(const struct types *types, struct host *host, const struct collector *collector);
 // For a collector from a file of format version 1: takes its kind and roles from the built-in
 // collector of its type. Any other, as a plugin, had records with the default roles.

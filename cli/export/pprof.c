@@ -144,6 +144,18 @@ static struct error *pack(const Pprof__Profile *profile, struct buffer *out)
 	return NULL;
 }
 
+// pprof knows a heap profile by these names.
+static const char *name_sample_type(const struct collector *collector, const struct field *field)
+{
+	static const char *const of_heap[] = { [EXPSH_ROLE_WEIGHT] = "alloc_objects",
+					       [EXPSH_ROLE_ALLOCATED_BYTES] = "alloc_space",
+					       [EXPSH_ROLE_LIVE_BYTES] = "inuse_space",
+					       [EXPSH_ROLE_LIVE_BLOCKS] = "inuse_objects" };
+	if (collector->kind == EXPSH_HEAP && field->role < LENGTH(of_heap) && of_heap[field->role])
+		return of_heap[field->role];
+	return export_field_name(field);
+}
+
 static struct error *write_stacks(struct profile *request, struct result *result,
 				  struct buffer *out)
 {
@@ -155,7 +167,7 @@ static struct error *write_stacks(struct profile *request, struct result *result
 	add_string(&writer, "");
 	array_each(field, collector->fields, collector->field_count) {
 		const char *unit = field_units_a_second(field) > 0 ? "nanoseconds" : field->unit;
-		int64_t name = add_string(&writer, export_field_name(field));
+		int64_t name = add_string(&writer, name_sample_type(collector, field));
 		if (aggregate_adds_up(field->aggregate))
 			array_push(profile->kinds, profile->n_kinds,
 				   NEW_PART(Kind, kind, .name = name,

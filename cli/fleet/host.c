@@ -45,6 +45,7 @@ static void disconnect(struct host *host)
 		carrier_free(take_ptr(host->carrier));
 	idset_clear(&host->plugins);
 	host->has_worker = false;
+	host->has_encoder = false;
 	host->state = HOST_DOWN;
 }
 
@@ -91,6 +92,16 @@ void host_send_worker(struct host *host)
 				     (uint8_t *)payload_worker };
 	host_send(host, MESSAGE(WORKER, worker, code));
 	host->has_worker = true;
+}
+
+void host_send_event_encoder(struct host *host)
+{
+	if (!host->pipe || host->has_encoder)
+		return;
+	ProtobufCBinaryData code = { payload_encoder_end - payload_encoder,
+				     (uint8_t *)payload_encoder };
+	host_send(host, MESSAGE(EVENT_ENCODER, event_encoder, code));
+	host->has_encoder = true;
 }
 
 static void ping(struct host *host)

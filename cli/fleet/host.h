@@ -28,6 +28,7 @@ struct host {
 	struct buffer in;
 	Wire__Hello *hello;
 	bool has_worker;      // it has been sent the program that runs plugins
+	bool has_encoder;     // and the one that knows the names of perf events
 	struct idset plugins; // the serials of the plugins that it has been sent
 	struct call *calls;   // the requests that await a reply
 	uint64_t last_call;
@@ -56,6 +57,8 @@ void host_tick(struct host *host);
 void host_send(struct host *host, const Wire__Message *message);
 // Sends the program that runs plugins, unless the host has it already.
 void host_send_worker(struct host *host);
+// The same for the program that knows the names of perf events.
+void host_send_event_encoder(struct host *host);
 // Drops the connection, upon which the agent lets the application go.
 void host_lose(struct host *host, const char *why);
 // Closes the agent's input, upon which it lets the application go and exits.

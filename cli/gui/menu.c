@@ -75,7 +75,7 @@ static json_t *list_tables(const struct menu *menu, bool has_code)
 static json_t *describe_view(const struct menu *menu, const struct view *view)
 {
 	cleanup_buffer struct buffer modifiers = { 0 };
-	cleanup_free char *words = xstrdup(view->modifier);
+	cleanup_free char *words = xstrndup(view->modifier, strcspn(view->modifier, ";"));
 	bool is_histogram = false;
 	for (char *rest = words; rest;) {
 		const char *word = strsep(&rest, ",");

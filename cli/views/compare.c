@@ -183,8 +183,11 @@ static struct error *take_side(struct work *work, size_t index)
 	}
 	cleanup_strings struct strings warnings = side->profile.warnings;
 	side->profile.warnings = (struct strings){ 0 };
+	// A side that is a host has warnings that already begin with its name.
+	cleanup_free char *label = xasprintf("%s: ", side->label);
 	array_each(warning, warnings.items, warnings.count)
-		strings_addf(&first->profile.warnings, "%s: %s", side->label, *warning);
+		strings_addf(&first->profile.warnings, "%s%s",
+			     starts_with(*warning, label) ? "" : label, *warning);
 	return *query->cancelled ? error_new("interrupted") : NULL;
 }
 

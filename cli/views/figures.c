@@ -5,6 +5,7 @@
 
 #include "base/aggregate.h"
 #include "base/clock.h"
+#include "cli/views/listed_figures.h"
 #include "cli/views/rows.h"
 #include "cli/views/shape.h"
 #include "db/kinds.h"
@@ -63,9 +64,15 @@ int figures_samples(const struct collector *collector)
 	return kinds_field(collector, EXPSH_ROLE_SAMPLES);
 }
 
+bool figures_mix_quantities(const struct query *query)
+{
+	int quantity = kinds_field(query->collector, EXPSH_ROLE_QUANTITY);
+	return quantity != NO_FIELD && fields_contain(query->grouping.fields, quantity);
+}
+
 bool figures_have_shares(const struct query *query)
 {
-	return !query->grouping.singly &&
+	return !query->grouping.singly && !figures_mix_quantities(query) &&
 	       aggregate_adds_up(query->collector->fields[query->order].aggregate);
 }
 
@@ -162,8 +169,10 @@ struct error *figures_choose(struct profile *profile, const char *typed)
 	return NULL;
 }
 
-static void add_default_columns(const struct query *query, enum figures which, struct table *table)
+static void add_default_columns(const struct profile *profile, enum figures which,
+				struct table *table)
 {
+	const struct query *query = &profile->query;
 	const struct collector *collector = query->collector;
 	const struct field *first = &collector->fields[query->order];
 	cleanup_free char *inclusive = xasprintf(INCLUSIVE "%s", first->name);
@@ -180,7 +189,8 @@ static void add_default_columns(const struct query *query, enum figures which, s
 	if (which == FIGURES_TREE || query->grouping.series)
 		return;
 	array_each(field, collector->fields, collector->field_count)
-		if (field != first && !aggregate_is_key(field->aggregate))
+		if (field != first && !aggregate_is_key(field->aggregate) &&
+		    listed_figures_have(profile, field - collector->fields))
 			table_add_column(table, field->name, rows_kind(field));
 }
 
@@ -199,7 +209,7 @@ void figures_add_columns(const struct profile *profile, enum figures which,
 	const struct query *query = &profile->query;
 	table->columns_chosen = profile->figures.count;
 	if (!profile->figures.count)
-		add_default_columns(query, which, table);
+		add_default_columns(profile, which, table);
 	else if (which == FIGURES_TREE && !profile->figures.wants_inclusive)
 		add_inclusive_columns(profile, table);
 	array_each(metric, profile->figures.columns, profile->figures.count) {

@@ -9,6 +9,8 @@ struct error *figures_choose(struct profile *profile, const char *typed);
 void figures_list(const struct collector *collector, struct strings *ret);
 // Returns the index of the field that counts samples, or -1.
 int figures_samples(const struct collector *collector);
+// Whether the rows count different things, so that their sum means nothing.
+bool figures_mix_quantities(const struct query *query);
 // Whether the figure that sorts adds up, so that each row has a percentage of the whole.
 bool figures_have_shares(const struct query *query);
 

@@ -7,8 +7,11 @@
 #include "cli/common/text.h"
 #include "cli/experiment/experiment.h"
 #include "cli/fleet/folded.h"
+#include "cli/views/figures.h"
+#include "cli/views/listed_figures.h"
 #include "cli/views/rows.h"
 #include "cli/views/tables/units.h"
+#include "db/kinds.h"
 #include "db/query/filter.h"
 
 struct error *profile_begin(struct profile *profile, const struct experiment *experiment,
@@ -60,6 +63,12 @@ void profile_clear(struct profile *profile)
 		process_clear(&choice->process);
 	array_each(metric, profile->figures.columns, profile->figures.count)
 		free(metric->key);
+	array_each(formula, profile->figures.formulas, profile->figures.formula_count) {
+		free(formula->name);
+		expr_free(formula->expr);
+	}
+	free(profile->figures.formulas);
+	free(profile->query.quantity);
 	free(profile->subject.condition);
 	free(profile->readings.names);
 	expr_free_at_exit(&profile->readings.filter);
@@ -155,6 +164,15 @@ static void warn_of_result(struct profile *profile, const struct result *result)
 			     "%s has recorded no call stacks\n  usertime and wallclock do, and io "
 			     "with stacks=1.",
 			     name);
+	if (result->has_other_quantities) {
+		const struct collector *collector = query->collector;
+		const char *key =
+			collector->fields[kinds_field(collector, EXPSH_ROLE_QUANTITY)].name;
+		strings_addf(warnings,
+			     "this shows only %s; -v %s lists the others, and where %s == NAME "
+			     "shows one",
+			     query->quantity, key, key);
+	}
 	if (result->truncated > 0)
 		strings_addf(warnings,
 			     "%.2f%% of this has stacks that were cut short, under " TRUNCATED
@@ -175,9 +193,12 @@ static char *make_title(const struct profile *profile, const struct result *resu
 	const struct collector *collector = profile->query.collector;
 	struct buffer title = { 0 };
 	buffer_printf(&title, "%s:", collector->name);
+	if (profile->query.quantity)
+		buffer_printf(&title, " %s,", profile->query.quantity);
 	for (size_t i = 0; i < collector->field_count; i++) {
 		const struct field *field = &collector->fields[i];
-		if (!aggregate_adds_up(field->aggregate))
+		if (!aggregate_adds_up(field->aggregate) || !listed_figures_have(profile, i) ||
+		    figures_mix_quantities(&profile->query))
 			continue;
 		cleanup_free char *time =
 			units_format(COLUMN_SECONDS, collector_value(collector, result->totals, i));

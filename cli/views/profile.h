@@ -31,12 +31,21 @@ struct view_subject {
 	char *condition;	 // the text after "where", or NULL
 };
 
-// The figures that -m has chosen in a view of sums. figures.c keeps these.
+// A figure that is worked out from a row's sums.
+struct formula {
+	char *name;
+	struct expr *expr;
+};
+
+// The figures that -m has chosen in a view of sums, and those that the view itself lists.
 struct chosen_figures {
 	struct column *columns;
 	size_t count;
 	bool is_ordered; // one of them has set the query's order
 	bool wants_inclusive;
+	unsigned listed_fields; // a set, or 0 if the view lists none
+	struct formula *formulas;
+	size_t formula_count;
 };
 
 // What -m and the condition have chosen in a view of readings.

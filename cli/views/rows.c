@@ -114,8 +114,9 @@ static void name_key(json_t *row, const struct query *query, const struct group 
 		return;
 	}
 	json_object_set_new(row, field->name, rows_value(collector, group->values, index));
-	// A negative value is in no bucket: it means that the record has none.
-	if (field->aggregate == EXPSH_BUCKET && group->values[index] < 0)
+	// A negative value means that the record has none.
+	bool may_be_none = field->aggregate == EXPSH_BUCKET || !strcmp(field->unit, "thread");
+	if (may_be_none && group->values[index] < 0)
 		row_show(row, field->name, "-");
 	if (field->aggregate != EXPSH_BUCKET || query->grouping.singly)
 		return;
@@ -146,6 +147,10 @@ char *rows_key_label(const struct query *query, const struct group *group, size_
 	const struct field *field = &query->collector->fields[index];
 	if (field->is_text)
 		return xstrdup(group_text(query->collector, group, index));
+	if (!strcmp(field->unit, "thread"))
+		return group->values[index] < 0
+			       ? xstrdup("")
+			       : xasprintf("thread %jd", (intmax_t)group->values[index]);
 	cleanup_free char *value = units_format(
 		rows_kind(field), collector_value(query->collector, group->values, index));
 	return xasprintf("%s %s %s", field->name,

@@ -102,10 +102,14 @@ struct error *catalog_breakpoints(struct store *store, struct listing *ret)
 }
 
 // clang-format off
+// A remark that holds for each of a collector's several processes names none of them.
 #define COUNTED_LOSSES \
-	"SELECT ifnull('pid ' || nullif(pid, 0) || ': ', '') || ifnull(nullif(count, 0) || ' ', '') " \
+	"SELECT iif(count = 0 AND count(*) OVER (PARTITION BY collector, reason) = nullif(covered, 1), " \
+	"    '', ifnull('pid ' || nullif(pid, 0) || ': ', '')) || ifnull(nullif(count, 0) || ' ', '') " \
 	"  || reason, collector, host, process, singly " \
-	"FROM losses LEFT JOIN processes ON id = process WHERE singly < 2"
+	"FROM losses LEFT JOIN processes ON id = process " \
+	"  LEFT JOIN (SELECT collector, count(DISTINCT process) AS covered FROM rules GROUP BY 1) " \
+	"  USING (collector) WHERE singly < 2"
 
 // `back` is the time at which a process of the host joined again.
 #define SILENT_HOSTS \

@@ -240,6 +240,11 @@ bool filter_has(const struct filter *filter, enum stage stage)
 	return filter && filter->stages[stage].count;
 }
 
+bool filter_mentions(const struct filter *filter, size_t field)
+{
+	return filter && expr_uses(filter->whole, field);
+}
+
 struct subject {
 	const struct query *query;
 	const struct result *result;

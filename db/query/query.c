@@ -247,6 +247,14 @@ static struct group *make_groups(const struct query *query, struct result *resul
 	return groups;
 }
 
+static bool has_needed_fields(const struct query *query, const struct group *group)
+{
+	for (size_t i = 0; i < query->collector->field_count; i++)
+		if (fields_contain(query->needed_fields, i) && group->values[i])
+			return true;
+	return !query->needed_fields;
+}
+
 struct error *query_run(struct store *store, const struct query *query, struct result *ret)
 {
 	struct group *sums = NULL;
@@ -257,7 +265,8 @@ struct error *query_run(struct store *store, const struct query *query, struct r
 	struct group *first = groups;
 	HASH_CLEAR(hh, groups);
 	hash_each(group, first) {
-		if (filter_passes(query, STAGE_GROUPS, ret, group, group->values) &&
+		if (has_needed_fields(query, group) &&
+		    filter_passes(query, STAGE_GROUPS, ret, group, group->values) &&
 		    (query->for_tree ||
 		     filter_passes(query, STAGE_SUMS, ret, group, group->values)))
 			array_push(ret->groups, ret->count, group);

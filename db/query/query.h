@@ -79,6 +79,8 @@ struct query {
 	size_t choice_count;
 	struct span span;
 	struct strings functions; // globs that limit the code; none means all
+	char *quantity;		  // NULL, or the only value of that role's key to take
+	unsigned needed_fields;	  // 0, or a set: a group is left out if it has 0 in all of these
 	size_t most_singles;	  // the limit of single records, or 0 for none
 	// Gets each single record in order of time, in place of the result.
 	void (*visit)(void *context, const struct group *record, const int64_t *values);
@@ -122,7 +124,8 @@ struct group {
 struct result {
 	struct group **groups; // in order of time, then of any histogram, then largest first
 	size_t count;
-	bool has_more; // single records are left out by most_singles
+	bool has_more;		   // single records are left out by most_singles
+	bool has_other_quantities; // records of those were left out
 	bool has_stacks;
 	double truncated;		  // the share whose stacks are cut short
 	int64_t totals[EXPSH_MAX_FIELDS]; // also of what the functions leave out

@@ -3,7 +3,9 @@
 
 #include "base/aggregate.h"
 #include "base/clock.h"
+#include "base/ranklist.h"
 #include "db/data.h"
+#include "db/kinds.h"
 #include "db/query/filter.h"
 #include "db/query/group.h"
 #include "db/query/span.h"
@@ -20,6 +22,7 @@ struct scan {
 	struct choice const **by_process; // sorted
 	unsigned keys;			  // the set of key fields that tell sums apart
 	bool needs_frames, tests_records, has_totals;
+	bool is_by_peer;
 	struct chosen *recent; // the thread of the last row
 	struct group *sums;
 };
@@ -144,6 +147,58 @@ static void add_record(struct scan *scan, struct group *like, const int64_t *val
 		count_thread(result, scan->recent);
 }
 
+// The group has the record's owner, time and code.
+static void take_record(struct scan *scan, struct sql *sql, struct group like,
+			const int64_t *values)
+{
+	const struct query *query = scan->query;
+	if (!take_keys(scan, sql, values, &like) ||
+	    !filter_passes(query, STAGE_RECORDS, scan->result, &like, values))
+		return;
+	if (query->visit)
+		query->visit(query->context, &like, values);
+	else
+		add_record(scan, &like, values);
+}
+
+// Takes a record of messages once for each of its partners. Its other sums are divided among them.
+static void take_for_each_peer(struct scan *scan, struct sql *sql, const struct group *like,
+			       const int64_t *values)
+{
+	const struct collector *collector = scan->query->collector;
+	int64_t messages = kinds_value(collector, values, EXPSH_ROLE_MESSAGES);
+	int64_t bytes = kinds_value(collector, values, EXPSH_ROLE_MESSAGE_BYTES);
+	int64_t partners = kinds_value(collector, values, EXPSH_ROLE_PARTNERS);
+	cleanup_ranklist struct ranklist peers = { 0 };
+	if (!messages || !ranklist_parse(codebook_text(&scan->result->book, sql, partners), &peers))
+		return;
+	int64_t count = (int64_t)peers.count;
+	for (int64_t index = 0; index < count; index++) {
+		int64_t share[EXPSH_MAX_FIELDS] = { 0 };
+		for (size_t i = 0; i < collector->field_count; i++) {
+			share[i] = values[i];
+			if (aggregate_adds_up(collector->fields[i].aggregate))
+				share[i] = values[i] / count + (index < values[i] % count);
+		}
+		share[kinds_field(collector, EXPSH_ROLE_PEER)] = peers.items[index];
+		share[kinds_field(collector, EXPSH_ROLE_MESSAGES)] = messages;
+		share[kinds_field(collector, EXPSH_ROLE_MESSAGE_BYTES)] = bytes;
+		share[kinds_field(collector, EXPSH_ROLE_BYTES)] = bytes;
+		take_record(scan, sql, *like, share);
+	}
+}
+
+static bool is_of_other_quantity(struct scan *scan, struct sql *sql, const int64_t *values)
+{
+	const struct query *query = scan->query;
+	if (!query->quantity)
+		return false;
+	int64_t text = kinds_value(query->collector, values, EXPSH_ROLE_QUANTITY);
+	bool is_other = strcmp(codebook_text(&scan->result->book, sql, text), query->quantity) != 0;
+	scan->result->has_other_quantities |= is_other;
+	return is_other;
+}
+
 static void take_row(struct scan *scan, struct sql *sql, enum data_table table, sqlite3_stmt *row)
 {
 	const struct query *query = scan->query;
@@ -154,7 +209,7 @@ static void take_row(struct scan *scan, struct sql *sql, enum data_table table, 
 	int64_t values[EXPSH_MAX_FIELDS] = { 0 };
 	for (size_t i = 0; i < query->collector->field_count; i++)
 		values[i] = sql_int(row, (int)(data_leading_columns(table) + i));
-	if (!take_keys(scan, sql, values, &like))
+	if (is_of_other_quantity(scan, sql, values))
 		return;
 	if (scan->needs_frames)
 		like.key.code = codebook_frame(&result->book, sql,
@@ -163,12 +218,10 @@ static void take_row(struct scan *scan, struct sql *sql, enum data_table table, 
 		like.key.time = sql_int(row, 0) * SLICE - result->first;
 	else if (table == TABLE_SINGLES)
 		like.key.time = sql_int(row, 0) - result->first;
-	if (!filter_passes(query, STAGE_RECORDS, result, &like, values))
-		return;
-	if (query->visit)
-		query->visit(query->context, &like, values);
+	if (scan->is_by_peer)
+		take_for_each_peer(scan, sql, &like, values);
 	else
-		add_record(scan, &like, values);
+		take_record(scan, sql, like, values);
 }
 
 // Reads about ROWS_A_PIECE rows, never splitting those of one time. Returns the time to go on from.
@@ -216,7 +269,7 @@ static enum data_table choose_table(const struct scan *scan)
 		return TABLE_SINGLES;
 	if (query->span.given || grouping->steps || grouping->series || scan->tests_records)
 		return TABLE_RECORDS;
-	if (!scan->needs_frames && !scan->keys)
+	if (!scan->needs_frames && !scan->keys && !query->quantity)
 		return TABLE_BY_THREAD;
 	array_each(choice, query->choices, query->choice_count)
 		if (!selection_is_all(choice->threads))
@@ -264,6 +317,8 @@ struct error *scan_run(struct store *store, const struct query *query, struct re
 			     .tests_records = filter_has(query->filter, STAGE_RECORDS) ||
 					      filter_has(query->filter, STAGE_CODE) };
 	scan.needs_frames = query->grouping.code || query->functions.count || scan.tests_records;
+	int peer = kinds_field(query->collector, EXPSH_ROLE_PEER);
+	scan.is_by_peer = peer != NO_FIELD && fields_contain(scan.keys, peer);
 	result->book.is_sampled = query->collector->is_sampled;
 	choose_threads(&scan);
 	struct error *err = read_all(&scan, store);

@@ -159,6 +159,13 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		agent->facilities.worker_program =
 			worker_program_new(message->worker.data, message->worker.len);
 		break;
+	case WIRE__MESSAGE__BODY_EVENT_ENCODER:
+		// A failure is reported by the source that then finds no program.
+		memory_program_free(take_ptr(agent->facilities.event_encoder));
+		error_free(memory_program_new("expsh-events", message->event_encoder.data,
+					      message->event_encoder.len,
+					      &agent->facilities.event_encoder));
+		break;
 	case WIRE__MESSAGE__BODY_PLUGIN:
 		on_plugin(agent, message, reply);
 		break;
@@ -412,6 +419,8 @@ static void shut_down(struct agent *agent)
 	if (agent->upload)
 		draft_free(agent->upload);
 	layouts_clear(&agent->facilities.layouts);
+	selections_clear(&agent->facilities.selections);
+	memory_program_free(agent->facilities.event_encoder);
 	objects_clear(&agent->facilities.objects);
 	close(agent->facilities.bell);
 	array_each(plugin, agent->facilities.plugins, agent->facilities.plugin_count)

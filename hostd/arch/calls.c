@@ -32,12 +32,21 @@ enum {
 		IO_USES, 0, .is_metadata = true                                                    \
 	}
 
+static const char *const call_names[] = {
+#include "hostd/arch/call_names.inc"
+};
+
 const char *arch_call_name(long number)
 {
-	static const char *const names[] = {
-#include "hostd/arch/call_names.inc"
-	};
-	return (unsigned long)number < LENGTH(names) ? names[number] : NULL;
+	return (unsigned long)number < LENGTH(call_names) ? call_names[number] : NULL;
+}
+
+long arch_call_by_name(const char *name)
+{
+	for (size_t number = 0; number < LENGTH(call_names); number++)
+		if (call_names[number] && !strcmp(call_names[number], name))
+			return (long)number;
+	return -1;
 }
 
 struct io_call arch_io_call(long number)

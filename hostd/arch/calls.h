@@ -10,6 +10,8 @@
 
 // Returns NULL for a number that no call has.
 const char *arch_call_name(long number);
+// Returns -1 for a name that no call has.
+long arch_call_by_name(const char *name);
 // Says what a file, pipe or socket call works on. The kind is IO_NONE for any other call.
 struct io_call arch_io_call(long number);
 

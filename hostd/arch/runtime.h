@@ -36,6 +36,10 @@ enum {
 // - runtime_counter() reads the counter that the kernel calls RUNTIME_CLOCK_SOURCE.
 // - runtime_may_read_counter() says whether the thread may, which the vDSO's clock needs too.
 // - runtime_argument(frame, index) and runtime_result(frame).
+// - runtime_argument_address(frame, index) is where a later argument is, at an entry.
+// - runtime_call_number(frame) and runtime_call_argument(frame, index), before a system call.
+// - runtime_find_call_state() is for the agent: it says which registers runtime_call must keep.
+// - runtime_call(address, arguments, state) calls a function, and keeps the vector registers.
 // - runtime_caller_address(frame) is where the return address is, at an entry and at a return.
 // - runtime_branch_is_taken(frame, condition).
 // - runtime_frame_from(registers, ret) and runtime_frame_to(frame, registers).

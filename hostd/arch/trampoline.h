@@ -31,11 +31,12 @@ struct trampoline {
 	uint32_t starts;		    // a bit for each offset at which an instruction begins
 	uint16_t hook_at[DETOUR_BYTES + 1]; // the call of the runtime; the same as copy_at without
 	uint16_t copy_at[DETOUR_BYTES + 1];
+	uint16_t pushed_at; // where a moved call has pushed its return address already, or 0
 };
 
 // Assembles a trampoline for an address. `points` has a bit for the offset of each instruction
-// before which the runtime's `entry` is called. Returns false if something is out of reach, or
-// cannot be moved.
+// before which the runtime's `entry` is called, which may be the one after the detour. Returns
+// false if something is out of reach, or cannot be moved.
 bool arch_assemble_trampoline(const struct detour *detour, uint32_t points, uint64_t address,
 			      uint64_t entry, struct trampoline *ret);
 // For a pc in a call of the runtime, given as its distance from hook_at: returns how far the stack

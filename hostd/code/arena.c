@@ -78,6 +78,8 @@ bool arena_translate(const struct arena *arena, uint64_t pc, uint64_t *original,
 		bool is_in_hook = at < trampoline.copy_at[offset];
 		*original = placed->head.detour.address + offset;
 		*depth = is_in_hook ? arch_trampoline_depth(at - trampoline.hook_at[offset]) : 0;
+		if (trampoline.pushed_at && at >= trampoline.pushed_at)
+			*depth = sizeof(uint64_t);
 		return true;
 	}
 	return false;

@@ -3,6 +3,8 @@
 // 1. One instruction that is as long as a jump, with any padding after it.
 // 2. One that is as long as a short jump, which leads to a long one in padding nearby.
 // 3. Several, if nothing can jump between them.
+// 4. Several of which the last is a direct call. The trampoline pushes that call's own return
+//    address, which costs the processor a wrong guess at the return.
 #include "hostd/code/layout.h"
 
 enum {
@@ -11,6 +13,7 @@ enum {
 	// island for the second.
 	SHARED_GAP = 2 * ARCH_JUMP_LENGTH - 1,
 	LONGEST_GAP = 64,
+	MOST_AMID_PROLOGUE = 2,
 };
 
 struct object_layout {
@@ -26,6 +29,7 @@ struct object_layout {
 // Some consecutive steps.
 struct window {
 	size_t first, last;
+	bool may_end_in_call;
 };
 
 // Every byte is taken for a possible instruction, so no decoding can go wrong.
@@ -111,10 +115,17 @@ static bool is_amid_frame_change(const struct function_code *code, size_t index)
 		return false;
 	if (code->steps[index - 1].instruction.kind == INSTRUCTION_RESTORE)
 		return true;
-	for (size_t i = first; i <= index; i++)
-		if (!builds_frame(&code->steps[i]))
+	// Compilers put a few plain instructions among the first that build the frame.
+	size_t plain = 0;
+	for (size_t i = first; i < code->count && plain <= MOST_AMID_PROLOGUE; i++) {
+		const struct step *step = &code->steps[i];
+		if (builds_frame(step) && i >= index)
+			return true;
+		if (!builds_frame(step) && step->instruction.kind != INSTRUCTION_PLAIN)
 			return false;
-	return true;
+		plain += !builds_frame(step);
+	}
+	return false;
 }
 
 static bool jumps_indirectly(const struct function_code *code)
@@ -197,10 +208,14 @@ static bool check_window(const struct layout *layout, struct window window, size
 	if (end < start + size || end - start > DETOUR_BYTES || crosses_page(start, size) ||
 	    is_taken(layout, start, end - start, except))
 		return false;
-	for (size_t i = window.first; i <= window.last; i++)
-		if (!can_be_moved(&code->steps[i]) ||
-		    (i > window.first && !can_be_covered(layout, i)))
+	bool ends_in_call = window.may_end_in_call && last->instruction.kind == INSTRUCTION_CALL &&
+			    last->instruction.target;
+	for (size_t i = window.first; i <= window.last; i++) {
+		if (!can_be_moved(&code->steps[i]) && !(i == window.last && ends_in_call))
 			return false;
+		if (i > window.first && !can_be_covered(layout, i))
+			return false;
+	}
 	*ret = (struct detour){ .address = start, .length = end - start };
 	return true;
 }
@@ -212,7 +227,7 @@ static bool find_single(const struct layout *layout, size_t index, size_t size, 
 	for (size_t last = index; last < code->count && last < index + MOST_STEPS; last++) {
 		if (last > index && !code->steps[last].is_padding)
 			return false;
-		if (check_window(layout, (struct window){ index, last }, size, NULL, ret))
+		if (check_window(layout, (struct window){ index, last, false }, size, NULL, ret))
 			return true;
 	}
 	return false;
@@ -223,10 +238,20 @@ static bool find_several(const struct layout *layout, size_t index, size_t size,
 {
 	for (size_t count = 2; count <= MOST_STEPS; count++)
 		for (size_t before = 0; before < count && before <= index; before++) {
-			struct window window = { index - before, index - before + count - 1 };
+			struct window window = { index - before, index - before + count - 1,
+						 false };
 			if (check_window(layout, window, size, NULL, ret))
 				return true;
 		}
+	return false;
+}
+
+static bool find_up_to_call(const struct layout *layout, size_t index, struct detour *ret)
+{
+	for (size_t last = index + 1; last < index + MOST_STEPS; last++)
+		if (check_window(layout, (struct window){ index, last, true }, ARCH_JUMP_LENGTH,
+				 NULL, ret))
+			return true;
 	return false;
 }
 
@@ -302,8 +327,8 @@ static struct detour *extend_neighbour(struct layout *layout, size_t index)
 		size_t first =
 			function_step_at(&layout->code, detour->address) - layout->code.steps;
 		struct detour longer;
-		if (first < index &&
-		    check_window(layout, (struct window){ first, index }, 1, detour, &longer)) {
+		if (first < index && check_window(layout, (struct window){ first, index, false }, 1,
+						  detour, &longer)) {
 			detour->length = longer.length;
 			return detour;
 		}
@@ -330,22 +355,48 @@ static struct detour *place(struct layout *layout, size_t index, bool may_extend
 	     find_island(layout, &detour)) ||
 	    find_several(layout, index, ARCH_JUMP_LENGTH, &detour) ||
 	    (find_several(layout, index, ARCH_SHORT_JUMP_LENGTH, &detour) &&
-	     find_island(layout, &detour)))
+	     find_island(layout, &detour)) ||
+	    find_up_to_call(layout, index, &detour))
 		return array_push(layout->detours, layout->detour_count, detour);
 	return may_extend ? extend_neighbour(layout, index) : NULL;
 }
 
-static void place_usual_detours(struct layout *layout)
+static bool is_usual_point(const struct function_code *code, size_t index)
+{
+	const struct instruction *instruction = &code->steps[index].instruction;
+	bool loops = instruction->target == code->start && instruction->kind != INSTRUCTION_CALL;
+	return function_is_code(code, &code->steps[index]) &&
+	       (index == 0 || instruction->kind == INSTRUCTION_RETURN || loops);
+}
+
+// Returns how many points have no room. The entry counts for more than all the others.
+static size_t place_in_order(struct layout *layout)
 {
 	const struct function_code *code = &layout->code;
-	for (size_t i = 0; i < code->count; i++) {
-		const struct instruction *instruction = &code->steps[i].instruction;
-		bool loops =
-			instruction->target == code->start && instruction->kind != INSTRUCTION_CALL;
-		if (function_is_code(code, &code->steps[i]) &&
-		    (i == 0 || instruction->kind == INSTRUCTION_RETURN || loops))
-			place(layout, i, true);
-	}
+	size_t failures = 0;
+	for (size_t i = 0; i < code->count; i++)
+		if (is_usual_point(code, i) && !place(layout, i, true))
+			failures += i ? 1 : code->count;
+	return failures;
+}
+
+// An early point's island may take the padding that a later point needs. If so, those that need
+// only their own padding get it first.
+static void place_usual_detours(struct layout *layout)
+{
+	size_t failures = place_in_order(layout);
+	if (!failures)
+		return;
+	layout->detour_count = 0;
+	struct detour detour;
+	for (size_t i = 0; i < layout->code.count; i++)
+		if (is_usual_point(&layout->code, i) &&
+		    find_single(layout, i, ARCH_JUMP_LENGTH, &detour))
+			array_push(layout->detours, layout->detour_count, detour);
+	if (place_in_order(layout) < failures)
+		return;
+	layout->detour_count = 0;
+	place_in_order(layout);
 }
 
 struct layout *layout_find(struct layouts *layouts, struct object *object, uint64_t address)

@@ -198,21 +198,34 @@ static struct error *follow_jump(struct search *search, const struct mapped_func
 		    : follow(search, bias + instruction->target, false);
 }
 
-static struct error *add_exits(struct search *search, struct code_points *ret)
+// Goes on after an error, and returns the first.
+static struct error *add_returns(const struct mapped_function *function, struct code_points *ret)
+{
+	struct error *err = NULL;
+	const struct function_code *code = &function->layout->code;
+	if (code->is_obscure)
+		return error_new("its code cannot be told from data");
+	array_each(step, code->steps, code->count)
+		if (function_is_code(code, step) && step->instruction.kind == INSTRUCTION_RETURN)
+			err = error_first(err, add_point(function, step, POINT_AT_EXIT, ret));
+	return error_wrap(err, "at one of its returns");
+}
+
+static struct error *add_exits(struct search *search, enum wanted_exits exits,
+			       struct code_points *ret)
 {
 	for (size_t i = 0; i < search->count; i++) {
 		const struct mapped_function *function = &search->functions[i];
+		size_t before = ret->count;
+		cleanup_error struct error *err = add_returns(function, ret);
+		if (err && i == 0 && ret->count == before)
+			return take_ptr(err);
 		const struct function_code *code = &function->layout->code;
-		if (code->is_obscure)
-			return error_new("its code cannot be told from data");
-		array_each(step, code->steps, code->count) {
-			if (!function_is_code(code, step))
-				continue;
-			if (step->instruction.kind == INSTRUCTION_RETURN)
-				TRY(error_wrap(add_point(function, step, POINT_AT_EXIT, ret),
-					       "at one of its returns"));
-			TRY(follow_jump(search, function, step));
-		}
+		array_each(step, code->steps, code->count)
+			if (function_is_code(code, step))
+				err = error_first(err, follow_jump(search, function, step));
+		if (err && exits == ALL_EXITS)
+			return take_ptr(err);
 	}
 	return NULL;
 }
@@ -224,7 +237,7 @@ static bool loops_to(const struct function_code *code, const struct step *step, 
 }
 
 struct error *points_of_function(struct layouts *layouts, const struct space *space, uint64_t entry,
-				 bool with_exits, struct code_points *ret)
+				 enum wanted_exits exits, struct code_points *ret)
 {
 	struct search search = { .layouts = layouts, .space = space, .count = 1 };
 	struct mapped_function *function = &search.functions[0];
@@ -238,7 +251,26 @@ struct error *points_of_function(struct layouts *layouts, const struct space *sp
 		if (loops_to(code, step, in_file))
 			TRY(error_wrap(add_point(function, step, POINT_AT_LOOP, ret),
 				       "at the end of the loop that it begins with"));
-	return with_exits ? add_exits(&search, ret) : NULL;
+	return exits == NO_EXITS ? NULL : add_exits(&search, exits, ret);
+}
+
+struct error *points_around_system_call(struct layouts *layouts, const struct space *space,
+					uint64_t address, struct code_points *ret)
+{
+	struct mapped_function function;
+	TRY(find_function(layouts, space, address, &function));
+	const struct function_code *code = &function.layout->code;
+	const struct step *step = function_step_at(code, address - function.region->bias);
+	if (!step || step == code->steps || step == &code->steps[code->count - 1] ||
+	    instruction_ends_flow(&step[-1].instruction))
+		return error_new("no instruction leads to its system call");
+	TRY(add_point(&function, step + 1, POINT_AT_EXIT, ret));
+	TRY(add_point(&function, step - 1, POINT_AT_ENTRY, ret));
+	// The detour that has the instruction before must end here, as this one cannot be moved.
+	Wire__Site *entry = ret->items[ret->count - 1].site;
+	entry->address = address;
+	entry->offset = region_offset(function.region, address);
+	return NULL;
 }
 
 bool points_has_loop_at_entry(struct layouts *layouts, const struct space *space, uint64_t entry)

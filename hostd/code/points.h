@@ -29,10 +29,22 @@ struct error *points_at(struct layouts *layouts, const struct space *space, uint
 // The same for the instruction that follows a marker, and so sees the same registers.
 struct error *points_after_marker(struct layouts *layouts, const struct space *space,
 				  uint64_t marker, Wire__Site **ret);
-// Finds a function's entry and the jumps back to it. With `with_exits`, also its returns, and those
-// of the functions that it ends by jumping to. After an error *ret must still be cleared.
+
+// A function's exits are its returns, and those of the functions that it ends by jumping to.
+enum wanted_exits {
+	NO_EXITS,
+	ALL_EXITS,
+	KNOWN_EXITS, // those that can be found and hooked, unless none of its own returns can
+};
+
+// Finds a function's entry, the jumps back to it, and its exits. After an error *ret must still be
+// cleared.
 struct error *points_of_function(struct layouts *layouts, const struct space *space, uint64_t entry,
-				 bool with_exits, struct code_points *ret);
+				 enum wanted_exits exits, struct code_points *ret);
+// The same for an instruction that makes a system call: its entry is just before it, and its exit
+// just after.
+struct error *points_around_system_call(struct layouts *layouts, const struct space *space,
+					uint64_t address, struct code_points *ret);
 // Whether the function jumps back to its first instruction.
 bool points_has_loop_at_entry(struct layouts *layouts, const struct space *space, uint64_t entry);
 void code_points_clear(struct code_points *points);

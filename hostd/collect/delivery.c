@@ -6,6 +6,7 @@
 #include "hostd/collect/recording.h"
 #include "hostd/collect/worker.h"
 #include "hostd/stacks/filter.h"
+#include "hostd/stacks/stack.h"
 
 // Returns whether the collector wants the stack.
 static bool apply_filter(struct run *run, struct unwound *stack, char **caller)
@@ -20,12 +21,27 @@ static bool apply_filter(struct run *run, struct unwound *stack, char **caller)
 	return result == FILTER_IN_CALL;
 }
 
+// Leaves out the frames that the collector skips, and names what is then innermost.
+static void find_caller(struct run *run, struct unwound *stack, struct saved_stack *ret)
+{
+	const struct space *space = &run->process->space;
+	bool has_caller = stack->count > 0;
+	if (run->wants->skipped)
+		has_caller = filter_skip_frames(space, run->wants->skipped, stack, &ret->callee);
+	if (has_caller)
+		ret->caller = stack_name_function(space, stack->addresses[0]);
+	else if (!stack->is_whole)
+		ret->caller = xstrdup(UNKNOWN_FUNCTION);
+}
+
 static struct saved_stack save_stack(struct subscription *subscription, struct unwound *stack)
 {
 	struct run *run = run_of(subscription);
 	struct saved_stack saved = { 0 };
 	if (run->wants->filter && !apply_filter(run, stack, &saved.caller))
 		return saved;
+	if (!run->wants->filter && run->wants->hooks_calls)
+		find_caller(run, stack, &saved);
 	saved.frame = frames_add_stack(&run->process->space, run->process->journal, stack);
 	return saved;
 }
@@ -38,7 +54,7 @@ static bool is_from_trace_rings(const Wire__Event *event)
 
 static bool has_place_in_code(const Wire__Event *event)
 {
-	return event->kind != WIRE__EVENT__KIND__UNSAMPLED &&
+	return !event->has_frame && event->kind != WIRE__EVENT__KIND__UNSAMPLED &&
 	       event->kind != WIRE__EVENT__KIND__THREAD_END && !is_from_trace_rings(event);
 }
 

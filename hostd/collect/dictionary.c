@@ -47,6 +47,9 @@ static Wire__Frame *name_frame(struct dictionary *dictionary, Wire__Batch *batch
 		char *text = new->offset == FRAME_TRUNCATED ? "[truncated]" : "[unknown]";
 		return make_frame(dictionary, batch, text, &(struct place){ .function = text });
 	}
+	if (new->name)
+		return make_frame(dictionary, batch, new->object->path,
+				  &(struct place){ .function = (char *)new->name });
 	struct places places = { 0 };
 	object_describe_all(new->object, new->offset, new->in_stack, &places);
 	Wire__Frame *frame = make_frame(dictionary, batch, new->object->path, places.items);

@@ -82,7 +82,7 @@ struct error *driver_start(const struct expsh_collector *collector, const Wire__
 	struct error *err = call_start(driver);
 	*wants = take_ptr(driver->wants);
 	array_each(hook, (*wants)->hooks, (*wants)->n_hooks)
-		(*hook)->with_stack |= (*wants)->stacks;
+		(*hook)->with_stack |= (*wants)->stacks && !(*hook)->calls;
 	if (err) {
 		driver_free(driver);
 		return err;
@@ -112,6 +112,12 @@ static event_callback *find_callback(const struct expsh_collector *collector,
 		return collector->on_return;
 	case WIRE__EVENT__KIND__SUMS:
 		return collector->on_sums;
+	case WIRE__EVENT__KIND__OPEN_CALL:
+		return collector->on_open_call;
+	case WIRE__EVENT__KIND__EXEC:
+		return collector->on_exec;
+	case WIRE__EVENT__KIND__COUNT:
+		return collector->on_count;
 	case WIRE__EVENT__KIND__TRACE_POINT:
 		return collector->on_trace_point;
 	case WIRE__EVENT__KIND__SCHEDULE:
@@ -198,7 +204,14 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 		.is_return = from->kind == WIRE__EVENT__KIND__RETURN,
 		.offset = from->offset - 1,
 		.access = name_access(from->access),
+		.origin = &(struct expsh_origin){ .time = from->stamp->time,
+						  .thread = from->stamp->thread,
+						  .frame = from->stamp->frame },
+		.is_nested = from->is_nested,
+		.samples = from->samples,
 	};
+	if (from->kind == WIRE__EVENT__KIND__COUNT)
+		event.count = from->count;
 	int64_t keys[EXPSH_STEP_KEYS] = { 0 };
 	event.keys = keys;
 	if (from->totals)

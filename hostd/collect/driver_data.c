@@ -12,20 +12,15 @@ static Wire__Stamp stamp_for(const struct driver *driver, const struct expsh_eve
 	return stamp;
 }
 
-static int emit(struct expsh_run *run, const struct expsh_event *event,
-		const union expsh_value *values)
+static void send_record(struct driver *driver, const Wire__Record *place,
+			const union expsh_value *values)
 {
-	struct driver *driver = driver_of(run);
-	if (!driver->event)
-		return -1;
-	if (!event && driver->event->kind != WIRE__EVENT__KIND__STOP)
-		return -1;
-
-	Wire__Stamp stamp = stamp_for(driver, event);
 	int64_t numbers[EXPSH_MAX_FIELDS];
 	char *texts[EXPSH_MAX_FIELDS];
-	Wire__Record *record =
-		BODY(Record, record, .stamp = &stamp, .values = numbers, .texts = texts);
+	Wire__Record filled = *place;
+	Wire__Record *record = &filled;
+	record->values = numbers;
+	record->texts = texts;
 	const struct expsh_field *fields = driver->collector->fields;
 	bool has_gauge = false;
 	for (size_t i = 0; fields[i].name; i++) {
@@ -42,6 +37,33 @@ static int emit(struct expsh_run *run, const struct expsh_event *event,
 	if (has_gauge)
 		numbers[record->n_values++] = 1;
 	driver_send(driver, MESSAGE(RECORD, record, record));
+}
+
+static int emit(struct expsh_run *run, const struct expsh_event *event,
+		const union expsh_value *values)
+{
+	struct driver *driver = driver_of(run);
+	if (!driver->event)
+		return -1;
+	if (!event && driver->event->kind != WIRE__EVENT__KIND__STOP)
+		return -1;
+	Wire__Stamp stamp = stamp_for(driver, event);
+	send_record(driver, BODY(Record, record, .stamp = &stamp), values);
+	return 0;
+}
+
+static int emit_at(struct expsh_run *run, const struct expsh_origin *origin,
+		   const union expsh_value *values)
+{
+	struct driver *driver = driver_of(run);
+	if (!driver->event || !origin)
+		return -1;
+	Wire__Stamp *stamp = BODY(Stamp, stamp, .time = MIN(origin->time, clock_now()),
+				  .thread = origin->thread, .frame = origin->frame);
+	send_record(driver,
+		    BODY(Record, record, .stamp = stamp, .callee = origin->callee,
+			 .callee_name = (char *)origin->callee_name),
+		    values);
 	return 0;
 }
 
@@ -83,6 +105,7 @@ static int emit_line(struct expsh_run *run, int64_t time, const char *text)
 void driver_offer_data(struct expsh_agent *agent)
 {
 	agent->emit = emit;
+	agent->emit_at = emit_at;
 	agent->add_metric = add_metric;
 	agent->emit_reading = emit_reading;
 	agent->emit_line = emit_line;

@@ -41,6 +41,20 @@ static int sample_wall(struct expsh_run *run, double hertz)
 	return 0;
 }
 
+static int count_event(struct expsh_run *run, const char *name, double hertz, int64_t period)
+{
+	struct driver *driver = driver_of(run);
+	Wire__Wants *wants = driver->wants;
+	if (!wants || !driver->collector->counts_events ||
+	    wants->n_counters == EXPSH_MAX_COUNTERS || !name || !is_within(hertz, 1, 1e5) ||
+	    period < 0)
+		return -1;
+	array_push(wants->counters, wants->n_counters,
+		   NEW_BODY(Counter, counter, .name = xstrdup(name), .hertz = hertz,
+			    .period = period));
+	return 0;
+}
+
 static int want_stacks(struct expsh_run *run)
 {
 	Wire__Wants *wants = driver_of(run)->wants;
@@ -101,6 +115,7 @@ static int name_mechanism(struct expsh_run *run, const char *mechanism)
 void driver_offer_events(struct expsh_agent *agent)
 {
 	agent->sample = sample;
+	agent->count_event = count_event;
 	agent->every = every;
 	agent->sample_wall = sample_wall;
 	agent->want_stacks = want_stacks;

@@ -1,9 +1,11 @@
 // The functions with which a collector's start function asks for hooks and for trace points.
+#include "hostd/arch/calls.h"
 #include "hostd/collect/driver_private.h"
 
 enum {
 	LAST_ARGUMENT = 5,
 	ALL_FLAGS = EXPSH_WITH_RETURN | EXPSH_WITH_STACK,
+	ALL_FLAGS_OF_CALLS = EXPSH_WITH_STACK | EXPSH_ALL_THREADS | EXPSH_TRUSTED | EXPSH_OPTIONAL,
 	ALL_STRINGS = (1 << (EXPSH_RESULT_STRING + 1)) - 1,
 };
 
@@ -49,6 +51,50 @@ static int hook_matching(struct expsh_run *run, const struct expsh_hook *wanted)
 	return 0;
 }
 
+// Returns what messages call the hook: the first of its functions, or its system call.
+static char *name_calls(const Wire__Calls *calls)
+{
+	if (!*calls->functions)
+		return xstrdup(arch_call_name(calls->system_call));
+	int length = (int)strcspn(calls->functions, " ");
+	return xasprintf("%.*s%s", length, calls->functions,
+			 calls->functions[length] ? ", ..." : "");
+}
+
+static int hook_calls(struct expsh_run *run, const struct expsh_calls *wanted)
+{
+	if (!wanted || wanted->size < sizeof(*wanted) || (wanted->flags & ~ALL_FLAGS_OF_CALLS) ||
+	    wanted->level < 0 || wanted->level > EXPSH_LEVELS)
+		return -1;
+	long number = wanted->system_call ? arch_call_by_name(wanted->system_call) : -1;
+	bool has_functions = wanted->functions && *wanted->functions;
+	if (wanted->system_call ? number < 0 || !wanted->level : !has_functions)
+		return -1;
+	cleanup_message Wire__Calls *calls = NEW_BODY(
+		Calls, calls, .functions = xstrdup(wanted->functions ?: ""),
+		.except = xstrdup(wanted->except ?: ""), .beside = xstrdup(wanted->beside ?: ""),
+		.not_in = xstrdup(wanted->not_in ?: ""), .absence = xstrdup(wanted->absence ?: ""),
+		.system_call = (int32_t)number, .level = wanted->level, .flags = wanted->flags);
+	cleanup_free char *name = name_calls(calls);
+	Wire__Hook *hook = add_hook(run, name, wanted->flags & EXPSH_WITH_STACK);
+	if (!hook)
+		return -1;
+	hook->calls = take_ptr(calls);
+	hook->returns = wanted->level > 0;
+	driver_of(run)->wants->hooks_calls = true;
+	return 0;
+}
+
+static int skip_frames(struct expsh_run *run, const char *libraries, const char *functions)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants || wants->skipped || !libraries || !functions)
+		return -1;
+	wants->skipped = NEW_BODY(StackFilter, stack_filter, .libraries = xstrdup(libraries),
+				  .functions = xstrdup(functions));
+	return 0;
+}
+
 static int copy_memory(struct expsh_run *run, int argument, size_t length)
 {
 	const Wire__Wants *wants = driver_of(run)->wants;
@@ -84,6 +130,9 @@ static int hook_program(struct expsh_run *run, const struct expsh_step *steps, s
 	Wire__Hook *hook = wants->hooks[wants->n_hooks - 1];
 	if (hook->n_steps)
 		return -1;
+	array_each(step, steps, count)
+		if (step->verb == EXPSH_AT_RETURN && hook->calls && !hook->calls->level)
+			return -1;
 	array_each(step, steps, count) {
 		array_push(hook->steps, hook->n_steps, copy_step(step));
 		hook->returns |= step->verb == EXPSH_AT_RETURN && !(hook->marker && *hook->marker);
@@ -128,6 +177,8 @@ void driver_offer_hooks(struct expsh_agent *agent)
 	agent->hook_function = hook_function;
 	agent->hook_matching = hook_matching;
 	agent->hook_program = hook_program;
+	agent->hook_calls = hook_calls;
+	agent->skip_frames = skip_frames;
 	agent->copy_memory = copy_memory;
 	agent->watch_trace_points = watch_trace_points;
 }

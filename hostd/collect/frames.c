@@ -33,6 +33,18 @@ uint32_t frames_add_address(struct space *space, struct journal *journal, uint32
 	return add_frame(journal, caller, region->object, region_offset(region, address), in_stack);
 }
 
+uint32_t frames_add_named(struct space *space, struct journal *journal, uint32_t caller,
+			  uint64_t address, const char *name)
+{
+	const struct region *region = find_region(space, address);
+	if (!region)
+		return add_frame(journal, caller, NULL, FRAME_UNKNOWN, false);
+	struct new_frame key = { .object = region->object,
+				 .name = object_keep_name(region->object, name),
+				 .caller = caller };
+	return journal_frame(journal, &key);
+}
+
 uint32_t frames_add_stack(struct space *space, struct journal *journal, const struct unwound *stack)
 {
 	uint32_t frame = 0;

@@ -7,6 +7,9 @@
 // `caller` is a frame, or 0. With `in_stack`, inlined functions get frames of their own.
 uint32_t frames_add_address(struct space *space, struct journal *journal, uint32_t caller,
 			    uint64_t address, bool in_stack);
+// Adds the function at the address under another name, and without its lines.
+uint32_t frames_add_named(struct space *space, struct journal *journal, uint32_t caller,
+			  uint64_t address, const char *name);
 // A stack that does not reach its thread's entry begins with [truncated].
 uint32_t frames_add_stack(struct space *space, struct journal *journal,
 			  const struct unwound *stack);

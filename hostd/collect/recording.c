@@ -2,6 +2,8 @@
 #include "hostd/collect/recording.h"
 
 #include "base/aggregate.h"
+#include "hostd/collect/frames.h"
+#include "hostd/collect/translations.h"
 
 enum {
 	MOST_ROWS = 200000
@@ -21,6 +23,7 @@ struct recording {
 	int64_t singles;	 // records that were to be kept singly
 	int64_t allowed_singles; // records that may be kept beyond the limit
 	bool flooded;
+	struct translations translations;
 };
 
 static struct recording *get_recording(struct run *run)
@@ -135,14 +138,29 @@ static void number_texts(struct run *run, const Wire__Record *record, int64_t *r
 {
 	size_t texts = 0;
 	for (size_t i = 0; i < run->description->n_fields; i++) {
-		if (!run->description->fields[i]->is_text) {
-			ret[i] = record->values[i];
+		const Wire__Field *field = run->description->fields[i];
+		if (!field->is_text) {
+			ret[i] = translations_of_number(run->process, field, record->values[i]);
 			continue;
 		}
 		const char *text = texts < record->n_texts ? record->texts[texts] : "";
 		texts++;
+		text = translations_of_text(&run->recording->translations, run->process, field,
+					    text);
 		ret[i] = labels_number(run, i, text);
 	}
+}
+
+// Returns the record's innermost frame.
+static uint32_t add_callee(struct process *process, const Wire__Record *record)
+{
+	uint32_t frame = record->stamp->frame;
+	if (!record->callee)
+		return frame;
+	if (record->callee_name && *record->callee_name)
+		return frames_add_named(&process->space, process->journal, frame, record->callee,
+					record->callee_name);
+	return frames_add_address(&process->space, process->journal, frame, record->callee, false);
 }
 
 void recording_take(struct run *run, const Wire__Record *record)
@@ -158,7 +176,9 @@ void recording_take(struct run *run, const Wire__Record *record)
 		return;
 
 	const Wire__Description *description = run->description;
-	const Wire__Stamp *stamp = record->stamp;
+	Wire__Stamp at_callee = *record->stamp;
+	at_callee.frame = add_callee(run->process, record);
+	const Wire__Stamp *stamp = &at_callee;
 	int64_t values[EXPSH_MAX_FIELDS];
 	number_texts(run, record, values);
 	if (recording->has_counters && !take_growth(recording, description, stamp, values))
@@ -189,7 +209,9 @@ bool recording_is_flooded(const struct run *run)
 
 void recording_free(struct recording *recording)
 {
-	if (recording)
-		hash_free(recording->readings, free);
+	if (!recording)
+		return;
+	hash_free(recording->readings, free);
+	translations_clear(&recording->translations);
 	free(recording);
 }

@@ -27,6 +27,20 @@ static const Wire__Plugin *find_plugin(const struct facilities *facilities, cons
 	return NULL;
 }
 
+static void warn_if_trusted(struct run *run)
+{
+	array_each(hook, run->wants->hooks, run->wants->n_hooks) {
+		if (!(*hook)->calls || !((*hook)->calls->flags & EXPSH_TRUSTED))
+			continue;
+		strings_addf(
+			&run->process->warnings,
+			"the plugin %s calls functions and reads memory within the process\n  A "
+			"mistake in it can crash the process. -v nopatch refuses it.",
+			run->wanted->type);
+		return;
+	}
+}
+
 static struct error *start_plugin(struct run *run, const Wire__Start *start)
 {
 	const struct facilities *facilities = run->process->facilities;
@@ -40,6 +54,7 @@ static struct error *start_plugin(struct run *run, const Wire__Start *start)
 	run->wants = take_ptr(reply->wants);
 	if (run->description->n_fields != run->wanted->fields)
 		return error_new("its fields are not those in the experiment");
+	warn_if_trusted(run);
 	return NULL;
 }
 
@@ -58,7 +73,7 @@ static struct error *start_collector(struct run *run)
 	start->program = program;
 
 	const struct expsh_collector *builtin = builtin_collector(wanted->type);
-	if (!builtin)
+	if (!builtin || wanted->is_plugin)
 		return start_plugin(run, start);
 	run->description = describe_collector(builtin);
 	for (; run->description->n_fields > wanted->fields; run->unstored_fields++)

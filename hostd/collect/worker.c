@@ -318,7 +318,7 @@ struct error *worker_start(const struct worker_program *program, const Wire__Plu
 {
 	TRY(worker_program_check(program));
 	struct worker *worker = NULL;
-	TRY(worker_new(program->path, plugin, &worker));
+	TRY(worker_new(program->file->path, plugin, &worker));
 	worker->sink = sink;
 	worker->context = context;
 	struct error *err = await_start(worker, start);

@@ -1,38 +1,11 @@
 // The program that runs plugins.
 #include "hostd/collect/worker_program.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-
 #include "base/child.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "config.h"
 
 #define TRIAL_TIME (10 * SECOND)
-
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10U
-#endif
-
-// Linux 6.3 and later may want to be told that the file will be run. Earlier ones refuse the flag.
-static int create_file(void)
-{
-	int fd = memfd_create("expsh-worker", MFD_CLOEXEC | MFD_EXEC);
-	if (fd < 0 && errno == EINVAL)
-		return memfd_create("expsh-worker", MFD_CLOEXEC);
-	return fd;
-}
-
-static struct error *store(struct worker_program *program, const void *code, size_t size)
-{
-	program->fd = create_file();
-	if (program->fd < 0)
-		return error_os(errno, "a program in memory is refused");
-	// Not /proc/self: a child has closed or replaced the descriptor by the time of its exec.
-	program->path = xasprintf("/proc/%d/fd/%d", getpid(), program->fd);
-	return file_write_all(program->fd, code, size);
-}
 
 // The complaint is the first line that the dynamic loader or sh has printed.
 static void explain_failure(struct worker_program *program, const char *complaint)
@@ -56,7 +29,7 @@ static void explain_failure(struct worker_program *program, const char *complain
 
 static struct error *try_running(struct worker_program *program)
 {
-	cleanup_free char *command = xasprintf("exec %s --check", program->path);
+	cleanup_free char *command = xasprintf("exec %s --check", program->file->path);
 	struct child child = { 0 };
 	TRY(child_start(&child, command));
 	if (child_finish(&child, clock_now() + TRIAL_TIME) != 0) {
@@ -70,8 +43,9 @@ static struct error *try_running(struct worker_program *program)
 
 struct worker_program *worker_program_new(const void *code, size_t size)
 {
-	struct worker_program *program = NEW(struct worker_program, .fd = -1);
-	cleanup_error struct error *err = store(program, code, size);
+	struct worker_program *program = NEW(struct worker_program, 0);
+	cleanup_error struct error *err =
+		memory_program_new("expsh-worker", code, size, &program->file);
 	if (!err)
 		err = try_running(program);
 	if (err)
@@ -93,8 +67,7 @@ void worker_program_free(struct worker_program *program)
 {
 	if (!program)
 		return;
-	close_at_exit(&program->fd);
-	free(program->path);
+	memory_program_free(program->file);
 	free(program->cause);
 	free(program);
 }

@@ -2,11 +2,10 @@
 // memory.
 #pragma once
 
-#include "base/error.h"
+#include "hostd/kernel/memory_program.h"
 
 struct worker_program {
-	int fd;
-	char *path;
+	struct memory_program *file;
 	char *cause;	    // why the program cannot run on this host, or NULL
 	const char *remedy; // for that cause
 };

@@ -15,15 +15,48 @@ enum {
 	SAMPLE_TYPE = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID
 };
 
-static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
+static int open_in_any_mode(struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
 	attributes->size = sizeof(*attributes);
-	attributes->exclude_kernel = !(attributes->sample_type & PERF_SAMPLE_CALLCHAIN);
 	attributes->exclude_hv = true;
 	attributes->use_clockid = true;
 	attributes->clockid = CLOCK_MONOTONIC;
 	const long arguments[6] = { (long)attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC };
 	return (int)exec_lock_syscall(tid, SYS_perf_event_open, arguments);
+}
+
+static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+	attributes->exclude_kernel = !(attributes->sample_type & PERF_SAMPLE_CALLCHAIN);
+	return open_in_any_mode(attributes, tid, cpu);
+}
+
+int perf_open_counter(pid_t tid, const struct counted_event *event)
+{
+	struct perf_event_attr attributes = {
+		.type = event->type,
+		.config = event->config[0],
+		.config1 = event->config[1],
+		.config2 = event->config[2],
+		.exclude_user = event->excludes_user,
+		.exclude_kernel = event->excludes_kernel,
+		.sample_period = event->period,
+		.sample_type = SAMPLE_TYPE | PERF_SAMPLE_REGS_USER,
+		.sample_regs_user = ARCH_UNWIND_REGISTERS,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.sample_id_all = true,
+	};
+	// With a fixed period, asking for each sample's would have every software event sampled.
+	if (!event->period) {
+		attributes.freq = true;
+		attributes.sample_freq = event->hertz;
+		attributes.sample_type |= PERF_SAMPLE_PERIOD;
+	}
+	if (event->stacks) {
+		attributes.sample_type |= PERF_SAMPLE_STACK_USER;
+		attributes.sample_stack_user = PERF_STACK_SAMPLE_SIZE - 8;
+	}
+	return open_in_any_mode(&attributes, tid, -1);
 }
 
 int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how)

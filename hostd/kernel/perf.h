@@ -21,6 +21,17 @@ struct sampling {
 // names and the threads that it creates. With a given CPU, those threads inherit the event. With a
 // cpu of -1, for all CPUs, the kernel does not allow that.
 int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how);
+
+struct counted_event {
+	uint32_t type;
+	uint64_t config[3];
+	bool excludes_user, excludes_kernel;
+	uint64_t hertz, period; // a period of 0 lets the kernel choose one for that rate
+	bool stacks;
+};
+
+// Counts and samples an event in one thread. Reading it gives a struct counter_reading.
+int perf_open_counter(pid_t tid, const struct counted_event *event);
 // An event that does nothing but own the ring that a CPU's sampling events write to.
 int perf_open_ring_owner(int cpu);
 // Whether the kernel gives this user a hardware breakpoint as a perf event.

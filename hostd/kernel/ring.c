@@ -164,6 +164,9 @@ static Wire__Snapshot *decode_snapshot(const struct ring *ring, uint64_t positio
 	snapshot->registers = xcalloc(LENGTH(sampled), sizeof(*sampled));
 	arch_sampled_registers(sampled, snapshot->registers);
 
+	if (!ring->has_stacks)
+		return snapshot;
+
 	// The room for the stack is followed by the number of its bytes that are filled.
 	uint64_t room = take_word(ring, &position);
 	uint64_t end = position + room;
@@ -252,8 +255,11 @@ void ring_drain(struct ring *ring, void *owner, int index, struct records *ret)
 					 .event = identity.event,
 					 .ring = index,
 					 .owner = owner };
-		if (header.type == PERF_RECORD_SAMPLE && ring->has_stacks)
-			record.snapshot = decode_snapshot(ring, tail + PLAIN_SAMPLE_SIZE);
+		uint64_t rest = tail + PLAIN_SAMPLE_SIZE;
+		if (header.type == PERF_RECORD_SAMPLE && ring->has_period)
+			record.period = take_word(ring, &rest);
+		if (header.type == PERF_RECORD_SAMPLE && (ring->has_stacks || ring->has_registers))
+			record.snapshot = decode_snapshot(ring, rest);
 		if (decode(&header, &body, &record))
 			array_push(ret->items, ret->count, record);
 	}

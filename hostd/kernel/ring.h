@@ -9,6 +9,8 @@ struct ring {
 	struct perf_event_mmap_page *header; // NULL if there is no ring
 	size_t size;
 	bool has_stacks, has_kernel;
+	bool has_registers; // even without stacks
+	bool has_period;
 	bool has_calls; // the samples are hits of a hook
 };
 
@@ -31,6 +33,7 @@ struct record {
 	int ring;	// the index given to ring_drain
 	void *owner;	// as given to ring_drain
 	Wire__Snapshot *snapshot;
+	uint64_t period; // of a sample, if its ring has those
 	union {
 		uint64_t address;
 		uint64_t lost;

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "hostd/channel/channel.h"
 #include "hostd/code/layout.h"
+#include "hostd/code/selection.h"
+#include "hostd/kernel/memory_program.h"
 #include "hostd/symbols/space.h"
 
 // What cputime.c knows of a thread on a host with tickless CPUs.
@@ -40,12 +42,14 @@ struct facilities {
 	int guardian; // the socket to the guardian
 	struct objects objects;
 	struct worker_program *worker_program; // NULL until the shell has sent it
+	struct memory_program *event_encoder;  // likewise
 	Wire__Plugin **plugins;
 	size_t plugin_count;
 	bool lacks_bpf;		    // loading a BPF program has failed, and is not tried again
 	struct process **processes; // of all experiments
 	size_t process_count;
 	struct layouts layouts;
+	struct selections selections;
 	struct shared *segments; // of in-process hooks
 	uint32_t last_lease;
 	int bell; // an eventfd, which wakes the agent's loop when a segment's doorbell has rung

@@ -4,6 +4,7 @@
 enum {
 	HITS_A_TIMING = 251, // a prime, so that each hook of a loop gets its turn
 	FIRST_TIMED_HITS = 16,
+	PAGE_BYTES = 4096,
 	LONGEST_SEARCH = 1 << POINT_BITS,
 	// What saving and restoring the registers adds, which no clock within the hook can see.
 	ENTRY_CODE_NANOSECONDS = 3,
@@ -19,6 +20,18 @@ size_t runtime_find_point(const struct point *points, uint64_t address)
 		index = (index + 1) % (1 << POINT_BITS);
 	}
 	return index;
+}
+
+// Only the page of the stack pointer is sure to be there.
+uint64_t runtime_read(const struct hit *hit, uint64_t address, size_t size)
+{
+	uint64_t value = 0;
+	uint64_t page = hit->frame->registers[ARCH_DWARF_SP] / PAGE_BYTES * PAGE_BYTES;
+	if (hit->is_inside && address - page <= PAGE_BYTES - sizeof(value))
+		__builtin_memcpy(&value, (const void *)address, sizeof(value));
+	else if (hit->read_memory && size <= sizeof(value))
+		hit->read_memory(hit->tid, address, &value, size);
+	return value;
 }
 
 static uint64_t read_caller(const struct hit *hit)
@@ -43,7 +56,7 @@ void runtime_run(struct hit *hit)
 		STORE(totals->hits, totals->hits + 1);
 }
 
-static void load_arguments(struct hit *hit, uint64_t caller)
+void runtime_load_arguments(struct hit *hit, uint64_t caller)
 {
 	int64_t *values = hit->thread->values;
 #pragma GCC unroll 6
@@ -68,7 +81,7 @@ static void act_at_entry(struct hit *hit)
 	if (is_looping(hit))
 		return;
 	uint64_t caller = read_caller(hit);
-	load_arguments(hit, caller);
+	runtime_load_arguments(hit, caller);
 	runtime_run(hit);
 	if (runtime_settings(hit)->has_returns)
 		runtime_open_call(hit, caller)->time = runtime_time(hit);
@@ -100,7 +113,7 @@ static void act_at_loop(struct hit *hit)
 	hit->thread->loop_sp = hit->frame->registers[ARCH_DWARF_SP];
 }
 
-static void take_action(struct hit *hit)
+static inline __attribute__((always_inline)) void take_action(struct hit *hit)
 {
 	switch (hit->action->kind) {
 	case ACTION_ENTRY:
@@ -113,8 +126,22 @@ static void take_action(struct hit *hit)
 		act_at_loop(hit);
 		break;
 	case ACTION_RUN:
-		load_arguments(hit, 0);
+		runtime_load_arguments(hit, 0);
 		runtime_run(hit);
+		break;
+	case ACTION_OPEN_CALL:
+		if (!is_looping(hit))
+			runtime_open_level(hit, read_caller(hit));
+		break;
+	case ACTION_CLOSE_CALL:
+		runtime_close_levels(hit, read_caller(hit));
+		break;
+	case ACTION_OPEN_SYSTEM_CALL:
+		if (runtime_call_number(hit->frame) == hit->action->wrapper.number)
+			runtime_open_level(hit, 0);
+		break;
+	case ACTION_CLOSE_SYSTEM_CALL:
+		runtime_close_levels(hit, 0);
 		break;
 	case ACTION_IO_ENTRY:
 		if (hit->is_inside)
@@ -130,7 +157,7 @@ static void take_action(struct hit *hit)
 }
 
 // Keeps a moving mean. A hit during which the thread lost its CPU may raise it only so far.
-static void take_timed_action(struct hit *hit)
+static __attribute__((noinline)) void take_timed_action(struct hit *hit)
 {
 	int64_t before = runtime_now(hit);
 	int64_t began = runtime_now(hit);
@@ -152,11 +179,9 @@ static bool choose_action(struct hit *hit, uint32_t offset)
 {
 	struct segment *segment = hit->segment;
 	hit->action = segment_heap(segment, offset);
-	unsigned user = runtime_user(hit);
-	if (hit->action->serial != segment->serials[user])
+	if (hit->action->serial != segment->serials[runtime_user(hit)])
 		return false;
-	uint64_t exceptions = hit->thread ? hit->thread->exceptions : 0;
-	return (segment->chosen ^ exceptions) >> user & 1;
+	return hit->action->is_for_all_threads || runtime_is_chosen(hit);
 }
 
 void runtime_act(struct hit *hit, uint32_t action)
@@ -196,9 +221,13 @@ static void leave(struct hit *hit, bool was_looping)
 }
 
 // The first hits bring pages in, so several are timed, of which the mean soon follows the quickest.
-static bool is_due_for_timing(uint32_t earlier_hits)
+static bool is_due_for_timing(struct thread_area *thread)
 {
-	return earlier_hits < FIRST_TIMED_HITS || earlier_hits % HITS_A_TIMING == 0;
+	if (thread->hits++ < thread->next_timed_hit)
+		return false;
+	if (thread->hits >= FIRST_TIMED_HITS)
+		thread->next_timed_hit = thread->hits + HITS_A_TIMING - 1;
+	return true;
 }
 
 static void take_actions(struct hit *hit, uint32_t list)
@@ -206,7 +235,7 @@ static void take_actions(struct hit *hit, uint32_t list)
 	const uint32_t *lists = hit->segment->lists;
 	bool has_entered = may_enter(hit);
 	bool was_looping = has_entered && is_looping(hit);
-	bool is_timed = has_entered && is_due_for_timing(hit->thread->hits++);
+	bool is_timed = has_entered && is_due_for_timing(hit->thread);
 	for (; list < LIST_WORDS && lists[list]; list++) {
 		bool is_chosen = choose_action(hit, lists[list]);
 		if (hit->action->kind == ACTION_IO_CLOSE)
@@ -251,7 +280,7 @@ static void enter_segment(struct segment *segment, const struct runtime_frame *f
 	hit.read_memory = read_own_memory;
 	hit.time = 0;
 	hit.stop = 0;
-	if (runtime_identify(&hit))
+	if (runtime_identify(&hit) && !(hit.thread && hit.thread->is_calling))
 		take_actions(&hit, list);
 }
 

@@ -2,15 +2,6 @@
 #include "base/probe/buckets.h"
 #include "hostd/runtime/runtime.h"
 
-enum {
-	PAGE_BYTES = 4096
-};
-
-static int64_t operand(const int64_t *values, const struct bytecode *operation, uint8_t index)
-{
-	return index == VALUE_CONSTANT ? operation->constant : values[index];
-}
-
 static int64_t divide(const struct bytecode *operation, int64_t left, int64_t right)
 {
 	bool wants_quotient = operation->opcode == OP_DIVIDE;
@@ -20,16 +11,56 @@ static int64_t divide(const struct bytecode *operation, int64_t left, int64_t ri
 	return wants_quotient ? left / right : left % right;
 }
 
-// Only the page of the stack pointer is sure to be there.
+static bool is_trusted(const struct hit *hit)
+{
+	return hit->is_inside && runtime_settings(hit)->is_trusted;
+}
+
 static int64_t load(const struct hit *hit, uint64_t address, size_t size)
 {
-	uint64_t value = 0;
-	uint64_t page = hit->frame->registers[ARCH_DWARF_SP] / PAGE_BYTES * PAGE_BYTES;
-	if (hit->is_inside && address - page <= PAGE_BYTES - sizeof(value))
-		__builtin_memcpy(&value, (const void *)address, sizeof(value));
-	else if (hit->read_memory && size <= sizeof(value))
-		hit->read_memory(hit->tid, address, &value, size);
-	return (int64_t)value;
+	if (is_trusted(hit) && size == sizeof(int64_t))
+		return *(const int64_t *)address;
+	if (is_trusted(hit) && size == sizeof(int32_t))
+		return *(const int32_t *)address;
+	return (int64_t)runtime_read(hit, address, size);
+}
+
+static bool is_user_present(const struct hit *hit)
+{
+	return LOAD(hit->segment->serials[runtime_user(hit)]) == hit->action->serial;
+}
+
+// The thread may be held up for any time, and its variables may then be given to another user. The
+// function therefore gets copies, which are known to have been made while they were still valid.
+static bool call_function(struct hit *hit, const struct bytecode *operation)
+{
+	int64_t *values = hit->thread->values;
+	struct function_call call =
+		*(struct function_call *)segment_heap(hit->segment, operation->constant);
+	uint64_t address = LOAD(*(uint64_t *)segment_heap(hit->segment, call.address_at));
+	int64_t arguments[ARCH_ARGUMENTS], copies[ARCH_ARGUMENTS];
+	uint8_t variables[ARCH_ARGUMENTS];
+	for (size_t i = 0; i < ARCH_ARGUMENTS; i++) {
+		arguments[i] = i < call.count ? values[(uint8_t)(operation->left + i)] : 0;
+		variables[i] = arguments[i];
+		copies[i] = values[variables[i]];
+		if (call.pointers & 1U << i)
+			arguments[i] = (intptr_t)&copies[i];
+	}
+	uint64_t state = LOAD(hit->segment->call_state);
+	if (!address || !is_trusted(hit) || !is_user_present(hit))
+		return false;
+
+	STORE(hit->thread->is_calling, true);
+	int64_t result = runtime_call(address, arguments, state);
+	STORE(hit->thread->is_calling, false);
+	if (!is_user_present(hit))
+		return false;
+	for (size_t i = 0; i < ARCH_ARGUMENTS; i++)
+		if (call.pointers & 1U << i)
+			values[variables[i]] = copies[i];
+	values[operation->result] = result;
+	return true;
 }
 
 static bool has_valid_keys(const struct bytecode *operation)
@@ -42,10 +73,14 @@ static void add_up(struct hit *hit, const struct bytecode *operation, int64_t va
 {
 	if (!has_valid_keys(operation))
 		return;
-	struct totals *totals = runtime_totals(
-		hit, operation->extra, &hit->thread->values[operation->left], operation->result);
+	const int64_t *values = hit->thread->values;
+	struct totals *totals =
+		runtime_totals(hit, operation->extra, &values[operation->left], operation->result);
 	if (!totals)
 		return;
+	uint8_t second = operation->extra >> STEP_BITS;
+	if (second)
+		STORE(totals->bytes, (int64_t)((uint64_t)totals->bytes + (uint64_t)values[second]));
 	if (value < totals->min)
 		STORE(totals->min, value);
 	if (value > totals->max)
@@ -63,23 +98,26 @@ static uint64_t random_below(struct thread_area *thread, uint64_t limit)
 	return (thread->random >> 16) % limit;
 }
 
-// Returns the weight that the hit stands for, or 0 if it is not sampled. The countdown gets a
-// random part whose mean is 0, so that it cannot keep time with a cycle of the program.
-static int64_t sample(struct thread_area *thread, int64_t *countdown, int64_t weight,
-		      int64_t interval)
+// Returns whether the hit is sampled, and gives the weight that it then stands for. The countdown
+// gets a random part whose mean is 0, so that it cannot keep time with a cycle of the program.
+static bool sample(struct thread_area *thread, int64_t *countdown, int64_t weight, int64_t interval,
+		   int64_t *ret)
 {
-	if (weight <= 0 || weight > INT64_MAX / 4 || interval <= 0)
-		return 0;
+	*ret = weight;
+	if (weight < 0)
+		return false;
+	if (weight >= interval || interval == 1)
+		return true;
 	if (!*countdown)
 		*countdown = 1 + (int64_t)random_below(thread, interval);
 	*countdown -= weight;
 	if (*countdown > 0)
-		return 0;
-	int64_t stands_for = (1 - *countdown / interval) * interval;
-	*countdown += stands_for;
+		return false;
+	*ret = interval;
+	*countdown += interval;
 	int64_t slack = *countdown - 1;
 	*countdown += (int64_t)random_below(thread, 2 * slack + 1) - slack;
-	return stands_for;
+	return true;
 }
 
 // Does an operation that is rare or costly. Returns whether to jump.
@@ -88,8 +126,8 @@ static __attribute__((noinline)) bool interpret_rare(struct hit *hit,
 {
 	struct thread_area *thread = hit->thread;
 	int64_t *values = thread->values;
-	int64_t left = operand(values, operation, operation->left);
-	int64_t right = operand(values, operation, operation->right);
+	int64_t left = values[operation->left];
+	int64_t right = values[operation->right];
 	int64_t *result = &values[operation->result];
 	switch (operation->opcode) {
 	case OP_DIVIDE:
@@ -103,8 +141,24 @@ static __attribute__((noinline)) bool interpret_rare(struct hit *hit,
 	case OP_REGISTER:
 		*result = (int64_t)hit->frame->registers[operation->extra % ARCH_DWARF_REGISTERS];
 		return false;
+	case OP_FUNCTION:
+		*result = (int64_t)hit->function;
+		return false;
+	case OP_IS_CHOSEN:
+		*result = runtime_is_chosen(hit);
+		return false;
+	case OP_ARGUMENT:
+		*result = load(hit, runtime_argument_address(hit->frame, operation->extra),
+			       sizeof(int64_t));
+		return false;
 	case OP_LOAD:
 		*result = load(hit, left, operation->extra);
+		return false;
+	case OP_LOAD_INT:
+		*result = (int32_t)load(hit, left, sizeof(int32_t));
+		return false;
+	case OP_COUNT:
+		*result = ADD(*(int64_t *)segment_heap(hit->segment, operation->extra), left);
 		return false;
 	case OP_COUNT_ARRIVAL:
 		*result = ADD(*(int64_t *)segment_heap(hit->segment, operation->extra), 1);
@@ -115,14 +169,10 @@ static __attribute__((noinline)) bool interpret_rare(struct hit *hit,
 			runtime_report(hit, operation->extra, &values[operation->left],
 				       operation->result, right);
 		return false;
-	case OP_SAMPLE:
-		*result = sample(thread, &values[operation->right], left, operation->constant);
-		return !*result;
 	case OP_REMEMBER:
-		runtime_remember(hit, left, right);
-		return false;
-	case OP_RECALL:
-		return !runtime_recall(hit, left, result);
+		return !runtime_remember(hit, left, right, result);
+	case OP_CALL:
+		return !call_function(hit, operation);
 	case OP_LOSS:
 		runtime_note_loss(hit, operation->extra % LOSSES);
 		return false;
@@ -139,14 +189,16 @@ void runtime_interpret(struct hit *hit)
 	int64_t *values = hit->thread->values;
 	const struct bytecode *end = (const struct bytecode *)(hit->segment->heap + HEAP_BYTES);
 	const struct bytecode *operation = segment_heap(hit->segment, hit->action->program);
+	uint32_t rounds = 0;
 	for (; operation < end; operation++) {
+		if (operation->opcode == OP_END)
+			return;
+		values[VALUE_CONSTANT] = operation->constant;
 		// Unsigned arithmetic wraps, where signed would be undefined.
-		uint64_t left = operand(values, operation, operation->left);
-		uint64_t right = operand(values, operation, operation->right);
+		uint64_t left = values[operation->left];
+		uint64_t right = values[operation->right];
 		uint64_t result;
 		switch (operation->opcode) {
-		case OP_END:
-			return;
 		case OP_MOVE:
 			result = left;
 			break;
@@ -189,6 +241,9 @@ void runtime_interpret(struct hit *hit)
 		case OP_AT_MOST:
 			result = (int64_t)left <= (int64_t)right;
 			break;
+		case OP_TO_INT:
+			result = (int32_t)left;
+			break;
 		case OP_TIME:
 			result = runtime_time(hit);
 			break;
@@ -205,6 +260,28 @@ void runtime_interpret(struct hit *hit)
 			continue;
 		case OP_JUMP_UNLESS:
 			if (!left)
+				operation += operation->extra;
+			continue;
+		case OP_REPEAT:
+			rounds++;
+			if (rounds >= EXPSH_MAX_ROUNDS ||
+			    operation->extra >= operation - (struct bytecode *)hit->segment->heap) {
+				runtime_note_loss(hit, LOSS_ROUNDS);
+				return;
+			}
+			operation -= operation->extra + 1;
+			continue;
+		case OP_SAMPLE:
+			if (!sample(hit->thread, &values[operation->right], (int64_t)left,
+				    operation->constant, &values[operation->result]))
+				operation += operation->extra;
+			continue;
+		case OP_LOOK_UP:
+			if (!runtime_look_up(hit, left, &values[operation->result]))
+				operation += operation->extra;
+			continue;
+		case OP_RECALL:
+			if (!runtime_recall(hit, left, &values[operation->result]))
 				operation += operation->extra;
 			continue;
 		case OP_ADD_UP:

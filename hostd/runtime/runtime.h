@@ -51,9 +51,9 @@ struct thread_area *runtime_claim_thread(struct segment *segment, uint32_t threa
 struct thread_area *runtime_find_thread(struct segment *segment, uint32_t thread_count, pid_t tid);
 void runtime_wake(uint32_t *futex);
 
-// sums.c
+// addresses.c
 // Empties a user's part of the table by address.
-void runtime_forget_addresses(struct segment *segment, unsigned user);
+void runtime_forget_addresses(struct segment *segment, uint32_t thread_count, unsigned user);
 
 // The rest is for the runtime's own files.
 #define MILLISECONDS(count) ((count)*INT64_C(1000000))
@@ -84,6 +84,18 @@ static inline void runtime_note_loss(const struct hit *hit, enum loss loss)
 	ADD(hit->segment->losses[runtime_user(hit)][loss], 1);
 }
 
+static inline bool runtime_is_chosen(const struct hit *hit)
+{
+	uint64_t exceptions = hit->thread ? hit->thread->exceptions : 0;
+	return (hit->segment->chosen ^ exceptions) >> runtime_user(hit) & 1;
+}
+
+// hit.c
+// Prepares the thread's values for a program at an entry.
+void runtime_load_arguments(struct hit *hit, uint64_t caller);
+// Returns up to 8 bytes of the application's memory, or 0 if they cannot be read.
+uint64_t runtime_read(const struct hit *hit, uint64_t address, size_t size);
+
 // threads.c
 // Sets hit->tid and hit->thread for the calling thread. The area stays NULL if there is no room.
 // Returns false if the caller has turned out to be another process.
@@ -106,8 +118,17 @@ struct pending_call *runtime_close_call(struct hit *hit, uint64_t caller);
 // sums.c
 // Returns the totals for the keys, or NULL if there is no room.
 struct totals *runtime_totals(struct hit *hit, unsigned step, const int64_t *keys, unsigned count);
-void runtime_remember(struct hit *hit, uint64_t address, int64_t value);
+
+// addresses.c
+// Gives the value that the address had, or 0. Returns false if there is no room.
+bool runtime_remember(struct hit *hit, uint64_t address, int64_t value, int64_t *earlier);
+// These return false, and leave *ret alone, if the address is not in the table.
+bool runtime_look_up(const struct hit *hit, uint64_t address, int64_t *ret);
 bool runtime_recall(struct hit *hit, uint64_t address, int64_t *ret);
+
+// levels.c: `caller` is 0 for a system call.
+void runtime_open_level(struct hit *hit, uint64_t caller);
+void runtime_close_levels(struct hit *hit, uint64_t caller);
 
 // ring.c
 // Returns a record without copies that has room for `extra` more bytes, or NULL if there is none.

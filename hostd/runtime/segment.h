@@ -7,6 +7,7 @@
 // A page takes memory only once it is touched.
 #pragma once
 
+#include <expsh/collector.h>
 #include <stdbool.h>
 
 #include "hostd/arch/runtime.h"
@@ -27,7 +28,11 @@ enum {
 	MOST_POINTS = 3 << (POINT_BITS - 2),
 	LIST_WORDS = 1 << 20,
 	HEAP_BYTES = 16 << 20,
-	ADDRESS_BUCKETS = 1 << 15,
+	USUAL_THREADS = 1024,
+	// The table by address has tiers. Each has four times the buckets of the one before, and
+	// takes what that has no room for. Only a segment of the usual size has all of them.
+	ADDRESS_BITS = 15,
+	ADDRESS_TIERS = 3,
 	ADDRESSES_A_BUCKET = 8,
 	DESCRIPTORS = 4096, // higher ones share entries with lower ones
 	CALL_BITS = 10,
@@ -51,6 +56,7 @@ enum loss {
 	LOSS_UNMATCHED,	     // an entry will have no return
 	LOSS_DIVISION,	     // by zero
 	LOSS_ADDRESSES_FULL, // OP_REMEMBER found no room
+	LOSS_ROUNDS,	     // a program has repeated too often
 	LOSS_FOREIGN_CALL,   // syscall(2) was given the number of a 32-bit call
 	LOSSES
 };
@@ -69,6 +75,8 @@ struct hook_settings {
 	bool has_returns;
 	bool counts_hits;
 	bool keeps_caller;
+	bool is_timed;	 // for a hook with a level
+	bool is_trusted; // as EXPSH_TRUSTED
 	// What a report carries:
 	bool with_stack;
 	bool copies;
@@ -82,6 +90,11 @@ enum action_kind {
 	ACTION_EXIT, // at a return instruction
 	ACTION_LOOP, // at a jump back to the function's first instruction
 	ACTION_RUN,  // runs its program, and has nothing to do with calls
+	// For hooks with a level:
+	ACTION_OPEN_CALL,
+	ACTION_CLOSE_CALL,
+	ACTION_OPEN_SYSTEM_CALL,
+	ACTION_CLOSE_SYSTEM_CALL,
 	ACTION_IO_ENTRY,
 	ACTION_IO_EXIT,
 	ACTION_IO_CLOSE, // before and after a function that closes or replaces descriptors
@@ -109,7 +122,9 @@ struct io_wrapper {
 struct action {
 	uint8_t kind;
 	uint8_t user;
-	uint8_t detail;	 // a loop's condition, or the argument with the descriptor that is closed
+	// A loop's condition, a call's level, or the argument with the descriptor that is closed.
+	uint8_t detail;
+	bool is_for_all_threads;
 	uint32_t serial; // the action is void unless this is still its user's
 	// An offset in the heap. For the wrapper of any system call, a table of struct io_wrapper
 	// is there.
@@ -117,6 +132,7 @@ struct action {
 	uint32_t settings; // likewise
 	uint64_t function; // the entry or the marker that the point belongs to
 	struct io_wrapper wrapper;
+	uint32_t closing; // the action that runs when the call that this one opens has ended
 };
 
 // An address at which the runtime is called. An entry is never removed: it only loses its list.
@@ -140,10 +156,26 @@ struct pending_call {
 	int64_t args[ARCH_ARGUMENTS];
 };
 
+// The call of one level that a thread is in.
+struct level_call {
+	uint64_t sp;	  // 0 if there is none
+	uint64_t caller;  // its return address; 0 for a system call
+	uint32_t closing; // an action
+	uint32_t serial;  // of the user
+	// Up to when its time has been counted. The agent may move this on, to no later than twice
+	// LONG_CALL before the present.
+	int64_t time;
+	int64_t began;
+	int64_t args[ARCH_ARGUMENTS];
+	struct runtime_frame entry; // only for a timed hook with stacks
+};
+
+#define LONG_CALL INT64_C(1000000) // nanoseconds
+
 struct totals {
 	int64_t count, sum;
-	int64_t hits;  // for I/O: the calls that were not also reported singly
-	int64_t bytes; // for I/O
+	int64_t hits; // for I/O: the calls that were not also reported singly
+	int64_t bytes;
 	int64_t min, max;
 };
 
@@ -212,12 +244,13 @@ struct descriptor {
 // One thread's own part. Only that thread writes here, unless a comment says otherwise.
 struct thread_area {
 	int32_t tid;
-	uint32_t hits;
+	uint64_t hits, next_timed_hit;
 	uint64_t busy;	     // the address of its frame while the thread is in a hook
 	uint64_t exceptions; // by the agent: a bit for each user that does not treat it as most
 			     // threads
 	uint64_t thread_pointer;
 	bool may_read_counter;
+	bool is_calling;  // its hook has called a function of the application's
 	bool is_dropping; // the agent has let it wait in vain, and has yet to catch up
 	uint32_t turned_away;
 	uint32_t wakes;	     // a futex, to which the agent adds when it has made room
@@ -243,6 +276,7 @@ struct thread_area {
 	uint64_t ring_tail; // by the agent
 	uint32_t table;	    // the one in use; the agent empties the other
 	struct sum_table tables[2];
+	struct level_call open_calls[MOST_USERS][EXPSH_LEVELS];
 	struct pending_call calls[1 << CALL_BITS];
 	struct descriptor descriptors[DESCRIPTORS];
 	_Alignas(8) uint8_t ring[RING_BYTES];
@@ -276,6 +310,7 @@ struct segment {
 	uint64_t counter_scale;	 // nanoseconds for 1 << COUNTER_SCALE_BITS ticks; 0 if it is not to
 				 // be used
 	uint64_t errno_location; // the address of that function
+	uint64_t call_state;	 // from runtime_find_call_state
 	uint64_t chosen;	 // a bit for each user that wants most threads
 	uint32_t name_epoch;	 // grows every second, so that names are looked up anew
 	uint32_t serials[MOST_USERS];
@@ -293,14 +328,31 @@ struct segment {
 	struct point points[1 << POINT_BITS];
 	uint32_t point_order[MOST_POINTS]; // the indexes of the points that are in use
 	uint32_t lists[LIST_WORDS];
-	struct address_bucket addresses[ADDRESS_BUCKETS];
+	// For each bucket of the first tier: how many addresses belong to it, in any tier, and the
+	// last tier that has ever taken one of them.
+	uint8_t address_counts[1 << ADDRESS_BITS];
+	uint8_t address_depths[1 << ADDRESS_BITS];
 	_Alignas(64) uint8_t heap[HEAP_BYTES + 64]; // an item at any offset lies within
-	struct thread_area threads[];
+	struct thread_area threads[];		    // the table by address follows them
 };
+
+static inline unsigned segment_address_tiers(uint32_t thread_count)
+{
+	return thread_count < USUAL_THREADS ? 1 : ADDRESS_TIERS;
+}
+
+// Returns the offset in the segment at which a tier of the table by address begins.
+static inline size_t segment_tier_offset(uint32_t thread_count, unsigned tier)
+{
+	size_t offset = sizeof(struct segment) + thread_count * sizeof(struct thread_area);
+	for (unsigned i = 0; i < tier; i++)
+		offset += sizeof(struct address_bucket) << (ADDRESS_BITS + 2 * i);
+	return offset;
+}
 
 static inline size_t segment_size(uint32_t thread_count)
 {
-	return sizeof(struct segment) + thread_count * sizeof(struct thread_area);
+	return segment_tier_offset(thread_count, segment_address_tiers(thread_count));
 }
 
 static inline bool segment_has_owner(uint32_t owner)

@@ -1,10 +1,9 @@
-// A thread's sums by their keys, and the process's table of values by address.
+// A thread's sums by their keys.
 #include "hostd/runtime/runtime.h"
 
 enum {
 	SUM_HEAD_WORDS = sizeof(struct sum) / sizeof(uint64_t),
 	LONGEST_SUM_WORDS = SUM_HEAD_WORDS + MOST_KEYS,
-	USER_SHIFT = 57, // addresses leave these bits free
 };
 
 struct sum_key {
@@ -99,57 +98,4 @@ struct totals *runtime_totals(struct hit *hit, unsigned step, const int64_t *key
 	if (!sum)
 		sum = change_tables(hit, &key);
 	return sum ? &sum->totals : NULL;
-}
-
-static uint64_t address_key(const struct hit *hit, uint64_t address)
-{
-	return address ^ (uint64_t)(runtime_user(hit) + 1) << USER_SHIFT;
-}
-
-static struct address_bucket *bucket_of(const struct hit *hit, uint64_t key)
-{
-	return &hit->segment->addresses[spread(key, __builtin_ctz(ADDRESS_BUCKETS))];
-}
-
-static bool replace_key(uint64_t *slot, uint64_t from, uint64_t to)
-{
-	return LOAD(*slot) == from &&
-	       __atomic_compare_exchange_n(slot, &from, to, false, __ATOMIC_ACQ_REL,
-					   __ATOMIC_ACQUIRE);
-}
-
-void runtime_remember(struct hit *hit, uint64_t address, int64_t value)
-{
-	int64_t earlier;
-	runtime_recall(hit, address, &earlier);
-	uint64_t key = address_key(hit, address);
-	struct address_bucket *bucket = bucket_of(hit, key);
-	for (size_t i = 0; i < ADDRESSES_A_BUCKET; i++) {
-		if (replace_key(&bucket->keys[i], 0, key)) {
-			STORE(bucket->values[i], value);
-			return;
-		}
-	}
-	runtime_note_loss(hit, LOSS_ADDRESSES_FULL);
-}
-
-bool runtime_recall(struct hit *hit, uint64_t address, int64_t *ret)
-{
-	uint64_t key = address_key(hit, address);
-	struct address_bucket *bucket = bucket_of(hit, key);
-	for (size_t i = 0; i < ADDRESSES_A_BUCKET; i++) {
-		if (LOAD(bucket->keys[i]) != key)
-			continue;
-		*ret = LOAD(bucket->values[i]);
-		return replace_key(&bucket->keys[i], key, 0);
-	}
-	return false;
-}
-
-void runtime_forget_addresses(struct segment *segment, unsigned user)
-{
-	for (size_t i = 0; i < ADDRESS_BUCKETS; i++)
-		for (size_t k = 0; k < ADDRESSES_A_BUCKET; k++)
-			if (LOAD(segment->addresses[i].keys[k]) >> USER_SHIFT == user + 1)
-				STORE(segment->addresses[i].keys[k], 0);
 }

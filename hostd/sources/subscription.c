@@ -7,6 +7,13 @@ struct thread_coverage *subscription_coverage(const struct subscription *subscri
 	return thread_get_state(thread, subscription, sizeof(struct thread_coverage));
 }
 
+void saved_stack_clear(struct saved_stack *stack)
+{
+	free(stack->caller);
+	free(stack->callee);
+	*stack = (struct saved_stack){ 0 };
+}
+
 bool subscription_covers_all(const struct subscription *subscription)
 {
 	const struct ruleset *rules = &subscription->rules;

@@ -19,8 +19,12 @@ struct subscription {
 // A call stack that hostd/collect has stored, so that many events can refer to it.
 struct saved_stack {
 	uint32_t frame; // for an event's stamp; 0 if the collector's filter leaves the stack out
-	char *caller;	// with a filter, the function that made the call; the receiver frees it
+	// With a filter or with hook_calls, the function that made the call:
+	char *caller;
+	char *callee; // the outermost function that skip_frames has left out, or NULL
 };
+
+void saved_stack_clear(struct saved_stack *stack);
 
 // What hostd/collect does for sources. The commonest have wrappers in source.h, which explains
 // them.

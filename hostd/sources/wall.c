@@ -80,17 +80,11 @@ static void emit_pending(struct source *source, struct thread *thread, struct wa
 	own->asked_at = 0;
 }
 
-static void forget_stack(struct wall_thread *own)
-{
-	free(own->stack.caller);
-	own->stack = (struct saved_stack){ 0 };
-}
-
 // Returns whether the stack was saved. With `only_whole`, a truncated stack is not.
 static bool save_stack(struct source *source, struct wall_thread *own,
 		       const Wire__Snapshot *snapshot, bool only_whole)
 {
-	forget_stack(own);
+	saved_stack_clear(&own->stack);
 	struct unwound stack;
 	stack_unwind(&source->process->space, snapshot, &stack);
 	if (only_whole && !stack.is_whole)
@@ -210,8 +204,10 @@ static void close_thread(struct source *source, struct thread *thread)
 
 static void notify(struct source *source, const struct notice *notice)
 {
-	if (notice->kind == NOTICE_THREAD_GONE)
-		forget_stack(source_thread(source, notice->thread));
+	if (notice->kind != NOTICE_THREAD_GONE)
+		return;
+	struct wall_thread *own = source_thread(source, notice->thread);
+	saved_stack_clear(&own->stack);
 }
 
 const struct source_type wall_source = {

@@ -5,23 +5,6 @@
 
 #include "hostd/stacks/stack.h"
 
-#define UNKNOWN "[unknown]"
-
-// Returns the function's name at the address, or the library's name if it has no symbol there.
-static char *name_function(const struct space *space, uint64_t address)
-{
-	const struct region *region = space_find(space, address);
-	if (!region)
-		return xstrdup(UNKNOWN);
-	struct object *object = region->object;
-	pthread_mutex_lock(&object->lock);
-	const struct symbol *symbol =
-		symtab_at(object_symtab(object), &object->frames, address - region->bias);
-	char *name = symbol ? symbol_display_name(symbol, false) : xstrdup(path_base(object->path));
-	pthread_mutex_unlock(&object->lock);
-	return name;
-}
-
 static bool is_library(const Wire__StackFilter *filter, const struct region *region)
 {
 	return fnmatch(filter->libraries, path_base(region->object->path), FNM_EXTMATCH) == 0;
@@ -44,7 +27,7 @@ static bool is_inside(const struct space *space, const Wire__StackFilter *filter
 		return false;
 	if (is_loaded)
 		return is_library(filter, region);
-	cleanup_free char *name = name_function(space, address);
+	cleanup_free char *name = stack_name_function(space, address);
 	return fnmatch(filter->functions, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
@@ -60,14 +43,33 @@ enum filter_result filter_stack(const struct space *space, const Wire__StackFilt
 		return stack->is_whole ? FILTER_NO_CALL : FILTER_CANNOT_TELL;
 
 	if (outside == stack->count) {
-		*caller = xstrdup(UNKNOWN);
+		*caller = xstrdup(UNKNOWN_FUNCTION);
 	} else if (stack_is_in_runtime(space, stack->addresses[outside])) {
 		// A thread that the C library has started in the library is one of the library's
 		// own.
 		return FILTER_NO_CALL;
 	} else {
-		*caller = name_function(space, stack->addresses[outside]);
+		*caller = stack_name_function(space, stack->addresses[outside]);
 	}
 	stack_drop_inner(stack, outside - 1);
 	return FILTER_IN_CALL;
+}
+
+bool filter_skip_frames(const struct space *space, const Wire__StackFilter *skipped,
+			struct unwound *stack, char **outermost)
+{
+	size_t count = 0;
+	for (; count < stack->count; count++) {
+		const struct region *region = space_find(space, stack->addresses[count]);
+		cleanup_free char *name = stack_name_function(space, stack->addresses[count]);
+		bool is_in_library = region && is_library(skipped, region);
+		if (!is_in_library && fnmatch(skipped->functions, name, FNM_EXTMATCH) != 0)
+			break;
+		free(*outermost);
+		*outermost = take_ptr(name);
+	}
+	if (count == stack->count)
+		return false;
+	stack_drop_inner(stack, count);
+	return true;
 }

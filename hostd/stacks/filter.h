@@ -13,3 +13,8 @@ enum filter_result {
 // With FILTER_IN_CALL, *caller is the name of the calling function, for the receiver to free.
 enum filter_result filter_stack(const struct space *space, const Wire__StackFilter *filter,
 				struct unwound *stack, char **caller);
+// Removes the innermost frames that the patterns match, and sets *outermost, which must be NULL, to
+// the last one's function. If the stack has no other frames, it stays whole and the result is
+// false.
+bool filter_skip_frames(const struct space *space, const Wire__StackFilter *skipped,
+			struct unwound *stack, char **outermost);

@@ -1,7 +1,6 @@
 // Takes a thread's state, system call and stack from /proc and its memory, without stopping it.
 #include "hostd/stacks/proc_sample.h"
 
-#include "hostd/arch/arch.h"
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/resumed.h"
 #include "hostd/kernel/task.h"
@@ -34,30 +33,32 @@ const char *proc_state_name(char state)
 	}
 }
 
-// The line of /proc/PID/syscall begins with the call's number and its arguments.
-static const char *name_call_in(pid_t tid, const char *line)
+// The line has the call's number, its arguments unless that is -1, the stack pointer and the
+// program counter.
+bool proc_call_parse(const struct proc_text *text, struct proc_call *ret)
 {
 	char *rest;
-	long number = strtol(line, &rest, 10);
-	uint64_t arguments[4];
-	for (size_t i = 0; i < LENGTH(arguments); i++)
-		arguments[i] = strtoull(rest, &rest, 16);
-	return proc_call_name(resumed_call_number(tid, number, arguments));
+	*ret = (struct proc_call){ .number = strtol(text->syscall, &rest, 10) };
+	if (rest == text->syscall)
+		return false;
+	for (size_t i = 0; ret->number >= 0 && i < LENGTH(ret->arguments); i++)
+		ret->arguments[i] = (int64_t)strtoull(rest, &rest, 16);
+	ret->sp = strtoull(rest, &rest, 16);
+	ret->pc = strtoull(rest, &rest, 16);
+	return true;
 }
 
-// The line of /proc/PID/syscall ends with the stack pointer and the program counter. Returns NULL
-// if the line lacks them, as it does for a running thread.
-static Wire__Snapshot *copy_stack(pid_t tid, const char *line)
+static const char *name_call(pid_t tid, const struct proc_call *call)
 {
-	const char *pc = strrchr(line, ' ');
-	if (!pc)
-		return NULL;
-	const char *sp = memrchr(line, ' ', pc - line);
-	if (!sp)
-		return NULL;
+	const uint64_t *arguments = (const uint64_t *)call->arguments;
+	return proc_call_name(resumed_call_number(tid, call->number, arguments));
+}
+
+static Wire__Snapshot *copy_stack(pid_t tid, const struct proc_call *call)
+{
 	uint64_t registers[ARCH_DWARF_REGISTERS] = {
-		[ARCH_DWARF_SP] = strtoull(sp, NULL, 16),
-		[ARCH_DWARF_PC] = strtoull(pc, NULL, 16),
+		[ARCH_DWARF_SP] = call->sp,
+		[ARCH_DWARF_PC] = call->pc,
 	};
 	Wire__Snapshot *snapshot = memory_snapshot(tid, registers, 0);
 	snapshot->unknown = ~(UINT64_C(1) << ARCH_DWARF_SP | UINT64_C(1) << ARCH_DWARF_PC);
@@ -73,7 +74,9 @@ static bool has_stood_still(pid_t pid, pid_t tid, const struct proc_text *before
 struct proc_sample proc_sample_take(struct space *space, pid_t tid, const struct proc_text *text)
 {
 	pid_t pid = space->pid;
-	cleanup_message Wire__Snapshot *snapshot = copy_stack(tid, text->syscall);
+	struct proc_call call;
+	cleanup_message Wire__Snapshot *snapshot =
+		proc_call_parse(text, &call) ? copy_stack(tid, &call) : NULL;
 	struct task_stat stat;
 	if (!snapshot || !task_stat(pid, tid, &stat) || !has_stood_still(pid, tid, text))
 		return (struct proc_sample){
@@ -84,7 +87,7 @@ struct proc_sample proc_sample_take(struct space *space, pid_t tid, const struct
 	bool is_hooks_call = hook_frames_hold(space, snapshot->registers[ARCH_DWARF_PC]);
 	return (struct proc_sample){
 		.state = stat.state == 't' ? NULL : proc_state_name(stat.state),
-		.call = is_hooks_call ? "" : name_call_in(tid, text->syscall),
+		.call = is_hooks_call ? "" : name_call(tid, &call),
 		.snapshot = take_ptr(snapshot),
 	};
 }

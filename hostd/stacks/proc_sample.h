@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "hostd/arch/arch.h"
 #include "hostd/symbols/space.h"
 #include "protocol/frame.h"
 
@@ -14,6 +15,16 @@ struct proc_text {
 
 // Returns false, and sets errno, if the thread has gone or may not be looked into.
 bool proc_text_read(pid_t pid, pid_t tid, struct proc_text *ret);
+
+// Where a thread that does not run has entered the kernel.
+struct proc_call {
+	long number; // -1 if that was not by a system call, which leaves the arguments 0
+	int64_t arguments[ARCH_ARGUMENTS];
+	uint64_t sp, pc;
+};
+
+// Returns false for a thread that runs.
+bool proc_call_parse(const struct proc_text *text, struct proc_call *ret);
 
 struct proc_sample {
 	const char *state; // NULL in a tracer's stop

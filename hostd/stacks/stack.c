@@ -8,6 +8,33 @@ void stack_unwind(struct space *space, const Wire__Snapshot *snapshot, struct un
 		unwind(space, snapshot, ret);
 }
 
+Wire__Snapshot stack_return_to(const Wire__Snapshot *snapshot, uint64_t return_address,
+			       uint64_t registers[ARCH_DWARF_REGISTERS])
+{
+	memcpy(registers, snapshot->registers, ARCH_DWARF_REGISTERS * sizeof(*registers));
+	uint64_t sp = arch_sp_after_return(registers[ARCH_DWARF_SP]);
+	size_t popped = MIN(sp - registers[ARCH_DWARF_SP], snapshot->stack.len);
+	registers[ARCH_DWARF_SP] = sp;
+	registers[ARCH_DWARF_PC] = return_address - 1; // which is within the call
+	return *BODY(Snapshot, snapshot, .registers = registers,
+		     .n_registers = ARCH_DWARF_REGISTERS,
+		     .stack = { snapshot->stack.len - popped, snapshot->stack.data + popped });
+}
+
+char *stack_name_function(const struct space *space, uint64_t address)
+{
+	const struct region *region = space_find(space, address);
+	if (!region)
+		return xstrdup(UNKNOWN_FUNCTION);
+	struct object *object = region->object;
+	pthread_mutex_lock(&object->lock);
+	const struct symbol *symbol =
+		symtab_at(object_symtab(object), &object->frames, address - region->bias);
+	char *name = symbol ? symbol_display_name(symbol, false) : xstrdup(path_base(object->path));
+	pthread_mutex_unlock(&object->lock);
+	return name;
+}
+
 void stack_drop_inner(struct unwound *stack, size_t count)
 {
 	stack->count -= count;

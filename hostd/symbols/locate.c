@@ -41,7 +41,7 @@ void sites_clear(struct sites *sites)
 }
 
 // Returns the new site, or NULL if the address has just been added, as for another name of the same
-// function. drop_repeats finds the rest.
+// function. sites_sort_unique finds the rest.
 static Wire__Site *add_site(struct sites *sites, const struct region *region, uint64_t address,
 			    bool unaligned)
 {
@@ -224,8 +224,7 @@ static int compare_sites(const void *a, const void *b)
 	return COMPARE((*(Wire__Site *const *)a)->address, (*(Wire__Site *const *)b)->address);
 }
 
-// Leaves the sites sorted by address.
-static void drop_repeats(struct sites *sites)
+void sites_sort_unique(struct sites *sites)
 {
 	array_sort(sites->items, sites->count, sizeof(Wire__Site *), compare_sites);
 	size_t kept = 0;
@@ -248,7 +247,7 @@ static struct error *search(const struct space *space, const struct query *query
 		err = search_objects(space, query, true, ret);
 	if (!err && wants_more(query, ret))
 		ret->may_change = true;
-	drop_repeats(ret);
+	sites_sort_unique(ret);
 
 	if (!err && ret->count > MOST_SITES)
 		return error_new("%s is in more than the limit of %d places", query->function,

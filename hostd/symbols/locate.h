@@ -10,6 +10,8 @@ struct sites {
 	bool may_change; // libraries that come or go could change the answer
 };
 
+// Sorts them by address, and keeps one for each.
+void sites_sort_unique(struct sites *sites);
 void sites_clear(struct sites *sites);
 #define cleanup_sites __attribute__((cleanup(sites_clear)))
 

@@ -13,6 +13,15 @@
 
 #define DELETED " (deleted)"
 
+enum {
+	MOST_KEPT_NAMES = 10000
+};
+
+struct kept_name {
+	UT_hash_handle hh;
+	char text[];
+};
+
 static bool is_mapped_file(int fd, const struct stat *status, const struct mapping *mapping)
 {
 	// An overlay can show another inode than the one that is mapped.
@@ -74,6 +83,7 @@ bool object_find_debug(struct objects *objects, struct object *object, pid_t tid
 	}
 	object->debug = found;
 	object->has_symtab = false;
+	object->has_variables = false;
 	object->has_lines = false;
 	lines_clear(&object->lines);
 	object->version++;
@@ -152,6 +162,8 @@ static void object_free(struct object *object)
 {
 	lines_clear(&object->lines);
 	free(object->symtab.items);
+	free(object->variables.items);
+	hash_free(object->kept_names, free);
 	elf_end(object->elf);
 	elf_end(object->debug);
 	elf_end(object->mini);
@@ -182,6 +194,28 @@ const struct symtab *object_symtab(struct object *object)
 	}
 	object->has_symtab = true;
 	return &object->symtab;
+}
+
+const struct symtab *object_variables(struct object *object)
+{
+	if (!object->has_variables)
+		symtab_load_variables(&object->variables, object->elf, object->debug);
+	object->has_variables = true;
+	return &object->variables;
+}
+
+const char *object_keep_name(struct object *object, const char *name)
+{
+	struct kept_name *kept;
+	HASH_FIND_STR(object->kept_names, name, kept);
+	if (kept)
+		return kept->text;
+	if (HASH_COUNT(object->kept_names) == MOST_KEPT_NAMES)
+		return "[others]";
+	kept = xcalloc(1, sizeof(*kept) + strlen(name) + 1);
+	memcpy(kept->text, name, strlen(name) + 1);
+	HASH_ADD_STR(object->kept_names, text, kept);
+	return kept->text;
 }
 
 const struct lines *object_lines(struct object *object)

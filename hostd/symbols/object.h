@@ -17,9 +17,10 @@ struct object {
 	// libelf and libdw are not thread-safe: hold this to use elf, debug or any field below.
 	pthread_mutex_t lock;
 	bool is_arena; // it stands for the code of in-process hooks
-	bool has_symtab, has_lines;
-	struct symtab symtab;
-	Elf *mini; // MiniDebugInfo, unpacked into mini_bytes
+	bool has_symtab, has_variables, has_lines;
+	struct symtab symtab, variables;
+	struct kept_name *kept_names; // only the agent's main thread uses this
+	Elf *mini;		      // MiniDebugInfo, unpacked into mini_bytes
 	void *mini_bytes;
 	struct listed_names *listed; // for the kernel and generated code, which have no file
 	struct lines lines;
@@ -44,8 +45,12 @@ struct object *objects_kernel(struct objects *objects);
 struct object *objects_arenas(struct objects *objects);
 void objects_take_warnings(struct objects *objects, struct strings *ret);
 
-// Call these three with the object's lock held.
+// Returns a copy of the name that lasts as long as the object. Equal names share one.
+const char *object_keep_name(struct object *object, const char *name);
+
+// Call these four with the object's lock held.
 const struct symtab *object_symtab(struct object *object);
+const struct symtab *object_variables(struct object *object);
 const struct lines *object_lines(struct object *object);
 // Looks for separate debug information, also under that thread's root. Returns whether the object
 // now has any.

@@ -17,15 +17,21 @@ static int rank_alias(const char *name, bool is_local)
 	return obscurity << 16 | (int)strnlen(name, 4096);
 }
 
-static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+// These have a bit for each type of symbol.
+enum symbol_types {
+	FUNCTIONS = 1 << STT_FUNC | 1 << STT_GNU_IFUNC,
+	VARIABLES = 1 << STT_OBJECT,
+};
+
+static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
+			 enum symbol_types types)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym entry;
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
 		int type = GELF_ST_TYPE(entry.st_info);
 		const char *name = elf_strptr(elf, header->sh_link, entry.st_name);
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_shndx == SHN_UNDEF ||
-		    !name || !*name)
+		if (!(types & 1 << type) || entry.st_shndx == SHN_UNDEF || !name || !*name)
 			continue;
 		bool is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL;
 		array_push(table->items, table->count,
@@ -37,13 +43,13 @@ static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const
 	}
 }
 
-static bool load_kind(struct symtab *table, Elf *elf, GElf_Word kind)
+static bool load_kind(struct symtab *table, Elf *elf, GElf_Word kind, enum symbol_types types)
 {
 	GElf_Shdr header;
 	for (Elf_Scn *section = elf_nextscn(elf, NULL); section;
 	     section = elf_nextscn(elf, section))
 		if (gelf_getshdr(section, &header) && header.sh_type == kind)
-			load_section(table, elf, section, &header);
+			load_section(table, elf, section, &header, types);
 	return table->count;
 }
 
@@ -67,14 +73,25 @@ void symtab_sort(struct symtab *table)
 	array_sort(table->items, table->count, sizeof(*table->items), compare_symbols);
 }
 
-void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini)
+static void load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini, enum symbol_types types)
 {
 	table->count = 0;
-	if (!load_kind(table, elf, SHT_SYMTAB) && !load_kind(table, debug, SHT_SYMTAB)) {
-		load_kind(table, elf, SHT_DYNSYM);
-		load_kind(table, mini, SHT_SYMTAB);
+	if (!load_kind(table, elf, SHT_SYMTAB, types) &&
+	    !load_kind(table, debug, SHT_SYMTAB, types)) {
+		load_kind(table, elf, SHT_DYNSYM, types);
+		load_kind(table, mini, SHT_SYMTAB, types);
 	}
 	symtab_sort(table);
+}
+
+void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini)
+{
+	load(table, elf, debug, mini, FUNCTIONS);
+}
+
+void symtab_load_variables(struct symtab *table, Elf *elf, Elf *debug)
+{
+	load(table, elf, debug, NULL, VARIABLES);
 }
 
 const struct symbol *symtab_at(const struct symtab *table, const struct ehframe *frames,

@@ -20,6 +20,8 @@ struct symtab {
 
 // Any of the files may be NULL.
 void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini);
+// Loads the variables in place of the functions.
+void symtab_load_variables(struct symtab *table, Elf *elf, Elf *debug);
 void symtab_sort(struct symtab *table);
 // Returns the function that holds an address, or NULL: never one that merely lies before it.
 const struct symbol *symtab_at(const struct symtab *table, const struct ehframe *frames,

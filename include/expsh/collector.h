@@ -59,7 +59,11 @@ enum expsh_aggregate {
 	EXPSH_GAUGE,
 };
 
-/* One value of a record. A field in "ns", "us" or "ms" is shown in seconds. */
+/* One value of a record. A field in "ns", "us" or "ms" is shown in seconds.
+ *
+ * The agent translates the keys of two units. A text in the unit "address" that reads like 0x4010a0
+ * becomes the name of the variable or function there, if it has one. A number in the unit "thread"
+ * is given as a tid, and becomes that thread's number, or -1. */
 struct expsh_field {
 	const char *name;
 	const char *unit;
@@ -78,6 +82,7 @@ enum expsh_kind {
 	EXPSH_READINGS,	    /* named numbers over time */
 	EXPSH_LINES,	    /* lines of text, and perhaps readings that were found in them */
 	EXPSH_AGGREGATIONS, /* records that hold a probe's counts, sums and histograms */
+	EXPSH_HEAP,	    /* records of allocations; -v timeline shows its readings */
 };
 
 /* What a field means. Except for NONE and KEY, at most one field has each role. */
@@ -112,6 +117,23 @@ enum expsh_role {
 	EXPSH_ROLE_SUM,
 	EXPSH_ROLE_MIN,
 	EXPSH_ROLE_MAX,
+
+	/* EXPSH_HEAP needs these, and a weight for its allocations. */
+	EXPSH_ROLE_ALLOCATED_BYTES,
+	EXPSH_ROLE_LIVE_BYTES,
+	EXPSH_ROLE_LIVE_BLOCKS,
+
+	/* For messages between ranks; the five go together. In a view by the peer, a record counts
+	 * once for each of its partners, and there its bytes are its message bytes. */
+	EXPSH_ROLE_PEER,     /* a number key: the partner if there is only one, or else -1 */
+	EXPSH_ROLE_PARTNERS, /* a text key: ranks, as in "3,8:15,20:60:4", where 4 is a step */
+	EXPSH_ROLE_BYTES,
+	EXPSH_ROLE_MESSAGE_BYTES, /* what each of the partners gets */
+	EXPSH_ROLE_MESSAGES,	  /* likewise */
+
+	/* A text key that says what is counted. Views do not add up across its values: they show
+	 * the first that the parameter of the same name lists, unless a condition chooses. */
+	EXPSH_ROLE_QUANTITY,
 };
 
 struct expsh_field_role {
@@ -124,7 +146,10 @@ struct expsh_view {
 	const char *name;
 	const char *summary;
 	/* What a row stands for unless -v says otherwise, as "threads,KEY". With "~KEY", rows are
-	 * not split by that key, but show its most common value. */
+	 * not split by that key, but show its most common value.
+	 *
+	 * A semicolon may follow, and then the figures to show, as "ranks;calls,mean=bytes/calls".
+	 * Rows in which all of the fields that are listed are 0 are left out. */
 	const char *modifier;
 	const char *order; /* the field that orders the rows, and whose shares are shown */
 };
@@ -132,6 +157,15 @@ struct expsh_view {
 union expsh_value {
 	int64_t i;
 	const char *s; /* copied by emit */
+};
+
+/* The time, thread and place in the code of a record. */
+struct expsh_origin {
+	int64_t time;		/* may be changed to any that has passed */
+	uint32_t thread, frame; /* the agent's own numbers; a frame of 0 is no place */
+	/* Unless this is 0, the function at this address is added as the innermost frame. */
+	uint64_t callee;
+	const char *callee_name; /* NULL, or what to call that frame */
 };
 
 /* Something that has happened. It is valid until the callback returns. Each comment below names
@@ -201,6 +235,17 @@ struct expsh_event {
 	/* System calls, after watch_metadata. */
 	int64_t offset; /* in the file, or -1; for several calls, rounded down to a power of two */
 	const char *access; /* "sequential", "random" or "" */
+
+	/* All events: where emit puts their records. It may be kept, for emit_at. */
+	const struct expsh_origin *origin;
+
+	/* Hooks of hook_calls also set `caller_name`, which is "" if skip_frames matches the whole
+	 * stack. For a system call, `name` is the outermost function that it matches. */
+	int32_t is_nested; /* on_open_call: the call is within one of a lower level */
+
+	/* on_count, where `name` is the event and `count` how often it happened. `samples` is 0 for
+	 * what no sample stands for. */
+	int64_t samples;
 };
 
 /* The scopes of the agent's function `every`. */
@@ -210,6 +255,12 @@ struct expsh_event {
 /* For hook_function and struct expsh_hook. */
 #define EXPSH_WITH_RETURN 1
 #define EXPSH_WITH_STACK 2
+/* For struct expsh_calls. */
+#define EXPSH_ALL_THREADS 4 /* also those that the user has not chosen */
+/* The program may call functions, and reads memory without the kernel's check. A mistake in it can
+ * crash the application, so the user of such a plugin is warned. */
+#define EXPSH_TRUSTED 8
+#define EXPSH_OPTIONAL 16 /* views need not say so if a place cannot be hooked */
 
 /* For copy_memory. */
 #define EXPSH_RESULT (-1) /* in place of an argument's index */
@@ -235,30 +286,82 @@ struct expsh_hook {
 #define EXPSH_MAX_STRING 255
 #define EXPSH_MAX_HOOKS 256
 
+/* For hook_calls: functions of a library's interface, in whichever files define them, now or later.
+ * Such hooks need a program, and jumps in the process. Their records are kept at the caller.
+ *
+ * A list has globs with blanks between them, or is NULL. Symbols are spelled as in the file. */
+struct expsh_calls {
+	size_t size;	       /* sizeof(struct expsh_calls) */
+	const char *functions; /* a list of symbols */
+	const char *except;    /* a list of symbols to leave out */
+	const char *beside;    /* NULL, or a symbol that the same file must define */
+	const char *not_in;    /* a list of files to leave out */
+	/* Without `functions`, the hook is on the instructions that make this system call. With
+	 * them, it is on the functions that they call and that have such an instruction. */
+	const char *system_call;
+	/* From 1 to EXPSH_LEVELS: a call is ignored while its thread is within one of the same or a
+	 * higher level, and a function belongs to the first such hook that names it. With 0, every
+	 * entry counts, and there are no returns. */
+	int level;
+	int flags;
+	const char *absence; /* NULL, or a warning for a process that has none of the functions */
+};
+
+#define EXPSH_LEVELS 3
+
 /* A hook's program is a list of steps. The agent compiles it, and it runs within the process where
  * that is possible, in nanoseconds. Only its results come to the collector.
  *
  * Steps have expressions of 64-bit integers, as in a breakpoint's condition. Their variables are
  * arg0 to arg5, which a return still has from its entry; retval and duration, at a return; ucaller,
  * timestamp, pid, tid, thread and rank; and any self->NAME, which each thread has for itself in all
- * of the collector's programs, and which begins as 0. A division by zero ends the clause. */
+ * of the collector's programs, and which begins as 0. A division by zero ends the clause.
+ *
+ * With hook_calls there are also: arg6 to arg11, at an entry; function, which is its address;
+ * nested, which is 1 within a call of a lower level; chosen, which is 1 in the threads that the
+ * user has chosen; int_at(ADDRESS) and long_at(ADDRESS), which are 0 where nothing can be read; and
+ * counter(N), which adds N to a number that all threads share, and gives the sum. */
 enum expsh_verb {
 	/* These begin a clause. Its steps are taken unless `value` is given and is 0. */
 	EXPSH_AT_ENTRY,
 	EXPSH_AT_RETURN,
-	EXPSH_SET,    /* `variable` to `value` */
-	EXPSH_ADD_UP, /* `value`, by the keys and the bucket; the totals come to on_sums */
+	EXPSH_SET, /* `variable`, which may also be ucaller, to `value` */
+	/* Adds up `value`, by the keys and the bucket; the totals come to on_sums. The sum of
+	 * `variable`, if given, comes as `bytes`. */
+	EXPSH_ADD_UP,
 	EXPSH_REPORT, /* this hit to on_entry or on_return, with its keys, value, stack and copies
 		       */
 	/* Ends the clause, but for about one hit in each settings[0] of the weight `value`. Sets
-	 * `variable`, if given, to the weight that this hit stands for. With 1, all is exact. */
+	 * `variable`, if given, to the weight that this hit stands for. A hit that weighs
+	 * settings[0] or more stands for itself. With 1, all is exact. */
 	EXPSH_SAMPLE,
-	/* The process has one table for all threads, with room for about 100,000 addresses. */
-	EXPSH_REMEMBER, /* `value` under the address keys[0] */
+	/* Puts `value` under the address keys[0], in a table that all threads share. Sets
+	 * `variable`, if given, to the value that was there, or 0. Ends the clause if there is no
+	 * room. An address may be any number of 56 bits. */
+	EXPSH_REMEMBER,
 	/* Takes that address out of the table, and sets `variable`, if given, to its value. Ends
 	 * the clause if the address was not there. */
 	EXPSH_RECALL,
+	EXPSH_LOOK_UP, /* the same, but the address stays */
+	EXPSH_IF,      /* ends the clause if `value` is 0 */
+	EXPSH_DONE,    /* leaves out the rest of the clause, and all later ones */
+	/* Takes the rest of the clause `value` times, with `variable` counting from 0. What would
+	 * end the clause ends one round. A hit may take EXPSH_MAX_ROUNDS in all. */
+	EXPSH_REPEAT,
+	/* With EXPSH_TRUSTED: calls the application's function of the name `value`, and sets
+	 * `variable`, if given, to its result. The keys are up to six arguments; one like
+	 * "&self->size" points to a variable. Ends the clause if there is no such function. No hook
+	 * counts what the function does. */
+	EXPSH_CALL,
+	/* A clause of its own, for a hook with a level: asks for on_open_call. The keys must be
+	 * plain variables. `duration` is then only the time that has not come that way. On a system
+	 * call, it also asks for on_sample, about once a time slice, for each thread that waits in
+	 * that system call but in no hooked call. After those, each thread has an on_timer, whose
+	 * `duration` is the time that has been accounted for since the last. */
+	EXPSH_WHILE_OPEN,
 };
+
+#define EXPSH_MAX_ROUNDS 4000000
 
 /* The buckets of DTrace's quantize, lquantize and llquantize. `settings` has their arguments. */
 enum expsh_scale {
@@ -306,6 +409,7 @@ struct expsh_metric {
 	int is_counter; /* it only grows, and its readings are rates per second */
 };
 
+#define EXPSH_MAX_COUNTERS 8
 #define EXPSH_MAX_METRICS 20000
 #define EXPSH_MAX_LINE 4096
 
@@ -374,7 +478,7 @@ struct expsh_agent {
 	/* Returns 0, or bits that say who could not keep up when the current event was sent. */
 	int (*backlog)(struct expsh_run *run);
 
-	/* For the kinds EXPSH_READINGS and EXPSH_LINES.
+	/* For the kinds EXPSH_READINGS, EXPSH_LINES and EXPSH_HEAP.
 	 * Returns a number for emit_reading, or -1 past EXPSH_MAX_METRICS. Call it once for each
 	 * instance of a metric. */
 	int (*add_metric)(struct expsh_run *run, const struct expsh_metric *metric);
@@ -411,6 +515,20 @@ struct expsh_agent {
 	/* From start, after watch_io: also asks for calls such as stat and unlink, and for the
 	 * place in the file of each read and write. */
 	int (*watch_metadata)(struct expsh_run *run);
+
+	/* From start: adds a hook, to which hook_program must then give a program. */
+	int (*hook_calls)(struct expsh_run *run, const struct expsh_calls *calls);
+	/* From start: leaves out the innermost frames of the stacks of hook_calls, as long as they
+	 * are in one of these libraries or functions. Patterns are as for only_calls_into. */
+	int (*skip_frames)(struct expsh_run *run, const char *libraries, const char *functions);
+	/* Like emit, with an origin that was copied from any event of this run. */
+	int (*emit_at)(struct expsh_run *run, const struct expsh_origin *origin,
+		       const union expsh_value *values);
+	/* From start, up to EXPSH_MAX_COUNTERS times: asks for on_count, with samples of the event
+	 * that "perf list" calls so. They come `hertz` times for each second of a thread's CPU
+	 * time, or once in `period` events if that is not 0. The collector must have counts_events.
+	 */
+	int (*count_event)(struct expsh_run *run, const char *name, double hertz, int64_t period);
 };
 
 /* One collector at work on one process, or on one host. A change of parameters ends the run and
@@ -492,6 +610,17 @@ struct expsh_collector {
 	/* What one thread has added up at one function since the last time, about once a time
 	 * slice. Its `cpu_time` is what those hits have cost. */
 	int (*on_sums)(struct expsh_run *run, const struct expsh_event *event);
+
+	/* A call that has not returned has gone on for `duration` more. It comes about once a time
+	 * slice, for calls that are over 2 ms old. */
+	int (*on_open_call)(struct expsh_run *run, const struct expsh_event *event);
+	/* With hooks: the process has called exec. The hooks' table and variables start over. */
+	int (*on_exec)(struct expsh_run *run, const struct expsh_event *event);
+	/* `id` is the counter: they are numbered from 0, in the order of asking. */
+	int (*on_count)(struct expsh_run *run, const struct expsh_event *event);
+	/* It uses count_event, for which hosts are sent the tables of processors' events. */
+	int counts_events;
+	const char *alias; /* NULL, or another name by which a built-in collector is attached */
 };
 
 #ifdef __cplusplus

@@ -1,10 +1,12 @@
 # Builds the test programs into $(OUT). They are never built with sanitizers, which use ptrace.
 FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls \
 	-I../../include
-PLAIN = $(filter-out library ranks hinder faults,$(basename $(wildcard *.c)))
+PLAIN = $(filter-out library ranks traffic chatter regions hinder faults,$(basename $(wildcard *.c)))
 VARIANTS = split-nopie tricky-nopie split-static split-stripped split-lld library.so shapes leaves \
 	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax \
-	ranks.openmpi ranks.mpich hinder.so faults.so
+	ranks.openmpi ranks.mpich hinder.so faults.so traffic.openmpi traffic.mpich \
+	chatter.openmpi bindings.openmpi bindings.mpich regions.gcc regions.clang contends-static \
+	heap heap-static heap-jemalloc heap-tcmalloc heap-jemalloc-static heap-tcmalloc-static
 
 all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 
@@ -26,6 +28,26 @@ $(OUT)/%.so: %.c
 	$(CC) $(FLAGS) -shared -fPIC -o $@ $<
 $(OUT)/ranks.%: ranks.c program.h
 	mpicc.$* $(FLAGS) -o $@ $<
+$(OUT)/traffic.%: traffic.c program.h
+	mpicc.$* $(FLAGS) -o $@ $<
+$(OUT)/chatter.%: chatter.c program.h
+	mpicc.$* $(FLAGS) -o $@ $<
+$(OUT)/bindings.%: bindings.F90
+	mkdir -p $@.modules
+	mpifort.$* -O1 -g -w -fno-inline -ffree-line-length-none -fallow-argument-mismatch \
+		-J $@.modules -o $@ $<
+$(OUT)/regions.%: regions.c program.h
+	$* $(FLAGS) -fopenmp -o $@ $<
+$(OUT)/heap-static: heap.cpp
+	$(CXX) $(FLAGS) -static -o $@ $<
+$(OUT)/heap-jemalloc: heap.cpp
+	$(CXX) $(FLAGS) -o $@ $< -ljemalloc
+$(OUT)/heap-tcmalloc: heap.cpp
+	$(CXX) $(FLAGS) -o $@ $< -ltcmalloc_minimal
+$(OUT)/heap-jemalloc-static: heap.cpp
+	$(CXX) $(FLAGS) -o $@ $< -l:libjemalloc_pic.a
+$(OUT)/heap-tcmalloc-static: heap.cpp
+	$(CXX) $(FLAGS) -o $@ $< -l:libtcmalloc_minimal.a
 $(OUT)/%: %.cpp
 	$(CXX) $(FLAGS) -o $@ $<
 $(OUT)/%-dwarf4: %.c program.h

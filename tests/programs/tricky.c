@@ -21,7 +21,7 @@ long tricky_value = 12345;
 long keeps_all(long flags), tricky_plain(void), fills_red_zone(long value), tricky_relative(void);
 long tricky_branch(long value), tricky_data(long value), tricky_loop(long turns),
 	tricky_several(long);
-long tricky_patched(void), tricky_tail(long value);
+long tricky_patched(void), tricky_tail(long value), tricky_calls(void);
 
 // clang-format off
 __asm__(".text\n"
@@ -48,6 +48,10 @@ __asm__(".text\n"
 	FUNCTION(tricky_loop, "1: sub $1, %rdi; nopl 1(%rax,%rax); jg 1b; mov %rdi, %rax; ret")
 	FUNCTION(tricky_tail, "add $1, %rdi; jmp tricky_several")
 	FUNCTION(tricky_patched, "mov $1, %eax; ret")
+	// The second has no room for a jump but over its call. It gives that call's return address.
+	FUNCTION(before_calls, ".rept 31; mov $1, %eax; .endr; mov (%rsp), %rax; ret")
+	FUNCTION(tricky_calls, "push %rbx; call before_calls\n"
+			       ".rept 26; mov $1, %edx; .endr; pop %rbx; ret")
 	FUNCTION(after_them, "ret"));
 // clang-format on
 
@@ -86,6 +90,7 @@ static void call_all(long i)
 	CHECK(tricky_tail(i) == i + 2);
 	CHECK(tricky_data(i % 4) == (uint8_t) "\xc3\x06\xc3\xe9"[i % 4]);
 	CHECK(tricky_loop(5) == 0);
+	CHECK(tricky_calls() == (long)tricky_calls + 6);
 	CHECK(tricky_patched() == patched_result);
 	const long expected[] = { 12345, i * 3, i ^ 5, i + 12345, i << 4, -i };
 	CHECK(tricky_table(i) == expected[i % 6]);

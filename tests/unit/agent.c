@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "hostd/arch/arch.h"
+#include "hostd/kernel/counters.h"
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/task.h"
 #include "tests/unit/unit.h"
@@ -94,7 +95,26 @@ TEST(emulated_prologues)
 	assert_false(arch_can_step((const uint8_t[8]){ 0x0f, 0x05 }));
 }
 
-GROUP(agent_tests, cmocka_unit_test(a_threads_name_cannot_shift_its_fields),
+TEST(counts_are_scaled_only_within_one_kind_of_core)
+{
+	struct counter_estimate shared =
+		counters_estimate(&(struct counter_reading){ 300, 100, 25 }, 1);
+	assert_int_equal(shared.count, 1200);
+	assert_int_equal(shared.scaled_for, 75);
+
+	struct counter_estimate never =
+		counters_estimate(&(struct counter_reading){ 0, 100, 0 }, 1);
+	assert_int_equal(never.count, 0);
+	assert_int_equal(never.uncounted, 100);
+
+	const struct counter_reading kinds[] = { { 300, 100, 25 }, { 50, 100, 60 } };
+	struct counter_estimate hybrid = counters_estimate(kinds, LENGTH(kinds));
+	assert_int_equal(hybrid.count, 350);
+	assert_int_equal(hybrid.uncounted, 15);
+}
+
+GROUP(agent_tests, cmocka_unit_test(counts_are_scaled_only_within_one_kind_of_core),
+      cmocka_unit_test(a_threads_name_cannot_shift_its_fields),
       cmocka_unit_test(mappings_with_any_path),
       cmocka_unit_test(emulated_moves_do_what_the_processor_does),
       cmocka_unit_test(emulated_prologues))

@@ -1,5 +1,6 @@
 // Id sets, selections, durations and frames.
 #include "base/clock.h"
+#include "base/ranklist.h"
 #include "base/selection.h"
 #include "protocol/frame.h"
 #include "tests/unit/unit.h"
@@ -76,5 +77,40 @@ TEST(frames_survive_any_cutting)
 	assert_refused(frame_unpack(&received, &(Wire__Message *){ NULL }), "limit");
 }
 
-GROUP(base_tests, cmocka_unit_test(an_idset_is_a_bitmap), cmocka_unit_test(a_bad_item_adds_nothing),
+static void check_ranks_come_back(struct ranklist *ranks)
+{
+	cleanup_strings struct strings texts = { 0 };
+	ranklist_format(ranks, &texts);
+	cleanup_ranklist struct ranklist parsed = { 0 };
+	array_each(text, texts.items, texts.count) {
+		assert_true(strlen(*text) <= RANKLIST_LONGEST_TEXT);
+		assert_true(ranklist_parse(*text, &parsed));
+	}
+	assert_int_equal(parsed.count, ranks->count);
+	for (size_t i = 0; i < MIN(ranks->count, parsed.count); i++)
+		assert_int_equal(parsed.items[i], ranks->items[i]);
+}
+
+TEST(a_list_of_ranks_comes_back_from_its_texts)
+{
+	for (int round = 0; round < 200; round++) {
+		cleanup_ranklist struct ranklist ranks = { 0 };
+		size_t count = below(round % 10 ? 30 : 5000);
+		size_t step = 1 + below(4);
+		for (int32_t rank = (int32_t)below(3); ranks.count < count;) {
+			array_push(ranks.items, ranks.count, rank);
+			rank += (int32_t)(below(3) ? step : 1 + below(9));
+		}
+		check_ranks_come_back(&ranks);
+	}
+	static const char *const wrong[] = { "",      "unknown", "1,",		"5:2",
+					     "1:9:0", "1:2:3:4", "0:2147483647" };
+	array_each(text, wrong, LENGTH(wrong)) {
+		cleanup_ranklist struct ranklist ranks = { 0 };
+		assert_false(ranklist_parse(*text, &ranks));
+	}
+}
+
+GROUP(base_tests, cmocka_unit_test(a_list_of_ranks_comes_back_from_its_texts),
+      cmocka_unit_test(an_idset_is_a_bitmap), cmocka_unit_test(a_bad_item_adds_nothing),
       cmocka_unit_test(durations), cmocka_unit_test(frames_survive_any_cutting))

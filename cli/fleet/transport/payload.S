@@ -2,6 +2,10 @@
 	.section .rodata
 	.globl payload_agent, payload_agent_end, payload_agent_hash, payload_script
 	.globl payload_worker, payload_worker_end
+	.globl payload_encoder, payload_encoder_end
+payload_encoder:
+	.incbin "hostd/encoder/payload"
+payload_encoder_end:
 payload_worker:
 	.incbin "hostd/worker/payload"
 payload_worker_end:

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "cli/views/figures.h"
 #include "cli/views/grouping.h"
+#include "cli/views/listed_figures.h"
 #include "cli/views/thread_set.h"
 #include "cli/views/view.h"
 
@@ -167,7 +168,10 @@ static void fill(const struct profile *profile, struct result *result, struct ta
 	bool with_inclusive = profile->figures.wants_inclusive || can_have_callees;
 	if (grouping->steps || grouping->singly)
 		table_add_columns(table, "@time");
-	figures_add_columns(profile, with_inclusive ? FIGURES_BOTH : FIGURES_OWN, result, table);
+	// A view that leaves out mere callers has no use for a column of inclusive figures.
+	bool shows_inclusive = with_inclusive && !query->needed_fields;
+	figures_add_columns(profile, shows_inclusive ? FIGURES_BOTH : FIGURES_OWN, result, table);
+	listed_figures_add_columns(profile, result, table);
 	rows_add_name_columns(query, table);
 
 	size_t shown = MIN(count_notable(profile, result), profile->display.limit ?: SIZE_MAX);
@@ -175,6 +179,7 @@ static void fill(const struct profile *profile, struct result *result, struct ta
 	for (size_t i = 0; i < shown && !*query->cancelled; i++) {
 		const struct group *group = result->groups[i];
 		json_t *row = rows_make(query, result, group, with_inclusive);
+		listed_figures_set(row, profile, group->values);
 		if (grouping->across)
 			add_spread(row, query, group->spread);
 		if (profile->display.is_for_people && grouping->code == CODE_STATEMENT)

@@ -70,6 +70,19 @@ uint64_t arch_trampoline_depth(size_t distance)
 	return distance ? RED_ZONE : 0;
 }
 
+// The callee returns to the call's own place, so no return address ever points to a trampoline.
+// Returns where the jump is.
+static size_t put_call(struct output *output, const struct instruction *call)
+{
+	static const uint8_t push_word_after_jump[] = { 0xff, 0x35, ARCH_JUMP_LENGTH, 0, 0, 0 };
+	put(output, push_word_after_jump, sizeof(push_word_after_jump));
+	size_t jump_at = output->size;
+	put_byte(output, JUMP);
+	put_distance(output, call->target);
+	put(output, &(uint64_t){ instruction_end(call) }, sizeof(uint64_t));
+	return jump_at;
+}
+
 // Returns false for an instruction that cannot be moved.
 static bool put_copy(struct output *output, const struct instruction *instruction,
 		     const uint8_t *bytes)
@@ -104,6 +117,7 @@ bool arch_assemble_trampoline(const struct detour *detour, uint32_t points, uint
 {
 	struct output output = { .code = ret->code, .address = address };
 	ret->starts = 0;
+	ret->pushed_at = 0;
 	if (detour->length > DETOUR_BYTES)
 		return false;
 	size_t offset = 0;
@@ -119,20 +133,25 @@ bool arch_assemble_trampoline(const struct detour *detour, uint32_t points, uint
 		if (points & 1U << offset)
 			put_hook(&output, instruction.address, entry);
 		ret->copy_at[offset] = output.size;
-		if (!put_copy(&output, &instruction, bytes))
-			return false;
 		offset += instruction.length;
-		flows_on = !instruction_ends_flow(&instruction);
+		if (instruction.kind == INSTRUCTION_CALL && instruction.target &&
+		    offset == detour->length)
+			ret->pushed_at = put_call(&output, &instruction);
+		else if (!put_copy(&output, &instruction, bytes))
+			return false;
+		flows_on = !ret->pushed_at && !instruction_ends_flow(&instruction);
 	}
-	bool has_every_point = !(points & ~ret->starts);
 	if (flows_on) {
 		ret->starts |= 1U << offset;
 		ret->hook_at[offset] = output.size;
+		if (points & 1U << offset)
+			put_hook(&output, detour->address + offset, entry);
 		ret->copy_at[offset] = output.size;
 		put_byte(&output, JUMP);
 		put_distance(&output, detour->address + offset);
 	}
 	ret->size = output.size;
+	bool has_every_point = !(points & ~ret->starts);
 	return has_every_point && !output.is_out_of_reach;
 }
 

@@ -47,6 +47,9 @@ struct error *mappings_find_room(struct hooked_code *code, uint64_t near, struct
 void patches_find_planted(struct hooked_code *code);
 // Returns the jump whose detour holds the address, or NULL.
 struct jump *patches_find(const struct hooked_code *code, uint64_t address);
+// The same for a point, given the detour that patches_want is to get for it.
+struct jump *patches_find_for_point(const struct hooked_code *code, uint64_t address,
+				    const struct detour *detour);
 // Asks for a point at the address. The detour is used unless another holds the address already, and
 // may be NULL. Returns NULL, or why there can be no such point.
 const char *patches_want(struct hooked_code *code, uint64_t address, const struct detour *detour);

@@ -128,6 +128,13 @@ static void ask_for_point(struct hooked_code *code, struct wish *wish)
 	wish->failure = patches_want(code, wish->address, has_detour ? &detour : NULL);
 }
 
+static const struct jump *find_jump(const struct hooked_code *code, const struct wish *wish)
+{
+	struct detour detour;
+	bool has_detour = points_decode_detour(wish->detour, &detour);
+	return patches_find_for_point(code, wish->address, has_detour ? &detour : NULL);
+}
+
 // A breakpoint under a jump would never be hit, or would break the jump, so it joins the jump.
 static void ask_for_points(struct hooked_code *code, struct wishes *wishes)
 {
@@ -136,7 +143,7 @@ static void ask_for_points(struct hooked_code *code, struct wishes *wishes)
 			ask_for_point(code, wish);
 	size_t kept = 0;
 	array_each(wish, wishes->items, wishes->count) {
-		const struct jump *jump = patches_find(code, wish->address);
+		const struct jump *jump = find_jump(code, wish);
 		if (jump && (jump->wanted_points || jump->is_shared))
 			ask_for_point(code, wish);
 		else if (wish->site && !wish->site->wants_jump)
@@ -226,7 +233,7 @@ static void take_failures(const struct hooked_code *code, struct wishes *wishes)
 {
 	array_each(wish, wishes->items, wishes->count)
 		if (!wish->failure)
-			wish->failure = patches_find(code, wish->address)->failure;
+			wish->failure = find_jump(code, wish)->failure;
 }
 
 static void report_outcome(struct hooked_code *code, const struct wishes *wishes)

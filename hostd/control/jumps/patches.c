@@ -75,7 +75,7 @@ static void note_other_shell(struct hooked_code *code, uint64_t segment)
 	if (!segment_has_owner(owner))
 		return;
 	hash_each(jump, code->jumps)
-		for (int offset = 0; offset < jump->detour.length; offset++)
+		for (int offset = 0; offset <= jump->detour.length; offset++)
 			if (jump->planted_points & 1U << offset &&
 			    is_used_by(code, segment, jump->detour.address + offset))
 				jump->is_shared = true;
@@ -110,6 +110,14 @@ struct jump *patches_find(const struct hooked_code *code, uint64_t address)
 	return NULL;
 }
 
+// A system call cannot be moved, so its point is at the end of the detour before it.
+struct jump *patches_find_for_point(const struct hooked_code *code, uint64_t address,
+				    const struct detour *detour)
+{
+	bool is_at_end = detour && address == detour->address + detour->length;
+	return patches_find(code, is_at_end ? address - 1 : address);
+}
+
 static const char *check_is_free(const struct hooked_code *code, const struct detour *detour)
 {
 	for (size_t i = 0; i < detour->length; i++) {
@@ -128,7 +136,7 @@ static const char *check_is_free(const struct hooked_code *code, const struct de
 
 const char *patches_want(struct hooked_code *code, uint64_t address, const struct detour *detour)
 {
-	struct jump *jump = patches_find(code, address);
+	struct jump *jump = patches_find_for_point(code, address, detour);
 	if (!jump && !detour)
 		return "there is no room for a jump";
 	if (!jump) {

@@ -3,9 +3,11 @@
 
 #include "hostd/sources/hooks/breakpoint_stop.h"
 #include "hostd/sources/hooks/call_rings.h"
+#include "hostd/sources/hooks/calls.h"
 #include "hostd/sources/hooks/choose.h"
 #include "hostd/sources/hooks/hardware_event.h"
 #include "hostd/sources/hooks/jump.h"
+#include "hostd/sources/hooks/open_calls.h"
 #include "hostd/sources/hooks/program.h"
 #include "hostd/sources/hooks/sites.h"
 #include "hostd/sources/hooks/uprobe.h"
@@ -27,7 +29,7 @@ static void warn_of_loops(struct hooks *hooks, const struct hook *hook)
 {
 	struct process *process = hooks->source.process;
 	array_each(site, hook->located->sites, hook->located->n_sites) {
-		if (hook_is_on_markers(hook) ||
+		if (hook_is_on_markers(hook) || hook->wanted->calls ||
 		    (hooks->uses_jumps && jump_is_used_at(hook, (*site)->address)) ||
 		    !points_has_loop_at_entry(&process->facilities->layouts, &process->space,
 					      (*site)->address))
@@ -45,6 +47,10 @@ static void warn_of_loops(struct hooks *hooks, const struct hook *hook)
 static struct error *fall_back(struct hooks *hooks, const char *reason)
 {
 	struct source *source = &hooks->source;
+	// Traps at each call of malloc or MPI_Test would bring the application to a standstill.
+	if (source->wants->hooks_calls)
+		return error_new("it needs jumps in the process, and pid %d can have none: %s",
+				 source->process->pid, reason);
 	hooks->fallback_reason = xstrdup(reason);
 	hooks->lacks_perf_events = source->process->wanted->hooking >= WIRE__HOOKING__PTRACE ||
 				   !perf_allows_breakpoints();
@@ -118,6 +124,7 @@ static void open_thread(struct source *source, struct thread *thread)
 static void close_thread(struct source *source, struct thread *thread)
 {
 	programs_choose_thread(hooks_of(source), thread, false);
+	open_calls_close_thread(hooks_of(source), thread);
 	call_rings_close(hooks_of(source), thread);
 }
 
@@ -155,11 +162,29 @@ static void make_way_for_breakpoints(struct source *source)
 		0);
 }
 
+// What the programs have kept is about the old program's memory.
+static void start_over(struct hooks *hooks, struct thread *thread)
+{
+	if (!hooks->user.shared || !hooks->source.wants->hooks_calls)
+		return;
+	shared_drain(hooks->user.shared, false);
+	shared_reset_user(&hooks->user);
+	source_emit(&hooks->source, thread,
+		    BODY(Event, event, .kind = WIRE__EVENT__KIND__EXEC, .has_frame = true,
+			 .stamp = BODY(Stamp, stamp, .time = clock_now())));
+}
+
 static void notify(struct source *source, const struct notice *notice)
 {
 	struct hooks *hooks = hooks_of(source);
 	if (notice->kind == NOTICE_THREADS_LISTED && hooks->user.shared)
 		shared_drain(hooks->user.shared, true);
+	if (notice->kind == NOTICE_PLAN_IN_FORCE && !hooks->polled_at)
+		hooks->polled_at = clock_now();
+	if (notice->kind == NOTICE_UPDATED)
+		open_calls_poll(hooks);
+	if (notice->kind == NOTICE_EXEC)
+		start_over(hooks, notice->thread);
 	if (notice->kind == NOTICE_CLOSING) {
 		jump_close(hooks);
 		programs_close(hooks);
@@ -232,6 +257,8 @@ static void add_to_plan(struct source *source, struct source_plan *plan)
 			has_changed = true;
 	if (has_changed)
 		reopen_threads(source);
+	if (hooks->uses_jumps && source->wants->hooks_calls)
+		calls_find_functions(hooks);
 	if (hooks->awaits_libraries)
 		plan->may_change = true;
 }

@@ -10,7 +10,10 @@
 // Offsets in the segment's heap.
 struct hook_program {
 	uint32_t settings, at_entry, at_return;
-	int64_t last_cost; // of a hit that came as an event
+	uint32_t missed_settings; // of the actions that only count calls which cannot be followed
+	int64_t last_cost;	  // of a hit that came as an event
+	const Wire__Step *open_step;	     // its EXPSH_WHILE_OPEN, or NULL
+	unsigned open_keys[EXPSH_STEP_KEYS]; // the indexes of that step's variables
 };
 
 struct hook {
@@ -43,6 +46,17 @@ struct hooks {
 	struct step_variables *variables;
 	struct shared *private_segment;
 	const Wire__Event *running_for; // the hit for which the agent itself runs a program
+
+	// For open_calls.c:
+	bool watches_open_calls;
+	const struct hook *sampled_hook; // the one on a system call, or NULL
+	int64_t polled_at;		 // 0 until the hooks are in place
+};
+
+// The stack of the call or the wait that a thread was last seen in.
+struct open_stack {
+	int64_t id; // of that call or wait, or 0
+	struct saved_stack stack;
 };
 
 struct hooked_thread {
@@ -51,6 +65,7 @@ struct hooked_thread {
 	const struct hook_mechanism *mechanism; // of the ring that was opened last, or NULL
 	int64_t last_hit;			// its time, or 0
 	bool has_late_events;			// they came after the thread ceased to be covered
+	struct open_stack open;
 };
 
 // One way to learn of hits.
@@ -68,6 +83,17 @@ struct hook_mechanism {
 static inline struct hooks *hooks_of(struct source *source)
 {
 	return (struct hooks *)source;
+}
+
+// Returns NULL if no hook has its settings at that offset in the heap.
+static inline const struct hook *hooks_find_by_settings(const struct hooks *hooks,
+							uint32_t settings)
+{
+	array_each(hook, hooks->items, hooks->count)
+		if (hook->program.settings == settings ||
+		    (hook->wanted->calls && hook->program.missed_settings == settings))
+			return hook;
+	return NULL;
 }
 
 static inline bool hook_is_on_markers(const struct hook *hook)

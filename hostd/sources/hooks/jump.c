@@ -2,6 +2,7 @@
 #include "hostd/sources/hooks/jump.h"
 
 #include "hostd/sources/hooks/breakpoint_stop.h"
+#include "hostd/sources/hooks/calls.h"
 #include "hostd/sources/hooks/program.h"
 #include "hostd/sources/jumps/jumps.h"
 
@@ -12,7 +13,7 @@ struct jump_site {
 	uint64_t inode, offset;
 	uint32_t entry_action, exit_action;
 	struct sites points; // each with its action
-	char *failure;	     // why it has none
+	char *failure;	     // why it has none, or only one that counts calls
 	bool is_planned;
 	UT_hash_handle hh;
 };
@@ -39,21 +40,26 @@ static struct error *store_actions(struct hooks *hooks, const struct hook *hook,
 		action.kind = ACTION_RUN;
 		TRY(programs_compile_marker(hooks, hook, site, &action.program));
 	}
-	TRY(shared_store_action(&hooks->user, action, &ret->entry_action));
-	if (!hook->wanted->returns)
-		return NULL;
-	action.kind = ACTION_EXIT;
-	action.program = hook->program.at_return;
-	return shared_store_action(&hooks->user, action, &ret->exit_action);
+	struct action exit = action;
+	exit.kind = ACTION_EXIT;
+	exit.program = hook->program.at_return;
+	if (hook->wanted->calls)
+		calls_adapt_actions(hook, &action, &exit);
+	if (hook->wanted->returns)
+		TRY(shared_store_action(&hooks->user, exit, &ret->exit_action));
+	action.closing = ret->exit_action;
+	return shared_store_action(&hooks->user, action, &ret->entry_action);
 }
 
 static struct error *find_points(struct process *process, const struct hook *hook,
 				 const Wire__Site *site, struct code_points *ret)
 {
 	struct layouts *layouts = &process->facilities->layouts;
+	if (hook->wanted->calls)
+		return calls_find_points(process, hook, site->address, ret);
 	if (!hook_is_on_markers(hook))
 		return points_of_function(layouts, &process->space, site->address,
-					  hook->wanted->returns, ret);
+					  hook->wanted->returns ? ALL_EXITS : NO_EXITS, ret);
 	struct code_point point = { .role = POINT_AT_ENTRY };
 	TRY(points_after_marker(layouts, &process->space, site->address, &point.site));
 	array_push(ret->items, ret->count, point);
@@ -85,7 +91,7 @@ static struct error *place_points(struct hooks *hooks, const struct hook *hook,
 
 static void fail(struct jump_site *known, const char *why)
 {
-	known->failure = xstrdup(why);
+	string_set(&known->failure, why);
 	sites_clear(&known->points);
 }
 
@@ -110,8 +116,13 @@ static struct jump_site *get_site(struct hooks *hooks, struct hook *hook, const 
 		    .offset = site->offset);
 	HASH_ADD(hh, hook->jump_sites, address, sizeof(known->address), known);
 	cleanup_error struct error *err = place_points(hooks, hook, site, known);
-	if (err)
-		fail(known, err->message);
+	if (!err)
+		return known;
+	fail(known, err->message);
+	Wire__Site *counter =
+		hook->wanted->calls ? calls_count_missed(hooks, hook, site->address) : NULL;
+	if (counter)
+		array_push(known->points.items, known->points.count, counter);
 	return known;
 }
 
@@ -151,6 +162,11 @@ void jump_plan(struct hooks *hooks, struct hook *hook, const struct error *refus
 			jumps_add_point(plan, message_copy(*point), (*point)->action);
 		if (!known->failure)
 			continue;
+		if (hook->wanted->calls) {
+			if (!known->points.count)
+				calls_note_failure(hooks, hook, *site, known->failure);
+			continue;
+		}
 		Wire__Site *trapped = message_copy(*site);
 		trapped->action = known->entry_action;
 		trapped->return_action = known->exit_action;
@@ -183,9 +199,11 @@ void jump_describe(const struct hooks *hooks, const struct hook *hook, Wire__Hoo
 			continue;
 		}
 		if (!trapped) {
-			trapped = source_describe_hook(source, hook_name(hook),
-						       breakpoint_stop_mechanism.name, ret);
-			trapped->cost = breakpoint_stop_mechanism.cost();
+			bool has_trap = !hook->wanted->calls;
+			const char *mechanism =
+				has_trap ? breakpoint_stop_mechanism.name : "no hook";
+			trapped = source_describe_hook(source, hook_name(hook), mechanism, ret);
+			trapped->cost = has_trap ? breakpoint_stop_mechanism.cost() : 0;
 			trapped->reason =
 				hook->located->n_sites > 1 && (*site)->function
 					? xasprintf("%s: %s", (*site)->function, known->failure)
@@ -193,7 +211,7 @@ void jump_describe(const struct hooks *hooks, const struct hook *hook, Wire__Hoo
 		}
 		trapped->places++;
 	}
-	if (trapped && !with_jumps)
+	if (!with_jumps && (trapped || hook->wanted->calls))
 		return;
 	Wire__HookState *state =
 		source_describe_hook(source, hook_name(hook), MECHANISM_JUMPS, ret);

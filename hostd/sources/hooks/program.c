@@ -4,16 +4,11 @@
 #include <expsh/collector.h>
 
 #include "hostd/sources/hooks/breakpoint_stop.h"
+#include "hostd/sources/hooks/calls.h"
 #include "hostd/sources/hooks/jump.h"
+#include "hostd/sources/hooks/open_calls.h"
 #include "hostd/sources/hooks/sites.h"
-
-static const struct hook *find_hook(const struct hooks *hooks, uint32_t settings)
-{
-	array_each(hook, hooks->items, hooks->count)
-		if (hook->program.settings == settings)
-			return hook;
-	return NULL;
-}
+#include "hostd/stacks/stack.h"
 
 int64_t programs_cost(const struct hooks *hooks, const struct hook *hook, uint64_t function)
 {
@@ -26,11 +21,13 @@ int64_t programs_cost(const struct hooks *hooks, const struct hook *hook, uint64
 	return MIN(MAX(settings->cost, 0), SECOND);
 }
 
-// Returns the thread, or NULL if the rules do not cover it.
-static struct thread *meet(struct source *source, pid_t tid, int64_t time)
+// Returns the thread, or NULL if the hook is not for it.
+static struct thread *meet(struct source *source, const struct hook *hook, pid_t tid, int64_t time)
 {
 	struct thread *thread = source_meet_thread(source, tid, time);
-	return source_covers(source, thread) ? thread : NULL;
+	const Wire__Calls *calls = hook->wanted->calls;
+	bool is_for_all = calls && calls->flags & EXPSH_ALL_THREADS;
+	return is_for_all || source_covers(source, thread) ? thread : NULL;
 }
 
 // The step's keys are followed by its bucket, if it has one.
@@ -45,10 +42,14 @@ static Wire__Totals describe_step(const Wire__Hook *hook, unsigned index, int64_
 static void on_sum(struct source *source, const struct taken_sum *taken)
 {
 	struct hooks *hooks = hooks_of(source);
-	const struct hook *hook = find_hook(hooks, taken->settings);
-	struct thread *thread = hook ? meet(source, taken->tid, taken->time) : NULL;
+	const struct hook *hook = hooks_find_by_settings(hooks, taken->settings);
+	struct thread *thread = hook ? meet(source, hook, taken->tid, taken->time) : NULL;
 	if (!thread)
 		return;
+	if (taken->settings != hook->program.settings) {
+		calls_note_missed(hooks, hook, taken->function, taken->totals.hits);
+		return;
+	}
 	int64_t keys[MOST_KEYS];
 	memcpy(keys, taken->keys, sizeof(keys));
 	Wire__Totals totals =
@@ -65,24 +66,8 @@ static void on_sum(struct source *source, const struct taken_sum *taken)
 			  BODY(Event, event, .kind = WIRE__EVENT__KIND__SUMS,
 			       .stamp = BODY(Stamp, stamp, .time = time),
 			       .address = taken->function, .caller = taken->caller,
-			       .count = taken->totals.count,
+			       .count = taken->totals.count, .bytes = taken->totals.bytes,
 			       .cpu_time = (int64_t)(cost + taken->waited), .totals = &totals));
-}
-
-// At a return, the stack is given as it is once the function has left it.
-static Wire__Snapshot make_snapshot(const struct taken_record *taken, uint64_t *registers)
-{
-	memcpy(registers, taken->record->registers, sizeof(taken->record->registers));
-	ProtobufCBinaryData stack = taken->copies[COPY_STACK];
-	if (taken->record->kind == RING_RETURN) {
-		uint64_t sp = arch_sp_after_return(registers[ARCH_DWARF_SP]);
-		size_t popped = MIN(sp - registers[ARCH_DWARF_SP], stack.len);
-		stack = (ProtobufCBinaryData){ stack.len - popped, stack.data + popped };
-		registers[ARCH_DWARF_SP] = sp;
-		registers[ARCH_DWARF_PC] = taken->record->caller;
-	}
-	return *BODY(Snapshot, snapshot, .registers = registers,
-		     .n_registers = ARCH_DWARF_REGISTERS, .stack = stack);
 }
 
 static void add_copies(const Wire__Hook *hook, const struct taken_record *taken,
@@ -105,8 +90,8 @@ static void on_record(struct source *source, const struct taken_record *taken)
 {
 	struct hooks *hooks = hooks_of(source);
 	const struct ring_record *record = taken->record;
-	const struct hook *hook = find_hook(hooks, record->settings);
-	struct thread *thread = hook ? meet(source, taken->tid, taken->time) : NULL;
+	const struct hook *hook = hooks_find_by_settings(hooks, record->settings);
+	struct thread *thread = hook ? meet(source, hook, taken->tid, taken->time) : NULL;
 	if (!thread)
 		return;
 	int64_t args[ARCH_ARGUMENTS], keys[MOST_KEYS];
@@ -130,8 +115,19 @@ static void on_record(struct source *source, const struct taken_record *taken)
 	}
 
 	ProtobufCBinaryData strings[COPY_MEMORY];
+	Wire__Snapshot snapshot =
+		*BODY(Snapshot, snapshot, .registers = (uint64_t *)record->registers,
+		      .n_registers = ARCH_DWARF_REGISTERS, .stack = taken->copies[COPY_STACK]);
+	if (hook->wanted->calls && hook->wanted->with_stack) {
+		struct saved_stack stack = calls_save_stack(hooks, hook, &snapshot, record->caller);
+		calls_emit(hooks, hook, thread, &stack, event);
+		saved_stack_clear(&stack);
+		return;
+	}
+	// At a return, the stack is given as it is once the function has left it.
 	uint64_t registers[ARCH_DWARF_REGISTERS];
-	Wire__Snapshot snapshot = make_snapshot(taken, registers);
+	if (is_return)
+		snapshot = stack_return_to(&snapshot, record->caller, registers);
 	const Wire__Event *origin = hooks->running_for;
 	if (origin) {
 		event->strings = origin->strings;
@@ -152,8 +148,10 @@ static struct error *compile_hook(struct hooks *hooks, struct hook *hook)
 	struct hook_program *program = &hook->program;
 	struct hook_settings settings = {
 		.has_returns = wanted->returns,
-		.counts_hits = wanted->n_steps > 0,
-		.keeps_caller = wanted->is_probe && !hook_is_on_markers(hook),
+		.counts_hits = wanted->n_steps > 0 && !wanted->calls,
+		.keeps_caller = wanted->calls || (wanted->is_probe && !hook_is_on_markers(hook)),
+		.is_timed = steps_use_duration(wanted),
+		.is_trusted = wanted->calls && wanted->calls->flags & EXPSH_TRUSTED,
 		.with_stack = wanted->with_stack,
 		.copies = wanted->copies,
 		.copied_argument = (int8_t)wanted->argument,
@@ -161,9 +159,15 @@ static struct error *compile_hook(struct hooks *hooks, struct hook *hook)
 		.strings = wanted->strings,
 	};
 	TRY(shared_store(shared, &settings, sizeof(settings), &program->settings));
+	if (wanted->calls)
+		TRY(shared_store(shared, &(struct hook_settings){ .counts_hits = true },
+				 sizeof(settings), &program->missed_settings));
+	TRY(open_calls_prepare(hooks, hook));
 	cleanup_compiler struct compiler at_entry = { 0 };
 	TRY(steps_compile(&at_entry, &hooks->user, hooks->variables, wanted, false));
-	TRY(compiler_finish(&at_entry, shared, &program->at_entry));
+	program->at_entry = 0; // the empty program
+	if (at_entry.count)
+		TRY(compiler_finish(&at_entry, shared, &program->at_entry));
 	cleanup_compiler struct compiler at_return = { 0 };
 	TRY(steps_compile(&at_return, &hooks->user, hooks->variables, wanted, true));
 	return compiler_finish(&at_return, shared, &program->at_return);
@@ -176,7 +180,7 @@ struct error *programs_open(struct hooks *hooks, struct shared *shared)
 					     .on_sum = on_sum };
 	TRY(shared_add_user(shared, &hooks->user));
 	hooks->variables = NEW(struct step_variables, .count = 0);
-	TRY(steps_declare_variables(&hooks->user, hooks->source.wants, hooks->variables));
+	TRY(step_variables_declare(&hooks->user, hooks->source.wants, hooks->variables));
 	array_each(hook, hooks->items, hooks->count)
 		TRY(error_wrap(compile_hook(hooks, hook), "the hook on %s", hook_name(hook)));
 	return NULL;

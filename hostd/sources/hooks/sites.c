@@ -4,6 +4,7 @@
 #include <expsh/collector.h>
 
 #include "base/buffer.h"
+#include "hostd/sources/hooks/calls.h"
 #include "hostd/sources/hooks/program.h"
 #include "hostd/symbols/operand.h"
 
@@ -28,7 +29,11 @@ struct error *sites_locate(struct hooks *hooks, struct hook *hook)
 {
 	const struct space *space = &hooks->source.process->space;
 	struct sites sites = { 0 };
-	struct error *err = locate_hook(space, hook->wanted, &sites);
+	struct error *err = NULL;
+	if (hook->wanted->calls)
+		calls_locate(hooks, hook, &sites);
+	else
+		err = locate_hook(space, hook->wanted, &sites);
 	array_each(site, sites.items, sites.count) {
 		const struct region *region = space_find(space, (*site)->address);
 		if (region)
@@ -80,6 +85,10 @@ struct error *sites_review(struct hooks *hooks, const struct hook *hook)
 {
 	struct process *process = hooks->source.process;
 	const Wire__Breakpoint *located = hook->located;
+	if (hook->wanted->calls) {
+		calls_review(hooks, hook);
+		return NULL;
+	}
 	if (!hook_is_on_markers(hook))
 		locate_mention_copies(&process->space, hook->wanted->function, located,
 				      &process->warnings);
@@ -111,7 +120,7 @@ static int compare_address(const void *key, const void *item)
 	return COMPARE(*(const uint64_t *)key, (*(Wire__Site *const *)item)->address);
 }
 
-static const Wire__Site *find_site(const struct hook *hook, uint64_t address)
+const Wire__Site *sites_find(const struct hook *hook, uint64_t address)
 {
 	if (!hook->located || !hook->located->n_sites)
 		return NULL;
@@ -136,7 +145,7 @@ static int64_t bound_cost(struct hooks *hooks, struct thread *thread, const Wire
 void sites_emit_hit(struct hooks *hooks, struct hook *hook, struct thread *thread,
 		    Wire__Event *event, const Wire__Snapshot *registers)
 {
-	const Wire__Site *site = find_site(hook, event->address);
+	const Wire__Site *site = sites_find(hook, event->address);
 	if (site && registers && registers->n_registers)
 		operand_values(site, registers->registers, thread->tid, event->args);
 	event->cpu_time = bound_cost(hooks, thread, event);
@@ -150,6 +159,10 @@ void sites_emit_hit(struct hooks *hooks, struct hook *hook, struct thread *threa
 void sites_emit_result(struct hooks *hooks, const struct hook *hook, struct thread *thread,
 		       Wire__Event *event)
 {
+	if (hook->wanted->calls) {
+		calls_emit(hooks, hook, thread, NULL, event);
+		return;
+	}
 	event->hook = hook - hooks->items + 1;
 	event->name = hook->wanted->function;
 	// The caller becomes a frame of the record, which a hook on one named function does not
@@ -157,7 +170,7 @@ void sites_emit_result(struct hooks *hooks, const struct hook *hook, struct thre
 	if (!hook->wanted->is_probe || hook_is_on_markers(hook))
 		event->caller = 0;
 
-	const Wire__Site *site = find_site(hook, event->address);
+	const Wire__Site *site = sites_find(hook, event->address);
 	if (site)
 		event->library = site->library;
 	if (site && hook->wanted->is_probe) {

@@ -12,6 +12,8 @@ struct error *sites_locate(struct hooks *hooks, struct hook *hook);
 struct error *sites_review(struct hooks *hooks, const struct hook *hook);
 // Returns the hook whose breakpoint has this id in the tracer, or NULL if it is none of these.
 struct hook *sites_find_hook(struct hooks *hooks, uint32_t id);
+// Returns NULL unless the hook has a site at the address.
+const Wire__Site *sites_find(const struct hook *hook, uint64_t address);
 // Switches the hook's markers on, and notes that markers found later need the same.
 void sites_raise_semaphores(struct hooks *hooks, struct hook *hook);
 // Hands a hit to the hook's program, or without one to the collector, with its hook's number and

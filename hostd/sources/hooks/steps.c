@@ -1,83 +1,9 @@
 // Compiles the steps that a collector has declared for its hooks.
 #include "hostd/sources/hooks/steps.h"
 
-#include <ctype.h>
 #include <expsh/collector.h>
 
 #include "base/probe/buckets.h"
-#include "hostd/kernel/ranks.h"
-
-static void declare(struct step_variables *variables, const char *name, struct binding binding)
-{
-	variables->names[variables->count].name = xstrdup(name);
-	variables->bindings[variables->count++] = binding;
-}
-
-// Returns the count if there is no such variable.
-static size_t find_variable(const struct step_variables *variables, const char *name)
-{
-	size_t index = 0;
-	while (index < variables->count && strcmp(variables->names[index].name, name) != 0)
-		index++;
-	return index;
-}
-
-// Gives each self->NAME and this->NAME in the text one of the threads' variables.
-static struct error *declare_own(struct step_variables *variables, const struct segment_user *user,
-				 const char *text)
-{
-	for (const char *arrow = strstr(text, "->"); arrow; arrow = strstr(arrow + 1, "->")) {
-		if ((size_t)(arrow - text) < strlen("self"))
-			continue;
-		const char *start = arrow - strlen("self");
-		const char *end = arrow + strlen("->");
-		while (isalnum((unsigned char)*end) || *end == '_')
-			end++;
-		cleanup_free char *name = xstrndup(start, end - start);
-		if ((!starts_with(name, "self") && !starts_with(name, "this")) ||
-		    find_variable(variables, name) < variables->count)
-			continue;
-		if (variables->count == MOST_STEP_VARIABLES)
-			return error_new("its hooks have too many variables");
-		uint8_t index;
-		TRY(shared_add_variable(user, &index));
-		declare(variables, name, (struct binding){ .place = compiler_value(index) });
-	}
-	return NULL;
-}
-
-struct error *steps_declare_variables(const struct segment_user *user, const Wire__Wants *wants,
-				      struct step_variables *ret)
-{
-	static const char *const inputs[] = { "arg0", "arg1",	"arg2",	   "arg3",     "arg4",
-					      "arg5", "retval", "ucaller", "duration", "tid" };
-	_Static_assert(LENGTH(inputs) == VALUE_CONSTANT,
-		       "the names are in the order of the values");
-	pid_t pid = user->shared->pid;
-	for (size_t i = 0; i < LENGTH(inputs); i++)
-		declare(ret, inputs[i], (struct binding){ .place = compiler_value(i) });
-	declare(ret, "timestamp", (struct binding){ .opcode = OP_TIME });
-	declare(ret, "thread", (struct binding){ .opcode = OP_THREAD_NUMBER });
-	declare(ret, "pid", (struct binding){ .place = compiler_constant(pid) });
-	declare(ret, "rank",
-		(struct binding){ .place = compiler_constant(ranks_look_up(pid).rank) });
-	array_each(hook, wants->hooks, wants->n_hooks) {
-		array_each(step, (*hook)->steps, (*hook)->n_steps) {
-			TRY(declare_own(ret, user, (*step)->value));
-			TRY(declare_own(ret, user, (*step)->variable));
-			array_each(key, (*step)->keys, (*step)->n_keys)
-				TRY(declare_own(ret, user, *key));
-		}
-	}
-	return NULL;
-}
-
-void step_variables_clear(struct step_variables *variables)
-{
-	array_each(variable, variables->names, variables->count)
-		free((char *)variable->name);
-	*variables = (struct step_variables){ 0 };
-}
 
 // One clause of a program, while it is compiled.
 struct clause_compiler {
@@ -86,6 +12,16 @@ struct clause_compiler {
 	struct step_variables *variables;
 	size_t *exits; // the jumps to its end
 	size_t exit_count;
+	const Wire__Hook *hook;
+
+	// From its EXPSH_REPEAT on, `exits` end only a round.
+	struct repetition {
+		bool is_open;
+		unsigned counter;
+		size_t first; // the operation that begins a round
+		size_t *exits;
+		size_t exit_count;
+	} repetition;
 };
 
 // An empty text stands for 0. With `is_kept`, the value is put in the temporary.
@@ -95,7 +31,7 @@ static struct error *compile_text(struct clause_compiler *clause, const char *te
 	struct step_variables *variables = clause->variables;
 	cleanup_expr struct expr *expr = NULL;
 	TRY(error_wrap(expr_parse(*text ? text : "0", variables->names, &expr), "'%s'", text));
-	variables->uses_thread |= expr_uses(expr, find_variable(variables, "thread"));
+	variables->uses_thread |= expr_uses(expr, step_variables_find(variables, "thread"));
 	if (is_kept)
 		compiler_expression_into(clause->compiler, expr, free);
 	*ret = is_kept ? compiler_value(free) : compiler_expression(clause->compiler, expr, free);
@@ -111,23 +47,21 @@ static void add_exit(struct clause_compiler *clause, size_t jump)
 static struct error *find_target(const struct clause_compiler *clause, const Wire__Step *step,
 				 unsigned *ret)
 {
-	const struct step_variables *variables = clause->variables;
 	*ret = VALUE_FIRST_TEMPORARY;
-	if (!*step->variable && step->verb != EXPSH_SET)
+	if (!*step->variable && step->verb != EXPSH_SET && step->verb != EXPSH_REPEAT)
 		return NULL;
-	size_t index = find_variable(variables, step->variable);
-	if (index == variables->count ||
-	    variables->bindings[index].place.index < VALUE_FIRST_VARIABLE)
-		return error_new("'%s' is no variable like self->NAME", step->variable);
-	*ret = variables->bindings[index].place.index;
-	return NULL;
+	if (step->verb == EXPSH_SET && !strcmp(step->variable, "ucaller")) {
+		*ret = VALUE_CALLER;
+		return NULL;
+	}
+	return step_variables_find_own(clause->variables, step->variable, ret);
 }
 
 // After a division by zero, the variable is 0.
 static void compile_assignment(struct compiler *compiler, size_t earlier_faults, unsigned target,
 			       struct place_of_value value)
 {
-	compiler_emit(compiler, OP_MOVE, target, value, no_operand, 0);
+	compiler_move(compiler, target, value);
 	if (compiler->fault_count == earlier_faults)
 		return;
 	size_t to_next = compiler_emit(compiler, OP_JUMP, 0, no_operand, no_operand, 0);
@@ -154,16 +88,36 @@ static struct error *store_buckets(const struct clause_compiler *clause, const W
 	return shared_store(clause->user->shared, &buckets, sizeof(buckets), ret);
 }
 
+// Keys that are consecutive variables need no copying. Gives the index of the first, if they are.
+static bool find_keys_in_place(const struct clause_compiler *clause, const Wire__Step *step,
+			       unsigned *ret)
+{
+	unsigned first = 0;
+	for (unsigned i = 0; i < step->n_keys; i++) {
+		unsigned index = 0;
+		error_free(step_variables_find_own(clause->variables, step->keys[i], &index));
+		if (i == 0)
+			first = index;
+		if (!index || index != first + i)
+			return false;
+	}
+	if (!first || step->scale != EXPSH_NO_BUCKETS)
+		return false;
+	*ret = first;
+	return true;
+}
+
 // The keys go in consecutive temporaries, with the value's bucket as the last.
 static struct error *compile_result(struct clause_compiler *clause, const Wire__Step *step,
-				    size_t index)
+				    size_t index, unsigned second_value)
 {
 	if (step->n_keys > EXPSH_STEP_KEYS)
 		return error_new("it has more than %d keys", EXPSH_STEP_KEYS);
 	unsigned first = VALUE_FIRST_TEMPORARY + 1;
 	struct place_of_value value, key;
 	TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY, false, &value));
-	for (size_t i = 0; i < step->n_keys; i++)
+	bool are_in_place = find_keys_in_place(clause, step, &first);
+	for (size_t i = 0; !are_in_place && i < step->n_keys; i++)
 		TRY(compile_text(clause, step->keys[i], first + i, true, &key));
 	unsigned count = step->n_keys;
 	if (step->scale != EXPSH_NO_BUCKETS) {
@@ -172,8 +126,20 @@ static struct error *compile_result(struct clause_compiler *clause, const Wire__
 		compiler_emit(clause->compiler, OP_BUCKET, first + count++, value, no_operand,
 			      buckets);
 	}
+	if (step->verb == EXPSH_ADD_UP && *step->variable)
+		index |= second_value << STEP_BITS;
 	compiler_emit(clause->compiler, step->verb == EXPSH_ADD_UP ? OP_ADD_UP : OP_REPORT, count,
 		      compiler_value(first), value, index);
+	return NULL;
+}
+
+// For an operation whose constant is not this operand's.
+static struct error *compile_in_values(struct clause_compiler *clause, const char *text,
+				       struct place_of_value *ret)
+{
+	TRY(compile_text(clause, text, VALUE_FIRST_TEMPORARY, false, ret));
+	if (ret->index == VALUE_CONSTANT)
+		return compile_text(clause, text, VALUE_FIRST_TEMPORARY, true, ret);
 	return NULL;
 }
 
@@ -183,7 +149,7 @@ static struct error *compile_sample(struct clause_compiler *clause, const Wire__
 	if (!step->n_settings || step->settings[0] < 1 || step->settings[0] > INT32_MAX)
 		return error_new("its interval is not from 1 to %d", INT32_MAX);
 	struct place_of_value weight;
-	TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY, true, &weight));
+	TRY(compile_in_values(clause, step->value, &weight));
 	struct place_of_value countdown = { .constant = step->settings[0] };
 	TRY(shared_add_variable(clause->user, &countdown.index));
 	add_exit(clause, compiler_emit(clause->compiler, OP_SAMPLE, target, weight, countdown, 0));
@@ -197,14 +163,66 @@ static struct error *compile_table_step(struct clause_compiler *clause, const Wi
 		return error_new("it needs an address as its one key");
 	clause->user->uses_addresses = true;
 	struct place_of_value address, value;
-	TRY(compile_text(clause, step->keys[0], VALUE_FIRST_TEMPORARY, true, &address));
-	if (step->verb == EXPSH_RECALL) {
-		add_exit(clause, compiler_emit(clause->compiler, OP_RECALL, target, address,
-					       no_operand, 0));
-		return NULL;
-	}
+	TRY(compile_in_values(clause, step->keys[0], &address));
 	TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY + 1, false, &value));
-	compiler_emit(clause->compiler, OP_REMEMBER, 0, address, value, 0);
+	enum opcode opcode = OP_REMEMBER;
+	if (step->verb != EXPSH_REMEMBER)
+		opcode = step->verb == EXPSH_RECALL ? OP_RECALL : OP_LOOK_UP;
+	add_exit(clause, compiler_emit(clause->compiler, opcode, target, address, value, 0));
+	return NULL;
+}
+
+static struct error *compile_call(struct clause_compiler *clause, const Wire__Step *step,
+				  unsigned target)
+{
+	const Wire__Calls *calls = clause->hook->calls;
+	if (!calls || !(calls->flags & EXPSH_TRUSTED))
+		return error_new("it calls a function, which takes hook_calls and EXPSH_TRUSTED");
+	if (step->n_keys > ARCH_ARGUMENTS)
+		return error_new("it has more than %d arguments", ARCH_ARGUMENTS);
+	struct shared *shared = clause->user->shared;
+	struct function_call call = { .count = step->n_keys };
+	TRY(step_variables_add_function(clause->variables, shared, step->value, &call.address_at));
+	unsigned first = VALUE_FIRST_TEMPORARY + 1;
+	for (unsigned i = 0; i < step->n_keys; i++) {
+		if (*step->keys[i] != '&') {
+			struct place_of_value argument;
+			TRY(compile_text(clause, step->keys[i], first + i, true, &argument));
+			continue;
+		}
+		unsigned variable;
+		TRY(step_variables_find_own(clause->variables, step->keys[i] + 1, &variable));
+		compiler_emit(clause->compiler, OP_MOVE, first + i, compiler_constant(variable),
+			      no_operand, 0);
+		call.pointers |= 1U << i;
+	}
+	uint32_t stored;
+	TRY(shared_store(shared, &call, sizeof(call), &stored));
+	add_exit(clause, compiler_emit(clause->compiler, OP_CALL, target, compiler_value(first),
+				       compiler_constant(stored), 0));
+	return NULL;
+}
+
+// The limit is worked out anew for each round.
+static struct error *begin_repetition(struct clause_compiler *clause, const Wire__Step *step,
+				      unsigned counter)
+{
+	struct compiler *compiler = clause->compiler;
+	if (clause->repetition.is_open)
+		return error_new("its clause repeats already");
+	compiler_emit(compiler, OP_MOVE, counter, compiler_constant(0), no_operand, 0);
+	size_t first = compiler->count;
+	struct place_of_value limit;
+	TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY, false, &limit));
+	compiler_emit(compiler, OP_LESS, VALUE_FIRST_TEMPORARY, compiler_value(counter), limit, 0);
+	add_exit(clause, compiler_emit(compiler, OP_JUMP_UNLESS, 0,
+				       compiler_value(VALUE_FIRST_TEMPORARY), no_operand, 0));
+	clause->repetition = (struct repetition){ .is_open = true,
+						  .counter = counter,
+						  .first = first,
+						  .exits = take_ptr(clause->exits),
+						  .exit_count = clause->exit_count };
+	clause->exit_count = 0;
 	return NULL;
 }
 
@@ -219,10 +237,11 @@ static struct error *compile_step(struct clause_compiler *clause, const Wire__St
 	switch (step->verb) {
 	case EXPSH_AT_ENTRY:
 	case EXPSH_AT_RETURN:
-		if (!*step->value)
+	case EXPSH_IF:
+		if (!*step->value && step->verb != EXPSH_IF)
 			return NULL;
 		TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY, false, &value));
-		add_exit(clause, compiler_emit(compiler, OP_JUMP_UNLESS, 0, value, no_operand, 0));
+		add_exit(clause, compiler_jump_unless(compiler, value));
 		return NULL;
 	case EXPSH_SET:
 		TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY, false, &value));
@@ -230,15 +249,47 @@ static struct error *compile_step(struct clause_compiler *clause, const Wire__St
 		return NULL;
 	case EXPSH_ADD_UP:
 	case EXPSH_REPORT:
-		return compile_result(clause, step, index);
+		return compile_result(clause, step, index, target);
 	case EXPSH_SAMPLE:
 		return compile_sample(clause, step, target);
 	case EXPSH_REMEMBER:
 	case EXPSH_RECALL:
+	case EXPSH_LOOK_UP:
 		return compile_table_step(clause, step, target);
+	case EXPSH_DONE:
+		compiler_emit(compiler, OP_END, 0, no_operand, no_operand, 0);
+		return NULL;
+	case EXPSH_REPEAT:
+		return begin_repetition(clause, step, target);
+	case EXPSH_CALL:
+		return compile_call(clause, step, target);
+	case EXPSH_WHILE_OPEN: // the agent takes this one
+		return NULL;
 	default:
 		return error_new("its verb is unknown");
 	}
+}
+
+static void land_exits(struct clause_compiler *clause)
+{
+	array_each(exit, clause->exits, clause->exit_count)
+		compiler_land(clause->compiler, *exit);
+	free(take_ptr(clause->exits));
+	clause->exit_count = 0;
+}
+
+static void end_repetition(struct clause_compiler *clause)
+{
+	struct compiler *compiler = clause->compiler;
+	struct repetition *repetition = &clause->repetition;
+	compiler_emit(compiler, OP_ADD, repetition->counter, compiler_value(repetition->counter),
+		      compiler_constant(1), 0);
+	compiler_emit(compiler, OP_REPEAT, 0, no_operand, no_operand,
+		      compiler->count - repetition->first);
+	clause->exits = repetition->exits;
+	clause->exit_count = repetition->exit_count;
+	*repetition = (struct repetition){ 0 };
+	land_exits(clause);
 }
 
 static void end_clause(struct clause_compiler *clause)
@@ -249,10 +300,9 @@ static void end_clause(struct clause_compiler *clause)
 		compiler_land_faults(compiler);
 		compiler_emit(compiler, OP_LOSS, 0, no_operand, no_operand, LOSS_DIVISION);
 	}
-	array_each(exit, clause->exits, clause->exit_count)
-		compiler_land(compiler, *exit);
-	free(take_ptr(clause->exits));
-	clause->exit_count = 0;
+	land_exits(clause);
+	if (clause->repetition.is_open)
+		end_repetition(clause);
 }
 
 struct error *steps_compile(struct compiler *compiler, struct segment_user *user,
@@ -264,9 +314,9 @@ struct error *steps_compile(struct compiler *compiler, struct segment_user *user
 		compiler_emit(compiler, OP_REPORT, 0, no_operand, no_operand, 0);
 		return NULL;
 	}
-	struct clause_compiler clause = { .compiler = compiler,
-					  .user = user,
-					  .variables = variables };
+	struct clause_compiler clause = {
+		.compiler = compiler, .user = user, .variables = variables, .hook = hook
+	};
 	struct error *err = NULL;
 	for (size_t i = 0; i < hook->n_steps && !err; i++) {
 		if (steps_is_at_return(hook, i) != at_return)
@@ -278,6 +328,26 @@ struct error *steps_compile(struct compiler *compiler, struct segment_user *user
 	}
 	end_clause(&clause);
 	return err;
+}
+
+const Wire__Step *steps_find(const Wire__Hook *hook, enum expsh_verb verb)
+{
+	array_each(step, hook->steps, hook->n_steps)
+		if ((*step)->verb == verb)
+			return *step;
+	return NULL;
+}
+
+bool steps_use_duration(const Wire__Hook *hook)
+{
+	array_each(step, hook->steps, hook->n_steps) {
+		if ((*step)->verb == EXPSH_WHILE_OPEN || strstr((*step)->value, "duration"))
+			return true;
+		array_each(key, (*step)->keys, (*step)->n_keys)
+			if (strstr(*key, "duration"))
+				return true;
+	}
+	return false;
 }
 
 bool steps_is_at_return(const Wire__Hook *hook, size_t index)

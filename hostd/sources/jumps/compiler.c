@@ -19,6 +19,7 @@ size_t compiler_emit(struct compiler *compiler, enum opcode opcode, unsigned res
 void compiler_land(struct compiler *compiler, size_t jump)
 {
 	compiler->operations[jump].extra = compiler->count - jump - 1;
+	compiler->last_landing = compiler->count;
 }
 
 void compiler_land_faults(struct compiler *compiler)
@@ -48,19 +49,27 @@ static struct place_of_value compile_variable(struct compiler *compiler, const s
 	const struct binding *binding = &compiler->bindings[expr->value.integer];
 	if (binding->opcode == OP_END)
 		return binding->place;
-	return compute(compiler, binding->opcode, free, no_operand, no_operand);
+	struct place_of_value argument = no_operand;
+	if (expr->operands[0])
+		argument = compiler_expression(compiler, expr->operands[0], free);
+	compiler_emit(compiler, binding->opcode, free, argument, no_operand, binding->extra);
+	return compiler_value(free);
 }
 
-// Shifting the kept bits to the top and back extends the sign, or fills with zeros.
+// Shifting the kept bits to the top and back extends the sign.
 static struct place_of_value compile_cast(struct compiler *compiler, const struct expr *expr,
 					  unsigned free)
 {
 	struct place_of_value value = compiler_expression(compiler, expr->operands[0], free);
-	struct place_of_value unused_bits = compiler_constant(64 - llabs(expr->value.integer));
+	int64_t bits = expr->value.integer;
+	if (bits > 0)
+		return compute(compiler, OP_AND, free, value,
+			       compiler_constant((int64_t)(UINT64_MAX >> (64 - bits))));
+	if (bits == -32)
+		return compute(compiler, OP_TO_INT, free, value, no_operand);
+	struct place_of_value unused_bits = compiler_constant(64 + bits);
 	value = compute(compiler, OP_SHIFT_LEFT, free, value, unused_bits);
-	bool is_signed = expr->value.integer < 0;
-	return compute(compiler, is_signed ? OP_SHIFT_RIGHT : OP_SHIFT_RIGHT_UNSIGNED, free, value,
-		       unused_bits);
+	return compute(compiler, OP_SHIFT_RIGHT, free, value, unused_bits);
 }
 
 static struct place_of_value compile_choice(struct compiler *compiler, const struct expr *expr,
@@ -162,6 +171,37 @@ void compiler_expression_into(struct compiler *compiler, const struct expr *expr
 	struct place_of_value value = compiler_expression(compiler, expr, free);
 	if (value.index != free)
 		compiler_emit(compiler, OP_MOVE, free, value, no_operand, 0);
+}
+
+// Whether the last operation, and no other, has put the value in a temporary.
+static bool is_just_computed(const struct compiler *compiler, struct place_of_value value)
+{
+	if (!compiler->count || compiler->last_landing == compiler->count ||
+	    value.index < VALUE_FIRST_TEMPORARY || value.index >= VALUE_FIRST_VARIABLE)
+		return false;
+	const struct bytecode *last = &compiler->operations[compiler->count - 1];
+	return last->result == value.index && last->opcode >= OP_MOVE && last->opcode <= OP_TO_INT;
+}
+
+void compiler_move(struct compiler *compiler, unsigned target, struct place_of_value value)
+{
+	if (is_just_computed(compiler, value))
+		compiler->operations[compiler->count - 1].result = target;
+	else
+		compiler_emit(compiler, OP_MOVE, target, value, no_operand, 0);
+}
+
+size_t compiler_jump_unless(struct compiler *compiler, struct place_of_value condition)
+{
+	if (is_just_computed(compiler, condition)) {
+		struct bytecode last = compiler->operations[compiler->count - 1];
+		if (last.opcode == OP_EQUAL && last.right == VALUE_CONSTANT && !last.constant) {
+			compiler->count--;
+			return compiler_emit(compiler, OP_JUMP_IF, 0, compiler_value(last.left),
+					     no_operand, 0);
+		}
+	}
+	return compiler_emit(compiler, OP_JUMP_UNLESS, 0, condition, no_operand, 0);
 }
 
 struct error *compiler_finish(struct compiler *compiler, struct shared *shared, uint32_t *ret)

@@ -17,6 +17,7 @@ static const struct place_of_value no_operand = { 0 };
 struct binding {
 	struct place_of_value place;
 	enum opcode opcode; // unless it is OP_END, this operation gives the value instead
+	uint32_t extra;	    // of that operation, whose left operand is a function's argument
 };
 
 struct compiler {
@@ -27,6 +28,7 @@ struct compiler {
 	// compiler_land_faults.
 	size_t *faults;
 	size_t fault_count;
+	size_t last_landing; // the latest operation that a jump leads to
 	bool is_too_deep;
 };
 
@@ -52,6 +54,10 @@ struct place_of_value compiler_expression(struct compiler *compiler, const struc
 					  unsigned free);
 // The same, but the value is always in that temporary.
 void compiler_expression_into(struct compiler *compiler, const struct expr *expr, unsigned free);
+// These two use up the value of the expression that was compiled last. The second returns the index
+// of its jump.
+void compiler_move(struct compiler *compiler, unsigned target, struct place_of_value value);
+size_t compiler_jump_unless(struct compiler *compiler, struct place_of_value condition);
 // Ends the program, and copies it into the heap.
 struct error *compiler_finish(struct compiler *compiler, struct shared *shared, uint32_t *ret);
 void compiler_clear(struct compiler *compiler);

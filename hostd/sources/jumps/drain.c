@@ -17,6 +17,7 @@ static const char *const loss_reasons[LOSSES] = {
 	[LOSS_UNMATCHED] = UNMATCHED_REASON,
 	[LOSS_DIVISION] = "clauses were cut short by a division by zero",
 	[LOSS_ADDRESSES_FULL] = "addresses were not remembered, as their table had no room",
+	[LOSS_ROUNDS] = "hits were cut short, as their programs repeated too often",
 	[LOSS_FOREIGN_CALL] = FOREIGN_CALL_REASON,
 };
 
@@ -105,14 +106,21 @@ static void take_totals(struct sum *sum, struct totals *ret)
 	ret->max = take_extreme(&sum->totals.max, &sum->taken.max, INT64_MIN);
 }
 
+struct sum_for_user {
+	unsigned user;
+	struct taken_sum sum;
+};
+
 struct area_drain {
 	struct shared *shared;
 	struct thread_area *area;
 	pid_t tid;
 	int64_t time;
+	struct sum_for_user *sums; // of all areas so far
+	size_t sum_count;
 };
 
-static void take_sum(const struct area_drain *drain, struct sum *sum, uint64_t tag)
+static void take_sum(struct area_drain *drain, struct sum *sum, uint64_t tag)
 {
 	struct taken_sum taken = { .tid = drain->tid,
 				   .settings = tag >> 32,
@@ -127,17 +135,14 @@ static void take_sum(const struct area_drain *drain, struct sum *sum, uint64_t t
 		return;
 	memcpy(taken.keys, sum->keys, taken.key_count * sizeof(*taken.keys));
 	take_totals(sum, &taken.totals);
-	struct segment_user *user = find_user(drain->shared, tag >> 8 & 0xff, taken.settings);
+	const struct segment_user *user = find_user(drain->shared, tag >> 8 & 0xff, taken.settings);
 	if (!user)
 		return;
-	// The sum may refer to a record that the thread has written since its ring was read.
-	if (user->can_take && !user->can_take(user->source, &taken))
-		shared_drain_ring(drain->shared, drain->area, drain->tid);
 	taken.waited = EXCHANGE(drain->area->waited[user->index], 0);
-	user->on_sum(user->source, &taken);
+	array_push(drain->sums, drain->sum_count, { user->index, taken });
 }
 
-static void take_table(const struct area_drain *drain, struct sum_table *table)
+static void take_table(struct area_drain *drain, struct sum_table *table)
 {
 	size_t used = MIN(LOAD(table->used), SUM_WORDS);
 	for (size_t at = 0; at + SUM_HEAD_WORDS <= used;) {
@@ -151,10 +156,9 @@ static void take_table(const struct area_drain *drain, struct sum_table *table)
 	}
 }
 
-static void drain_area(const struct area_drain *drain)
+static void take_tables(struct area_drain *drain)
 {
 	struct thread_area *area = drain->area;
-	shared_drain_ring(drain->shared, area, drain->tid);
 	unsigned current = LOAD(area->table) & 1;
 	struct sum_table *other = &area->tables[!current];
 	// The thread goes over to the other table only when that is empty, so one that is not empty
@@ -231,20 +235,36 @@ void shared_drain(struct shared *shared, bool sweeps)
 	struct area_drain drain = { .shared = shared,
 				    .time = now - MIN(now - shared->drained_at, SLICE) / 2 };
 	shared->drained_at = now;
-	size_t free_areas = shared->thread_count;
 	for (size_t i = 0; i < shared_areas_in_use(shared); i++) {
 		drain.area = &shared->segment->threads[i];
 		drain.tid = LOAD(shared->segment->owners[i]);
-		if (drain.tid <= 0)
+		shared->watches[i].has_ended =
+			sweeps && drain.tid > 0 && has_ended(shared, drain.tid);
+		if (drain.tid > 0)
+			take_tables(&drain);
+	}
+	// A sum may refer to an earlier record of any thread's, so the rings are read after the
+	// sums, and handed on before them.
+	size_t free_areas = shared->thread_count;
+	for (size_t i = 0; i < shared_areas_in_use(shared); i++) {
+		struct thread_area *area = &shared->segment->threads[i];
+		pid_t tid = LOAD(shared->segment->owners[i]);
+		if (tid <= 0)
 			continue;
-		bool is_final = sweeps && has_ended(shared, drain.tid);
-		drain_area(&drain);
-		review_busy(&shared->watches[i], drain.area, now);
-		if (is_final)
+		shared_drain_ring(shared, area, tid);
+		review_busy(&shared->watches[i], area, now);
+		if (shared->watches[i].has_ended)
 			free_area(shared, i);
 		else
 			free_areas--;
 	}
+	array_each(taken, drain.sums, drain.sum_count) {
+		const struct segment_user *user =
+			find_user(shared, taken->user, taken->sum.settings);
+		if (user)
+			user->on_sum(user->source, &taken->sum);
+	}
+	free(drain.sums);
 	take_losses(shared);
 	if (sweeps)
 		announce_sweep(shared, free_areas);

@@ -13,7 +13,6 @@
 #include "hostd/runtime/image.h"
 
 enum {
-	USUAL_THREADS = 1024,
 	FEWEST_THREADS = 16,
 	STRICT_OVERCOMMIT = 2,
 	KEEPER_STACK_BYTES = 128 << 10,

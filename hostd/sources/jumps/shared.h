@@ -39,7 +39,6 @@ struct segment_user {
 	struct source *source;
 	void (*on_record)(struct source *source, const struct taken_record *taken);
 	void (*on_sum)(struct source *source, const struct taken_sum *taken);
-	bool (*can_take)(struct source *source, const struct taken_sum *taken); // may be NULL
 };
 
 // What the agent remembers of one thread's area.
@@ -47,8 +46,10 @@ struct area_watch {
 	uint32_t stop_count;
 	int64_t stopped_since;
 	uint64_t busy;
-	uint32_t hits, turned_away;
+	uint64_t hits;
+	uint32_t turned_away;
 	int64_t busy_since;
+	bool has_ended; // before its results were last taken
 };
 
 struct shared {
@@ -81,10 +82,12 @@ struct error *shared_open_private(const struct process *process, struct shared *
 void shared_close(struct shared *shared);
 
 // users.c
-// Fills in the user, of which only the last four fields are taken. It begins with no thread.
+// Fills in the user, of which only the last three fields are taken. It begins with no thread.
 struct error *shared_add_user(struct shared *shared, struct segment_user *user);
 // Voids its actions, and takes its last results. Does nothing for a user that was not added.
 void shared_remove_user(struct segment_user *user);
+// Empties its part of the table by address, and its variables and open calls in all threads.
+void shared_reset_user(struct segment_user *user);
 // Says whether the user wants threads that it has said nothing of.
 void shared_choose_most(struct segment_user *user, bool on);
 // `number` is the thread's in the user's experiment, or -1 if no program needs it.

@@ -51,12 +51,26 @@ void shared_remove_user(struct segment_user *user)
 	if (user->source)
 		shared_drain(shared, false);
 	if (user->uses_addresses)
-		runtime_forget_addresses(shared->segment, user->index);
+		runtime_forget_addresses(shared->segment, shared->thread_count, user->index);
 	for (size_t i = 0; i < VALUES; i++)
 		if (shared->variables[i] == user)
 			shared->variables[i] = NULL;
 	shared->users[user->index] = NULL;
 	user->shared = NULL;
+}
+
+void shared_reset_user(struct segment_user *user)
+{
+	struct shared *shared = user->shared;
+	runtime_forget_addresses(shared->segment, shared->thread_count, user->index);
+	for (size_t i = 0; i < shared_areas_in_use(shared); i++) {
+		struct thread_area *area = &shared->segment->threads[i];
+		for (size_t value = 0; value < VALUES; value++)
+			if (shared->variables[value] == user)
+				area->values[value] = 0;
+		for (size_t level = 0; level < EXPSH_LEVELS; level++)
+			area->open_calls[user->index][level].sp = 0;
+	}
 }
 
 // The caller goes on to say which threads differ.

@@ -119,11 +119,6 @@ static void on_record(struct source *source, const struct taken_record *taken)
 		     .snapshot = has_stack ? snapshot : NULL));
 }
 
-static bool has_name(struct source *source, const struct taken_sum *taken)
-{
-	return find_name(io_of(source), taken->keys[IO_KEY_NAME]);
-}
-
 static void on_sum(struct source *source, const struct taken_sum *taken)
 {
 	const struct totals *totals = &taken->totals;
@@ -161,7 +156,7 @@ static struct error *hook_wrapper(struct source *source, const struct wrapper *w
 	struct process *process = source->process;
 	cleanup_code_points struct code_points points = { 0 };
 	TRY(points_of_function(&process->facilities->layouts, &process->space, wrapper->address,
-			       true, &points));
+			       ALL_EXITS, &points));
 	struct action action = { .settings = io->settings,
 				 .function = wrapper->address,
 				 .wrapper = wrapper->call };
@@ -226,10 +221,9 @@ struct error *syscalls_jump_open(struct source *source)
 {
 	struct shared *shared;
 	TRY(jumps_open(source->process, &shared));
-	struct io_jumps *io = NEW(struct io_jumps, .user = { .source = source,
-							     .on_record = on_record,
-							     .on_sum = on_sum,
-							     .can_take = has_name });
+	struct io_jumps *io =
+		NEW(struct io_jumps,
+		    .user = { .source = source, .on_record = on_record, .on_sum = on_sum });
 	((struct syscalls *)source)->jumps = io;
 	struct hook_settings settings = { .with_stack = source->wants->stacks };
 	struct error *err = shared_add_user(shared, &io->user);

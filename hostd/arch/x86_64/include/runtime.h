@@ -2,6 +2,7 @@
 #pragma once
 
 #include <asm/prctl.h>
+#include <cpuid.h>
 #include <linux/prctl.h>
 
 enum {
@@ -56,6 +57,58 @@ static inline int64_t runtime_argument(const struct runtime_frame *frame, size_t
 {
 	static const uint8_t numbers[ARCH_ARGUMENTS] = { 5, 4, 1, 2, 8, 9 };
 	return (int64_t)frame->registers[numbers[index]];
+}
+
+static inline uint64_t runtime_argument_address(const struct runtime_frame *frame, size_t index)
+{
+	return frame->registers[ARCH_DWARF_SP] + (1 + index) * sizeof(uint64_t);
+}
+
+static inline uint64_t runtime_call_number(const struct runtime_frame *frame)
+{
+	return frame->registers[0];
+}
+
+static inline int64_t runtime_call_argument(const struct runtime_frame *frame, size_t index)
+{
+	static const uint8_t numbers[ARCH_ARGUMENTS] = { 5, 4, 1, 10, 8, 9 };
+	return (int64_t)frame->registers[numbers[index]];
+}
+
+enum {
+	// xsave's components for x87, SSE, AVX, AVX-512 and APX, and the room that they take.
+	RUNTIME_SAVED_COMPONENTS = 0x800e7,
+	RUNTIME_SAVED_WORDS = 2688 / sizeof(uint64_t),
+	RUNTIME_XSAVE_HEADER = 512 / sizeof(uint64_t),
+	RUNTIME_XSAVE_HEADER_WORDS = 8,
+};
+
+// Returns the components for xsave, or 0 if there is only fxsave.
+static inline uint64_t runtime_find_call_state(void)
+{
+	unsigned a, b, c, d;
+	return __get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE ? RUNTIME_SAVED_COMPONENTS : 0;
+}
+
+static inline int64_t runtime_call(uint64_t address, const int64_t arguments[ARCH_ARGUMENTS],
+				   uint64_t state)
+{
+	typedef int64_t function(int64_t, int64_t, int64_t, int64_t, int64_t, int64_t);
+	_Alignas(64) volatile uint64_t saved[RUNTIME_SAVED_WORDS];
+	uint32_t components = state & RUNTIME_SAVED_COMPONENTS;
+	for (size_t i = 0; i < RUNTIME_XSAVE_HEADER_WORDS; i++)
+		saved[RUNTIME_XSAVE_HEADER + i] = 0;
+	if (components)
+		__asm__ volatile("xsave64 (%0)" ::"r"(saved), "a"(components), "d"(0) : "memory");
+	else
+		__asm__ volatile("fxsave64 (%0)" ::"r"(saved) : "memory");
+	int64_t result = ((function *)address)(arguments[0], arguments[1], arguments[2],
+					       arguments[3], arguments[4], arguments[5]);
+	if (components)
+		__asm__ volatile("xrstor64 (%0)" ::"r"(saved), "a"(components), "d"(0) : "memory");
+	else
+		__asm__ volatile("fxrstor64 (%0)" ::"r"(saved) : "memory");
+	return result;
 }
 
 static inline int64_t runtime_result(const struct runtime_frame *frame)
