@@ -71,9 +71,11 @@ static bool find_view(const char *name, struct profile *profile)
 		if (means_first_view || subject->view)
 			return true;
 	}
+	// The name may be a built-in collector's alias.
+	const struct expsh_collector *builtin = builtin_collector(name);
+	const char *type = builtin ? builtin->name : name;
 	array_each(collector, profile->scope.collectors, profile->query.collector_count) {
-		const struct expsh_collector *builtin = builtin_collector(name);
-		if (!strcasecmp(builtin ? builtin->name : name, (*collector)->type)) {
+		if (!strcasecmp(type, (*collector)->type)) {
 			profile->query.collector = *collector;
 			subject->view = (*collector)->views;
 			return true;
@@ -167,10 +169,12 @@ static enum expsh_kind find_kind(const struct invocation *call, const struct pro
 				   (!profile->subject.is_named || call_has(call, "hosts"));
 	if (collector_has_readings(collector) && is_about_collection)
 		return EXPSH_RECORDS;
-	size_t modifiers =
-		call->modifiers.count + call->own_modifiers.count - call_has(call, "live");
-	if (collector->kind == EXPSH_HEAP && call_has(call, "timeline") && modifiers == 1 &&
-	    profile->subject.is_named && !call->lists['m'].count)
+	size_t modifiers = call->modifiers.count + call->own_modifiers.count;
+	if (call_has(call, "live"))
+		modifiers--;
+	bool is_bare_timeline =
+		call_has(call, "timeline") && modifiers == 1 && !call->lists['m'].count;
+	if (collector->kind == EXPSH_HEAP && profile->subject.is_named && is_bare_timeline)
 		return EXPSH_READINGS;
 	return collector->kind;
 }

@@ -60,8 +60,7 @@ const struct command cmd_exp_set_param = {
 		"source here; both take lists. sudo=1 runs the agents as root, through sudo -n; "
 		"it holds for the whole shell, and needs no experiment. hooks=auto, jump, kernel, "
 		"hardware, ptrace or software is the best mechanism that the experiment's hooks, "
-		"io "
-		"and breakpoints may use. seccomp=trust allows jumps under a filter that cannot "
+		"io and breakpoints may use. seccomp=trust allows jumps under a filter that cannot "
 		"be read; a filter that kills on their system calls then kills the process.",
 	.example = "expSetParam pcsamp::sampling_rate=1000",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_PARAMS,

@@ -262,8 +262,7 @@ const struct command cmd_exp_status = {
 	.summary = "summarise an experiment",
 	.details = "Its state and file, its processes on each host, the mechanism that each "
 		   "collector uses there, what each hook costs, its breakpoints, and whatever its "
-		   "data "
-		   "lacks.",
+		   "data lacks.",
 	.example = "expStatus",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL,
 	.run = run,

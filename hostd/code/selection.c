@@ -7,7 +7,7 @@
 #include "hostd/arch/arch.h"
 #include "hostd/code/function.h"
 
-// Its address is the file's own.
+// A function or an instruction to be hooked, by its address in the file, before loading.
 struct selected {
 	uint64_t address;
 	const struct symbol *symbol; // of its function, or NULL
@@ -32,7 +32,8 @@ static struct strings split_list(const char *list)
 	return globs;
 }
 
-// A symbol of a version has that after an @.
+// A plain name also matches a symbol with a version, as malloc matches malloc@GLIBC_2.2.5. This
+// runs for every symbol of every library, so most are ruled out by their first characters.
 static bool is_listed(const struct strings *globs, const char *name)
 {
 	array_each(glob, globs->items, globs->count) {
@@ -41,8 +42,10 @@ static bool is_listed(const struct strings *globs, const char *name)
 		size_t literal = strcspn(*glob, "*?[");
 		if (strncmp(*glob, name, literal) != 0)
 			continue;
-		if ((*glob)[literal] ? !fnmatch(*glob, name, 0)
-				     : strchr("@", name[literal]) != NULL)
+		bool has_wildcard = (*glob)[literal] != '\0';
+		if (has_wildcard && fnmatch(*glob, name, 0) == 0)
+			return true;
+		if (!has_wildcard && (name[literal] == '\0' || name[literal] == '@'))
 			return true;
 	}
 	return false;

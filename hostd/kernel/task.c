@@ -36,7 +36,7 @@ bool task_stat_parse(const char *text, struct task_stat *ret)
 	snprintf(ret->name, sizeof(ret->name), "%.*s", (int)(close - open - 1), open + 1);
 	ret->state = close[2];
 
-	uint64_t field[40]; // numbered as in proc(5)
+	uint64_t field[48]; // numbered as in proc(5)
 	const char *next = close + 3;
 	for (size_t i = 4; i < LENGTH(field); i++) {
 		char *end;
@@ -53,6 +53,7 @@ bool task_stat_parse(const char *text, struct task_stat *ret)
 	ret->threads = field[20];
 	ret->start = field[22];
 	ret->cpu = (int)field[39];
+	ret->heap_start = field[47];
 	return true;
 }
 
@@ -86,20 +87,6 @@ bool task_has_children(pid_t pid, pid_t tid)
 {
 	char first_digit[2];
 	return task_read(pid, tid, "children", first_digit, sizeof(first_digit));
-}
-
-uint64_t task_heap_start(pid_t pid, pid_t tid)
-{
-	enum {
-		NAME_FIELD = 2,
-		HEAP_FIELD = 47
-	};
-	char text[2048];
-	const char *field =
-		task_read(pid, tid, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
-	for (int number = NAME_FIELD; field && number < HEAP_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	return field ? strtoull(field, NULL, 10) : 0;
 }
 
 int64_t task_runtime(pid_t pid, pid_t tid)
@@ -136,6 +123,9 @@ bool task_status(pid_t pid, pid_t tid, struct task_status *ret)
 		.caught = status_field(text, "\nSigCgt:", 16),
 		.ignored = status_field(text, "\nSigIgn:", 16),
 		.threads = status_field(text, "\nThreads:", 10),
+		.is_runnable = strstr(text, "\nState:\tR") != NULL,
+		.switches = status_field(text, "\nvoluntary_ctxt_switches:", 10) +
+			    status_field(text, "\nnonvoluntary_ctxt_switches:", 10),
 		.has_seccomp = status_field(text, "\nSeccomp:", 10) != 0,
 		.has_strict_seccomp = status_field(text, "\nSeccomp:", 10) == SECCOMP_MODE_STRICT,
 		.seccomp_filters = status_field(text, "\nSeccomp_filters:", 10),

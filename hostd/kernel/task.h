@@ -13,6 +13,7 @@ struct task_stat {
 	uint32_t threads;
 	uint64_t start; // clock ticks after boot
 	int cpu;
+	uint64_t heap_start; // 0 if the reader may not know it
 };
 
 // Reads a small file of a thread into a NUL-terminated buffer.
@@ -23,8 +24,6 @@ bool task_is_alive(pid_t pid, pid_t tid);
 bool task_name(pid_t pid, pid_t tid, char ret[16]);
 // Whether the thread is the parent of a process. Kernels without CONFIG_PROC_CHILDREN say no.
 bool task_has_children(pid_t pid, pid_t tid);
-// Returns the address from which the process's heap grows, or 0.
-uint64_t task_heap_start(pid_t pid, pid_t tid);
 // Returns the thread's CPU time so far, or -1.
 int64_t task_runtime(pid_t pid, pid_t tid);
 // Returns how often a thread has been given a CPU, from the text of its schedstat file.
@@ -35,6 +34,8 @@ struct task_status {
 	pid_t tracer;
 	pid_t inner_pid; // as the process itself knows it
 	uint32_t threads;
+	bool is_runnable;
+	uint64_t switches; // how often the thread has left a CPU
 	bool has_seccomp, has_strict_seccomp;
 	uint32_t seccomp_filters;		    // how many; always 0 before Linux 5.9
 	uint64_t pending, blocked, caught, ignored; // sets of signals: bit 0 is signal 1

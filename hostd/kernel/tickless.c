@@ -24,20 +24,10 @@ bool tickless_read_schedule(pid_t pid, pid_t tid, struct schedule *ret)
 	return true;
 }
 
-static uint64_t count_after(const char *text, const char *key)
-{
-	const char *line = strstr(text, key);
-	return line ? strtoull(line + strlen(key), NULL, 10) : 0;
-}
-
 bool tickless_is_on_cpu(pid_t pid, pid_t tid, uint64_t runs)
 {
-	char text[16384];
-	if (!task_read(pid, tid, "status", text, sizeof(text)))
-		return false;
-	uint64_t times_off = count_after(text, "\nvoluntary_ctxt_switches:") +
-			     count_after(text, "\nnonvoluntary_ctxt_switches:");
-	return strstr(text, "\nState:\tR") && times_off < runs;
+	struct task_status status;
+	return task_status(pid, tid, &status) && status.is_runnable && status.switches < runs;
 }
 
 void tickless_refresh(pid_t pid, pid_t tid)

@@ -59,7 +59,8 @@ static uint64_t stack_room(pid_t pid)
 // Leaves the heap and the main thread's stack room to grow. Returns 0 if nothing is within reach.
 static uint64_t choose_address(const struct hooked_code *code, uint64_t near)
 {
-	uint64_t heap = task_heap_start(code->target->pid, code->tid);
+	struct task_stat stat;
+	uint64_t heap = task_stat(code->target->pid, code->tid, &stat) ? stat.heap_start : 0;
 	uint64_t best = 0;
 	uint64_t gap_begin = 0;
 	array_each(mapping, code->maps.items, code->maps.count) {

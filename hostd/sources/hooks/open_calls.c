@@ -78,7 +78,8 @@ static void emit_open_call(struct hooks *hooks, struct thread *thread, struct th
 	    !is_still_running(source->process, thread->tid, &seen))
 		return;
 
-	// All is read before the time is taken, which shows that it was read during this call.
+	// take_time succeeds only if the call is still open. What is read before it therefore
+	// belongs to this call.
 	int64_t keys[EXPSH_STEP_KEYS] = { 0 };
 	for (size_t i = 0; i < MIN(hook->program.open_step->n_keys, LENGTH(keys)); i++)
 		keys[i] = area->values[hook->program.open_keys[i]];
@@ -139,7 +140,7 @@ static void sample_unhooked_wait(struct hooks *hooks, struct thread *thread, Wir
 	struct open_stack *known = &((struct hooked_thread *)source_thread(source, thread))->open;
 	unsigned hash;
 	HASH_VALUE(&text, sizeof(text), hash);
-	int64_t id = -(int64_t)hash - 1; // unlike any time
+	int64_t id = -(int64_t)hash - 1; // negative, as a hooked call's id is its start time
 	if (known->id != id) {
 		struct space *space = &source->process->space;
 		struct proc_sample sample = proc_sample_take(space, thread->tid, &text);
