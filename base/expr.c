@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/expr_tree.h"
+#include "base/expr_parser.h"
 #include "base/strings.h"
 
 // Longer spellings come before their prefixes.
@@ -34,13 +34,15 @@ static const struct cast {
 	{ "(uint64_t)", 64 },
 };
 
-struct parser {
-	const char *text, *next;
-	const struct expr_variable *variables;
-	int depth, terms;
-};
+const char *operation_spelling(enum operation operation)
+{
+	array_each(binary, binaries, LENGTH(binaries))
+		if (binary->operation == operation)
+			return binary->spelling;
+	return "?";
+}
 
-static struct error *fault(const struct parser *parser, struct error *err)
+struct error *parser_fault(const struct parser *parser, struct error *err)
 {
 	return error_at(err, parser->next - parser->text);
 }
@@ -50,8 +52,7 @@ static void skip_blanks(struct parser *parser)
 	parser->next += strspn(parser->next, " \t\r\n");
 }
 
-// Moves past the spelling if it comes next, and returns whether it did.
-static bool skip(struct parser *parser, const char *spelling)
+bool parser_skip(struct parser *parser, const char *spelling)
 {
 	skip_blanks(parser);
 	if (!starts_with(parser->next, spelling))
@@ -60,26 +61,38 @@ static bool skip(struct parser *parser, const char *spelling)
 	return true;
 }
 
-static struct error *expected(const struct parser *parser, const char *what)
+struct error *parser_expected(const struct parser *parser, const char *what)
 {
 	if (*parser->next == '=')
-		return fault(parser, error_new("'=' is no operator (did you mean '=='?)"));
+		return parser_fault(parser, error_new("'=' is no operator (did you mean '=='?)"));
 	if (!*parser->next)
-		return fault(parser, error_new("the expression ends where %s should follow", what));
-	return fault(parser, error_new("expected %s at '%.20s'", what, parser->next));
+		return parser_fault(parser,
+				    error_new("the expression ends where %s should follow", what));
+	return parser_fault(parser, error_new("expected %s at '%.20s'", what, parser->next));
 }
 
-// Makes *slot the first operand of a new node, which takes its place.
-static struct expr *wrap(struct expr **slot, enum operation operation, int64_t value)
+struct expr *parser_wrap(struct expr **slot, enum operation operation, int64_t value)
 {
 	*slot = NEW(struct expr, .operation = operation, .type = EXPR_INT, .value.integer = value,
 		    .operands = { *slot });
 	return *slot;
 }
 
-// Whether any variable has this type. Only then may literals have it.
+struct error *parser_count_term(struct parser *parser)
+{
+	parser->terms++;
+	if (parser->terms > EXPR_MAX_TERMS)
+		return parser_fault(parser,
+				    error_new("the expression has more than the limit of %d terms",
+					      EXPR_MAX_TERMS));
+	return NULL;
+}
+
+// Whether any variable may have this type. Only then may literals have it.
 static bool has_type(const struct parser *parser, enum expr_type type)
 {
+	if (parser->takes_names)
+		return true;
 	for (const struct expr_variable *variable = parser->variables; variable->name; variable++)
 		if (variable->type == type)
 			return true;
@@ -121,6 +134,8 @@ static bool keeps_type(enum operation operation)
 
 static enum expr_type common_type(enum expr_type a, enum expr_type b)
 {
+	if (a == EXPR_OF_PROGRAM || b == EXPR_OF_PROGRAM)
+		return EXPR_OF_PROGRAM;
 	if (a == EXPR_TEXT || b == EXPR_TEXT)
 		return EXPR_TEXT;
 	if (a == EXPR_REAL || b == EXPR_REAL)
@@ -131,6 +146,8 @@ static enum expr_type common_type(enum expr_type a, enum expr_type b)
 // Returns why the operation cannot take operands of these types, or NULL.
 static const char *find_type_fault(enum operation operation, enum expr_type a, enum expr_type b)
 {
+	if (common_type(a, b) == EXPR_OF_PROGRAM)
+		return NULL;
 	if (operation_compares(operation) || operation == CHOOSE) {
 		if ((a == EXPR_TEXT) != (b == EXPR_TEXT))
 			return "this has a text on one side and a number on the other";
@@ -173,11 +190,17 @@ static struct error *parse_nested(struct parser *parser, struct expr **slot,
 {
 	parser->depth++;
 	if (parser->depth > EXPR_MAX_DEPTH)
-		return fault(parser, error_new("the expression nests deeper than the limit of %d",
-					       EXPR_MAX_DEPTH));
+		return parser_fault(parser,
+				    error_new("the expression nests deeper than the limit of %d",
+					      EXPR_MAX_DEPTH));
 	TRY(parse(parser, slot));
 	parser->depth--;
 	return NULL;
+}
+
+struct error *parser_take_inner(struct parser *parser, struct expr **slot)
+{
+	return parse_nested(parser, slot, parse_choice);
 }
 
 static struct error *parse_operand(struct parser *parser, struct expr *node)
@@ -218,8 +241,19 @@ static struct error *unknown_name(const struct parser *parser, size_t length)
 	cleanup_free char *hint = strings_suggest(&known, name);
 	cleanup_free char *all = strings_join(&known, ", ");
 	const char *what = parser->next[length] == '(' ? "function" : "variable";
-	return fault(parser,
-		     error_new("unknown %s '%s'%s\n  There are: %s.", what, name, hint, all));
+	return parser_fault(
+		parser, error_new("unknown %s '%s'%s\n  There are: %s.", what, name, hint, all));
+}
+
+// A variable's name wins, unless what follows it fits only a variable of the program.
+static bool is_name_of_program(const struct parser *parser)
+{
+	if (!parser->takes_names || !parser_name_length(parser))
+		return false;
+	size_t length = name_length(parser->next);
+	const char *after = parser->next + length;
+	return !find_variable(parser, length) || *after == '.' || *after == '[' ||
+	       starts_with(after, "::");
 }
 
 static struct error *parse_name(struct parser *parser, struct expr **slot)
@@ -229,12 +263,12 @@ static struct error *parse_name(struct parser *parser, struct expr **slot)
 	if (!variable)
 		return unknown_name(parser, length);
 	parser->next += length;
-	struct expr *node = wrap(slot, VARIABLE, variable - parser->variables);
+	struct expr *node = parser_wrap(slot, VARIABLE, variable - parser->variables);
 	node->type = variable->type;
 	if (!variable->is_function)
 		return NULL;
 	if (*parser->next != '(')
-		return expected(parser, "'('");
+		return parser_expected(parser, "'('");
 	return parse_operand(parser, node);
 }
 
@@ -246,10 +280,10 @@ static struct error *parse_real(struct parser *parser, struct expr **slot)
 	// The unit's size is the duration of one of it.
 	cleanup_free char *one = xasprintf("1%.*s", (int)name_length(end), end);
 	int64_t unit;
-	TRY(fault(parser, duration_parse(one, SECOND, &unit)));
+	TRY(parser_fault(parser, duration_parse(one, SECOND, &unit)));
 	parser->next = end + name_length(end);
-	struct expr *node = wrap(slot, LITERAL, 0);
-	node->type = EXPR_REAL;
+	struct expr *node = parser_wrap(slot, LITERAL, 0);
+	node->type = parser->takes_names ? EXPR_OF_PROGRAM : EXPR_REAL;
 	node->value.real = unit == SECOND ? value : value * (double)unit / SECOND;
 	return NULL;
 }
@@ -260,20 +294,20 @@ static struct error *parse_number(struct parser *parser, struct expr **slot)
 	errno = 0;
 	uint64_t value = strtoull(parser->next, &end, 0);
 	if (errno)
-		return fault(parser, error_new("the number does not fit in 64 bits"));
+		return parser_fault(parser, error_new("the number does not fit in 64 bits"));
 	if (isalnum((unsigned char)*end) || *end == '.') {
 		if (!has_type(parser, EXPR_REAL))
-			return expected(parser, "a whole number");
+			return parser_expected(parser, "a whole number");
 		return parse_real(parser, slot);
 	}
 	parser->next = end;
-	wrap(slot, LITERAL, (int64_t)value);
+	parser_wrap(slot, LITERAL, (int64_t)value);
 	return NULL;
 }
 
 static void set_text(struct expr **slot, const char *text, size_t length)
 {
-	struct expr *node = wrap(slot, LITERAL, 0);
+	struct expr *node = parser_wrap(slot, LITERAL, 0);
 	node->type = EXPR_TEXT;
 	node->value.text = xstrndup(text, length);
 }
@@ -295,7 +329,7 @@ static struct error *parse_quoted(struct parser *parser, struct expr **slot)
 	for (; *next != *parser->next; next++) {
 		char character = *next;
 		if (!character)
-			return fault(parser, error_new("this quote is never closed"));
+			return parser_fault(parser, error_new("this quote is never closed"));
 		if (character == '\\' && next[1] && strchr("\"'\\nt", next[1])) {
 			next++;
 			character = unescape(*next);
@@ -307,31 +341,47 @@ static struct error *parse_quoted(struct parser *parser, struct expr **slot)
 	return NULL;
 }
 
+// Parses the operand of a *, of a & or of a cast to one of the program's types.
+static struct error *parse_operand_of_program(struct parser *parser, struct expr *node)
+{
+	node->type = EXPR_OF_PROGRAM;
+	return parse_operand(parser, node);
+}
+
 static struct error *parse_term(struct parser *parser, struct expr **slot)
 {
-	parser->terms++;
-	if (parser->terms > EXPR_MAX_TERMS)
-		return fault(parser, error_new("the expression has more than the limit of %d terms",
-					       EXPR_MAX_TERMS));
+	TRY(parser_count_term(parser));
 	array_each(cast, casts, LENGTH(casts))
-		if (skip(parser, cast->spelling))
-			return parse_operand(parser, wrap(slot, CAST, cast->bits));
-	if (skip(parser, "+"))
+		if (parser_skip(parser, cast->spelling))
+			return parse_operand(parser, parser_wrap(slot, CAST, cast->bits));
+	if (parser_skip(parser, "+"))
 		return parse_nested(parser, slot, parse_term);
-	if (skip(parser, "-"))
-		return parse_operand(parser, wrap(slot, NEGATE, 0));
-	if (skip(parser, "!"))
-		return parse_operand(parser, wrap(slot, NOT, 0));
-	if (skip(parser, "~"))
-		return parse_operand(parser, wrap(slot, INVERT, 0));
-	if (skip(parser, "(")) {
-		TRY(parse_nested(parser, slot, parse_choice));
-		return skip(parser, ")") ? NULL : expected(parser, "')'");
+	if (parser_skip(parser, "-"))
+		return parse_operand(parser, parser_wrap(slot, NEGATE, 0));
+	if (parser_skip(parser, "!"))
+		return parse_operand(parser, parser_wrap(slot, NOT, 0));
+	if (parser_skip(parser, "~"))
+		return parse_operand(parser, parser_wrap(slot, INVERT, 0));
+	if (parser->takes_names && parser_skip(parser, "*"))
+		return parse_operand_of_program(parser, parser_wrap(slot, POINTEE, 0));
+	if (parser->takes_names && parser_skip(parser, "&"))
+		return parse_operand_of_program(parser, parser_wrap(slot, ADDRESS, 0));
+	if (parser->takes_names && parser_take_type(parser, slot))
+		return parse_operand_of_program(parser, *slot);
+	if (parser_skip(parser, "(")) {
+		TRY(parser_take_inner(parser, slot));
+		if (!parser_skip(parser, ")"))
+			return parser_expected(parser, "')'");
+		return parser_take_suffixes(parser, slot);
+	}
+	if (is_name_of_program(parser)) {
+		parser_take_name(parser, slot);
+		return parser_take_suffixes(parser, slot);
 	}
 	const unsigned char *next = (const unsigned char *)parser->next;
 	if (next[0] == '\'' && next[1] && next[2] == '\'') {
 		parser->next += 3;
-		wrap(slot, LITERAL, next[1]);
+		parser_wrap(slot, LITERAL, next[1]);
 		return NULL;
 	}
 	if ((*next == '"' || *next == '\'') && has_type(parser, EXPR_TEXT))
@@ -340,7 +390,7 @@ static struct error *parse_term(struct parser *parser, struct expr **slot)
 		return parse_number(parser, slot);
 	if (isalpha(*next) || *next == '_')
 		return parse_name(parser, slot);
-	return expected(parser, "a value");
+	return parser_expected(parser, "a value");
 }
 
 static const struct binary *peek_binary(struct parser *parser)
@@ -379,8 +429,8 @@ static struct error *parse_binary(struct parser *parser, int precedence, struct 
 		if (!binary || binary->precedence < precedence)
 			return NULL;
 		const char *place = parser->next;
-		skip(parser, binary->spelling);
-		struct expr *node = wrap(slot, binary->operation, 0);
+		parser_skip(parser, binary->spelling);
+		struct expr *node = parser_wrap(slot, binary->operation, 0);
 		TRY(parse_right(parser, binary, node));
 		TRY(check_types(parser, node, place));
 	}
@@ -390,26 +440,42 @@ static struct error *parse_choice(struct parser *parser, struct expr **slot)
 {
 	TRY(parse_binary(parser, 1, slot));
 	const char *place = parser->next;
-	if (!skip(parser, "?"))
+	if (!parser_skip(parser, "?"))
 		return NULL;
-	struct expr *node = wrap(slot, CHOOSE, 0);
+	struct expr *node = parser_wrap(slot, CHOOSE, 0);
 	TRY(parse_nested(parser, &node->operands[1], parse_choice));
-	if (!skip(parser, ":"))
-		return expected(parser, "':'");
+	if (!parser_skip(parser, ":"))
+		return parser_expected(parser, "':'");
 	TRY(parse_nested(parser, &node->operands[2], parse_choice));
 	return check_types(parser, node, place);
+}
+
+static struct error *parse_whole(struct parser *parser, struct expr **ret)
+{
+	cleanup_expr struct expr *expr = NULL;
+	TRY(parse_choice(parser, &expr));
+	if (*parser->next)
+		return parser_expected(parser, "an operator");
+	expr->source = xstrdup(parser->text);
+	*ret = take_ptr(expr);
+	return NULL;
 }
 
 struct error *expr_parse(const char *text, const struct expr_variable *variables, struct expr **ret)
 {
 	struct parser parser = { .text = text, .next = text, .variables = variables };
-	cleanup_expr struct expr *expr = NULL;
-	TRY(parse_choice(&parser, &expr));
-	if (*parser.next)
-		return expected(&parser, "an operator");
-	expr->source = xstrdup(text);
-	*ret = take_ptr(expr);
-	return NULL;
+	return parse_whole(&parser, ret);
+}
+
+struct error *expr_parse_with_names(const char *text, const struct expr_variable *variables,
+				    enum expr_percent percent, struct expr **ret)
+{
+	struct parser parser = { .text = text,
+				 .next = text,
+				 .variables = variables,
+				 .takes_names = true,
+				 .percent = percent };
+	return parse_whole(&parser, ret);
 }
 
 const char *expr_source(const struct expr *expr)
@@ -417,14 +483,29 @@ const char *expr_source(const struct expr *expr)
 	return expr->source;
 }
 
+struct error *expr_check_condition(const struct expr *expr)
+{
+	if (expr->type != EXPR_TEXT)
+		return NULL;
+	return error_at(error_new("a text is no condition: compare it with =="), 0);
+}
+
 struct error *expr_parse_condition(const char *text, const struct expr_variable *variables,
 				   struct expr **ret)
 {
 	TRY(expr_parse(text, variables, ret));
-	if ((*ret)->type != EXPR_TEXT)
-		return NULL;
-	expr_free(take_ptr(*ret));
-	return error_at(error_new("a text is no condition: compare it with =="), 0);
+	struct error *err = expr_check_condition(*ret);
+	if (err)
+		expr_free(take_ptr(*ret));
+	return err;
+}
+
+bool expr_needs_program(const struct expr *expr)
+{
+	array_each(operand, expr->operands, LENGTH(expr->operands))
+		if (*operand && expr_needs_program(*operand))
+			return true;
+	return expr->type == EXPR_OF_PROGRAM;
 }
 
 enum expr_type expr_type(const struct expr *expr)
@@ -455,6 +536,7 @@ void expr_free(struct expr *expr)
 		expr_free(*operand);
 	if (expr->operation == LITERAL && expr->type == EXPR_TEXT)
 		free((char *)expr->value.text);
+	free(expr->text);
 	free(expr->source);
 	free(expr);
 }

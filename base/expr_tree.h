@@ -31,17 +31,32 @@ enum operation {
 	BIT_AND,
 	LEFT,
 	RIGHT,
+
+	// The rest comes only from expr_parse_with_names.
+	NAME,	     // of a variable, with its scopes
+	MEMBER,	     // after '.', '->' or '%'
+	POINTEE,     // *p
+	ADDRESS,     // &x
+	TYPE_CAST,   // to a pointer or a floating-point type, whose name is the node's text
+	SUBSCRIPTED, // an array and its first SUBSCRIPT or RANGE; the value is '[' or '('
+	// The third operand of these two is the next one within the same brackets.
+	SUBSCRIPT,
+	RANGE, // either of its ends may be missing
 };
 
 struct expr {
 	enum operation operation;
 	enum expr_type type;
 	// A literal's value, a variable's index, or a cast's width in bits, negative if it is
-	// signed.
+	// signed. A literal of the type EXPR_OF_PROGRAM is a real number.
 	union expr_value value;
+	char *text;		  // of a NAME, a MEMBER or a TYPE_CAST
 	struct expr *operands[3]; // those that are not needed are NULL
 	char *source;		  // only in the root
 };
+
+// Returns how a binary operator is typed.
+const char *operation_spelling(enum operation operation);
 
 static inline bool operation_is_glob(enum operation operation)
 {

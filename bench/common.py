@@ -73,6 +73,14 @@ def step_time(program: Any, seconds: float = 1) -> float:
     return (time.monotonic() - began) / (program.order()[0] - before)
 
 
+def longest_gap(program: Any, disturb: Callable[[], object]) -> float:
+    """The longest time, in ms, that the test program "stall" has stood still meanwhile."""
+    program.order("reset")
+    disturb()
+    time.sleep(0.1)
+    return program.order()[0] / 1000
+
+
 def duration(action: Callable[[], object]) -> float:
     began = time.monotonic()
     action()

@@ -4,9 +4,9 @@ import statistics
 import subprocess
 import time
 from contextlib import closing
-from typing import Any, Iterator
+from typing import Iterator
 
-from common import Figure, medians, running, shell, step_time
+from common import Figure, longest_gap, medians, running, shell, step_time
 from harness import Cluster, Program, Shell, until
 
 
@@ -33,17 +33,10 @@ def gdb(pid: int, *commands: str) -> "subprocess.Popen[bytes]":
 def stall() -> Iterator[Figure]:
     """The longest gap that a running thread sees between two looks at the clock."""
     with running("stall", 700) as program, shell(f"expCreate -v running {program.target}") as sh:
-
-        def longest_gap(disturb: Any) -> float:
-            program.order("reset")
-            disturb()
-            time.sleep(0.1)
-            return program.order()[0] / 1000
-
         ours, theirs = medians(
             9,
-            lambda: longest_gap(lambda: (sh("expPause"), sh("expGo &"))),
-            lambda: longest_gap(lambda: gdb(program.pid).wait()),
+            lambda: longest_gap(program, lambda: (sh("expPause"), sh("expGo &"))),
+            lambda: longest_gap(program, lambda: gdb(program.pid).wait()),
         )
     yield Figure(
         "The stall from pausing and resuming 700 threads",
@@ -52,6 +45,26 @@ def stall() -> Iterator[Figure]:
         "gdb's attach and detach",
         theirs,
         goal=0.25,
+    )
+
+
+def values() -> Iterator[Figure]:
+    """The longest gap that a running thread sees between two looks at the clock, while a local
+    variable is printed in all threads that have it. Both tools attach first."""
+
+    def with_expsh() -> None:
+        with shell(f"expCreate -v running {program.target}") as sh:
+            assert sum(row["count"] for row in sh("expPrint naps")) > 690
+
+    def with_gdb() -> None:
+        gdb(program.pid, "tfaas print naps").wait()
+
+    with running("stall", 700) as program:
+        ours, theirs = medians(
+            7, lambda: longest_gap(program, with_expsh), lambda: longest_gap(program, with_gdb)
+        )
+    yield Figure(
+        "The stall from printing a local in 700 threads", "ms", ours, "gdb tfaas", theirs, goal=0.05
     )
 
 
@@ -140,4 +153,4 @@ def spread() -> Iterator[Figure]:
     )
 
 
-BENCHMARKS = [stall, false_condition, bystanders, spread]
+BENCHMARKS = [stall, values, false_condition, bystanders, spread]

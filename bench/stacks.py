@@ -11,6 +11,7 @@ from common import (
     Figure,
     agent_memory,
     duration,
+    longest_gap,
     medians,
     quietly,
     running,
@@ -36,13 +37,9 @@ def snapshot() -> Iterator[Figure]:
         def with_gdb() -> None:
             quietly("gdb", "-nx", "-batch", "-p", pid, "-ex", "thread apply all bt")
 
-        def stall(action: Any) -> float:
-            program.order("reset")
-            action()
-            time.sleep(0.1)
-            return program.order()[0] / 1000
-
-        ours, theirs = medians(5, lambda: stall(with_expsh), lambda: stall(with_gdb))
+        ours, theirs = medians(
+            5, lambda: longest_gap(program, with_expsh), lambda: longest_gap(program, with_gdb)
+        )
         yield Figure(
             "expStack on 700 threads: longest stall",
             "ms",

@@ -9,6 +9,7 @@ static const char *const kind_names[] = {
 	[EXPSH_RECORDS] = "records",	       [EXPSH_EVENTS] = "events",
 	[EXPSH_READINGS] = "readings",	       [EXPSH_LINES] = "lines",
 	[EXPSH_AGGREGATIONS] = "aggregations", [EXPSH_HEAP] = "heap",
+	[EXPSH_CRASHES] = "crashes",
 };
 
 static const char *const aggregate_names[] = {
@@ -45,7 +46,8 @@ static const struct role {
 	[EXPSH_ROLE_NONE] = { "", ANY_FORM, 0 },
 	[EXPSH_ROLE_KEY] = { "key", ANY_FORM, 0 },
 	[EXPSH_ROLE_WEIGHT] = { "weight", NUMBER,
-				KIND(EXPSH_EVENTS) | KIND(EXPSH_AGGREGATIONS) | KIND(EXPSH_HEAP) },
+				KIND(EXPSH_EVENTS) | KIND(EXPSH_AGGREGATIONS) | KIND(EXPSH_HEAP) |
+					KIND(EXPSH_CRASHES) },
 	[EXPSH_ROLE_SAMPLES] = { "samples", NUMBER, 0 },
 	[EXPSH_ROLE_DURATION] = { "duration", TIME, KIND(EXPSH_AGGREGATIONS) },
 	[EXPSH_ROLE_FILE] = { "file", ANY_KEY, 0 },
@@ -70,6 +72,11 @@ static const struct role {
 	[EXPSH_ROLE_MESSAGE_BYTES] = { "message_bytes", NUMBER, 0 },
 	[EXPSH_ROLE_MESSAGES] = { "messages", NUMBER, 0 },
 	[EXPSH_ROLE_QUANTITY] = { "quantity", TEXT_KEY, 0 },
+	[EXPSH_ROLE_SIGNAL] = { "signal", TEXT_KEY, KIND(EXPSH_CRASHES) },
+	[EXPSH_ROLE_FAULT_ADDRESS] = { "fault_address", TEXT_KEY, KIND(EXPSH_CRASHES) },
+	[EXPSH_ROLE_DEPTH] = { "depth", NUMBER_KEY, KIND(EXPSH_CRASHES) },
+	[EXPSH_ROLE_VARIABLES] = { "variables", TEXT_KEY, KIND(EXPSH_CRASHES) },
+	[EXPSH_ROLE_MOMENT] = { "moment", NUMBER, KIND(EXPSH_CRASHES) },
 };
 
 int kinds_field(const struct collector *collector, enum expsh_role role)

@@ -19,6 +19,7 @@ STACKS = [
         ["hostd/agent", "hostd/worker", "hostd/encoder"],
         ["hostd/collect"],
         ["hostd/sources"],
+        ["hostd/inspect"],
         ["hostd/process", "hostd/stacks"],
         ["hostd/control"],
         ["hostd/code"],

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from browser import Browser
 from harness import EXPSH, KERNEL_VERSION, PATIENCE, ROOT, Cluster, Lines, Program, Shell, until
+from mpi_job import Job
 from terminal import Terminal
 
 
@@ -229,6 +230,15 @@ def folder(host):
     path = host.run("mktemp -d; chmod 777 /tmp/tmp.*").strip()
     yield path
     host.run(f"rm -r {path}")
+
+
+@pytest.fixture
+def job(host, folder, started):
+    def job(mpi, ranks, *command):
+        started.append(Job(host, folder, mpi, ranks, *command))
+        return started[-1]
+
+    return job
 
 
 @pytest.fixture(scope="session")

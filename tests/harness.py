@@ -309,3 +309,10 @@ class Cluster:
 
 def by(rows, key, column="percent"):
     return {row[key]: row[column] for row in rows}
+
+
+def statement(file, mark):
+    """Gives FILE:LINE of the line of a test program that ends in "// LINE: mark"."""
+    lines = (ROOT / "tests/programs" / file).read_text().splitlines()
+    [number] = [i + 1 for i, line in enumerate(lines) if line.endswith(f"// LINE: {mark}")]
+    return f"{file}:{number}"

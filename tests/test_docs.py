@@ -131,3 +131,17 @@ def test_the_launchers_of_containers(cluster, expsh, servers, line, monkeypatch)
     monkeypatch.setenv("PATH", f"{Path.cwd()}:{os.environ['PATH']}")
     words = shlex.split(re.sub("nginx|postgres", "redis-server", line).replace("5s", "200ms"))
     assert "Saved in" in expsh(*words[1:]).stderr
+
+
+@pytest.mark.once
+def test_the_pages_about_variables_and_hangs(cluster, sh, start):
+    shutil.copy(cluster.shared / "bin/inside", cluster.shared / "bin/solver")
+    programs = [start(cluster.host(number), "solver") for number in (1, 2)]
+    questions = re.findall(r"\? \| `(.*)` \|", (ROOT / "docs/hangs.md").read_text())
+    commands = examples("hangs.md", "expCreate") + examples("variables.md", "exp|set") + questions
+    assert len(commands) > 15
+    for command in commands:
+        sh(command)
+    sh("expClose")
+    for program in programs:
+        program.finish()

@@ -10,15 +10,6 @@ from mpi_job import Job
 MPIS = ["openmpi", "mpich"]
 
 
-@pytest.fixture
-def job(host, folder, started):
-    def job(mpi, ranks, *command, **options):
-        started.append(Job(host, folder, mpi, ranks, *command, **options))
-        return started[-1]
-
-    return job
-
-
 def matrix(sh, options=""):
     rows = sh(f"expView mpiMatrix {options}")
     return {(row["rank"], row["peer"]): (row["messages"], row["bytes"]) for row in rows}

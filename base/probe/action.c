@@ -203,7 +203,8 @@ static struct error *parse_assignment(const struct parser *parser, struct part t
 
 	TRY(expressions_parse(parser->program, parser->clause, value, &action->value));
 	// As in DTrace, 0 empties a variable of either type.
-	if (expr_type(action->value) != variable->type && !part_is(value, "0"))
+	bool is_text = expr_type(action->value) == EXPR_TEXT;
+	if (is_text != (variable->type == EXPR_TEXT) && !part_is(value, "0"))
 		return part_error(value, "%s is a %s", variable->name,
 				  variable->type == EXPR_TEXT ? "text" : "number");
 	return NULL;

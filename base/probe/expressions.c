@@ -95,34 +95,35 @@ static void note_strings(const struct program *program, struct clause *clause, c
 	}
 }
 
-typedef struct error *expr_parser(const char *text, const struct expr_variable *variables,
-				  struct expr **ret);
-
-static struct error *parse_with(expr_parser *parse, const struct program *program,
-				struct clause *clause, struct part part, struct expr **ret)
+static struct error *parse(const struct program *program, struct clause *clause, struct part part,
+			   bool is_condition, struct expr **ret)
 {
 	cleanup_free char *text = part_text(part);
-	struct error *err = parse(text, program->variables, ret);
+	struct error *err =
+		expr_parse_with_names(text, program->variables, EXPR_PERCENT_IS_MEMBER, ret);
+	if (!err && is_condition)
+		err = expr_check_condition(*ret);
 	if (err) {
 		err->column += (int)(part.begin - part.whole);
 		return err;
 	}
 	if (expr_uses(*ret, VARIABLE_UCALLER))
 		clause->needs_caller = true;
-	note_strings(program, clause, text);
+	if (!expr_needs_program(*ret))
+		note_strings(program, clause, text);
 	return NULL;
 }
 
 struct error *expressions_parse(const struct program *program, struct clause *clause,
 				struct part text, struct expr **ret)
 {
-	return parse_with(expr_parse, program, clause, text, ret);
+	return parse(program, clause, text, false, ret);
 }
 
 struct error *expressions_parse_predicate(const struct program *program, struct clause *clause,
 					  struct part text)
 {
-	return parse_with(expr_parse_condition, program, clause, text, &clause->predicate);
+	return parse(program, clause, text, true, &clause->predicate);
 }
 
 struct error *expressions_parse_constant(struct part text, int64_t *ret)

@@ -39,6 +39,7 @@ static void view_names(const struct experiment *experiment, struct strings *ret)
 void view_arguments_complete(struct shell *shell, const char *prefix, struct strings *ret)
 {
 	(void)prefix;
+	strings_add(ret, VIEW_OF_SNAPSHOTS);
 	if (shell_focused(shell))
 		view_names(shell_focused(shell), ret);
 }

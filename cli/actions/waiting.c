@@ -55,6 +55,7 @@ struct error *await_stop(struct invocation *call, int64_t deadline)
 	if (stopped) {
 		const char *reason = runstate_reason(stopped);
 		table_add_row(&call->table, describe_stop(stopped, reason));
+		call->table.has_exact_numbers = true;
 		if (!stopped->runstate.stop && !strcmp(reason, "paused"))
 			call_warn(call, "another experiment holds the application paused");
 		call_say(call, "%s", sentence_for(reason));

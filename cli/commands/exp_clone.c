@@ -67,6 +67,17 @@ static struct error *copy_hosts(const struct experiment *source, struct experime
 	return NULL;
 }
 
+static struct error *copy_breakpoint(const struct breakpoint *original, struct experiment *clone)
+{
+	if (original->watched)
+		return error_new("a watchpoint is on the addresses that its variable had");
+	struct breakpoint *copy =
+		NEW(struct breakpoint, .location = xstrdup(original->location),
+		    .signals = original->signals, .fatal_signals = original->fatal_signals);
+	string_set(&copy->condition, original->condition);
+	return breakpoints_set(clone, &original->targets, copy, &copy);
+}
+
 static struct error *copy(const struct experiment *source, struct experiment *clone)
 {
 	clone->hooking = source->hooking;
@@ -85,9 +96,7 @@ static struct error *copy(const struct experiment *source, struct experiment *cl
 		failure = copy_hosts(source, clone);
 	TRY(transaction_finish(transaction, failure));
 	array_each(each, source->breakpoints, source->breakpoint_count) {
-		struct breakpoint *set;
-		cleanup_error struct error *err = breakpoints_set(
-			clone, &(*each)->targets, (*each)->location, (*each)->condition, &set);
+		cleanup_error struct error *err = copy_breakpoint(*each, clone);
 		if (err)
 			strings_addf(&clone->fleet->warnings, "breakpoint #%u is not copied: %s",
 				     (*each)->id, err->message);

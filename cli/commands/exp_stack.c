@@ -1,84 +1,93 @@
 // expStack: every thread's stack, now.
-#include "cli/actions/attaching.h"
-#include "cli/experiment/debuginfo.h"
-#include "cli/experiment/members.h"
-#include "cli/experiment/runstate.h"
-#include "cli/views/profile.h"
-#include "cli/views/stacks.h"
+#include "cli/actions/snapshots.h"
+#include "cli/actions/survey.h"
+#include "cli/views/wait_graph.h"
 
-// A process that several targets choose is asked once, for the threads of them all.
-static void ask(const struct invocation *call, const struct profile *profile, struct fanout *fanout)
+// Ranks that exchange messages are often seen to wait for one another. A cycle in a job that runs
+// is a deadlock only if it is the same at each of these further looks.
+#define LOOK_INTERVAL (60 * MILLISECOND)
+enum {
+	FURTHER_LOOKS = 8
+};
+
+// The first look has the number 0.
+static struct error *take(struct invocation *call, struct survey *survey, int look,
+			  struct snapshot *ret)
 {
-	const struct experiment *experiment = call->experiment;
-	cleanup_error struct error *forbidden = runstate_check_may_stop(experiment, "expStack");
-	cleanup_free Wire__Survey **requests =
-		xcalloc(experiment->members.count, sizeof(*requests));
-	array_each(choice, profile->scope.choices, profile->query.choice_count) {
-		Wire__Survey **request = &requests[choice->process.id - 1];
-		if (!*request)
-			*request = NEW_BODY(Survey, survey, .pid = choice->process.pid,
-					    .nostop = forbidden != NULL,
-					    .kernel = call_has(call, "kernel"));
-		array_push((*request)->rules, (*request)->n_rules,
-			   NEW_BODY(Rule, rule, .on = true,
-				    .threads = selection_encode(choice->threads)));
+	Wire__Survey *request =
+		BODY(Survey, survey, .kernel = call_has(call, "kernel"),
+		     .arguments = call_has(call, "arguments") || call_has(call, "locals"),
+		     .locals = call_has(call, "locals"), .waits = call_has(call, "waits"),
+		     .checks_cycle = look > 0, .is_last_look = look == FURTHER_LOOKS);
+	TRY(survey_ask(survey, call->experiment, request));
+	array_each(answer, survey->answers, survey->count)
+		TRY(snapshot_add_reply(ret, answer->choice, answer->reply));
+	return NULL;
+}
+
+static bool has_deadlock(const struct snapshot *snapshot)
+{
+	cleanup_waits struct waits waits = wait_graph_analyse(snapshot);
+	return waits_have_deadlock(&waits);
+}
+
+static struct error *confirm_deadlock(struct invocation *call, struct survey *survey,
+				      struct snapshot *snapshot)
+{
+	struct loop *loop = call->experiment->fleet->loop;
+	for (int look = 1; look <= FURTHER_LOOKS && has_deadlock(snapshot); look++) {
+		int64_t due = clock_now() + LOOK_INTERVAL;
+		while (clock_now() < due)
+			loop_turn(loop, due);
+		cleanup_snapshot struct snapshot later = { 0 };
+		TRY(take(call, survey, look, &later));
+		wait_graph_mark_moved(snapshot, &later);
 	}
-	array_each(choice, profile->scope.choices, profile->query.choice_count) {
-		const struct member *member = experiment->members.items[choice->process.id - 1];
-		cleanup_message Wire__Survey *request = take_ptr(requests[choice->process.id - 1]);
-		if (request && member->state == MEMBER_ATTACHED &&
-		    !process_is_host(&member->process))
-			fanout_send(
-				fanout, member->node->host,
-				MESSAGE(SURVEY, survey, request, .experiment = experiment->wire_id),
-				choice);
-	}
+	return NULL;
 }
 
 static struct error *run(struct invocation *call)
 {
 	struct experiment *experiment = call->experiment;
-	TRY(require_attached(experiment));
-	cleanup_picks struct picks picks = { 0 };
-	TRY(targets_pick(experiment, &call->targets, true, &picks));
-	TRY(debuginfo_supply(experiment));
-	cleanup_profile struct profile profile = { 0 };
-	TRY(profile_begin(&profile, experiment, &call->targets));
+	if (call_has(call, "waits") && call->modifiers.count > 1)
+		return error_new("-v waits is a table of its own, and goes with no other modifier");
+	cleanup_survey struct survey survey = { 0 };
+	TRY(survey_begin(&survey, experiment, &call->targets));
 
-	// One process that refuses, or one host that hangs, must not hide the others.
-	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
-	fanout->skips_silent = true;
-	ask(call, &profile, fanout);
-	cleanup_error struct error *missing = fanout_wait(fanout, "reading stacks");
-	TRY(loop_check(experiment->fleet->loop));
-	cleanup_stacks struct stacks stacks;
-	stacks_begin(&stacks, call_has(call, "statements"));
-	array_each(answer, fanout->calls, fanout->count)
-		if ((*answer)->reply)
-			TRY(stacks_add(&stacks, (*answer)->subject, (*answer)->reply));
-	if (!stacks.count)
-		return take_ptr(missing) ?: error_new("no thread matches the selection");
-	if (missing)
-		call_warn(call, "some stacks are missing: %s", missing->message);
-	size_t lost = members_count(experiment, MEMBER_LOST);
-	if (lost)
-		call_warn(call, "this lacks %zu process%s on hosts that were lost", lost,
-			  lost == 1 ? "" : "es");
-	stacks_fill(&stacks, &call->table);
-	return NULL;
+	int64_t time = experiment_now(experiment);
+	cleanup_snapshot struct snapshot snapshot = { .was_paused = runstate_reason(experiment) };
+	array_each(modifier, call->modifiers.items, call->modifiers.count)
+		strings_add(&snapshot.modifiers, *modifier);
+	TRY(take(call, &survey, 0, &snapshot));
+	if (!snapshot_count_threads(&snapshot))
+		return take_ptr(survey.missing) ?: error_new("no thread matches the selection");
+	struct strings *warnings = &experiment->fleet->warnings;
+	survey_warn_of_gaps(&survey, experiment, "stacks", warnings);
+	if (!snapshot.was_paused)
+		TRY(confirm_deadlock(call, &survey, &snapshot));
+
+	snapshots_keep(experiment, time, &snapshot, warnings);
+	return snapshot_show(&snapshot, &call->table, warnings);
 }
 
 const struct command cmd_exp_stack = {
 	.name = "expStack",
 	.position = 150,
-	.usage = "[-x ID] [TARGETS] [-v statements|kernel]",
+	.usage = "[-x ID] [TARGETS] [-v statements|kernel|arguments|locals|waits]",
 	.summary = "show every thread's stack now, merged into one tree",
 	.details =
 		"It works running or paused, and a running application runs on. Threads that wait "
 		"are read as they are; others are stopped for some microseconds, one at a time. -v "
-		"statements tells lines apart, and -v kernel adds the kernel's frames, for root.",
+		"statements tells lines apart, and -v kernel adds the kernel's frames, for root. "
+		"-v "
+		"arguments adds the frames' arguments, and -v locals their other variables too. -v "
+		"waits shows who holds the lock that a thread waits for, or the rank and tag of "
+		"its "
+		"MPI call, and calls a cycle a deadlock. Each snapshot is kept, for expView "
+		"snapshot.",
 	.example = "expStack -h host2",
 	.takes = TAKES_EXPERIMENT | TAKES_TARGETS,
-	.modifiers = (const char *const[]){ "statements", "kernel", NULL },
+	.modifiers = (const char *const[]){ "statements", "kernel", "arguments", "locals", "waits",
+					    NULL },
 	.run = run,
 };

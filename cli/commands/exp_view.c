@@ -1,9 +1,12 @@
 // expView: look at collected data.
 #include "cli/actions/show_view.h"
+#include "cli/actions/snapshots.h"
 #include "cli/gui/gui.h"
 
 static struct error *run(struct invocation *call)
 {
+	if (snapshots_are_meant(call))
+		return snapshots_view(call);
 	if (!call->gui)
 		return show_view_run(call, call);
 	cleanup_profile struct profile profile = { 0 };
@@ -20,7 +23,9 @@ const struct command cmd_exp_view = {
 		"VIEW is a collector or one of its views; stats is the first collector's. N, or "
 		"--rows, limits the rows, and 0 shows all; at the prompt the default is 20. help "
 		"views explains the modifiers, metrics, spans and conditions. -gui shows it in the "
-		"browser, live. Views work at any time: running, paused, detached or restored.",
+		"browser, live. The view snapshot is the latest expStack, or with -I an earlier "
+		"one. "
+		"Views work at any time: running, paused, detached or restored.",
 	.example = "expView pcsamp10 -v statements -h host1 -I 2s:5s",
 	.takes = VIEW_TAKES | TAKES_GUI,
 	.options = "F" OPTION_ROWS OPTION_STEPS,

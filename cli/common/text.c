@@ -142,3 +142,8 @@ size_t text_fit(const char *text, size_t columns)
 	measure(text, columns, &bytes);
 	return bytes;
 }
+
+json_t *text_parse_json(const char *text)
+{
+	return json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) ?: json_null();
+}

@@ -13,6 +13,9 @@ char *text_for_terminal(const char *text, bool keep_newlines);
 // Bytes that are no UTF-8 become escapes. NULL gives null.
 json_t *text_to_json(const char *text);
 json_t *texts_to_json(const struct strings *texts);
+// Parses any JSON value. Text that is none gives null.
+json_t *text_parse_json(const char *text);
+
 #define TEXT_JSON_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(12))
 // The width in columns of text that has been through text_for_terminal.
 size_t text_width(const char *text);

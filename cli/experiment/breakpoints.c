@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/signals.h"
 #include "cli/experiment/runstate.h"
 #include "cli/experiment/workspace.h"
 #include "cli/fleet/folded.h"
@@ -21,6 +22,8 @@ void breakpoint_free(struct breakpoint *breakpoint)
 {
 	free(breakpoint->location);
 	free(breakpoint->condition);
+	free(breakpoint->watched);
+	idset_clear(&breakpoint->processes);
 	targets_clear(&breakpoint->targets);
 	free(breakpoint);
 }
@@ -35,15 +38,30 @@ void breakpoints_remove(struct experiment *experiment, struct breakpoint *breakp
 	members_mark_changed(experiment);
 }
 
+static bool is_on_signals(const struct breakpoint *breakpoint)
+{
+	return breakpoint->signals || breakpoint->fatal_signals;
+}
+
 void breakpoints_add_to(const struct experiment *experiment, const struct member *member,
 			Wire__Configure *wanted)
 {
 	array_each(each, experiment->breakpoints, experiment->breakpoint_count) {
 		const struct breakpoint *breakpoint = *each;
-		cleanup_message Wire__Breakpoint *entry =
-			NEW_BODY(Breakpoint, breakpoint, .id = breakpoint->id,
-				 .location = xstrdup(breakpoint->location),
-				 .condition = xstrdup(breakpoint->condition ?: ""));
+		if (breakpoint->watched &&
+		    !idset_contains(&breakpoint->processes, member->process.id))
+			continue;
+		// A launcher's signals, such as the one that ends it, are none of the
+		// application's.
+		if (is_on_signals(breakpoint) && member->is_launcher)
+			continue;
+		bool is_in_code = !is_on_signals(breakpoint) && !breakpoint->watched;
+		cleanup_message Wire__Breakpoint *entry = NEW_BODY(
+			Breakpoint, breakpoint, .id = breakpoint->id,
+			.location = xstrdup(is_in_code ? breakpoint->location : ""),
+			.signals = breakpoint->signals, .fatal_signals = breakpoint->fatal_signals,
+			.is_watchpoint = breakpoint->watched != NULL,
+			.condition = xstrdup(breakpoint->condition ?: ""));
 		array_each(target, breakpoint->targets.items, breakpoint->targets.count)
 			if (target_matches(target, member))
 				array_push(entry->rules, entry->n_rules,
@@ -69,15 +87,21 @@ struct standing breakpoint_standing(const struct experiment *experiment,
 				    const struct breakpoint *breakpoint)
 {
 	struct standing standing = { 0 };
+	bool is_watching = false;
 	array_each(member, experiment->members.items, experiment->members.count) {
 		const Wire__Placement *placement =
 			find_placement((*member)->placed, breakpoint->id);
 		if (placement) {
 			standing.count[placement->kind]++;
 			standing.missed += placement->missed;
+			is_watching |= !placement->has_ended;
 		}
 	}
-	if (standing.count[WIRE__PLACEMENT__KIND__SOFTWARE])
+	if (is_on_signals(breakpoint))
+		standing.kind = "signal";
+	else if (breakpoint->watched && !is_watching)
+		standing.kind = "ended";
+	else if (standing.count[WIRE__PLACEMENT__KIND__SOFTWARE])
 		standing.kind = "software";
 	else if (standing.count[WIRE__PLACEMENT__KIND__JUMP])
 		standing.kind = "jump";
@@ -90,7 +114,7 @@ struct standing breakpoint_standing(const struct experiment *experiment,
 	return standing;
 }
 
-// Returns the warning about a placement that patches the process's code, or else NULL.
+// Returns the warning about a placement that would outlive the tracer, or else NULL.
 static char *describe_risk(const struct member *member, const Wire__Placement *placement)
 {
 	const struct host *host = member->node->host;
@@ -102,6 +126,13 @@ static char *describe_risk(const struct member *member, const Wire__Placement *p
 		return xasprintf("breakpoint #%u is a software breakpoint, as %s" SOFTWARE_RISK
 				 "%s",
 				 placement->breakpoint, placement->reason, in_step);
+	if (placement->outlives_tracer)
+		return xasprintf(
+			"breakpoint #%u is in debug registers that ptrace has set, as %s\n  If "
+			"expsh's tracer there is killed and a thread writes the variable before "
+			"the guardian has cleared them, the process dies of SIGTRAP.\n  "
+			"expCreate -v nopatch refuses such watchpoints.",
+			placement->breakpoint, placement->reason);
 	if (placement->patches_loader)
 		return xasprintf("breakpoint #%u needs a software breakpoint in the dynamic "
 				 "loader, to follow libraries" SOFTWARE_RISK "%s",
@@ -109,30 +140,20 @@ static char *describe_risk(const struct member *member, const Wire__Placement *p
 	return NULL;
 }
 
-static bool is_signal_name(const char *name)
-{
-	if (!starts_with(name, "SIG"))
-		return false;
-	const char *abbreviation = name + strlen("SIG");
-	for (int signal = 1; signal < SIGRTMIN; signal++) {
-		const char *known = sigabbrev_np(signal);
-		if (known && !strcmp(known, abbreviation))
-			return true;
-	}
-	// sigabbrev_np calls SIGIO "POLL", and has no names for real-time signals.
-	return !strcmp(name, "SIGIO") || starts_with(name, "SIGRTMIN") ||
-	       starts_with(name, "SIGRTMAX");
-}
-
 // Fails if a process has refused the new breakpoint. Warns where it is pending or patches code.
 static struct error *review_new(struct experiment *experiment, struct breakpoint *breakpoint)
 {
-	if (is_signal_name(breakpoint->location) &&
+	if (starts_with(breakpoint->location, "SIG") && signal_parse(breakpoint->location) &&
 	    !strcmp(breakpoint_standing(experiment, breakpoint).kind, "pending"))
-		return error_new("%s is a signal, and a breakpoint is a place in the code\n  Name "
-				 "the signal's handler instead. To wait for a library's function "
-				 "of this name, write LIBRARY:%s.",
-				 breakpoint->location, breakpoint->location);
+		return error_new(
+			"%1$s is a signal, and a location is a place in the code\n  Write "
+			"setBreak -v signal %1$s. To wait for a library's function of this "
+			"name, write LIBRARY:%1$s.",
+			breakpoint->location);
+	if (!strcmp(breakpoint_standing(experiment, breakpoint).kind, "ended"))
+		return error_new(
+			"%s has gone with its frame already\n  Pause the application first.",
+			breakpoint->watched);
 
 	struct folded refusals = { 0 };
 	struct folded risks = { 0 };
@@ -164,13 +185,11 @@ static struct error *review_new(struct experiment *experiment, struct breakpoint
 }
 
 struct error *breakpoints_set(struct experiment *experiment, const struct targets *targets,
-			      const char *location, const char *condition, struct breakpoint **ret)
+			      struct breakpoint *breakpoint, struct breakpoint **ret)
 {
 	struct workspace *workspace = experiment->workspace;
-	struct breakpoint *breakpoint =
-		NEW(struct breakpoint, .id = workspace->last_breakpoint + 1,
-		    .location = xstrdup(location), .targets = targets_copy(targets));
-	string_set(&breakpoint->condition, condition);
+	breakpoint->id = workspace->last_breakpoint + 1;
+	breakpoint->targets = targets_copy(targets);
 	if (!targets->count)
 		array_push(breakpoint->targets.items, breakpoint->targets.count, { 0 });
 	array_push(experiment->breakpoints, experiment->breakpoint_count, breakpoint);
@@ -181,7 +200,8 @@ struct error *breakpoints_set(struct experiment *experiment, const struct target
 	// Recorded hits refer to the breakpoint's number, even if setting it then fails.
 	if (!err || breakpoint->hits) {
 		workspace->last_breakpoint++;
-		record_breakpoint(experiment->store, breakpoint->id, location, condition);
+		record_breakpoint(experiment->store, breakpoint->id, breakpoint->location,
+				  breakpoint->condition);
 	}
 	if (err) {
 		breakpoints_remove(experiment, breakpoint);
@@ -210,6 +230,18 @@ static void announce(struct experiment *experiment, const struct member *member,
 			xasprintf(": breakpoint #%u is not set in pid %d: %s", breakpoint->id,
 				  member->process.pid, now->reason);
 		fleet_warn_of(experiment->fleet, host, text);
+	}
+	if (now->has_ended && (!before || !before->has_ended)) {
+		cleanup_free char *text = xasprintf("%s: breakpoint #%u has ended in pid %d, as "
+						    "the frame, the thread or the program "
+						    "that had %s is gone",
+						    host, breakpoint->id, member->process.pid,
+						    breakpoint->watched ?: "it");
+		fleet_warning_event(experiment->fleet,
+				    json_pack("{ss sI so si}", "event", "watchpoint_ended", "id",
+					      (json_int_t)breakpoint->id, "host",
+					      text_to_json(host), "pid", member->process.pid),
+				    text);
 	}
 	uint64_t missed = now->missed - (before ? before->missed : 0);
 	if (missed) {

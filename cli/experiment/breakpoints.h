@@ -5,7 +5,11 @@
 
 struct breakpoint {
 	uint32_t id;
-	char *location, *condition;
+	char *location, *condition; // the location may also be like "signal SIGSEGV" or "write x"
+	uint64_t signals;	    // a set, for a breakpoint on signals
+	bool fatal_signals;
+	char *watched;		// a watchpoint's expression, or NULL
+	struct idset processes; // that have what it watches
 	struct targets targets; // a rule: processes that join later are covered if they match
 	uint64_t hits;
 	bool is_set; // setBreak has succeeded; from then on, changes for the worse are announced
@@ -17,16 +21,21 @@ struct breakpoint {
 struct standing {
 	size_t count[WIRE__PLACEMENT__KIND__REFUSED + 1]; // of processes, by kind of placement
 	uint64_t missed;
-	const char *kind; // "software", "hardware", "refused" or "pending": the first that any has
+	// "signal"; "ended", for a watchpoint; or else "software", "jump", "hardware", "refused" or
+	// "pending": the first that any has.
+	const char *kind;
 };
 
 struct breakpoint *breakpoints_find(const struct experiment *experiment, uint32_t id);
-// Fails, and sets nothing, if a process refuses it.
+// Takes over the new breakpoint, and gives it its id and targets. Fails, and sets nothing, if a
+// process refuses it.
 struct error *breakpoints_set(struct experiment *experiment, const struct targets *targets,
-			      const char *location, const char *condition, struct breakpoint **ret);
+			      struct breakpoint *breakpoint, struct breakpoint **ret);
 // Frees the breakpoint. members_sync then removes it from the hosts.
 void breakpoints_remove(struct experiment *experiment, struct breakpoint *breakpoint);
 void breakpoint_free(struct breakpoint *breakpoint);
+DEFINE_CLEANUP(struct breakpoint *, breakpoint_free)
+#define cleanup_breakpoint CLEANUP(breakpoint_free)
 struct standing breakpoint_standing(const struct experiment *experiment,
 				    const struct breakpoint *breakpoint);
 

@@ -97,6 +97,8 @@ void members_abandon_joins(struct experiment *experiment);
 // was on.
 struct error *members_release(struct experiment *experiment, const struct members *members,
 			      bool kill);
+// Lets the member go, but leaves it stopped, for a debugger. The experiment's pause goes on.
+struct error *members_lend(struct experiment *experiment, struct member *member);
 void members_on_ended(struct experiment *experiment, struct member *member, int status);
 // Counts the members that stand for hosts, which members_count and members_in_state leave out.
 size_t members_count_hosts(const struct experiment *experiment, enum member_state state);

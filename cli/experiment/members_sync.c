@@ -167,11 +167,12 @@ struct error *members_sync_one(struct experiment *experiment, struct member *mem
 	return fanout_wait(fanout, "attaching");
 }
 
-static void send_release(struct experiment *experiment, struct member *member, bool kill,
-			 struct fanout *fanout)
+static void send_release_as(struct experiment *experiment, struct member *member,
+			    Wire__Release *release, struct fanout *fanout)
 {
-	Wire__Release *release =
-		BODY(Release, release, .pids = &member->process.pid, .n_pids = 1, .kill = kill);
+	bool kill = release->kill;
+	release->pids = &member->process.pid;
+	release->n_pids = 1;
 	fanout_send(fanout, member->node->host,
 		    MESSAGE(RELEASE, release, release, .experiment = experiment->wire_id), member);
 	members_set_state(experiment, member, kill ? MEMBER_ENDED : MEMBER_RELEASED);
@@ -182,6 +183,19 @@ static void send_release(struct experiment *experiment, struct member *member, b
 	experiment_note(experiment, kill ? "kill" : "release", member, NULL);
 	member->process.ended = kill;
 	record_process(experiment->store, &member->process);
+}
+
+static void send_release(struct experiment *experiment, struct member *member, bool kill,
+			 struct fanout *fanout)
+{
+	send_release_as(experiment, member, BODY(Release, release, .kill = kill), fanout);
+}
+
+struct error *members_lend(struct experiment *experiment, struct member *member)
+{
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	send_release_as(experiment, member, BODY(Release, release, .for_debugger = true), fanout);
+	return fanout_wait(fanout, "handing the process over");
 }
 
 static void finish_join(struct fanout *fanout)

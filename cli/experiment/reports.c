@@ -3,6 +3,7 @@
 
 #include <sys/wait.h>
 
+#include "base/file.h"
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/ingest.h"
@@ -179,6 +180,9 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 
 void reports_handle(struct workspace *workspace, struct host *host, Wire__Message *message)
 {
+	if (message->body_case == WIRE__MESSAGE__BODY_TERMINAL && host == workspace->terminal_host)
+		error_free(file_write_all(STDOUT_FILENO, message->terminal->data.data,
+					  message->terminal->data.len));
 	array_each(experiment, workspace->experiments, workspace->experiment_count) {
 		if ((*experiment)->wire_id != message->experiment)
 			continue;

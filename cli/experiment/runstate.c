@@ -1,6 +1,7 @@
 // Whether an experiment's application runs.
 #include "cli/experiment/runstate.h"
 
+#include "base/signals.h"
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/workspace.h"
 #include "cli/fleet/folded.h"
@@ -23,15 +24,52 @@ struct error *runstate_check_may_stop(const struct experiment *experiment, const
 	return NULL;
 }
 
+static void add_value(json_t *row, const char *key, const Wire__Value *value)
+{
+	if (value)
+		json_object_set_new(row, key, text_parse_json(value->json));
+}
+
+static void add_fault(json_t *row, const Wire__Fault *fault)
+{
+	if (!fault)
+		return;
+	cleanup_free char *name = signal_name(fault->signal);
+	cleanup_free char *address = fault->has_address ? xasprintf("0x%jx", fault->address) : NULL;
+	json_object_set_new(row, "signal", json_string(name));
+	json_object_set_new(row, "address", text_to_json(address));
+}
+
+// Appends the signal or the change that the thread has stopped at.
+static void write_cause(const struct breakpoint *breakpoint, const Wire__Hit *report,
+			struct buffer *text)
+{
+	if (report->fault) {
+		cleanup_free char *name = signal_name(report->fault->signal);
+		buffer_printf(text, ": %s", name);
+	}
+	if (report->fault && report->fault->has_address)
+		buffer_printf(text, " at address 0x%jx", report->fault->address);
+	if (report->old_value && report->new_value && breakpoint && breakpoint->watched)
+		buffer_printf(text, ": %s was %s, and is now %s", breakpoint->watched,
+			      report->old_value->text, report->new_value->text);
+}
+
 json_t *runstate_describe_hit(const struct hit *hit)
 {
 	const Wire__Hit *report = hit->report;
-	return json_pack("{sI so si si si so so so}", "id", (json_int_t)report->breakpoint, "host",
-			 text_to_json(hit->member->node->name), "pid", report->pid, "thread",
-			 report->thread, "tid", report->tid, "function",
-			 text_to_json(report->function), "file",
-			 text_to_json(*report->file ? report->file : NULL), "line",
-			 report->line ? json_integer(report->line) : json_null());
+	json_t *row = json_pack("{sI so si si si so so so}", "id", (json_int_t)report->breakpoint,
+				"host", text_to_json(hit->member->node->name), "pid", report->pid,
+				"thread", report->thread, "tid", report->tid, "function",
+				text_to_json(report->function), "file",
+				text_to_json(*report->file ? report->file : NULL), "line",
+				report->line ? json_integer(report->line) : json_null());
+	int32_t rank = hit->member->process.rank;
+	json_object_set_new(row, "rank", rank < 0 ? json_null() : json_integer(rank));
+	add_fault(row, report->fault);
+	add_value(row, "old", report->old_value);
+	add_value(row, "new", report->new_value);
+	return row;
 }
 
 static void announce_hits(struct experiment *experiment)
@@ -53,6 +91,9 @@ static void announce_hits(struct experiment *experiment)
 			      report->thread, report->function);
 		if (*report->file)
 			buffer_printf(&text, " at %s:%u", path_base(report->file), report->line);
+		if (hit->member->process.rank >= 0)
+			buffer_printf(&text, ", rank %d", hit->member->process.rank);
+		write_cause(breakpoint, report, &text);
 		if (*report->remark) {
 			buffer_printf(&text, " (%s)", report->remark);
 			json_object_set_new(event, "remark", text_to_json(report->remark));

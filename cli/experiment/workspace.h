@@ -10,6 +10,7 @@ struct workspace {
 	struct experiment **experiments;
 	size_t experiment_count;
 
+	const struct host *terminal_host; // whose gdb writes to this terminal now, or NULL
 	// The ids that were last given out. Breakpoints and probes are numbered across experiments.
 	uint32_t last_experiment;
 	uint32_t last_wire_id;

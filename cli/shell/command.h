@@ -22,6 +22,7 @@ enum takes {
 	TAKES_ARGUMENTS = 1 << 10,     // no word after the file is an option
 	TAKES_GUI = 1 << 11,	       // -gui
 	TAKES_SIDES = 1 << 12,	       // several experiments after -x
+	TAKES_EXPRESSIONS = 1 << 13,   // the operands are expressions, with commas between them
 };
 
 // Options with long names, by the letters that stand for them in descriptors.
@@ -81,8 +82,13 @@ struct command {
 	const char *lists;	      // the letters of further options that take a list
 	const char *const *modifiers; // for -v; ends with NULL
 	const char *keyword;	      // after which the rest of the line is one operand
+	// After these modifiers, it is as with TAKES_EXPRESSIONS and with TAKES_LIST.
+	const char *expression_modifier, *list_modifier;
 	size_t most_operands;
-	// Adds what an operand could be. The caller keeps those that fit the prefix.
+	// Adds what an expression could be, given all that is typed since its last blank.
+	void (*complete_expression)(struct shell *shell, const char *prefix, struct strings *ret);
+	// Adds what an operand could be; or with TAKES_EXPRESSIONS, the value of -f. The caller
+	// keeps those that fit the prefix.
 	void (*complete)(struct shell *shell, const char *prefix, struct strings *ret);
 	// Adds what the value of the option with this letter could be.
 	void (*complete_option)(struct shell *shell, char letter, struct strings *ret);

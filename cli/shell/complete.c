@@ -78,7 +78,7 @@ static bool gather(struct shell *shell, const struct words *words, const char *w
 	enum word_kind last = words->items[words->count - 1].kind;
 	char option = option_before(words);
 	if (!command || last == WORD_WRITE || last == WORD_APPEND || option == 'o' ||
-	    (option == 'f' && !(command->takes & TAKES_VIEW)))
+	    (option == 'f' && !(command->takes & (TAKES_VIEW | TAKES_EXPRESSIONS))))
 		return false;
 	if (*word == '-') {
 		command_options(command, ret);
@@ -95,7 +95,7 @@ static bool gather(struct shell *shell, const struct words *words, const char *w
 			strings_addf(ret, "%u", (*experiment)->id);
 	} else if (option && command->complete_option) {
 		command->complete_option(shell, option, ret);
-	} else if (!option && command->complete) {
+	} else if ((!option || option == 'f') && command->complete) {
 		command->complete(shell, word, ret);
 	} else {
 		return option || !strchr(command->options ?: "", 'f');
@@ -103,20 +103,52 @@ static bool gather(struct shell *shell, const struct words *words, const char *w
 	return true;
 }
 
-bool complete_word(struct shell *shell, const char *before, const char *word, struct strings *ret)
+// Returns whether the word is part of an expression with the program's names. The prompt begins a
+// word after the > of an arrow too, so what stands before that is put in front.
+static bool gather_expression(struct shell *shell, const char *before, const char *word,
+			      struct strings *ret)
+{
+	cleanup_words struct words words = { 0 };
+	error_free(words_split(before, &(struct syntax){ .commands = shell->commands }, &words));
+	const struct command *command =
+		words.count ? command_find(shell->commands, words.items->text, NULL) : NULL;
+	if (!command || !command->complete_expression || *word == '-')
+		return false;
+	enum word_kind last = words.items[words.count - 1].kind;
+	if (last != WORD_EXPRESSIONS && last != WORD_REST &&
+	    !words_expect_expression(command, &words))
+		return false;
+
+	const char *lead = before + strlen(before);
+	while (lead > before && !strchr(" \t", lead[-1]))
+		lead--;
+	cleanup_free char *typed = xasprintf("%s%s", lead, word);
+	cleanup_strings struct strings whole = { 0 };
+	command->complete_expression(shell, typed, &whole);
+	array_each(each, whole.items, whole.count)
+		if (starts_with(*each, typed))
+			strings_add(ret, *each + strlen(lead));
+	return true;
+}
+
+enum completed complete_word(struct shell *shell, const char *before, const char *word,
+			     struct strings *ret)
 {
 	cleanup_words struct words words = { 0 };
 	cleanup_strings struct strings all = { 0 };
 	error_free(words_split(before, &(struct syntax){ 0 }, &words));
+	enum completed completed = COMPLETED_WORD;
 	if (!words.count)
 		command_names(shell->commands, &all);
+	else if (gather_expression(shell, before, word, &all))
+		completed = COMPLETED_EXPRESSION;
 	else if (!gather(shell, &words, word, &all))
-		return false;
+		return COMPLETED_NOTHING;
 	strings_sort_unique(&all);
 	array_each(choice, all.items, all.count) {
 		cleanup_free char *safe = text_for_terminal(*choice, false);
 		if (!strncasecmp(*choice, word, strlen(word)) && !strcmp(safe, *choice))
 			strings_add(ret, *choice);
 	}
-	return true;
+	return completed;
 }

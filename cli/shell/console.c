@@ -118,7 +118,7 @@ static void put_line(struct console *console, FILE *stream, const char *label, c
 
 static void put_json(struct console *console, const json_t *object)
 {
-	cleanup_free char *text = json_dumps(object, TEXT_JSON_FLAGS);
+	cleanup_free char *text = json_dumps(object, JSON_COMPACT);
 	cleanup_free char *line = xasprintf("%s\n", text);
 	put(console, stdout, line, strlen(line));
 }
@@ -244,7 +244,8 @@ static struct error *render_json(void *argument)
 	cleanup_json json_t *reply = json_pack("{sb}", "ok", true);
 	table_to_json(job->table, reply);
 	json_object_update(reply, job->trailer);
-	cleanup_free char *text = json_dumps(reply, TEXT_JSON_FLAGS);
+	cleanup_free char *text =
+		json_dumps(reply, job->table->has_exact_numbers ? JSON_COMPACT : TEXT_JSON_FLAGS);
 	job->line = xasprintf("%s\n", text);
 	return NULL;
 }

@@ -340,6 +340,7 @@ static struct error *take_operand(struct parser *parser, const struct word *word
 	else if (command->takes & TAKES_ALL && !strcasecmp(word->text, "all"))
 		call->all = true;
 	else if (command->takes & TAKES_LIST ||
+		 (command->list_modifier && call_has(call, command->list_modifier)) ||
 		 (command->takes & TAKES_TARGETS && !strcmp(word->text, ",")))
 		split_at_commas(word, 0, operands);
 	else
@@ -349,6 +350,20 @@ static struct error *take_operand(struct parser *parser, const struct word *word
 	return error_at(error_new("unexpected '%s'\n  Usage: %s %s", word->text, command->name,
 				  command->usage),
 			word->offset);
+}
+
+static void take_expressions(const struct word *word, struct operands *operands)
+{
+	for (const char *next = word->text; *next;) {
+		next += strspn(next, " \t");
+		size_t length = words_expression_length(next);
+		struct operand operand = { xstrndup(next, length),
+					   word->offset + (next - word->text) };
+		if (words_unquote(operand.text))
+			operand.offset++;
+		array_push(operands->items, operands->count, operand);
+		next += length + (next[length] ? strlen(",") : 0);
+	}
 }
 
 static struct error *take_redirection(struct parser *parser, const struct word *mark)
@@ -389,6 +404,9 @@ static struct error *take_next(struct parser *parser)
 			return error_at(
 				error_new("a ; only parts targets: write one command a line"),
 				word->offset);
+		return NULL;
+	case WORD_EXPRESSIONS:
+		take_expressions(word, &call->operands);
 		return NULL;
 	case WORD_REST:
 		call->rest = (struct operand){ xstrdup(word->text), word->offset };

@@ -115,7 +115,8 @@ static char **complete(const char *word, int start, int end)
 	(void)end;
 	cleanup_free char *before = xstrndup(rl_line_buffer, start);
 	cleanup_strings struct strings found = { 0 };
-	rl_attempted_completion_over = complete_word(active->shell, before, word, &found);
+	enum completed completed = complete_word(active->shell, before, word, &found);
+	rl_attempted_completion_over = completed != COMPLETED_NOTHING;
 	if (!found.count)
 		return NULL;
 	// The first entry replaces the word: all that the others have in common.
@@ -123,7 +124,8 @@ static char **complete(const char *word, int start, int end)
 	array_each(match, found.items, found.count)
 		while (strncmp(*match, found.items[0], common) != 0)
 			common--;
-	rl_completion_suppress_append = ends_with(found.items[0], "=");
+	rl_completion_suppress_append =
+		completed == COMPLETED_EXPRESSION || ends_with(found.items[0], "=");
 	char **matches = xcalloc(found.count + 2, sizeof(char *));
 	matches[0] = common < strlen(word) ? xstrdup(word) : xstrndup(found.items[0], common);
 	if (found.count > 1)

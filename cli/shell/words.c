@@ -143,6 +143,129 @@ static struct error *take_word(struct lexer *lexer, bool is_first)
 	return NULL;
 }
 
+bool words_unquote(char *text)
+{
+	size_t length = strlen(text);
+	while (length && strchr(BLANKS, text[length - 1]))
+		text[--length] = '\0';
+	if (length <= 3 || !strchr("'\"", *text) || strchr(text + 1, *text) != text + length - 1)
+		return false;
+	text[length - 1] = '\0';
+	memmove(text, text + 1, length - 1);
+	return true;
+}
+
+// Follows the quotes and brackets of an expression.
+struct nesting {
+	char quote;
+	int depth;
+};
+
+static void nesting_take(struct nesting *nesting, char byte)
+{
+	if (byte == nesting->quote)
+		nesting->quote = 0;
+	else if (nesting->quote)
+		return;
+	else if (byte == '\'' || byte == '"')
+		nesting->quote = byte;
+	else if (byte == '(' || byte == '[')
+		nesting->depth++;
+	else if (byte == ')' || byte == ']')
+		nesting->depth--;
+}
+
+static bool nesting_is_open(const struct nesting *nesting)
+{
+	return nesting->quote || nesting->depth > 0;
+}
+
+size_t words_expression_length(const char *text)
+{
+	struct nesting nesting = { 0 };
+	size_t length = 0;
+	while (text[length] && (text[length] != ',' || nesting_is_open(&nesting)))
+		nesting_take(&nesting, text[length++]);
+	return length;
+}
+
+static bool is_keyword_at(const char *text, const char *keyword)
+{
+	return keyword && !strncasecmp(text, keyword, strlen(keyword)) &&
+	       strchr(BLANKS "(", text[strlen(keyword)]);
+}
+
+// Whether an option that takes a value, such as "-r 3", begins there. In "a -b" it is a minus.
+static bool is_option_at(const char *text)
+{
+	size_t length = starts_with(text, "--tid") ? strlen("--tid") : strlen("-r");
+	if (*text != '-' || !text[1] || !strchr("xhpntrjfv-", text[1]) || !text[length] ||
+	    !strchr(BLANKS, text[length]))
+		return false;
+	char value = text[length + strspn(text + length, BLANKS)];
+	return isalnum((unsigned char)value) || (value && strchr("_'\"$@", value));
+}
+
+static bool ends_expressions(const char *text, const char *keyword)
+{
+	bool is_redirection = *text == '>' && text[1] != '=';
+	return is_redirection || is_option_at(text) || is_keyword_at(text, keyword);
+}
+
+// Only what follows a blank, outside brackets, can end the expressions.
+static struct error *take_expressions(struct lexer *lexer, const char *keyword, struct words *words)
+{
+	const char *start = lexer->next;
+	struct nesting nesting = { 0 };
+	while (*lexer->next && (nesting.quote || *lexer->next != '#')) {
+		bool follows_blank = lexer->next > start && strchr(BLANKS, lexer->next[-1]);
+		if (follows_blank && !nesting_is_open(&nesting) &&
+		    ends_expressions(lexer->next, keyword))
+			break;
+		if (*lexer->next == '$' && nesting.quote != '\'') {
+			TRY(expand(lexer, true));
+			continue;
+		}
+		nesting_take(&nesting, *lexer->next);
+		put(lexer, *lexer->next++, true);
+	}
+	finish_word(lexer, WORD_EXPRESSIONS, start, words);
+	return NULL;
+}
+
+static bool has_modifier(const struct words *words, const char *modifier)
+{
+	for (size_t i = 1; modifier && i < words->count; i++) {
+		const char *text = words->items[i].text;
+		bool is_glued = starts_with(text, "-v");
+		if ((is_glued || !strcmp(words->items[i - 1].text, "-v")) &&
+		    !strcasecmp(is_glued ? text + strlen("-v") : text, modifier))
+			return true;
+	}
+	return false;
+}
+
+bool words_expect_expression(const struct command *command, const struct words *words)
+{
+	if (!command || !(command->takes & TAKES_EXPRESSIONS ||
+			  has_modifier(words, command->expression_modifier)))
+		return false;
+	const struct word *last = &words->items[words->count - 1];
+	if (last->kind != WORD_PLAIN)
+		return last->kind == WORD_SEMICOLON;
+	bool awaits_value = !strcmp(last->text, "--tid") ||
+			    (last->text[0] == '-' && strlen(last->text) == strlen("-r"));
+	return !awaits_value && !ends_with(last->text, ",");
+}
+
+// An option, or the rest of an option's list, may still come before the expressions.
+static bool begins_expression(const char *text)
+{
+	bool is_option =
+		*text == '-' && (isalpha((unsigned char)text[1]) || starts_with(text, "--tid"));
+	return !is_option && !strchr(",;>", *text);
+}
+
 // Takes the rest of the line as one word, for an expression. Its quotes stay, as they may be the
 // expression's own, except for one pair around all of it.
 static struct error *take_rest(struct lexer *lexer, struct words *words)
@@ -162,15 +285,9 @@ static struct error *take_rest(struct lexer *lexer, struct words *words)
 		put(lexer, *lexer->next++, true);
 	}
 	finish_word(lexer, WORD_REST, start, words);
-	char *text = words->items[words->count - 1].text;
-	size_t length = strlen(text);
-	while (length && strchr(BLANKS, text[length - 1]))
-		text[--length] = '\0';
-	if (length > 3 && strchr("'\"", *text) && strchr(text + 1, *text) == text + length - 1) {
-		text[length - 1] = '\0';
-		memmove(text, text + 1, length - 1);
-		words->items[words->count - 1].offset++;
-	}
+	struct word *rest = &words->items[words->count - 1];
+	if (words_unquote(rest->text))
+		rest->offset++;
 	return NULL;
 }
 
@@ -200,24 +317,27 @@ struct error *words_split(const char *line, const struct syntax *syntax, struct 
 	__attribute__((cleanup(lexer_clear))) struct lexer lexer = { .line = line,
 								     .next = line,
 								     .syntax = syntax };
+	const struct command *command = NULL;
 	const char *keyword = NULL;
 	for (;;) {
 		lexer.next += strspn(lexer.next, BLANKS);
 		const char *start = lexer.next;
 		if (!*start || (*start == '#' && !syntax->plain))
 			return NULL;
-		if (keyword && !strncasecmp(start, keyword, strlen(keyword)) &&
-		    strchr(BLANKS "(", start[strlen(keyword)])) {
+		if (is_keyword_at(start, keyword)) {
 			lexer.next += strlen(keyword);
 			return take_rest(&lexer, ret);
+		}
+		if (words_expect_expression(command, ret) && begins_expression(start)) {
+			TRY(take_expressions(&lexer, keyword, ret));
+			continue;
 		}
 		enum word_kind kind = syntax->plain ? WORD_PLAIN : take_mark(&lexer);
 		if (kind == WORD_PLAIN)
 			TRY(take_word(&lexer, !ret->count && *start != '&'));
 		finish_word(&lexer, kind, start, ret);
 		if (ret->count == 1 && syntax->commands) {
-			const struct command *command =
-				command_find(syntax->commands, ret->items->text, NULL);
+			command = command_find(syntax->commands, ret->items->text, NULL);
 			keyword = command ? command->keyword : NULL;
 		}
 	}
@@ -304,6 +424,8 @@ char *words_join(const struct words *words, const char *keyword)
 			buffer_printf(&line, " ");
 		if (word->kind == WORD_REST)
 			buffer_printf(&line, "%s %s", keyword, word->text);
+		else if (word->kind == WORD_EXPRESSIONS)
+			buffer_printf(&line, "%s", word->text);
 		else
 			join_word(word, &line);
 	}

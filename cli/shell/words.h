@@ -16,7 +16,8 @@ enum word_kind {
 	WORD_APPEND,	 // >>
 	WORD_BACKGROUND, // &
 	WORD_SEMICOLON,
-	WORD_REST, // all that follows `if` or `where`
+	WORD_REST,	  // all that follows `if` or `where`
+	WORD_EXPRESSIONS, // as they were typed, with their blanks, commas and quotes
 };
 
 struct word {
@@ -43,6 +44,13 @@ struct syntax {
 };
 
 struct error *words_split(const char *line, const struct syntax *syntax, struct words *ret);
+// Whether the words so far are those of a command whose next word begins an expression.
+bool words_expect_expression(const struct command *command, const struct words *words);
+// Returns the length of the first of the expressions in the text of a WORD_EXPRESSIONS.
+size_t words_expression_length(const char *text);
+// Removes the blanks at the end of the text, and then one pair of quotes around all of it. Returns
+// whether it had such a pair.
+bool words_unquote(char *text);
 // Adds a word that needs no splitting, such as one from the launch line.
 void words_add(struct words *words, const char *text, bool quoted);
 void words_clear(struct words *words);

@@ -25,6 +25,7 @@ static void walk(struct outline *outline, const struct node *node, const char *i
 		cleanup_free char *child_indent = xasprintf("%s%s", indent, continuation);
 		struct outline_line child_line = { .node = child,
 						   .prefix = prefix,
+						   .indent = child_indent,
 						   .begins_branch = branches || line < 0,
 						   .parent = line };
 		outline->add(outline->context, &child_line);

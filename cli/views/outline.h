@@ -9,6 +9,7 @@
 struct outline_line {
 	const struct node *node;
 	const char *prefix;
+	const char *indent; // the prefix of any further lines about the node
 	bool begins_branch;
 	ssize_t parent; // the number of the caller's line, or -1
 };

@@ -9,6 +9,9 @@
 // The name of the view that has the readings of every collector.
 #define VIEW_OF_ALL_READINGS "metrics"
 
+// And that of expStack's snapshots.
+#define VIEW_OF_SNAPSHOTS "snapshot"
+
 struct shape;
 
 // The part of an experiment that a view looks at. profile_begin fills it in.

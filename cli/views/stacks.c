@@ -1,23 +1,10 @@
 // Threads' stacks at one moment, merged into one tree.
 #include "cli/views/stacks.h"
 
-#include "cli/common/text.h"
 #include "cli/views/outline.h"
 #include "cli/views/rows.h"
+#include "cli/views/stack_variables.h"
 #include "cli/views/thread_set.h"
-
-enum {
-	DEEPEST = 8192
-};
-
-// The threads whose stacks end at one node form a list. The node's `data` is the number, from 1, of
-// the last of them in stacks->threads, and `previous` is the number of the one before, or 0.
-struct thread_stack {
-	const struct choice *choice;
-	const Wire__Stack *stack;
-	const struct code *code;
-	size_t previous;
-};
 
 void stacks_begin(struct stacks *stacks, bool with_lines)
 {
@@ -27,59 +14,16 @@ void stacks_begin(struct stacks *stacks, bool with_lines)
 	tree_add_root(&stacks->tree);
 }
 
-static const char *text_of(const Wire__Batch *names, uint32_t number)
+// The threads whose stacks end at one node form a list. The node's `data` is the number, from 1, of
+// the last of them in stacks->threads, and `previous` is the number of the one before, or 0.
+void stacks_add(struct stacks *stacks, const struct thread_stack *thread)
 {
-	return number - 1 < names->n_texts ? names->texts[number - 1] : "";
-}
-
-static const struct code *add_frame(struct stacks *stacks, const Wire__Batch *names,
-				    const Wire__Frame *frame, const struct code *caller,
-				    bool inlined)
-{
-	return codebook_add(&stacks->book,
-			    &(struct code){ .caller = caller,
-					    .function = text_of(names, frame->function),
-					    .file = text_of(names, frame->file),
-					    .line = frame->line,
-					    .inlined = inlined,
-					    .path = text_of(names, frame->object) });
-}
-
-struct error *stacks_add(struct stacks *stacks, const struct choice *choice,
-			 const Wire__Reply *reply)
-{
-	const Wire__Batch *names = reply->names;
-	size_t count = names ? names->n_frames : 0;
-	cleanup_free struct {
-		const struct code *code;
-		size_t depth;
-	} *frames = xcalloc(count + 1, sizeof(*frames));
-	for (size_t i = 1; i <= count; i++) {
-		const Wire__Frame *frame = names->frames[i - 1];
-		bool has_known_caller = frame->caller < i;
-		if (has_known_caller)
-			frames[i].depth = frames[frame->caller].depth + 1 + frame->n_inlined;
-		if (!has_known_caller || frames[i].depth > DEEPEST)
-			return error_new("%s: the agent misbehaves: its stacks do not fit together",
-					 choice->host);
-		frames[i].code = add_frame(stacks, names, frame, frames[frame->caller].code, false);
-		array_each(inner, frame->inlined, frame->n_inlined)
-			frames[i].code = add_frame(stacks, names, *inner, frames[i].code, true);
-	}
-	array_each(stack, reply->stacks, reply->n_stacks) {
-		const struct code *code =
-			(*stack)->frame <= count ? frames[(*stack)->frame].code : NULL;
-		if (!code) // the thread has ended
-			continue;
-		struct node *end = tree_add_stack(&stacks->tree, stacks->tree.roots[0], code);
-		array_push(stacks->threads, stacks->count,
-			   { choice, *stack, code, (size_t)end->data });
-		end->data = (void *)stacks->count;
-		end->own[0]++;
-		for (struct node *node = end; node; node = node->key.parent)
-			node->weight++;
-	}
-	return NULL;
+	struct node *end = tree_add_stack(&stacks->tree, stacks->tree.roots[0], thread->code);
+	array_push(stacks->threads, stacks->count, *thread)->previous = (size_t)end->data;
+	end->data = (void *)stacks->count;
+	end->own[0]++;
+	for (struct node *node = end; node; node = node->key.parent)
+		node->weight++;
 }
 
 static const struct thread_stack *find_thread(const struct stacks *stacks, size_t number)
@@ -97,7 +41,7 @@ static void gather(const struct stacks *stacks, const struct node *node, bool wi
 {
 	each_ending_at(thread, stacks, node)
 	{
-		thread_set_add(set, thread->choice, thread->stack->thread);
+		thread_set_add(set, thread->choice, thread->number);
 	}
 	if (with_callees)
 		array_each(child, node->children, node->child_count)
@@ -118,16 +62,27 @@ static char *describe_states(const struct stacks *stacks, const struct node *nod
 	cleanup_strings struct strings states = { 0 };
 	each_ending_at(thread, stacks, node)
 	{
-		const Wire__Stack *stack = thread->stack;
-		cleanup_free char *state =
-			xasprintf("%s%s%s", stack->state, *stack->call ? " in " : "", stack->call);
+		cleanup_free char *state = xasprintf("%s%s%s", thread->state,
+						     *thread->call ? " in " : "", thread->call);
 		strings_add_once(&states, state);
 	}
 	return strings_join(&states, ", ");
 }
 
+static void gather_values(const struct stacks *stacks, const struct node *node, size_t depth,
+			  struct frame_values *values)
+{
+	each_ending_at(thread, stacks, node)
+	{
+		frame_values_add(values, thread, depth);
+	}
+	array_each(child, node->children, node->child_count)
+		gather_values(stacks, *child, depth + 1, values);
+}
+
 struct drawing {
 	const struct stacks *stacks;
+	bool has_variables;
 	struct table *table;
 };
 
@@ -156,6 +111,11 @@ static void add_line(void *context, const struct outline_line *line)
 		row_show(row, "who", "%s", "");
 	}
 	table_add_shown(drawing->table, row);
+	if (!drawing->has_variables)
+		return;
+	struct frame_values values = { 0 };
+	gather_values(drawing->stacks, node, 0, &values);
+	frame_values_show(&values, line->indent, drawing->table);
 }
 
 // Returns the frames of a stack with their lines, outermost first.
@@ -177,15 +137,13 @@ static json_t *make_row(const struct stacks *stacks, const struct node *node)
 	const struct code *code = NULL;
 	each_ending_at(thread, stacks, node)
 	{
-		const struct process *process = &thread->choice->process;
-		json_array_insert_new(
-			members, 0,
-			json_pack("{so si so si so so}", "host", text_to_json(thread->choice->host),
-				  "pid", process->pid, "rank",
-				  process->rank < 0 ? json_null() : json_integer(process->rank),
-				  "thread", thread->stack->thread, "state",
-				  text_to_json(thread->stack->state), "call",
-				  text_to_json(thread->stack->call)));
+		json_t *member = thread_set_describe_member(thread->choice, thread->number);
+		row_set_text(member, "state", thread->state);
+		row_set_text(member, "call", thread->call);
+		if (thread->variables)
+			json_object_set_new(member, "frames",
+					    stack_variables_list(thread->code, thread->variables));
+		json_array_insert_new(members, 0, member);
 		code = thread->code;
 	}
 	if (code)
@@ -210,7 +168,10 @@ void stacks_fill(struct stacks *stacks, struct table *table)
 	table_add_column(table, "count", COLUMN_NUMBER)->label = xstrdup("threads");
 	table_add_columns(table, stacks->tree.level == CODE_STATEMENT ? "function statement who"
 								      : "function who");
-	struct drawing drawing = { stacks, table };
+	struct drawing drawing = { .stacks = stacks, .table = table };
+	array_each(thread, stacks->threads, stacks->count)
+		drawing.has_variables |= thread->variables != NULL;
+	table->has_exact_numbers = drawing.has_variables;
 	struct outline outline = { .is_shown = is_shown, .add = add_line, .context = &drawing };
 	outline_walk(&outline, stacks->tree.roots[0]);
 

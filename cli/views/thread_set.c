@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "cli/common/text.h"
 #include "cli/fleet/hostlist.h"
 
 struct process_threads {
@@ -127,4 +128,12 @@ char *thread_set_name_group(const struct group *group, enum who_level level)
 	struct thread_set set = { 0 };
 	thread_set_add(&set, group->choice, level == WHO_THREAD ? group->thread->number : -1);
 	return thread_set_take_text(&set);
+}
+
+json_t *thread_set_describe_member(const struct choice *choice, int32_t thread)
+{
+	const struct process *process = &choice->process;
+	return json_pack("{so si so si}", "host", text_to_json(choice->host), "pid", process->pid,
+			 "rank", process->rank < 0 ? json_null() : json_integer(process->rank),
+			 "thread", thread);
 }

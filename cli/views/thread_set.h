@@ -1,6 +1,8 @@
 // Sets of threads or processes, written in few words: "host1,host2: 0:298; host2: 299".
 #pragma once
 
+#include <jansson.h>
+
 #include "db/query/query.h"
 
 struct thread_set {
@@ -13,3 +15,5 @@ void thread_set_add(struct thread_set *set, const struct choice *choice, int32_t
 char *thread_set_take_text(struct thread_set *set);
 // Names the one host, process, rank or thread that a group belongs to, in the same words.
 char *thread_set_name_group(const struct group *group, enum who_level level);
+// Returns a JSON object with a thread's host, pid, rank and number.
+json_t *thread_set_describe_member(const struct choice *choice, int32_t thread);

@@ -99,6 +99,14 @@ static union expr_value evaluate(struct firing *firing, const struct expr *expr)
 	return value;
 }
 
+static const char *string_of_key(struct firing *firing, size_t key)
+{
+	const char *text = firing->event->strings[EXPSH_KEY_STRING + key];
+	if (!text)
+		firing->fault = "clauses were cut short, as copyinstr got an unreadable address";
+	return text;
+}
+
 // Writes a text with its tabs and backslashes escaped, and returns the end of what it wrote.
 static char *write_key_text(struct firing *firing, char *out, const char *text)
 {
@@ -114,14 +122,18 @@ static char *write_key_text(struct firing *firing, char *out, const char *text)
 	return out;
 }
 
-// Writes the action's keys, separated by tabs. `numbers` has those that are numbers, or is NULL.
+// Writes the action's keys, separated by tabs. `numbers` is NULL, or has those that are numbers,
+// and the addresses of the texts that the program's names point to.
 static void write_keys(struct firing *firing, const struct action *action, const char *types,
 		       const int64_t *numbers, char out[KEYS_SIZE])
 {
+	size_t reported = 0;
 	for (size_t i = 0; types[i]; i++) {
 		union expr_value value;
 		if (numbers && types[i] == KEY_INT)
-			value.integer = *numbers++;
+			value.integer = numbers[reported++];
+		else if (numbers && types[i] == KEY_TEXT && expr_needs_program(action->keys[i]))
+			value.text = string_of_key(firing, reported++);
 		else
 			value = evaluate(firing, action->keys[i]);
 		if (firing->fault)

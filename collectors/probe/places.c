@@ -1,6 +1,8 @@
 // The places in the code at which a probe's clauses fire.
 #include "collectors/probe/places.h"
 
+#include "collectors/probe/steps.h"
+
 #include <string.h>
 
 static bool is_same_place(const struct expsh_hook *hook, const struct point *point)
@@ -32,13 +34,14 @@ static struct probe_place *find_or_add(struct probe_places *places, const struct
 }
 
 // Adds the clause to the place, and has the hook get what the clause needs.
-static void add_clause(struct probe_place *place, const struct clause *clause, enum point_kind kind)
+static void add_clause(struct probe_place *place, const struct program *program,
+		       const struct clause *clause, enum point_kind kind)
 {
 	struct expsh_hook *hook = &place->hook;
 	// A marker's caller can be found only by unwinding.
 	if (clause->needs_stack || (clause->needs_caller && kind == POINT_MARKER))
 		hook->flags |= EXPSH_WITH_STACK;
-	hook->strings |= clause->strings;
+	hook->strings |= clause->strings | probe_steps_key_strings(program, clause);
 	if (kind != POINT_RETURN) {
 		array_push(place->on_entry.items, place->on_entry.count, clause);
 		return;
@@ -58,7 +61,7 @@ void probe_places_gather(const struct program *program, int32_t pid, struct prob
 		array_each(point, clause->points, clause->point_count) {
 			bool is_for_another_process = point->pid && (int32_t)point->pid != pid;
 			if (point->kind != POINT_TICK && !is_for_another_process)
-				add_clause(find_or_add(ret, point), clause, point->kind);
+				add_clause(find_or_add(ret, point), program, clause, point->kind);
 		}
 	}
 }

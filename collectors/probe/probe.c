@@ -97,6 +97,12 @@ static int hook_places(struct expsh_run *run, const struct probe *probe)
 		return run->agent->fail(run, "it has more than the limit of %d different places",
 					EXPSH_MAX_HOOKS);
 	bool has_steps = probe_steps_suffice(probe->program);
+	if (!has_steps && probe_steps_are_needed(probe->program))
+		return run->agent->fail(
+			run,
+			"a probe that has the program's names or fractions can have texts only as "
+			"keys, and in comparisons like name == \"x\"\n  arg0 to arg5 have no such "
+			"limit.");
 	array_each(place, places->items, places->count) {
 		if (run->agent->hook_matching(run, &place->hook) != 0)
 			return -1;

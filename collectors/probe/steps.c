@@ -6,6 +6,8 @@
 #include "base/buffer.h"
 #include "base/strings.h"
 
+#define COPYINSTR "copyinstr("
+
 struct steps {
 	struct expsh_step *items;
 	size_t count;
@@ -19,7 +21,8 @@ static bool uses_text(const struct program *program, const struct expr *expr)
 	for (size_t i = 0; expr && program->variables[i].name; i++)
 		if (program->variables[i].type == EXPR_TEXT && expr_uses(expr, i))
 			return true;
-	return expr && strchr(expr_source(expr), '"');
+	// The agent can compare a text of the program's with a quoted one.
+	return expr && !expr_needs_program(expr) && strchr(expr_source(expr), '"');
 }
 
 // Whether a key that is text needs more than the place that was hit.
@@ -39,6 +42,15 @@ static bool uses_locals(const struct program *program, const struct expr *expr)
 	return false;
 }
 
+// For a key like copyinstr(path), returns the length of what stands in its brackets; or else 0.
+static size_t copied_name_length(const struct expr *key)
+{
+	const char *text = expr_source(key);
+	if (!expr_needs_program(key) || !starts_with(text, COPYINSTR) || !ends_with(text, ")"))
+		return 0;
+	return strlen(text) - strlen(COPYINSTR) - 1;
+}
+
 static bool can_be_step(const struct program *program, const struct action *action)
 {
 	if (uses_text(program, action->value))
@@ -46,8 +58,11 @@ static bool can_be_step(const struct program *program, const struct action *acti
 	array_each(key, action->keys, PROBE_MOST_KEYS) {
 		if (!*key)
 			continue;
-		if (expr_type(*key) == EXPR_TEXT ? uses_locals(program, *key)
-						 : uses_text(program, *key))
+		if (copied_name_length(*key))
+			continue;
+		if (expr_type(*key) == EXPR_TEXT
+			    ? uses_locals(program, *key) || expr_needs_program(*key)
+			    : uses_text(program, *key))
 			return false;
 	}
 	return true;
@@ -65,22 +80,61 @@ bool probe_steps_suffice(const struct program *program)
 	return true;
 }
 
+bool probe_steps_are_needed(const struct program *program)
+{
+	array_each(clause, program->clauses, program->clause_count) {
+		if (clause->predicate && expr_needs_program(clause->predicate))
+			return true;
+		array_each(action, clause->actions, clause->action_count) {
+			if (action->value && expr_needs_program(action->value))
+				return true;
+			array_each(key, action->keys, PROBE_MOST_KEYS)
+				if (*key && expr_needs_program(*key))
+					return true;
+		}
+	}
+	return false;
+}
+
+unsigned probe_steps_key_strings(const struct program *program, const struct clause *clause)
+{
+	unsigned strings = 0;
+	array_each(action, clause->actions, clause->action_count) {
+		if (action->kind != ACTION_AGGREGATE)
+			continue;
+		const char *types = program->aggregations[action->target].kind.types;
+		unsigned bit = EXPSH_KEY_STRING;
+		for (size_t i = 0; types[i]; i++) {
+			if (types[i] == KEY_TEXT && copied_name_length(action->keys[i]))
+				strings |= 1U << bit++;
+			else if (types[i] == KEY_INT)
+				bit++;
+		}
+	}
+	return strings;
+}
+
 static bool is_in_name(char character)
 {
 	return isalnum((unsigned char)character) || character == '_';
 }
 
-// As in DTrace, a probe's return has its result in arg1, and no other arguments.
-static const char *spell(struct steps *steps, const struct expr *expr)
+// Whether arg0 to arg5 stands at that place in the text, and no name of the program's like it.
+static bool is_argument_at(const char *text, const char *place)
 {
-	if (!expr || !steps->at_return)
-		return expr ? expr_source(expr) : NULL;
-	const char *text = expr_source(expr);
+	bool is_part_of_more =
+		(place > text && (is_in_name(place[-1]) || strchr(".`", place[-1]))) ||
+		(place > text + 1 && starts_with(place - 2, "->"));
+	return !is_part_of_more && starts_with(place, "arg") && place[3] >= '0' &&
+	       place[3] <= '5' && !is_in_name(place[4]);
+}
+
+// As in DTrace, a probe's return has its result in arg1, and no other arguments.
+static const char *spell_text(struct steps *steps, const char *text)
+{
 	struct buffer spelled = { 0 };
 	for (const char *next = text; *next;) {
-		bool follows_name = next > text && is_in_name(next[-1]);
-		bool follows_arrow = next > text + 1 && starts_with(next - 2, "->");
-		if (follows_name || follows_arrow || !starts_with(next, "arg")) {
+		if (!steps->at_return || !is_argument_at(text, next)) {
 			buffer_append(&spelled, next++, 1);
 			continue;
 		}
@@ -88,6 +142,11 @@ static const char *spell(struct steps *steps, const struct expr *expr)
 		next += strlen("arg1");
 	}
 	return *array_push(steps->texts.items, steps->texts.count, buffer_take(&spelled));
+}
+
+static const char *spell(struct steps *steps, const struct expr *expr)
+{
+	return expr ? spell_text(steps, expr_source(expr)) : NULL;
 }
 
 static void add_step(struct steps *steps, struct expsh_step step, const struct action *action)
@@ -113,6 +172,13 @@ static void add_aggregation(struct steps *steps, const struct program *program,
 	for (size_t i = 0; kind->types[i]; i++) {
 		enum key_type type = (unsigned char)kind->types[i];
 		bool is_of_caller = type == KEY_CALLER || type == KEY_LIBRARY;
+		// Only the agent can work out the address of such a text.
+		size_t length = type == KEY_TEXT ? copied_name_length(action->keys[i]) : 0;
+		if (length) {
+			cleanup_free char *name =
+				xstrndup(expr_source(action->keys[i]) + strlen(COPYINSTR), length);
+			step.keys[count++] = spell_text(steps, name);
+		}
 		if (type == KEY_INT)
 			step.keys[count++] = spell(steps, action->keys[i]);
 		else if (type == KEY_STACK || (is_of_caller && is_at_marker) ||

@@ -9,6 +9,11 @@
 
 // Whether the hooks' programs can run the clauses.
 bool probe_steps_suffice(const struct program *program);
+// Whether the program has names or fractions, which only the agent can evaluate.
+bool probe_steps_are_needed(const struct program *program);
+// Returns the bits of expsh_hook.strings for the clause's keys that are like
+// copyinstr(request->url).
+unsigned probe_steps_key_strings(const struct program *program, const struct clause *clause);
 // Declares the program of the place's hook, which must be the one that was asked for last. Fills in
 // place->actions.
 int probe_steps_declare(struct expsh_run *run, const struct program *program,

@@ -78,6 +78,7 @@ struct query {
 	const struct choice *choices;
 	size_t choice_count;
 	struct span span;
+	bool covers_snapshots;	  // expStack's count as data, when the span is worked out
 	struct strings functions; // globs that limit the code; none means all
 	char *quantity;		  // NULL, or the only value of that role's key to take
 	unsigned needed_fields;	  // 0, or a set: a group is left out if it has 0 in all of these

@@ -10,12 +10,11 @@ struct slices {
 };
 
 // Widens the slices to hold a table's times, which count per_slice in each.
-static void cover_table(struct sql *sql, const char *table, size_t collector, const char *column,
-			int64_t per_slice, struct slices *slices)
+static void cover_table(struct sql *sql, const char *table, const char *column, int64_t per_slice,
+			struct slices *slices)
 {
 	cleanup_free char *text = xasprintf(
-		"SELECT (SELECT min(%1$s) FROM %2$s_%3$zu), (SELECT max(%1$s) FROM %2$s_%3$zu)",
-		column, table, collector);
+		"SELECT (SELECT min(%1$s) FROM %2$s), (SELECT max(%1$s) FROM %2$s)", column, table);
 	sqlite3_stmt *row = sql_query(sql, text, ALONE);
 	while (sql_next(sql, row)) {
 		if (sql_is_null(row, 0))
@@ -30,13 +29,19 @@ static void cover_table(struct sql *sql, const char *table, size_t collector, co
 static void measure(struct sql *sql, const struct query *query, struct result *result)
 {
 	struct slices slices = { LAST_SLICE, -LAST_SLICE };
-	for (size_t id = 1; id <= query->collector_count; id++)
-		cover_table(sql, "records", id, "slice", 1, &slices);
+	for (size_t id = 1; id <= query->collector_count; id++) {
+		cleanup_free char *table = xasprintf("records_%zu", id);
+		cover_table(sql, table, "slice", 1, &slices);
+	}
+	if (query->covers_snapshots)
+		cover_table(sql, "stack_snapshots", "time", SLICE, &slices);
 	sqlite3_stmt *row =
 		sql_query(sql, "SELECT id FROM collectors WHERE keeps_events AND id <= ?",
 			  WITH(INT(query->collector_count)));
-	while (sql_next(sql, row))
-		cover_table(sql, "singles", sql_int(row, 0), "time", SLICE, &slices);
+	while (sql_next(sql, row)) {
+		cleanup_free char *table = xasprintf("singles_%jd", sql_int(row, 0));
+		cover_table(sql, table, "time", SLICE, &slices);
+	}
 	result->first = slices.first < slices.end ? slices.first * SLICE : 0;
 	result->length = MAX(slices.end - slices.first, 0) * SLICE;
 }

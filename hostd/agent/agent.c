@@ -7,6 +7,8 @@
 #include <utlist.h>
 
 #include "hostd/agent/attach.h"
+#include "hostd/agent/breakpoints.h"
+#include "hostd/agent/debugger.h"
 #include "hostd/agent/debuginfo.h"
 #include "hostd/agent/doctor.h"
 #include "hostd/agent/output.h"
@@ -131,6 +133,7 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		break;
 	case WIRE__MESSAGE__BODY_HOLD:
 	case WIRE__MESSAGE__BODY_RESUME:
+	case WIRE__MESSAGE__BODY_RECLAIM:
 		agent_ask_tracer(agent, message,
 				 &(struct tracer_request){ .for_request = message->id,
 							   .experiment = message->experiment,
@@ -171,6 +174,12 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		break;
 	case WIRE__MESSAGE__BODY_SURVEY:
 		stack_dump_begin(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_DEBUGGER:
+		debugger_start(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_TERMINAL:
+		debugger_on_input(agent, message->terminal);
 		break;
 	case WIRE__MESSAGE__BODY_DEBUG:
 		debuginfo_search(&agent->facilities.objects, message->debug, reply);
@@ -310,7 +319,7 @@ static void from_tracer(struct agent *agent, const Wire__Message *message)
 		attach_on_consult(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_HIT:
-		attach_on_hit(agent, message);
+		breakpoints_on_hit(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_FORKED:
 		attach_on_forked(agent, message);
@@ -359,6 +368,7 @@ enum {
 	POLL_TRACER = 2,
 	POLL_NAMER = 4,
 	POLL_BELL,
+	POLL_DEBUGGER,
 	POLL_COUNT
 };
 
@@ -381,6 +391,7 @@ static void turn(struct agent *agent)
 	int namer = agent->shell.out.size ? -1 : namer_fd(agent->namer);
 	fds[POLL_NAMER] = (struct pollfd){ .fd = namer, .events = POLLIN };
 	fds[POLL_BELL] = (struct pollfd){ .fd = agent->facilities.bell, .events = POLLIN };
+	fds[POLL_DEBUGGER] = (struct pollfd){ .fd = debugger_fd(agent), .events = POLLIN };
 	int64_t left = wake - clock_now();
 	if (left < 0 || agent->shell.closed || agent->tracer.closed)
 		left = 0;
@@ -394,6 +405,7 @@ static void turn(struct agent *agent)
 		agent->tracer_heard = clock_now();
 	handle_all(agent, &agent->tracer, from_tracer);
 	handle_all(agent, &agent->shell, from_shell);
+	debugger_work(agent);
 	if (fds[POLL_NAMER].revents) {
 		namer_take(agent->namer, &agent->shell.out);
 		channel_flush(&agent->shell);
@@ -406,6 +418,7 @@ static void shut_down(struct agent *agent)
 	// rest.
 	channel_close(&agent->tracer);
 	channel_init(&agent->tracer, -1, -1);
+	debugger_close(agent);
 	stack_dump_work(agent, true);
 	while (agent->sessions) {
 		session_flush(agent, agent->sessions, true);

@@ -28,7 +28,8 @@ struct agent {
 	size_t postponed;     // requests that wait for the tracer's events
 	struct draft *upload; // the file that the shell is sending, between its pieces
 	struct stack_dump *stack_dumps;
-	const char *folder; // private to the user
+	struct debugger *debugger; // NULL unless gdb runs
+	const char *folder;	   // private to the user
 
 	int64_t clock_offset;  // between this host's clock and the shell's
 	int64_t heartbeat_due; // unless the shell has sent a Ping by then, the agent ends

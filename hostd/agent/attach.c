@@ -1,8 +1,9 @@
-// Processes joining and leaving an experiment, and the agent's part in their breakpoints.
+// Processes joining and leaving an experiment, and the plans that the tracer gets for them.
 #include "hostd/agent/attach.h"
 
 #include <utlist.h>
 
+#include "hostd/agent/breakpoints.h"
 #include "hostd/agent/gate.h"
 #include "hostd/agent/output.h"
 #include "hostd/agent/session.h"
@@ -13,38 +14,13 @@
 #include "hostd/sources/jumps/jumps.h"
 #include "hostd/symbols/locate.h"
 
-// Adds the user's breakpoints with their addresses. Returns whether loading or unloading a library
-// could change those.
-static bool plan_breakpoints(struct process *process, Wire__Plan *plan)
-{
-	bool may_change = false;
-	array_each(each, process->wanted->breakpoints, process->wanted->n_breakpoints) {
-		Wire__Breakpoint *breakpoint = message_copy(*each);
-		struct sites sites = { 0 };
-		cleanup_error struct error *err =
-			locate(&process->space, breakpoint->location, &sites);
-		breakpoint->sites = sites.items;
-		breakpoint->n_sites = sites.count;
-		breakpoint->refusal = xstrdup(err ? err->message : "");
-		may_change |= sites.may_change;
-		// Warn of inlined copies only once, when the breakpoint is first found.
-		if (breakpoint->id > process->last_breakpoint && sites.count) {
-			locate_mention_copies(&process->space, breakpoint->location, breakpoint,
-					      &process->warnings);
-			process->last_breakpoint = breakpoint->id;
-		}
-		array_push(plan->breakpoints, plan->n_breakpoints, breakpoint);
-	}
-	return may_change;
-}
-
 static void plan_hooks_and_breakpoints(struct process *process, Wire__Plan *plan)
 {
 	process_drain(process);
 	facilities_notify(process->facilities, &(struct notice){ .kind = NOTICE_BREAKPOINTS });
 	space_refresh(&process->space);
 	jumps_begin_plan(process);
-	bool may_change = plan_breakpoints(process, plan);
+	bool may_change = breakpoints_plan(process, plan);
 	struct source_plan asked = { .plan = plan };
 	process_plan(process, &asked);
 	struct sites loaders = { 0 };
@@ -278,6 +254,7 @@ static void on_exec(struct agent *agent, uint32_t experiment, struct process *pr
 {
 	facilities_notify_of_thread(process->facilities, process->pid, tid, NOTICE_EXEC);
 	jumps_on_exec(process);
+	breakpoints_drop_watchpoints(process);
 	process->is_at_gate = false;
 	process_on_exec(process);
 	cleanup_message Wire__Process *now = find_describe(process->pid);
@@ -305,6 +282,11 @@ static bool note_event(struct agent *agent, struct process *process, const Wire_
 	case WIRE__CONSULT__WHY__EXEC:
 		on_exec(agent, report->experiment, process, thread->tid);
 		return true;
+	case WIRE__CONSULT__WHY__CRASH:
+		process_on_report(process, report);
+		// The agent may be killed together with the job.
+		session_flush(agent, session_get(agent, report->experiment), true);
+		return false;
 	default:
 		return false;
 	}
@@ -328,27 +310,6 @@ void attach_on_consult(struct agent *agent, const Wire__Message *report)
 			return;
 	}
 	finish_consult(agent, &tracer_request, NULL);
-}
-
-void attach_on_hit(struct agent *agent, const Wire__Message *report)
-{
-	Wire__Hit hit = *report->hit;
-	struct process *process = session_find_process(agent, report->experiment, hit.pid);
-	if (!process)
-		return;
-	// The other hosts begin to stop while the place is being named.
-	channel_send(&agent->shell,
-		     MESSAGE(STOPPING, stopping, EMPTY, .experiment = report->experiment));
-	const struct region *region = space_find(&process->space, hit.address);
-	struct place place = { 0 };
-	if (region)
-		object_describe(region->object, region_offset(region, hit.address), &place);
-	hit.time = journal_time(process->journal, hit.time);
-	hit.function = place.function;
-	hit.file = place.file;
-	hit.line = place.line;
-	channel_send(&agent->shell, MESSAGE(HIT, hit, &hit, .experiment = report->experiment));
-	place_clear(&place);
 }
 
 void attach_on_forked(struct agent *agent, const Wire__Message *report)

@@ -15,5 +15,4 @@ void attach_review(struct agent *agent, uint32_t experiment, struct process *pro
 
 // Reports of the tracer.
 void attach_on_consult(struct agent *agent, const Wire__Message *report);
-void attach_on_hit(struct agent *agent, const Wire__Message *report);
 void attach_on_forked(struct agent *agent, const Wire__Message *report);

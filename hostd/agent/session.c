@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "hostd/agent/attach.h"
+#include "hostd/agent/breakpoints.h"
 #include "hostd/agent/output.h"
 #include "hostd/collect/run.h"
 #include "hostd/kernel/access.h"
@@ -44,6 +45,7 @@ struct process *session_find_process(const struct agent *agent, uint32_t experim
 void session_remove_process(struct session *session, struct process *process, bool has_ended)
 {
 	LL_DELETE(session->processes, process);
+	breakpoints_drop_watchpoints(process);
 	process_free(process, has_ended);
 }
 

@@ -3,6 +3,8 @@
 
 #include <utlist.h>
 
+#include "hostd/agent/inspection.h"
+#include "hostd/agent/returns.h"
 #include "hostd/agent/session.h"
 #include "hostd/collect/frames.h"
 #include "hostd/kernel/access.h"
@@ -15,7 +17,7 @@
 // A thread whose stack the tracer has been asked for. `partial` is what /proc showed of it.
 struct awaited {
 	pid_t tid;
-	Wire__Stack *stack;
+	size_t index; // in the dump's threads
 	Wire__Snapshot *partial;
 	UT_hash_handle hh;
 };
@@ -26,6 +28,9 @@ struct stack_dump {
 	pid_t pid;
 	struct journal journal;
 	Wire__Reply *reply;
+	Wire__Survey *survey;
+	struct surveyed_thread *threads; // they keep their snapshots only for an inspection
+	size_t thread_count;
 	struct awaited *awaited;
 	int64_t deadline;
 	struct stack_dump *next;
@@ -48,6 +53,16 @@ static void add_kernel_frames(struct process *process, pid_t tid, Wire__Snapshot
 	}
 }
 
+static void take_snapshot(struct stack_dump *dump, struct process *process,
+			  struct surveyed_thread *thread, const Wire__Snapshot *snapshot)
+{
+	if (!dump->survey->question)
+		thread->stack->frame =
+			frames_add_snapshot(&process->space, &dump->journal, snapshot, 0);
+	if (inspection_is_needed(dump->survey))
+		thread->snapshot = message_copy(snapshot);
+}
+
 static struct error *dump_thread(struct stack_dump *dump, struct process *process,
 				 const struct thread *thread, const Wire__Survey *request)
 {
@@ -64,20 +79,32 @@ static struct error *dump_thread(struct stack_dump *dump, struct process *proces
 	bool is_uninterruptible = sample.state && starts_with(sample.state, "uninterruptible");
 	bool may_interrupt = !request->nostop && !is_uninterruptible;
 	Wire__Stack *stack =
-		NEW_BODY(Stack, stack, .thread = thread->number,
-			 .state = xstrdup(sample.state ?: "paused"), .call = xstrdup(sample.call),
-			 .frame = frames_add_snapshot(&process->space, &dump->journal, snapshot,
-						      may_interrupt ? FRAMES_ONLY_WHOLE : 0));
+		NEW_BODY(Stack, stack, .thread = thread->number, .tid = thread->tid,
+			 .name = xstrdup(thread->name), .state = xstrdup(sample.state ?: "paused"),
+			 .call = xstrdup(sample.call));
 	array_push(dump->reply->stacks, dump->reply->n_stacks, stack);
+	struct surveyed_thread *surveyed = array_push(dump->threads, dump->thread_count,
+						      { .tid = thread->tid, .stack = stack });
+	proc_call_parse(&text, &surveyed->call);
+	if (!may_interrupt) {
+		take_snapshot(dump, process, surveyed, snapshot);
+		return NULL;
+	}
+	bool needs_registers = inspection_is_needed(request);
+	if (!needs_registers)
+		stack->frame = frames_add_snapshot(&process->space, &dump->journal, snapshot,
+						   FRAMES_ONLY_WHOLE);
 	if (stack->frame)
 		return NULL;
-	struct awaited *awaited = NEW(struct awaited, .tid = thread->tid, .stack = stack,
-				      .partial = take_ptr(snapshot));
+
+	struct awaited *awaited =
+		NEW(struct awaited, .tid = thread->tid, .index = dump->thread_count - 1,
+		    .partial = take_ptr(snapshot));
 	HASH_ADD_INT(dump->awaited, tid, awaited);
 	channel_send(process->facilities->tracer,
 		     MESSAGE(INTERRUPT, interrupt,
 			     BODY(Interrupt, interrupt, .pid = process->pid, .tid = thread->tid,
-				  .with_stack = true)));
+				  .with_stack = true, .with_variables = needs_registers)));
 	return NULL;
 }
 
@@ -118,7 +145,7 @@ void stack_dump_begin(struct agent *agent, const Wire__Message *request)
 {
 	struct stack_dump *dump =
 		NEW(struct stack_dump, .request = request->id, .experiment = request->experiment,
-		    .pid = request->survey->pid,
+		    .pid = request->survey->pid, .survey = message_copy(request->survey),
 		    .reply = NEW_BODY(Reply, reply, .names = NEW_BODY(Batch, batch)));
 	LL_APPEND(agent->stack_dumps, dump);
 	struct process *process = session_find_process(agent, dump->experiment, dump->pid);
@@ -137,8 +164,7 @@ static void finish_thread(struct agent *agent, struct stack_dump *dump, struct a
 	snapshot.kernel = awaited->partial->kernel;
 	snapshot.n_kernel = awaited->partial->n_kernel;
 	if (process && (whole || task_is_alive(dump->pid, awaited->tid)))
-		awaited->stack->frame =
-			frames_add_snapshot(&process->space, &dump->journal, &snapshot, 0);
+		take_snapshot(dump, process, &dump->threads[awaited->index], &snapshot);
 	HASH_DEL(dump->awaited, awaited);
 	message_free(awaited->partial);
 	free(awaited);
@@ -158,9 +184,35 @@ void stack_dump_on_sample(struct agent *agent, const Wire__Sample *sample)
 	}
 }
 
+static void inspect(struct agent *agent, struct stack_dump *dump)
+{
+	struct process *process = session_find_process(agent, dump->experiment, dump->pid);
+	if (!process || *dump->reply->error)
+		return;
+	cleanup_error struct error *err = inspection_run(process, dump->survey, dump->threads,
+							 dump->thread_count, dump->reply);
+	if (err)
+		string_set(&dump->reply->error, err->message);
+}
+
+static void finish_dump(struct agent *agent, struct stack_dump *dump)
+{
+	namer_send_stacks(agent->namer, MESSAGE(REPLY, reply, dump->reply, .id = dump->request),
+			  dump->journal.new_frames);
+	dump->journal.new_frames = (struct new_frames){ 0 };
+	journal_clear(&dump->journal);
+	array_each(thread, dump->threads, dump->thread_count)
+		message_free(thread->snapshot);
+	free(dump->threads);
+	message_free(dump->survey);
+	message_free(dump->reply);
+	LL_DELETE(agent->stack_dumps, dump);
+	free(dump);
+}
+
 int64_t stack_dump_work(struct agent *agent, bool all)
 {
-	int64_t wake = NEVER;
+	int64_t wake = returns_expire();
 	struct stack_dump *dump, *next;
 	LL_FOREACH_SAFE(agent->stack_dumps, dump, next) {
 		if (dump->awaited && !all && clock_now() < dump->deadline) {
@@ -169,14 +221,18 @@ int64_t stack_dump_work(struct agent *agent, bool all)
 		}
 		while (dump->awaited)
 			finish_thread(agent, dump, dump->awaited, NULL);
-		namer_send_stacks(agent->namer,
-				  MESSAGE(REPLY, reply, dump->reply, .id = dump->request),
-				  dump->journal.new_frames);
-		dump->journal.new_frames = (struct new_frames){ 0 };
-		journal_clear(&dump->journal);
-		message_free(dump->reply);
-		LL_DELETE(agent->stack_dumps, dump);
-		free(dump);
+		if (all || !inspection_is_needed(dump->survey)) {
+			finish_dump(agent, dump);
+			continue;
+		}
+		// An inspection can take seconds. Messages are served before the next, and the time
+		// does not count against the threads that others await.
+		int64_t began = clock_now();
+		inspect(agent, dump);
+		finish_dump(agent, dump);
+		LL_FOREACH(agent->stack_dumps, next)
+			next->deadline += clock_now() - began;
+		return 0;
 	}
 	return wake;
 }

@@ -27,6 +27,9 @@ struct register_set {
 
 extern const struct register_set arch_register_sets[ARCH_REGISTER_SETS];
 
+// The PTRACE_GETREGSET that has the vector registers, ARCH_VECTORS_AT bytes into it.
+extern const struct register_set arch_vector_set;
+
 uint64_t arch_pc(const struct registers *registers);
 uint64_t arch_sp(const struct registers *registers);
 void arch_set_pc(struct registers *registers, uint64_t pc);
@@ -54,6 +57,49 @@ uint64_t arch_sampled_return_address(const uint64_t sampled[ARCH_ENTRY_REGISTER_
 uint64_t arch_sp_after_return(uint64_t entry_sp);
 // Returns the integer result of the function that has just returned.
 int64_t arch_function_result(const struct registers *registers);
+
+// Returns where a frame keeps its return address, given its canonical frame address.
+uint64_t arch_return_address_slot(uint64_t frame_address);
+
+// Debug registers
+
+// Returns the offset for PTRACE_POKEUSER of a slot's address, of ARCH_DEBUG_STATUS, which has a bit
+// for each slot that has fired, or of ARCH_DEBUG_CONTROL.
+size_t arch_debug_register(unsigned number);
+// Returns the bits of ARCH_DEBUG_CONTROL that make a slot watch so many bytes.
+uint64_t arch_debug_control(unsigned slot, unsigned length, bool sees_reads);
+
+// The calling convention
+
+// The DWARF numbers of the registers that have the first integer arguments.
+extern const uint8_t arch_argument_registers[ARCH_ARGUMENTS];
+
+// What the convention needs to know of an argument's or a result's type.
+struct arch_passed_value {
+	uint64_t size, alignment;
+	uint32_t integer_bytes, real_bytes; // a bit for each of its first bytes that is part of one
+	bool is_misaligned;		    // some member is
+	bool has_long_double;
+	bool is_by_address; // a C++ class that may not be copied byte by byte
+};
+
+// What a call's earlier arguments have taken. It begins zeroed.
+struct arch_call_layout {
+	unsigned integers, vectors;
+	uint64_t stack_bytes;
+};
+
+struct arch_argument_place {
+	bool is_on_stack;
+	int64_t stack_offset;  // from the stack pointer at the function's first instruction
+	unsigned registers[2]; // by their DWARF numbers; each has 8 bytes of the value
+	size_t register_count;
+};
+
+// Call the first unless the function returns nothing, and then the second for each argument.
+void arch_place_result(struct arch_call_layout *layout, const struct arch_passed_value *result);
+void arch_place_argument(struct arch_call_layout *layout, const struct arch_passed_value *value,
+			 struct arch_argument_place *ret);
 
 // System calls
 
@@ -104,6 +150,13 @@ const char *arch_foreign_name(unsigned elf_class, unsigned elf_machine);
 bool arch_binds_symbol(uint32_t relocation);
 // Whether a type of relocation fills its slot with the result of an IFUNC's resolver.
 bool arch_binds_resolver(uint32_t relocation);
+// Whether it fills the slot with a library's number in the dynamic thread vector.
+bool arch_binds_tls_module(uint32_t relocation);
+// Whether it fills the slot with a thread-local variable's distance from the thread pointer.
+bool arch_binds_tls_distance(uint32_t relocation);
+// Returns the distance from the thread pointer to the program's own thread-local block, given the
+// program's PT_TLS segment.
+int64_t arch_program_tls_distance(uint64_t address, uint64_t size, uint64_t alignment);
 
 // Operands of markers
 

@@ -27,6 +27,22 @@ enum {
 	RUNTIME_MARK = 0x7ac3e5d1
 };
 
+// For runtime_real. A double is passed as the integer that has its bits.
+enum real_operation {
+	REAL_ADD,
+	REAL_SUBTRACT,
+	REAL_MULTIPLY,
+	REAL_DIVIDE,
+	REAL_EQUAL,
+	REAL_UNEQUAL,
+	REAL_LESS,
+	REAL_AT_MOST,
+	// These have only a left operand.
+	REAL_FROM_INTEGER,
+	REAL_FROM_FLOAT,
+	REAL_TO_INTEGER,
+};
+
 // The processor's header defines these:
 //
 // - runtime_system_call(number, a, b, c, d, e, f) returns minus errno on failure.
@@ -42,6 +58,8 @@ enum {
 // - runtime_call(address, arguments, state) calls a function, and keeps the vector registers.
 // - runtime_caller_address(frame) is where the return address is, at an entry and at a return.
 // - runtime_branch_is_taken(frame, condition).
+// - runtime_vector(index) reads half of a vector register, as protocol/formula.h counts them.
+// - runtime_real(operation, left, right) leaves all floating-point state as it was.
 // - runtime_frame_from(registers, ret) and runtime_frame_to(frame, registers).
 #ifdef __x86_64__
 #include "hostd/arch/x86_64/include/runtime.h"

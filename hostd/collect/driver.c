@@ -116,6 +116,8 @@ static event_callback *find_callback(const struct expsh_collector *collector,
 		return collector->on_open_call;
 	case WIRE__EVENT__KIND__EXEC:
 		return collector->on_exec;
+	case WIRE__EVENT__KIND__CRASH:
+		return collector->on_crash;
 	case WIRE__EVENT__KIND__COUNT:
 		return collector->on_count;
 	case WIRE__EVENT__KIND__TRACE_POINT:
@@ -168,7 +170,7 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 		memory = xcalloc(from->memory.len + 1, 1);
 		memcpy(memory, from->memory.data, from->memory.len);
 	}
-	const char *strings[EXPSH_RESULT_STRING + 1] = { 0 };
+	const char *strings[EXPSH_STRINGS] = { 0 };
 	for (size_t i = 0; i < MIN(from->n_strings, LENGTH(strings)); i++)
 		if (from->strings[i].len)
 			strings[i] = (const char *)from->strings[i].data;
@@ -209,6 +211,9 @@ void driver_deliver(struct driver *driver, const Wire__Event *from)
 						  .frame = from->stamp->frame },
 		.is_nested = from->is_nested,
 		.samples = from->samples,
+		.has_address = from->has_address,
+		.variables = (const char *const *)from->variables,
+		.frame_count = from->n_variables,
 	};
 	if (from->kind == WIRE__EVENT__KIND__COUNT)
 		event.count = from->count;

@@ -103,6 +103,15 @@ static int watch_syscalls(struct expsh_run *run)
 	return 0;
 }
 
+static int watch_crashes(struct expsh_run *run)
+{
+	Wire__Wants *wants = driver_of(run)->wants;
+	if (!wants)
+		return -1;
+	wants->crashes = true;
+	return 0;
+}
+
 static int name_mechanism(struct expsh_run *run, const char *mechanism)
 {
 	Wire__Wants *wants = driver_of(run)->wants;
@@ -123,5 +132,6 @@ void driver_offer_events(struct expsh_agent *agent)
 	agent->watch_io = watch_io;
 	agent->watch_metadata = watch_metadata;
 	agent->watch_syscalls = watch_syscalls;
+	agent->watch_crashes = watch_crashes;
 	agent->name_mechanism = name_mechanism;
 }

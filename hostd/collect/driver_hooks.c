@@ -6,7 +6,7 @@ enum {
 	LAST_ARGUMENT = 5,
 	ALL_FLAGS = EXPSH_WITH_RETURN | EXPSH_WITH_STACK,
 	ALL_FLAGS_OF_CALLS = EXPSH_WITH_STACK | EXPSH_ALL_THREADS | EXPSH_TRUSTED | EXPSH_OPTIONAL,
-	ALL_STRINGS = (1 << (EXPSH_RESULT_STRING + 1)) - 1,
+	ALL_STRINGS = (1 << EXPSH_STRINGS) - 1,
 };
 
 // Returns NULL if the collector may not add a hook now, or not with these flags.

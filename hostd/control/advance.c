@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "hostd/control/dying.h"
+#include "hostd/control/loans.h"
 #include "hostd/control/plan.h"
 #include "hostd/control/requests.h"
 #include "hostd/control/software.h"
@@ -11,12 +12,13 @@
 
 #define STOP_TIMEOUT (5 * SECOND)
 
-// Whether an experiment keeps the process stopped: by a pause, or because the process is new.
+// Whether an experiment keeps the process stopped: by a pause, or because the process is new or is
+// crashing.
 static bool is_held(const struct target *target)
 {
 	for (const struct interest *interest = target->interests; interest;
 	     interest = interest->next) {
-		if (interest->awaits_setup)
+		if (interest->awaits_setup || (interest->plan->crashes && target->crash.tracee))
 			return true;
 		if (!interest->plan->stands_aside &&
 		    requests_is_paused(target->tracer, interest->experiment))
@@ -129,9 +131,16 @@ static void let_all_go(struct target *target)
 	target->all_stopped = false;
 	software_plant_all(target);
 	hardware_review_fuse(target);
+	if (detaches_all && target->is_for_debugger)
+		loans_begin(target);
+	target->is_for_debugger = false;
 	if (detaches_all)
 		shield_detach_parents(target);
 	struct tracee *tracee, *next;
+	// A signal that ends the process must do so before the other threads get any further.
+	DL_FOREACH(target->tracees, tracee)
+		if (tracee->signals.held)
+			tracee_let_go(tracee);
 	DL_FOREACH_SAFE(target->tracees, tracee, next) {
 		if (tracee->state == TRACEE_STOPPED)
 			tracee_let_go(tracee);
@@ -155,7 +164,7 @@ static void settle(struct target *target)
 {
 	// A plan that was withdrawn before it came into force, as after a refusal, needs no stop.
 	if (!target->watched && !plan_watches(target) && !plan_involves_jumps(target) &&
-	    !target->shield.is_up)
+	    !target->shield.is_up && !target->is_for_debugger)
 		target->replan = false;
 	if (target_wants_stop(target)) {
 		if (!stop_all(target) && !target->refusal)
@@ -170,6 +179,9 @@ static void settle(struct target *target)
 		// No thread runs, so take out the traps, which would harm the process if the tracer
 		// died.
 		software_lift_all(target);
+		for (struct tracee *tracee = target->tracees; tracee; tracee = tracee->next)
+			debug_registers_lift(tracee);
+		signals_report_crash(target);
 		hardware_review_fuse(target);
 	} else {
 		if (target->all_stopped && software_start_steps(target))
@@ -193,7 +205,7 @@ void target_advance(struct target *target)
 		settle(target);
 	if (target->followed_waits)
 		waits_check_deadlines(target);
-	if (target->sites && !target->all_stopped &&
+	if (target_has_traps(target) && !target->all_stopped &&
 	    tracer_is_due(target->tracer, target->next_review))
 		hardware_review(target);
 	if (target->settled && !target->interests && !target->tracees)

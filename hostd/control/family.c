@@ -7,6 +7,7 @@
 #include "hostd/control/dying.h"
 #include "hostd/control/plan.h"
 #include "hostd/control/software.h"
+#include "hostd/control/watchpoints.h"
 #include "hostd/kernel/task.h"
 
 #define ORPHAN_WAIT SECOND
@@ -204,6 +205,8 @@ void family_on_exiting(struct tracee *tracee)
 		bool known = tracee_get_registers(tracee, &registers);
 		tracee_send_sample(tracee, known ? &registers : NULL, false);
 	}
+	signals_take_held(tracee);
+	watchpoints_on_thread_end(tracee);
 	tracee->exiting = true;
 	tracee->group_stopped = false;
 	tracee->step_over.stage = STEP_OVER_NONE;

@@ -4,13 +4,19 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "hostd/control/debug_registers.h"
 #include "hostd/kernel/task.h"
 
-// The tracer's packet. With a descriptor of the process's memory it adds a patch. Without one, it
-// drops all of the process's patches.
+// The tracer's packet. One about patches adds a patch if it comes with a descriptor of the
+// process's memory. Without one, it drops all of the process's patches.
 struct patch_packet {
 	pid_t pid;
 	struct patch patch;
+	enum {
+		ABOUT_PATCHES,
+		HAS_DEBUG_REGISTERS,
+		HAS_NO_DEBUG_REGISTERS
+	} subject;
 };
 
 struct patched_process {
@@ -32,6 +38,8 @@ struct guardian {
 	size_t process_count;
 	struct raised *raised;
 	size_t raised_count;
+	pid_t *watched; // the processes that have debug registers set
+	size_t watched_count;
 };
 
 union descriptor_room {
@@ -55,7 +63,7 @@ static bool send_with_memory(int guardian, const void *content, size_t size, int
 
 bool guardian_tell(int guardian, pid_t pid, int memory, const struct patch *patch)
 {
-	struct patch_packet content = { pid, *patch };
+	struct patch_packet content = { .pid = pid, .patch = *patch };
 	return send_with_memory(guardian, &content, sizeof(content), memory);
 }
 
@@ -63,6 +71,14 @@ void guardian_forget(int guardian, pid_t pid)
 {
 	send(guardian, &(struct patch_packet){ .pid = pid }, sizeof(struct patch_packet),
 	     MSG_NOSIGNAL);
+}
+
+bool guardian_tell_debug_registers(int guardian, pid_t pid, bool has_some)
+{
+	struct patch_packet content = { .pid = pid,
+					.subject = has_some ? HAS_DEBUG_REGISTERS
+							    : HAS_NO_DEBUG_REGISTERS };
+	return send(guardian, &content, sizeof(content), MSG_NOSIGNAL) == sizeof(content);
 }
 
 void guardian_tell_semaphore(int guardian, const struct semaphore *semaphore)
@@ -117,6 +133,15 @@ static void process_clear(struct patched_process *process)
 	free(process->patches);
 }
 
+static void note_debug_registers(struct guardian *guardian, const struct patch_packet *content)
+{
+	for (size_t i = guardian->watched_count; i--;)
+		if (guardian->watched[i] == content->pid)
+			array_remove(guardian->watched, guardian->watched_count, i);
+	if (content->subject == HAS_DEBUG_REGISTERS)
+		array_push(guardian->watched, guardian->watched_count, content->pid);
+}
+
 // Handles one packet. Returns false once the tracer has gone.
 static bool serve_tracer(struct guardian *guardian, int tracer)
 {
@@ -124,6 +149,10 @@ static bool serve_tracer(struct guardian *guardian, int tracer)
 	int memory;
 	if (!receive(tracer, &content, sizeof(content), &memory))
 		return false;
+	if (content.subject != ABOUT_PATCHES) {
+		note_debug_registers(guardian, &content);
+		return true;
+	}
 	size_t i = 0;
 	while (i < guardian->process_count && guardian->processes[i].pid != content.pid)
 		i++;
@@ -150,6 +179,9 @@ static void lift_patches(struct guardian *guardian)
 		process_clear(process);
 	}
 	free(guardian->processes);
+	array_each(pid, guardian->watched, guardian->watched_count)
+		debug_registers_rescue(*pid);
+	free(guardian->watched);
 }
 
 // Handles one packet. Returns false once the agent has gone.

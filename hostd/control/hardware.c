@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 
+#include "base/signals.h"
 #include "hostd/control/plan.h"
 #include "hostd/kernel/perf.h"
 #include "hostd/kernel/task.h"
@@ -17,11 +18,6 @@
 enum {
 	MASKS_A_REVIEW = 64 // how many threads' signal masks one review may read
 };
-
-static uint64_t bit(int signal)
-{
-	return UINT64_C(1) << (signal - 1);
-}
 
 static int choose_signal(struct tracee *tracee)
 {
@@ -40,7 +36,7 @@ static int choose_signal(struct tracee *tracee)
 	if (is_young)
 		return SIGSTOP;
 	array_each(signal, harmless, LENGTH(harmless))
-		if (!((status.blocked | status.caught) & bit(*signal)))
+		if (!((status.blocked | status.caught) & signal_bit(*signal)))
 			return *signal;
 	hardware->blocks_signals = true;
 	return SIGSTOP;
@@ -66,17 +62,17 @@ static void use_signal(struct tracee *tracee, int signal)
 		target->stop_signalled++;
 	hardware->signal = signal;
 	if (signal)
-		hardware->signals_used |= bit(signal);
+		hardware->signals_used |= signal_bit(signal);
 	if (signal == SIGSTOP)
 		hardware_review_fuse(target);
 	array_each(slot, hardware->slots, hardware->count)
 		fcntl(slot->fd, F_SETSIG, signal);
 }
 
-static struct slot *find_slot(struct hardware *hardware, uint64_t address)
+static struct slot *find_slot(struct hardware *hardware, const struct trigger *trigger)
 {
 	array_each(slot, hardware->slots, hardware->count)
-		if (slot->address == address)
+		if (trigger_equals(&slot->trigger, trigger))
 			return slot;
 	return NULL;
 }
@@ -87,51 +83,106 @@ int hardware_check(uint64_t address)
 	return fd < 0 ? errno : 0;
 }
 
-int hardware_arm(struct tracee *tracee, uint64_t address)
+static int arm(struct tracee *tracee, const struct trigger *trigger)
 {
 	struct hardware *hardware = &tracee->hardware;
-	if (find_slot(hardware, address))
+	if (find_slot(hardware, trigger))
 		return 0;
 	if (hardware->count == ARCH_HARDWARE_SLOTS)
 		return ENOSPC;
-	int fd = perf_open_breakpoint(tracee->tid, address);
+	int fd = trigger->length ? perf_open_watchpoint(tracee->tid, trigger->address,
+							trigger->length, trigger->sees_reads)
+				 : perf_open_breakpoint(tracee->tid, trigger->address);
 	if (fd >= 0)
 		fd = fuse_move_above(fd);
 	if (fd < 0)
 		return errno == ESRCH ? 0 : errno;
-	hardware->slots[hardware->count++] = (struct slot){ .address = address, .fd = fd };
+	hardware->slots[hardware->count++] = (struct slot){ .trigger = *trigger, .fd = fd };
 	use_signal(tracee, hardware->signal ?: choose_signal(tracee));
 	fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tracee->tid });
 	fcntl(fd, F_SETFL, O_ASYNC);
 	return 0;
 }
 
-void hardware_disarm(struct tracee *tracee, uint64_t address)
+int hardware_arm(struct tracee *tracee, uint64_t address)
+{
+	return arm(tracee, &(struct trigger){ .address = address });
+}
+
+static void disarm(struct tracee *tracee, struct slot *slot)
 {
 	struct hardware *hardware = &tracee->hardware;
-	struct slot *slot = find_slot(hardware, address);
-	if (!slot)
-		return;
 	close(slot->fd);
 	*slot = hardware->slots[--hardware->count];
 	if (!hardware->count)
 		use_signal(tracee, 0);
 }
 
+void hardware_disarm(struct tracee *tracee, uint64_t address)
+{
+	struct slot *slot = find_slot(&tracee->hardware, &(struct trigger){ .address = address });
+	if (slot)
+		disarm(tracee, slot);
+}
+
 void hardware_disarm_all(struct tracee *tracee)
 {
 	while (tracee->hardware.count)
-		hardware_disarm(tracee, tracee->hardware.slots[0].address);
+		disarm(tracee, &tracee->hardware.slots[0]);
+}
+
+int hardware_watch(struct tracee *tracee, const struct trigger *triggers, size_t count)
+{
+	struct hardware *hardware = &tracee->hardware;
+	for (size_t i = hardware->count; i--;) {
+		struct slot *slot = &hardware->slots[i];
+		bool is_kept = !slot->trigger.length;
+		array_each(trigger, triggers, count)
+			is_kept |= trigger_equals(&slot->trigger, trigger);
+		if (!is_kept)
+			disarm(tracee, slot);
+	}
+	array_each(trigger, triggers, count) {
+		int code = arm(tracee, trigger);
+		if (code)
+			return code;
+	}
+	return 0;
+}
+
+// One instruction can fire several triggers, whose signals merge into one.
+size_t hardware_take_fired(struct tracee *tracee, struct trigger *ret)
+{
+	size_t fired = 0;
+	array_each(slot, tracee->hardware.slots, tracee->hardware.count) {
+		uint64_t count;
+		if (!slot->trigger.length ||
+		    read(slot->fd, &count, sizeof(count)) != sizeof(count) ||
+		    count <= slot->accounted)
+			continue;
+		slot->accounted++;
+		ret[fired++] = slot->trigger;
+	}
+	return fired;
+}
+
+bool hardware_is_watch(const struct tracee *tracee, const siginfo_t *info)
+{
+	array_each(slot, tracee->hardware.slots, tracee->hardware.count)
+		if (slot->fd == info->si_fd)
+			return slot->trigger.length != 0;
+	return false;
 }
 
 bool hardware_sent(const struct tracee *tracee, const siginfo_t *info)
 {
-	return info->si_code == POLL_IN && tracee->hardware.signals_used & bit(info->si_signo);
+	return info->si_code == POLL_IN &&
+	       tracee->hardware.signals_used & signal_bit(info->si_signo);
 }
 
 bool hardware_count_stop(struct tracee *tracee, uint64_t address)
 {
-	struct slot *slot = find_slot(&tracee->hardware, address);
+	struct slot *slot = find_slot(&tracee->hardware, &(struct trigger){ .address = address });
 	if (slot)
 		slot->accounted++;
 	return slot;
@@ -145,7 +196,8 @@ static bool is_in_flight(const struct tracee *tracee)
 	pid_t pid = tracee->target->pid;
 	if (!task_status(pid, tracee->tid, &status) || !task_stat(pid, tracee->tid, &stat))
 		return true;
-	bool is_deliverable = status.pending & ~status.blocked & bit(tracee->hardware.signal);
+	bool is_deliverable =
+		status.pending & ~status.blocked & signal_bit(tracee->hardware.signal);
 	return is_deliverable || stat.state == 't';
 }
 
@@ -156,7 +208,7 @@ static void reconcile(struct tracee *tracee, struct slot *slot)
 {
 	if (slot->counted > slot->accounted &&
 	    (slot->counted > slot->accounted + 1 || !is_in_flight(tracee))) {
-		plan_note_missed(tracee, slot->address, slot->counted - slot->accounted);
+		plan_note_missed(tracee, slot->trigger.address, slot->counted - slot->accounted);
 		slot->accounted = slot->counted;
 		tracee->hardware.blocks_signals = true;
 		use_signal(tracee, SIGSTOP);

@@ -9,9 +9,21 @@
 struct tracee;
 struct target;
 
-// One breakpoint of one thread.
-struct slot {
+// What a thread traps on: running the instruction at the address, or touching the bytes there.
+struct trigger {
 	uint64_t address;
+	unsigned length; // 0 for an instruction
+	bool sees_reads; // and not only writes
+};
+
+static inline bool trigger_equals(const struct trigger *a, const struct trigger *b)
+{
+	return a->address == b->address && a->length == b->length && a->sees_reads == b->sees_reads;
+}
+
+// One breakpoint or watchpoint of one thread.
+struct slot {
+	struct trigger trigger;
 	int fd;
 	uint64_t accounted; // hits seen as stops, plus those reported as missed
 	uint64_t counted;   // hits that the event had counted at the last review
@@ -32,6 +44,12 @@ int hardware_check(uint64_t address);
 int hardware_arm(struct tracee *tracee, uint64_t address);
 void hardware_disarm(struct tracee *tracee, uint64_t address);
 void hardware_disarm_all(struct tracee *tracee);
+// Makes these the thread's triggers on data. Returns 0, or an errno.
+int hardware_watch(struct tracee *tracee, const struct trigger *triggers, size_t count);
+// Gives the triggers on data that have fired since the last call, and returns how many they are.
+size_t hardware_take_fired(struct tracee *tracee, struct trigger *ret);
+// Whether a signal for which hardware_sent holds comes from a trigger on data.
+bool hardware_is_watch(const struct tracee *tracee, const siginfo_t *info);
 // Whether the signal comes from one of the thread's breakpoints.
 bool hardware_sent(const struct tracee *tracee, const siginfo_t *info);
 // Counts a stop. Returns false if the thread has no breakpoint there any more, because the signal

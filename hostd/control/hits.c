@@ -2,73 +2,61 @@
 #include "hostd/control/hits.h"
 
 #include "hostd/control/calls.h"
+#include "hostd/control/condition.h"
 #include "hostd/control/family.h"
 #include "hostd/control/requests.h"
 #include "hostd/control/software.h"
-#include "hostd/kernel/task.h"
-#include "protocol/condition.h"
 
-// What a breakpoint's condition can refer to.
-struct arrival {
-	const struct tracee *tracee;
-	const struct registers *registers;
-	int32_t number; // the thread's, in the experiment
-	int64_t hits;
-	bool is_by_jump;
-};
-
-static int64_t value_of(const struct arrival *arrival, size_t variable)
+// If the condition holds, pauses the experiment, sends the agent the hit, and returns true.
+static bool stop_if(const struct interest *interest, const struct breakpoint_state *state,
+		    size_t condition, const struct arrival *arrival, Wire__Hit *hit)
 {
+	const char *remark;
+	if (!condition_holds(state->conditions[condition], arrival, &remark))
+		return false;
 	const struct tracee *tracee = arrival->tracee;
-	struct task_stat stat;
-	switch (variable) {
-	case CONDITION_HITS:
-		return arrival->hits;
-	case CONDITION_THREAD:
-		return arrival->number;
-	case CONDITION_TID:
-		return tracee->tid;
-	case CONDITION_PID:
-		return tracee->target->pid;
-	case CONDITION_RANK:
-		return tracee->target->rank;
-	case CONDITION_PCPU:
-		return task_stat(tracee->target->pid, tracee->tid, &stat) ? stat.cpu : -1;
-	default:
-		return (int64_t)arch_argument(arrival->registers, variable - CONDITION_ARG0);
-	}
+	struct tracer *tracer = tracee->target->tracer;
+	requests_pause(tracer, interest->experiment);
+	hit->breakpoint = state->id;
+	hit->pid = tracee->target->pid;
+	hit->tid = tracee->tid;
+	hit->thread = arrival->number;
+	hit->time = clock_now();
+	hit->address = arch_pc(arrival->registers);
+	hit->remark = (char *)remark;
+	channel_send(&tracer->agent, MESSAGE(HIT, hit, hit, .experiment = interest->experiment));
+	return true;
 }
 
-static union expr_value look_up(void *arrival, size_t variable, int64_t argument)
+bool hits_on_event(const struct tracee *tracee, const struct interest *interest, size_t index,
+		   size_t condition, const struct registers *registers, Wire__Hit *hit)
 {
-	(void)argument;
-	return (union expr_value){ value_of(arrival, variable) };
+	struct breakpoint_state *state = &interest->states[index];
+	struct arrival arrival = { .tracee = tracee,
+				   .registers = registers,
+				   .number = interest_number(interest, tracee->tid) };
+	if (!plan_selects(state, tracee, arrival.number))
+		return false;
+	arrival.hits = ++state->arrivals;
+	return stop_if(interest, state, condition, &arrival, hit);
 }
 
-// Counts the arrival. If the condition holds, pauses the experiment, tells the agent and returns
-// true.
-static bool stops_at(const struct interest *interest, size_t index, struct arrival *arrival)
+// Counts the arrival at a place in the code, and returns whether the thread stops there.
+static bool stops_at(const struct interest *interest, size_t index, const struct site *site,
+		     struct arrival *arrival)
 {
 	const struct tracee *tracee = arrival->tracee;
 	const Wire__Breakpoint *breakpoint = interest->plan->breakpoints[index];
 	struct breakpoint_state *state = &interest->states[index];
 	if (breakpoint->counter && tracee->target->jumps.segment)
-		state->arrivals = jumps_count_arrival(tracee, breakpoint, arrival->is_by_jump);
+		state->arrivals = jumps_count_arrival(tracee, breakpoint, site->kind == SITE_JUMP);
 	else
 		state->arrivals++;
 	arrival->hits = state->arrivals;
-	bool holds = true;
-	bool valid = !state->condition || expr_test(state->condition, look_up, arrival, &holds);
-	if (valid && !holds)
-		return false;
-	struct tracer *tracer = tracee->target->tracer;
-	requests_pause(tracer, interest->experiment);
-	Wire__Hit *hit = BODY(Hit, hit, .breakpoint = state->id, .pid = tracee->target->pid,
-			      .tid = tracee->tid, .thread = arrival->number, .time = clock_now(),
-			      .address = arch_pc(arrival->registers),
-			      .remark = valid ? NULL : "the condition divides by zero");
-	channel_send(&tracer->agent, MESSAGE(HIT, hit, hit, .experiment = interest->experiment));
-	return true;
+	size_t which = 0;
+	while (breakpoint->sites[which]->address != site->address)
+		which++;
+	return stop_if(interest, state, which, arrival, BODY(Hit, hit));
 }
 
 // Acts for every experiment that has something at the site. Returns whether the thread must stay
@@ -83,7 +71,6 @@ static bool arrive(struct tracee *tracee, const struct site *site,
 		const Wire__Plan *plan = interest->plan;
 		struct arrival arrival = { .tracee = tracee,
 					   .registers = registers,
-					   .is_by_jump = site->kind == SITE_JUMP,
 					   .number = interest_number(interest, tracee->tid) };
 		for (size_t i = 0; i < plan->n_breakpoints; i++) {
 			const Wire__Breakpoint *breakpoint = plan->breakpoints[i];
@@ -96,7 +83,7 @@ static bool arrive(struct tracee *tracee, const struct site *site,
 			if (breakpoint->hook)
 				stays |= calls_on_entry(tracee, interest, i, registers);
 			else
-				stays |= stops_at(interest, i, &arrival);
+				stays |= stops_at(interest, i, site, &arrival);
 		}
 		is_loader |= plan_has_site(plan->loaders, plan->n_loaders, site);
 	}

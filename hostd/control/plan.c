@@ -3,6 +3,7 @@
 
 #include "hostd/control/family.h"
 #include "hostd/control/software.h"
+#include "hostd/control/watchpoints.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/task.h"
@@ -15,21 +16,44 @@ void plan_free_states(struct interest *interest)
 		array_each(site, state->returns, state->return_count)
 			message_free(*site);
 		free(state->returns);
-		expr_free(state->condition);
+		array_each(condition, state->conditions, state->condition_count)
+			expr_free(*condition);
+		free(state->conditions);
+		free(state->watches);
+		free(state->refusal);
 	}
 	free(interest->states);
 }
 
-// The shell has checked the condition and the selections.
+static void add_condition(struct breakpoint_state *state, const char *text)
+{
+	struct expr *condition = NULL;
+	if (*text)
+		error_free(condition_parse(text, &condition));
+	array_push(state->conditions, state->condition_count, condition);
+}
+
+// The shell and the agent have checked the conditions and the selections.
 static struct breakpoint_state make_state(const struct interest *interest,
 					  const Wire__Breakpoint *breakpoint)
 {
 	struct breakpoint_state state = { .id = breakpoint->id };
 	error_free(ruleset_decode(breakpoint->rules, breakpoint->n_rules, &state.rules));
-	if (*breakpoint->condition)
-		error_free(condition_parse(breakpoint->condition, &state.condition));
-	array_each(old, interest->states, interest->plan->n_breakpoints) {
+	array_each(site, breakpoint->sites, breakpoint->n_sites)
+		add_condition(&state, (*site)->formula);
+	array_each(watched, breakpoint->watched, breakpoint->n_watched)
+		add_condition(&state, (*watched)->formula);
+	if (!state.condition_count)
+		add_condition(&state, breakpoint->condition);
+	state.watches = xcalloc(breakpoint->n_watched + 1, sizeof(*state.watches));
+
+	for (size_t i = 0; i < interest->plan->n_breakpoints; i++) {
+		struct breakpoint_state *old = &interest->states[i];
 		if (old->id == state.id) {
+			size_t kept = MIN(breakpoint->n_watched,
+					  interest->plan->breakpoints[i]->n_watched);
+			memcpy(state.watches, old->watches, kept * sizeof(*state.watches));
+			state.refusal = take_ptr(old->refusal);
 			state.arrivals = old->arrivals;
 			state.missed = old->missed;
 			state.returns = take_ptr(old->returns);
@@ -66,7 +90,7 @@ void plan_update(struct target *target, struct interest *interest, const Wire__W
 
 bool plan_needs_watch(const Wire__Plan *plan)
 {
-	return plan->follow || plan->births || has_sites(plan);
+	return plan->follow || plan->births || plan->crashes || has_sites(plan);
 }
 
 bool plan_watches(const struct target *target)
@@ -187,7 +211,7 @@ static void disarm_where(struct target *target, const struct site *site, bool ev
 			hardware_disarm(tracee, site->address);
 }
 
-static bool forbids_patches(const struct target *target)
+bool plan_forbids_patches(const struct target *target)
 {
 	for (const struct interest *interest = target->interests; interest;
 	     interest = interest->next)
@@ -196,7 +220,7 @@ static bool forbids_patches(const struct target *target)
 	return false;
 }
 
-static bool forbids_hardware(const struct target *target)
+bool plan_forbids_hardware(const struct target *target)
 {
 	for (const struct interest *interest = target->interests; interest;
 	     interest = interest->next)
@@ -208,7 +232,7 @@ static bool forbids_hardware(const struct target *target)
 // Makes the site a hardware breakpoint, or notes why it cannot be one.
 static void try_hardware(struct target *target, struct site *site)
 {
-	if (forbids_hardware(target)) {
+	if (plan_forbids_hardware(target)) {
 		disarm_where(target, site, true);
 		site->reason = xstrdup("hooks=software asks for that");
 		return;
@@ -245,7 +269,7 @@ static void try_software(struct target *target, struct site *site)
 		no_jump ? xasprintf("%s, and no jump can be used (%s)", no_hardware, no_jump)
 			: xstrdup(no_hardware);
 	cleanup_error struct error *err = NULL;
-	if (forbids_patches(target))
+	if (plan_forbids_patches(target))
 		err = error_new("-v nopatch forbids it");
 	else if (site->is_under_jump)
 		err = error_new("another shell has put a jump there");
@@ -327,19 +351,38 @@ static Wire__Placement *describe(const struct target *target, const struct inter
 			.patches_loader = loader.kind == SITE_SOFTWARE, .missed = state->missed);
 }
 
+static Wire__Placement *describe_any(const struct target *target, const struct interest *interest,
+				     size_t index)
+{
+	const Wire__Breakpoint *breakpoint = interest->plan->breakpoints[index];
+	const struct breakpoint_state *state = &interest->states[index];
+	bool is_on_signals = breakpoint->signals || breakpoint->fatal_signals;
+	if (!is_on_signals && !breakpoint->is_watchpoint)
+		return describe(target, interest, index);
+	Wire__Placement *placement = NEW_BODY(
+		Placement, placement, .breakpoint = breakpoint->id,
+		.kind = WIRE__PLACEMENT__KIND__HARDWARE, .missed = state->missed,
+		.outlives_tracer = breakpoint->is_watchpoint && target->uses_debug_registers);
+	placement->reason = xstrdup(placement->outlives_tracer ? target->perf_refusal : "");
+	if (breakpoint->is_watchpoint)
+		watchpoints_describe(breakpoint, state, placement);
+	return placement;
+}
+
 // Tells the agent how the experiment's breakpoints are placed, if that has changed.
 static void report(const struct target *target, struct interest *interest)
 {
 	Wire__Placed *placed = NEW_BODY(Placed, placed, .pid = target->pid);
 	placed->loader = describe_loader(target, interest->plan);
-	if (interest->plan->jumps && forbids_patches(target))
+	if (interest->plan->jumps && plan_forbids_patches(target))
 		placed->jump_refusal = xstrdup("another experiment has -v nopatch");
 	else if (interest->plan->jumps && target->jumps.refusal)
 		placed->jump_refusal = xstrdup(target->jumps.refusal);
 	array_each(failure, target->jumps.failures, target->jumps.failure_count)
 		array_push(placed->failures, placed->n_failures, message_copy(*failure));
 	for (size_t i = 0; i < interest->plan->n_breakpoints; i++)
-		array_push(placed->placements, placed->n_placements, describe(target, interest, i));
+		array_push(placed->placements, placed->n_placements,
+			   describe_any(target, interest, i));
 	if (!message_equal(placed, interest->reported))
 		channel_send(&target->tracer->agent,
 			     MESSAGE(PLACED, placed, placed, .experiment = interest->experiment));
@@ -389,6 +432,7 @@ static bool place_sites(struct target *target)
 {
 	hash_each(site, target->sites)
 		disarm_where(target, site, !site->wanted || site->wants_jump);
+	watchpoints_apply(target);
 	hash_each(site, target->sites) {
 		if (!site->wanted || site->wants_jump)
 			continue;
@@ -432,6 +476,16 @@ void plan_arm_thread(struct tracee *tracee)
 {
 	struct target *target = tracee->target;
 	jumps_introduce_thread(tracee);
+	if (!watchpoints_arm_thread(tracee)) {
+		cleanup_free char *text = xasprintf(
+			"pid %d: the new thread with tid %d could not be given its watchpoints",
+			target->pid, tracee->tid);
+		for (struct interest *interest = target->interests; interest;
+		     interest = interest->next)
+			channel_send(&target->tracer->agent,
+				     MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = text),
+					     .experiment = interest->experiment));
+	}
 	hash_each(site, target->sites) {
 		if (site->kind != SITE_HARDWARE || !thread_needs(tracee, site))
 			continue;
@@ -447,16 +501,17 @@ void plan_note_missed(const struct tracee *tracee, uint64_t address, uint64_t co
 {
 	const struct target *target = tracee->target;
 	const struct site *site = plan_find_site(target, address);
-	if (!site)
-		return;
 	for (struct interest *interest = target->interests; interest; interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
-		for (size_t i = 0; i < plan->n_breakpoints; i++)
-			if (plan_has_site(plan->breakpoints[i]->sites,
-					  plan->breakpoints[i]->n_sites, site) &&
-			    plan_selects(&interest->states[i], tracee,
-					 interest_number(interest, tracee->tid)))
+		for (size_t i = 0; i < plan->n_breakpoints; i++) {
+			const Wire__Breakpoint *breakpoint = plan->breakpoints[i];
+			bool is_here =
+				site ? plan_has_site(breakpoint->sites, breakpoint->n_sites, site)
+				     : watchpoints_cover(breakpoint, address);
+			if (is_here && plan_selects(&interest->states[i], tracee,
+						    interest_number(interest, tracee->tid)))
 				interest->states[i].missed += count;
+		}
 		report(target, interest);
 	}
 }

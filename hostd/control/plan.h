@@ -46,6 +46,8 @@ bool plan_needs_watch(const Wire__Plan *plan);
 bool plan_watches(const struct target *target);
 // Whether any experiment follows the process's children, as it does for a launched program.
 bool plan_follows(const struct target *target);
+bool plan_forbids_patches(const struct target *target);
+bool plan_forbids_hardware(const struct target *target);
 struct site *plan_find_site(const struct target *target, uint64_t address);
 bool plan_has_site(Wire__Site *const *sites, size_t count, const struct site *site);
 // Whether a breakpoint is for this thread, under the name that it has now.

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "hostd/control/launch.h"
+#include "hostd/control/loans.h"
 #include "hostd/control/plan.h"
 #include "hostd/control/target.h"
 #include "hostd/kernel/task.h"
@@ -82,6 +83,10 @@ static void release(struct tracer *tracer, uint32_t experiment, const Wire__Rele
 		if (request->kill && task_process_runs(target->pid, target->start))
 			kill(target->pid, interest->plan->stands_aside ? SIGTERM : SIGKILL);
 		target_drop_interest(target, interest);
+		if (request->for_debugger && !target->interests) {
+			target->is_for_debugger = true;
+			target->replan = true;
+		}
 	}
 }
 
@@ -148,15 +153,17 @@ static void proceed(struct tracer *tracer, uint32_t experiment, const Wire__Proc
 		interest_set_number(interest, tracee->tid, request->number);
 	tracee->awaited_answers--;
 	if (!tracee->awaited_answers) {
+		signals_on_answer(tracee);
 		plan_arm_thread(tracee);
 		tracee_let_go(tracee);
 	}
 }
 
-static void sample_thread(struct tracee *tracee, bool with_stack)
+static void sample_thread(struct tracee *tracee, const Wire__Interrupt *request)
 {
 	tracee->sample_wanted = true;
-	tracee->stack_wanted |= with_stack;
+	tracee->stack_wanted |= request->with_stack;
+	tracee->variables_wanted |= request->with_variables;
 	if (tracee->state == TRACEE_STOPPED) {
 		struct registers registers;
 		bool known = tracee_get_registers(tracee, &registers);
@@ -179,7 +186,7 @@ static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 		err = tracee_seize(target, request->tid, &tracee);
 	}
 	if (tracee) {
-		sample_thread(tracee, request->with_stack);
+		sample_thread(tracee, request);
 		return;
 	}
 	Wire__Sample *sample = BODY(Sample, sample, .pid = request->pid, .tid = request->tid);
@@ -220,6 +227,9 @@ void requests_handle(struct tracer *tracer, const Wire__Message *message)
 		break;
 	case WIRE__MESSAGE__BODY_RELEASE:
 		release(tracer, message->experiment, message->release);
+		break;
+	case WIRE__MESSAGE__BODY_RECLAIM:
+		loans_end(tracer, message->reclaim);
 		break;
 	case WIRE__MESSAGE__BODY_FORGET:
 		forget(tracer, message->experiment);

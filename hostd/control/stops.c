@@ -7,10 +7,12 @@
 
 #include <sys/wait.h>
 
+#include "base/signals.h"
 #include "hostd/control/dying.h"
 #include "hostd/control/family.h"
 #include "hostd/control/hits.h"
 #include "hostd/control/software.h"
+#include "hostd/control/watchpoints.h"
 
 enum {
 	REPORTS_A_ROUND = 4096, // so that a storm of signals leaves time for requests
@@ -28,6 +30,7 @@ enum stop_kind {
 	STOP_CALL,
 	STOP_HARDWARE_HIT,
 	STOP_SOFTWARE_HIT,
+	STOP_WATCH_HIT,
 	STOP_STEPPED,
 	STOP_SIGNAL,
 };
@@ -47,7 +50,9 @@ struct round {
 static enum stop_kind decode_signal(const struct tracee *tracee, const siginfo_t *info)
 {
 	if (hardware_sent(tracee, info))
-		return STOP_HARDWARE_HIT;
+		return hardware_is_watch(tracee, info) ? STOP_WATCH_HIT : STOP_HARDWARE_HIT;
+	if (debug_registers_sent(tracee, info))
+		return STOP_WATCH_HIT;
 	if (info->si_signo == SIGTRAP && info->si_code == TRAP_TRACE &&
 	    tracee->step_over.stage == STEP_OVER_STEPPING)
 		return STOP_STEPPED;
@@ -85,7 +90,8 @@ static struct stop decode(const struct tracee *tracee, const siginfo_t *report)
 		break;
 	default:
 		stop.kind = stop.status == (SIGTRAP | 0x80) ? STOP_CALL : STOP_SIGNAL;
-		if (stop.kind == STOP_SIGNAL && tracee && tracee->target && tracee->target->sites &&
+		if (stop.kind == STOP_SIGNAL && tracee && tracee->target &&
+		    target_has_traps(tracee->target) &&
 		    trace(PTRACE_GETSIGINFO, stop.tid, 0, (uintptr_t)&info))
 			stop.kind = decode_signal(tracee, &info);
 	}
@@ -97,7 +103,7 @@ static bool is_unblocked(const struct tracee *tracee, int signal)
 	uint64_t blocked;
 	if (!trace(PTRACE_GETSIGMASK, tracee->tid, sizeof(blocked), (uintptr_t)&blocked))
 		return false;
-	return !(blocked & UINT64_C(1) << (signal - 1));
+	return !(blocked & signal_bit(signal));
 }
 
 // A breakpoint's signal may be queued behind an interrupt. It must be taken before the thread is
@@ -121,7 +127,7 @@ static bool has_trap_queued(const struct tracee *tracee)
 // `by_owner` is for a group stop, as after SIGSTOP or Ctrl-Z.
 static void on_interrupt(struct tracee *tracee, bool by_owner)
 {
-	if (tracee->target->sites && has_trap_queued(tracee)) {
+	if (target_has_traps(tracee->target) && has_trap_queued(tracee)) {
 		trace(PTRACE_CONT, tracee->tid, 0, 0);
 		tracee_set_state(tracee, TRACEE_STOPPING);
 		return;
@@ -153,7 +159,10 @@ static void on_signal(struct tracee *tracee, int signal)
 		shield_consider_signal(tracee, signal);
 	if (tracee->step_over.stage == STEP_OVER_STEPPING)
 		tracee->step_over.stage = STEP_OVER_SOFTWARE;
-	tracee_pass(tracee, signal);
+	if (!signals_on_delivery(tracee, signal))
+		tracee_pass(tracee, signal);
+	else if (tracee->sample_wanted)
+		tracee_send_sample(tracee, &registers, false);
 }
 
 static void on_trap(struct tracee *tracee, bool is_software)
@@ -186,7 +195,7 @@ static void on_call(struct tracee *tracee)
 static bool recurs_soon(enum stop_kind kind)
 {
 	return kind == STOP_CALL || kind == STOP_HARDWARE_HIT || kind == STOP_SOFTWARE_HIT ||
-	       kind == STOP_STEPPED;
+	       kind == STOP_WATCH_HIT || kind == STOP_STEPPED;
 }
 
 static void act(struct tracer *tracer, const struct stop *stop)
@@ -224,7 +233,14 @@ static void act(struct tracer *tracer, const struct stop *stop)
 	case STOP_SOFTWARE_HIT:
 		on_trap(tracee, stop->kind == STOP_SOFTWARE_HIT);
 		break;
+	case STOP_WATCH_HIT:
+		watchpoints_on_trap(tracee);
+		tracee_pass(tracee, 0);
+		break;
 	case STOP_STEPPED:
+		// The processor reports a step and a watched write of that step as one trap.
+		if (tracee->target->uses_debug_registers)
+			watchpoints_on_trap(tracee);
 		software_on_stepped(tracee);
 		break;
 	case STOP_SIGNAL:
@@ -248,6 +264,8 @@ static bool take(struct tracer *tracer, idtype_t which, pid_t tid, struct round 
 		return false;
 	struct tracee *tracee = tracee_find(tracer, report.si_pid);
 	struct stop stop = decode(tracee, &report);
+	if (stop.kind == STOP_SIGNAL && tracee && tracee->signals.held)
+		return false;
 	if (stop.kind == STOP_SIGNAL && tracee && tracee->target) {
 		act(tracer, &stop);
 		return true;
@@ -283,6 +301,20 @@ void stops_gather(struct target *target)
 	finish(target->tracer, &round);
 }
 
+// The report of a thread that is held at a signal is not consumed, and hides all later ones from a
+// wait for any thread. Returns how many reports were taken.
+static int take_one_by_one(struct tracer *tracer, struct round *round)
+{
+	int taken = 0;
+	hash_each(tracee, tracer->tracees)
+		taken += take(tracer, P_PID, tracee->tid, round);
+	// A thread that execs reports under the id of its process.
+	hash_each(target, tracer->targets)
+		if (!tracee_find(tracer, target->pid))
+			taken += take(tracer, P_PID, target->pid, round);
+	return taken;
+}
+
 bool stops_handle(struct tracer *tracer)
 {
 	hash_each(target, tracer->targets)
@@ -292,6 +324,8 @@ bool stops_handle(struct tracer *tracer)
 	int left = REPORTS_A_ROUND;
 	while (left && take(tracer, P_ALL, 0, &round))
 		left--;
+	if (tracer->held_at_signals && left)
+		left = take_one_by_one(tracer, &round) ? 0 : left;
 	if (!left)
 		tracer->alarm = 0;
 	finish(tracer, &round);

@@ -31,12 +31,14 @@ void target_free(struct target *target)
 	struct tracer *tracer = target->tracer;
 	while (target->interests)
 		target_drop_interest(target, target->interests);
+	debug_registers_end(target);
 	while (target->tracees)
 		tracee_free(tracer, target->tracees);
 	plan_drop_sites(target);
 	jumps_close(target);
 	fuse_disarm(&target->fuse);
 	error_free(target->refusal);
+	free(target->perf_refusal);
 	HASH_DEL(tracer->targets, target);
 	free(target);
 }

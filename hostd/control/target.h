@@ -9,13 +9,28 @@
 #include "hostd/control/tracer.h"
 #include "protocol/rules.h"
 
+enum {
+	WATCHED_BYTES = ARCH_HARDWARE_SLOTS * sizeof(uint64_t)
+};
+
+// The tracer's state for one variable of a watchpoint.
+struct watch {
+	bool is_begun, has_ended;
+	uint8_t bytes[WATCHED_BYTES]; // as they were last seen
+};
+
 // The tracer's state for one breakpoint. It has the same index as the breakpoint in the plan.
 struct breakpoint_state {
 	uint32_t id;
 	struct ruleset rules;
 	Wire__Site **returns; // where a hooked function has been seen to return to
 	size_t return_count;
-	struct expr *condition;
+	// One for each of its sites or watched variables, or a single one if it has neither. They
+	// are NULL if it has no condition.
+	struct expr **conditions;
+	size_t condition_count;
+	struct watch *watches;
+	char *refusal; // of a watchpoint
 	int64_t arrivals;
 	uint64_t missed;
 };
@@ -58,6 +73,11 @@ struct target {
 	size_t stop_signalled; // threads whose hardware breakpoints send SIGSTOP
 	size_t followed_waits; // threads with wait.followed
 	struct shield shield;
+	struct crash crash;
+	bool has_had_watchpoints;  // so a trap from one may be on its way
+	bool uses_debug_registers; // for those, as perf_refusal explains
+	char *perf_refusal;
+	bool is_for_debugger;	 // its threads are to be detached in a stop
 	int64_t next_review;	 // of hardware breakpoints
 	int64_t agent_check_due; // for dying.c; 0 unless an exiting thread may be waiting
 	unsigned void_answers;	 // that the agent owes to a first thread which has gone
@@ -79,6 +99,11 @@ void interest_set_number(struct interest *interest, pid_t tid, int32_t number);
 // Notes that what is wanted of the process has changed.
 void target_unsettle(struct target *target);
 bool target_wants_stop(const struct target *target);
+// Whether a signal of its threads could come from a breakpoint or a watchpoint.
+static inline bool target_has_traps(const struct target *target)
+{
+	return target->sites || target->has_had_watchpoints;
+}
 // Traces and interrupts every thread, and waits for none.
 void target_interrupt_all(struct target *target);
 // Does what can be done now towards what is wanted. This may free the target.

@@ -52,6 +52,16 @@ bool tracee_set_registers(const struct tracee *tracee, const struct registers *r
 	return transfer_registers(PTRACE_SETREGSET, tracee->tid, &copy);
 }
 
+bool tracee_get_vectors(const struct tracee *tracee, void *ret)
+{
+	uint8_t set[arch_vector_set.size];
+	struct iovec where = { set, sizeof(set) };
+	if (!trace(PTRACE_GETREGSET, tracee->tid, arch_vector_set.note_type, (uintptr_t)&where))
+		return false;
+	memcpy(ret, set + ARCH_VECTORS_AT, ARCH_VECTORS * ARCH_VECTOR_BYTES);
+	return true;
+}
+
 bool tracee_in_foreign_call(const struct tracee *tracee, const struct registers *registers)
 {
 	if (arch_call_is_surely_native(registers))
@@ -74,6 +84,31 @@ Wire__Snapshot *tracee_snapshot(const struct tracee *tracee, const struct regist
 	uint64_t dwarf_registers[ARCH_DWARF_REGISTERS];
 	arch_dwarf_registers(registers, dwarf_registers);
 	return memory_snapshot(tracee->tid, dwarf_registers, arch_thread_pointer(registers));
+}
+
+static void add_for_variables(const struct tracee *tracee, const struct registers *registers,
+			      Wire__Snapshot *snapshot)
+{
+	snapshot->thread_pointer = arch_thread_pointer(registers);
+	snapshot->vectors.data = xcalloc(ARCH_VECTORS, ARCH_VECTOR_BYTES);
+	if (tracee_get_vectors(tracee, snapshot->vectors.data))
+		snapshot->vectors.len = ARCH_VECTORS * ARCH_VECTOR_BYTES;
+	snapshot->red_zone.data = xcalloc(1, ARCH_RED_ZONE);
+	if (tracee_read(tracee, arch_sp(registers) - ARCH_RED_ZONE, snapshot->red_zone.data,
+			ARCH_RED_ZONE))
+		snapshot->red_zone.len = ARCH_RED_ZONE;
+}
+
+Wire__Snapshot *tracee_snapshot_in_place(const struct tracee *tracee,
+					 const struct registers *registers)
+{
+	Wire__Snapshot *snapshot =
+		NEW_BODY(Snapshot, snapshot, .held_tid = tracee->tid,
+			 .registers = xcalloc(ARCH_DWARF_REGISTERS, sizeof(uint64_t)),
+			 .n_registers = ARCH_DWARF_REGISTERS);
+	arch_dwarf_registers(registers, snapshot->registers);
+	add_for_variables(tracee, registers, snapshot);
+	return snapshot;
 }
 
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
@@ -113,6 +148,7 @@ void tracee_free(struct tracer *tracer, struct tracee *tracee)
 		if (tracee->sample_wanted) // the agent waits for an answer
 			tracee_send_sample(tracee, NULL, false);
 		hardware_disarm_all(tracee);
+		signals_forget(tracee);
 		waits_forget(tracee);
 		target_forget_thread(target, tracee->tid);
 		target->count[tracee->state]--;
@@ -200,12 +236,17 @@ void tracee_send_sample(struct tracee *tracee, const struct registers *registers
 		address = arch_pc(registers);
 	cleanup_message Wire__Snapshot *snapshot =
 		registers && tracee->stack_wanted ? tracee_snapshot(tracee, registers) : NULL;
+	if (snapshot && tracee->variables_wanted)
+		add_for_variables(tracee, registers, snapshot);
+	if (snapshot && !ran && tracee->state == TRACEE_STOPPED && tracee->target->all_stopped)
+		snapshot->held_tid = tracee->tid;
 	char schedule[96] = "";
 	if (snapshot && call >= 0)
 		task_read(tracee->target->pid, tracee->tid, "schedstat", schedule,
 			  sizeof(schedule));
 	tracee->sample_wanted = false;
 	tracee->stack_wanted = false;
+	tracee->variables_wanted = false;
 	channel_send(&tracee->target->tracer->agent,
 		     MESSAGE(SAMPLE, sample,
 			     BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
@@ -247,6 +288,7 @@ static void resume(struct tracee *tracee, int signal, enum tracee_state state)
 	bool will_stop = stops_at_calls(tracee);
 	if (!will_stop)
 		tracee->in_call = false;
+	debug_registers_load(tracee);
 	trace(will_stop ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0, signal);
 	tracee_set_state(tracee, state);
 }
@@ -265,6 +307,10 @@ void tracee_let_go(struct tracee *tracee)
 {
 	if (tracee->state != TRACEE_STOPPED || must_stop(tracee))
 		return;
+	if (tracee->signals.held) {
+		tracee_pass(tracee, signals_take_held(tracee));
+		return;
+	}
 	software_review_step_over(tracee);
 	waits_note_resume(tracee);
 	if (tracee_is_needed(tracee)) {
@@ -277,6 +323,7 @@ void tracee_let_go(struct tracee *tracee)
 		return;
 	}
 	hardware_disarm_all(tracee);
+	debug_registers_lift(tracee);
 	if (!trace(PTRACE_DETACH, tracee->tid, 0, 0))
 		tracee_set_state(tracee, TRACEE_STOPPING); // killed: its end is yet to be reported
 	else if (tracee->wait.interruptions && !tracee->exiting && !tracee->shares_memory)

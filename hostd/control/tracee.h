@@ -2,7 +2,8 @@
 //
 // A thread is traced only while there is a reason. It is held or detached only in the stop that
 // PTRACE_INTERRUPT causes: there it has no signal in hand and is not halfway through a system
-// call, so the tracer can die at any time and the thread just goes on.
+// call, so the tracer can die at any time and the thread just goes on. signals.h has the one
+// exception.
 #pragma once
 
 #include <sys/ptrace.h>
@@ -10,9 +11,11 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "hostd/arch/arch.h"
+#include "hostd/control/debug_registers.h"
 #include "hostd/control/follow.h"
 #include "hostd/control/hardware.h"
 #include "hostd/control/shield.h"
+#include "hostd/control/signals.h"
 #include "hostd/control/waits.h"
 #include "protocol/frame.h"
 
@@ -55,12 +58,14 @@ struct tracee {
 	bool has_seccomp_filter;
 	bool has_reported; // it has sent events, which the agent must read before the thread is
 			   // gone
-	bool sample_wanted, stack_wanted;
+	bool sample_wanted, stack_wanted, variables_wanted;
 	unsigned awaited_answers; // how many of the agent's answers it waits for
 	int64_t since;		  // when this record was made
 	struct step_over step_over;
 	uint64_t trapped_at; // the address of its latest breakpoint
 	struct hardware hardware;
+	struct debug_registers debug_registers;
+	struct thread_signals signals;
 	struct wait wait;
 	struct shielded_thread shielded;
 	struct following following;
@@ -92,13 +97,19 @@ void tracee_pass(struct tracee *tracee, int signal);
 // Resumes or detaches a stopped thread, unless something holds it. This may free it.
 void tracee_let_go(struct tracee *tracee);
 
-// These three return false if the thread has been killed meanwhile. Its end will be reported.
+// These four return false if the thread has been killed meanwhile. Its end will be reported.
 bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data);
 bool tracee_get_registers(const struct tracee *tracee, struct registers *ret);
 bool tracee_set_registers(const struct tracee *tracee, const struct registers *registers);
+// Gives ARCH_VECTORS registers of ARCH_VECTOR_BYTES.
+bool tracee_get_vectors(const struct tracee *tracee, void *ret);
 // Whether the system call that the thread has stopped in has the number of another architecture.
 bool tracee_in_foreign_call(const struct tracee *tracee, const struct registers *registers);
 // Returns a copy of one of the process's descriptors, or -1.
 int tracee_borrow_fd(const struct tracee *tracee, int fd);
 Wire__Snapshot *tracee_snapshot(const struct tracee *tracee, const struct registers *registers);
+// Returns a snapshot for reading variables, which has no copy of the stack and so is good only
+// while the thread is held.
+Wire__Snapshot *tracee_snapshot_in_place(const struct tracee *tracee,
+					 const struct registers *registers);
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);

@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "hostd/control/dying.h"
+#include "hostd/control/loans.h"
 #include "hostd/control/requests.h"
 #include "hostd/control/seize.h"
 #include "hostd/control/stops.h"
@@ -103,6 +104,7 @@ void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
 		wait_for_work(&tracer, signals);
 		advance(&tracer);
 	}
+	loans_end_all(&tracer);
 	// Threads that are still traced are stuck in the kernel, which detaches them when the
 	// tracer exits.
 	hash_each(target, tracer.targets)

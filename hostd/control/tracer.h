@@ -29,6 +29,9 @@ struct tracer {
 	size_t pause_count;
 	struct waiter *waiters;
 	size_t waiter_count;
+	struct loan *loans;
+	size_t loan_count;
+	size_t held_at_signals; // threads
 	bool has_coarse_exec_lock;
 	struct early_end *early_ends;
 	size_t early_end_count;

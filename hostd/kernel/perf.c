@@ -117,6 +117,15 @@ int perf_open_breakpoint(pid_t tid, uint64_t address)
 	return open_event(&attributes, tid, -1);
 }
 
+int perf_open_watchpoint(pid_t tid, uint64_t address, size_t length, bool sees_reads)
+{
+	struct perf_event_attr attributes = breakpoint_at(address);
+	attributes.bp_type = sees_reads ? HW_BREAKPOINT_RW : HW_BREAKPOINT_W;
+	attributes.bp_len = length;
+	attributes.wakeup_events = 1;
+	return open_event(&attributes, tid, -1);
+}
+
 // These events are never inherited. To copy a uprobe the kernel would look for its path in the
 // application's memory, and the creation of the thread would fail.
 static int open_for_calls(struct perf_event_attr attributes, pid_t tid, bool all_registers)

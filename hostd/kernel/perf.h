@@ -38,6 +38,8 @@ int perf_open_ring_owner(int cpu);
 bool perf_allows_breakpoints(void);
 // A hardware breakpoint that records nothing, and can signal the thread at each hit.
 int perf_open_breakpoint(pid_t tid, uint64_t address);
+// The same for writes to so many bytes, and perhaps for reads too.
+int perf_open_watchpoint(pid_t tid, uint64_t address, size_t length, bool sees_reads);
 
 // Records each call of a function by one thread, with its arguments: by a uprobe at an offset in a
 // file, or by a hardware breakpoint. Unless `semaphore_offset` is 0, the kernel keeps the counter

@@ -104,6 +104,7 @@ struct process {
 	int exit_status;	  // -1 until the tracer has reported it
 	Wire__Plan *plan;	  // as last sent to the tracer
 	uint32_t last_breakpoint; // the highest id of a breakpoint that has been placed
+	struct watchpoint *watchpoints;
 	struct process *next;
 };
 

@@ -23,15 +23,18 @@ size_t runtime_find_point(const struct point *points, uint64_t address)
 }
 
 // Only the page of the stack pointer is sure to be there.
-uint64_t runtime_read(const struct hit *hit, uint64_t address, size_t size)
+bool runtime_read(const struct hit *hit, uint64_t address, size_t size, int64_t *ret)
 {
 	uint64_t value = 0;
 	uint64_t page = hit->frame->registers[ARCH_DWARF_SP] / PAGE_BYTES * PAGE_BYTES;
-	if (hit->is_inside && address - page <= PAGE_BYTES - sizeof(value))
+	bool is_read = size && size <= sizeof(value);
+	if (is_read && hit->is_inside && address - page <= PAGE_BYTES - sizeof(value))
 		__builtin_memcpy(&value, (const void *)address, sizeof(value));
-	else if (hit->read_memory && size <= sizeof(value))
-		hit->read_memory(hit->tid, address, &value, size);
-	return value;
+	else if (is_read)
+		is_read = hit->read_memory &&
+			  hit->read_memory(hit->tid, address, &value, size) == size;
+	*ret = is_read ? (int64_t)(value & UINT64_MAX >> (64 - 8 * size)) : 0;
+	return is_read;
 }
 
 static uint64_t read_caller(const struct hit *hit)

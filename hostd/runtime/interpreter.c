@@ -22,7 +22,9 @@ static int64_t load(const struct hit *hit, uint64_t address, size_t size)
 		return *(const int64_t *)address;
 	if (is_trusted(hit) && size == sizeof(int32_t))
 		return *(const int32_t *)address;
-	return (int64_t)runtime_read(hit, address, size);
+	int64_t value;
+	runtime_read(hit, address, size, &value);
+	return value;
 }
 
 static bool is_user_present(const struct hit *hit)
@@ -139,8 +141,20 @@ static __attribute__((noinline)) bool interpret_rare(struct hit *hit,
 		*result = thread->numbers[runtime_user(hit)];
 		return false;
 	case OP_REGISTER:
-		*result = (int64_t)hit->frame->registers[operation->extra % ARCH_DWARF_REGISTERS];
+		*result = (int64_t)hit->frame->registers[(uint64_t)left % ARCH_DWARF_REGISTERS];
 		return false;
+	case OP_VECTOR:
+		left = (int64_t)((uint64_t)left % (2 * ARCH_VECTORS));
+		*result = hit->vectors ? hit->vectors[left] : runtime_vector(left);
+		return false;
+	case OP_THREAD_POINTER:
+		*result = (int64_t)thread->thread_pointer;
+		return false;
+	case OP_REAL:
+		*result = runtime_real(operation->extra, left, right);
+		return false;
+	case OP_READ:
+		return !runtime_read(hit, left, right, result);
 	case OP_FUNCTION:
 		*result = (int64_t)hit->function;
 		return false;

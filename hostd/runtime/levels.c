@@ -22,8 +22,10 @@ static bool is_still_running(const struct hit *hit, const struct level_call *cal
 	uint64_t sp = hit->frame->registers[ARCH_DWARF_SP];
 	if (!call->caller || sp > call->sp)
 		return false;
+	int64_t on_stack;
 	if (sp < call->sp || !caller)
-		return runtime_read(hit, call->sp, sizeof(uint64_t)) == call->caller;
+		return runtime_read(hit, call->sp, sizeof(on_stack), &on_stack) &&
+		       (uint64_t)on_stack == call->caller;
 	// With the same stack pointer, this is a jump from that call, or else a new call.
 	const struct action *closing = segment_heap(hit->segment, call->closing);
 	return caller == call->caller && closing->function != hit->action->function;

@@ -47,9 +47,13 @@ enum opcode {
 
 	OP_TIME,
 	OP_THREAD_NUMBER,
-	OP_FUNCTION,	  // the address of the one that is hooked
-	OP_IS_CHOSEN,	  // whether the user wants this thread
-	OP_REGISTER,	  // number `extra`
+	OP_FUNCTION,  // the address of the one that is hooked
+	OP_IS_CHOSEN, // whether the user wants this thread
+	OP_REGISTER,  // whose number is in left
+	OP_VECTOR,    // likewise, for half of a vector register
+	OP_THREAD_POINTER,
+	OP_REAL,	  // the enum real_operation in `extra`
+	OP_READ,	  // right bytes from the address in left; jumps if they cannot be read
 	OP_ARGUMENT,	  // number `extra`, of those after the first ARCH_ARGUMENTS
 	OP_LOAD,	  // `extra` bytes from the address in left; 0 if they cannot be read
 	OP_LOAD_INT,	  // the same for 4 bytes with a sign

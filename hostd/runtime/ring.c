@@ -4,8 +4,7 @@
 #include "hostd/runtime/runtime.h"
 
 enum {
-	STRING_BYTES = EXPSH_MAX_STRING + 1,
-	STRINGS = ARCH_ARGUMENTS + 1,
+	STRING_BYTES = EXPSH_MAX_STRING + 1
 };
 
 static bool is_ring_empty(const struct thread_area *thread)
@@ -107,10 +106,12 @@ static void copy_memory(struct hit *hit, struct ring_record *record)
 static void add_copies(struct hit *hit, struct ring_record *record)
 {
 	const struct hook_settings *settings = runtime_settings(hit);
-	for (size_t i = 0; i < STRINGS; i++)
+	for (size_t i = 0; i < EXPSH_STRINGS; i++) {
+		int64_t address = i < EXPSH_KEY_STRING ? hit->thread->values[VALUE_ARG0 + i]
+						       : record->keys[i - EXPSH_KEY_STRING];
 		if (settings->strings & 1U << i)
-			copy_string(hit, record, i, hit->thread->values[VALUE_ARG0 + i],
-				    STRING_BYTES);
+			copy_string(hit, record, i, address, STRING_BYTES);
+	}
 	if (settings->copies)
 		copy_memory(hit, record);
 	if (settings->with_stack)
@@ -121,7 +122,7 @@ static size_t room_for_copies(const struct hook_settings *settings)
 {
 	size_t room = 0;
 	if (settings->strings)
-		room += (size_t)STRINGS * STRING_BYTES;
+		room += (size_t)EXPSH_STRINGS * STRING_BYTES;
 	if (settings->copies)
 		room += EXPSH_MAX_MEMORY;
 	if (settings->with_stack)

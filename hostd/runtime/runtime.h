@@ -21,6 +21,7 @@ struct hit {
 	bool is_inside;		    // this is the application's own thread
 	bool may_wait;		    // for the agent
 	memory_reader *read_memory; // NULL if reports are to carry no copies
+	const int64_t *vectors;	    // the vector registers of a thread that is stopped at a trap
 	clock_reader *read_clock;   // NULL for the system call
 	struct thread_area *thread;
 	int64_t time;  // 0 until it is needed
@@ -93,8 +94,9 @@ static inline bool runtime_is_chosen(const struct hit *hit)
 // hit.c
 // Prepares the thread's values for a program at an entry.
 void runtime_load_arguments(struct hit *hit, uint64_t caller);
-// Returns up to 8 bytes of the application's memory, or 0 if they cannot be read.
-uint64_t runtime_read(const struct hit *hit, uint64_t address, size_t size);
+// Gives up to 8 bytes of the application's memory. Gives 0 and returns false if they cannot be
+// read.
+bool runtime_read(const struct hit *hit, uint64_t address, size_t size, int64_t *ret);
 
 // threads.c
 // Sets hit->tid and hit->thread for the calling thread. The area stays NULL if there is no room.

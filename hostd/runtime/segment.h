@@ -54,7 +54,7 @@ enum loss {
 	LOSS_NO_THREAD,	     // there was no room for the thread
 	LOSS_NO_ROOM,	     // the agent did not empty the thread's ring or sums in time
 	LOSS_UNMATCHED,	     // an entry will have no return
-	LOSS_DIVISION,	     // by zero
+	LOSS_DIVISION,	     // by zero; or an OP_READ that has failed
 	LOSS_ADDRESSES_FULL, // OP_REMEMBER found no room
 	LOSS_ROUNDS,	     // a program has repeated too often
 	LOSS_FOREIGN_CALL,   // syscall(2) was given the number of a 32-bit call
@@ -82,7 +82,7 @@ struct hook_settings {
 	bool copies;
 	int8_t copied_argument; // -1 for the result
 	uint16_t copied_length; // 0 for a string
-	uint8_t strings;	// a bit for each argument, and one for the result
+	uint16_t strings;	// as in expsh_hook
 };
 
 enum action_kind {
@@ -213,7 +213,7 @@ enum record_kind_in_ring {
 };
 
 enum {
-	COPY_MEMORY = ARCH_ARGUMENTS + 1, // after the strings of the arguments and the result
+	COPY_MEMORY = EXPSH_STRINGS, // after the strings
 	COPY_STACK,
 	COPIES
 };

@@ -4,6 +4,7 @@
 #include <libunwind.h>
 
 #include "hostd/code/arena.h"
+#include "hostd/kernel/memory.h"
 #include "hostd/stacks/hook_frames.h"
 
 enum {
@@ -72,6 +73,9 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 		if (read_file(region, address, value))
 			return 0;
 	}
+	pid_t held = walk->snapshot->held_tid;
+	if (held && memory_read(held, address, value, sizeof(*value)) == sizeof(*value))
+		return 0;
 	return -UNW_EINVAL;
 }
 
@@ -193,7 +197,39 @@ static bool take_frame(struct space *space, struct walk *walk, unw_cursor_t *cur
 	return add_frame(space, cursor, stack);
 }
 
+static void save_registers(unw_cursor_t *cursor, bool is_interrupted, struct frame_registers *ret)
+{
+	*ret = (struct frame_registers){ .is_interrupted = is_interrupted };
+	for (int number = 0; number < ARCH_DWARF_REGISTERS; number++) {
+		unw_word_t value = 0;
+		if (unw_get_reg(cursor, number, &value) != 0)
+			ret->unknown |= UINT64_C(1) << number;
+		ret->values[number] = value;
+	}
+}
+
+// A call through a bad pointer faults before the callee's first instruction. If the thread stands
+// at such a fault, this makes the walk start at the call.
+static void undo_wild_call(struct walk *walk)
+{
+	pid_t held = walk->snapshot->held_tid;
+	uint64_t *sp = &walk->registers[ARCH_DWARF_SP];
+	uint64_t return_address;
+	if (!held || space_find(walk->space, walk->registers[ARCH_DWARF_PC]) ||
+	    memory_read(held, *sp, &return_address, sizeof(return_address)) != sizeof(*sp) ||
+	    !space_find(walk->space, return_address))
+		return;
+	*sp = arch_sp_after_return(*sp);
+	walk->registers[ARCH_DWARF_PC] = return_address - 1; // which is within the call
+}
+
 void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret)
+{
+	unwind_with_registers(space, snapshot, ret, NULL);
+}
+
+void unwind_with_registers(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret,
+			   struct frame_registers registers[UNWIND_DEEPEST])
 {
 	ret->count = 0;
 	ret->is_whole = false;
@@ -201,11 +237,15 @@ void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound 
 		return;
 	struct walk walk = { .space = space, .snapshot = snapshot, .unknown = snapshot->unknown };
 	memcpy(walk.registers, snapshot->registers, sizeof(walk.registers));
+	undo_wild_call(&walk);
 	unw_cursor_t cursor;
 	if (unw_init_remote(&cursor, get_unwinder(space), &walk) != 0)
 		return;
 
 	while (ret->count < UNWIND_DEEPEST && take_frame(space, &walk, &cursor, ret)) {
+		if (registers)
+			save_registers(&cursor, ret->count == 1 || unw_is_signal_frame(&cursor) > 0,
+				       &registers[ret->count - 1]);
 		int step = unw_step(&cursor);
 		if (step == 0)
 			ret->is_whole = is_described(space, ret->addresses[ret->count - 1]);

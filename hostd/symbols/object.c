@@ -85,6 +85,7 @@ bool object_find_debug(struct objects *objects, struct object *object, pid_t tid
 	object->has_symtab = false;
 	object->has_variables = false;
 	object->has_lines = false;
+	object->has_globals = false;
 	lines_clear(&object->lines);
 	object->version++;
 	return true;
@@ -99,7 +100,7 @@ void objects_take_warnings(struct objects *objects, struct strings *ret)
 static struct object *add_object(struct objects *objects, const char *key, const char *path)
 {
 	struct object *object = NEW(struct object, .key = xstrdup(key), .path = xstrdup(path),
-				    .lock = PTHREAD_MUTEX_INITIALIZER);
+				    .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP);
 	HASH_ADD_STR(objects->table, key, object);
 	return object;
 }
@@ -160,6 +161,8 @@ struct object *objects_get(struct objects *objects, pid_t pid, const struct mapp
 
 static void object_free(struct object *object)
 {
+	globals_clear(&object->globals);
+	dwarf_cfi_end(object->call_frames);
 	lines_clear(&object->lines);
 	free(object->symtab.items);
 	free(object->variables.items);
@@ -224,6 +227,27 @@ const struct lines *object_lines(struct object *object)
 		lines_load(&object->lines, object->elf, object->debug);
 	object->has_lines = true;
 	return &object->lines;
+}
+
+const struct globals *object_globals(struct object *object)
+{
+	if (!object->has_globals)
+		globals_load(&object->globals, object_lines(object));
+	object->has_globals = true;
+	return &object->globals;
+}
+
+Dwarf_Frame *object_frame_rules(struct object *object, uint64_t address)
+{
+	if (!object->call_frames)
+		object->call_frames = dwarf_getcfi_elf(object->elf);
+	Dwarf_Frame *rules;
+	if (!dwarf_cfi_addrframe(object->call_frames, address, &rules))
+		return rules;
+	// Code that is built without unwind tables has its rules in .debug_frame.
+	if (!dwarf_cfi_addrframe(dwarf_getcfi(object_lines(object)->dwarf), address, &rules))
+		return rules;
+	return NULL;
 }
 
 static void describe_address(struct object *object, uint64_t address, struct place *ret)

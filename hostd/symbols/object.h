@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "hostd/kernel/maps.h"
+#include "hostd/symbols/globals.h"
 #include "hostd/symbols/inlines.h"
 #include "hostd/symbols/listed.h"
 
@@ -14,16 +15,19 @@ struct object {
 	struct ehframe frames;
 	uint16_t version; // grows when debug information adds to the object's names
 	Elf *elf, *debug; // either may be NULL
-	// libelf and libdw are not thread-safe: hold this to use elf, debug or any field below.
+	// libelf and libdw are not thread-safe: hold this to use elf, debug or any field below. Its
+	// holder may take it again.
 	pthread_mutex_t lock;
 	bool is_arena; // it stands for the code of in-process hooks
-	bool has_symtab, has_variables, has_lines;
+	bool has_symtab, has_variables, has_lines, has_globals;
 	struct symtab symtab, variables;
 	struct kept_name *kept_names; // only the agent's main thread uses this
 	Elf *mini;		      // MiniDebugInfo, unpacked into mini_bytes
 	void *mini_bytes;
 	struct listed_names *listed; // for the kernel and generated code, which have no file
 	struct lines lines;
+	struct globals globals;
+	Dwarf_CFI *call_frames; // of .eh_frame, as libdw reads it; or NULL
 	UT_hash_handle hh;
 };
 
@@ -48,10 +52,13 @@ void objects_take_warnings(struct objects *objects, struct strings *ret);
 // Returns a copy of the name that lasts as long as the object. Equal names share one.
 const char *object_keep_name(struct object *object, const char *name);
 
-// Call these four with the object's lock held.
+// Call these with the object's lock held.
 const struct symtab *object_symtab(struct object *object);
 const struct symtab *object_variables(struct object *object);
 const struct lines *object_lines(struct object *object);
+const struct globals *object_globals(struct object *object);
+// Returns the unwind rules at an address, which the caller frees; or NULL.
+Dwarf_Frame *object_frame_rules(struct object *object, uint64_t address);
 // Looks for separate debug information, also under that thread's root. Returns whether the object
 // now has any.
 bool object_find_debug(struct objects *objects, struct object *object, pid_t tid);

@@ -39,7 +39,8 @@ static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const
 			     .size = entry.st_size,
 			     .name = name,
 			     .rank = rank_alias(name, is_local),
-			     .is_indirect = type == STT_GNU_IFUNC });
+			     .is_indirect = type == STT_GNU_IFUNC,
+			     .is_local = is_local });
 	}
 }
 

@@ -11,6 +11,7 @@ struct symbol {
 	const char *name; // as in the file
 	int rank;	  // among aliases, the lowest is shown
 	bool is_indirect; // an IFUNC: its code only chooses the real function
+	bool is_local;	  // only its own source file, or its own object, can use it
 };
 
 struct symtab {

@@ -83,6 +83,7 @@ enum expsh_kind {
 	EXPSH_LINES,	    /* lines of text, and perhaps readings that were found in them */
 	EXPSH_AGGREGATIONS, /* records that hold a probe's counts, sums and histograms */
 	EXPSH_HEAP,	    /* records of allocations; -v timeline shows its readings */
+	EXPSH_CRASHES,	    /* records of the threads of processes that signals have ended */
 };
 
 /* What a field means. Except for NONE and KEY, at most one field has each role. */
@@ -134,6 +135,13 @@ enum expsh_role {
 	/* A text key that says what is counted. Views do not add up across its values: they show
 	 * the first that the parameter of the same name lists, unless a condition chooses. */
 	EXPSH_ROLE_QUANTITY,
+
+	/* EXPSH_CRASHES needs these, and a weight for its threads. */
+	EXPSH_ROLE_SIGNAL,	  /* a text key: its name, in the thread that got it */
+	EXPSH_ROLE_FAULT_ADDRESS, /* a text key */
+	EXPSH_ROLE_DEPTH,     /* a number key: a frame of the stack, counted from the innermost */
+	EXPSH_ROLE_VARIABLES, /* a text key: that frame's, as an event has them */
+	EXPSH_ROLE_MOMENT,    /* nanoseconds since the run's origin */
 };
 
 struct expsh_field_role {
@@ -212,8 +220,9 @@ struct expsh_event {
 	/* hook_matching, where `name` is the function that matched. */
 	const char *marker; /* the marker that matched, or "" */
 	uint64_t caller;    /* the function's return address; 0 at a marker */
-	/* What each argument, and then the result, pointed to at the hit, up to EXPSH_MAX_STRING
-	 * bytes. NULL where the hook did not ask, or the memory could not be read. */
+	/* What each argument, the result, and each key of a report pointed to at the hit, up to
+	 * EXPSH_MAX_STRING bytes. NULL where the hook did not ask, or the memory could not be read.
+	 */
 	const char *const *strings;
 
 	/* on_trace_point, where `name` is the point's class. */
@@ -246,6 +255,15 @@ struct expsh_event {
 	/* on_count, where `name` is the event and `count` how often it happened. `samples` is 0 for
 	 * what no sample stands for. */
 	int64_t samples;
+
+	/* on_crash. In the thread that has the signal, `name` is like "SIGSEGV", and with
+	 * has_address `data` is the address of the fault. In the others, `name` is "". */
+	int32_t has_address;
+	/* For each frame of the stack, innermost first and with the inlined ones: "", or its
+	 * arguments as a JSON object like {"n": {"value": 65, "text": "65 'A'", "argument": true}}.
+	 */
+	const char *const *variables;
+	size_t frame_count;
 };
 
 /* The scopes of the agent's function `every`. */
@@ -283,6 +301,8 @@ struct expsh_hook {
 };
 
 #define EXPSH_RESULT_STRING 6 /* the bit for the string that the result points to */
+#define EXPSH_KEY_STRING 7    /* plus N: the same for key N of an EXPSH_REPORT, which needs jumps */
+#define EXPSH_STRINGS (EXPSH_KEY_STRING + EXPSH_MAX_KEYS)
 #define EXPSH_MAX_STRING 255
 #define EXPSH_MAX_HOOKS 256
 
@@ -315,7 +335,8 @@ struct expsh_calls {
  * Steps have expressions of 64-bit integers, as in a breakpoint's condition. Their variables are
  * arg0 to arg5, which a return still has from its entry; retval and duration, at a return; ucaller,
  * timestamp, pid, tid, thread and rank; and any self->NAME, which each thread has for itself in all
- * of the collector's programs, and which begins as 0. A division by zero ends the clause.
+ * of the collector's programs, and which begins as 0. A division by zero ends the clause. Other
+ * names are the program's own, as in a probe of setProbe. They need jumps in the process.
  *
  * With hook_calls there are also: arg6 to arg11, at an entry; function, which is its address;
  * nested, which is 1 within a call of a lower level; chosen, which is 1 in the threads that the
@@ -529,6 +550,8 @@ struct expsh_agent {
 	 * time, or once in `period` events if that is not 0. The collector must have counts_events.
 	 */
 	int (*count_event)(struct expsh_run *run, const char *name, double hertz, int64_t period);
+	/* From start: asks for on_crash. */
+	int (*watch_crashes)(struct expsh_run *run);
 };
 
 /* One collector at work on one process, or on one host. A change of parameters ends the run and
@@ -621,6 +644,10 @@ struct expsh_collector {
 	/* It uses count_event, for which hosts are sent the tables of processors' events. */
 	int counts_events;
 	const char *alias; /* NULL, or another name by which a built-in collector is attached */
+	/* A signal is about to end the process. This comes for each of its threads, chosen or not,
+	 * and records are kept at their whole stacks. Where a handler has raised the signal again,
+	 * the event has the first fault. */
+	int (*on_crash)(struct expsh_run *run, const struct expsh_event *event);
 };
 
 #ifdef __cplusplus

@@ -68,6 +68,10 @@ static void expression(const struct input *input)
 			expr, look_up,
 			(union expr_value[]){ { INT64_MIN }, { .real = 1e300 }, { .text = "db" } },
 			&(bool){ false });
+
+	cleanup_expr struct expr *with_names = NULL;
+	points_into(expr_parse_with_names(input->text, names, EXPR_PERCENT_IS_MEMBER, &with_names),
+		    input->text);
 }
 
 static void probe(const struct input *input)

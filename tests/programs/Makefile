@@ -1,12 +1,19 @@
 # Builds the test programs into $(OUT). They are never built with sanitizers, which use ptrace.
 FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls \
 	-I../../include
-PLAIN = $(filter-out library ranks traffic chatter regions hinder faults,$(basename $(wildcard *.c)))
+PLAIN = $(filter-out library ranks traffic chatter regions hinder faults hangs \
+	parallel settings linked,$(basename $(wildcard *.c)))
 VARIANTS = split-nopie tricky-nopie split-static split-stripped split-lld library.so shapes leaves \
 	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax \
 	ranks.openmpi ranks.mpich hinder.so faults.so traffic.openmpi traffic.mpich \
 	chatter.openmpi bindings.openmpi bindings.mpich regions.gcc regions.clang contends-static \
-	heap heap-static heap-jemalloc heap-tcmalloc heap-jemalloc-static heap-tcmalloc-static
+	heap heap-static heap-jemalloc heap-tcmalloc heap-jemalloc-static heap-tcmalloc-static \
+	inside-gcc-O0 inside-clang-O0 inside-clang-O2 inside-stripped hangs.openmpi hangs.mpich \
+	hangs-stripped.openmpi hangs-stripped.mpich blocked-static parallel-gcc-O2 parallel-clang-O0 \
+	parallel-clang-O2 linked loaded.so $(VALUES)
+# These are named for their compiler, optimization and version of DWARF.
+BUILDS = $(foreach level,O0 O2,$(level)-4 $(level)-5)
+VALUES = $(foreach compiler,gcc clang g++ clang++ gfortran,$(addprefix values-$(compiler)-,$(BUILDS)))
 
 all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 
@@ -58,3 +65,33 @@ $(OUT)/%: %.rs
 	/usr/bin/rustc -O -g -o $@ $<
 $(OUT)/%: %.f90
 	gfortran -O2 -g -fopenmp -fno-inline -J $(OUT) -o $@ $<
+
+part = $(word $1,$(subst -, ,$*))
+$(OUT)/inside-stripped: inside.c program.h
+	$(CC) $(FLAGS) -g0 -o $@ $<
+$(OUT)/inside-%: inside.c program.h
+	$(call part,1) $(FLAGS) -$(call part,2) -o $@ $<
+$(OUT)/parallel-%: parallel.c program.h
+	$(call part,1) $(FLAGS) -$(call part,2) -fopenmp -o $@ $<
+$(OUT)/hangs.%: hangs.c program.h
+	mpicc.$* $(FLAGS) -o $@ $<
+$(OUT)/hangs-stripped.%: hangs.c program.h
+	mpicc.$* $(FLAGS) -g0 -s -o $@ $<
+$(OUT)/linked: linked.c program.h $(OUT)/settings.so
+	$(CC) $(FLAGS) -o $@ $< -L$(OUT) -l:settings.so '-Wl,-rpath,$$ORIGIN' -ldl
+$(OUT)/loaded.so: settings.c
+	$(CC) $(FLAGS) -shared -fPIC -Dsetting=loaded_setting -Dlibrary_count=loaded_count \
+		-Dlibrary_count_up=loaded_count_up -o $@ $<
+
+AS_NAMED = -$(call part,1) -gdwarf-$(call part,2)
+$(OUT)/values-gcc-%: values/in_c.c values/park.h
+	gcc $(FLAGS) $(AS_NAMED) -o $@ $<
+$(OUT)/values-clang-%: values/in_c.c values/park.h
+	clang $(FLAGS) $(AS_NAMED) -o $@ $<
+$(OUT)/values-g++-%: values/in_cpp.cpp values/park.h
+	g++ $(FLAGS) $(AS_NAMED) -o $@ $<
+$(OUT)/values-clang++-%: values/in_cpp.cpp values/park.h
+	clang++ $(FLAGS) $(AS_NAMED) -o $@ $<
+$(OUT)/values-gfortran-%: values/in_fortran.f90
+	mkdir -p $@.modules
+	gfortran -g $(AS_NAMED) -J $@.modules -o $@ $<

@@ -5,7 +5,7 @@
 
 static void *doze(void *unused)
 {
-	while (!done)
+	for (volatile long naps = 0; !done; naps++)
 		sleep(1);
 	return unused;
 }

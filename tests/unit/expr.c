@@ -107,6 +107,46 @@ TEST(fractions_and_texts)
 	}
 }
 
+static struct error *parse_with_names(const char *text, struct expr **ret)
+{
+	return expr_parse_with_names(text, names, EXPR_PERCENT_IS_MEMBER, ret);
+}
+
+// An expression that needs no program is one that the plain parser takes too.
+TEST(names_of_the_program)
+{
+	int with_names = 0;
+	for (int round = 0; round < 10 * ROUNDS; round++) {
+		cleanup_free char *text =
+			JUMBLE(7, "a", "grid", "`", "::", "'x.c'", ".", "->", "%", "[", "]", "(",
+			       ")", ":", ",", "*", "&", "1", "1.5", " ", "(char *)", "?", "+");
+		cleanup_expr struct expr *expr = NULL;
+		cleanup_expr struct expr *plain = NULL;
+		cleanup_error struct error *err = parse_with_names(text, &expr);
+		if (err)
+			assert_in_range(err->column, 1, strlen(text) + 1);
+		else if (expr_needs_program(expr))
+			with_names++;
+		else
+			assert_fine(expr_parse(text, names, &plain));
+	}
+	assert_true(with_names > 100);
+}
+
+TEST(limits_of_names)
+{
+	static const char *const repeated[] = { ".next", "[0]", "[p", "[0,", "%b" };
+	array_each(part, repeated, LENGTH(repeated)) {
+		cleanup_buffer struct buffer text = { 0 };
+		buffer_printf(&text, "p");
+		for (int i = 0; i < 100000; i++)
+			buffer_printf(&text, "%s", *part);
+		cleanup_error struct error *err =
+			parse_with_names(buffer_text(&text), &(struct expr *){ NULL });
+		assert_non_null(err);
+	}
+}
+
 TEST(limits)
 {
 	cleanup_buffer struct buffer deep = { 0 }, wide = { 0 };
@@ -121,4 +161,5 @@ TEST(limits)
 
 GROUP(expr_tests, cmocka_unit_test(operators_bind_as_in_c),
       cmocka_unit_test(nonsense_gets_a_column), cmocka_unit_test(fractions_and_texts),
+      cmocka_unit_test(names_of_the_program), cmocka_unit_test(limits_of_names),
       cmocka_unit_test(limits))

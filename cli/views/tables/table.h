@@ -37,8 +37,9 @@ struct table {
 	char *picture;
 	bool pages; // long output goes through the pager
 	bool as_csv;
-	bool is_on_terminal; // so even CSV must have no control codes that reorder or hide text
-	bool columns_chosen; // the user chose the columns, and CSV has no others
+	bool has_exact_numbers; // they are the program's own, and JSON must not round them
+	bool is_on_terminal;	// so even CSV must have no control codes that reorder or hide text
+	bool columns_chosen;	// the user chose the columns, and CSV has no others
 };
 
 // Adds a column for each of the keys, which are separated by blanks. A mark in front gives the

@@ -4,7 +4,7 @@
 // compare this with objdump on whole libraries.
 #include <string.h>
 
-#include "hostd/arch/instruction.h"
+#include "hostd/arch/x86_64/parts.h"
 
 // What follows each opcode.
 enum form {
@@ -60,27 +60,6 @@ static const char two_byte_forms[] = "mmmmx.....x.xm.B"
 				     "mmmmmmmmmmmmmmmm"
 				     "mmmmmmmmmmmmmmmm"
 				     "mmmmmmmmmmmmmmmm";
-
-enum {
-	LONGEST = 15,
-	REX_W = 8,
-	REX_B = 1,
-	// Opcode maps. Those of vector instructions get VECTOR_MAP added.
-	MAP_0F = 1,
-	MAP_0F38 = 2,
-	MAP_0F3A = 3,
-	VECTOR_MAP = 8,
-};
-
-// An instruction's parts, as far as they have been read.
-struct parts {
-	uint8_t bytes[2 * LONGEST + 2]; // with zeros after the code, so that no read needs a check
-	size_t length;
-	bool has_16_bit_operands, has_32_bit_addresses;
-	uint8_t rex, map, opcode, modrm;
-	size_t relative_at; // of a displacement from the pc, or 0
-	int64_t displacement, immediate;
-};
 
 static uint8_t take_byte(struct parts *parts)
 {
@@ -160,13 +139,9 @@ static enum form take_opcode(struct parts *parts)
 	return take_vector_escape(parts, parts->opcode);
 }
 
-static unsigned operation_of(const struct parts *parts)
-{
-	return parts->modrm >> 3 & 7;
-}
-
 static void take_modrm(struct parts *parts)
 {
+	parts->has_modrm = true;
 	parts->modrm = take_byte(parts);
 	unsigned mode = parts->modrm >> 6;
 	unsigned base = parts->modrm & 7;
@@ -174,10 +149,12 @@ static void take_modrm(struct parts *parts)
 		return;
 	if (mode == 0 && base == 5)
 		parts->relative_at = parts->length;
-	if (base == 4)
-		base = take_byte(parts) & 7;
+	if (base == 4) {
+		parts->sib = take_byte(parts);
+		base = parts->sib & 7;
+	}
 	if (mode == 1)
-		parts->length++;
+		parts->short_displacement = (int8_t)take_byte(parts);
 	else if (mode == 2 || base == 5)
 		parts->displacement = take_signed(parts, 4);
 }
@@ -326,29 +303,35 @@ static int32_t find_call_number(const struct parts *parts)
 	return parts->opcode == 0x31 && parts->modrm == 0xc0 ? 0 : -1; // xor %eax,%eax
 }
 
-bool arch_decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *ret)
+bool parts_decode(const uint8_t *code, size_t size, struct parts *parts)
 {
-	struct parts parts = { 0 };
-	memcpy(parts.bytes, code, size < LONGEST ? size : LONGEST);
-	take_prefixes(&parts);
-	enum form form = take_opcode(&parts);
-	if (form == INVALID || form == PREFIX || form == REX_PREFIX || parts.length > LONGEST)
+	*parts = (struct parts){ 0 };
+	memcpy(parts->bytes, code, size < LONGEST ? size : LONGEST);
+	take_prefixes(parts);
+	enum form form = take_opcode(parts);
+	if (form == INVALID || form == PREFIX || form == REX_PREFIX || parts->length > LONGEST)
 		return false;
 	if (form == MODRM || form == MODRM_IMM8 || form == MODRM_IMM32 || form == TEST_GROUP)
-		take_modrm(&parts);
-	parts.immediate = take_signed(&parts, immediate_size(&parts, form));
-	bool is_xop = parts.map == 0 && parts.opcode == 0x8f && operation_of(&parts);
-	bool is_relative_to_eip = parts.relative_at && parts.has_32_bit_addresses;
-	if (is_xop || is_relative_to_eip || parts.length > LONGEST || parts.length > size)
-		return false;
+		take_modrm(parts);
+	parts->immediate = take_signed(parts, immediate_size(parts, form));
+	parts->is_relative_branch = form == REL8 || form == REL32;
+	bool is_xop = parts->map == 0 && parts->opcode == 0x8f && operation_of(parts);
+	bool is_relative_to_eip = parts->relative_at && parts->has_32_bit_addresses;
+	return !is_xop && !is_relative_to_eip && parts->length <= LONGEST && parts->length <= size;
+}
 
+bool arch_decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *ret)
+{
+	struct parts parts;
+	if (!parts_decode(code, size, &parts))
+		return false;
 	*ret = (struct instruction){ .address = address,
 				     .kind = classify(&parts),
 				     .length = parts.length,
 				     .operand_at = parts.relative_at,
 				     .condition = parts.opcode & 0xf,
 				     .call_number = find_call_number(&parts) };
-	if (form == REL8 || form == REL32 || ret->kind == INSTRUCTION_FIXED_BRANCH)
+	if (parts.is_relative_branch || ret->kind == INSTRUCTION_FIXED_BRANCH)
 		ret->target = instruction_end(ret) + parts.immediate;
 	else if (parts.relative_at)
 		ret->operand = instruction_end(ret) + parts.displacement;

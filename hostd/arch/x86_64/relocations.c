@@ -19,3 +19,20 @@ const char *arch_foreign_name(unsigned elf_class, unsigned elf_machine)
 		return elf_class == ELFCLASS64 ? NULL : "x32, with 32-bit pointers";
 	return elf_machine == EM_386 ? "32-bit x86" : "another architecture";
 }
+
+bool arch_binds_tls_module(uint32_t relocation)
+{
+	return relocation == R_X86_64_DTPMOD64;
+}
+
+bool arch_binds_tls_distance(uint32_t relocation)
+{
+	return relocation == R_X86_64_TPOFF64;
+}
+
+// The block ends at the thread pointer, or as near below it as its alignment allows.
+int64_t arch_program_tls_distance(uint64_t address, uint64_t size, uint64_t alignment)
+{
+	uint64_t padding = (0 - address - size) % alignment;
+	return -(int64_t)(size + padding);
+}

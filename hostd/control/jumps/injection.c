@@ -116,7 +116,8 @@ static void leave_restartable_sequence(const struct tracee *tracee, struct regis
 static int rate_thread(const struct tracee *tracee, struct registers *registers)
 {
 	if (tracee->state != TRACEE_STOPPED || tracee->exiting || tracee->shares_memory ||
-	    !tracee_get_registers(tracee, registers) || tracee_in_foreign_call(tracee, registers))
+	    tracee->signals.held || !tracee_get_registers(tracee, registers) ||
+	    tracee_in_foreign_call(tracee, registers))
 		return 0;
 	return arch_call_number(registers) >= 0 ? 2 : 1;
 }

@@ -93,12 +93,14 @@ static void wish_for_points(const struct hooked_code *code, struct wishes *wishe
 	}
 }
 
-// A breakpoint's own action tests its condition. Without one, every arrival stops.
+// The site of a user's breakpoint has an action that tests its condition. Otherwise every arrival
+// stops.
 static void wish_for_stops(const struct hooked_code *code, Wire__Site *const *sites, size_t count,
-			   uint32_t action, struct wishes *wishes)
+			   bool have_conditions, struct wishes *wishes)
 {
 	array_each(wanted, sites, count) {
 		struct site *site = plan_find_site(code->target, (*wanted)->address);
+		uint32_t action = have_conditions ? (*wanted)->action : 0;
 		if (site && site->wanted && plan_has_site(wanted, 1, site))
 			add_wish(wishes, *wanted, action ? action : code->request->always_stop,
 				 site);
@@ -110,13 +112,13 @@ static void wish_for_breakpoints(const struct hooked_code *code, struct wishes *
 	for (const struct interest *interest = code->target->interests; interest;
 	     interest = interest->next) {
 		const Wire__Plan *plan = interest->plan;
-		wish_for_stops(code, plan->loaders, plan->n_loaders, 0, wishes);
+		wish_for_stops(code, plan->loaders, plan->n_loaders, false, wishes);
 		for (size_t i = 0; i < plan->n_breakpoints; i++) {
 			const Wire__Breakpoint *breakpoint = plan->breakpoints[i];
 			const struct breakpoint_state *state = &interest->states[i];
 			wish_for_stops(code, breakpoint->sites, breakpoint->n_sites,
-				       breakpoint->action, wishes);
-			wish_for_stops(code, state->returns, state->return_count, 0, wishes);
+				       breakpoint->has_actions, wishes);
+			wish_for_stops(code, state->returns, state->return_count, false, wishes);
 		}
 	}
 }

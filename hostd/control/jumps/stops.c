@@ -79,7 +79,7 @@ void jumps_introduce_thread(struct tracee *tracee)
 		int32_t number = interest_number(interest, tracee->tid);
 		for (size_t i = 0; i < interest->plan->n_breakpoints; i++) {
 			const Wire__Breakpoint *breakpoint = interest->plan->breakpoints[i];
-			if (!breakpoint->action)
+			if (!breakpoint->has_actions)
 				continue;
 			struct thread_area *area = runtime_claim_thread(
 				state->segment, state->thread_count, tracee->tid);
@@ -105,7 +105,10 @@ void jumps_act(const struct tracee *tracee, uint32_t action, const struct regist
 		return;
 	struct runtime_frame frame;
 	runtime_frame_from(registers, &frame);
+	int64_t vectors[ARCH_VECTORS * ARCH_VECTOR_BYTES / sizeof(int64_t)] = { 0 };
+	tracee_get_vectors(tracee, vectors);
 	struct hit hit = {
+		.vectors = vectors,
 		.segment = state->segment,
 		.frame = &frame,
 		.tid = tracee->tid,

@@ -67,6 +67,7 @@ static struct error *fall_back(struct hooks *hooks, const char *reason)
 				"%s is in more than the limit of %d places, which holds as %s",
 				hook_name(hook), MOST_TRAPS, reason);
 	TRY(programs_open_private(hooks));
+	TRY(programs_check_names(hooks));
 
 	source->mechanism = mechanism->name;
 	source->is_traced = stops;
@@ -89,7 +90,7 @@ static struct error *open_source(struct source *source)
 	source->needs_plan = true;
 	source->mechanism = MECHANISM_JUMPS;
 	cleanup_error struct error *refusal = jump_open(hooks);
-	return refusal ? fall_back(hooks, refusal->message) : NULL;
+	return refusal ? fall_back(hooks, refusal->message) : programs_check_names(hooks);
 }
 
 static struct error *start(struct source *source)

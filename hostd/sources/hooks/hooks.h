@@ -11,7 +11,8 @@
 struct hook_program {
 	uint32_t settings, at_entry, at_return;
 	uint32_t missed_settings; // of the actions that only count calls which cannot be followed
-	int64_t last_cost;	  // of a hit that came as an event
+	bool has_names;	   // of the program's variables: then each site has programs of its own
+	int64_t last_cost; // of a hit that came as an event
 	const Wire__Step *open_step;	     // its EXPSH_WHILE_OPEN, or NULL
 	unsigned open_keys[EXPSH_STEP_KEYS]; // the indexes of that step's variables
 };

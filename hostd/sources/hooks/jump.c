@@ -34,15 +34,14 @@ static struct error *store_actions(struct hooks *hooks, const struct hook *hook,
 {
 	struct action action = { .kind = ACTION_ENTRY,
 				 .settings = hook->program.settings,
-				 .program = hook->program.at_entry,
 				 .function = site->address };
-	if (hook_is_on_markers(hook)) {
+	if (hook_is_on_markers(hook))
 		action.kind = ACTION_RUN;
-		TRY(programs_compile_marker(hooks, hook, site, &action.program));
-	}
+	uint32_t at_return;
+	TRY(programs_for_site(hooks, hook, site, &action.program, &at_return));
 	struct action exit = action;
 	exit.kind = ACTION_EXIT;
-	exit.program = hook->program.at_return;
+	exit.program = at_return;
 	if (hook->wanted->calls)
 		calls_adapt_actions(hook, &action, &exit);
 	if (hook->wanted->returns)
@@ -165,6 +164,11 @@ void jump_plan(struct hooks *hooks, struct hook *hook, const struct error *refus
 		if (hook->wanted->calls) {
 			if (!known->points.count)
 				calls_note_failure(hooks, hook, *site, known->failure);
+			continue;
+		}
+		// A library that has come later may lack the names that the program has.
+		if (hook->program.has_names && !known->entry_action) {
+			source_note_loss(&hooks->source, known->failure, 0);
 			continue;
 		}
 		Wire__Site *trapped = message_copy(*site);

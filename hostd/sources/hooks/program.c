@@ -3,6 +3,7 @@
 
 #include <expsh/collector.h>
 
+#include "hostd/inspect/frames.h"
 #include "hostd/sources/hooks/breakpoint_stop.h"
 #include "hostd/sources/hooks/calls.h"
 #include "hostd/sources/hooks/jump.h"
@@ -164,12 +165,15 @@ static struct error *compile_hook(struct hooks *hooks, struct hook *hook)
 				 sizeof(settings), &program->missed_settings));
 	TRY(open_calls_prepare(hooks, hook));
 	cleanup_compiler struct compiler at_entry = { 0 };
-	TRY(steps_compile(&at_entry, &hooks->user, hooks->variables, wanted, false));
+	struct step_place place = { 0 };
+	TRY(steps_compile(&at_entry, &hooks->user, hooks->variables, wanted, &place));
 	program->at_entry = 0; // the empty program
 	if (at_entry.count)
 		TRY(compiler_finish(&at_entry, shared, &program->at_entry));
 	cleanup_compiler struct compiler at_return = { 0 };
-	TRY(steps_compile(&at_return, &hooks->user, hooks->variables, wanted, true));
+	place.is_return = true;
+	TRY(steps_compile(&at_return, &hooks->user, hooks->variables, wanted, &place));
+	program->has_names = place.has_names;
 	return compiler_finish(&at_return, shared, &program->at_return);
 }
 
@@ -219,13 +223,13 @@ static void compile_operand(struct compiler *compiler, const Wire__Operand *oper
 	if (!is_readable)
 		return;
 	if (operand->origin >= 0) {
-		compiler_emit(compiler, OP_REGISTER, part.index, no_operand, no_operand,
-			      operand->origin);
+		compiler_emit(compiler, OP_REGISTER, part.index, compiler_constant(operand->origin),
+			      no_operand, 0);
 		compiler_emit(compiler, OP_ADD, result, value, part, 0);
 	}
 	if (operand->index >= 0) {
-		compiler_emit(compiler, OP_REGISTER, part.index, no_operand, no_operand,
-			      operand->index);
+		compiler_emit(compiler, OP_REGISTER, part.index, compiler_constant(operand->index),
+			      no_operand, 0);
 		compiler_emit(compiler, OP_MULTIPLY, part.index, part,
 			      compiler_constant(operand->scale), 0);
 		compiler_emit(compiler, OP_ADD, result, value, part, 0);
@@ -238,15 +242,69 @@ static void compile_operand(struct compiler *compiler, const Wire__Operand *oper
 		      result, value, unused_bits, 0);
 }
 
-struct error *programs_compile_marker(struct hooks *hooks, const struct hook *hook,
-				      const Wire__Site *site, uint32_t *ret)
+static struct error *compile_at_site(struct hooks *hooks, const struct hook *hook,
+				     const Wire__Site *site, bool is_return,
+				     struct compiler *compiler)
 {
-	cleanup_compiler struct compiler compiler = { 0 };
-	for (size_t i = 0; i < ARCH_ARGUMENTS; i++)
-		compile_operand(&compiler, i < site->n_operands ? site->operands[i] : NULL,
+	for (size_t i = 0; hook_is_on_markers(hook) && i < ARCH_ARGUMENTS; i++)
+		compile_operand(compiler, i < site->n_operands ? site->operands[i] : NULL,
 				VALUE_ARG0 + i);
-	TRY(steps_compile(&compiler, &hooks->user, hooks->variables, hook->wanted, false));
-	return compiler_finish(&compiler, hooks->user.shared, ret);
+	struct step_place place = { .is_return = is_return };
+	if (!hook->program.has_names)
+		return steps_compile(compiler, &hooks->user, hooks->variables, hook->wanted,
+				     &place);
+
+	struct process *process = hooks->source.process;
+	cleanup_inspector struct inspector inspector;
+	inspector_open(&inspector, &process->space);
+	frames_at_place(&inspector, site->address, is_return ? FRAME_AT_RETURN : FRAME_AT_HIT);
+	place.inspector = &inspector;
+	TRY(steps_compile(compiler, &hooks->user, hooks->variables, hook->wanted, &place));
+	array_each(warning, inspector.warnings.items, inspector.warnings.count)
+		strings_add_once(&process->warnings, *warning);
+	return NULL;
+}
+
+struct error *programs_for_site(struct hooks *hooks, const struct hook *hook,
+				const Wire__Site *site, uint32_t *at_entry, uint32_t *at_return)
+{
+	*at_entry = hook->program.at_entry;
+	*at_return = hook->program.at_return;
+	if (!hook_is_on_markers(hook) && !hook->program.has_names)
+		return NULL;
+	cleanup_compiler struct compiler entry = { 0 };
+	TRY(compile_at_site(hooks, hook, site, false, &entry));
+	TRY(compiler_finish(&entry, hooks->user.shared, at_entry));
+	if (!hook->wanted->returns)
+		return NULL;
+	cleanup_compiler struct compiler exit = { 0 };
+	TRY(compile_at_site(hooks, hook, site, true, &exit));
+	return compiler_finish(&exit, hooks->user.shared, at_return);
+}
+
+static struct error *check_site(struct hooks *hooks, const struct hook *hook,
+				const Wire__Site *site)
+{
+	cleanup_compiler struct compiler unused = { 0 };
+	TRY(compile_at_site(hooks, hook, site, false, &unused));
+	return compile_at_site(hooks, hook, site, true, &unused);
+}
+
+struct error *programs_check_names(struct hooks *hooks)
+{
+	array_each(hook, hooks->items, hooks->count) {
+		if (!hook->program.has_names)
+			continue;
+		array_each(site, hook->located->sites, hook->located->n_sites)
+			TRY(check_site(hooks, hook, *site));
+		// The other mechanisms tell of a hit when the thread has long gone on.
+		if (!hooks->uses_jumps)
+			return error_new(
+				"the program's names and fractions need jumps, and pid %d can "
+				"have none: %s\n  arg0 to arg5 work without.",
+				hooks->source.process->pid, hooks->fallback_reason);
+	}
+	return NULL;
 }
 
 void programs_choose_thread(struct hooks *hooks, const struct thread *thread, bool on)

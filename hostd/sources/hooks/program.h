@@ -11,9 +11,13 @@ struct error *programs_open(struct hooks *hooks, struct shared *shared);
 // The same for a segment of the agent's own. Does nothing if no hook has declared a program.
 struct error *programs_open_private(struct hooks *hooks);
 void programs_close(struct hooks *hooks);
-// Compiles the hook's program for one marker, whose arguments it reads first.
-struct error *programs_compile_marker(struct hooks *hooks, const struct hook *hook,
-				      const Wire__Site *site, uint32_t *ret);
+// Gives the programs for one of the hook's sites. They are compiled for it alone if it is a marker,
+// whose arguments they read first, or if they have the names of the program's variables.
+struct error *programs_for_site(struct hooks *hooks, const struct hook *hook,
+				const Wire__Site *site, uint32_t *at_entry, uint32_t *at_return);
+// Fails if a program has names that mean nothing at one of its sites, or that its mechanism cannot
+// read.
+struct error *programs_check_names(struct hooks *hooks);
 // Tells the programs which threads the rules cover. Call when the rules have changed.
 void programs_choose_threads(struct hooks *hooks);
 void programs_choose_thread(struct hooks *hooks, const struct thread *thread, bool on);

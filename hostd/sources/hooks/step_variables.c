@@ -103,6 +103,9 @@ struct error *step_variables_declare(const struct segment_user *user, const Wire
 				TRY(declare_own(ret, user, *key));
 		}
 	}
+	memcpy(ret->in_formulas, ret->names, ret->count * sizeof(*ret->names));
+	formula_declare(ret->in_formulas + ret->count);
+	compiler_bind_formula(ret->bindings + ret->count);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hostd/sources/jumps/compiler.h"
+#include "protocol/formula.h"
 
 enum {
 	MOST_STEP_VARIABLES = 100
@@ -16,7 +17,9 @@ struct called_function {
 // The variables of all of a collector's programs.
 struct step_variables {
 	struct expr_variable names[MOST_STEP_VARIABLES + 1];
-	struct binding bindings[MOST_STEP_VARIABLES];
+	// The same, followed by those of protocol/formula.h. The bindings are for both.
+	struct expr_variable in_formulas[MOST_STEP_VARIABLES + FORMULA_VARIABLES + 1];
+	struct binding bindings[MOST_STEP_VARIABLES + FORMULA_VARIABLES];
 	size_t count;
 	bool uses_thread; // a program needs its thread's number
 	struct called_function *functions;

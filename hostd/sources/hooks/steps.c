@@ -4,6 +4,7 @@
 #include <expsh/collector.h>
 
 #include "base/probe/buckets.h"
+#include "hostd/inspect/formula.h"
 
 // One clause of a program, while it is compiled.
 struct clause_compiler {
@@ -13,6 +14,7 @@ struct clause_compiler {
 	size_t *exits; // the jumps to its end
 	size_t exit_count;
 	const Wire__Hook *hook;
+	struct step_place *place;
 
 	// From its EXPSH_REPEAT on, `exits` end only a round.
 	struct repetition {
@@ -24,14 +26,46 @@ struct clause_compiler {
 	} repetition;
 };
 
-// An empty text stands for 0. With `is_kept`, the value is put in the temporary.
+// An empty text stands for 0.
+static struct error *parse_text(struct clause_compiler *clause, const char *text, bool is_condition,
+				struct expr **ret)
+{
+	struct step_variables *variables = clause->variables;
+	if (!*text)
+		text = "0";
+	cleanup_expr struct expr *typed = NULL;
+	TRY(error_wrap(
+		expr_parse_with_names(text, variables->names, EXPR_PERCENT_IS_MEMBER, &typed),
+		"'%s'", text));
+	variables->uses_thread |= expr_uses(typed, step_variables_find(variables, "thread"));
+	if (!expr_needs_program(typed))
+		return error_wrap(expr_parse(text, variables->names, ret), "'%s'", text);
+
+	clause->place->has_names = true;
+	if (!clause->place->inspector)
+		return expr_parse("0", variables->names, ret);
+	cleanup_free char *formula = NULL;
+	TRY(formula_translate(clause->place->inspector, text, variables->names, is_condition,
+			      &formula));
+	return error_wrap(expr_parse(formula, variables->in_formulas, ret), "'%s' is too involved",
+			  text);
+}
+
+static struct error *compile_condition(struct clause_compiler *clause, const char *text,
+				       struct place_of_value *ret)
+{
+	cleanup_expr struct expr *expr = NULL;
+	TRY(parse_text(clause, text, true, &expr));
+	*ret = compiler_expression(clause->compiler, expr, VALUE_FIRST_TEMPORARY);
+	return NULL;
+}
+
+// With `is_kept`, the value is put in the temporary.
 static struct error *compile_text(struct clause_compiler *clause, const char *text, unsigned free,
 				  bool is_kept, struct place_of_value *ret)
 {
-	struct step_variables *variables = clause->variables;
 	cleanup_expr struct expr *expr = NULL;
-	TRY(error_wrap(expr_parse(*text ? text : "0", variables->names, &expr), "'%s'", text));
-	variables->uses_thread |= expr_uses(expr, step_variables_find(variables, "thread"));
+	TRY(parse_text(clause, text, false, &expr));
 	if (is_kept)
 		compiler_expression_into(clause->compiler, expr, free);
 	*ret = is_kept ? compiler_value(free) : compiler_expression(clause->compiler, expr, free);
@@ -240,7 +274,7 @@ static struct error *compile_step(struct clause_compiler *clause, const Wire__St
 	case EXPSH_IF:
 		if (!*step->value && step->verb != EXPSH_IF)
 			return NULL;
-		TRY(compile_text(clause, step->value, VALUE_FIRST_TEMPORARY, false, &value));
+		TRY(compile_condition(clause, step->value, &value));
 		add_exit(clause, compiler_jump_unless(compiler, value));
 		return NULL;
 	case EXPSH_SET:
@@ -307,24 +341,29 @@ static void end_clause(struct clause_compiler *clause)
 
 struct error *steps_compile(struct compiler *compiler, struct segment_user *user,
 			    struct step_variables *variables, const Wire__Hook *hook,
-			    bool at_return)
+			    struct step_place *place)
 {
 	compiler->bindings = variables->bindings;
 	if (!hook->n_steps) {
 		compiler_emit(compiler, OP_REPORT, 0, no_operand, no_operand, 0);
 		return NULL;
 	}
-	struct clause_compiler clause = {
-		.compiler = compiler, .user = user, .variables = variables, .hook = hook
-	};
+	struct clause_compiler clause = { .compiler = compiler,
+					  .user = user,
+					  .variables = variables,
+					  .hook = hook,
+					  .place = place };
 	struct error *err = NULL;
 	for (size_t i = 0; i < hook->n_steps && !err; i++) {
-		if (steps_is_at_return(hook, i) != at_return)
+		if (steps_is_at_return(hook, i) != place->is_return)
 			continue;
 		const Wire__Step *step = hook->steps[i];
 		if (step->verb == EXPSH_AT_ENTRY || step->verb == EXPSH_AT_RETURN)
 			end_clause(&clause);
-		err = error_wrap(compile_step(&clause, step, i), "step %zu of its program", i);
+		err = compile_step(&clause, step, i);
+		// A fault in the program's names is the user's, who has never seen the steps.
+		if (!place->inspector)
+			err = error_wrap(err, "step %zu of its program", i);
 	}
 	end_clause(&clause);
 	return err;

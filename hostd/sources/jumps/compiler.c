@@ -2,6 +2,19 @@
 #include "hostd/sources/jumps/compiler.h"
 
 #include "base/expr_tree.h"
+#include "protocol/formula.h"
+
+void compiler_bind_formula(struct binding *ret)
+{
+	ret[FORMULA_REGISTER] = (struct binding){ .opcode = OP_REGISTER };
+	ret[FORMULA_VECTOR] = (struct binding){ .opcode = OP_VECTOR };
+	ret[FORMULA_THREAD_POINTER] = (struct binding){ .opcode = OP_THREAD_POINTER };
+	ret[FORMULA_DOUBLE] = (struct binding){ .opcode = OP_MOVE };
+	ret[FORMULA_FLOAT] = (struct binding){ .opcode = OP_REAL, .extra = REAL_FROM_FLOAT };
+	for (uint32_t size = 1; size <= sizeof(int64_t); size++)
+		ret[FORMULA_LOAD1 + size - 1] =
+			(struct binding){ .opcode = OP_READ, .extra = size };
+}
 
 size_t compiler_emit(struct compiler *compiler, enum opcode opcode, unsigned result,
 		     struct place_of_value left, struct place_of_value right, uint32_t extra)
@@ -38,9 +51,36 @@ static struct place_of_value compute(struct compiler *compiler, enum opcode opco
 		left = compiler_value(free);
 	}
 	size_t index = compiler_emit(compiler, opcode, free, left, right, 0);
-	if (opcode == OP_DIVIDE || opcode == OP_REMAINDER)
+	if (opcode == OP_DIVIDE || opcode == OP_REMAINDER || opcode == OP_READ)
 		array_push(compiler->faults, compiler->fault_count, index);
 	return compiler_value(free);
+}
+
+static struct place_of_value compute_real(struct compiler *compiler, enum real_operation operation,
+					  unsigned free, struct place_of_value left,
+					  struct place_of_value right)
+{
+	struct place_of_value result = compute(compiler, OP_REAL, free, left, right);
+	compiler->operations[compiler->count - 1].extra = operation;
+	return result;
+}
+
+// Compiles an operand, which is converted if it is an integer and `is_real` is set.
+static struct place_of_value compile_as(struct compiler *compiler, const struct expr *expr,
+					bool is_real, unsigned free)
+{
+	struct place_of_value value = compiler_expression(compiler, expr, free);
+	if (!is_real || expr->type == EXPR_REAL)
+		return value;
+	return compute_real(compiler, REAL_FROM_INTEGER, free, value, no_operand);
+}
+
+static void compile_into(struct compiler *compiler, const struct expr *expr, bool is_real,
+			 unsigned free)
+{
+	struct place_of_value value = compile_as(compiler, expr, is_real, free);
+	if (value.index != free)
+		compiler_emit(compiler, OP_MOVE, free, value, no_operand, 0);
 }
 
 static struct place_of_value compile_variable(struct compiler *compiler, const struct expr *expr,
@@ -52,6 +92,9 @@ static struct place_of_value compile_variable(struct compiler *compiler, const s
 	struct place_of_value argument = no_operand;
 	if (expr->operands[0])
 		argument = compiler_expression(compiler, expr->operands[0], free);
+	if (binding->opcode == OP_READ)
+		return compute(compiler, OP_READ, free, argument,
+			       compiler_constant(binding->extra));
 	compiler_emit(compiler, binding->opcode, free, argument, no_operand, binding->extra);
 	return compiler_value(free);
 }
@@ -61,6 +104,8 @@ static struct place_of_value compile_cast(struct compiler *compiler, const struc
 					  unsigned free)
 {
 	struct place_of_value value = compiler_expression(compiler, expr->operands[0], free);
+	if (expr->operands[0]->type == EXPR_REAL)
+		value = compute_real(compiler, REAL_TO_INTEGER, free, value, no_operand);
 	int64_t bits = expr->value.integer;
 	if (bits > 0)
 		return compute(compiler, OP_AND, free, value,
@@ -77,10 +122,10 @@ static struct place_of_value compile_choice(struct compiler *compiler, const str
 {
 	struct place_of_value condition = compiler_expression(compiler, expr->operands[0], free);
 	size_t to_second = compiler_emit(compiler, OP_JUMP_UNLESS, 0, condition, no_operand, 0);
-	compiler_expression_into(compiler, expr->operands[1], free);
+	compile_into(compiler, expr->operands[1], expr->type == EXPR_REAL, free);
 	size_t to_end = compiler_emit(compiler, OP_JUMP, 0, no_operand, no_operand, 0);
 	compiler_land(compiler, to_second);
-	compiler_expression_into(compiler, expr->operands[2], free);
+	compile_into(compiler, expr->operands[2], expr->type == EXPR_REAL, free);
 	compiler_land(compiler, to_end);
 	return compiler_value(free);
 }
@@ -117,11 +162,21 @@ static struct place_of_value compile_binary(struct compiler *compiler, const str
 		[BIT_XOR] = OP_XOR,	  [BIT_AND] = OP_AND,	      [LEFT] = OP_SHIFT_LEFT,
 		[RIGHT] = OP_SHIFT_RIGHT,
 	};
-	struct place_of_value left = compiler_expression(compiler, expr->operands[0], free);
-	struct place_of_value right =
-		compiler_expression(compiler, expr->operands[1], free + (left.index == free));
-	if (expr->operation == GREATER || expr->operation == AT_LEAST)
-		return compute(compiler, opcodes[expr->operation], free, right, left);
+	static const enum real_operation on_reals[LENGTH(opcodes)] = {
+		[EQUAL] = REAL_EQUAL,	  [UNEQUAL] = REAL_UNEQUAL,   [LESS] = REAL_LESS,
+		[AT_MOST] = REAL_AT_MOST, [GREATER] = REAL_LESS,      [AT_LEAST] = REAL_AT_MOST,
+		[ADD] = REAL_ADD,	  [SUBTRACT] = REAL_SUBTRACT, [MULTIPLY] = REAL_MULTIPLY,
+		[DIVIDE] = REAL_DIVIDE,
+	};
+	bool is_real = expr->operands[0]->type == EXPR_REAL || expr->operands[1]->type == EXPR_REAL;
+	struct place_of_value first = compile_as(compiler, expr->operands[0], is_real, free);
+	struct place_of_value second =
+		compile_as(compiler, expr->operands[1], is_real, free + (first.index == free));
+	bool is_mirrored = expr->operation == GREATER || expr->operation == AT_LEAST;
+	struct place_of_value left = is_mirrored ? second : first;
+	struct place_of_value right = is_mirrored ? first : second;
+	if (is_real)
+		return compute_real(compiler, on_reals[expr->operation], free, left, right);
 	return compute(compiler, opcodes[expr->operation], free, left, right);
 }
 
@@ -168,9 +223,7 @@ struct place_of_value compiler_expression(struct compiler *compiler, const struc
 
 void compiler_expression_into(struct compiler *compiler, const struct expr *expr, unsigned free)
 {
-	struct place_of_value value = compiler_expression(compiler, expr, free);
-	if (value.index != free)
-		compiler_emit(compiler, OP_MOVE, free, value, no_operand, 0);
+	compile_into(compiler, expr, false, free);
 }
 
 // Whether the last operation, and no other, has put the value in a temporary.

@@ -20,11 +20,14 @@ struct binding {
 	uint32_t extra;	    // of that operation, whose left operand is a function's argument
 };
 
+// Fills in the bindings of the FORMULA_VARIABLES in protocol/formula.h.
+void compiler_bind_formula(struct binding *ret);
+
 struct compiler {
 	struct bytecode *operations;
 	size_t count;
 	const struct binding *bindings; // by the variable's index
-	// The operations that jump if a division is by zero. Their target is set by
+	// The operations that jump if a division is by zero or a read fails. Their target is set by
 	// compiler_land_faults.
 	size_t *faults;
 	size_t fault_count;
@@ -48,8 +51,8 @@ size_t compiler_emit(struct compiler *compiler, enum opcode opcode, unsigned res
 // Makes the jump at that index lead to the next operation that is added.
 void compiler_land(struct compiler *compiler, size_t jump);
 void compiler_land_faults(struct compiler *compiler);
-// Compiles an expression of integers. It may use the temporary at `free` and those above, and its
-// value is either there or needs none.
+// Compiles an expression of integers, or a formula. It may use the temporary at `free` and those
+// above, and its value is either there or needs none.
 struct place_of_value compiler_expression(struct compiler *compiler, const struct expr *expr,
 					  unsigned free);
 // The same, but the value is always in that temporary.

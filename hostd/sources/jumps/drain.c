@@ -15,7 +15,8 @@ static const char *const loss_reasons[LOSSES] = {
 	[LOSS_NO_THREAD] = "hits were not counted, as hooks had no room for more threads",
 	[LOSS_NO_ROOM] = "hits were not counted, as the agent did not make room for them in time",
 	[LOSS_UNMATCHED] = UNMATCHED_REASON,
-	[LOSS_DIVISION] = "clauses were cut short by a division by zero",
+	[LOSS_DIVISION] =
+		"clauses were cut short by a division by zero, or by a bad pointer or subscript",
 	[LOSS_ADDRESSES_FULL] = "addresses were not remembered, as their table had no room",
 	[LOSS_ROUNDS] = "hits were cut short, as their programs repeated too often",
 	[LOSS_FOREIGN_CALL] = FOREIGN_CALL_REASON,

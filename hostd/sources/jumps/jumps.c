@@ -159,11 +159,20 @@ static void add_guards(struct process *process, struct source_plan *plan, struct
 		locate_loader(&process->space, loaders);
 }
 
+static bool has_breakpoints_in_code(const Wire__Plan *plan)
+{
+	array_each(breakpoint, plan->breakpoints, plan->n_breakpoints)
+		if ((*breakpoint)->hook || *(*breakpoint)->location)
+			return true;
+	return false;
+}
+
 void jumps_finish_plan(struct process *process, struct source_plan *plan, struct sites *loaders)
 {
 	struct shared *shared = NULL;
 	cleanup_error struct error *err = NULL;
-	if (plan->has_jumps || plan->plan->n_breakpoints || loaders->count || plan->waits.count)
+	if (plan->has_jumps || has_breakpoints_in_code(plan->plan) || loaders->count ||
+	    plan->waits.count)
 		err = jumps_open(process, &shared);
 	struct process_jumps *jumps = state_of(process);
 	jumps->is_in_use = shared && plan->has_jumps;

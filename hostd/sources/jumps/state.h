@@ -13,7 +13,14 @@ struct point_failure {
 struct compiled_condition {
 	uint32_t breakpoint;
 	struct segment_user user;
-	uint32_t action, counter;
+	bool has_user; // the segment has had room for it
+	uint32_t counter;
+	// One for each formula that the condition has at some site.
+	struct formula_action {
+		char *formula;
+		uint32_t action; // 0 if the formula is left to the tracer
+	} * actions;
+	size_t action_count;
 	bool is_planned;
 	struct compiled_condition *next;
 };

@@ -108,20 +108,17 @@ static bool can_be_tested_inside(const Wire__Breakpoint *breakpoint, const struc
 	       !(has_names && expr_uses(condition, CONDITION_HITS));
 }
 
-static struct error *compile_condition(const struct process *process,
-				       const Wire__Breakpoint *breakpoint,
-				       struct compiled_condition *ret)
+static struct error *compile_formula(const struct process *process,
+				     const Wire__Breakpoint *breakpoint, const char *formula,
+				     struct compiled_condition *compiled, uint32_t *ret)
 {
 	cleanup_expr struct expr *condition = NULL;
-	if (*breakpoint->condition)
-		TRY(condition_parse(breakpoint->condition, &condition));
+	if (*formula)
+		TRY(condition_parse(formula, &condition));
 	if (condition && !can_be_tested_inside(breakpoint, condition))
 		expr_free(take_ptr(condition));
-	struct shared *shared = process->jumps->shared;
-	TRY(shared_add_user(shared, &ret->user));
-	shared_choose_most(&ret->user, true);
 
-	struct binding bindings[CONDITION_VARIABLES] = {
+	struct binding bindings[CONDITION_VARIABLES + FORMULA_VARIABLES] = {
 		[CONDITION_HITS].place = compiler_value(VALUE_FIRST_TEMPORARY),
 		[CONDITION_THREAD].opcode = OP_THREAD_NUMBER,
 		[CONDITION_TID].place = compiler_value(VALUE_TID),
@@ -129,16 +126,36 @@ static struct error *compile_condition(const struct process *process,
 		[CONDITION_RANK].place = compiler_constant(ranks_look_up(process->pid).rank),
 	};
 	bind_arguments(bindings);
+	compiler_bind_formula(bindings + CONDITION_VARIABLES);
 	cleanup_compiler struct compiler compiler = { .bindings = bindings };
 	if (condition && expr_uses(condition, CONDITION_HITS)) {
-		TRY(shared_store(shared, &(int64_t){ 0 }, sizeof(int64_t), &ret->counter));
+		if (!compiled->counter)
+			TRY(shared_store(process->jumps->shared, &(int64_t){ 0 }, sizeof(int64_t),
+					 &compiled->counter));
 		compiler_emit(&compiler, OP_COUNT_ARRIVAL, VALUE_FIRST_TEMPORARY, no_operand,
-			      no_operand, ret->counter);
+			      no_operand, compiled->counter);
 	}
-	return compile_stop(&ret->user, &compiler, condition, WAIT_AT_BREAKPOINT, &ret->action);
+	return compile_stop(&compiled->user, &compiler, condition, WAIT_AT_BREAKPOINT, ret);
 }
 
-// A condition that cannot be compiled has no action, and is left to the tracer.
+// A formula that cannot be compiled has no action, and is left to the tracer, which then also
+// counts the arrivals.
+static uint32_t get_action(const struct process *process, const Wire__Breakpoint *breakpoint,
+			   const char *formula, struct compiled_condition *compiled)
+{
+	array_each(known, compiled->actions, compiled->action_count)
+		if (!strcmp(known->formula, formula))
+			return known->action;
+	uint32_t action = 0;
+	cleanup_error struct error *err =
+		compile_formula(process, breakpoint, formula, compiled, &action);
+	if (err)
+		compiled->counter = 0;
+	array_push(compiled->actions, compiled->action_count,
+		   { xstrdup(formula), err ? 0 : action });
+	return err ? 0 : action;
+}
+
 static struct compiled_condition *get_condition(const struct process *process,
 						const Wire__Breakpoint *breakpoint)
 {
@@ -148,11 +165,10 @@ static struct compiled_condition *get_condition(const struct process *process,
 		return compiled;
 	compiled = NEW(struct compiled_condition, .breakpoint = breakpoint->id);
 	LL_PREPEND(process->jumps->conditions, compiled);
-	cleanup_error struct error *err = compile_condition(process, breakpoint, compiled);
-	if (err) {
-		compiled->action = 0;
-		compiled->counter = 0;
-	}
+	cleanup_error struct error *err = shared_add_user(process->jumps->shared, &compiled->user);
+	compiled->has_user = !err;
+	if (compiled->has_user)
+		shared_choose_most(&compiled->user, true);
 	return compiled;
 }
 
@@ -166,6 +182,9 @@ static void drop_unplanned(struct process_jumps *jumps)
 		}
 		shared_remove_user(&compiled->user);
 		LL_DELETE(jumps->conditions, compiled);
+		array_each(action, compiled->actions, compiled->action_count)
+			free(action->formula);
+		free(compiled->actions);
 		free(compiled);
 	}
 }
@@ -176,11 +195,16 @@ void stops_plan_breakpoints(struct process *process, Wire__Plan *plan)
 		Wire__Breakpoint *breakpoint = *each;
 		array_each(site, breakpoint->sites, breakpoint->n_sites)
 			jumps_offer_detour(process, *site);
-		if (breakpoint->hook)
+		if (breakpoint->hook || !*breakpoint->location)
 			continue;
 		struct compiled_condition *compiled = get_condition(process, breakpoint);
 		compiled->is_planned = true;
-		breakpoint->action = compiled->action;
+		breakpoint->has_actions = compiled->has_user;
+		for (size_t i = 0; compiled->has_user && i < breakpoint->n_sites; i++) {
+			Wire__Site *site = breakpoint->sites[i];
+			site->action =
+				get_action(process, breakpoint, site->formula ?: "", compiled);
+		}
 		breakpoint->user = compiled->user.index;
 		breakpoint->counter = compiled->counter;
 		breakpoint->prefers_jump = *breakpoint->condition != '\0';

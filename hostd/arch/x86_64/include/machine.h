@@ -15,6 +15,19 @@ enum {
 	ARCH_DWARF_SP = 7,
 	ARCH_DWARF_PC = 16,
 	ARCH_DWARF_REGISTERS = 17,
+	ARCH_DWARF_FRAME_POINTER = 6,
+	ARCH_PRESERVED_REGISTERS = 0x1f0c8, // by a call: rbx, rbp, rsp, r12 to r15, and the pc
+	ARCH_DWARF_FIRST_VECTOR = 17,
+	ARCH_VECTORS = 16,
+	ARCH_VECTOR_BYTES = 16,
+	ARCH_VECTORS_AT = offsetof(struct user_fpregs_struct, xmm_space),
+};
+
+// For reading variables.
+enum {
+	ARCH_RED_ZONE = 128, // bytes below the stack pointer that a function may use
+	ARCH_LONG_DOUBLE_BITS = 80,
+	ARCH_DTV_AT = 8, // where the thread's control block points to its dynamic thread vector
 };
 
 // Values of perf's sample_regs_user, with the bits of asm/perf_regs.h.
@@ -27,6 +40,8 @@ enum {
 enum {
 	ARCH_HARDWARE_SLOTS = 4,	       // hardware breakpoints for each thread
 	ARCH_BREAKPOINT_LENGTH = sizeof(long), // perf's bp_len for one
+	ARCH_DEBUG_STATUS = 6,
+	ARCH_DEBUG_CONTROL = 7,
 	ARCH_TRAP_LENGTH = 1,
 	ARCH_TRAP_SIGNAL_CODE = SI_KERNEL,  // the si_code of a trap's SIGTRAP
 	ARCH_CALL_LENGTH = 2,		    // of the instruction that makes a system call

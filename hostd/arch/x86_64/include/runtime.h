@@ -159,3 +159,88 @@ static inline void runtime_frame_to(const struct runtime_frame *frame, struct re
 		*fields[i] = frame->registers[i];
 	raw->orig_rax = UINT64_MAX;
 }
+
+#define RUNTIME_VECTOR_CASE(number)                                                                \
+	case number:                                                                               \
+		__asm__ volatile("movups %%xmm" #number ", %0" : "=m"(halves));                    \
+		break
+
+static inline int64_t runtime_vector(size_t index)
+{
+	int64_t halves[2] = { 0 };
+	switch (index / 2) {
+		RUNTIME_VECTOR_CASE(0);
+		RUNTIME_VECTOR_CASE(1);
+		RUNTIME_VECTOR_CASE(2);
+		RUNTIME_VECTOR_CASE(3);
+		RUNTIME_VECTOR_CASE(4);
+		RUNTIME_VECTOR_CASE(5);
+		RUNTIME_VECTOR_CASE(6);
+		RUNTIME_VECTOR_CASE(7);
+		RUNTIME_VECTOR_CASE(8);
+		RUNTIME_VECTOR_CASE(9);
+		RUNTIME_VECTOR_CASE(10);
+		RUNTIME_VECTOR_CASE(11);
+		RUNTIME_VECTOR_CASE(12);
+		RUNTIME_VECTOR_CASE(13);
+		RUNTIME_VECTOR_CASE(14);
+		RUNTIME_VECTOR_CASE(15);
+	default:
+		break;
+	}
+	return halves[index % 2];
+}
+
+// Runs instructions with `left` in xmm0 and `right` in xmm1, and leaves xmm0 in `left`. Both
+// registers are put back. So is MXCSR, which meanwhile masks all exceptions and rounds to nearest.
+#define RUNTIME_WITH_VECTORS(instructions)                                                         \
+	__asm__ volatile("stmxcsr %[control]; ldmxcsr %[usual];"                                   \
+			 "movups %%xmm0, %[first]; movups %%xmm1, %[second];"                      \
+			 "movq %[left], %%xmm0; movq %[right], %%xmm1;" instructions ";"           \
+			 "movq %%xmm0, %[left];"                                                   \
+			 "movups %[first], %%xmm0; movups %[second], %%xmm1; ldmxcsr %[control]"   \
+			 : [left] "+r"(left), [control] "=m"(control), [first] "=m"(first),        \
+			   [second] "=m"(second)                                                   \
+			 : [right] "r"(right), [usual] "m"(usual))
+
+static inline int64_t runtime_real(enum real_operation operation, int64_t left, int64_t right)
+{
+	const uint32_t usual = 0x1f80;
+	uint32_t control;
+	int64_t first[2], second[2];
+	switch (operation) {
+	case REAL_ADD:
+		RUNTIME_WITH_VECTORS("addsd %%xmm1, %%xmm0");
+		return left;
+	case REAL_SUBTRACT:
+		RUNTIME_WITH_VECTORS("subsd %%xmm1, %%xmm0");
+		return left;
+	case REAL_MULTIPLY:
+		RUNTIME_WITH_VECTORS("mulsd %%xmm1, %%xmm0");
+		return left;
+	case REAL_DIVIDE:
+		RUNTIME_WITH_VECTORS("divsd %%xmm1, %%xmm0");
+		return left;
+	case REAL_EQUAL:
+		RUNTIME_WITH_VECTORS("cmpeqsd %%xmm1, %%xmm0");
+		return left & 1;
+	case REAL_UNEQUAL:
+		RUNTIME_WITH_VECTORS("cmpneqsd %%xmm1, %%xmm0");
+		return left & 1;
+	case REAL_LESS:
+		RUNTIME_WITH_VECTORS("cmpltsd %%xmm1, %%xmm0");
+		return left & 1;
+	case REAL_AT_MOST:
+		RUNTIME_WITH_VECTORS("cmplesd %%xmm1, %%xmm0");
+		return left & 1;
+	case REAL_FROM_INTEGER:
+		RUNTIME_WITH_VECTORS("cvtsi2sdq %[left], %%xmm0");
+		return left;
+	case REAL_FROM_FLOAT:
+		RUNTIME_WITH_VECTORS("cvtss2sd %%xmm0, %%xmm0");
+		return left;
+	default:
+		RUNTIME_WITH_VECTORS("cvttsd2si %%xmm0, %[left]; movq %[left], %%xmm0");
+		return left;
+	}
+}

@@ -1,0 +1,12 @@
+// Keeps expStack's snapshots in the experiment, and shows them again.
+#pragma once
+
+#include "cli/shell/command.h"
+#include "cli/views/snapshot.h"
+
+// The warnings say what the snapshot lacks, and are shown again with it.
+void snapshots_keep(struct experiment *experiment, int64_t time, const struct snapshot *snapshot,
+		    const struct strings *warnings);
+// Whether expView's arguments name the snapshots, and no collector of that name.
+bool snapshots_are_meant(const struct invocation *call);
+struct error *snapshots_view(struct invocation *call);
