@@ -62,7 +62,7 @@ AC_SUBST([MULTIARCH], [$($CC -print-multiarch)])
 
 # These are linked statically even where glibc is not: in the worker, and with sanitizers.
 AGENT_LIBS="$PROTOBUF_LIBS $JANSSON_LIBS $PCRE_LIBS $BPF_LIBS -lunwind-$host_cpu -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
-	sed 's/-l\?pthread//g; s/-ldl//g') -lz -llzma"
+	sed 's/-l\?pthread//g; s/-ldl//g') -lz -llzma -lzstd"
 AC_SUBST([AGENT_LIBS], ["-Wl,--push-state,-Bstatic $AGENT_LIBS -Wl,--pop-state"])
 AC_SUBST([WORKER_LIBS], ["-Wl,--push-state,-Bstatic $PROTOBUF_LIBS -Wl,--pop-state"])
 AC_MSG_CHECKING([for static libraries for the agent])

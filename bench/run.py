@@ -13,6 +13,7 @@ import calls
 import control
 import growth
 import hosts
+import interpreters
 import libraries
 import page
 import probes
@@ -23,7 +24,20 @@ import stacks
 from harness import ROOT, build_programs
 
 PAGE = ROOT / "docs/performance.md"
-MODULES = [sampling, control, calls, probes, libraries, stacks, queries, page, hosts, scale, growth]
+MODULES = [
+    sampling,
+    control,
+    calls,
+    probes,
+    libraries,
+    stacks,
+    interpreters,
+    queries,
+    page,
+    hosts,
+    scale,
+    growth,
+]
 BENCHMARKS = {each.__name__: each for module in MODULES for each in module.BENCHMARKS}
 
 

@@ -3,6 +3,8 @@
 
 static const struct expsh_param params[] = {
 	{ "sampling_rate", "100", "samples for each second of a thread's CPU time", 0.1, 10000 },
+	{ "python", "0", "1 records call stacks, so that views can group by Python function", 0,
+	  1 },
 	{ 0 },
 };
 
@@ -21,6 +23,13 @@ static const struct expsh_view views[] = {
 static int start(struct expsh_run *run)
 {
 	return run->agent->sample(run, run->agent->number(run, "sampling_rate"));
+}
+
+static int start_pcsamp(struct expsh_run *run)
+{
+	if (run->agent->number(run, "python") && run->agent->want_stacks(run) != 0)
+		return -1;
+	return start(run);
 }
 
 static int record(struct expsh_run *run, const struct expsh_event *event, int64_t samples)
@@ -42,7 +51,7 @@ static int on_unsampled(struct expsh_run *run, const struct expsh_event *event)
 #undef EXPSH_COLLECTOR_SYMBOL
 #define EXPSH_COLLECTOR_SYMBOL collector_pcsamp
 EXPSH_COLLECTOR(.name = "pcsamp", .summary = "where threads spend CPU time", .params = params,
-		.fields = fields, .views = views, .start = start, .on_sample = on_sample,
+		.fields = fields, .views = views, .start = start_pcsamp, .on_sample = on_sample,
 		.on_unsampled = on_unsampled);
 
 static const struct expsh_param stack_params[] = {

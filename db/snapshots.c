@@ -11,11 +11,3 @@ void snapshots_record(struct store *store, int64_t time, uint32_t process, const
 	store_queue_sql(store, "REPLACE INTO stack_snapshots VALUES(?, ?, ?)",
 			WITH(INT(time), INT(process), TEXT(content)));
 }
-
-bool snapshots_exist(struct sql *sql)
-{
-	return sql_run(sql,
-		       "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = "
-		       "'stack_snapshots'",
-		       ALONE);
-}

@@ -6,5 +6,3 @@
 
 // Queues one of the texts. A process of 0 stands for the snapshot itself.
 void snapshots_record(struct store *store, int64_t time, uint32_t process, const char *content);
-// Whether the file has the table of snapshots, which the first one makes.
-bool snapshots_exist(struct sql *sql);

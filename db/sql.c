@@ -210,3 +210,9 @@ int64_t sql_run(struct sql *sql, const char *text, const struct value *values, s
 {
 	return sql_rerun(sql, sql_query(sql, text, ALONE), values, count);
 }
+
+bool sql_has_table(struct sql *sql, const char *name)
+{
+	return sql_run(sql, "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = ?",
+		       WITH(TEXT(name)));
+}

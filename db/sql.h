@@ -92,3 +92,5 @@ static inline bool sql_is_null(sqlite3_stmt *row, int column)
 {
 	return sqlite3_column_type(row, column) == SQLITE_NULL;
 }
+// Some tables are made only when their first row comes.
+bool sql_has_table(struct sql *sql, const char *name);

@@ -48,12 +48,12 @@ const char sqlviews_common[] =
 static bool is_taken(const char *name)
 {
 	static const char *const globs[] = {
-		"all_*",      "sqlite_*",	"*_[0-9]*",  "*_trace",	     "experiment",
-		"hosts",      "clock_offsets",	"processes", "threads",	     "texts",
-		"frames",     "collectors",	"fields",    "views",	     "params",
-		"rules",      "coverage",	"losses",    "saved_views",  "lanes",
-		"styles",     "breakpoints",	"events",    "metric_names", "readings",
-		"log_lines*", "stack_snapshots"
+		"all_*",      "sqlite_*",	 "*_[0-9]*",	 "*_trace",	 "experiment",
+		"hosts",      "clock_offsets",	 "processes",	 "threads",	 "texts",
+		"frames",     "collectors",	 "fields",	 "views",	 "params",
+		"rules",      "coverage",	 "losses",	 "saved_views",	 "lanes",
+		"styles",     "breakpoints",	 "events",	 "metric_names", "readings",
+		"log_lines*", "stack_snapshots", "program_names"
 	};
 	array_each(glob, globs, LENGTH(globs))
 		if (!fnmatch(*glob, name, FNM_CASEFOLD))

@@ -6,7 +6,18 @@ import subprocess
 
 import pytest
 from browser import Browser
-from harness import EXPSH, KERNEL_VERSION, PATIENCE, ROOT, Cluster, Lines, Program, Shell, until
+from harness import (
+    EXPSH,
+    KERNEL_VERSION,
+    PATIENCE,
+    ROOT,
+    Cluster,
+    Lines,
+    Program,
+    Shell,
+    conda_folder,
+    until,
+)
 from mpi_job import Job
 from terminal import Terminal
 
@@ -243,19 +254,10 @@ def job(host, folder, started):
 
 @pytest.fixture(scope="session")
 def conda():
-    """Installs a package of conda-forge's under build/, once, and gives its folder."""
-
     def conda(package):
-        folder = ROOT / "build/conda" / package.replace("=", "-")
         if not shutil.which("micromamba"):
             pytest.skip(f"micromamba is needed to fetch {package}")
-        if not (folder / "conda-meta").exists():
-            subprocess.run(
-                ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", package],
-                check=True,
-                env={**os.environ, "HOME": os.path.expanduser("~root")},
-            )
-        return folder
+        return conda_folder(package)
 
     return conda
 

@@ -1,5 +1,6 @@
 """What the tests, the soak and the benchmarks share: test hosts, programs on them, and expsh."""
 
+import fcntl
 import json
 import os
 import re
@@ -36,6 +37,21 @@ def build_programs():
     out.mkdir(parents=True, exist_ok=True)
     subprocess.run(["make", "-s", "-j2", "-C", ROOT / "tests/programs", f"OUT={out}"], check=True)
     return out
+
+
+def conda_folder(package):
+    """Installs a package of conda-forge's under build/, once, and gives its folder."""
+    folder = ROOT / "build/conda" / package.replace("=", "-")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(folder.with_name("lock"), "w") as lock:  # two suites run side by side
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "conda-meta").exists():
+            subprocess.run(
+                ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", package],
+                check=True,
+                env={**os.environ, "HOME": os.path.expanduser("~root")},
+            )
+    return folder
 
 
 class Lines:
@@ -312,7 +328,7 @@ def by(rows, key, column="percent"):
 
 
 def statement(file, mark):
-    """Gives FILE:LINE of the line of a test program that ends in "// LINE: mark"."""
+    """Gives FILE:LINE of the line of a test program whose comment ends in "LINE: mark"."""
     lines = (ROOT / "tests/programs" / file).read_text().splitlines()
-    [number] = [i + 1 for i, line in enumerate(lines) if line.endswith(f"// LINE: {mark}")]
-    return f"{file}:{number}"
+    [number] = [i + 1 for i, line in enumerate(lines) if line.endswith(f" LINE: {mark}")]
+    return f"{Path(file).name}:{number}"

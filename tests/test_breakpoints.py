@@ -149,6 +149,7 @@ def test_conditions(sh, start, host, hooks, monkeypatch):
     monkeypatch.setenv("OMPI_COMM_WORLD_RANK", "7")
     program = start(host, "counted", 2, 50)
     sh(f"expCreate -v running {program.target}")
+    assert "did you mean 'arg0'" in sh.fails("setBreak target if ar0 == 1")
     sh(
         f"setBreak -r 7 target if arg0 > 48 && thread == 2 && pid == {program.pid} && tid > pid && rank == 7 && pcpu >= 0"
     )
@@ -159,7 +160,6 @@ def test_conditions(sh, start, host, hooks, monkeypatch):
         len(sh.seen("breakpoint")) == 2 and hits[1]["thread"] == 2 and "zero" in hits[2]["remark"]
     )
     assert sh("list -v ranks")[0]["rank"] == 7
-    assert "did you mean 'arg0'" in sh.fails("setBreak target if ar0 == 1")
     assert "did you mean '=='" in sh.fails("setBreak target if arg0 = 1")
 
 

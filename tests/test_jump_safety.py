@@ -51,6 +51,17 @@ def test_registers_flags_red_zone_and_displaced_instructions(sh, start, user_hos
     program.finish()
 
 
+def test_a_hook_that_computes_with_fractions_keeps_the_vector_registers(sh, start, host):
+    program = start(host, "tricky")
+    sh(f"expCreate -v running {program.target}")
+    sh(
+        "setProbe max_cost=100 'tricky_plain:entry /timestamp * 0.5 > 1.5/ { @[probefunc] = count() }'"
+    )
+    program.order("300")
+    assert counts(sh, "probe@1") == {"tricky_plain": 300}
+    program.finish()
+
+
 @pytest.mark.parametrize("rounds", [40, pytest.param(1000, marks=pytest.mark.release)])
 def test_attaches_do_not_grow_the_process(open_shell, start, host, rounds):
     program = start(host, "tricky")
@@ -327,10 +338,13 @@ def test_every_function_of_cpp(sh, start, host):
 
 
 def test_the_runtime_uses_no_vector_register_or_string_instruction():
-    """The entry code saves neither those registers nor the direction flag."""
+    """The entry code saves neither those registers nor the direction flag. Two functions in
+    assembly read them, or put back what they use."""
     image = Path(EXPSH).parent / "hostd/runtime/unit.o"
     listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", image], text=True)
     assert "<runtime_enter>" in listing
+    listing, exempt = re.subn(r"<runtime_(vector|real)[.\w]*>:\n(.+\n)+", "", listing)
+    assert exempt == 2
     assert not re.findall(r"%[xyz]?mm\d|%st|\b(?:rep|movs|stos|lods|scas|cmps)[bwlq]?\s", listing)
 
 

@@ -139,11 +139,14 @@ static void describe(const struct stored_snapshot *stored, struct table *table)
 	json_object_set_new(table->about, "times", all);
 }
 
-// Only the lines can be asked for afterwards. The rest is there if expStack has read it.
+// Only the lines and the interpreter's frames can be asked for afterwards. The rest is there if
+// expStack has read it.
 static struct error *apply_modifier(const char *typed, struct snapshot *snapshot)
 {
 	if (!strcasecmp(typed, "statements"))
 		strings_add_once(&snapshot->modifiers, "statements");
+	if (!strcasecmp(typed, "native"))
+		strings_add_once(&snapshot->modifiers, "native");
 	array_each(taken, snapshot->modifiers.items, snapshot->modifiers.count)
 		if (!strcasecmp(*taken, typed))
 			return NULL;

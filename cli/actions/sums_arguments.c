@@ -107,6 +107,8 @@ static struct error *apply_modifier(const struct command *command, const char *w
 		profile->display.limit = 0;
 		return NULL;
 	}
+	if (!strcasecmp(word, "python"))
+		profile->query.frames = FRAMES_OF_PYTHON;
 	array_each(level, levels, LENGTH(levels))
 		if (!strcasecmp(word, level->modifier))
 			return apply_level(level, grouping);
@@ -177,6 +179,17 @@ static struct error *choose_shape(const struct invocation *call, struct shape_ar
 	return NULL;
 }
 
+// Programs get every frame in flat rows, and a condition on such rows may name any.
+static void hide_interpreter(const struct invocation *call, struct profile *profile)
+{
+	const struct view_display *display = &profile->display;
+	bool is_read_by_people =
+		display->is_for_page || (display->is_for_people && !profile->subject.condition);
+	bool suits = profile->shape->hides_interpreter || is_read_by_people;
+	if (suits && profile->query.frames == FRAMES_ALL && !call_has(call, "native"))
+		profile->query.frames = FRAMES_WITHOUT_INTERPRETER;
+}
+
 // Fails if the experiment has another probe of the same type, so that the view's name is ambiguous.
 static struct error *check_one_probe(const struct profile *profile)
 {
@@ -227,5 +240,6 @@ struct error *sums_arguments_parse(const struct invocation *call, struct shape_a
 	TRY(listed_figures_choose(profile));
 	TRY(parse_condition(call, profile));
 	choose_quantity(profile);
+	hide_interpreter(call, profile);
 	return NULL;
 }

@@ -73,12 +73,13 @@ static struct error *run(struct invocation *call)
 const struct command cmd_exp_stack = {
 	.name = "expStack",
 	.position = 150,
-	.usage = "[-x ID] [TARGETS] [-v statements|kernel|arguments|locals|waits]",
+	.usage = "[-x ID] [TARGETS] [-v statements|kernel|native|arguments|locals|waits]",
 	.summary = "show every thread's stack now, merged into one tree",
 	.details =
 		"It works running or paused, and a running application runs on. Threads that wait "
 		"are read as they are; others are stopped for some microseconds, one at a time. -v "
 		"statements tells lines apart, and -v kernel adds the kernel's frames, for root. "
+		"-v native shows the Python interpreter's own frames. "
 		"-v "
 		"arguments adds the frames' arguments, and -v locals their other variables too. -v "
 		"waits shows who holds the lock that a thread waits for, or the rank and tag of "
@@ -87,7 +88,7 @@ const struct command cmd_exp_stack = {
 		"snapshot.",
 	.example = "expStack -h host2",
 	.takes = TAKES_EXPERIMENT | TAKES_TARGETS,
-	.modifiers = (const char *const[]){ "statements", "kernel", "arguments", "locals", "waits",
-					    NULL },
+	.modifiers = (const char *const[]){ "statements", "kernel", "native", "arguments", "locals",
+					    "waits", NULL },
 	.run = run,
 };

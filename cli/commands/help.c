@@ -45,6 +45,7 @@ static const struct topic {
 		  "  hosts, processes, ranks or threads; time; a collector's keys, as io's files.\n"
 		  "  trace shows single events. timeline adds a chart over time to each row.\n"
 		  "  summary adds a total, and live refreshes the view until you press a key.\n"
+		  "  native shows the Python interpreter's own frames, and python only Python's.\n"
 		  "-m METRICS  the figures, of which the first sorts: a collector's own, time, "
 		  "count,\n"
 		  "            percent, inclusive_time, loadbalance, ThreadMin, ThreadMax, "

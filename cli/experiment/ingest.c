@@ -2,6 +2,7 @@
 #include "cli/experiment/ingest.h"
 
 #include "db/feed.h"
+#include "db/programs.h"
 
 // A batch on its way to the writer's thread, with the numbers that its first items get.
 struct delivery {
@@ -109,6 +110,8 @@ static void write_names(struct sql *sql, const struct delivery *delivery)
 	const Wire__Batch *batch = delivery->batch;
 	for (size_t i = 0; i < batch->n_texts; i++)
 		feed_text(sql, delivery->feed, delivery->first_text + i, batch->texts[i]);
+	array_each(link, batch->links, batch->n_links)
+		programs_record(sql, (*link)->object, (*link)->name);
 	for (size_t i = 0; i < batch->n_labels; i++)
 		feed_label(sql, delivery->feed, delivery->first_label + i, batch->labels[i]);
 	for (size_t i = 0; i < batch->n_frames; i++) {

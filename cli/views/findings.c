@@ -158,10 +158,8 @@ static void report_failures(struct results *results, struct table *table, struct
 		if (results->lacks_a_process || *fold->finding->mistake)
 			strings_addf(warnings, "%s is not shown for %s: %.*s", results->expression,
 				     who, length, fold->key);
-		cleanup_free char *before = table->footer;
-		table->footer =
-			xasprintf("%s%s%zu other thread%s: %.*s.", before ?: "", before ? "\n" : "",
-				  count, plural(count), length, fold->key);
+		table_add_to_footer(table, "%zu other thread%s: %.*s.", count, plural(count),
+				    length, fold->key);
 		json_array_append_new(json_object_get(table->about, "without_value"),
 				      json_pack("{so sI so so}", "expression",
 						text_to_json(results->expression), "count",

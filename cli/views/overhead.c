@@ -39,8 +39,7 @@ struct error *overhead_describe(const struct profile *profile, struct table *tab
 		    strcmp(mechanism->text[0], MECHANISM_CALL_STOPS) != 0 ||
 		    !is_chosen(query, host))
 			continue;
-		cleanup_free char *before = table->footer;
-		table->footer = before ? xasprintf("%s\n" NOTE, before) : xstrdup(NOTE);
+		table_add_to_footer(table, NOTE);
 		break;
 	}
 	return NULL;

@@ -257,9 +257,7 @@ struct error *profile_describe_clocks(const struct profile *profile, struct tabl
 	if (!(second > 0))
 		return NULL;
 	cleanup_free char *error = units_format(COLUMN_SECONDS, worst + second);
-	cleanup_free char *before = table->footer;
 	json_object_set_new(table->about, "clock_error", json_real(worst + second));
-	table->footer = xasprintf("%s%sTimes on two hosts agree within %s.", before ?: "",
-				  before ? "\n" : "", error);
+	table_add_to_footer(table, "Times on two hosts agree within %s.", error);
 	return NULL;
 }

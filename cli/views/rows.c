@@ -53,6 +53,8 @@ void rows_name_code(json_t *row, const struct code *code, enum code_level level)
 {
 	// A frame without an object is a placeholder, such as the one for unsampled time.
 	bool is_code = *code->object;
+	if (code->program)
+		row_set_text(row, "program", code->program);
 	if (level == CODE_OBJECT) {
 		row_set_text(row, "object", is_code ? code->object : code->function);
 		row_set_text(row, "path", is_code ? code->path : NULL);
@@ -178,6 +180,16 @@ char *rows_label(const struct query *query, const struct group *group)
 			buffer_join(&text, " ", key);
 	}
 	return buffer_take(&text);
+}
+
+void rows_add_program_column(const struct result *result, struct table *table)
+{
+	array_each(group, result->groups, result->count) {
+		if ((*group)->key.code && (*group)->key.code->program) {
+			table_add_columns(table, "program");
+			return;
+		}
+	}
 }
 
 void rows_add_name_columns(const struct query *query, struct table *table)

@@ -11,6 +11,10 @@ json_t *rows_percent(double percent);
 
 // Adds the columns that tell groups apart. rows_name returns a row with a group's values for them.
 void rows_add_name_columns(const struct query *query, struct table *table);
+// Adds the column for the link by which a program was started, if any row has one.
+void rows_add_program_column(const struct result *result, struct table *table);
+
+#define HIDDEN_INTERPRETER_NOTE "-v native shows the Python interpreter's own frames too."
 json_t *rows_name(const struct query *query, const struct group *group);
 // Returns a group's function and keys as one short text.
 char *rows_label(const struct query *query, const struct group *group);

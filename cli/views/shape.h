@@ -46,6 +46,7 @@ struct shape {
 	struct error *(*prepare)(struct profile *profile, const struct shape_arguments *arguments);
 
 	bool has_plain_rows;	// as -v trace, -m loadbalance and cViewCluster need
+	bool hides_interpreter; // Python's, whoever reads the view
 	bool is_comparable;	// expCompare can set its groups side by side
 	bool takes_every_probe; // it can show several probes at once
 	bool needs_source_text; // its rows are lines of source, to be completed by source_text.h

@@ -157,6 +157,7 @@ struct error *snapshot_show(const struct snapshot *snapshot, struct table *table
 	}
 	cleanup_stacks struct stacks stacks;
 	stacks_begin(&stacks, strings_contain(&snapshot->modifiers, "statements"));
+	stacks.shows_interpreter = strings_contain(&snapshot->modifiers, "native");
 	array_each(part, snapshot->parts, snapshot->count)
 		TRY(add_to_stacks(part, &stacks));
 	stacks_fill(&stacks, table);

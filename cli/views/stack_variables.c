@@ -102,12 +102,14 @@ void frame_values_show(struct frame_values *values, const char *indent, struct t
 json_t *stack_variables_list(const struct code *code, const json_t *variables)
 {
 	json_t *frames = json_array();
-	for (size_t depth = 0; code; code = code->caller, depth++) {
+	for (size_t depth = 0; code; code = code->caller) {
+		// Python's frames have no entries among a thread's variables.
+		json_t *own = code_is_python(code) ? NULL : json_array_get(variables, depth++);
 		json_t *arguments = json_object();
 		json_t *locals = json_object();
 		const char *name;
 		json_t *variable;
-		json_object_foreach(json_array_get(variables, depth), name, variable)
+		json_object_foreach(own, name, variable)
 			json_object_set(json_is_true(json_object_get(variable, "argument"))
 						? arguments
 						: locals,

@@ -76,8 +76,9 @@ static void gather_values(const struct stacks *stacks, const struct node *node, 
 	{
 		frame_values_add(values, thread, depth);
 	}
+	// Python's frames have no entries among a thread's variables.
 	array_each(child, node->children, node->child_count)
-		gather_values(stacks, *child, depth + 1, values);
+		gather_values(stacks, *child, depth + !code_is_python((*child)->key.code), values);
 }
 
 struct drawing {
@@ -111,7 +112,7 @@ static void add_line(void *context, const struct outline_line *line)
 		row_show(row, "who", "%s", "");
 	}
 	table_add_shown(drawing->table, row);
-	if (!drawing->has_variables)
+	if (!drawing->has_variables || code_is_python(node->key.code))
 		return;
 	struct frame_values values = { 0 };
 	gather_values(drawing->stacks, node, 0, &values);
@@ -162,18 +163,49 @@ static int compare_ends(const void *first, const void *second)
 	return COMPARE(b->own[0], a->own[0]) ?: COMPARE(a->data, b->data);
 }
 
+static void draw(const struct stacks *stacks, bool has_variables, struct table *table)
+{
+	struct drawing drawing = { .stacks = stacks,
+				   .has_variables = has_variables,
+				   .table = table };
+	struct outline outline = { .is_shown = is_shown, .add = add_line, .context = &drawing };
+	outline_walk(&outline, stacks->tree.roots[0]);
+}
+
+static void draw_without_interpreter(struct stacks *stacks, struct table *table)
+{
+	cleanup_stacks struct stacks shown;
+	stacks_begin(&shown, stacks->tree.level == CODE_STATEMENT);
+	shown.tree.book = &stacks->book;
+	bool hides_any = false;
+	array_each(thread, stacks->threads, stacks->count) {
+		struct thread_stack shorter = *thread;
+		shorter.code =
+			python_select_frames(&stacks->book, thread->code,
+					     FRAMES_WITHOUT_INTERPRETER, &(struct strings){ 0 });
+		hides_any |= shorter.code != thread->code;
+		stacks_add(&shown, &shorter);
+	}
+	tree_sort(&shown.tree);
+	draw(&shown, false, table);
+	if (hides_any)
+		table_add_to_footer(table, HIDDEN_INTERPRETER_NOTE);
+}
+
 void stacks_fill(struct stacks *stacks, struct table *table)
 {
 	tree_sort(&stacks->tree);
 	table_add_column(table, "count", COLUMN_NUMBER)->label = xstrdup("threads");
 	table_add_columns(table, stacks->tree.level == CODE_STATEMENT ? "function statement who"
 								      : "function who");
-	struct drawing drawing = { .stacks = stacks, .table = table };
+	bool has_variables = false;
 	array_each(thread, stacks->threads, stacks->count)
-		drawing.has_variables |= thread->variables != NULL;
-	table->has_exact_numbers = drawing.has_variables;
-	struct outline outline = { .is_shown = is_shown, .add = add_line, .context = &drawing };
-	outline_walk(&outline, stacks->tree.roots[0]);
+		has_variables |= thread->variables != NULL;
+	table->has_exact_numbers = has_variables;
+	if (has_variables || stacks->shows_interpreter)
+		draw(stacks, has_variables, table);
+	else
+		draw_without_interpreter(stacks, table);
 
 	cleanup_free struct node **ends = NULL;
 	size_t count = 0;

@@ -16,6 +16,7 @@ struct thread_stack {
 };
 
 struct stacks {
+	bool shows_interpreter; // the tree has the frames of Python's interpreter too
 	struct codebook book;
 	struct tree tree;
 	struct thread_stack *threads;

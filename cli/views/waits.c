@@ -155,8 +155,9 @@ static void conclude(const struct snapshot *snapshot, const struct waits *waits,
 			"ruled out",
 			unknown, plural(unknown));
 	if (!waits_have_deadlock(waits) && !has_all_threads(snapshot))
-		strings_add(warnings, "only the chosen threads were read, so a deadlock through the "
-				      "others cannot be ruled out");
+		strings_add(warnings,
+			    "only the chosen threads were read, so a deadlock through the "
+			    "others cannot be ruled out");
 	if (has_cycle_in_mpi && snapshot->was_paused)
 		strings_add(warnings,
 			    "the job is paused, and messages that were under way at the pause "

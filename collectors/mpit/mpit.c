@@ -10,6 +10,11 @@
 #include "collectors/mpit/communicators.h"
 #include "collectors/mpit/programs.h"
 
+static const struct expsh_param params[] = {
+	{ "stacks", "0", "1 records the whole stack of each call", 0, 1 },
+	{ 0 },
+};
+
 static const struct expsh_field fields[] = {
 	{ "caller", "", EXPSH_TEXT, EXPSH_KEY, "the function that made the call" },
 	{ "partners", "", EXPSH_TEXT, EXPSH_KEY, "the other ranks, in MPI_COMM_WORLD" },
@@ -206,6 +211,18 @@ static int on_sums(struct expsh_run *run, const struct expsh_event *event)
 	return 0;
 }
 
+static int on_return(struct expsh_run *run, const struct expsh_event *event)
+{
+	int64_t bytes = event->keys[KEY_BYTES];
+	take_call(run, event,
+		  (struct traffic){ .calls = 1,
+				    .bytes = bytes,
+				    .time = event->sum,
+				    .messages = 1,
+				    .message_bytes = bytes });
+	return 0;
+}
+
 static int on_open_call(struct expsh_run *run, const struct expsh_event *event)
 {
 	if (!event->is_nested)
@@ -252,6 +269,6 @@ static int on_timer(struct expsh_run *run, const struct expsh_event *event)
 }
 
 EXPSH_COLLECTOR(.name = "mpit", .summary = "every MPI call, with its bytes, time and partners",
-		.fields = fields, .roles = roles, .views = views, .start = start, .stop = stop,
-		.on_sums = on_sums, .on_open_call = on_open_call, .on_entry = on_entry,
-		.on_timer = on_timer);
+		.params = params, .on_return = on_return, .fields = fields, .roles = roles,
+		.views = views, .start = start, .stop = stop, .on_sums = on_sums,
+		.on_open_call = on_open_call, .on_entry = on_entry, .on_timer = on_timer);

@@ -359,6 +359,25 @@ static void add_remembering_request(struct builder *builder)
 	set(builder, "self->route", "NONE");
 }
 
+// With stacks, each call is reported as it returns, and is not added up within the process.
+static int declare_hook(struct step_list *steps, struct expsh_run *run, struct expsh_calls calls)
+{
+	if (!run->agent->number(run, "stacks"))
+		return step_list_hook(steps, run, calls);
+	array_each(step, steps->items, steps->count) {
+		bool counts_call = step->verb == EXPSH_ADD_UP && step->value &&
+				   !strcmp(step->value, "duration");
+		if (!counts_call)
+			continue;
+		*step = (struct expsh_step){ EXPSH_REPORT, .value = step->value,
+					     .keys = { step->keys[KEY_COMMUNICATOR] ?: "0",
+						       step->keys[KEY_ROUTE] ?: "0",
+						       [KEY_BYTES] = step->variable ?: "0" } };
+		calls.flags |= EXPSH_WITH_STACK;
+	}
+	return step_list_hook(steps, run, calls);
+}
+
 static void add_counting(struct step_list *steps, const char *condition)
 {
 	STEP(steps, EXPSH_AT_RETURN, .value = condition);
@@ -383,7 +402,7 @@ static int hook_c_functions(struct builder *builder, const char *names, int leve
 				     .beside = builder->implementation->mark,
 				     .level = level,
 				     .flags = flags | EXPSH_TRUSTED };
-	return step_list_hook(&builder->steps, builder->run, calls);
+	return declare_hook(&builder->steps, builder->run, calls);
 }
 
 static int hook_signature(struct builder *builder, const struct mpi_signature *signature)
@@ -487,7 +506,7 @@ static int hook_unknown_senders(struct expsh_run *run)
 	struct expsh_calls calls = { .functions = buffer_text(&functions),
 				     .except = NO_CALLS,
 				     .level = LEVEL_C };
-	return step_list_hook(&steps, run, calls);
+	return declare_hook(&steps, run, calls);
 }
 
 static int hook_other_c_functions(struct expsh_run *run)
@@ -502,7 +521,7 @@ static int hook_other_c_functions(struct expsh_run *run)
 		.level = LEVEL_C,
 		.absence = "the process has loaded no MPI; it is hooked if a library brings it",
 	};
-	return step_list_hook(&steps, run, calls);
+	return declare_hook(&steps, run, calls);
 }
 
 static int hook_fortran(struct expsh_run *run)
@@ -516,7 +535,7 @@ static int hook_fortran(struct expsh_run *run)
 	struct expsh_calls calls = { .functions = FORTRAN_FUNCTIONS,
 				     .except = NO_CALLS,
 				     .level = LEVEL_FORTRAN };
-	return step_list_hook(&steps, run, calls);
+	return declare_hook(&steps, run, calls);
 }
 
 int mpit_hook(struct expsh_run *run)

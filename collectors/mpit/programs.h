@@ -10,6 +10,7 @@
 enum {
 	KEY_COMMUNICATOR,
 	KEY_ROUTE,
+	KEY_BYTES, // only in the report of a call's return
 };
 
 // A communicator's key has its size in the lowest bits. Then come the caller's rank in it, plus

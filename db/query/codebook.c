@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/hash.h"
+#include "db/programs.h"
 
 // No agent sends a stack this deep. The limit guards the recursion against a damaged file.
 enum {
@@ -80,6 +81,29 @@ const struct code *codebook_add(struct codebook *book, const struct code *code)
 	return intern_code(book, &interned);
 }
 
+const struct code *codebook_call(struct codebook *book, const struct code *caller,
+				 const struct code *code)
+{
+	struct code called = *code;
+	called.caller = caller;
+	return intern_code(book, &called);
+}
+
+// Takes the id of an object's path.
+static const char *find_program(struct codebook *book, struct sql *sql, int64_t id)
+{
+	struct known_text *known;
+	HASH_FIND(hh, book->programs, &id, sizeof(id), known);
+	if (known)
+		return known->name;
+	cleanup_free char *name = programs_find(sql, codebook_text(book, sql, id));
+	known = xcalloc(1, sizeof(*known));
+	known->id = id;
+	known->name = name ? intern_name(book, name) : NULL;
+	HASH_ADD(hh, book->programs, id, sizeof(id), known);
+	return known->name;
+}
+
 static const struct code *load_frame(struct codebook *book, struct sql *sql, int64_t id, int depth)
 {
 	struct known_frame *known;
@@ -112,6 +136,7 @@ static const struct code *load_frame(struct codebook *book, struct sql *sql, int
 		.line = columns[SOURCE] ? columns[LINE] : 0,
 		.inlined = columns[INLINED] != 0,
 		.path = path,
+		.program = find_program(book, sql, columns[OBJECT]),
 	};
 	if (id == 0)
 		code.function = intern_name(book, book->is_sampled ? UNSAMPLED : NOWHERE);
@@ -135,9 +160,11 @@ static const struct code *reduce(struct codebook *book, const struct code *code,
 	if (*reduced)
 		return *reduced;
 	const char *none = intern_name(book, "");
-	struct code kept = {
-		.function = none, .file = none, .object = code->object, .path = code->path
-	};
+	struct code kept = { .function = none,
+			     .file = none,
+			     .object = code->object,
+			     .path = code->path,
+			     .program = code->program };
 	if (level == CODE_FUNCTION || level == CODE_STACK || !*code->object)
 		kept.function = code->function;
 	if (level == CODE_STATEMENT || level == CODE_FILE)
@@ -169,6 +196,7 @@ void codebook_clear(struct codebook *book)
 {
 	hash_free(book->texts, free);
 	hash_free(book->names, free);
+	hash_free(book->programs, free);
 	hash_free(book->frames, free);
 	hash_free(book->codes, free);
 }

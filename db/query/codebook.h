@@ -1,12 +1,12 @@
 // The names and frames that a query has come across, each read from the file once.
 #pragma once
 
+#include "base/frames.h"
 #include "base/strings.h"
 #include "db/model.h"
 #include "db/sql.h"
 
 #define NOWHERE "[no code recorded]" // frame 0 of a collector that does not sample
-#define TRUNCATED "[truncated]"	     // stands for the callers that could not be found
 
 // How far places in the code are told apart.
 enum code_level {
@@ -26,12 +26,13 @@ struct code {
 	const char *function, *file;
 	const char *object; // its name alone, since hosts may keep one program in different folders
 	int64_t line;
-	int64_t inlined;  // into its caller
-	const char *path; // of the object, on one of the hosts
+	int64_t inlined;     // into its caller
+	const char *path;    // of the object, on one of the hosts
+	const char *program; // NULL, or the name of the link by which the object was started
 };
 
 struct codebook {
-	struct known_text *texts, *names;
+	struct known_text *texts, *names, *programs;
 	struct known_frame *frames;
 	struct known_code *codes;
 	bool is_sampled;
@@ -43,6 +44,9 @@ const struct code *codebook_frame(struct codebook *book, struct sql *sql, int64_
 // Adds a frame that is not from the file. Its caller must be in the book. Its object is taken from
 // its path.
 const struct code *codebook_add(struct codebook *book, const struct code *code);
+// Returns a frame of the book's under another caller, which may be NULL.
+const struct code *codebook_call(struct codebook *book, const struct code *caller,
+				 const struct code *code);
 // Returns the frame with only the detail that the level keeps.
 const struct code *codebook_reduce(struct codebook *book, const struct code *code,
 				   enum code_level level);

@@ -219,6 +219,15 @@ static int compare_groups(const void *first, const void *second, void *context)
 	return order;
 }
 
+static void select_frames(const struct query *query, struct result *result, struct group *sum)
+{
+	const struct code *whole = sum->key.code;
+	sum->key.code =
+		python_select_frames(&result->book, whole, query->frames, &query->functions);
+	result->has_hidden_frames |= sum->key.code != whole;
+	result->has_python |= sum->key.code && code_is_python(sum->key.code);
+}
+
 // Frees each sum once it has been counted, so that sums and groups are never all held at once.
 static struct group *make_groups(const struct query *query, struct result *result,
 				 struct group *sums)
@@ -237,6 +246,7 @@ static struct group *make_groups(const struct query *query, struct result *resul
 	hash_each(sum, first_sum) {
 		if (is_truncated(sum))
 			result->truncated += result_share(query, result, sum->values);
+		select_frames(query, result, sum);
 		bool is_empty = is_unsampled(sum) && !sum->values[share];
 		if (!*query->cancelled && !sum->key.is_hidden && !is_empty)
 			distribute(query, result, &groups, sum);

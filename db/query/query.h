@@ -8,7 +8,7 @@
 #include "base/selection.h"
 #include "db/model.h"
 #include "db/query/catalog.h"
-#include "db/query/codebook.h"
+#include "db/query/python.h"
 
 struct group;
 
@@ -75,6 +75,7 @@ struct query {
 	struct filter *filter;	// or NULL
 	bool for_tree;		// the filter's tests of sums are left to the tree's nodes
 	struct grouping grouping;
+	enum shown_frames frames; // the filter still sees them all
 	const struct choice *choices;
 	size_t choice_count;
 	struct span span;
@@ -128,6 +129,7 @@ struct result {
 	bool has_more;		   // single records are left out by most_singles
 	bool has_other_quantities; // records of those were left out
 	bool has_stacks;
+	bool has_python, has_hidden_frames;
 	double truncated;		  // the share whose stacks are cut short
 	int64_t totals[EXPSH_MAX_FIELDS]; // also of what the functions leave out
 	struct threads threads;

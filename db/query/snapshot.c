@@ -2,12 +2,11 @@
 #include "db/query/snapshot.h"
 
 #include "db/query/span.h"
-#include "db/snapshots.h"
 
 static struct error *read_locked(struct sql *sql, const struct query *query,
 				 struct stored_snapshot *ret)
 {
-	if (!snapshots_exist(sql))
+	if (!sql_has_table(sql, "stack_snapshots"))
 		return NULL;
 	struct query of_snapshots = *query;
 	of_snapshots.covers_snapshots = true;

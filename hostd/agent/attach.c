@@ -12,6 +12,7 @@
 #include "hostd/kernel/ranks.h"
 #include "hostd/kernel/task.h"
 #include "hostd/sources/jumps/jumps.h"
+#include "hostd/stacks/python/interpreter.h"
 #include "hostd/symbols/locate.h"
 
 static void plan_hooks_and_breakpoints(struct process *process, Wire__Plan *plan)
@@ -33,6 +34,10 @@ static void plan_hooks_and_breakpoints(struct process *process, Wire__Plan *plan
 	sites_clear(&asked.points);
 	plan->loaders = loaders.items;
 	plan->n_loaders = loaders.count;
+	ProtobufCBinaryData python = python_layout_bytes(&process->space);
+	if (python.len)
+		plan->python =
+			(ProtobufCBinaryData){ python.len, xmemdup(python.data, python.len) };
 }
 
 // Works out all that the experiment needs of the tracer for this process.

@@ -12,4 +12,4 @@ bool breakpoints_plan(struct process *process, Wire__Plan *plan);
 void breakpoints_keep_watchpoint(struct process *process, struct watchpoint *watchpoint);
 // Call when the process has a new image, or is about to be freed.
 void breakpoints_drop_watchpoints(struct process *process);
-void breakpoints_on_hit(struct agent *agent, const Wire__Message *report);
+void breakpoints_on_hit(struct agent *agent, const Wire__Message *message);

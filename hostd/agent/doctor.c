@@ -10,7 +10,7 @@
 #include "hostd/kernel/perf.h"
 #include "hostd/kernel/task.h"
 #include "hostd/sources/jumps/jumps.h"
-#include "hostd/symbols/listed.h"
+#include "hostd/symbols/kallsyms.h"
 #include "protocol/mechanisms.h"
 
 #define AS_ROOT "Connect as root: -h root@HOST, or sudo=1."
@@ -114,8 +114,7 @@ static struct obstacle to_uprobes(struct obstacle perf)
 static struct obstacle to_kernel_frames(struct obstacle perf)
 {
 	struct sampling how = { .period = SECOND, .stacks = true, .kernel = true };
-	if (*perf.cause ||
-	    (!outcome(perf_open_sampling(0, -1, &how)) && listed_kernel_is_readable()))
+	if (*perf.cause || (!outcome(perf_open_sampling(0, -1, &how)) && kallsyms_is_readable()))
 		return perf;
 	return obstacle("Connect as root, or have an administrator run: sysctl "
 			"kernel.perf_event_paranoid=1 kernel.kptr_restrict=0",

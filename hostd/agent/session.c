@@ -88,7 +88,7 @@ void session_send(struct agent *agent, struct session *session, bool everything)
 	for (struct process *process = session->processes; process; process = process->next) {
 		if (process->warnings.count && owes_reply(agent, process))
 			continue;
-		objects_take_warnings(&agent->facilities.objects, &process->warnings);
+		warnings_take(&agent->facilities.objects.warnings, &process->warnings);
 		array_each(text, process->warnings.items, process->warnings.count)
 			namer_send(agent->namer,
 				   MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = *text),

@@ -10,6 +10,8 @@
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/task.h"
 #include "hostd/stacks/proc_sample.h"
+#include "hostd/stacks/python/interpreter.h"
+#include "hostd/symbols/kallsyms.h"
 #include "protocol/rules.h"
 
 #define ANSWER_TIMEOUT (3 * SECOND)
@@ -47,7 +49,7 @@ static void add_kernel_frames(struct process *process, pid_t tid, Wire__Snapshot
 			return;
 		char *name = space + 1;
 		*strchrnul(name, '+') = '\0';
-		uint64_t start = object_find_listed(objects_kernel(process->space.objects), name);
+		uint64_t start = object_find_function(objects_kernel(process->space.objects), name);
 		// A frame is taken for a return address, which must lie after its function's start.
 		array_push(snapshot->kernel, snapshot->n_kernel, start + 1);
 	}
@@ -56,9 +58,13 @@ static void add_kernel_frames(struct process *process, pid_t tid, Wire__Snapshot
 static void take_snapshot(struct stack_dump *dump, struct process *process,
 			  struct surveyed_thread *thread, const Wire__Snapshot *snapshot)
 {
+	const char *gap = NULL;
 	if (!dump->survey->question)
 		thread->stack->frame =
-			frames_add_snapshot(&process->space, &dump->journal, snapshot, 0);
+			frames_add_snapshot(&process->space, &dump->journal, snapshot, 0, &gap);
+	if (gap && !dump->reply->n_warnings)
+		array_push(dump->reply->warnings, dump->reply->n_warnings,
+			   xasprintf("some %s", gap));
 	if (inspection_is_needed(dump->survey))
 		thread->snapshot = message_copy(snapshot);
 }
@@ -93,7 +99,7 @@ static struct error *dump_thread(struct stack_dump *dump, struct process *proces
 	bool needs_registers = inspection_is_needed(request);
 	if (!needs_registers)
 		stack->frame = frames_add_snapshot(&process->space, &dump->journal, snapshot,
-						   FRAMES_ONLY_WHOLE);
+						   FRAMES_ONLY_WHOLE, &(const char *){ NULL });
 	if (stack->frame)
 		return NULL;
 
@@ -104,6 +110,7 @@ static struct error *dump_thread(struct stack_dump *dump, struct process *proces
 	channel_send(process->facilities->tracer,
 		     MESSAGE(INTERRUPT, interrupt,
 			     BODY(Interrupt, interrupt, .pid = process->pid, .tid = thread->tid,
+				  .python = python_layout_bytes(&process->space),
 				  .with_stack = true, .with_variables = needs_registers)));
 	return NULL;
 }
@@ -130,7 +137,7 @@ static struct error *dump_threads(struct stack_dump *dump, struct process *proce
 	}
 	__attribute__((cleanup(ruleset_clear))) struct ruleset rules = { 0 };
 	TRY(ruleset_decode(request->rules, request->n_rules, &rules));
-	if (request->kernel && (geteuid() || !listed_kernel_is_readable()))
+	if (request->kernel && (geteuid() || !kallsyms_is_readable()))
 		array_push(dump->reply->warnings, dump->reply->n_warnings,
 			   xstrdup("only root may see the kernel's frames"));
 	process_update(process, false);

@@ -39,8 +39,20 @@ uint64_t arch_thread_pointer(const struct registers *registers);
 // Orders the registers by their DWARF numbers.
 void arch_dwarf_registers(const struct registers *registers, uint64_t ret[ARCH_DWARF_REGISTERS]);
 // Orders the registers that perf has sampled for ARCH_UNWIND_REGISTERS by their DWARF numbers.
-void arch_sampled_registers(const uint64_t sampled[ARCH_DWARF_REGISTERS],
+void arch_sampled_registers(const uint64_t sampled[ARCH_UNWIND_REGISTER_COUNT],
 			    uint64_t ret[ARCH_DWARF_REGISTERS]);
+// These two give the flags that a branch tests. `condition` is that of a struct instruction.
+uint64_t arch_sampled_flags(const uint64_t sampled[ARCH_UNWIND_REGISTER_COUNT]);
+uint64_t arch_flags(const struct registers *registers);
+bool arch_branch_is_taken(uint64_t flags, unsigned condition);
+
+// What a signal has interrupted, as the context on its handler's stack has it.
+struct arch_interruption {
+	uint64_t pc, sp;
+	uint64_t blocked; // signals
+};
+
+struct arch_interruption arch_read_interruption(const uint8_t context[ARCH_SIGNAL_CONTEXT_BYTES]);
 
 // Calls of functions
 
@@ -73,6 +85,9 @@ uint64_t arch_debug_control(unsigned slot, unsigned length, bool sees_reads);
 
 // The DWARF numbers of the registers that have the first integer arguments.
 extern const uint8_t arch_argument_registers[ARCH_ARGUMENTS];
+
+// The same for Go's own functions.
+extern const uint8_t arch_go_argument_registers[ARCH_ARGUMENTS];
 
 // What the convention needs to know of an argument's or a result's type.
 struct arch_passed_value {
@@ -130,6 +145,10 @@ uint64_t arch_trap_address(const struct registers *registers);
 bool arch_can_step(const uint8_t code[ARCH_CODE_BYTES]);
 // Whether the kernel emulates the instruction under a uprobe, which is far cheaper than a step.
 bool arch_kernel_emulates(const uint8_t code[ARCH_CODE_BYTES]);
+
+// For an instruction that opens a frame with a frame pointer, or that returns: gives how far the
+// stack pointer is below that at the function's entry. Returns -1 for any other.
+int arch_depth_outside_frame(const uint8_t code[ARCH_CODE_BYTES]);
 
 // The word, if any, that an emulated instruction writes to memory.
 struct emulation {

@@ -263,7 +263,9 @@ static void reach_cases(struct analysis *analysis, const struct point *jump)
 		analysis->has_failed = true;
 	for (bool begins_block = false; !analysis->has_failed && address < end;) {
 		analysis->has_failed = !decode(analysis, address, &instruction, &effect);
-		if (analysis->has_failed || instruction.kind == INSTRUCTION_PADDING) {
+		if (analysis->has_failed)
+			break;
+		if (instruction.kind == INSTRUCTION_PADDING) {
 			address += instruction.length;
 			continue;
 		}

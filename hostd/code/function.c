@@ -22,13 +22,6 @@ bool function_bounds(struct object *object, uint64_t address, uint64_t *start, u
 	return true;
 }
 
-bool function_decode_at(const struct object *object, uint64_t address, struct instruction *ret)
-{
-	uint8_t bytes[LONGEST_INSTRUCTION];
-	return ehframe_read(&object->frames, address, bytes, sizeof(bytes)) &&
-	       arch_decode(bytes, sizeof(bytes), address, ret);
-}
-
 static int compare_step(const void *key, const void *item)
 {
 	return COMPARE(*(const uint64_t *)key, ((const struct step *)item)->instruction.address);
@@ -45,7 +38,7 @@ static void decode_body(const struct object *object, struct function_code *code)
 {
 	uint64_t address = code->start;
 	struct instruction instruction;
-	while (address < code->end && function_decode_at(object, address, &instruction)) {
+	while (address < code->end && ehframe_decode(&object->frames, address, &instruction)) {
 		array_push(code->steps, code->count, { .instruction = instruction });
 		address = instruction_end(&instruction);
 		if (code->end - code->start > LARGEST_FUNCTION)
@@ -71,7 +64,7 @@ static void decode_trailing_padding(struct object *object, struct function_code 
 	uint64_t start, end;
 	struct instruction instruction;
 	while (address - code->end < MOST_PADDING &&
-	       function_decode_at(object, address, &instruction) && is_filler(&instruction) &&
+	       ehframe_decode(&object->frames, address, &instruction) && is_filler(&instruction) &&
 	       !function_bounds(object, address, &start, &end) &&
 	       !function_bounds(object, instruction_end(&instruction) - 1, &start, &end)) {
 		array_push(code->steps, code->count, { .instruction = instruction });

@@ -29,7 +29,6 @@ struct function_code {
 // Finds the function that holds an address, by its unwind entry or else its symbol.
 bool function_bounds(struct object *object, uint64_t address, uint64_t *start, uint64_t *end);
 void function_read(struct object *object, uint64_t start, uint64_t end, struct function_code *ret);
-bool function_decode_at(const struct object *object, uint64_t address, struct instruction *ret);
 
 // Returns NULL unless an instruction begins at the address.
 struct step *function_step_at(const struct function_code *code, uint64_t address);

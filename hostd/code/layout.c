@@ -77,7 +77,7 @@ static bool may_be_instruction(struct object *object, uint64_t from)
 		return true;
 	struct instruction instruction;
 	while (address < from) {
-		if (!function_decode_at(object, address, &instruction))
+		if (!ehframe_decode(&object->frames, address, &instruction))
 			return true;
 		address = instruction_end(&instruction);
 	}

@@ -139,10 +139,10 @@ static bool is_jump(const struct instruction *instruction)
 static uint64_t find_linkage_slot(const struct object *object, uint64_t address)
 {
 	struct instruction instruction;
-	if (!function_decode_at(object, address, &instruction))
+	if (!ehframe_decode(&object->frames, address, &instruction))
 		return 0;
 	if (instruction.kind == INSTRUCTION_LANDING &&
-	    !function_decode_at(object, instruction_end(&instruction), &instruction))
+	    !ehframe_decode(&object->frames, instruction_end(&instruction), &instruction))
 		return 0;
 	return instruction.kind == INSTRUCTION_INDIRECT_JUMP ? instruction.operand : 0;
 }

@@ -42,6 +42,8 @@ static struct saved_stack save_stack(struct subscription *subscription, struct u
 		return saved;
 	if (!run->wants->filter && run->wants->hooks_calls)
 		find_caller(run, stack, &saved);
+	if (stack_describe_gap(stack))
+		run_note_loss(run, stack_describe_gap(stack), 1);
 	saved.frame = frames_add_stack(&run->process->space, run->process->journal, stack);
 	return saved;
 }
@@ -75,7 +77,10 @@ static uint32_t find_frame(struct run *run, const Wire__Event *event)
 	}
 
 	unsigned flags = event->kind == WIRE__EVENT__KIND__SYSCALL ? FRAMES_SKIP_RUNTIME : 0;
-	uint32_t frame = frames_add_snapshot(space, journal, event->snapshot, flags);
+	const char *gap;
+	uint32_t frame = frames_add_snapshot(space, journal, event->snapshot, flags, &gap);
+	if (gap)
+		run_note_loss(run, gap, 1);
 	// At a return, the function itself has already left the stack.
 	if (event->kind == WIRE__EVENT__KIND__RETURN)
 		return frames_add_address(space, journal, frame, event->address, true);

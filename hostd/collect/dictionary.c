@@ -44,12 +44,14 @@ static Wire__Frame *name_frame(struct dictionary *dictionary, Wire__Batch *batch
 			       const struct new_frame *new)
 {
 	if (!new->object) {
-		char *text = new->offset == FRAME_TRUNCATED ? "[truncated]" : "[unknown]";
+		char *text = new->offset == FRAME_TRUNCATED ? TRUNCATED : "[unknown]";
 		return make_frame(dictionary, batch, text, &(struct place){ .function = text });
 	}
 	if (new->name)
 		return make_frame(dictionary, batch, new->object->path,
-				  &(struct place){ .function = (char *)new->name });
+				  &(struct place){ .function = (char *)new->name,
+						   .file = (char *)new->file,
+						   .line = (int)new->offset });
 	struct places places = { 0 };
 	object_describe_all(new->object, new->offset, new->in_stack, &places);
 	Wire__Frame *frame = make_frame(dictionary, batch, new->object->path, places.items);

@@ -30,6 +30,10 @@ uint32_t frames_add_address(struct space *space, struct journal *journal, uint32
 	const struct region *region = find_region(space, address);
 	if (!region)
 		return add_frame(journal, caller, NULL, FRAME_UNKNOWN, in_stack);
+	// Generated code is named at once, as other code may soon take its place.
+	const char *listed = space_find_listed(space, address);
+	if (listed)
+		return frames_add_named(space, journal, caller, address, listed);
 	return add_frame(journal, caller, region->object, region_offset(region, address), in_stack);
 }
 
@@ -45,22 +49,41 @@ uint32_t frames_add_named(struct space *space, struct journal *journal, uint32_t
 	return journal_frame(journal, &key);
 }
 
+static uint32_t add_python_frame(struct space *space, struct journal *journal, uint32_t caller,
+				 const struct python_call *call)
+{
+	struct new_frame key = { .object = objects_python(space->objects),
+				 .name = call->function,
+				 .file = call->file,
+				 .offset = call->line,
+				 .caller = caller };
+	return journal_frame(journal, &key);
+}
+
 uint32_t frames_add_stack(struct space *space, struct journal *journal, const struct unwound *stack)
 {
 	uint32_t frame = 0;
 	if (!stack->is_whole)
 		frame = add_frame(journal, 0, NULL, FRAME_TRUNCATED, true);
-	for (size_t i = stack->count; i > 0; i--)
-		frame = frames_add_address(space, journal, frame, stack->addresses[i - 1], true);
-	return frame;
+	size_t python_left = stack->python_count;
+	for (size_t added = 0;; added++) {
+		while (python_left && stack->python[python_left - 1].native_callers <= added)
+			frame = add_python_frame(space, journal, frame,
+						 &stack->python[--python_left]);
+		if (added == stack->count)
+			return frame;
+		frame = frames_add_address(space, journal, frame,
+					   stack->addresses[stack->count - added - 1], true);
+	}
 }
 
 uint32_t frames_add_snapshot(struct space *space, struct journal *journal,
-			     const Wire__Snapshot *snapshot, unsigned flags)
+			     const Wire__Snapshot *snapshot, unsigned flags, const char **gap)
 {
 	struct unwound stack;
 	stack_unwind(space, snapshot, &stack);
-	if (!stack.is_whole && flags & FRAMES_ONLY_WHOLE)
+	*gap = stack_describe_gap(&stack);
+	if (!stack_is_complete(&stack) && flags & FRAMES_ONLY_WHOLE)
 		return 0;
 	if (flags & FRAMES_SKIP_RUNTIME)
 		stack_drop_runtime(space, &stack);

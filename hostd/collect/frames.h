@@ -16,9 +16,10 @@ uint32_t frames_add_stack(struct space *space, struct journal *journal,
 
 enum frames_flags {
 	FRAMES_SKIP_RUNTIME = 1, // leave out the C library's own frames at the inner end
-	FRAMES_ONLY_WHOLE = 2,	 // return 0 for a stack that would be truncated
+	FRAMES_ONLY_WHOLE = 2,	 // return 0 for a stack that would lack frames
 };
 
-// Unwinds the snapshot, and adds its frames and then the kernel's.
+// Unwinds the snapshot, and adds its frames and then the kernel's. *gap is as from
+// stack_describe_gap.
 uint32_t frames_add_snapshot(struct space *space, struct journal *journal,
-			     const Wire__Snapshot *snapshot, unsigned flags);
+			     const Wire__Snapshot *snapshot, unsigned flags, const char **gap);

@@ -16,6 +16,7 @@ struct new_frame {
 	struct object *object; // NULL for a stand-in, whose offset is an enum stand_in
 	uint64_t offset;
 	const char *name; // NULL, or one that the object keeps, in place of the offset
+	const char *file; // NULL, or the same for a source file, whose line is then the offset
 	uint32_t caller;
 	uint16_t version;  // of the object's names
 	uint16_t in_stack; // whether inlined functions get frames of their own

@@ -5,6 +5,7 @@
 
 #include "hostd/collect/run.h"
 #include "hostd/collect/threads.h"
+#include "hostd/kernel/program_name.h"
 #include "hostd/kernel/task.h"
 #include "hostd/process/cputime.h"
 #include "hostd/sources/jumps/jumps.h"
@@ -29,8 +30,19 @@ void process_update(struct process *process, bool exact)
 		run_work(run, true);
 }
 
+static void announce_link(struct process *process)
+{
+	char *path, *name;
+	if (!program_name_of_link(process->pid, &path, &name))
+		return;
+	Wire__Batch *batch = journal_batch(process->journal);
+	array_push(batch->links, batch->n_links,
+		   NEW_BODY(Symbol, symbol, .object = path, .name = name));
+}
+
 void process_on_exec(struct process *process)
 {
+	announce_link(process);
 	space_refresh(&process->space);
 	process_update(process, true);
 }
@@ -61,6 +73,7 @@ struct process *process_new(const Wire__Configure *wanted, struct journal *journ
 	}
 	space_refresh(&process->space);
 	threads_start(process);
+	announce_link(process);
 	return process;
 }
 

@@ -107,9 +107,14 @@ static const Wire__Site *find_site(const Wire__Breakpoint *breakpoint, uint64_t 
 	return NULL;
 }
 
-static void read_marker_arguments(const struct tracee *tracee, const Wire__Site *site,
-				  const struct registers *registers, int64_t ret[ARCH_ARGUMENTS])
+void calls_read_arguments(const struct tracee *tracee, const Wire__Site *site,
+			  const struct registers *registers, int64_t ret[ARCH_ARGUMENTS])
 {
+	if (!site || !(*site->marker || site->is_go)) {
+		for (size_t i = 0; i < ARCH_ARGUMENTS; i++)
+			ret[i] = (int64_t)arch_argument(registers, i);
+		return;
+	}
 	uint64_t dwarf_registers[ARCH_DWARF_REGISTERS];
 	arch_dwarf_registers(registers, dwarf_registers);
 	operand_values(site, dwarf_registers, tracee->tid, ret);
@@ -125,11 +130,8 @@ bool calls_on_entry(struct tracee *tracee, struct interest *interest, size_t ind
 				  .hook = breakpoint->id,
 				  .entry = arch_pc(registers),
 				  .sp = arch_sp(registers) };
-	for (size_t i = 0; i < LENGTH(call.args); i++)
-		call.args[i] = (int64_t)arch_argument(registers, i);
+	calls_read_arguments(tracee, site, registers, call.args);
 	bool is_marker = *breakpoint->hook->marker;
-	if (is_marker)
-		read_marker_arguments(tracee, site, registers, call.args);
 	uint64_t stack_top;
 	bool has_caller = !is_marker && tracee_read(tracee, call.sp, &stack_top, sizeof(stack_top));
 	if (has_caller)

@@ -22,3 +22,6 @@ bool calls_on_entry(struct tracee *tracee, struct interest *interest, size_t ind
 		    const struct registers *registers);
 void calls_on_return(struct tracee *tracee, const struct interest *interest, size_t index,
 		     const struct registers *registers);
+// Reads the integer arguments at a site, or without one those of a C function's entry.
+void calls_read_arguments(const struct tracee *tracee, const Wire__Site *site,
+			  const struct registers *registers, int64_t ret[ARCH_ARGUMENTS]);

@@ -1,6 +1,7 @@
 // Tests a breakpoint's condition for a thread that is stopped.
 #include "hostd/control/condition.h"
 
+#include "hostd/control/calls.h"
 #include "hostd/control/target.h"
 #include "hostd/kernel/task.h"
 #include "protocol/condition.h"
@@ -14,6 +15,7 @@ static int64_t condition_value(const struct arrival *arrival, size_t variable)
 {
 	const struct tracee *tracee = arrival->tracee;
 	struct task_stat stat;
+	int64_t arguments[ARCH_ARGUMENTS];
 	switch (variable) {
 	case CONDITION_HITS:
 		return arrival->hits;
@@ -28,7 +30,8 @@ static int64_t condition_value(const struct arrival *arrival, size_t variable)
 	case CONDITION_PCPU:
 		return task_stat(tracee->target->pid, tracee->tid, &stat) ? stat.cpu : -1;
 	default:
-		return (int64_t)arch_argument(arrival->registers, variable - CONDITION_ARG0);
+		calls_read_arguments(tracee, arrival->site, arrival->registers, arguments);
+		return arguments[variable - CONDITION_ARG0];
 	}
 }
 

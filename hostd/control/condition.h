@@ -8,7 +8,8 @@
 struct arrival {
 	const struct tracee *tracee;
 	const struct registers *registers;
-	int32_t number; // the thread's, in the experiment
+	const Wire__Site *site; // NULL at a signal or a watchpoint
+	int32_t number;		// the thread's, in the experiment
 	int64_t hits;
 };
 

@@ -6,6 +6,7 @@
 #include "hostd/control/family.h"
 #include "hostd/control/requests.h"
 #include "hostd/control/software.h"
+#include "hostd/symbols/go_sites.h"
 
 // If the condition holds, pauses the experiment, sends the agent the hit, and returns true.
 static bool stop_if(const struct interest *interest, const struct breakpoint_state *state,
@@ -41,6 +42,15 @@ bool hits_on_event(const struct tracee *tracee, const struct interest *interest,
 	return stop_if(interest, state, condition, &arrival, hit);
 }
 
+// The breakpoint must have the site.
+static size_t index_of_site(const Wire__Breakpoint *breakpoint, const struct site *site)
+{
+	size_t index = 0;
+	while (breakpoint->sites[index]->address != site->address)
+		index++;
+	return index;
+}
+
 // Counts the arrival at a place in the code, and returns whether the thread stops there.
 static bool stops_at(const struct interest *interest, size_t index, const struct site *site,
 		     struct arrival *arrival)
@@ -53,9 +63,8 @@ static bool stops_at(const struct interest *interest, size_t index, const struct
 	else
 		state->arrivals++;
 	arrival->hits = state->arrivals;
-	size_t which = 0;
-	while (breakpoint->sites[which]->address != site->address)
-		which++;
+	size_t which = index_of_site(breakpoint, site);
+	arrival->site = breakpoint->sites[which];
 	return stop_if(interest, state, which, arrival, BODY(Hit, hit));
 }
 
@@ -79,6 +88,10 @@ static bool arrive(struct tracee *tracee, const struct site *site,
 				calls_on_return(tracee, interest, i, registers);
 			if (!plan_has_site(breakpoint->sites, breakpoint->n_sites, site) ||
 			    !plan_selects(state, tracee, arrival.number))
+				continue;
+			if (go_sites_will_restart(
+				    breakpoint->sites[index_of_site(breakpoint, site)],
+				    arch_flags(registers)))
 				continue;
 			if (breakpoint->hook)
 				stays |= calls_on_entry(tracee, interest, i, registers);

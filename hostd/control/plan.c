@@ -73,6 +73,8 @@ void plan_update(struct target *target, struct interest *interest, const Wire__W
 	array_each(thread, watch->threads, watch->n_threads)
 		interest_set_number(interest, (*thread)->tid, (*thread)->number);
 	const Wire__Plan *plan = watch->plan;
+	if (plan->python.len)
+		target_set_python(target, plan->python);
 	if (message_equal(interest->plan, plan))
 		return;
 	struct breakpoint_state *states = xcalloc(plan->n_breakpoints, sizeof(*states));

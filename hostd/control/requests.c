@@ -182,6 +182,8 @@ static void interrupt(struct tracer *tracer, const Wire__Interrupt *request)
 	struct tracee *tracee = NULL;
 	cleanup_error struct error *err = NULL;
 	if (target) {
+		if (request->with_stack)
+			target_set_python(target, request->python);
 		shield_before_tracing(target, request->tid);
 		err = tracee_seize(target, request->tid, &tracee);
 	}
@@ -200,6 +202,8 @@ static void follow(struct tracer *tracer, const Wire__Follow *request)
 	struct target *target = request->on ? target_find(tracer, request->pid) : NULL;
 	if (target)
 		shield_before_tracing(target, request->tid);
+	if (target && request->with_stacks)
+		target_set_python(target, request->python);
 	follow_request(tracer, request);
 	// The thread may have forked just before it was seized.
 	if (target)

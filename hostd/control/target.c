@@ -112,3 +112,10 @@ void target_unsettle(struct target *target)
 	error_free(take_ptr(target->refusal));
 	target->tracer->alarm = 0;
 }
+
+void target_set_python(struct target *target, ProtobufCBinaryData layout)
+{
+	target->python = (struct python_layout){ 0 };
+	if (layout.len == sizeof(target->python))
+		memcpy(&target->python, layout.data, layout.len);
+}

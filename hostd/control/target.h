@@ -74,8 +74,9 @@ struct target {
 	size_t followed_waits; // threads with wait.followed
 	struct shield shield;
 	struct crash crash;
-	bool has_had_watchpoints;  // so a trap from one may be on its way
-	bool uses_debug_registers; // for those, as perf_refusal explains
+	struct python_layout python; // as the agent has last described it
+	bool has_had_watchpoints;    // so a trap from one may be on its way
+	bool uses_debug_registers;   // for those, as perf_refusal explains
 	char *perf_refusal;
 	bool is_for_debugger;	 // its threads are to be detached in a stop
 	int64_t next_review;	 // of hardware breakpoints
@@ -95,6 +96,9 @@ void target_forget_thread(struct target *target, pid_t tid);
 // Returns a thread's number in an experiment, or -1 if the agent has yet to say.
 int32_t interest_number(const struct interest *interest, pid_t tid);
 void interest_set_number(struct interest *interest, pid_t tid, int32_t number);
+
+// Takes the layout of a Plan or an Interrupt.
+void target_set_python(struct target *target, ProtobufCBinaryData layout);
 
 // Notes that what is wanted of the process has changed.
 void target_unsettle(struct target *target);

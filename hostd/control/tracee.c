@@ -13,6 +13,7 @@
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/resumed.h"
 #include "hostd/kernel/task.h"
+#include "hostd/symbols/python_copy.h"
 
 enum {
 	SECOND_TRIES = 3,
@@ -83,7 +84,12 @@ Wire__Snapshot *tracee_snapshot(const struct tracee *tracee, const struct regist
 		return NEW_BODY(Snapshot, snapshot);
 	uint64_t dwarf_registers[ARCH_DWARF_REGISTERS];
 	arch_dwarf_registers(registers, dwarf_registers);
-	return memory_snapshot(tracee->tid, dwarf_registers, arch_thread_pointer(registers));
+	uint64_t thread_pointer = arch_thread_pointer(registers);
+	Wire__Snapshot *snapshot = memory_snapshot(tracee->tid, dwarf_registers, thread_pointer);
+	if (tracee->target->python.interpreters)
+		python_copy_to_snapshot(&tracee->target->python, tracee->tid, thread_pointer,
+					snapshot);
+	return snapshot;
 }
 
 static void add_for_variables(const struct tracee *tracee, const struct registers *registers,
@@ -247,11 +253,12 @@ void tracee_send_sample(struct tracee *tracee, const struct registers *registers
 	tracee->sample_wanted = false;
 	tracee->stack_wanted = false;
 	tracee->variables_wanted = false;
-	channel_send(&tracee->target->tracer->agent,
-		     MESSAGE(SAMPLE, sample,
-			     BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
-				  .address = address, .snapshot = snapshot, .call = call,
-				  .runs = task_runs_in(schedule))));
+	// It leaves once the thread has been let go.
+	frame_pack(&tracee->target->tracer->agent.out,
+		   MESSAGE(SAMPLE, sample,
+			   BODY(Sample, sample, .pid = tracee->target->pid, .tid = tracee->tid,
+				.address = address, .snapshot = snapshot, .call = call,
+				.runs = task_runs_in(schedule))));
 }
 
 static bool stops_at_calls(const struct tracee *tracee)

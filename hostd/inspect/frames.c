@@ -145,9 +145,11 @@ struct term frame_register(struct inspector *inspector, const struct frame *fram
 		return term_formula(inspector, false, "vector(%u)", 2 * vector + half);
 
 	int64_t value = 0;
-	if (may_be_overwritten(frame, number))
+	if (may_be_overwritten(frame, number)) {
 		inspector_fail(inspector, FAULT_UNAVAILABLE, "optimized out");
-	else if (is_vector && frame->vectors)
+		return term_integer(value);
+	}
+	if (is_vector && frame->vectors)
 		memcpy(&value, frame->vectors + vector * ARCH_VECTOR_BYTES + half * sizeof(value),
 		       sizeof(value));
 	else if (is_general && !(frame->registers.unknown & UINT64_C(1) << number))

@@ -37,7 +37,7 @@ extern const struct type type_long, type_unsigned_long, type_double, type_char, 
 
 // Returns the type of a variable, a member or an array's elements, or void.
 struct type type_of(struct inspector *inspector, Dwarf_Die *die);
-struct type type_from_die(struct inspector *inspector, Dwarf_Die *type);
+struct type type_from_die(struct inspector *inspector, Dwarf_Die *declared);
 // Returns what a pointer or a reference points to.
 struct type type_target(struct inspector *inspector, const struct type *type);
 struct type type_pointer_to(struct inspector *inspector, const struct type *target);

@@ -132,7 +132,7 @@ static struct term read_wide_real(struct inspector *inspector, const struct valu
 	union {
 		int64_t words[2];
 		long double extended;
-		_Float128 quadruple;
+		arch_quadruple quadruple;
 	} number;
 	number.words[0] = term_known(inspector, value_bits(inspector, value, 0, 64));
 	number.words[1] =

@@ -89,7 +89,8 @@ static struct cpu_rings *open_rings(struct cpu_rings **all, const struct samplin
 
 static bool have_same_records(const struct sampling *a, const struct sampling *b)
 {
-	return a->stacks == b->stacks && a->kernel == b->kernel && a->switches == b->switches;
+	return a->stacks == b->stacks && a->kernel == b->kernel && a->chain == b->chain &&
+	       a->switches == b->switches;
 }
 
 // Rings that were sized for another period serve only if there is no memory for new ones.

@@ -27,7 +27,8 @@ static int open_in_any_mode(struct perf_event_attr *attributes, pid_t tid, int c
 
 static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
-	attributes->exclude_kernel = !(attributes->sample_type & PERF_SAMPLE_CALLCHAIN);
+	attributes->exclude_kernel = !(attributes->sample_type & PERF_SAMPLE_CALLCHAIN) ||
+				     attributes->exclude_callchain_kernel;
 	return open_in_any_mode(attributes, tid, cpu);
 }
 
@@ -80,11 +81,12 @@ int perf_open_sampling(pid_t tid, int cpu, const struct sampling *how)
 	}
 	if (how->stacks) {
 		attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		if (how->kernel)
+		if (how->kernel || how->chain)
 			attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attributes.sample_regs_user = ARCH_UNWIND_REGISTERS;
 		attributes.sample_stack_user = PERF_STACK_SAMPLE_SIZE - 8;
-		attributes.exclude_callchain_user = true;
+		attributes.exclude_callchain_user = !how->chain;
+		attributes.exclude_callchain_kernel = !how->kernel;
 	}
 	int fd = open_event(&attributes, tid, cpu);
 	if (fd >= 0 || errno != EINVAL)

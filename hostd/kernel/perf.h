@@ -14,6 +14,7 @@ struct sampling {
 	int64_t period; // in nanoseconds of CPU time
 	bool stacks;
 	bool kernel;   // with stacks: sample in the kernel too
+	bool chain;    // with stacks: have the kernel follow the thread's frame pointers too
 	bool switches; // record context switches and no samples; the period only sizes the rings
 };
 

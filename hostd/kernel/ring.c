@@ -17,7 +17,7 @@ enum {
 	PLAIN_SAMPLE_SIZE = 40,
 	// A call adds the ABI, the registers, and one word of the stack with a size before and
 	// after it.
-	LARGEST_CALL = PLAIN_SAMPLE_SIZE + (1 + ARCH_DWARF_REGISTERS + 3) * sizeof(uint64_t),
+	LARGEST_CALL = PLAIN_SAMPLE_SIZE + (1 + ARCH_UNWIND_REGISTER_COUNT + 3) * sizeof(uint64_t),
 	SPARE_SAMPLES = 8,
 	FEWEST_STACKS = 4,
 	SMALLEST_WANTED = 64 << 10, // bursts of births and mappings need room too
@@ -96,7 +96,7 @@ int ring_map_samples(struct ring *ring, int fd, const struct sampling *how, size
 	for (; code == ENOMEM && pages >= least; pages /= 2)
 		code = ring_map(ring, fd, pages);
 	ring->has_stacks = how->stacks;
-	ring->has_kernel = how->kernel;
+	ring->has_chain = how->kernel || how->chain;
 	return code;
 }
 
@@ -137,31 +137,36 @@ static uint64_t take_word(const struct ring *ring, uint64_t *position)
 	return word;
 }
 
-static void take_kernel_frames(const struct ring *ring, uint64_t *position,
-			       Wire__Snapshot *snapshot)
+static void take_chain(const struct ring *ring, uint64_t *position, Wire__Snapshot *snapshot)
 {
 	uint64_t count = take_word(ring, position);
+	uint64_t section = PERF_CONTEXT_KERNEL;
 	for (uint64_t i = 0; i < count; i++) {
 		uint64_t address = take_word(ring, position);
-		if (address < PERF_CONTEXT_MAX) // higher values mark the chain's sections
+		if (address >= PERF_CONTEXT_MAX)
+			section = address;
+		else if (section == PERF_CONTEXT_USER)
+			array_push(snapshot->chain, snapshot->n_chain, address);
+		else
 			array_push(snapshot->kernel, snapshot->n_kernel, address);
 	}
 }
 
 // Decodes the rest of a sample: the kernel's call chain, the registers and the stack.
-static Wire__Snapshot *decode_snapshot(const struct ring *ring, uint64_t position)
+static Wire__Snapshot *decode_snapshot(const struct ring *ring, uint64_t position, pid_t tid)
 {
-	Wire__Snapshot *snapshot = NEW_BODY(Snapshot, snapshot);
-	if (ring->has_kernel)
-		take_kernel_frames(ring, &position, snapshot);
+	Wire__Snapshot *snapshot = NEW_BODY(Snapshot, snapshot, .tid = tid);
+	if (ring->has_chain)
+		take_chain(ring, &position, snapshot);
 	if (take_word(ring, &position) != PERF_SAMPLE_REGS_ABI_64)
 		return snapshot;
 
-	uint64_t sampled[ARCH_DWARF_REGISTERS];
+	uint64_t sampled[ARCH_UNWIND_REGISTER_COUNT];
 	copy_out(ring, position, sampled, sizeof(sampled));
 	position += sizeof(sampled);
-	snapshot->n_registers = LENGTH(sampled);
-	snapshot->registers = xcalloc(LENGTH(sampled), sizeof(*sampled));
+	snapshot->flags = arch_sampled_flags(sampled);
+	snapshot->n_registers = ARCH_DWARF_REGISTERS;
+	snapshot->registers = xcalloc(ARCH_DWARF_REGISTERS, sizeof(*sampled));
 	arch_sampled_registers(sampled, snapshot->registers);
 
 	if (!ring->has_stacks)
@@ -259,7 +264,7 @@ void ring_drain(struct ring *ring, void *owner, int index, struct records *ret)
 		if (header.type == PERF_RECORD_SAMPLE && ring->has_period)
 			record.period = take_word(ring, &rest);
 		if (header.type == PERF_RECORD_SAMPLE && (ring->has_stacks || ring->has_registers))
-			record.snapshot = decode_snapshot(ring, rest);
+			record.snapshot = decode_snapshot(ring, rest, record.tid);
 		if (decode(&header, &body, &record))
 			array_push(ret->items, ret->count, record);
 	}

@@ -8,7 +8,7 @@
 struct ring {
 	struct perf_event_mmap_page *header; // NULL if there is no ring
 	size_t size;
-	bool has_stacks, has_kernel;
+	bool has_stacks, has_chain;
 	bool has_registers; // even without stacks
 	bool has_period;
 	bool has_calls; // the samples are hits of a hook

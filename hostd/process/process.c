@@ -16,13 +16,6 @@ struct thread *process_find_thread(const struct process *process, pid_t tid)
 	return thread;
 }
 
-void process_request_sample(const struct process *process, pid_t tid, bool with_stack)
-{
-	Wire__Interrupt *request = BODY(Interrupt, interrupt, .pid = process->pid, .tid = tid,
-					.with_stack = with_stack);
-	channel_send(process->facilities->tracer, MESSAGE(INTERRUPT, interrupt, request));
-}
-
 void *thread_get_state(struct thread *thread, const void *owner, size_t size)
 {
 	struct thread_state *state;

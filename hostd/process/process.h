@@ -115,9 +115,6 @@ static inline bool process_is_host(const struct process *process)
 }
 
 struct thread *process_find_thread(const struct process *process, pid_t tid);
-// Asks the tracer to interrupt a thread. The tracer answers with a Sample.
-void process_request_sample(const struct process *process, pid_t tid, bool with_stack);
-
 // Returns the memory that `owner` keeps with the thread. The first call allocates it, zeroed.
 void *thread_get_state(struct thread *thread, const void *owner, size_t size);
 void thread_free_state(struct thread *thread, const void *owner);

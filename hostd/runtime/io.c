@@ -307,7 +307,7 @@ static __attribute__((noinline)) bool report_call(struct hit *hit, const struct 
 {
 	bool with_stack = runtime_settings(hit)->with_stack;
 	struct ring_record *record =
-		runtime_reserve(hit, RING_IO_CALL, with_stack ? LONGEST_STACK_COPY : 0);
+		runtime_reserve(hit, RING_IO_CALL, with_stack ? runtime_room_for_stack(hit) : 0);
 	if (!record)
 		return false;
 	record->time = hit->time;

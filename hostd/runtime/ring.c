@@ -77,6 +77,24 @@ static void copy_string(struct hit *hit, struct ring_record *record, size_t inde
 	record->size += length;
 }
 
+size_t runtime_room_for_stack(const struct hit *hit)
+{
+	return LONGEST_STACK_COPY + (hit->segment->python.interpreters ? PYTHON_COPY_BYTES : 0);
+}
+
+// The layout may have come since the record's room was reserved.
+static void copy_python_frames(struct hit *hit, struct ring_record *record)
+{
+	size_t offset = (uint8_t *)record - hit->thread->ring + record->size;
+	if (!LOAD(hit->segment->python.interpreters) || offset > RING_BYTES - PYTHON_COPY_BYTES)
+		return;
+	struct python_reader reader = { &hit->segment->python, hit->read_memory, hit->tid,
+					&hit->thread->python };
+	record->copied[COPY_PYTHON] = python_copy_frames(&reader, hit->thread->thread_pointer,
+							 hit->thread->ring + offset);
+	record->size += record->copied[COPY_PYTHON];
+}
+
 // A thread's control block lies just above its stack.
 void runtime_copy_stack(struct hit *hit, struct ring_record *record)
 {
@@ -86,6 +104,7 @@ void runtime_copy_stack(struct hit *hit, struct ring_record *record)
 	uint64_t size = hit->thread->thread_pointer - sp;
 	copy_bytes(hit, record, COPY_STACK, sp,
 		   size < LONGEST_STACK_COPY ? size : LONGEST_STACK_COPY);
+	copy_python_frames(hit, record);
 }
 
 static void copy_memory(struct hit *hit, struct ring_record *record)
@@ -118,15 +137,16 @@ static void add_copies(struct hit *hit, struct ring_record *record)
 		runtime_copy_stack(hit, record);
 }
 
-static size_t room_for_copies(const struct hook_settings *settings)
+static size_t room_for_copies(const struct hit *hit)
 {
+	const struct hook_settings *settings = runtime_settings(hit);
 	size_t room = 0;
 	if (settings->strings)
 		room += (size_t)EXPSH_STRINGS * STRING_BYTES;
 	if (settings->copies)
 		room += EXPSH_MAX_MEMORY;
 	if (settings->with_stack)
-		room += LONGEST_STACK_COPY;
+		room += runtime_room_for_stack(hit);
 	return room;
 }
 
@@ -136,7 +156,7 @@ void runtime_report(struct hit *hit, unsigned step, const int64_t *keys, unsigne
 	const int64_t *values = hit->thread->values;
 	int64_t time = runtime_time(hit);
 	struct ring_record *record = runtime_reserve(hit, hit->is_return ? RING_RETURN : RING_ENTRY,
-						     room_for_copies(runtime_settings(hit)));
+						     room_for_copies(hit));
 	if (!record)
 		return;
 	record->step = step;

@@ -136,6 +136,7 @@ void runtime_close_levels(struct hit *hit, uint64_t caller);
 // Returns a record without copies that has room for `extra` more bytes, or NULL if there is none.
 struct ring_record *runtime_reserve(struct hit *hit, enum record_kind_in_ring kind, size_t extra);
 void runtime_commit(struct hit *hit, struct ring_record *record);
+size_t runtime_room_for_stack(const struct hit *hit);
 void runtime_copy_stack(struct hit *hit, struct ring_record *record);
 void runtime_report(struct hit *hit, unsigned step, const int64_t *keys, unsigned count,
 		    int64_t value);

@@ -12,6 +12,7 @@
 
 #include "hostd/arch/runtime.h"
 #include "hostd/runtime/program.h"
+#include "hostd/runtime/python.h"
 
 #define SEGMENT_MAGIC UINT64_C(0x6765736873707865) // "expshseg"
 
@@ -215,6 +216,7 @@ enum record_kind_in_ring {
 enum {
 	COPY_MEMORY = EXPSH_STRINGS, // after the strings
 	COPY_STACK,
+	COPY_PYTHON,
 	COPIES
 };
 
@@ -275,6 +277,7 @@ struct thread_area {
 	uint64_t ring_start, ring_head;
 	uint64_t ring_tail; // by the agent
 	uint32_t table;	    // the one in use; the agent empties the other
+	struct python_memo python;
 	struct sum_table tables[2];
 	struct level_call open_calls[MOST_USERS][EXPSH_LEVELS];
 	struct pending_call calls[1 << CALL_BITS];
@@ -314,6 +317,7 @@ struct segment {
 	uint64_t chosen;	 // a bit for each user that wants most threads
 	uint32_t name_epoch;	 // grows every second, so that names are looked up anew
 	uint32_t serials[MOST_USERS];
+	struct python_layout python;
 
 	_Alignas(64) uint32_t stops_seen; // all WAIT_AT_ bits that threads have asked for
 	uint32_t wants_sweep;		  // a thread waits for the area of one that has ended

@@ -32,7 +32,7 @@ static void emit_thread(struct source *source, struct inspector *inspector,
 	struct subscription *subscription = source->subscription;
 	struct thread *thread = source_meet_thread(source, snapshot->held_tid, time);
 	struct unwound stack;
-	unwind(inspector->space, snapshot, &stack);
+	stack_unwind(inspector->space, snapshot, &stack);
 	struct saved_stack saved = subscription->sink->save_stack(subscription, &stack);
 	cleanup_strings struct strings variables = { 0 };
 	frames_of_thread(inspector, snapshot->held_tid, snapshot);

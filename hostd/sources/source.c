@@ -3,6 +3,8 @@
 
 #include <utlist.h>
 
+#include "hostd/stacks/python/interpreter.h"
+
 void source_emit(struct source *source, struct thread *thread, Wire__Event *event)
 {
 	source->subscription->sink->emit(source->subscription, thread, event);
@@ -91,4 +93,14 @@ void source_notify(struct source *source, const struct notice *notice)
 {
 	if (source->type->notify)
 		source->type->notify(source, notice);
+}
+
+void source_request_sample(struct source *source, const struct thread *thread, bool with_stack)
+{
+	struct process *process = source->process;
+	Wire__Interrupt *request = BODY(Interrupt, interrupt, .pid = process->pid,
+					.tid = thread->tid, .with_stack = with_stack);
+	if (with_stack)
+		request->python = python_layout_bytes(&process->space);
+	channel_send(process->facilities->tracer, MESSAGE(INTERRUPT, interrupt, request));
 }

@@ -124,6 +124,8 @@ bool source_covers(const struct source *source, struct thread *thread);
 // Returns the thread with this id. One that is new gets its number, and the rules are applied to
 // it.
 struct thread *source_meet_thread(struct source *source, pid_t tid, int64_t time);
+// Asks the tracer to interrupt a thread. The tracer answers with a Sample.
+void source_request_sample(struct source *source, const struct thread *thread, bool with_stack);
 // Returns the collector's name, for messages.
 const char *source_collector_name(const struct source *source);
 

@@ -87,7 +87,7 @@ static bool save_stack(struct source *source, struct wall_thread *own,
 	saved_stack_clear(&own->stack);
 	struct unwound stack;
 	stack_unwind(&source->process->space, snapshot, &stack);
-	if (only_whole && !stack.is_whole)
+	if (only_whole && !stack_is_complete(&stack))
 		return false;
 	own->stack = source->subscription->sink->save_stack(source->subscription, &stack);
 	return true;
@@ -143,7 +143,7 @@ static void sample_thread(struct wall *wall, struct thread *thread, int64_t now)
 		return;
 	}
 	own->asked_at = now;
-	process_request_sample(source->process, thread->tid, true);
+	source_request_sample(source, thread, true);
 }
 
 static int64_t poll_wall(struct source *source, bool exact)

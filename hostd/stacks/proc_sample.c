@@ -5,6 +5,8 @@
 #include "hostd/kernel/resumed.h"
 #include "hostd/kernel/task.h"
 #include "hostd/stacks/hook_frames.h"
+#include "hostd/stacks/python/frames.h"
+#include "hostd/stacks/python/interpreter.h"
 
 bool proc_text_read(pid_t pid, pid_t tid, struct proc_text *ret)
 {
@@ -54,7 +56,7 @@ static const char *name_call(pid_t tid, const struct proc_call *call)
 	return proc_call_name(resumed_call_number(tid, call->number, arguments));
 }
 
-static Wire__Snapshot *copy_stack(pid_t tid, const struct proc_call *call)
+static Wire__Snapshot *copy_stack(struct space *space, pid_t tid, const struct proc_call *call)
 {
 	uint64_t registers[ARCH_DWARF_REGISTERS] = {
 		[ARCH_DWARF_SP] = call->sp,
@@ -62,6 +64,7 @@ static Wire__Snapshot *copy_stack(pid_t tid, const struct proc_call *call)
 	};
 	Wire__Snapshot *snapshot = memory_snapshot(tid, registers, 0);
 	snapshot->unknown = ~(UINT64_C(1) << ARCH_DWARF_SP | UINT64_C(1) << ARCH_DWARF_PC);
+	python_add_to_snapshot(space, tid, snapshot);
 	return snapshot;
 }
 
@@ -76,7 +79,7 @@ struct proc_sample proc_sample_take(struct space *space, pid_t tid, const struct
 	pid_t pid = space->pid;
 	struct proc_call call;
 	cleanup_message Wire__Snapshot *snapshot =
-		proc_call_parse(text, &call) ? copy_stack(tid, &call) : NULL;
+		proc_call_parse(text, &call) ? copy_stack(space, tid, &call) : NULL;
 	struct task_stat stat;
 	if (!snapshot || !task_stat(pid, tid, &stat) || !has_stood_still(pid, tid, text))
 		return (struct proc_sample){
@@ -85,9 +88,14 @@ struct proc_sample proc_sample_take(struct space *space, pid_t tid, const struct
 			.snapshot = NEW_BODY(Snapshot, snapshot),
 		};
 	bool is_hooks_call = hook_frames_hold(space, snapshot->registers[ARCH_DWARF_PC]);
-	return (struct proc_sample){
+	struct proc_sample sample = {
 		.state = stat.state == 't' ? NULL : proc_state_name(stat.state),
 		.call = is_hooks_call ? "" : name_call(tid, &call),
 		.snapshot = take_ptr(snapshot),
 	};
+	const struct python *python = python_of(space);
+	if (python && sample.state && !strcmp(sample.call, "futex") &&
+	    python_is_gil(python, call.arguments[0]))
+		sample.state = "waiting for the GIL";
+	return sample;
 }

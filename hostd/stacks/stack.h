@@ -6,8 +6,13 @@
 
 #define UNKNOWN_FUNCTION "[unknown]"
 
-// If the stack comes out truncated, reads the mappings anew and tries once more.
+// Gives the native frames and Python's. If the stack comes out truncated, reads the mappings anew
+// and tries once more.
 void stack_unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret);
+// Whether no frame is missing.
+bool stack_is_complete(const struct unwound *stack);
+// Returns what is wrong with its Python frames, in words that read on from a count; or NULL.
+const char *stack_describe_gap(const struct unwound *stack);
 // Takes a snapshot at a function's entry or return instruction, and returns that of its caller at
 // the call. The result points into the snapshot and into `registers`.
 Wire__Snapshot stack_return_to(const Wire__Snapshot *snapshot, uint64_t return_address,

@@ -2,31 +2,44 @@
 #include "hostd/stacks/unwind.h"
 
 #include <libunwind.h>
+#include <signal.h>
 
 #include "hostd/code/arena.h"
 #include "hostd/kernel/memory.h"
 #include "hostd/stacks/hook_frames.h"
+#include "hostd/stacks/walk.h"
 
 enum {
 	CACHED_RULES = 1024,
 	TABLE_ENTRY_BYTES = 8, // in the search table of .eh_frame_hdr
-	ENTRY_CODE_BYTES = 64, // how far the code at a file's entry point may reach
 };
 
 // libunwind exports this for its own ptrace helper, but declares it in no header.
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
 				       unw_proc_info_t *, int, void *);
 
-struct walk {
-	const struct space *space;
-	const Wire__Snapshot *snapshot;
-	const struct region *recent; // the last one read, where the next read is likely to be too
-	// Where the cursor starts: at the snapshot, and again after each hook.
-	uint64_t registers[ARCH_DWARF_REGISTERS];
-	uint64_t unknown;
-	size_t outside_hook; // how many frames belong to signal handlers, and not to a hook below
-			     // them
-};
+// For code without an entry. At UNW_ENOINFO, libunwind would guess from the frame pointer.
+#define NO_ENTRY (-UNW_EINVALIDIP)
+
+// libunwind blocks all signals around each look into its cache, in case a handler unwinds too. None
+// here does, and those system calls would take most of the time. The linker sends the agent's calls
+// of sigprocmask through this function.
+static _Thread_local bool is_stepping;
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+int __wrap_sigprocmask(int how, const sigset_t *set, sigset_t *earlier);
+int __wrap_sigprocmask(int how, const sigset_t *set, sigset_t *earlier)
+{
+	return is_stepping || !pthread_sigmask(how, set, earlier) ? 0 : -1;
+}
+
+static int step_cursor(unw_cursor_t *cursor)
+{
+	is_stepping = true;
+	int result = unw_step(cursor);
+	is_stepping = false;
+	return result;
+}
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
 			  int needs_rules, void *context)
@@ -35,7 +48,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 	const struct region *region = space_find(walk->space, ip);
 	walk->recent = region;
 	if (!region || !region->object->frames.count)
-		return -UNW_ENOINFO;
+		return NO_ENTRY;
 	const struct ehframe *frames = &region->object->frames;
 	unw_dyn_info_t table = { .start_ip = region->begin,
 				 .end_ip = region->end,
@@ -44,7 +57,9 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 					    .table_data = region->bias + frames->table,
 					    .table_len = frames->count * TABLE_ENTRY_BYTES /
 							 sizeof(unw_word_t) } };
-	return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, needs_rules, context);
+	int result =
+		UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, needs_rules, context);
+	return result == -UNW_ENOINFO ? NO_ENTRY : result;
 }
 
 static bool read_file(const struct region *region, uint64_t address, unw_word_t *value)
@@ -53,30 +68,36 @@ static bool read_file(const struct region *region, uint64_t address, unw_word_t 
 	       ehframe_read(&region->object->frames, address - region->bias, value, sizeof(*value));
 }
 
+static bool is_in_copy(const Wire__Snapshot *snapshot, uint64_t address)
+{
+	uint64_t offset = address - snapshot->registers[ARCH_DWARF_SP];
+	return offset < snapshot->stack.len && snapshot->stack.len - offset >= sizeof(uint64_t);
+}
+
+bool walk_read(struct walk *walk, uint64_t address, uint64_t *ret)
+{
+	const Wire__Snapshot *snapshot = walk->snapshot;
+	if (is_in_copy(snapshot, address)) {
+		memcpy(ret, snapshot->stack.data + (address - snapshot->registers[ARCH_DWARF_SP]),
+		       sizeof(*ret));
+		return true;
+	}
+	if (read_file(walk->recent, address, ret))
+		return true;
+	array_each(region, walk->space->regions, walk->space->count) {
+		walk->recent = region;
+		if (read_file(region, address, ret))
+			return true;
+	}
+	pid_t held = snapshot->held_tid;
+	return held && memory_read(held, address, ret, sizeof(*ret)) == sizeof(*ret);
+}
+
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
 		      void *context)
 {
 	(void)space;
-	struct walk *walk = context;
-	const ProtobufCBinaryData *stack = &walk->snapshot->stack;
-	uint64_t offset = address - walk->snapshot->registers[ARCH_DWARF_SP];
-	if (writes)
-		return -UNW_EINVAL;
-	if (offset < stack->len && stack->len - offset >= sizeof(*value)) {
-		memcpy(value, stack->data + offset, sizeof(*value));
-		return 0;
-	}
-	if (read_file(walk->recent, address, value))
-		return 0;
-	array_each(region, walk->space->regions, walk->space->count) {
-		walk->recent = region;
-		if (read_file(region, address, value))
-			return 0;
-	}
-	pid_t held = walk->snapshot->held_tid;
-	if (held && memory_read(held, address, value, sizeof(*value)) == sizeof(*value))
-		return 0;
-	return -UNW_EINVAL;
+	return !writes && walk_read(context, address, value) ? 0 : -UNW_EINVAL;
 }
 
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int writes,
@@ -86,9 +107,9 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 	const struct walk *walk = context;
 	if (writes || (unsigned)number >= ARCH_DWARF_REGISTERS)
 		return -UNW_EBADREG;
-	if (walk->unknown & (UINT64_C(1) << number))
+	if (walk->start.unknown & (UINT64_C(1) << number))
 		return -UNW_EBADREG;
-	*value = walk->registers[number];
+	*value = walk->start.values[number];
 	return 0;
 }
 
@@ -98,23 +119,6 @@ static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, v
 	(void)context;
 	*address = 0;
 	return -UNW_ENOINFO;
-}
-
-// In code without unwind information, libunwind follows frame pointers, and its claim to have
-// reached the end of the stack is a guess. The dynamic loader's first instructions have no such
-// information, but can be recognized as their file's entry point.
-static bool is_described(const struct space *space, uint64_t address)
-{
-	const struct region *region = space_find(space, address);
-	if (!region || !region->object->frames.file)
-		return false;
-	const struct ehframe *frames = &region->object->frames;
-	uint64_t in_file = address - region->bias;
-	uint64_t start;
-	if (ehframe_function_start(frames, in_file, &start))
-		return true;
-	uint64_t entry = ((const Elf64_Ehdr *)frames->file)->e_entry;
-	return in_file >= entry && in_file - entry < ENTRY_CODE_BYTES;
 }
 
 static unw_addr_space_t get_unwinder(struct space *space)
@@ -133,79 +137,104 @@ static unw_addr_space_t get_unwinder(struct space *space)
 	return space->unwinder;
 }
 
-// Adds the cursor's frame. Returns false if a caller's address is not in any code.
-static bool add_frame(const struct space *space, unw_cursor_t *cursor, struct unwound *stack)
+static bool start_cursor(struct walk *walk, unw_cursor_t *cursor)
 {
-	unw_word_t ip;
-	unw_get_reg(cursor, UNW_REG_IP, &ip);
-	if (!stack->count) {
-		stack->addresses[stack->count++] = ip;
-		return true;
+	walk->is_at_start = true;
+	return unw_init_remote(cursor, get_unwinder(walk->space), walk) == 0;
+}
+
+static struct frame_registers get_registers(const struct walk *walk, unw_cursor_t *cursor)
+{
+	if (walk->is_at_start)
+		return walk->start;
+	struct frame_registers registers = { .is_interrupted = unw_is_signal_frame(cursor) > 0 };
+	for (int number = 0; number < ARCH_DWARF_REGISTERS; number++) {
+		unw_word_t value = 0;
+		if (unw_get_reg(cursor, number, &value) != 0)
+			registers.unknown |= UINT64_C(1) << number;
+		registers.values[number] = value;
 	}
-	if (!space_find(space, ip))
-		return false;
-	if (unw_is_signal_frame(cursor) <= 0) {
-		// This is a return address, and the byte before it is in the call.
-		stack->addresses[stack->count++] = ip - 1;
-		return true;
-	}
-	// A signal has interrupted this frame, so its address is exact. The frame before is the
-	// signal trampoline, to whose first byte the handler returns: undo the subtraction there.
+	return registers;
+}
+
+// A signal has interrupted the cursor's frame. The frame before is the signal trampoline, to whose
+// first byte the handler returns, and whose stack pointer points to the signal's context.
+static void note_signal(struct walk *walk, unw_cursor_t *cursor, struct unwound *stack)
+{
 	if (stack->count > 1)
 		stack->addresses[stack->count - 1]++;
-	stack->addresses[stack->count++] = ip;
-	return true;
+	unw_word_t sp;
+	if (!unw_get_reg(cursor, UNW_REG_SP, &sp) && !is_in_copy(walk->snapshot, sp) &&
+	    !stack->has_switched) {
+		stack->has_switched = true;
+		stack->signal_context = walk->last_sp;
+	}
 }
 
 // Starts the cursor again at the hooked instruction that a frame in an arena stands for. What the
 // hook itself has called, such as the vDSO's clock, is left out.
-static bool leave_hook(struct space *space, struct walk *walk, unw_cursor_t *cursor,
-		       struct unwound *stack)
+static bool leave_hook(struct walk *walk, unw_cursor_t *cursor, struct unwound *stack)
 {
-	bool is_interrupted = unw_is_signal_frame(cursor) > 0;
-	if (is_interrupted && stack->count > 1)
-		stack->addresses[stack->count - 1]++;
-	if (!is_interrupted)
+	struct frame_registers frame = get_registers(walk, cursor);
+	if (!frame.is_interrupted)
 		stack->count = MIN(stack->count, walk->outside_hook);
-	uint64_t registers[ARCH_DWARF_REGISTERS] = { 0 };
-	for (int number = 0; number < ARCH_DWARF_REGISTERS; number++) {
-		unw_word_t value = 0;
-		unw_get_reg(cursor, number, &value);
-		registers[number] = value;
-	}
-	bool has_all = arena_is_runtime(registers[ARCH_DWARF_PC]);
+	if (arena_is_runtime(frame.values[ARCH_DWARF_PC]))
+		frame.unknown = 0;
 	const Wire__Snapshot *snapshot = walk->snapshot;
-	if (!hook_frames_leave(space, registers, &snapshot->stack,
+	if (!hook_frames_leave(walk->space, frame.values, &snapshot->stack,
 			       snapshot->registers[ARCH_DWARF_SP]))
 		return false;
-	memcpy(walk->registers, registers, sizeof(registers));
-	if (has_all)
-		walk->unknown = 0;
-	stack->addresses[stack->count++] = registers[ARCH_DWARF_PC];
-	return unw_init_remote(cursor, get_unwinder(space), walk) == 0;
+	frame.is_interrupted = !stack->count;
+	walk->start = frame;
+	stack->addresses[stack->count++] = frame.values[ARCH_DWARF_PC];
+	return start_cursor(walk, cursor);
 }
 
-static bool take_frame(struct space *space, struct walk *walk, unw_cursor_t *cursor,
-		       struct unwound *stack)
+// Adds the cursor's frame. Returns false if a caller's address is not in any code.
+static bool take_frame(struct walk *walk, unw_cursor_t *cursor, struct unwound *stack)
 {
 	unw_word_t ip;
 	unw_get_reg(cursor, UNW_REG_IP, &ip);
-	if (hook_frames_hold(space, ip))
-		return leave_hook(space, walk, cursor, stack);
-	if (stack->count && unw_is_signal_frame(cursor) > 0)
+	bool is_after_signal = !walk->is_at_start && unw_is_signal_frame(cursor) > 0;
+	if (is_after_signal)
+		note_signal(walk, cursor, stack);
+	if (hook_frames_hold(walk->space, ip))
+		return leave_hook(walk, cursor, stack);
+	if (stack->count && !space_find(walk->space, ip))
+		return false;
+	if (is_after_signal)
 		walk->outside_hook = stack->count;
-	return add_frame(space, cursor, stack);
+	// Any other is a return address, and the byte before it is in the call.
+	stack->addresses[stack->count++] = walk->is_at_start || is_after_signal ? ip : ip - 1;
+	return true;
 }
 
-static void save_registers(unw_cursor_t *cursor, bool is_interrupted, struct frame_registers *ret)
+// Moves the cursor from the stack's last frame to its caller.
+static enum step_result step(struct walk *walk, unw_cursor_t *cursor, struct unwound *stack)
 {
-	*ret = (struct frame_registers){ .is_interrupted = is_interrupted };
-	for (int number = 0; number < ARCH_DWARF_REGISTERS; number++) {
-		unw_word_t value = 0;
-		if (unw_get_reg(cursor, number, &value) != 0)
-			ret->unknown |= UINT64_C(1) << number;
-		ret->values[number] = value;
+	uint64_t address = stack->addresses[stack->count - 1];
+	unw_get_reg(cursor, UNW_REG_SP, &walk->last_sp);
+	struct go_function function;
+	bool is_go = go_steps_find_function(walk->space, address, &function);
+	int stepped = is_go ? NO_ENTRY : step_cursor(cursor);
+	if (stepped > 0) {
+		walk->is_at_start = false;
+		return STEP_DONE;
 	}
+	if (stepped != NO_ENTRY)
+		return stepped == 0 ? STEP_OUTERMOST : STEP_FAILED;
+
+	struct frame_registers frame = get_registers(walk, cursor);
+	enum step_result result = is_go ? go_steps_leave_frame(walk, &function, &frame, stack)
+					: steps_leave_frame(walk, address, &frame);
+	if (result != STEP_DONE)
+		return result;
+	// A return address in a hook's arena is looked up as it is.
+	if (!hook_frames_hold(walk->space, frame.values[ARCH_DWARF_PC]))
+		frame.values[ARCH_DWARF_PC]--;
+	frame.is_interrupted = false;
+	walk->start = frame;
+	return start_cursor(walk, cursor) ? STEP_DONE : STEP_FAILED;
 }
 
 // A call through a bad pointer faults before the callee's first instruction. If the thread stands
@@ -213,14 +242,15 @@ static void save_registers(unw_cursor_t *cursor, bool is_interrupted, struct fra
 static void undo_wild_call(struct walk *walk)
 {
 	pid_t held = walk->snapshot->held_tid;
-	uint64_t *sp = &walk->registers[ARCH_DWARF_SP];
+	uint64_t *registers = walk->start.values;
 	uint64_t return_address;
-	if (!held || space_find(walk->space, walk->registers[ARCH_DWARF_PC]) ||
-	    memory_read(held, *sp, &return_address, sizeof(return_address)) != sizeof(*sp) ||
+	if (!held || space_find(walk->space, registers[ARCH_DWARF_PC]) ||
+	    memory_read(held, registers[ARCH_DWARF_SP], &return_address, sizeof(return_address)) !=
+		    sizeof(return_address) ||
 	    !space_find(walk->space, return_address))
 		return;
-	*sp = arch_sp_after_return(*sp);
-	walk->registers[ARCH_DWARF_PC] = return_address - 1; // which is within the call
+	registers[ARCH_DWARF_SP] = arch_sp_after_return(registers[ARCH_DWARF_SP]);
+	registers[ARCH_DWARF_PC] = return_address - 1; // which is within the call
 }
 
 void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret)
@@ -231,25 +261,34 @@ void unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound 
 void unwind_with_registers(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret,
 			   struct frame_registers registers[UNWIND_DEEPEST])
 {
-	ret->count = 0;
-	ret->is_whole = false;
+	unwound_begin(ret);
 	if (snapshot->n_registers != ARCH_DWARF_REGISTERS)
 		return;
-	struct walk walk = { .space = space, .snapshot = snapshot, .unknown = snapshot->unknown };
-	memcpy(walk.registers, snapshot->registers, sizeof(walk.registers));
+	struct walk walk = { .space = space,
+			     .snapshot = snapshot,
+			     .start = { .unknown = snapshot->unknown, .is_interrupted = true } };
+	memcpy(walk.start.values, snapshot->registers, sizeof(walk.start.values));
 	undo_wild_call(&walk);
 	unw_cursor_t cursor;
-	if (unw_init_remote(&cursor, get_unwinder(space), &walk) != 0)
-		return;
-
-	while (ret->count < UNWIND_DEEPEST && take_frame(space, &walk, &cursor, ret)) {
+	enum step_result result = start_cursor(&walk, &cursor) ? STEP_DONE : STEP_FAILED;
+	while (result == STEP_DONE && ret->count < UNWIND_DEEPEST &&
+	       take_frame(&walk, &cursor, ret)) {
+		size_t taken = ret->count;
 		if (registers)
-			save_registers(&cursor, ret->count == 1 || unw_is_signal_frame(&cursor) > 0,
-				       &registers[ret->count - 1]);
-		int step = unw_step(&cursor);
-		if (step == 0)
-			ret->is_whole = is_described(space, ret->addresses[ret->count - 1]);
-		if (step <= 0)
-			return;
+			registers[taken - 1] = get_registers(&walk, &cursor);
+		result = step(&walk, &cursor, ret);
+		for (size_t i = taken; registers && i < ret->count; i++)
+			registers[i] = (struct frame_registers){ .unknown = UINT64_MAX };
 	}
+	ret->is_whole = result == STEP_OUTERMOST;
+}
+
+void unwound_begin(struct unwound *stack)
+{
+	stack->count = 0;
+	stack->is_whole = false;
+	stack->has_switched = false;
+	stack->signal_context = 0;
+	stack->python_count = 0;
+	stack->python_gap = PYTHON_GAP_NONE;
 }

@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/alloc.h"
+#include "hostd/arch/arch.h"
 #include "hostd/symbols/image.h"
 
 // .eh_frame_hdr as every linker writes it: four encodings, a pointer, a count, and the table. An
@@ -35,6 +36,44 @@ bool ehframe_read(const struct ehframe *frames, uint64_t address, void *bytes, s
 			return true;
 	return frames->made &&
 	       copy_from(frames->made, frames->count * PAIR, address - frames->table, bytes, size);
+}
+
+const uint8_t *ehframe_bytes(const struct ehframe *frames, uint64_t address, size_t *size)
+{
+	array_each(segment, frames->segments, frames->segment_count) {
+		uint64_t within = address - segment->p_vaddr;
+		if (within < segment->p_filesz) {
+			*size = segment->p_filesz - within;
+			return (const uint8_t *)frames->file + segment->p_offset + within;
+		}
+	}
+	return NULL;
+}
+
+const char *ehframe_text(const struct ehframe *frames, uint64_t address)
+{
+	size_t size;
+	const uint8_t *bytes = ehframe_bytes(frames, address, &size);
+	return bytes && memchr(bytes, '\0', size) ? (const char *)bytes : "";
+}
+
+bool ehframe_decode(const struct ehframe *frames, uint64_t address, struct instruction *ret)
+{
+	uint8_t bytes[ARCH_LONGEST_INSTRUCTION];
+	return ehframe_read(frames, address, bytes, sizeof(bytes)) &&
+	       arch_decode(bytes, sizeof(bytes), address, ret);
+}
+
+// Segments of different kinds share pages of the file.
+bool ehframe_address_of(const struct ehframe *frames, uint64_t offset, uint64_t *ret)
+{
+	array_each(segment, frames->segments, frames->segment_count) {
+		if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz) {
+			*ret = segment->p_vaddr + (offset - segment->p_offset);
+			return true;
+		}
+	}
+	return false;
 }
 
 static int32_t word_at(const struct ehframe *frames, uint64_t address)

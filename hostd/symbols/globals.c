@@ -135,12 +135,13 @@ static void declaration_free(struct declaration *declaration)
 	free(declaration);
 }
 
-static void add_units(struct indexer *indexer, Dwarf *dwarf)
+static void add_units(struct indexer *indexer, const struct lines *lines, Dwarf *dwarf)
 {
 	Dwarf_CU *position = NULL;
 	Dwarf_Die unit;
-	while (dwarf && !dwarf_get_units(dwarf, position, &position, NULL, NULL, &unit, NULL)) {
-		indexer->unit = scopes_unit(&unit);
+	while (dwarf && !lines->has_only_lines &&
+	       !dwarf_get_units(dwarf, position, &position, NULL, NULL, &unit, NULL)) {
+		indexer->unit = lines_full_unit(lines, &unit);
 		add_children(indexer, &indexer->unit, "", 0);
 	}
 }
@@ -155,8 +156,8 @@ void globals_load(struct globals *globals, const struct lines *lines)
 {
 	struct indexer indexer = { .globals = globals };
 	// dwz moves what several programs share into a file of its own.
-	add_units(&indexer, dwarf_getalt(lines->dwarf));
-	add_units(&indexer, lines->dwarf);
+	add_units(&indexer, lines, dwarf_getalt(lines->dwarf));
+	add_units(&indexer, lines, lines->dwarf);
 	array_each(global, globals->items, globals->count)
 		take_declared_scope(&indexer, global);
 	hash_free(indexer.declarations, declaration_free);

@@ -28,33 +28,28 @@ Elf *image_of_vdso(void)
 }
 
 // Only segments with the flag count, because segments of different kinds share pages of the file.
-static bool translate(Elf *elf, uint32_t flag, uint64_t value, bool to_address, uint64_t *ret)
+static bool find_offset(Elf *elf, uint32_t flag, uint64_t address, uint64_t *ret)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		uint64_t within = value - (to_address ? segment.p_offset : segment.p_vaddr);
+		uint64_t within = address - segment.p_vaddr;
 		if (segment.p_type == PT_LOAD && segment.p_flags & flag &&
 		    within < segment.p_filesz) {
-			*ret = (to_address ? segment.p_vaddr : segment.p_offset) + within;
+			*ret = segment.p_offset + within;
 			return true;
 		}
 	}
 	return false;
 }
 
-bool image_address_of(Elf *elf, uint64_t offset, uint64_t *ret)
-{
-	return translate(elf, PF_X, offset, true, ret);
-}
-
 bool image_offset_of(Elf *elf, uint64_t address, uint64_t *ret)
 {
-	return translate(elf, PF_X, address, false, ret);
+	return find_offset(elf, PF_X, address, ret);
 }
 
 bool image_data_offset_of(Elf *elf, uint64_t address, uint64_t *ret)
 {
-	return translate(elf, PF_W, address, false, ret);
+	return find_offset(elf, PF_W, address, ret);
 }
 
 char *image_build_id(Elf *elf)

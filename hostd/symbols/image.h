@@ -9,9 +9,7 @@
 Elf *image_open(int fd);
 // The kernel's vdso, which is the same in every process.
 Elf *image_of_vdso(void);
-// These convert between a file offset and the address that the file's symbols use, within
-// executable segments.
-bool image_address_of(Elf *elf, uint64_t offset, uint64_t *ret);
+// The file offset of an address that the file's symbols use, within executable segments.
 bool image_offset_of(Elf *elf, uint64_t address, uint64_t *ret);
 // The file offset of an address in a writable segment.
 bool image_data_offset_of(Elf *elf, uint64_t address, uint64_t *ret);

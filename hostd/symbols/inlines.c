@@ -9,9 +9,10 @@ enum {
 	DEEPEST_SCOPE = 200
 };
 
-static void set_call_site(Dwarf_Die *skeleton, Dwarf_Die *scope, struct place *caller)
+static void set_call_site(const struct lines *lines, Dwarf_Die *skeleton, Dwarf_Die *scope,
+			  struct place *caller)
 {
-	Dwarf_Die unit = scopes_unit(skeleton);
+	Dwarf_Die unit = lines_full_unit(lines, skeleton);
 	Dwarf_Attribute attribute;
 	Dwarf_Word index = 0, line = 0;
 	Dwarf_Files *files = NULL;
@@ -34,7 +35,7 @@ void inlines_expand(const struct lines *lines, uint64_t address, struct places *
 		struct place inner = { .function = scope_name(scope),
 				       .file = caller->file,
 				       .line = caller->line };
-		set_call_site(lines_unit_at(lines, address), scope, caller);
+		set_call_site(lines, lines_unit_at(lines, address), scope, caller);
 		array_push(places->items, places->count, inner);
 	}
 }
@@ -69,7 +70,7 @@ size_t inlines_count_copies(const struct lines *lines, uint64_t address)
 	scopes_find(lines, address, &scopes);
 	if (!scopes.count)
 		return 0;
-	Dwarf_Die unit = scopes_unit(lines_unit_at(lines, address));
+	Dwarf_Die unit = lines_full_unit(lines, lines_unit_at(lines, address));
 	const void *origin = origin_of(&scopes.items[0]);
 	return origin ? count_under(&unit, origin, 0) : 0;
 }

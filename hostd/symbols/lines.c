@@ -4,6 +4,16 @@
 #include <dwarf.h>
 #include <limits.h>
 
+#include "base/idset.h"
+#include "hostd/symbols/debugfile.h"
+#include "hostd/symbols/image.h"
+#include "hostd/symbols/package.h"
+
+struct split_units {
+	struct package *package; // or NULL
+	struct idset sought;	 // the offsets of their skeletons
+};
+
 struct unit_range {
 	uint64_t begin, end;
 	Dwarf_Die unit;
@@ -32,10 +42,78 @@ static void add_ranges(struct lines *lines, Dwarf_Die *unit)
 	}
 }
 
-void lines_load(struct lines *lines, Elf *elf, Elf *debug)
+static Dwarf *open_dwarf(struct lines *lines, Elf *elf)
 {
-	Elf *source = debug ?: elf;
-	lines->dwarf = source ? dwarf_begin_elf(source, DWARF_C_READ, NULL) : NULL;
+	if (!elf)
+		return NULL;
+	cleanup_error struct error *err = zstd_sections_unpack(elf, &lines->unpacked);
+	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (err || (!dwarf && image_has_dwarf(elf)))
+		warnings_add(lines->files.warnings,
+			     "the debug information of %s cannot be read: %s", lines->files.path,
+			     err ? err->message : dwarf_errmsg(-1));
+	return dwarf;
+}
+
+static void add_other_files(struct lines *lines)
+{
+	const struct debug_files *files = &lines->files;
+	lines->supplement = open_dwarf(lines, files->supplement);
+	const char *supplement = debugfile_supplement_name(files->main);
+	if (lines->supplement)
+		dwarf_setalt(lines->dwarf, lines->supplement);
+	else if (supplement && !dwarf_getalt(lines->dwarf))
+		warnings_add(files->warnings,
+			     "names and types of %s are missing: dwz has moved them to %s, which "
+			     "was not "
+			     "found\n  Set debug_path to its folder before collecting.",
+			     files->path, supplement);
+
+	// libdw 0.188 follows the references of DWARF 5's supplements into the wrong file.
+	lines->has_only_lines = image_section(files->main, ".debug_sup", &(GElf_Shdr){ 0 });
+	if (lines->has_only_lines)
+		warnings_add(
+			files->warnings,
+			"inlined frames and variables of %s are missing: what dwz -5 has written "
+			"cannot be read\n  dwz without -5 writes a form that can.",
+			files->path);
+
+	lines->split = NEW(struct split_units, 0);
+	cleanup_error struct error *err =
+		files->package ? package_open(files->package, &lines->split->package) : NULL;
+	if (err)
+		warnings_add(files->warnings, "the .dwp file of %s cannot be read: %s", files->path,
+			     err->message);
+}
+
+Dwarf_Die lines_full_unit(const struct lines *lines, Dwarf_Die *unit)
+{
+	uint8_t kind = 0;
+	dwarf_cu_info(unit->cu, NULL, &kind, NULL, NULL, NULL, NULL, NULL);
+	if (kind != DW_UT_skeleton)
+		return *unit;
+	uint32_t offset = dwarf_dieoffset(unit) & ID_MAX;
+	if (lines->split->package && !idset_contains(&lines->split->sought, offset)) {
+		idset_add(&lines->split->sought, offset, offset);
+		package_link(lines->split->package, unit);
+	}
+	Dwarf_Die split = { 0 };
+	dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	if (split.addr)
+		return split;
+	warnings_add(lines->files.warnings,
+		     "inlined frames and variables of %s are missing, as its .dwo files were not "
+		     "found\n  Put %s.dwp beside it, or set debug_path before collecting.",
+		     lines->files.path, path_base(lines->files.path));
+	return *unit;
+}
+
+void lines_load(struct lines *lines, const struct debug_files *files)
+{
+	lines->files = *files;
+	lines->dwarf = open_dwarf(lines, files->main);
+	if (lines->dwarf)
+		add_other_files(lines);
 	Dwarf_Die unit;
 	for (Dwarf_CU *position = NULL; next_unit(lines, &position, &unit);)
 		add_ranges(lines, &unit);
@@ -173,6 +251,13 @@ void lines_list_files(const struct lines *lines, struct strings *ret)
 void lines_clear(struct lines *lines)
 {
 	dwarf_end(lines->dwarf);
+	dwarf_end(lines->supplement);
+	unpacked_sections_clear(&lines->unpacked);
+	if (lines->split) {
+		package_free(lines->split->package);
+		idset_clear(&lines->split->sought);
+	}
+	free(lines->split);
 	free(lines->ranges);
 	*lines = (struct lines){ 0 };
 }

@@ -3,10 +3,25 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/strings.h"
+#include "hostd/symbols/warnings.h"
+#include "hostd/symbols/zstd_sections.h"
+
+// An object's debug information. Any of the files may be NULL.
+struct debug_files {
+	Elf *main;
+	Elf *supplement;  // has what dwz has found that several files share
+	Elf *package;	  // a .dwp file
+	const char *path; // the object's
+	struct warnings *warnings;
+};
 
 struct lines {
-	Dwarf *dwarf; // NULL where there is no debug information
+	Dwarf *dwarf;	     // NULL where there is no debug information
+	bool has_only_lines; // what else it describes must not be read
+	Dwarf *supplement;
+	struct debug_files files;
+	struct unpacked_sections unpacked;
+	struct split_units *split;
 	struct unit_range *ranges;
 	size_t count;
 };
@@ -16,7 +31,11 @@ struct addresses {
 	size_t count;
 };
 
-void lines_load(struct lines *lines, Elf *elf, Elf *debug);
+// Warns of what cannot be read.
+void lines_load(struct lines *lines, const struct debug_files *files);
+// Returns the unit that has the scopes and variables. With split DWARF it is not the given one,
+// which is then only a skeleton.
+Dwarf_Die lines_full_unit(const struct lines *lines, Dwarf_Die *unit);
 Dwarf_Die *lines_unit_at(const struct lines *lines, uint64_t address);
 char *lines_full_path(Dwarf_Die *unit, const char *file);
 // The file is the caller's to free. is_start says whether a line's code begins right there.

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "base/idset.h"
+#include "hostd/symbols/go_sites.h"
 #include "hostd/symbols/ifunc.h"
 #include "hostd/symbols/image.h"
 #include "hostd/symbols/markers.h"
@@ -83,6 +84,9 @@ static bool is_glob(const struct query *query)
 
 static bool is_function_meant(const struct query *query, const struct symbol *symbol)
 {
+	// A Go method's name, as in main.(*Server).Run, only looks like a glob.
+	if (symbol->is_go && !strcmp(symbol->name, query->function))
+		return true;
 	if (is_glob(query))
 		return symbol_matches(symbol, query->function);
 	return symbol_is_called(symbol, query->function);
@@ -106,7 +110,12 @@ static struct error *search_functions(const struct region *region, const struct 
 					 query->function);
 		if (!chosen)
 			continue;
-		Wire__Site *site = add_in_region(ret, region, chosen - region->bias);
+		uint64_t in_file = chosen - region->bias;
+		if (symbol->is_go)
+			in_file = go_sites_find(&region->object->go, in_file);
+		Wire__Site *site = add_in_region(ret, region, in_file);
+		if (site && symbol->is_go)
+			go_sites_describe(&region->object->go, in_file, site);
 		if (site && query->probe)
 			site->function = symbol_display_name(symbol, false);
 	}

@@ -10,11 +10,12 @@
 #include "hostd/kernel/task.h"
 #include "hostd/symbols/debugfile.h"
 #include "hostd/symbols/image.h"
+#include "hostd/symbols/kallsyms.h"
 
 #define DELETED " (deleted)"
 
 enum {
-	MOST_KEPT_NAMES = 10000
+	MOST_KEPT_NAMES = 200000
 };
 
 struct kept_name {
@@ -61,46 +62,54 @@ static void note_stale_files(struct objects *objects, const struct debug_search 
 		const char *shown = *path;
 		if (starts_with(shown, search->root))
 			shown += strlen(search->root);
-		cleanup_free char *text = xasprintf(
-			"%s is not used: it is of another build than %s", shown, search->path);
-		strings_add_once(&objects->stale, text);
+		warnings_add(&objects->warnings, "%s is not used: it is of another build than %s",
+			     shown, search->path);
 	}
 }
 
-bool object_find_debug(struct objects *objects, struct object *object, pid_t tid)
+// Call when the object has gained debug information.
+static void forget_names(struct object *object)
 {
-	if (object->debug || image_has_dwarf(object->elf))
-		return true;
-	cleanup_free char *root = xasprintf("/proc/%d/root", tid);
-	cleanup_strings struct strings stale = { 0 };
-	struct debug_search search = {
-		.root = root, .path = object->path, .more = &objects->debug_paths, .stale = &stale
-	};
-	Elf *found = debugfile_find(object->elf, &search);
-	if (!found) {
-		note_stale_files(objects, &search);
-		return false;
-	}
-	object->debug = found;
 	object->has_symtab = false;
 	object->has_variables = false;
 	object->has_lines = false;
 	object->has_globals = false;
 	lines_clear(&object->lines);
 	object->version++;
-	return true;
 }
 
-void objects_take_warnings(struct objects *objects, struct strings *ret)
+bool object_find_debug(struct objects *objects, struct object *object, pid_t tid)
 {
-	while (objects->stale_told < objects->stale.count)
-		strings_add(ret, objects->stale.items[objects->stale_told++]);
+	cleanup_free char *root = xasprintf("/proc/%d/root", tid);
+	cleanup_strings struct strings stale = { 0 };
+	struct debug_search search = {
+		.root = root, .path = object->path, .more = &objects->debug_paths, .stale = &stale
+	};
+	if (!object->debug && !image_has_dwarf(object->elf)) {
+		object->debug = debugfile_find(object->elf, &search, &object->debug_path);
+		if (!object->debug) {
+			note_stale_files(objects, &search);
+			return false;
+		}
+		forget_names(object);
+	}
+	Elf *described = object->debug ?: object->elf;
+	object->has_debug_frame = image_section(described, ".debug_frame", &(GElf_Shdr){ 0 }) ||
+				  image_section(described, ".zdebug_frame", &(GElf_Shdr){ 0 });
+	// Others may point into what has been read, and so it is not read again with these files.
+	if (!object->has_lines && !object->supplement)
+		object->supplement =
+			debugfile_find_supplement(described, object->debug_path, &search);
+	if (!object->has_lines && !object->package)
+		object->package = debugfile_find_package(described, &search);
+	return true;
 }
 
 static struct object *add_object(struct objects *objects, const char *key, const char *path)
 {
-	struct object *object = NEW(struct object, .key = xstrdup(key), .path = xstrdup(path),
-				    .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP);
+	struct object *object =
+		NEW(struct object, .key = xstrdup(key), .path = xstrdup(path),
+		    .warnings = &objects->warnings, .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP);
 	HASH_ADD_STR(objects->table, key, object);
 	return object;
 }
@@ -122,9 +131,30 @@ struct object *objects_kernel(struct objects *objects)
 {
 	if (!objects->kernel) {
 		objects->kernel = add_object(objects, "", "[kernel]");
-		objects->kernel->listed = listed_of_kernel();
+		objects->kernel->is_kernel = true;
 	}
 	return objects->kernel;
+}
+
+struct object *objects_python(struct objects *objects)
+{
+	if (!objects->python)
+		objects->python = add_object(objects, PYTHON_OBJECT, PYTHON_OBJECT);
+	return objects->python;
+}
+
+// Reads what must be known of a file without its lock.
+static void read_at_once(struct object *object)
+{
+	ehframe_load(&object->frames, object->elf);
+	cpython_find_symbols(object->elf, &object->cpython);
+	cleanup_error struct error *err = go_table_load(&object->go, object->elf, &object->frames);
+	if (err)
+		warnings_add(
+			object->warnings,
+			"Go's table of functions in %s cannot be read: %s\n  Its stacks follow "
+			"frame pointers, and probes do not know Go's conventions.",
+			object->path, err->message);
 }
 
 struct object *objects_get(struct objects *objects, pid_t pid, const struct mapping *mapping)
@@ -137,23 +167,20 @@ struct object *objects_get(struct objects *objects, pid_t pid, const struct mapp
 	if (ends_with(path, DELETED))
 		path[strlen(path) - strlen(DELETED)] = '\0';
 	cleanup_free char *key =
-		xasprintf("%ju %ju %jd.%ld %d %s", (uintmax_t)status.st_dev,
-			  (uintmax_t)status.st_ino, (intmax_t)status.st_mtim.tv_sec,
-			  status.st_mtim.tv_nsec, is_generated ? pid : 0, path);
+		xasprintf("%ju %ju %jd.%ld %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
+			  (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, path);
 	struct object *object;
 	HASH_FIND_STR(objects->table, key, object);
 	if (object)
 		return object;
 
 	object = add_object(objects, key, path);
-	if (is_generated)
-		object->listed = listed_of_process(pid);
 	if (!strcmp(path, "[vdso]"))
 		object->elf = image_of_vdso();
 	else if (fd >= 0)
 		object->elf = image_open(fd);
 	if (object->elf)
-		ehframe_load(&object->frames, object->elf);
+		read_at_once(object);
 	if (object->elf && fd >= 0)
 		object_find_debug(objects, object, tid);
 	return object;
@@ -169,11 +196,13 @@ static void object_free(struct object *object)
 	hash_free(object->kept_names, free);
 	elf_end(object->elf);
 	elf_end(object->debug);
+	free(object->debug_path);
+	elf_end(object->supplement);
+	elf_end(object->package);
 	elf_end(object->mini);
 	free(object->mini_bytes);
 	ehframe_clear(&object->frames);
-	if (object->listed)
-		listed_free(object->listed);
+	free(object->kernel_names);
 	free(object->key);
 	free(object->path);
 	free(object);
@@ -183,17 +212,21 @@ void objects_clear(struct objects *objects)
 {
 	hash_free(objects->table, object_free);
 	strings_clear(&objects->debug_paths);
-	strings_clear(&objects->stale);
+	strings_clear(&objects->warnings.texts);
 }
 
 const struct symtab *object_symtab(struct object *object)
 {
-	if (object->listed) {
-		listed_update(object->listed, &object->symtab);
-	} else if (!object->has_symtab) {
+	if (object->has_symtab)
+		return &object->symtab;
+	if (object->is_kernel) {
+		object->kernel_names = kallsyms_load(&object->symtab);
+	} else {
 		if (!object->mini)
 			object->mini = debugfile_unpack_mini(object->elf, &object->mini_bytes);
 		symtab_load(&object->symtab, object->elf, object->debug, object->mini);
+		if (object->go.count)
+			go_table_add_symbols(&object->go, &object->symtab);
 	}
 	object->has_symtab = true;
 	return &object->symtab;
@@ -224,7 +257,12 @@ const char *object_keep_name(struct object *object, const char *name)
 const struct lines *object_lines(struct object *object)
 {
 	if (!object->has_lines)
-		lines_load(&object->lines, object->elf, object->debug);
+		lines_load(&object->lines,
+			   &(struct debug_files){ .main = object->debug ?: object->elf,
+						  .supplement = object->supplement,
+						  .package = object->package,
+						  .path = object->path,
+						  .warnings = object->warnings });
 	object->has_lines = true;
 	return &object->lines;
 }
@@ -267,18 +305,33 @@ static void describe_address(struct object *object, uint64_t address, struct pla
 	}
 }
 
+// Go's own table has the same names whether or not the file is stripped, and needs no lock.
+static bool describe_go(const struct object *object, uint64_t offset, bool with_inlined,
+			struct places *ret)
+{
+	uint64_t address;
+	struct go_function function;
+	if (!ehframe_address_of(&object->frames, offset, &address) ||
+	    !go_table_find(&object->go, address, &function))
+		return false;
+	go_table_describe(&object->go, &function, address, with_inlined, ret);
+	return true;
+}
+
 void object_describe_all(struct object *object, uint64_t offset, bool with_inlined,
 			 struct places *ret)
 {
+	if (describe_go(object, offset, with_inlined, ret))
+		return;
 	struct place *place = array_push(ret->items, ret->count, { 0 });
 	uint64_t address;
 	pthread_mutex_lock(&object->lock);
-	if (object->listed || object->is_arena) {
+	if (object->is_kernel || object->is_arena) {
 		const struct symbol *symbol =
 			symtab_at(object_symtab(object), &object->frames, offset);
 		place->function = symbol ? xstrdup(symbol->name)
 					 : xasprintf("%s+0x%" PRIx64, object->path, offset);
-	} else if (image_address_of(object->elf, offset, &address)) {
+	} else if (ehframe_address_of(&object->frames, offset, &address)) {
 		describe_address(object, address, place);
 		if (with_inlined)
 			inlines_expand(&object->lines, address, ret);
@@ -296,7 +349,7 @@ void object_describe(struct object *object, uint64_t offset, struct place *ret)
 	free(places.items);
 }
 
-uint64_t object_find_listed(struct object *object, const char *name)
+uint64_t object_find_function(struct object *object, const char *name)
 {
 	pthread_mutex_lock(&object->lock);
 	const struct symtab *table = object_symtab(object);

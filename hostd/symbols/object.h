@@ -4,17 +4,25 @@
 
 #include <pthread.h>
 
+#include "base/frames.h"
 #include "base/hash.h"
 #include "hostd/kernel/maps.h"
+#include "hostd/symbols/cpython.h"
 #include "hostd/symbols/globals.h"
+#include "hostd/symbols/go_table.h"
 #include "hostd/symbols/inlines.h"
-#include "hostd/symbols/listed.h"
+#include "hostd/symbols/symtab.h"
 
 struct object {
 	char *key, *path;
 	struct ehframe frames;
-	uint16_t version; // grows when debug information adds to the object's names
-	Elf *elf, *debug; // either may be NULL
+	struct go_table go;
+	struct cpython_symbols cpython;
+	struct warnings *warnings;
+	bool is_kernel;
+	bool has_debug_frame; // only the agent's main thread uses this
+	uint16_t version;     // grows when debug information adds to the object's names
+	Elf *elf, *debug;     // either may be NULL
 	// libelf and libdw are not thread-safe: hold this to use elf, debug or any field below. Its
 	// holder may take it again.
 	pthread_mutex_t lock;
@@ -24,7 +32,9 @@ struct object {
 	struct kept_name *kept_names; // only the agent's main thread uses this
 	Elf *mini;		      // MiniDebugInfo, unpacked into mini_bytes
 	void *mini_bytes;
-	struct listed_names *listed; // for the kernel and generated code, which have no file
+	char *debug_path;	   // or NULL
+	Elf *supplement, *package; // as in struct debug_files
+	char *kernel_names;
 	struct lines lines;
 	struct globals globals;
 	Dwarf_CFI *call_frames; // of .eh_frame, as libdw reads it; or NULL
@@ -33,11 +43,10 @@ struct object {
 
 struct objects {
 	struct object *table;
-	struct object *kernel, *arenas;
+	struct object *kernel, *arenas, *python;
 	struct strings debug_paths; // the user's folders and files
-	int upload;	      // the descriptor of the latest debug file that the shell has sent
-	struct strings stale; // debug files that were refused
-	size_t stale_told;    // how many of those the user has been warned of
+	int upload; // the descriptor of the latest debug file that the shell has sent
+	struct warnings warnings;
 };
 
 // Never returns NULL: an object whose file is out of reach has no names.
@@ -47,7 +56,8 @@ void objects_clear(struct objects *objects);
 struct object *objects_kernel(struct objects *objects);
 // The one object for all arenas of in-process hooks.
 struct object *objects_arenas(struct objects *objects);
-void objects_take_warnings(struct objects *objects, struct strings *ret);
+// The one object for all of Python's frames.
+struct object *objects_python(struct objects *objects);
 
 // Returns a copy of the name that lasts as long as the object. Equal names share one.
 const char *object_keep_name(struct object *object, const char *name);
@@ -68,5 +78,5 @@ void object_describe(struct object *object, uint64_t offset, struct place *ret);
 // Adds the place that object_describe gives, and then, if wanted, the functions inlined there.
 void object_describe_all(struct object *object, uint64_t offset, bool with_inlined,
 			 struct places *ret);
-// Returns the address of a name in an object with listed symbols, or 0.
-uint64_t object_find_listed(struct object *object, const char *name);
+// Returns the address of the function that has this very symbol, or 0.
+uint64_t object_find_function(struct object *object, const char *name);

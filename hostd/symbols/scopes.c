@@ -87,15 +87,6 @@ char *scope_name(Dwarf_Die *function)
 	return xstrdup(dwarf_diename(function) ?: "[inlined]");
 }
 
-Dwarf_Die scopes_unit(Dwarf_Die *unit)
-{
-	Dwarf_Die split = { 0 };
-	uint8_t kind = 0;
-	bool is_skeleton = !dwarf_cu_info(unit->cu, NULL, &kind, NULL, &split, NULL, NULL, NULL) &&
-			   kind == DW_UT_skeleton;
-	return is_skeleton && split.addr ? split : *unit;
-}
-
 // A function may be described within another one, whose code lies elsewhere: so are OpenMP's
 // regions, Fortran's internal procedures and C++'s lambdas. Only a thorough search finds those.
 static bool find_function(Dwarf_Die *parent, uint64_t address, bool is_thorough, int depth,
@@ -132,9 +123,9 @@ static bool find_inner(Dwarf_Die *parent, uint64_t address, Dwarf_Die *ret)
 void scopes_find(const struct lines *lines, uint64_t address, struct scopes *ret)
 {
 	Dwarf_Die *skeleton = lines_unit_at(lines, address);
-	if (!skeleton)
+	if (!skeleton || lines->has_only_lines)
 		return;
-	Dwarf_Die unit = scopes_unit(skeleton);
+	Dwarf_Die unit = lines_full_unit(lines, skeleton);
 	Dwarf_Die scope;
 	if (!find_function(&unit, address, false, 0, &scope) &&
 	    !find_function(&unit, address, true, 0, &scope))

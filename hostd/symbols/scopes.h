@@ -18,9 +18,6 @@ void scopes_clear(struct scopes *scopes);
 bool scope_is_function(Dwarf_Die *scope);
 // Returns a function's name as stacks show it.
 char *scope_name(Dwarf_Die *function);
-// Returns the unit that has the scopes and variables. With split DWARF it is not the given one,
-// which is then only a skeleton.
-Dwarf_Die scopes_unit(Dwarf_Die *unit);
 
 // Visits the children of a DIE.
 #define die_each_child(child, parent)                                                              \

@@ -7,6 +7,8 @@
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/task.h"
 #include "hostd/runtime/image.h"
+#include "hostd/symbols/moved_code.h"
+#include "hostd/symbols/perf_map.h"
 
 #define FRESH_TIME (50 * MILLISECOND)
 
@@ -35,7 +37,9 @@ static bool is_arena(pid_t pid, const struct mapping *mapping)
 	return magic == ARENA_MAGIC;
 }
 
-static struct region make_region(const struct space *space, const struct mapping *mapping)
+// `all` is as for moved_code_recognize.
+static struct region make_region(const struct space *space, const struct mapping *mapping,
+				 struct maps *all)
 {
 	struct region region = { .begin = mapping->begin,
 				 .end = mapping->end,
@@ -56,6 +60,9 @@ static struct region make_region(const struct space *space, const struct mapping
 		region.object = known->object;
 	else
 		region.object = objects_get(space->objects, space->pid, mapping);
+	if (!is_same && !region.object->elf && !region.object->is_arena)
+		moved_code_recognize(space, mapping, all, &region);
+
 	const struct ehframe *frames = &region.object->frames;
 	array_each(segment, frames->segments, frames->segment_count)
 		if (segment->p_flags & PF_X &&
@@ -71,6 +78,7 @@ static void replace_regions(struct space *space, struct region *regions, size_t 
 	bool has_changed =
 		count != space->count ||
 		(count && memcmp(regions, space->regions, count * sizeof(*regions)) != 0);
+	space->changes += has_changed;
 	if (has_changed && space->unwinder)
 		unw_flush_cache(space->unwinder, 0, 0);
 	if (has_changed && space->arenas)
@@ -88,8 +96,9 @@ void space_refresh(struct space *space)
 	if (!maps.count)
 		return;
 	struct region *regions = xcalloc(maps.count, sizeof(*regions));
+	cleanup_maps struct maps all = { 0 };
 	for (size_t i = 0; i < maps.count; i++)
-		regions[i] = make_region(space, &maps.items[i]);
+		regions[i] = make_region(space, &maps.items[i], &all);
 	replace_regions(space, regions, maps.count);
 }
 
@@ -103,7 +112,7 @@ bool space_keep_fresh(struct space *space)
 
 void space_map(struct space *space, const struct mapping *mapping)
 {
-	struct region added = make_region(space, mapping);
+	struct region added = make_region(space, mapping, NULL);
 	// The new mapping can split an old one in two.
 	struct region *regions = xcalloc(space->count + 2, sizeof(*regions));
 	size_t count = 0;
@@ -125,8 +134,26 @@ void space_map(struct space *space, const struct mapping *mapping)
 	replace_regions(space, regions, count);
 }
 
+const char *space_find_listed(struct space *space, uint64_t address)
+{
+	if (!space->perf_map)
+		space->perf_map = perf_map_new(space->pid);
+	return perf_map_find(space->perf_map, address);
+}
+
+bool space_has_go(const struct space *space)
+{
+	array_each(region, space->regions, space->count)
+		if (region->object->go.has_go)
+			return true;
+	return false;
+}
+
 void space_clear(struct space *space)
 {
+	perf_map_free(take_ptr(space->perf_map));
+	if (space->python)
+		space->free_python(take_ptr(space->python));
 	replace_regions(space, NULL, 0);
 	if (space->unwinder)
 		unw_destroy_addr_space(take_ptr(space->unwinder));

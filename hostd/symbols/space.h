@@ -21,6 +21,12 @@ struct space {
 	// What hostd/stacks has read of hooks' arenas, or NULL. It goes when the regions change.
 	struct known_arenas *arenas;
 	void (*free_arenas)(struct known_arenas *arenas);
+	// What hostd/stacks knows of the process's Python interpreter, or NULL before it has
+	// looked.
+	struct python *python;
+	void (*free_python)(struct python *python);
+	uint64_t changes;	   // of the regions, so far
+	struct perf_map *perf_map; // NULL until a name is first wanted
 };
 
 // Reads the mappings anew. Those of a process that has ended are kept, for its last samples.
@@ -31,6 +37,10 @@ bool space_keep_fresh(struct space *space);
 // Adds a mapping, over whatever was there.
 void space_map(struct space *space, const struct mapping *mapping);
 const struct region *space_find(const struct space *space, uint64_t address);
+// Returns the name that the process's perf map gives the code at the address, or NULL. It lasts
+// until the next call.
+const char *space_find_listed(struct space *space, uint64_t address);
+bool space_has_go(const struct space *space);
 void space_clear(struct space *space);
 
 static inline uint64_t region_offset(const struct region *region, uint64_t address)

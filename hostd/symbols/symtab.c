@@ -23,12 +23,32 @@ enum symbol_types {
 	VARIABLES = 1 << STT_OBJECT,
 };
 
+// Assembly code often gives its symbols no size, and no type. In a full table, a function without a
+// size ends where the next begins, which symtab_at minds, or else with its section.
+static void complete_symbol(Elf *elf, GElf_Sym *entry)
+{
+	bool is_label = GELF_ST_TYPE(entry->st_info) == STT_NOTYPE &&
+			GELF_ST_BIND(entry->st_info) == STB_GLOBAL;
+	GElf_Shdr section;
+	if (entry->st_size || (!is_label && GELF_ST_TYPE(entry->st_info) != STT_FUNC) ||
+	    !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &section) ||
+	    !(section.sh_flags & SHF_EXECINSTR) ||
+	    entry->st_value - section.sh_addr >= section.sh_size)
+		return;
+	entry->st_info = GELF_ST_INFO(GELF_ST_BIND(entry->st_info), STT_FUNC);
+	entry->st_size = section.sh_addr + section.sh_size - entry->st_value;
+}
+
 static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
 			 enum symbol_types types)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym entry;
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		uint64_t size = entry.st_size;
+		bool is_label = GELF_ST_TYPE(entry.st_info) == STT_NOTYPE;
+		if (header->sh_type == SHT_SYMTAB)
+			complete_symbol(elf, &entry);
 		int type = GELF_ST_TYPE(entry.st_info);
 		const char *name = elf_strptr(elf, header->sh_link, entry.st_name);
 		if (!(types & 1 << type) || entry.st_shndx == SHN_UNDEF || !name || !*name)
@@ -36,10 +56,12 @@ static void load_section(struct symtab *table, Elf *elf, Elf_Scn *section, const
 		bool is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL;
 		array_push(table->items, table->count,
 			   { .address = entry.st_value,
-			     .size = entry.st_size,
+			     .size = size,
+			     .reach = entry.st_size,
 			     .name = name,
 			     .rank = rank_alias(name, is_local),
 			     .is_indirect = type == STT_GNU_IFUNC,
+			     .is_label = is_label,
 			     .is_local = is_local });
 	}
 }
@@ -74,6 +96,20 @@ void symtab_sort(struct symtab *table)
 	array_sort(table->items, table->count, sizeof(*table->items), compare_symbols);
 }
 
+// A label counts as a function only where no other begins or goes on.
+static void drop_inner_labels(struct symtab *table)
+{
+	size_t kept = 0;
+	uint64_t covered_to = 0;
+	array_each(symbol, table->items, table->count) {
+		if (symbol->is_label && symbol->address < covered_to)
+			continue;
+		covered_to = MAX(covered_to, symbol->address + MAX(symbol->size, 1));
+		table->items[kept++] = *symbol;
+	}
+	table->count = kept;
+}
+
 static void load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini, enum symbol_types types)
 {
 	table->count = 0;
@@ -83,6 +119,7 @@ static void load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini, enum sym
 		load_kind(table, mini, SHT_SYMTAB, types);
 	}
 	symtab_sort(table);
+	drop_inner_labels(table);
 }
 
 void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini)
@@ -111,15 +148,17 @@ const struct symbol *symtab_at(const struct symtab *table, const struct ehframe 
 	const struct symbol *symbol = &table->items[low - 1];
 	if (address - symbol->address < MAX(symbol->size, 1))
 		return symbol;
-	// Assembly code often gives no size.
+	// Code with an unwind entry of its own is another function, whose symbol has been stripped.
 	uint64_t start;
-	if (ehframe_function_start(frames, address, &start) && start == symbol->address)
-		return symbol;
-	return NULL;
+	if (ehframe_function_start(frames, address, &start))
+		return start == symbol->address ? symbol : NULL;
+	return address - symbol->address < symbol->reach ? symbol : NULL;
 }
 
 char *symbol_display_name(const struct symbol *symbol, bool with_parameters)
 {
+	if (symbol->is_go)
+		return xstrdup(symbol->name);
 	cleanup_free char *unversioned = xstrndup(symbol->name, strcspn(symbol->name, "@"));
 	return demangle(unversioned, with_parameters) ?: take_ptr(unversioned);
 }
@@ -163,6 +202,8 @@ static bool ends_with_name(const char *spelling, const char *name)
 // of the function, whereas entering a whole copy such as f.constprop.0 is.
 static bool is_part(const struct symbol *symbol)
 {
+	if (symbol->is_go)
+		return false;
 	return strstr(symbol->name, ".cold") || strstr(symbol->name, ".part.") ||
 	       strstr(symbol->name, "._omp_fn.");
 }
@@ -175,6 +216,8 @@ bool symbol_matches(const struct symbol *symbol, const char *glob)
 
 bool symbol_is_called(const struct symbol *symbol, const char *name)
 {
+	if (symbol->is_go)
+		return !strcmp(symbol->name, name);
 	if (!may_be_called(symbol, name))
 		return false;
 	if (!strcmp(symbol->name, name))

@@ -8,9 +8,12 @@
 
 struct symbol {
 	uint64_t address, size;
+	uint64_t reach;	  // how far it may extend if it has no size
 	const char *name; // as in the file
 	int rank;	  // among aliases, the lowest is shown
 	bool is_indirect; // an IFUNC: its code only chooses the real function
+	bool is_label;	  // it has no type, and may lie within a function
+	bool is_go;	  // its name is as in the source, with its package
 	bool is_local;	  // only its own source file, or its own object, can use it
 };
 

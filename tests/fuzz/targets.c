@@ -19,8 +19,11 @@
 #include "db/openss/blob.h"
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/task.h"
-#include "hostd/symbols/listed.h"
+#include "hostd/stacks/python/line_table.h"
+#include "hostd/symbols/go_table.h"
+#include "hostd/symbols/kallsyms.h"
 #include "hostd/symbols/operand.h"
+#include "hostd/symbols/perf_map.h"
 
 // Exactly `size` bytes, so that a read past them is seen; and the same as a string.
 struct input {
@@ -127,8 +130,11 @@ static void proc_text(const struct input *input)
 	task_stat_parse(input->text, &(struct task_stat){ 0 });
 	task_runs_in(input->text);
 	maps_parse_line(map, &(struct mapping){ 0 });
-	listed_parse_line(jit, false, &(struct symbol){ 0 });
-	listed_parse_line(kernel, true, &(struct symbol){ 0 });
+	struct perf_map *names = perf_map_new(getpid());
+	for (char *rest = jit; rest;)
+		perf_map_add_line(names, strsep(&rest, "\n"));
+	perf_map_free(names);
+	kallsyms_parse_line(kernel, &(struct symbol){ 0 });
 	for (int file = 0; file < METRIC_FILES; file++) {
 		cleanup_free char *line = xstrdup(input->text);
 		double numbers[PROCTABLE_COLUMNS];
@@ -166,6 +172,34 @@ static void openss_block(const struct input *input)
 	}
 }
 
+static void python_lines(const struct input *input)
+{
+	for (unsigned minor = 9; minor <= 11; minor++)
+		python_line_offset(minor, input->bytes, input->size, INT32_MAX);
+}
+
+// The input is all of a Go program, whose table has each of its parts at the start.
+static void go_functions(const struct input *input)
+{
+	GElf_Phdr segment = { .p_filesz = input->size };
+	struct ehframe file = { .file = (const char *)input->bytes,
+				.segments = &segment,
+				.segment_count = 1 };
+	struct go_table table = { .file = &file,
+				  .text_end = 64,
+				  .units = 64,
+				  .count = 2,
+				  .has_start_lines = input->size % 2 };
+	struct go_function function;
+	for (uint64_t address = 0; go_table_find(&table, address, &function); address += 16) {
+		struct places places = { 0 };
+		go_table_frame_size(&table, &function, address);
+		go_table_describe(&table, &function, address, true, &places);
+		assert(places.count);
+		places_clear(&places);
+	}
+}
+
 static void foreign_text(const struct input *input)
 {
 	cleanup_json json_t *value = text_to_json(input->text);
@@ -184,9 +218,11 @@ static bool may_be_vast(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	static void (*const targets[256])(const struct input *) = {
-		['b'] = openss_block,  ['c'] = command,	       ['e'] = expression, ['f'] = frames,
-		['h'] = ssh_settings,  ['i'] = file_to_import, ['k'] = proc_text,  ['p'] = probe,
-		['s'] = status_output, ['t'] = foreign_text,   ['v'] = values,
+		['b'] = openss_block, ['c'] = command,	    ['e'] = expression,
+		['f'] = frames,	      ['h'] = ssh_settings, ['i'] = file_to_import,
+		['k'] = proc_text,    ['p'] = probe,	    ['s'] = status_output,
+		['t'] = foreign_text, ['v'] = values,	    ['y'] = python_lines,
+		['g'] = go_functions,
 	};
 	if (!size || !targets[*bytes])
 		return -1;

@@ -7,6 +7,12 @@
 
 static int sink, log_file;
 
+// The manual's examples have these names.
+struct grid {
+	double residual;
+} *grid = &(struct grid){ 0.5 };
+int step;
+
 SEPARATE static void *solve(void *unused)
 {
 	EXPSH_TRACE(LOCKS, 1, progress);

@@ -25,7 +25,7 @@ SEPARATE int overflow(int depth)
 // As Open MPI's and gfortran's handlers do.
 static void raise_again(int signal_number)
 {
-	dprintf(1, "handled\n");
+	(void)!write(1, "handled\n", strlen("handled\n"));
 	signal(signal_number, SIG_DFL);
 	raise(signal_number);
 }
@@ -33,7 +33,7 @@ static void raise_again(int signal_number)
 static void give_up(int signal_number)
 {
 	(void)signal_number;
-	dprintf(1, "handled\n");
+	(void)!write(1, "handled\n", strlen("handled\n"));
 	abort();
 }
 

@@ -30,10 +30,11 @@ __asm__(".text\n"
 	FUNCTION(keeps_all,
 		 "push %rbx; push %rbp; push %r12\n"
 		 EACH_REGISTER("lea 77(%rdi), %\\r\n")
-		 "movq %rax, %xmm0; movq %rax, %xmm15\n"
+		 "movq %rax, %xmm0; movq %rax, %xmm1; movq %rax, %xmm15\n"
 		 "push %rdi; popf; call tricky_plain; pushf; cld; add $77, %rdi\n"
 		 EACH_REGISTER("cmp %rdi, %\\r; jne 1f\n")
 		 "movq %xmm0, %rax; cmp %rdi, %rax; jne 1f\n"
+		 "movq %xmm1, %rax; cmp %rdi, %rax; jne 1f\n"
 		 "movq %xmm15, %rax; cmp %rdi, %rax; je 2f\n"
 		 "1: movq $-1, (%rsp)\n"
 		 "2: pop %rax; pop %r12; pop %rbp; pop %rbx; ret")

@@ -127,7 +127,8 @@ TEST(names_of_the_program)
 			assert_in_range(err->column, 1, strlen(text) + 1);
 		else if (expr_needs_program(expr))
 			with_names++;
-		else
+		else if (!strchr(text,
+				 '\'')) // the plain parser has no texts, as its variables have none
 			assert_fine(expr_parse(text, names, &plain));
 	}
 	assert_true(with_names > 100);

@@ -4,6 +4,7 @@
 int main(void)
 {
 	return base_tests() + expr_tests() + shell_tests() + agent_tests() + probe_tests() +
-		       metrics_tests() + corpus_tests() + seccomp_tests() + hooks_tests() !=
+		       metrics_tests() + corpus_tests() + seccomp_tests() + hooks_tests() +
+		       names_tests() !=
 	       0;
 }

@@ -109,5 +109,6 @@ const struct shape shape_butterfly = {
 	.summary = "the callers and callees of -f FUNCTION",
 	.kinds = ANY_KIND,
 	.make = make,
+	.hides_interpreter = true,
 	.prepare = prepare,
 };

@@ -18,6 +18,7 @@ const struct shape shape_calltree = {
 	.summary = "the tree of calls, from the outermost frames down",
 	.kinds = ANY_KIND,
 	.make = make,
+	.hides_interpreter = true,
 	.accepts = trees_accept,
 	.prepare = trees_prepare,
 	.is_comparable = true,

@@ -173,6 +173,7 @@ static void fill(const struct profile *profile, struct result *result, struct ta
 	figures_add_columns(profile, shows_inclusive ? FIGURES_BOTH : FIGURES_OWN, result, table);
 	listed_figures_add_columns(profile, result, table);
 	rows_add_name_columns(query, table);
+	rows_add_program_column(result, table);
 
 	size_t shown = MIN(count_notable(profile, result), profile->display.limit ?: SIZE_MAX);
 	bool lacks_lines = false, has_several = false;

@@ -60,6 +60,7 @@ const struct shape shape_source = {
 	.summary = "a function's source, with each line's figures",
 	.kinds = ANY_KIND,
 	.make = make,
+	.hides_interpreter = true,
 	.prepare = prepare,
 	.needs_source_text = true,
 	.page_tab = "source",

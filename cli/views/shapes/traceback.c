@@ -18,6 +18,7 @@ const struct shape shape_traceback = {
 	.summary = "the tree of callers, from the innermost frames up",
 	.kinds = ANY_KIND,
 	.make = make,
+	.hides_interpreter = true,
 	.accepts = trees_accept,
 	.prepare = trees_prepare,
 	.is_comparable = true,

@@ -117,3 +117,13 @@ void table_to_json(const struct table *table, json_t *into)
 	if (table->about)
 		json_object_set(into, "about", table->about);
 }
+
+void table_add_to_footer(struct table *table, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	cleanup_free char *line = xvasprintf(format, args);
+	va_end(args);
+	cleanup_free char *before = table->footer;
+	table->footer = before ? xasprintf("%s\n%s", before, line) : take_ptr(line);
+}

@@ -45,6 +45,8 @@ struct table {
 // Adds a column for each of the keys, which are separated by blanks. A mark in front gives the
 // kind: #number, ~seconds, @time, %percent.
 void table_add_columns(struct table *table, const char *keys);
+// Adds a line.
+void table_add_to_footer(struct table *table, const char *format, ...) PRINTF(2, 3);
 struct column *table_add_column(struct table *table, const char *key, enum column_kind kind);
 // These two take ownership of the row.
 void table_add_row(struct table *table, json_t *row);

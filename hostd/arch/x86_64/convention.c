@@ -10,6 +10,7 @@ enum {
 };
 
 const uint8_t arch_argument_registers[ARCH_ARGUMENTS] = { 5, 4, 1, 2, 8, 9 };
+const uint8_t arch_go_argument_registers[ARCH_ARGUMENTS] = { 0, 3, 2, 5, 4, 8 };
 
 static bool is_in_memory(const struct arch_passed_value *value)
 {

@@ -147,3 +147,22 @@ bool arch_emulate(const uint8_t code[ARCH_CODE_BYTES], struct registers *registe
 	registers->raw.rip += length;
 	return length > 0;
 }
+
+int arch_depth_outside_frame(const uint8_t code[ARCH_CODE_BYTES])
+{
+	static const struct {
+		const char *bytes;
+		int depth;
+	} edges[] = {
+		{ "\xf3\x0f\x1e\xfa\x55", 0 }, // endbr64; push %rbp
+		{ "\x55", 0 },		       // push %rbp
+		{ "\x48\x89\xe5", 8 },	       // mov %rsp, %rbp, in both of its encodings
+		{ "\x48\x8b\xec", 8 },
+		{ "\xc3", 0 }, // ret
+		{ "\xc2", 0 }, // ret $n
+	};
+	for (size_t i = 0; i < sizeof(edges) / sizeof(*edges); i++)
+		if (!memcmp(code, edges[i].bytes, strlen(edges[i].bytes)))
+			return edges[i].depth;
+	return -1;
+}

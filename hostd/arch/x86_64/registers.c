@@ -1,5 +1,6 @@
 // x86-64: the registers as ptrace, perf and DWARF order them, and the calling convention.
 #include "hostd/arch/arch.h"
+#include "hostd/arch/runtime.h"
 
 #include <elf.h>
 #include <string.h>
@@ -44,11 +45,28 @@ uint64_t arch_thread_pointer(const struct registers *registers)
 	return registers->raw.fs_base;
 }
 
-void arch_sampled_registers(const uint64_t sampled[ARCH_DWARF_REGISTERS],
+// perf's order is ax, bx, cx, dx, si, di, bp, sp, ip, flags, and r8 to r15.
+uint64_t arch_sampled_flags(const uint64_t sampled[ARCH_UNWIND_REGISTER_COUNT])
+{
+	return sampled[9];
+}
+
+uint64_t arch_flags(const struct registers *registers)
+{
+	return registers->raw.eflags;
+}
+
+bool arch_branch_is_taken(uint64_t flags, unsigned condition)
+{
+	struct runtime_frame frame;
+	runtime_frame_from(&(struct registers){ .raw.eflags = flags }, &frame);
+	return runtime_branch_is_taken(&frame, condition);
+}
+
+void arch_sampled_registers(const uint64_t sampled[ARCH_UNWIND_REGISTER_COUNT],
 			    uint64_t ret[ARCH_DWARF_REGISTERS])
 {
-	// perf's order is ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15.
-	static const int position[] = { 0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8 };
+	static const int position[] = { 0, 3, 2, 1, 4, 5, 6, 7, 10, 11, 12, 13, 14, 15, 16, 17, 8 };
 	for (size_t i = 0; i < ARCH_DWARF_REGISTERS; i++)
 		ret[i] = sampled[position[i]];
 }
@@ -108,4 +126,14 @@ uint64_t arch_debug_control(unsigned slot, unsigned length, bool sees_reads)
 	static const uint8_t length_codes[] = { [1] = 0, [2] = 1, [4] = 3, [8] = 2 };
 	uint64_t kind = sees_reads ? 3 : 1;
 	return UINT64_C(1) << 2 * slot | (kind | length_codes[length] << 2) << (16 + 4 * slot);
+}
+
+struct arch_interruption arch_read_interruption(const uint8_t context[ARCH_SIGNAL_CONTEXT_BYTES])
+{
+	ucontext_t copy;
+	memcpy(&copy, context, ARCH_SIGNAL_CONTEXT_BYTES);
+	struct arch_interruption interruption = { .pc = copy.uc_mcontext.gregs[REG_RIP],
+						  .sp = copy.uc_mcontext.gregs[REG_RSP] };
+	memcpy(&interruption.blocked, &copy.uc_sigmask, sizeof(interruption.blocked));
+	return interruption;
 }

@@ -7,6 +7,9 @@
 #include "hostd/control/trial.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/percpu.h"
+#include "hostd/kernel/task.h"
+#include "hostd/stacks/python/interpreter.h"
+#include "hostd/symbols/kallsyms.h"
 
 enum {
 	DRAINS_A_RING = 4, // in the time that it takes to fill
@@ -27,6 +30,7 @@ struct sampling cpu_perf_settings(const struct cpu *cpu)
 		.period = cpu->source.wants->period,
 		.stacks = cpu->source.wants->stacks,
 		.kernel = cpu->samples_kernel,
+		.chain = cpu->has_go,
 	};
 }
 
@@ -86,6 +90,12 @@ static void choose_mechanism(struct cpu *cpu, struct thread *thread)
 	if (!source_covers(&cpu->source, thread))
 		return;
 
+	if (cpu->follows_python) {
+		own->mechanism = CPU_INTERRUPTS;
+		interrupts_add_thread(cpu, thread,
+				      "Python's frames can be read only in a stopped thread");
+		return;
+	}
 	int code = thread_ring_open(cpu, thread);
 	if (!code) {
 		own->mechanism = CPU_THREAD_RING;
@@ -138,19 +148,43 @@ static bool may_sample_kernel(const struct cpu *cpu)
 		return false;
 	struct sampling settings = { .period = SECOND, .stacks = true, .kernel = true };
 	cleanup_close int trial = perf_open_sampling(0, -1, &settings);
-	return trial >= 0 && listed_kernel_is_readable();
+	return trial >= 0 && kallsyms_is_readable();
 }
 
 // New rules may make the per-CPU events worth their cost. All threads then change over to them.
 static void prepare_for_rules(struct cpu *cpu)
 {
-	if (cpu->inherited.events)
+	if (cpu->inherited.events || cpu->follows_python)
 		return;
 	cpu->samples_kernel = may_sample_kernel(cpu);
 	if (!inherited_open(cpu))
 		return;
 	hash_each(thread, cpu->source.process->threads)
 		drop_mechanism(cpu_thread(cpu, thread));
+}
+
+// An exec or a library can bring Python or Go, for which all threads change their mechanism.
+static void review_languages(struct cpu *cpu)
+{
+	struct process *process = cpu->source.process;
+	if (!cpu->source.wants->stacks || cpu->seen_changes == process->space.changes)
+		return;
+	cpu->seen_changes = process->space.changes;
+	bool has_go = space_has_go(&process->space);
+	bool follows_python = python_of(&process->space) && !process->wanted->nostop;
+	if (follows_python && !cpu->follows_python)
+		follows_python = !trial_trace_thread(process->pid, task_find_alive(process->pid));
+	if (has_go == cpu->has_go && follows_python == cpu->follows_python)
+		return;
+	cpu->source.subscription->sink->drain(process);
+	cpu->has_go = has_go;
+	cpu->follows_python = follows_python;
+	if (cpu->inherited.events)
+		percpu_close(cpu->inherited.events);
+	cpu->inherited = (struct inherited){ 0 };
+	hash_each(thread, process->threads)
+		drop_mechanism(cpu_thread(cpu, thread));
+	prepare_for_rules(cpu);
 }
 
 // Fails if threads are to be sampled and none of them can be.
@@ -187,7 +221,11 @@ static void close_thread(struct source *source, struct thread *thread)
 
 static const char *thread_mechanism(struct source *source, struct thread *thread)
 {
-	return mechanism_names[cpu_thread((struct cpu *)source, thread)->mechanism];
+	struct cpu *cpu = (struct cpu *)source;
+	enum cpu_mechanism mechanism = cpu_thread(cpu, thread)->mechanism;
+	if (mechanism == CPU_INTERRUPTS && cpu->follows_python)
+		return "ptrace interrupts, for Python";
+	return mechanism_names[mechanism];
 }
 
 static void notify(struct source *source, const struct notice *notice)
@@ -195,6 +233,7 @@ static void notify(struct source *source, const struct notice *notice)
 	struct cpu *cpu = (struct cpu *)source;
 	switch (notice->kind) {
 	case NOTICE_NEW_RULES:
+		review_languages(cpu);
 		prepare_for_rules(cpu);
 		break;
 	case NOTICE_THREAD_BORN:
@@ -204,6 +243,7 @@ static void notify(struct source *source, const struct notice *notice)
 		drop_mechanism(cpu_thread(cpu, notice->thread));
 		break;
 	case NOTICE_UPDATED:
+		review_languages(cpu);
 		choose_missing_mechanisms(cpu);
 		inherited_note_scan(cpu);
 		unsampled_emit(cpu, notice->exact);

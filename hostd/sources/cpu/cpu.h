@@ -14,6 +14,9 @@ enum cpu_mechanism {
 struct cpu {
 	struct source source;
 	bool samples_kernel;
+	uint64_t seen_changes;	    // of the process's code
+	bool has_go;		    // whose stacks need the kernel to follow frame pointers too
+	bool follows_python;	    // whose frames need interrupts
 	int64_t shortest_fill_time; // of any of its rings; 0 without rings
 
 	struct inherited {

@@ -55,7 +55,9 @@ static void interrupt_if_due(struct cpu *cpu, struct thread *thread, int64_t now
 	struct interrupted_thread *own = &cpu_thread(cpu, thread)->interrupts;
 	const struct process *process = cpu->source.process;
 	int64_t period = cpu->source.wants->period;
-	if (thread->runtime - own->runtime < period / 2)
+	// At a high rate, waiting for its time to grow would tie the samples to the kernel's ticks.
+	bool may_be_running = period < TWO_TICKS / 2 && now - thread->active_at < TWO_TICKS;
+	if (thread->runtime - own->runtime < period / 2 && !may_be_running)
 		return;
 	if (now - thread->active_at > MAX(SLICE, period))
 		return;
@@ -66,7 +68,7 @@ static void interrupt_if_due(struct cpu *cpu, struct thread *thread, int64_t now
 		return;
 	update_user_share(own, &stat);
 	own->asked_at = now;
-	process_request_sample(process, thread->tid, cpu->source.wants->stacks);
+	source_request_sample(&cpu->source, thread, cpu->source.wants->stacks);
 }
 
 static bool is_interrupted(struct cpu *cpu, struct thread *thread)
@@ -104,6 +106,8 @@ static void emit(struct cpu *cpu, struct thread *thread, const Wire__Sample *sam
 	int64_t now = clock_now();
 	space_keep_fresh(&cpu->source.process->space);
 	int64_t used = thread->runtime - own->runtime;
+	if (used < cpu->source.wants->period / 2) // the thread has only waited for a CPU
+		return;
 	own->runtime = thread->runtime;
 	int64_t user_time = (int64_t)((double)used * own->user_share);
 	user_time = MIN(user_time, MOST_PERIODS_A_SAMPLE * cpu->source.wants->period + TWO_TICKS);

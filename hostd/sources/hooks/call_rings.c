@@ -133,5 +133,8 @@ void call_rings_on_record(struct hooks *hooks, struct thread *thread, const stru
 				.stamp = BODY(Stamp, stamp, .time = time), .address = ring->address,
 				.caller = record->caller, .cpu_time = ring->cost, .args = args,
 				.n_args = LENGTH(args));
+	// A record with all registers has the return address in its copy of the stack.
+	if (record->snapshot && record->snapshot->stack.len == sizeof(hit->caller))
+		memcpy(&hit->caller, record->snapshot->stack.data, sizeof(hit->caller));
 	sites_emit_hit(hooks, ring->hook, thread, hit, record->snapshot);
 }

@@ -138,6 +138,7 @@ void calls_emit(struct hooks *hooks, const struct hook *hook, struct thread *thr
 	struct saved_stack of_caller = { 0 };
 	if (!stack && event->caller) {
 		struct unwound caller;
+		unwound_begin(&caller);
 		caller.addresses[0] = event->caller - 1;
 		caller.count = 1;
 		caller.is_whole = true;

@@ -5,6 +5,7 @@
 #include "hostd/kernel/memory.h"
 #include "hostd/sources/hooks/calls.h"
 #include "hostd/stacks/proc_sample.h"
+#include "hostd/stacks/python/frames.h"
 #include "hostd/stacks/stack.h"
 
 struct error *open_calls_prepare(struct hooks *hooks, struct hook *hook)
@@ -85,8 +86,11 @@ static void emit_open_call(struct hooks *hooks, struct thread *thread, struct th
 		keys[i] = area->values[hook->program.open_keys[i]];
 	struct open_stack *known = &((struct hooked_thread *)source_thread(source, thread))->open;
 	cleanup_message Wire__Snapshot *snapshot = NULL;
-	if (hook->wanted->with_stack && known->id != seen.began)
+	if (hook->wanted->with_stack && known->id != seen.began) {
 		snapshot = memory_snapshot(thread->tid, seen.entry.registers, area->thread_pointer);
+		snapshot->thread_pointer = area->thread_pointer;
+		python_add_to_snapshot(&source->process->space, thread->tid, snapshot);
+	}
 	int64_t duration = take_time(hooks, call, &seen);
 	if (!duration)
 		return;

@@ -118,7 +118,8 @@ static void on_record(struct source *source, const struct taken_record *taken)
 	ProtobufCBinaryData strings[COPY_MEMORY];
 	Wire__Snapshot snapshot =
 		*BODY(Snapshot, snapshot, .registers = (uint64_t *)record->registers,
-		      .n_registers = ARCH_DWARF_REGISTERS, .stack = taken->copies[COPY_STACK]);
+		      .n_registers = ARCH_DWARF_REGISTERS, .stack = taken->copies[COPY_STACK],
+		      .python = taken->copies[COPY_PYTHON]);
 	if (hook->wanted->calls && hook->wanted->with_stack) {
 		struct saved_stack stack = calls_save_stack(hooks, hook, &snapshot, record->caller);
 		calls_emit(hooks, hook, thread, &stack, event);

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "hostd/sources/hooks/calls.h"
 #include "hostd/sources/hooks/program.h"
+#include "hostd/symbols/go_sites.h"
 #include "hostd/symbols/operand.h"
 
 enum {
@@ -89,6 +90,12 @@ struct error *sites_review(struct hooks *hooks, const struct hook *hook)
 		calls_review(hooks, hook);
 		return NULL;
 	}
+	array_each(site, located->sites, located->n_sites)
+		if ((*site)->is_go && hook->wanted->returns)
+			return error_new(
+				"the returns of %s cannot be followed: Go moves a call's stack, "
+				"and the call itself to other threads\n  Its entry can be probed.",
+				*(*site)->function ? (*site)->function : hook_name(hook));
 	if (!hook_is_on_markers(hook))
 		locate_mention_copies(&process->space, hook->wanted->function, located,
 				      &process->warnings);
@@ -146,6 +153,8 @@ void sites_emit_hit(struct hooks *hooks, struct hook *hook, struct thread *threa
 		    Wire__Event *event, const Wire__Snapshot *registers)
 {
 	const Wire__Site *site = sites_find(hook, event->address);
+	if (site && registers && go_sites_will_restart(site, registers->flags))
+		return;
 	if (site && registers && registers->n_registers)
 		operand_values(site, registers->registers, thread->tid, event->args);
 	event->cpu_time = bound_cost(hooks, thread, event);

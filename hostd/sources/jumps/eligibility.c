@@ -4,7 +4,6 @@
 #include "hostd/control/trial.h"
 #include "hostd/kernel/task.h"
 #include "hostd/sources/jumps/state.h"
-#include "hostd/symbols/image.h"
 
 static bool is_in_our_namespace(pid_t tid, const char *kind)
 {
@@ -13,23 +12,6 @@ static bool is_in_our_namespace(pid_t tid, const char *kind)
 	struct stat a, b;
 	// A kernel without such namespaces has no such files.
 	return stat(ours, &a) != 0 || (stat(theirs, &b) == 0 && a.st_ino == b.st_ino);
-}
-
-static bool has_go(const struct space *space)
-{
-	array_each(region, space->regions, space->count) {
-		struct object *object = region->object;
-		if (!object->elf)
-			continue;
-		GElf_Shdr header;
-		pthread_mutex_lock(&object->lock);
-		bool is_go = image_section(object->elf, ".go.buildinfo", &header) ||
-			     image_section(object->elf, ".gopclntab", &header);
-		pthread_mutex_unlock(&object->lock);
-		if (is_go)
-			return true;
-	}
-	return false;
 }
 
 static bool has_shadow_stack(pid_t pid, pid_t tid)
@@ -53,7 +35,7 @@ struct error *eligibility_check(const struct process *process, bool needs_tracin
 		return error_new("the parameter hooks rules jumps out");
 	if (!is_in_our_namespace(tid, "ipc") || !is_in_our_namespace(tid, "pid"))
 		return error_new("it is in another container than the agent");
-	if (has_go(&process->space))
+	if (space_has_go(&process->space))
 		return error_new("Go's stacks are too small for hooks");
 	if (has_shadow_stack(process->pid, tid))
 		return error_new("it uses shadow stacks");

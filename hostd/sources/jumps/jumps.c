@@ -204,6 +204,7 @@ void jumps_finish_plan(struct process *process, struct source_plan *plan, struct
 	add_slack(&process->space, request);
 	STORE(shared->segment->clock, locate_in_vdso(&process->space, ARCH_VDSO_CLOCK));
 	STORE(shared->segment->counter_scale, counter_scale());
+	shared_describe_python(shared, &process->space);
 	plan->plan->jumps = request;
 	plan->plan->births |= jumps->expects_exec;
 }

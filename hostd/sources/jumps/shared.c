@@ -11,6 +11,7 @@
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/task.h"
 #include "hostd/runtime/image.h"
+#include "hostd/stacks/python/interpreter.h"
 
 enum {
 	FEWEST_THREADS = 16,
@@ -243,4 +244,21 @@ void shared_close(struct shared *shared)
 	}
 	free(shared->watches);
 	free(shared);
+}
+
+// A hook reads the rest of the layout only once the address is there.
+void shared_describe_python(struct shared *shared, struct space *space)
+{
+	const struct python *python = python_of(space);
+	struct python_layout *layout = &shared->segment->python;
+	uint64_t interpreters = python ? python->layout.interpreters : 0;
+	if (layout->interpreters == interpreters)
+		return;
+	STORE(layout->interpreters, 0);
+	if (!python)
+		return;
+	struct python_layout offsets = python->layout;
+	offsets.interpreters = 0;
+	*layout = offsets;
+	STORE(layout->interpreters, interpreters);
 }

@@ -77,6 +77,8 @@ struct shared {
 // shared.c
 // Takes a segment that the process has from an agent that is gone, or else makes one.
 struct error *shared_open(const struct process *process, struct shared **ret);
+// Tells the hooks how to find Python's frames, or that there are none.
+void shared_describe_python(struct shared *shared, struct space *space);
 // Makes one that no process shares, for programs that the agent runs itself.
 struct error *shared_open_private(const struct process *process, struct shared **ret);
 void shared_close(struct shared *shared);

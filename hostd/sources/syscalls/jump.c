@@ -108,7 +108,7 @@ static void on_record(struct source *source, const struct taken_record *taken)
 	memcpy(registers, record->registers, sizeof(registers));
 	Wire__Snapshot *snapshot =
 		BODY(Snapshot, snapshot, .registers = registers, .n_registers = LENGTH(registers),
-		     .stack = taken->copies[COPY_STACK]);
+		     .stack = taken->copies[COPY_STACK], .python = taken->copies[COPY_PYTHON]);
 	bool has_stack = source->wants->stacks;
 	Wire__Stamp *stamp =
 		BODY(Stamp, stamp, .time = taken->time,

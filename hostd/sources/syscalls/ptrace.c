@@ -1,5 +1,6 @@
 // System calls from the tracer, which stops the followed threads at each one.
 #include "hostd/sources/syscalls/syscalls.h"
+#include "hostd/stacks/python/interpreter.h"
 
 // Returns what the collectors of all experiments together want the tracer to report of a thread.
 static Wire__Follow combined_request(const struct source *source, pid_t tid)
@@ -25,6 +26,8 @@ static Wire__Follow combined_request(const struct source *source, pid_t tid)
 
 static void send_request(const struct source *source, Wire__Follow *request)
 {
+	if (request->with_stacks)
+		request->python = python_layout_bytes(&source->process->space);
 	channel_send(source->process->facilities->tracer, MESSAGE(FOLLOW, follow, request));
 }
 

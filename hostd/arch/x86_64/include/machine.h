@@ -24,6 +24,8 @@ enum {
 };
 
 // For reading variables.
+typedef __float128 arch_quadruple;
+
 enum {
 	ARCH_RED_ZONE = 128, // bytes below the stack pointer that a function may use
 	ARCH_LONG_DOUBLE_BITS = 80,
@@ -32,8 +34,9 @@ enum {
 
 // Values of perf's sample_regs_user, with the bits of asm/perf_regs.h.
 enum {
-	ARCH_UNWIND_REGISTERS = 0xff01ff, // ax to ip, and r8 to r15: all that have a DWARF number
-	ARCH_ENTRY_REGISTERS = 0x3003c,	  // cx, dx, si, di, r8 and r9: a function's arguments
+	ARCH_UNWIND_REGISTERS = 0xff03ff, // ax to flags, and r8 to r15
+	ARCH_UNWIND_REGISTER_COUNT = 18,
+	ARCH_ENTRY_REGISTERS = 0x3003c, // cx, dx, si, di, r8 and r9: a function's arguments
 	ARCH_ENTRY_REGISTER_COUNT = 6,
 };
 
@@ -47,7 +50,10 @@ enum {
 	ARCH_CALL_LENGTH = 2,		    // of the instruction that makes a system call
 	ARCH_FOREIGN_CALL_BIT = 0x40000000, // in the number of an x32 call
 	ARCH_LONGEST_INSTRUCTION = 15,
-	ARCH_CODE_BYTES = 8, // as much of an instruction as arch.h's functions look at
+	ARCH_INSTRUCTION_ALIGNMENT = 1,
+	ARCH_DIRECT_CALL_LENGTH = 5,
+	ARCH_SIGNAL_CONTEXT_BYTES = 304, // the kernel's struct ucontext
+	ARCH_CODE_BYTES = 8,		 // as much of an instruction as arch.h's functions look at
 };
 
 // For in-process hooks.

@@ -165,7 +165,7 @@ static inline void runtime_frame_to(const struct runtime_frame *frame, struct re
 		__asm__ volatile("movups %%xmm" #number ", %0" : "=m"(halves));                    \
 		break
 
-static inline int64_t runtime_vector(size_t index)
+static __attribute__((noinline, unused)) int64_t runtime_vector(size_t index)
 {
 	int64_t halves[2] = { 0 };
 	switch (index / 2) {
@@ -203,7 +203,8 @@ static inline int64_t runtime_vector(size_t index)
 			   [second] "=m"(second)                                                   \
 			 : [right] "r"(right), [usual] "m"(usual))
 
-static inline int64_t runtime_real(enum real_operation operation, int64_t left, int64_t right)
+static __attribute__((noinline, unused)) int64_t runtime_real(enum real_operation operation,
+							      int64_t left, int64_t right)
 {
 	const uint32_t usual = 0x1f80;
 	uint32_t control;
