@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 import pytest
-from harness import ROOT, Program, until
+from harness import ROOT, Program, Program, until
 
 
 def test_the_tutorial_and_the_formats_query(expsh, started):
@@ -97,7 +97,7 @@ def test_a_collectors_page(sh, servers, page):
 
 
 @pytest.mark.once
-def test_the_references_examples(cluster, sh, servers, plugin):
+def test_the_references_examples(cluster, sh, servers, plugin, started):
     """In the reference's order, but that what undoes a command comes last."""
     shown = {row["command"]: row["example"] for row in sh("help")}
     plugin("sensors", file="allocs.so")
@@ -109,9 +109,18 @@ def test_the_references_examples(cluster, sh, servers, plugin):
     shown["expSetArgs"] = f"expCreate -f true\n{shown['expSetArgs']}\nexpClose"
     shown["cViewCreate"] += "\ncViewCreate pcsamp"
     shown["expImport"] = f"expFocus -x 1\n{shown['expImport']}"
+    rank = Program(["env", "PMI_RANK=3", "/srv/bin/inside"], cluster.host(3))
+    started.append(rank)
+    in_solve = f"expCreate {rank.target}\nsetBreak solve\nexpGo"
+    shown["expPrint"] = f"{in_solve}\n{shown['expPrint']}\nexpClose\nexpFocus -x 1"
+    debug = shown.pop("expDebug")  # test_debug.py has the terminal that it needs
     for name in ("expDetach", "expClose", "exit"):
         shown[name] = shown.pop(name)
     for command in "\n".join(shown.values()).splitlines():
+        if command == "setBreak solve":
+            rank.send("c 1000000")
+        if command == shown["expDetach"]:
+            assert "needs a terminal" in sh.fails(debug)
         sh(command)
     assert Path("report.txt").read_text() == "after the warm-up\n" and Path("cpu.pb.gz").exists()
 

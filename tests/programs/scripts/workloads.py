@@ -16,8 +16,10 @@ steps = 0
 
 def spin(rounds):
     total = 0
-    for _ in [None] * rounds:
-        total ^= 1  # fmt: skip # noqa: E701 # LINE: spins
+    # One line, so that all of the loop's time is in one statement.
+    # fmt: off
+    for _ in [None] * rounds: total ^= 1  # noqa: E701 # LINE: spins
+    # fmt: on
     return total
 
 
