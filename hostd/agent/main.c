@@ -2,6 +2,7 @@
 //
 //   expsh-hostd --check                   exits with 0 if it can run here at all
 //   expsh-hostd MARK FOLDER [--streams]   prints MARK and serves, working in FOLDER
+//   expsh-hostd MARK FOLDER --relay=END   prints MARK and relays for a Slurm step: see relay.h
 //   expsh-hostd --gate AGENT PROGRAM...   holds a launched rank: see gate.h
 //
 // With --streams, descriptors 3 to 5 are the standard streams of a shell on this machine.
@@ -10,9 +11,11 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "base/strings.h"
 #include "hostd/agent/agent.h"
 #include "hostd/agent/gate.h"
 #include "hostd/agent/keeper.h"
+#include "hostd/agent/relay.h"
 #include "hostd/control/control.h"
 
 enum {
@@ -63,7 +66,11 @@ int main(int argc, char **argv)
 		fputs("expsh-hostd is started by expsh\n", stderr);
 		return EXIT_FAILURE;
 	}
-	cleanup_error struct error *err = serve(argv, argc > 3);
+	cleanup_error struct error *err = NULL;
+	if (argc > 3 && starts_with(argv[3], "--relay="))
+		err = relay_run(argv[1], argv[3] + strlen("--relay="), argv[2]);
+	else
+		err = serve(argv, argc > 3);
 	if (!err)
 		return EXIT_SUCCESS;
 	fprintf(stderr, "%s\n", err->message);

@@ -7,6 +7,7 @@
 
 #include "cli/fleet/transport/payload.h"
 #include "config.h"
+#include "protocol/relay_lines.h"
 
 #define SILENCE (30 * SECOND)
 
@@ -21,6 +22,11 @@ struct talk {
 	bool patient;
 	char *mark;
 };
+
+static char *new_mark(void)
+{
+	return xasprintf("expsh-%lx-%jx", random(), (uintmax_t)clock_now());
+}
 
 static struct error *await(const struct talk *talk, short events)
 {
@@ -81,11 +87,16 @@ static struct error *read_order(const struct talk *talk, char **ret)
 			 NOISE_LIMIT);
 }
 
-static struct error *unfit_host(const char *reason)
+// Returns the error that an order other than " send" and " ready" stands for.
+static struct error *failure_of(const char *order)
 {
-	return error_new(
-		"the agent cannot run on this host: %s\n  It needs Linux on " PROCESSOR_NAME ".",
-		reason);
+	if (starts_with(order, " unfit "))
+		return error_new("the agent cannot run on this host: %s\n"
+				 "  It needs Linux on " PROCESSOR_NAME ".",
+				 order + strlen(" unfit "));
+	if (starts_with(order, " fault "))
+		return error_new("%s", order + strlen(" fault "));
+	return error_new("%s", order);
 }
 
 // Has the far sh hand its input to another that runs as root. The first stays, so that a local one
@@ -111,14 +122,14 @@ static struct error *become_root(const struct talk *talk)
 
 struct error *bootstrap_agent(struct carrier *carrier, const struct bootstrap *how, int cancel)
 {
-	cleanup_free char *mark = xasprintf("expsh-%lx-%jx", random(), (uintmax_t)clock_now());
+	cleanup_free char *mark = new_mark();
 	struct talk talk = {
 		.carrier = carrier, .cancel = cancel, .patient = how->is_patient, .mark = mark
 	};
 	if (how->uses_sudo)
 		TRY(become_root(&talk));
 	size_t size = payload_agent_end - payload_agent;
-	cleanup_free char *script = xasprintf("{\nmark=%s name=hostd-%s size=%zu streams=%s\n%s}\n",
+	cleanup_free char *script = xasprintf("{\nmark=%s name=hostd-%s size=%zu option=%s\n%s}\n",
 					      mark, payload_agent_hash, size,
 					      how->has_streams ? "--streams" : "", payload_script);
 	TRY(send_all(&talk, script, strlen(script)));
@@ -127,14 +138,122 @@ struct error *bootstrap_agent(struct carrier *carrier, const struct bootstrap *h
 		TRY(read_order(&talk, &order));
 		if (!strcmp(order, " ready"))
 			break;
-		if (starts_with(order, " unfit "))
-			return unfit_host(order + strlen(" unfit "));
-		if (starts_with(order, " fault "))
-			return error_new("%s", order + strlen(" fault "));
 		if (strcmp(order, " send") != 0)
-			return error_new("%s", order);
+			return failure_of(order);
 		TRY(send_all(&talk, payload_agent, size));
 	}
 	free(carrier_last_words(carrier)); // the login's noise explains no later failure
 	return NULL;
+}
+
+static void append_quoted(struct buffer *line, const char *word)
+{
+	buffer_printf(line, " '");
+	for (; *word; word++) {
+		if (*word == '\'')
+			buffer_printf(line, "'\\''");
+		else
+			buffer_append(line, word, 1);
+	}
+	buffer_printf(line, "'");
+}
+
+// sh may read ahead, so the command's input is sent only after the mark has come back.
+struct error *bootstrap_command(struct carrier *carrier, const struct strings *command,
+				bool is_patient, int cancel)
+{
+	cleanup_free char *mark = new_mark();
+	struct talk talk = {
+		.carrier = carrier, .cancel = cancel, .patient = is_patient, .mark = mark
+	};
+	cleanup_buffer struct buffer line = { 0 };
+	buffer_printf(&line, "{ echo %s; exec", mark);
+	array_each(word, command->items, command->count)
+		append_quoted(&line, *word);
+	buffer_printf(&line, "; }\n");
+	TRY(send_all(&talk, buffer_text(&line), line.size));
+	cleanup_free char *logged_in = NULL;
+	return read_order(&talk, &logged_in);
+}
+
+// The task's first sh stays, and puts its node's name after the mark. If the script fails or the
+// relay is killed, it says so both as an order and as a relay would, and reads the input to its
+// end.
+static char *relay_script(const char *mark, size_t size)
+{
+	return xasprintf("{\n"
+			 "trap : TERM INT HUP\n"
+			 "mark=\"%s $SLURMD_NODENAME\" name=hostd-%s size=%zu option=--relay=%s\n"
+			 "(\n%s) && exit\n"
+			 "cause='the relay in the Slurm step has ended'\n"
+			 "printf '\\n%%s fault %%s\\n' \"$mark\" \"$cause\"\n"
+			 "printf '%%s %c%%s\\n' \"$SLURMD_NODENAME\" \"$cause\"\n"
+			 "exec cat >/dev/null\n"
+			 "}\n",
+			 mark, payload_agent_hash, size, mark, payload_script, RELAY_END);
+}
+
+// Finds the node of an order such as " node7 send", and gives the order without the name.
+static struct step_node *find_sender(struct step_node *nodes, size_t count, const char *order,
+				     const char **rest)
+{
+	const char *name = order + strspn(order, " ");
+	*rest = strchrnul(name, ' ');
+	cleanup_free char *wanted = xstrndup(name, *rest - name);
+	array_each(node, nodes, count)
+		if (!strcmp(node->name, wanted))
+			return node;
+	return NULL;
+}
+
+// Reads one order from each of the nodes that `is_awaited` marks. Afterwards it marks those that
+// have asked for the agent, and `awaited` is their number.
+static struct error *read_round(const struct talk *talk, struct step_node *nodes, size_t count,
+				bool *is_awaited, size_t *awaited)
+{
+	cleanup_free bool *asks = xcalloc(count, sizeof(bool));
+	size_t asking = 0;
+	while (*awaited) {
+		cleanup_free char *whole = NULL;
+		TRY(read_order(talk, &whole));
+		const char *order;
+		struct step_node *node = find_sender(nodes, count, whole, &order);
+		if (!node)
+			return error_new("a node that was not asked for has answered:%s", whole);
+		size_t index = node - nodes;
+		if (is_awaited[index])
+			(*awaited)--;
+		is_awaited[index] = false;
+		if (!strcmp(order, " send")) {
+			asks[index] = true;
+			asking++;
+		} else if (strcmp(order, " ready") != 0 && !node->error) {
+			node->error = failure_of(order);
+		}
+	}
+	memcpy(is_awaited, asks, count * sizeof(bool));
+	*awaited = asking;
+	return NULL;
+}
+
+// All nodes get the same input. So the agent is sent only once every node has answered, and those
+// that do not need it skip it.
+struct error *bootstrap_relays(struct carrier *srun, struct step_node *nodes, size_t count,
+			       int cancel)
+{
+	cleanup_free char *mark = new_mark();
+	struct talk talk = { .carrier = srun, .cancel = cancel, .mark = mark };
+	size_t size = payload_agent_end - payload_agent;
+	cleanup_free char *script = relay_script(mark, size);
+	TRY(send_all(&talk, script, strlen(script)));
+	cleanup_free bool *is_awaited = xcalloc(count, sizeof(bool));
+	memset(is_awaited, true, count * sizeof(bool));
+	size_t awaited = count;
+	TRY(read_round(&talk, nodes, count, is_awaited, &awaited));
+	while (awaited) {
+		TRY(send_all(&talk, payload_agent, size));
+		TRY(read_round(&talk, nodes, count, is_awaited, &awaited));
+	}
+	free(carrier_last_words(srun));
+	return send_all(&talk, mark, strlen(mark));
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs on each host: finds this version of the agent, or has the shell send it, and becomes it.
-# The shell sets mark, name, size and streams, and wraps all this in braces. sh has then read it to
+# The shell sets mark, name, size and option, and wraps all this in braces. sh has then read it to
 # the end before any of it runs, and leaves the rest of its input to the agent.
 # shellcheck disable=SC2154
 
@@ -22,7 +22,7 @@ enter() {
 
 become_agent() {
 	umask "$mask"
-	exec "./$name" "$mark ready" "$home" ${streams:+"$streams"}
+	exec "./$name" "$mark ready" "$home" ${option:+"$option"}
 }
 
 can_run_here() {

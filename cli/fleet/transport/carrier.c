@@ -126,36 +126,42 @@ int carrier_start_thread(pthread_t *thread, void *(*work)(void *), void *argumen
 struct departure {
 	pid_t pid;
 	int output, errors;
+	int64_t deadline; // for killing the child, or NEVER
 };
 
 static void *await_departure(void *argument)
 {
-	cleanup_free struct departure *srun = argument;
-	int64_t deadline = clock_now() + SRUN_PATIENCE;
+	cleanup_free struct departure *child = argument;
+	struct pollfd output = { .fd = child->output, .events = POLLIN };
 	char bytes[BUFSIZ];
-	while (poll(&(struct pollfd){ srun->output, POLLIN, 0 }, 1, clock_poll_timeout(deadline)))
-		if (read(srun->output, bytes, sizeof(bytes)) <= 0)
+	while (poll(&output, 1, clock_poll_timeout(child->deadline)))
+		if (read(child->output, bytes, sizeof(bytes)) <= 0)
 			break;
-	kill(srun->pid, SIGKILL);
-	waitpid(srun->pid, NULL, 0);
-	close(srun->output);
-	close(srun->errors);
+	if (child->deadline != NEVER)
+		kill(child->pid, SIGKILL);
+	waitpid(child->pid, NULL, 0);
+	close(child->output);
+	close(child->errors);
 	return NULL;
 }
 
-// If srun is killed, Slurm kills the agent, its tracer and its guardian at once, and breakpoints
-// stay in the application's code. So srun only gets the end of its input, upon which they leave.
-static void let_srun_depart(const struct carrier *carrier)
+// Ends the child's input, and leaves a thread to reap it.
+static void let_child_depart(const struct carrier *carrier, int64_t deadline)
 {
 	shutdown(carrier->fd, SHUT_WR);
-	struct departure *srun = NEW(struct departure, .pid = carrier->pid,
-				     .output = fcntl(carrier->fd, F_DUPFD_CLOEXEC, 0),
-				     .errors = fcntl(carrier->far_fd, F_DUPFD_CLOEXEC, 0));
+	struct departure *child = NEW(struct departure, .pid = carrier->pid, .deadline = deadline,
+				      .output = fcntl(carrier->fd, F_DUPFD_CLOEXEC, 0),
+				      .errors = fcntl(carrier->far_fd, F_DUPFD_CLOEXEC, 0));
 	pthread_t thread;
-	if (carrier_start_thread(&thread, await_departure, srun))
-		await_departure(srun);
-	else
+	if (!carrier_start_thread(&thread, await_departure, child)) {
 		pthread_detach(thread);
+	} else if (deadline != NEVER) {
+		await_departure(child);
+	} else {
+		close(child->output);
+		close(child->errors);
+		free(child);
+	}
 }
 
 // A command that a signal has killed cannot say so itself.
@@ -202,9 +208,15 @@ static void watch_child(struct carrier *carrier)
 			note_fatal_signal(carrier);
 		}
 	}
+	if (carrier->may_stay) {
+		let_child_depart(carrier, NEVER);
+		return;
+	}
+	// If srun is killed, Slurm kills the agent, its tracer and its guardian at once, and
+	// breakpoints stay in the application's code. They leave by themselves at the end of input.
 	bool is_aborted = abort_request->revents && output->fd >= 0;
 	if (is_aborted && carrier->is_srun) {
-		let_srun_depart(carrier);
+		let_child_depart(carrier, clock_now() + SRUN_PATIENCE);
 		return;
 	}
 	// An agent that is ended this way still has its tracer let the application go.
@@ -278,6 +290,11 @@ bool carrier_wait(struct carrier *carrier, int64_t deadline)
 {
 	cleanup_error struct error *err = carrier_await(carrier->finished, POLLIN, -1, deadline);
 	return !err;
+}
+
+void carrier_let_stay(struct carrier *carrier, bool may_stay)
+{
+	carrier->may_stay = may_stay;
 }
 
 void carrier_free(struct carrier *carrier)

@@ -19,7 +19,8 @@ struct carrier {
 	int finished; // an eventfd that says that the thread has ended
 	pid_t pid;
 	void *session;
-	bool is_srun;
+	_Atomic bool is_srun;  // the agent runs in a Slurm step that this carrier has started
+	_Atomic bool may_stay; // see carrier_let_stay
 
 	pthread_mutex_t lock;
 	struct buffer complaints; // the end of the command's standard error
@@ -44,6 +45,10 @@ void carrier_complain(struct carrier *carrier, const char *bytes, size_t size);
 char *carrier_last_words(struct carrier *carrier);
 // Waits for the command to end by itself. False if it has not by the deadline.
 bool carrier_wait(struct carrier *carrier, int64_t deadline);
+// Says whether the command is meant to outlive the connection. If so, it is never killed: neither
+// when it closes its output, nor by carrier_free, which then only ends its input. This covers a
+// local agent, a launcher, ssh and srun. Call it before the command may close its output.
+void carrier_let_stay(struct carrier *carrier, bool may_stay);
 // Ends the command at once; or if it is srun, in the background, once its agent has left.
 void carrier_free(struct carrier *carrier);
 

@@ -4,6 +4,7 @@
 #include <libssh2.h>
 
 #include "cli/fleet/transport/bootstrap.h"
+#include "cli/fleet/transport/srun.h"
 #include "cli/fleet/transport/ssh_session.h"
 
 #define FIRST_BACKOFF (50 * MILLISECOND)
@@ -17,6 +18,8 @@ struct attempt {
 	struct transport *transport;
 	const char *host, *job;
 	int cancel;
+	bool is_in_background;
+	const struct strings *srun; // on a login host: the command to start in place of the agent
 	struct ssh_config config;
 	bool needs_system_ssh;
 };
@@ -25,7 +28,9 @@ void transport_init(struct transport *transport)
 {
 	libssh2_init(0);
 	sem_init(&transport->handshakes, 0, HANDSHAKES_AT_ONCE);
+	sem_init(&transport->step_starts, 0, HANDSHAKES_AT_ONCE);
 	pthread_mutex_init(&transport->terminal, NULL);
+	pthread_mutex_init(&transport->step_groups.lock, NULL);
 }
 
 static bool uses_sudo(const struct attempt *attempt)
@@ -33,20 +38,31 @@ static bool uses_sudo(const struct attempt *attempt)
 	return attempt->transport->uses_sudo && strcmp(attempt->host, UNPRIVILEGED_LOCAL_HOST) != 0;
 }
 
+// Takes the carrier, which has sh at its far end, and gives it back if the start succeeds.
+static struct error *start_far_end(const struct attempt *attempt, struct carrier *taken,
+				   struct bootstrap how, struct carrier **ret)
+{
+	cleanup_carrier struct carrier *carrier = taken;
+	how.uses_sudo = uses_sudo(attempt);
+	if (attempt->srun)
+		TRY(bootstrap_command(carrier, attempt->srun, how.is_patient, attempt->cancel));
+	else
+		TRY(bootstrap_agent(carrier, &how, attempt->cancel));
+	*ret = take_ptr(carrier);
+	return NULL;
+}
+
 static struct error *start_command(const struct attempt *attempt, struct strings *command,
 				   enum spawn_mode mode, struct carrier **ret)
 {
 	const int *streams = mode == SPAWN_WITH_STREAMS ? attempt->transport->streams : NULL;
 	strings_add(command, "sh");
-	cleanup_carrier struct carrier *carrier = NULL;
+	struct carrier *carrier = NULL;
 	TRY(carrier_spawn(command, mode, streams, &carrier));
 	// sudo closes the streams.
 	struct bootstrap how = { .has_streams = streams && !uses_sudo(attempt),
-				 .is_patient = mode == SPAWN_ON_TERMINAL,
-				 .uses_sudo = uses_sudo(attempt) };
-	TRY(bootstrap_agent(carrier, &how, attempt->cancel));
-	*ret = take_ptr(carrier);
-	return NULL;
+				 .is_patient = mode == SPAWN_ON_TERMINAL };
+	return start_far_end(attempt, carrier, how, ret);
 }
 
 // Replaces %h with the host, and %% with %.
@@ -90,7 +106,8 @@ static struct error *run_ssh(const struct attempt *attempt, bool on_terminal, st
 	cleanup_strings struct strings command = { 0 };
 	array_each(option, options, LENGTH(options))
 		strings_add(&command, *option);
-	if (!on_terminal && !getenv("SSH_ASKPASS_REQUIRE"))
+	bool may_ask = on_terminal || getenv("SSH_ASKPASS_REQUIRE");
+	if (!may_ask || attempt->is_in_background)
 		strings_add(&command, "-oBatchMode=yes");
 	ssh_add_destination(&command, attempt->transport->ssh_config, attempt->host);
 	return start_command(attempt, &command, on_terminal ? SPAWN_ON_TERMINAL : SPAWN_APART, ret);
@@ -99,14 +116,10 @@ static struct error *run_ssh(const struct attempt *attempt, bool on_terminal, st
 static struct error *try_once(struct attempt *attempt, struct carrier **ret)
 {
 	if (!attempt->needs_system_ssh) {
-		cleanup_carrier struct carrier *carrier = NULL;
+		struct carrier *carrier = NULL;
 		struct error *err = ssh_session_open(&attempt->config, attempt->cancel, &carrier);
-		if (!err) {
-			struct bootstrap how = { .uses_sudo = uses_sudo(attempt) };
-			TRY(bootstrap_agent(carrier, &how, attempt->cancel));
-			*ret = take_ptr(carrier);
-			return NULL;
-		}
+		if (!err)
+			return start_far_end(attempt, carrier, (struct bootstrap){ 0 }, ret);
 		if (err->code != ENOTSUP || !attempt->config.has_ssh)
 			return err;
 		error_free(err);
@@ -126,8 +139,11 @@ static bool was_dropped(const struct error *err)
 	return err->code == ECONNRESET;
 }
 
-static bool could_be_asked(const struct transport *transport, const struct error *err)
+static bool could_be_asked(const struct attempt *attempt, const struct error *err)
 {
+	const struct transport *transport = attempt->transport;
+	if (attempt->is_in_background || *attempt->job)
+		return false;
 	if (strstr(err->message, "Permission denied ("))
 		return transport->may_ask_secrets;
 	return transport->may_ask_trust && strstr(err->message, "Host key verification failed") &&
@@ -185,7 +201,7 @@ static struct error *connect_by_ssh(struct attempt *attempt, struct carrier **re
 		if (!err)
 			err = try_once(attempt, ret);
 		sem_post(&transport->handshakes);
-		if (err && !*attempt->job && could_be_asked(transport, err)) {
+		if (err && could_be_asked(attempt, err)) {
 			error_free(err);
 			err = try_on_terminal(attempt, ret);
 		}
@@ -198,34 +214,113 @@ static struct error *connect_by_ssh(struct attempt *attempt, struct carrier **re
 	}
 }
 
-// Starts the agent in a new step of the host's Slurm job.
-// The step takes none of the job's resources. Without --unbuffered, output would wait for a
-// newline.
-static struct error *run_in_job(const struct attempt *attempt, struct carrier **ret)
+static bool is_local(const char *host)
 {
-	static const char *const options[] = {
-		"srun",		"--overlap",   "--nodes=1",	  "--ntasks=1",
-		"--mem=0",	"--gres=none", "--cpu-bind=none", "--mpi=none",
-		"--unbuffered", "--quiet",     "--job-name=expsh"
-	};
-	cleanup_strings struct strings command = { 0 };
-	array_each(option, options, LENGTH(options))
-		strings_add(&command, *option);
-	const char *at = strrchr(attempt->host, '@');
-	const char *plus = strchrnul(attempt->job, '+');
-	strings_addf(&command, "--jobid=%.*s", (int)(plus - attempt->job), attempt->job);
-	if (*plus)
-		strings_addf(&command, "--het-group=%s", plus + 1);
-	strings_addf(&command, "--nodelist=%s", at ? at + 1 : attempt->host);
-	sem_t *handshakes = &attempt->transport->handshakes;
-	TEMP_FAILURE_RETRY(sem_wait(handshakes));
-	struct error *err = carrier_pause(attempt->cancel, 0);
-	if (!err)
-		err = start_command(attempt, &command, SPAWN_APART, ret);
-	sem_post(handshakes);
-	if (!err)
-		(*ret)->via = "srun";
+	return !strcmp(host, LOCAL_HOST) || !strcmp(host, UNPRIVILEGED_LOCAL_HOST);
+}
+
+static struct error *connect_directly(struct attempt *attempt, struct carrier **ret)
+{
+	cleanup_strings struct strings nothing = { 0 };
+	if (is_local(attempt->host))
+		return start_command(attempt, &nothing, SPAWN_WITH_STREAMS, ret);
+	if (attempt->transport->launcher.count)
+		return run_launcher(attempt, ret);
+	struct error *err = connect_by_ssh(attempt, ret);
+	ssh_config_clear(&attempt->config);
 	return err;
+}
+
+// Starts a step of the attempt's job, from this machine or from the job's login host.
+static struct error *start_srun(const struct attempt *attempt, const struct strings *nodes,
+				struct carrier **ret)
+{
+	cleanup_strings struct strings command = { 0 };
+	srun_add_command(&command, attempt->job, nodes);
+	const char *login_host = srun_login_host(attempt->job);
+	if (login_host) {
+		struct attempt login = { .transport = attempt->transport,
+					 .host = login_host,
+					 .job = "",
+					 .cancel = attempt->cancel,
+					 .is_in_background = attempt->is_in_background,
+					 .srun = &command };
+		TRY(error_wrap(connect_directly(&login, ret), "login host %s", login_host));
+	} else {
+		TRY(carrier_spawn(&command, SPAWN_APART, NULL, ret));
+	}
+	(*ret)->is_srun = true;
+	return NULL;
+}
+
+// If the step fails as a whole, as when Slurm rejects one of the nodes, each node is left to try a
+// step of its own, which also shows whose fault it was.
+static void start_shared_step(void *leader, struct step_node *nodes, size_t count)
+{
+	const struct attempt *attempt = leader;
+	cleanup_strings struct strings names = { 0 };
+	array_each(node, nodes, count)
+		strings_add(&names, node->name);
+	struct carrier *srun = NULL;
+	cleanup_error struct error *err = start_srun(attempt, &names, &srun);
+	if (!err)
+		error_free(shared_step_start(srun, nodes, count, attempt->cancel));
+	else if (err->code != ECANCELED)
+		array_each(node, nodes, count)
+			node->error = error_new("%s", err->message);
+}
+
+static struct error *start_own_step(const struct attempt *attempt, const char *node,
+				    struct carrier **ret)
+{
+	TRY(carrier_pause(attempt->cancel, 0));
+	cleanup_strings struct strings names = { 0 };
+	strings_add(&names, node);
+	struct carrier *srun = NULL;
+	TRY(start_srun(attempt, &names, &srun));
+	return start_far_end(attempt, srun, (struct bootstrap){ 0 }, ret);
+}
+
+// Starts the agent in a step of the host's Slurm job.
+static struct error *run_in_job(struct attempt *attempt, struct carrier **ret)
+{
+	struct transport *transport = attempt->transport;
+	const char *at = strrchr(attempt->host, '@');
+	const char *node = at ? at + 1 : attempt->host;
+	cleanup_free char *group =
+		xasprintf("%s%s", attempt->job, attempt->is_in_background ? " in background" : "");
+	struct carrier *shared = NULL;
+	TRY(step_groups_join(&transport->step_groups, group, node, attempt->cancel,
+			     start_shared_step, attempt, &shared));
+	struct error *err;
+	if (shared) {
+		err = start_far_end(attempt, shared, (struct bootstrap){ 0 }, ret);
+	} else {
+		TEMP_FAILURE_RETRY(sem_wait(&transport->step_starts));
+		err = start_own_step(attempt, node, ret);
+		sem_post(&transport->step_starts);
+	}
+	if (err)
+		return err;
+	(*ret)->via = "srun";
+	(*ret)->is_srun = true;
+	return NULL;
+}
+
+static struct error *connect_somehow(struct attempt *attempt, struct carrier **ret)
+{
+	struct transport *transport = attempt->transport;
+	if (srun_login_host(attempt->job) && !is_local(attempt->host))
+		return error_wrap(run_in_job(attempt, ret), "through Slurm");
+	if (!*attempt->job || is_local(attempt->host) || transport->launcher.count)
+		return connect_directly(attempt, ret);
+	transport->step_groups.expected++;
+	cleanup_error struct error *err = connect_directly(attempt, ret);
+	transport->step_groups.expected--;
+	if (!err || err->code == ECANCELED)
+		return take_ptr(err);
+	return error_wrap(run_in_job(attempt, ret), "%.*s; and through Slurm",
+			  (int)strcspn(err->message, "\n"), err->message);
 }
 
 struct error *transport_connect(struct transport *transport, const char *host, const char *job,
@@ -234,17 +329,18 @@ struct error *transport_connect(struct transport *transport, const char *host, c
 	struct attempt attempt = {
 		.transport = transport, .host = host, .job = job, .cancel = cancel
 	};
-	cleanup_strings struct strings nothing = { 0 };
-	if (!strcmp(host, LOCAL_HOST) || !strcmp(host, UNPRIVILEGED_LOCAL_HOST))
-		return start_command(&attempt, &nothing, SPAWN_WITH_STREAMS, ret);
-	if (transport->launcher.count)
-		return run_launcher(&attempt, ret);
-	cleanup_error struct error *err = connect_by_ssh(&attempt, ret);
-	ssh_config_clear(&attempt.config);
-	if (!err || !*job || err->code == ECANCELED)
-		return take_ptr(err);
-	return error_wrap(run_in_job(&attempt, ret), "%.*s; and through Slurm",
-			  (int)strcspn(err->message, "\n"), err->message);
+	return connect_somehow(&attempt, ret);
+}
+
+struct error *transport_connect_in_background(struct transport *transport, const char *host,
+					      const char *job, int cancel, struct carrier **ret)
+{
+	struct attempt attempt = { .transport = transport,
+				   .host = host,
+				   .job = job,
+				   .cancel = cancel,
+				   .is_in_background = true };
+	return connect_somehow(&attempt, ret);
 }
 
 bool transport_is_refusal(const struct error *err)
