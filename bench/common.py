@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Callable, Iterator, NamedTuple, Sequence
+from typing import Any, Callable, Iterator, NamedTuple, Optional, Sequence
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from harness import ROOT, Program, Shell  # noqa: E402
@@ -26,7 +26,12 @@ class Figure(NamedTuple):
     ours: float
     peer: str = ""
     theirs: float = 0
-    goal: float = 0  # the most that the ratio should be, or with no peer, the figure
+    goal: Optional[float] = None  # the most that the ratio should be, or with no peer, the figure
+
+    def verdict(self, result: float) -> str:
+        if self.goal is None:
+            return ""
+        return f"≤ {self.goal:g}{', **missed**' * (result > self.goal * 1.005)}"
 
     def row(self) -> str:
         result = self.ours / self.theirs if self.peer else self.ours
@@ -35,7 +40,7 @@ class Figure(NamedTuple):
             f"{rounded(self.ours)} {self.unit}",
             f"{self.peer}: {rounded(self.theirs)} {self.unit}" if self.peer else "",
             rounded(result) if self.peer else "",
-            f"≤ {self.goal:g}{', **missed**' * (result > self.goal * 1.005)}" if self.goal else "",
+            self.verdict(result),
         ]
         return f"| {' | '.join(cell.strip() for cell in cells)} |"
 

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import time
 from pathlib import Path
-from typing import Callable, Iterator, NamedTuple, Sequence
+from typing import Callable, Iterator, NamedTuple, Optional, Sequence
 
 from common import Figure, running, shell
 from harness import EXPSH, Shell
@@ -42,7 +42,9 @@ def median_costs(*measures: Callable[[], Cost]) -> list[Cost]:
     return [median_cost(costs) for costs in zip(*turns)]
 
 
-def against(what: str, ours: Cost, peer: str, theirs: Cost, goal: float = 0) -> Iterator[Figure]:
+def against(
+    what: str, ours: Cost, peer: str, theirs: Cost, goal: Optional[float] = None
+) -> Iterator[Figure]:
     """Two rows: time and memory. Against a tenth of the same job, the goal is LINEAR."""
     yield Figure(what, "s", ours.seconds, peer, theirs.seconds, goal)
     yield Figure("Its memory", "MB", ours.megabytes, peer, theirs.megabytes, goal)

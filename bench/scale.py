@@ -1,14 +1,21 @@
-"""Hundreds of hosts: connecting beside pdsh, and how the shell's costs grow."""
+"""Many hosts: connecting beside pdsh, and how the shell's costs grow."""
 
+import itertools
 import os
+import sqlite3
 import statistics
+import time
+from contextlib import closing
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple
 
 from common import Figure, duration, medians, quietly, shell
 from harness import EXPSH, Cluster, Program, Shell
+from simulated_hosts import SimulatedHosts
 
 HOSTS = 200
+BUDGET = 100000  # the default of $EXPSH_ROW_BUDGET
+GRAIN = "SELECT max(CAST(detail AS INTEGER)) AS seconds FROM events WHERE kind = 'grain'"
 
 
 def connect() -> Iterator[Figure]:
@@ -41,39 +48,102 @@ def connect() -> Iterator[Figure]:
     yield Figure("The agent's file", "MB", size / 1e6)
 
 
-def memory(sh: Any) -> float:
-    return (
-        int(Path(f"/proc/{sh.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
-    )
+def memory(sh: Any, kind: str = "VmRSS") -> float:
+    """In MB. VmHWM is the peak."""
+    status = Path(f"/proc/{sh.process.pid}/status").read_text()
+    return int(status.split(f"{kind}:")[1].split()[0]) / 1000
 
 
-def with_agents(count: int) -> list[float]:
-    sh = Shell("--launcher", "env HOST=%h", "--heartbeat", "60s")
-    sh(f"expCreate -v running -h n[1-{count}] -f 'sleep 1000' pcsamp")
-
-    def pause() -> float:
-        took = duration(lambda: sh("expPause"))
-        sh("expGo &")
-        return took
-
-    sh("expStack")
-    sh("wait 2s")
-    figures = [*medians(9, pause, lambda: duration(lambda: sh("expStack"))), memory(sh)]
-    before = shell_time(sh)
-    for command in ["expPause", "expStack", "expGo &"] * 5:
-        sh(command)
-    figures.append((shell_time(sh) - before) / 5)
-    sh.end()
-    return figures
+class ControlCosts(NamedTuple):
+    pause: float
+    round: float  # a pause, a stack and a go
+    memory: float
 
 
-def agents() -> Iterator[Figure]:
-    """Real agents, through a launcher on this machine, with `--heartbeat 60s`. Linear growth is a ratio of 10."""
-    few, many = with_agents(100), with_agents(1000)
-    yield Figure("expPause, with 1,000 agents", "s", many[0], "100 agents", few[0], goal=10)
-    yield Figure("expStack", "s", many[1], "100 agents", few[1], goal=10)
-    yield Figure("The shell's memory", "MB", many[2], "100 agents", few[2], goal=10)
-    yield Figure("Its CPU time for a pause, a stack and a go", "s", many[3], "100 agents", few[3])
+def control_costs(hosts: int, threads: int) -> ControlCosts:
+    def cpu_time(commands: list[str], times: int) -> float:
+        before = shell_time(sh)
+        for command in commands * times:
+            sh(command)
+        return (shell_time(sh) - before) / times
+
+    with SimulatedHosts(hosts, threads, collector="") as simulated:
+        sh = simulated.sh
+        at_rest = memory(sh)
+        assert sum(row["count"] for row in sh("expStack")) == hosts * threads
+        return ControlCosts(
+            cpu_time(["expPause", "expGo &"], 50),
+            cpu_time(["expPause", "expStack", "expGo &"], 5 if threads > 1 else 30),
+            at_rest,
+        )
+
+
+def fan_out() -> Iterator[Figure]:
+    """The shell's CPU time, with hosts that the load generator simulates and no collector. Linear
+    growth is a ratio of 10."""
+
+    def compare(threads: int) -> list[ControlCosts]:
+        turns = [[control_costs(hosts, threads) for hosts in (100, 1000)] for _ in range(5)]
+        return [ControlCosts(*map(statistics.median, zip(*costs))) for costs in zip(*turns)]
+
+    def figure(what: str, few: float, many: float) -> Figure:
+        return Figure(what, "ms", many * 1000, "100 hosts", few * 1000, goal=12)
+
+    few, many = compare(threads=1)
+    yield figure("A pause and a go, on 1,000 hosts", few.pause, many.pause)
+    yield figure("A pause, a stack and a go, with 1 thread a host", few.round, many.round)
+    few, many = compare(threads=64)
+    yield figure("and with 64 threads a host", few.round, many.round)
+    yield Figure("The shell's memory", "MB", many.memory, "100 hosts", few.memory, goal=10)
+
+
+def count_rows(file: str) -> int:
+    """Not through the shell, which would first fetch the rows that hosts hold."""
+    with closing(sqlite3.connect(file)) as database:
+        return database.execute("SELECT count(*) FROM records_1").fetchone()[0]
+
+
+def busy_hosts() -> Iterator[Figure]:
+    """The load generator simulates 1,000 hosts with 64 threads each. Every thread is sampled at
+    100 Hz, at 100 lines of code. `pcsamp20` is viewed every five seconds: by function, statement,
+    host and thread in turn. The run lasts ten minutes, or `$EXPSH_BENCH_SECONDS`."""
+    seconds = float(os.environ.get("EXPSH_BENCH_SECONDS", 600))
+    modifiers = itertools.cycle(["functions", "statements", "hosts", "threads"])
+    view_times, sizes = [], []
+    with SimulatedHosts(1000, threads=64, lines=100) as simulated:
+        sh = simulated.sh
+        sh("expSave -f busy.expdb")
+        began, cpu_before = time.monotonic(), shell_time(sh)
+        while time.monotonic() < began + seconds:
+            sh("wait 5s")
+            view_times.append(duration(lambda: sh(f"expView pcsamp20 -v {next(modifiers)}")))
+            sizes.append(memory(sh))
+        sh("expPause")
+        elapsed = time.monotonic() - began
+        cpu_used = shell_time(sh) - cpu_before
+        rows = count_rows("busy.expdb")
+        fetching = duration(lambda: sh("expView pcsamp"))
+        missing = abs(simulated.samples() - sh.total())
+        grain = sh(f'sql "{GRAIN}"')[0]["seconds"]
+        peak = memory(sh, "VmHWM")
+        overloads = len(sh.seen("warning"))
+    file_size = Path("busy.expdb").stat().st_size
+    Path("busy.expdb").unlink()
+
+    fifth = max(len(sizes) // 5, 1)
+    early, late = statistics.mean(sizes[fifth : 2 * fifth]), statistics.mean(sizes[-fifth:])
+    yield Figure("Length of the run", "s", elapsed)
+    yield Figure("Samples missing from the total", "", missing, goal=0)
+    yield Figure("Warnings that the writer is behind", "", overloads, goal=0)
+    yield Figure("Rows written each second", "", rows / elapsed, "the budget", BUDGET, goal=1.1)
+    yield Figure("The shell's memory in the last fifth", "MB", late, "the second", early, goal=1.1)
+    yield Figure("The slowest view", "s", max(view_times), goal=1)
+    yield Figure("The median view", "s", statistics.median(view_times))
+    yield Figure("The shell's CPU time, of one core", "%", 100 * cpu_used / elapsed)
+    yield Figure("The grain that views report", "s", grain)
+    yield Figure("The first view after `expPause`, which fetches all held rows", "s", fetching)
+    yield Figure("The shell's peak memory, during that fetch", "MB", peak)
+    yield Figure("The file", "MB", file_size / 1e6)
 
 
 def shell_time(sh: Any) -> float:
@@ -106,4 +176,4 @@ def intake() -> Iterator[Figure]:
     program.close()
 
 
-BENCHMARKS = [connect, agents, intake]
+BENCHMARKS = [connect, fan_out, busy_hosts, intake]

@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <sys/stat.h>
 
+#include "cli/experiment/budget.h"
 #include "cli/experiment/hooking.h"
 #include "collectors/builtin.h"
 
@@ -239,6 +240,7 @@ static struct error *take_operand(struct launchline *line, char **remaining)
 struct error *launchline_parse(int argc, char **argv, struct launchline *ret)
 {
 	TRY(hooking_defaults(&(struct hooking){ 0 }));
+	TRY(budget_init(&(struct budget){ 0 }));
 	while (optind < argc && !ret->script.count) {
 		char **remaining = argv + optind;
 		const char *word = remaining[0];

@@ -40,6 +40,14 @@ struct error *show_view_prepare(const struct invocation *arguments, struct exper
 	return view_arguments_parse(arguments, experiment, ret);
 }
 
+// Like show_view_prepare, but does not wait for the rows that busy hosts are still summing.
+static struct error *prepare_quickly(const struct invocation *arguments,
+				     struct experiment *experiment, struct profile *ret)
+{
+	TRY(experiment_flush_for_view(experiment));
+	return view_arguments_parse(arguments, experiment, ret);
+}
+
 struct error *show_view_work(struct fleet *fleet, struct profile *profile,
 			     struct error *(*work)(void *), void *argument)
 {
@@ -83,7 +91,7 @@ static struct error *make_frame(struct invocation *call, const struct invocation
 {
 	cleanup_profile struct profile profile = { .display.is_brief = true,
 						   .display.is_for_people = true };
-	TRY(show_view_prepare(arguments, call->experiment, &profile));
+	TRY(prepare_quickly(arguments, call->experiment, &profile));
 	size_t height = console_style(stdout).height;
 	if (profile.display.is_brief && profile.display.limit)
 		profile.display.limit = MAX(height, LINES_BESIDE_ROWS + 1) - LINES_BESIDE_ROWS;
@@ -157,7 +165,7 @@ struct error *show_view_run(struct invocation *call, const struct invocation *ar
 		.display.is_brief = show_view_is_brief(call),
 		.display.is_for_people = !call->shell->console.json && !call->table.as_csv
 	};
-	TRY(show_view_prepare(arguments, call->experiment, &profile));
+	TRY(prepare_quickly(arguments, call->experiment, &profile));
 	return show_view_make(arguments, call->experiment, &profile, &call->table);
 }
 

@@ -13,8 +13,9 @@ enum {
 // For each level, over how many slices of time the agents sum their data.
 static const uint32_t slices[] = { 1, 10, 50 };
 
-void backpressure_tell_host(const struct experiment *experiment, struct host *host)
+void backpressure_tell_host(struct experiment *experiment, struct host *host)
 {
+	budget_tell_host(experiment, experiment_find_node(experiment, host->name));
 	if (experiment->storage.backpressure.level)
 		host_send(host, MESSAGE(COARSENESS, coarseness,
 					slices[experiment->storage.backpressure.level],

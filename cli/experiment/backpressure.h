@@ -14,5 +14,5 @@ struct backpressure {
 
 // Raises or lowers the level by how much data waits to be written, and tells the hosts.
 void backpressure_review(struct experiment *experiment);
-// Call when a host joins the experiment.
-void backpressure_tell_host(const struct experiment *experiment, struct host *host);
+// Call when a host joins the experiment. Tells the host the level, and its share of the budget.
+void backpressure_tell_host(struct experiment *experiment, struct host *host);

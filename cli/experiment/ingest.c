@@ -215,7 +215,7 @@ static void write_batch(struct sql *sql, void *data)
 	}
 	array_each(loss, batch->losses, batch->n_losses)
 		write_loss(sql, *loss);
-	feed_heard(sql, delivery->feed, since_origin(delivery, batch->time));
+	feed_heard(sql, delivery->feed, since_origin(delivery, batch->held_since ?: batch->time));
 }
 
 static void free_delivery(void *data)
@@ -256,6 +256,8 @@ static void queue(struct experiment *experiment, struct delivery *delivery)
 	const Wire__Batch *batch = delivery->batch;
 	size_t count = 0;
 	size_t size = 4 * wire__batch__get_packed_size(batch); // unpacked, roughly
+	if (budget_excuses(&experiment->storage.budget, batch, size))
+		size = 0;
 	array_each(rows, batch->rows, batch->n_rows)
 		array_push(delivery->collectors, count,
 			   experiment->collectors[(*rows)->collector - 1]);

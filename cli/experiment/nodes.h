@@ -1,6 +1,7 @@
 // The hosts that an experiment uses, and its requests to them.
 #pragma once
 
+#include "cli/experiment/budget.h"
 #include "cli/fleet/fanout.h"
 
 struct experiment;
@@ -18,6 +19,7 @@ struct experiment_node {
 	struct member *itself;	      // the member that stands for the host, or NULL
 	struct member *by_pid;	      // the latest member with each pid
 	struct strings sought;	      // the debug information that has been looked for already
+	struct host_budget budget;
 	UT_hash_handle hh;
 };
 

@@ -116,6 +116,7 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 	switch (message->body_case) {
 	case WIRE__MESSAGE__BODY_BATCH:
 		node->host->alive_at = MAX(node->host->alive_at, message->batch->time);
+		budget_on_batch(experiment, node, message->batch);
 		err = ingest_batch(experiment, node, take_ptr(message->batch));
 		if (err)
 			host_lose(node->host, err->message);
@@ -206,6 +207,8 @@ static size_t lose_node(struct experiment *experiment, struct experiment_node *n
 	record_silence(experiment->store, node->id);
 	// The gap in the data begins when the host fell silent, and not when that was noticed.
 	int64_t silent_since = MIN(node->host->alive_at, fleet_now(experiment->fleet));
+	if (node->budget.held_since) // the sums that the host was holding are lost with it
+		silent_since = MIN(silent_since, node->budget.held_since);
 	int64_t time = MAX(silent_since - experiment->settings.origin, 0);
 	if (lost)
 		record_event(experiment->store, &(struct event){ .time = time,

@@ -114,7 +114,9 @@ static void finish_pause(struct fanout *fanout)
 				experiment->runstate.stop == STOP_BREAKPOINT ? "breakpoint" : NULL);
 	if (experiment->runstate.stop == STOP_BREAKPOINT)
 		fanout_free(experiment_broadcast(
-			experiment, MESSAGE(FLUSH, flush, BODY(Flush, flush, .kept_too = true))));
+			experiment,
+			MESSAGE(FLUSH, flush,
+				BODY(Flush, flush, .kept_too = true, .within_budget = true))));
 	announce_hits(experiment);
 	if (experiment->runstate.stop == STOP_PAUSED) {
 		experiment->runstate.pause_failure =

@@ -16,6 +16,7 @@ struct commit {
 void storage_init(struct storage *storage)
 {
 	storage->next_commit = clock_now() + COMMIT_INTERVAL;
+	error_free(budget_init(&storage->budget)); // checked when the shell starts
 }
 
 struct feed *storage_add_feed(struct storage *storage, uint32_t host_id)
@@ -108,6 +109,8 @@ static void after_commit(uv_work_t *request, int status)
 			       "or move the experiment with expSave -f FILE.",
 			       commit->error->message, remedy_for(commit->error));
 	experiment->storage.cannot_write = commit->error;
+	if (!commit->error)
+		experiment->storage.budget.excused = 0;
 	experiment->storage.next_commit =
 		clock_now() + (commit->error ? RETRY_INTERVAL : COMMIT_INTERVAL);
 	experiment->storage.commit = NULL;
@@ -117,6 +120,7 @@ static void after_commit(uv_work_t *request, int status)
 
 void storage_tick(struct experiment *experiment)
 {
+	budget_review(experiment);
 	backpressure_review(experiment);
 	cleanup_strings struct strings notices = { 0 };
 	store_take_notices(experiment->store, &notices);
@@ -154,18 +158,43 @@ struct error *experiment_commit(struct experiment *experiment)
 			  loop_work(fleet->loop, "writing", commit_store, experiment->store));
 }
 
-struct error *experiment_gather(struct experiment *experiment, bool kept_too)
+static struct error *gather(struct experiment *experiment, Wire__Flush *request)
 {
-	cleanup_fanout struct fanout *fanout = experiment_broadcast(
-		experiment, MESSAGE(FLUSH, flush, BODY(Flush, flush, .kept_too = kept_too)));
+	cleanup_fanout struct fanout *fanout =
+		experiment_broadcast(experiment, MESSAGE(FLUSH, flush, request));
 	fanout->skips_silent = true;
 	return as_warning(experiment->fleet, fanout_wait(fanout, "gathering data"));
 }
 
+struct error *experiment_gather(struct experiment *experiment, bool kept_too)
+{
+	return gather(experiment, BODY(Flush, flush, .kept_too = kept_too));
+}
+
+static bool is_collecting(const struct experiment *experiment)
+{
+	return members_count(experiment, MEMBER_ATTACHED) && !experiment->runstate.stop &&
+	       !experiment->disabled;
+}
+
+static struct error *flush_within_budget(struct experiment *experiment, bool kept_too)
+{
+	TRY(gather(experiment, BODY(Flush, flush, .kept_too = kept_too, .within_budget = true)));
+	if (budget_holds_few(experiment))
+		TRY(experiment_gather(experiment, false));
+	return experiment_commit(experiment);
+}
+
 struct error *experiment_flush(struct experiment *experiment)
 {
-	TRY(experiment_gather(experiment, false));
-	return experiment_commit(experiment);
+	return flush_within_budget(experiment, false);
+}
+
+struct error *experiment_flush_for_view(struct experiment *experiment)
+{
+	if (!is_collecting(experiment))
+		return experiment_flush_all(experiment);
+	return flush_within_budget(experiment, true);
 }
 
 struct error *experiment_flush_all(struct experiment *experiment)

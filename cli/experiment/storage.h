@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "cli/experiment/backpressure.h"
+#include "cli/experiment/budget.h"
 #include "db/query/catalog.h"
 
 struct storage {
@@ -17,6 +18,7 @@ struct storage {
 	int64_t next_commit;
 	bool cannot_write; // the last commit failed, and the user has been warned
 	struct backpressure backpressure;
+	struct budget budget;
 
 	size_t readers;	     // queries under way that no command waits for
 	atomic_bool closing; // tells those queries to stop
@@ -33,15 +35,17 @@ struct error *storage_close(struct experiment *experiment, bool discard_unsaved)
 // Opens a restored experiment's file for writing. Call before any change to the experiment.
 struct error *experiment_claim(struct experiment *experiment);
 
-// The next four fail only on Ctrl-C. Whatever else stands in their way becomes a warning.
+// The next five fail only on Ctrl-C. Whatever else stands in their way becomes a warning.
 
 // Has the agents send all their data; with kept_too, also what their circular buffers hold.
 struct error *experiment_gather(struct experiment *experiment, bool kept_too);
 // Writes the data that has arrived.
 struct error *experiment_commit(struct experiment *experiment);
-// Gathers and commits.
+// Gathers and commits, except for the rows that busy hosts hold, unless those are few.
 struct error *experiment_flush(struct experiment *experiment);
-// Gathers and commits, circular buffers included. Use it when the user asks for the data.
+// Like experiment_flush_all, but while collection goes on, busy hosts may keep their rows.
+struct error *experiment_flush_for_view(struct experiment *experiment);
+// Gathers and commits everything, however long that takes. Use it when the user asks for the data.
 struct error *experiment_flush_all(struct experiment *experiment);
 
 // These two read the file as it is, without a flush.

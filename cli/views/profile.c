@@ -34,8 +34,10 @@ struct error *profile_begin(struct profile *profile, const struct experiment *ex
 			sharing[(*member)->process.host]++;
 	cleanup_picks struct picks picks = { 0 };
 	TRY(targets_pick_with_hosts(experiment, &profile->scope.targets, &picks));
+	cleanup_idset struct idset hosts = { 0 };
 	array_each(pick, picks.items, picks.count) {
 		const struct process *process = &pick->member->process;
+		idset_add(&hosts, process->host, process->host);
 		array_push(profile->scope.choices, query->choice_count,
 			   { .process = { .id = process->id,
 					  .host = process->host,
@@ -48,6 +50,7 @@ struct error *profile_begin(struct profile *profile, const struct experiment *ex
 			     .is_alone = sharing[process->host] == 1 });
 	}
 	query->choices = profile->scope.choices;
+	profile->scope.lag = budget_describe_lag(experiment, &hosts);
 	return NULL;
 }
 
@@ -73,6 +76,7 @@ void profile_clear(struct profile *profile)
 	free(profile->readings.names);
 	expr_free_at_exit(&profile->readings.filter);
 	free(profile->scope.choices);
+	free(profile->scope.lag);
 	free(profile->figures.columns);
 	free(profile->scope.collectors);
 	targets_clear(&profile->scope.targets);
@@ -108,6 +112,9 @@ struct error *profile_warn_of_gaps(struct profile *profile, const struct collect
 	const struct grouping *grouping = &query->grouping;
 	bool shows_time = query->span.given || grouping->steps || grouping->series;
 	bool shows_detail = of->keeps_events ? grouping->singly : shows_time;
+	bool shows_sums = !grouping->singly && !collector_has_readings(of);
+	if (profile->scope.lag && shows_sums)
+		strings_add_once(&profile->warnings, profile->scope.lag);
 	bool names_hosts =
 		profile->scope.targets.count && profile->scope.targets.items->hosts.count;
 	struct folded folded = { 0 };
@@ -115,12 +122,15 @@ struct error *profile_warn_of_gaps(struct profile *profile, const struct collect
 		int64_t collector = gap->number[0];
 		int64_t host = gap->number[1];
 		int64_t process = gap->number[2];
-		bool is_of_detail = gap->number[3] > 0;
+		bool is_of_detail = gap->number[3] == GAP_OF_DETAIL;
+		bool is_of_times = gap->number[3] == GAP_OF_TIMES;
 		if (collector > 0 && collector != of->id)
 			continue;
 		if (process > 0 && !idset_contains(&processes, process))
 			continue;
 		if (is_of_detail && !shows_detail)
+			continue;
+		if (is_of_times && !(shows_time && shows_sums))
 			continue;
 		if (host <= 0) {
 			strings_add(&profile->warnings, gap->text[0]);

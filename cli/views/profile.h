@@ -22,6 +22,7 @@ struct view_scope {
 	const struct collector **collectors; // likewise; the query has their number
 	struct targets targets;
 	struct choice *choices; // the processes that the targets mean; the query has their number
+	char *lag;		// a warning that their hosts still hold the latest sums, or NULL
 };
 
 // What the view's name and condition have selected, besides the query's collector.

@@ -131,6 +131,15 @@ static json_t *list_frames(const struct code *code)
 	return frames;
 }
 
+static void reverse(json_t *array)
+{
+	for (size_t low = 0, high = json_array_size(array); low + 1 < high; low++, high--) {
+		json_t *first = json_incref(json_array_get(array, low));
+		json_array_set(array, low, json_array_get(array, high - 1));
+		json_array_set_new(array, high - 1, first);
+	}
+}
+
 static json_t *make_row(const struct stacks *stacks, const struct node *node)
 {
 	json_t *row = json_object();
@@ -144,9 +153,10 @@ static json_t *make_row(const struct stacks *stacks, const struct node *node)
 		if (thread->variables)
 			json_object_set_new(member, "frames",
 					    stack_variables_list(thread->code, thread->variables));
-		json_array_insert_new(members, 0, member);
+		json_array_append_new(members, member);
 		code = thread->code;
 	}
+	reverse(members);
 	if (code)
 		rows_name_code(row, code, CODE_STACK);
 	if (code && stacks->tree.level == CODE_STATEMENT)

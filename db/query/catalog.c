@@ -127,12 +127,21 @@ struct error *catalog_breakpoints(struct store *store, struct listing *ret)
 #define REFUSED_PROGRAMS \
 	"SELECT 'after an exec, ' || detail || ': it has no data from then on', NULL, host, process, 0 " \
 	"FROM events WHERE kind = 'refused'"
+
+// The 2 is GAP_OF_TIMES.
+#define COARSEST_GRAIN \
+	"SELECT 'some hosts have summed their data over up to ' || seconds || 's at a time; " \
+	"each sum counts at its start, and totals are exact', NULL, NULL, NULL, 2 " \
+	"FROM (SELECT max(CAST(detail AS INTEGER)) AS seconds FROM events WHERE kind = 'grain') " \
+	"WHERE seconds"
 // clang-format on
 
 struct error *catalog_gaps(struct store *store, struct listing *ret)
 {
 	return list(store, 1,
-		    COUNTED_LOSSES " UNION ALL " SILENT_HOSTS " UNION ALL " REFUSED_PROGRAMS, ret);
+		    COUNTED_LOSSES " UNION ALL " SILENT_HOSTS " UNION ALL " REFUSED_PROGRAMS
+				   " UNION ALL " COARSEST_GRAIN,
+		    ret);
 }
 
 #define CODE_BY(column)                                                                            \

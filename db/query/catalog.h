@@ -48,8 +48,15 @@ struct error *catalog_hosts(struct store *store, struct listing *ret);
 struct error *catalog_events(struct store *store, struct listing *ret);
 // location, condition; id, hits
 struct error *catalog_breakpoints(struct store *store, struct listing *ret);
+
+enum gap_extent {
+	GAP_OF_ALL,
+	GAP_OF_DETAIL, // only a collector's finest detail, such as its single records
+	GAP_OF_TIMES,  // only how sums are spread over time
+};
+
 // a sentence on what the data lacks; collector, host, process, each where it is about just one, and
-// whether it concerns only single records. A host that was never reached has the process 0.
+// an enum gap_extent. A host that was never reached has the process 0.
 struct error *catalog_gaps(struct store *store, struct listing *ret);
 // name, object (these three list only the code that has been sampled)
 struct error *catalog_objects(struct store *store, struct listing *ret);

@@ -128,6 +128,10 @@ static void serve(struct agent *agent, const Wire__Message *message)
 	case WIRE__MESSAGE__BODY_COARSENESS:
 		session_get(agent, message->experiment)->journal.coarseness = message->coarseness;
 		break;
+	case WIRE__MESSAGE__BODY_ROW_BUDGET:
+		session_get(agent, message->experiment)->journal.budget.rows_a_second =
+			message->row_budget;
+		break;
 	case WIRE__MESSAGE__BODY_OFFSET:
 		agent->clock_offset = message->offset;
 		break;
@@ -153,8 +157,7 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		channel_send(&agent->tracer, message);
 		break;
 	case WIRE__MESSAGE__BODY_FLUSH:
-		session_flush(agent, session_get(agent, message->experiment),
-			      message->flush->kept_too);
+		session_flush_as(agent, session_get(agent, message->experiment), message->flush);
 		agent_reply_after_data(agent, message->id, NULL, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_WORKER:

@@ -124,7 +124,7 @@ static void finish_configure(struct agent *agent, const struct tracer_request *t
 	proceed(agent, tracer_request, 0);
 	if (process && !err && process->is_at_gate)
 		gate_open(process->pid, process->wanted->gate);
-	session_send(agent, session_get(agent, tracer_request->experiment), true);
+	session_send(agent, session_get(agent, tracer_request->experiment), TAKE_WITHIN_BUDGET);
 	agent_reply_after_data(
 		agent, tracer_request->for_request,
 		BODY(Reply, reply, .warnings = warnings.items, .n_warnings = warnings.count), err);
@@ -235,7 +235,7 @@ void attach_release(struct agent *agent, const Wire__Message *request)
 			session_remove_process(session, process, release->kill);
 		output_on_release(agent, session, *pid, release->kill);
 	}
-	session_send(agent, session, true);
+	session_send(agent, session, TAKE_EVERYTHING);
 	agent_ask_tracer(agent, request,
 			 &(struct tracer_request){ .for_request = request->id,
 						   .experiment = request->experiment,

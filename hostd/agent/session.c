@@ -79,10 +79,10 @@ static bool is_being_planned(const struct agent *agent, const struct process *pr
 	return tracer_request;
 }
 
-void session_send(struct agent *agent, struct session *session, bool everything)
+void session_send(struct agent *agent, struct session *session, enum journal_extent extent)
 {
 	struct new_frames frames;
-	Wire__Batch *batch = journal_take(&session->journal, everything, &frames);
+	Wire__Batch *batch = journal_take(&session->journal, extent, &frames);
 	if (batch)
 		namer_send_batch(agent->namer, session->experiment, batch, frames);
 	for (struct process *process = session->processes; process; process = process->next) {
@@ -105,6 +105,14 @@ static bool has_ended(const struct process *process)
 	       !task_process_runs(process->pid, process->start);
 }
 
+static bool has_application(const struct session *session)
+{
+	for (const struct process *process = session->processes; process; process = process->next)
+		if (!process_is_host(process) && !process->wanted->is_launcher)
+			return true;
+	return false;
+}
+
 // Frees the process and tells the shell. With a refusal, the process has not ended but is let go.
 static void report_end(struct agent *agent, struct session *session, struct process *process,
 		       char *refusal)
@@ -117,7 +125,9 @@ static void report_end(struct agent *agent, struct session *session, struct proc
 		output_on_release(agent, session, ended->pid, false);
 	channel_send(&agent->tracer,
 		     MESSAGE(RELEASE, release, release, .experiment = session->experiment));
-	session_send(agent, session, true);
+	// A script's children end by the hundred, so only the last process overrides the budget.
+	session_send(agent, session,
+		     has_application(session) ? TAKE_WITHIN_BUDGET : TAKE_EVERYTHING);
 	output_relay(agent, session, true);
 	namer_send(agent->namer, MESSAGE(ENDED, ended, ended, .experiment = session->experiment));
 }
@@ -168,15 +178,22 @@ static void send_hook_states(struct agent *agent, const struct session *session,
 	process->has_hook_states = states->n_states > 0;
 }
 
-void session_flush(struct agent *agent, struct session *session, bool kept_too)
+void session_flush_as(struct agent *agent, struct session *session, const Wire__Flush *request)
 {
-	if (kept_too)
+	if (request->kept_too)
 		for (struct process *process = session->processes; process; process = process->next)
 			process_notify(process, &(struct notice){ .kind = NOTICE_FLUSH_KEPT });
 	update(agent, session, true);
 	for (struct process *process = session->processes; process; process = process->next)
 		send_hook_states(agent, session, process);
-	session_send(agent, session, true);
+	if (journal_is_holding(&session->journal))
+		journal_batch(&session->journal); // which tells the shell how many rows are held
+	session_send(agent, session, request->within_budget ? TAKE_WITHIN_BUDGET : TAKE_EVERYTHING);
+}
+
+void session_flush(struct agent *agent, struct session *session, bool kept_too)
+{
+	session_flush_as(agent, session, BODY(Flush, flush, .kept_too = kept_too));
 }
 
 void session_on_ended(struct agent *agent, const Wire__Ended *ended)
@@ -201,7 +218,7 @@ static void tick(struct agent *agent, struct session *session, int64_t now)
 	update(agent, session, false);
 	journal_set_congested(journal, namer_is_behind(agent->namer));
 	if (now >= session->next_batch && !journal->congested) {
-		session_send(agent, session, false);
+		session_send(agent, session, TAKE_FINISHED);
 		session->next_batch = now + BATCH_INTERVAL;
 	}
 	// The next tick comes just after the current time slice has ended.
@@ -221,14 +238,15 @@ static int64_t work_for_host(struct agent *agent, struct session *session)
 		int64_t next = run_work(run, false);
 		wake = MIN(wake, next);
 	}
-	if (!journal->batch && !journal_row_count(journal) && !session->processes->warnings.count)
+	if (!journal->batch && !journal_row_count(journal) && !journal_is_holding(journal) &&
+	    !session->processes->warnings.count)
 		return wake;
 	int64_t now = clock_now();
 	if (journal->congested || now < session->next_batch)
 		return MIN(wake, MAX(session->next_batch, now + SLICE));
-	session_send(agent, session, true);
+	session_send(agent, session, TAKE_WITHIN_BUDGET);
 	session->next_batch = now + BATCH_INTERVAL;
-	return wake;
+	return journal_is_holding(journal) ? MIN(wake, session->next_batch) : wake;
 }
 
 int64_t session_work(struct agent *agent, struct session *session)

@@ -12,9 +12,11 @@ void session_close(struct agent *agent, uint32_t experiment);
 
 // Does what is due, and returns the time at which more will be.
 int64_t session_work(struct agent *agent, struct session *session);
-// Sends the journal's finished time slices, or everything in it, and the processes' warnings.
-void session_send(struct agent *agent, struct session *session, bool everything);
+// Sends a batch from the journal, and the processes' warnings.
+void session_send(struct agent *agent, struct session *session, enum journal_extent extent);
 // Brings the journal up to this moment and sends it all. `kept_too` adds what circular buffers
 // hold.
 void session_flush(struct agent *agent, struct session *session, bool kept_too);
+// The same for a request of the shell's, which may leave the rows that are over the budget.
+void session_flush_as(struct agent *agent, struct session *session, const Wire__Flush *request);
 void session_on_ended(struct agent *agent, const Wire__Ended *ended);

@@ -139,10 +139,24 @@ static int64_t bucket_of(int64_t value)
 	return INT64_C(1) << (63 - __builtin_clzll(value));
 }
 
+// Returns the slice that the budget and the least grain give to a record of this time.
+static int64_t coarse_slice(struct journal *journal, int64_t time)
+{
+	int64_t own = slice_of(journal, time);
+	int64_t slice = own;
+	if (journal_is_holding(journal))
+		slice = MIN(slice, journal->held_slice);
+	if (journal->least_grain > SLICE)
+		slice -= slice % (journal->least_grain / SLICE);
+	if (slice < own)
+		journal->grain = MAX(journal->grain, (own - slice + 1) * SLICE);
+	return slice;
+}
+
 // While the link or the shell is behind, records share fewer time slices, and so fewer rows.
 static int64_t choose_slice(struct journal *journal, const struct entry *entry)
 {
-	int64_t slice = slice_of(journal, entry->stamp->time);
+	int64_t slice = coarse_slice(journal, entry->stamp->time);
 	if (journal->congested && slice > journal->congested_slice) {
 		slice = journal->congested_slice;
 		journal_note_loss(
@@ -257,19 +271,71 @@ bool journal_is_strained(const struct journal *journal)
 	return journal->congested || journal->coarseness > 1;
 }
 
-Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_frames *frames)
+bool journal_is_holding(const struct journal *journal)
 {
-	int64_t now = clock_now();
+	return journal->budget.held_since != 0;
+}
+
+// Returns for how many slices a row gets records, from its own on.
+static int64_t slices_to_fill(const struct journal *journal)
+{
+	int64_t slices = MAX(journal->coarseness, 1);
+	if (journal_row_count(journal) < MOST_HELD_ROWS)
+		slices = MAX(slices, journal->least_grain / SLICE);
+	return slices;
+}
+
+// Moves rows into the batch, and returns how many.
+static size_t take_rows(struct journal *journal, bool filling_too, int64_t now)
+{
+	int64_t last_finished = slice_of(journal, now) - slices_to_fill(journal);
+	size_t count = 0;
 	hash_each(row, journal->rows) {
-		bool is_filling =
-			row->key.slice + MAX(journal->coarseness, 1) > slice_of(journal, now);
-		if (is_filling && !everything)
+		if (row->key.slice > last_finished && !filling_too)
 			continue;
 		put_in_batch(journal_batch(journal), false, &row->key, row->values, row->count);
 		remove_row(journal, row);
+		count++;
+	}
+	if (count) {
+		journal->batch->grain = journal->grain;
+		journal->grain = 0;
+	}
+	return count;
+}
+
+static void take_allowed_rows(struct journal *journal, enum journal_extent extent, int64_t now)
+{
+	struct row_budget *budget = &journal->budget;
+	if (extent == TAKE_EVERYTHING) {
+		if (journal_is_holding(journal))
+			journal_batch(journal)->is_over_budget = true;
+		take_rows(journal, true, now);
+		row_budget_restart(budget, now);
+	} else if (row_budget_admit(budget, journal_row_count(journal), now)) {
+		bool filling_too = extent == TAKE_WITHIN_BUDGET;
+		size_t count = take_rows(journal, filling_too, now);
+		row_budget_spend(budget, count, now);
+	}
+}
+
+Wire__Batch *journal_take(struct journal *journal, enum journal_extent extent,
+			  struct new_frames *frames)
+{
+	const struct row_budget *budget = &journal->budget;
+	int64_t now = clock_now();
+	int64_t held_before = budget->held_since;
+	take_allowed_rows(journal, extent, now);
+	if (budget->held_since != held_before) {
+		journal->held_slice = slice_of(journal, now);
+		journal_batch(journal); // the shell must hear of the change
 	}
 	if (!journal->batch)
 		return NULL;
+	if (journal_is_holding(journal)) {
+		journal->batch->held_since = journal_time(journal, budget->held_since);
+		journal->batch->held_rows = journal_row_count(journal);
+	}
 	journal->batch->time = journal_time(journal, now);
 	*frames = journal->new_frames;
 	journal->new_frames = (struct new_frames){ 0 };

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "hostd/collect/labels.h"
+#include "hostd/collect/row_budget.h"
 #include "hostd/symbols/object.h"
 #include "protocol/frame.h"
 
@@ -45,6 +46,18 @@ struct journal {
 	bool congested; // the link is behind, so all goes into one slice until it has caught up
 	int64_t congested_slice;
 	uint32_t coarseness; // the shell is behind, so this many slices go into one
+	int64_t least_grain; // records are summed over at least this long, a multiple of SLICE; or
+			     // 0
+	struct row_budget budget;
+	int64_t held_slice; // while the budget holds the rows, new records go into this slice
+	int64_t grain; // the longest time summed into one slice since rows were last taken, or 0
+};
+
+// Which of the summed rows a batch gets. It always gets the names, single records and readings.
+enum journal_extent {
+	TAKE_FINISHED,	    // all but the time slice that is still filling, if the budget allows
+	TAKE_EVERYTHING,    // whatever the budget
+	TAKE_WITHIN_BUDGET, // everything, if the budget allows
 };
 
 // Converts a time from this host's clock to the shell's.
@@ -73,10 +86,12 @@ size_t journal_row_count_of(const struct journal *journal, uint32_t collector, u
 // Counts something that the data lacks. The reason reads on from the count: "samples were lost".
 Wire__Loss *journal_note_loss(struct journal *journal, uint32_t collector, uint32_t process,
 			      const char *reason, int64_t count);
+// Whether the budget keeps rows from being sent.
+bool journal_is_holding(const struct journal *journal);
 void journal_set_congested(struct journal *journal, bool congested);
 // Whether single records are to be dropped.
 bool journal_is_strained(const struct journal *journal);
-// Takes everything, or all but the time slice that is still filling. Returns NULL if there is
-// nothing.
-Wire__Batch *journal_take(struct journal *journal, bool everything, struct new_frames *frames);
+// Returns the next batch, or NULL if there is nothing to send.
+Wire__Batch *journal_take(struct journal *journal, enum journal_extent extent,
+			  struct new_frames *frames);
 void journal_clear(struct journal *journal);
