@@ -21,12 +21,34 @@ static struct error *add_side(const struct invocation *arguments,
 			      const char *kind, const char *item)
 {
 	if (comparison->count == COMPARE_MOST_SIDES)
-		return error_new("more than the limit of %d sides\n  -m loadbalance and "
-				 "cViewCluster take any number.",
+		return error_new("more than the limit of %d sides\n  expView -m loadbalance "
+				 "and cViewCluster take any number.",
 				 COMPARE_MOST_SIDES);
 	struct profile *profile = &compare_add_side(comparison, "%s%s", kind, item)->profile;
 	profile->display.is_brief = show_view_is_brief(arguments);
 	return view_arguments_parse(arguments, experiment, profile);
+}
+
+// A lone process without a rank is a serial run, and counts as one rank.
+static struct run describe_run(const struct experiment *experiment)
+{
+	cleanup_idset struct idset ranks = { 0 };
+	struct run run = { .has_ended = true };
+	size_t processes = 0;
+	array_each(member, experiment->members.items, experiment->members.count) {
+		const struct process *process = &(*member)->process;
+		if (process_is_host(process))
+			continue;
+		processes++;
+		run.has_ended &= process->ended;
+		if (process->rank >= 0 && !idset_contains(&ranks, process->rank)) {
+			idset_add(&ranks, process->rank, process->rank);
+			run.ranks++;
+		}
+	}
+	if (processes == 1)
+		run.ranks = 1;
+	return run;
 }
 
 static struct error *by_experiment(const struct invocation *call, const struct strings *items,
@@ -52,6 +74,7 @@ static struct error *by_experiment(const struct invocation *call, const struct s
 				arguments.operands = (struct operands){ &name, 1 };
 		}
 		TRY(add_side(&arguments, experiment, ret, "exp ", *item));
+		ret->sides[ret->count - 1].run = describe_run(experiment);
 	}
 	return NULL;
 }
@@ -84,6 +107,11 @@ static struct error *by_thread(const struct invocation *call, const struct strin
 	return NULL;
 }
 
+static const char *rank_prefix(const char *ranks)
+{
+	return strpbrk(ranks, ":,*") ? "ranks " : "rank ";
+}
+
 // Returns a label such as "host1 pid 412: 0:3".
 static char *label_target(const struct target *target)
 {
@@ -99,7 +127,7 @@ static char *label_target(const struct target *target)
 	if (*names)
 		buffer_printf(&label, " %s", names);
 	if (*ranks)
-		buffer_printf(&label, " rank %s", ranks);
+		buffer_printf(&label, " %s%s", rank_prefix(ranks), ranks);
 	if (!selection_is_all(&target->threads))
 		buffer_printf(&label, ": %s", threads);
 	const char *text = buffer_text(&label);
@@ -143,12 +171,12 @@ static struct error *by_process(const struct invocation *call, char axis,
 				const struct strings *items, struct comparison *ret)
 {
 	ret->ignored_keys = OTHER_PROCESS;
-	const char *kind = "";
-	if (axis == 'p')
-		kind = "pid ";
-	else if (axis == 'r')
-		kind = "rank ";
 	array_each(item, items->items, items->count) {
+		const char *kind = "";
+		if (axis == 'p')
+			kind = "pid ";
+		else if (axis == 'r')
+			kind = rank_prefix(*item);
 		TRY(add_side(call, call->experiment, ret, kind, *item));
 		struct profile *profile = &ret->sides[ret->count - 1].profile;
 		TRY(narrow_to(profile, axis, *item));

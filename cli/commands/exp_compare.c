@@ -18,17 +18,19 @@ static struct error *run(struct invocation *call)
 const struct command cmd_exp_compare = {
 	.name = "expCompare",
 	.position = 170,
-	.usage = "[-x IDS] " VIEW_USAGE " [--by x|h|p|t|r|I] [-F csv] [where EXPR]",
+	.usage = "[-x IDS] " VIEW_USAGE " [--by x|h|p|t|r|I] [--rows N] [-F csv] [where EXPR]",
 	.summary = "set experiments, hosts, processes, threads, ranks or times side by side",
 	.details = "It compares along the one list among -x, -h, -p, -t, -r and -I; with several, "
 		   "--by names it and the others filter. The first item is the baseline. Rows are "
 		   "matched by name, also across builds, and the largest change comes first. A "
 		   "change of share that lies within sampling noise is marked. Readings are "
 		   "compared by their means, logs by their numbers of lines too, and probes by "
-		   "their aggregations.",
+		   "their aggregations. For experiments with different numbers of ranks, it shows "
+		   "elapsed time, speed-up and efficiency, and which rows stop scaling. -m "
+		   "loadbalance gives each side's minimum, mean and maximum.",
 	.example = "expCompare pcsamp10 -h host1,host2",
 	.takes = VIEW_TAKES | TAKES_SIDES,
-	.options = "F" OPTION_BY,
+	.options = "F" OPTION_BY OPTION_ROWS,
 	VIEW_ARGUMENTS,
 	.complete_option = view_arguments_complete_value,
 	.run = run,

@@ -7,8 +7,11 @@
 
 #include "base/buffer.h"
 #include "cli/common/text.h"
+#include "cli/views/compare_balance.h"
+#include "cli/views/compare_scaling.h"
 #include "cli/views/compare_values.h"
 #include "cli/views/figures.h"
+#include "cli/views/listed_figures.h"
 #include "cli/views/rows.h"
 #include "cli/views/shape.h"
 #include "cli/views/tables/units.h"
@@ -21,6 +24,9 @@ struct figure {
 	bool is_there;
 	int64_t values[EXPSH_MAX_FIELDS];
 	double value, percent;
+	struct balance balance;
+	const struct group **groups; // those that it sums, while its side is being read
+	size_t group_count;
 };
 
 // One row, on all sides.
@@ -43,7 +49,9 @@ struct work {
 	const struct query *query; // the baseline's
 	struct match *table;
 	int64_t totals[COMPARE_MOST_SIDES][EXPSH_MAX_FIELDS];
-	int samples; // the field that counts samples, or -1
+	int samples;	       // the field that counts samples, or -1
+	bool judges_scaling;   // of each row
+	struct table formulas; // a column for each of the view's formulas that some side has
 };
 
 struct side *compare_add_side(struct comparison *comparison, const char *format, ...)
@@ -62,6 +70,23 @@ void compare_clear(struct comparison *comparison)
 		free(side->label);
 	}
 	free(comparison->sides);
+}
+
+char *compare_key(const char *name, size_t side)
+{
+	return xasprintf("%s_%zu", name, side + 1);
+}
+
+void compare_set(json_t *row, const char *name, size_t side, json_t *value)
+{
+	cleanup_free char *key = compare_key(name, side);
+	json_object_set_new(row, key, value ?: json_null());
+}
+
+void compare_prefer_rank(json_t *names)
+{
+	if (json_is_integer(json_object_get(names, "rank")))
+		json_object_del(names, "host");
 }
 
 // Another build may have made other clones of a function.
@@ -90,6 +115,8 @@ static char *make_match_key(const struct grouping *grouping, json_t *names)
 		json_object_del(identity, "command");
 		json_object_del(identity, "name");
 	}
+	if (grouping->who)
+		compare_prefer_rank(identity);
 	if (grouping->code != CODE_OBJECT)
 		json_object_del(identity, "object");
 	if (grouping->code == CODE_STATEMENT)
@@ -127,11 +154,18 @@ static struct match *find_match(struct work *work, const struct query *query,
 	return match;
 }
 
-static void match_free(struct match *match)
+static void work_clear(struct work *work)
 {
-	json_decref(match->names);
-	free(match->key);
-	free(match);
+	struct match *first = work->table;
+	HASH_CLEAR(hh, work->table);
+	hash_each(match, first) {
+		for (size_t i = 0; i < work->comparison->count; i++)
+			balance_clear(&match->figures[i].balance);
+		json_decref(match->names);
+		free(match->key);
+		free(match);
+	}
+	table_clear(&work->formulas);
 }
 
 static bool is_alike(const struct query *a, const struct query *b)
@@ -139,7 +173,7 @@ static bool is_alike(const struct query *a, const struct query *b)
 	if (a->collector->field_count != b->collector->field_count || a->order != b->order)
 		return false;
 	if (a->grouping.code != b->grouping.code || a->grouping.who != b->grouping.who ||
-	    a->grouping.fields != b->grouping.fields)
+	    a->grouping.fields != b->grouping.fields || a->grouping.across != b->grouping.across)
 		return false;
 	for (size_t i = 0; i < a->collector->field_count; i++) {
 		const struct field *first = &a->collector->fields[i];
@@ -151,13 +185,38 @@ static bool is_alike(const struct query *a, const struct query *b)
 	return true;
 }
 
+static void take_groups(struct work *work, size_t index, const struct result *result)
+{
+	const struct query *query = &work->comparison->sides[index].profile.query;
+	for (size_t i = 0; i < result->count && !*query->cancelled; i++) {
+		const struct group *group = result->groups[i];
+		bool is_inclusive = query->by_inclusive && group->has_inclusive;
+		if (!is_inclusive && !group->has_own)
+			continue;
+		struct figure *figure = &find_match(work, query, group)->figures[index];
+		collector_combine(query->collector, figure->values, !figure->is_there,
+				  is_inclusive ? group->inclusive : group->values);
+		figure->is_there = true;
+		figure->value = collector_value(query->collector, figure->values, query->order);
+		figure->percent = result_share(query, result, figure->values);
+		if (query->grouping.across)
+			array_push(figure->groups, figure->group_count, group);
+	}
+	hash_each(match, work->table) {
+		struct figure *figure = &match->figures[index];
+		if (figure->groups)
+			balance_find(query, result, figure->groups, figure->group_count,
+				     &figure->balance);
+		free(take_ptr(figure->groups));
+	}
+}
+
 static struct error *take_side(struct work *work, size_t index)
 {
 	struct side *side = &work->comparison->sides[index];
 	struct side *first = work->comparison->sides;
 	struct query *query = &side->profile.query;
-	if (query->grouping.singly || query->grouping.across || query->grouping.series ||
-	    !side->profile.shape->is_comparable)
+	if (query->grouping.singly || query->grouping.series || !side->profile.shape->is_comparable)
 		return error_new(
 			"only sums can be compared: by code, stacks, keys, hosts, threads or time");
 	query->grouping.typical = 0;
@@ -169,18 +228,11 @@ static struct error *take_side(struct work *work, size_t index)
 	cleanup_result struct result result = { 0 };
 	TRY(profile_run(&side->profile, &result));
 	memcpy(work->totals[index], result.totals, sizeof(result.totals));
-	for (size_t i = 0; i < result.count && !*query->cancelled; i++) {
-		const struct group *group = result.groups[i];
-		bool is_inclusive = query->by_inclusive && group->has_inclusive;
-		if (!is_inclusive && !group->has_own)
-			continue;
-		struct figure *figure = &find_match(work, query, group)->figures[index];
-		collector_combine(query->collector, figure->values, !figure->is_there,
-				  is_inclusive ? group->inclusive : group->values);
-		figure->is_there = true;
-		figure->value = collector_value(query->collector, figure->values, query->order);
-		figure->percent = result_share(query, &result, figure->values);
-	}
+	take_groups(work, index, &result);
+	if (!work->formulas.column_count)
+		listed_figures_add_columns(&side->profile, &result, &work->formulas);
+	if (scaling_applies(work->comparison))
+		TRY(scaling_measure(side, &result));
 	cleanup_strings struct strings warnings = side->profile.warnings;
 	side->profile.warnings = (struct strings){ 0 };
 	// A side that is a host has warnings that already begin with its name.
@@ -265,6 +317,18 @@ static void judge(const struct work *work, struct match *match)
 	}
 }
 
+// The result borrows `times`, which has room for each side.
+static struct scaling judge_scaling(const struct work *work, const struct match *match,
+				    double *times)
+{
+	double periods[COMPARE_MOST_SIDES];
+	for (size_t i = 0; i < work->comparison->count; i++) {
+		times[i] = match->figures[i].balance.most;
+		periods[i] = find_period(work, i);
+	}
+	return scaling_judge(work->comparison, times, periods);
+}
+
 static int compare_matches(const void *first, const void *second)
 {
 	const struct match *a = *(struct match *const *)first, *b = *(struct match *const *)second;
@@ -299,44 +363,115 @@ static void rank(const struct work *work, struct match **matches, size_t count)
 	}
 }
 
+static void rank_by_lost_time(const struct work *work, struct match **matches, size_t count)
+{
+	array_each(match, matches, count) {
+		double times[COMPARE_MOST_SIDES];
+		judge(work, *match);
+		(*match)->weight = judge_scaling(work, *match, times).lost;
+	}
+	array_sort(matches, count, sizeof(*matches), compare_matches);
+}
+
+static void add_side_column(struct table *table, const char *name, size_t side,
+			    enum column_kind kind, const char *label)
+{
+	cleanup_free char *key = compare_key(name, side);
+	table_add_column(table, key, kind)->label = xstrdup(label);
+}
+
+static void add_side_columns(const struct work *work, size_t side, struct table *table)
+{
+	const struct comparison *comparison = work->comparison;
+	const struct query *query = work->query;
+	cleanup_free char *label = scaling_applies(comparison)
+					   ? scaling_label(comparison, side)
+					   : xstrdup(comparison->sides[side].label);
+	if (balance_is_chosen(&comparison->sides->profile)) {
+		balance_add_columns(&comparison->sides->profile, side, label, table);
+	} else if (work->judges_scaling) {
+		scaling_add_side_columns(comparison, side, table);
+	} else {
+		add_side_column(table, "value", side,
+				rows_kind(&query->collector->fields[query->order]), label);
+		if (figures_have_shares(query))
+			add_side_column(table, "percent", side, COLUMN_SHARE, "share");
+	}
+	array_each(formula, work->formulas.columns, work->formulas.column_count)
+		add_side_column(table, formula->key, side, formula->kind, formula->key);
+}
+
+static bool all_rows_are_ranks(const struct work *work)
+{
+	hash_each(match, work->table)
+		if (!json_is_integer(json_object_get(match->names, "rank")))
+			return false;
+	return work->table && work->query->grouping.who;
+}
+
+// Rows of ranks are named by rank alone: the host may differ between the sides.
+static void add_name_columns(const struct work *work, struct table *table)
+{
+	const struct query *query = work->query;
+	if (query->grouping.steps)
+		table_add_columns(table, "@time");
+	bool are_ranks = all_rows_are_ranks(work);
+	if (are_ranks)
+		table_add_columns(table, "#rank");
+	cleanup_table struct table names = { 0 };
+	rows_add_name_columns(query, &names);
+	array_each(column, names.columns, names.column_count) {
+		const char *key = column->key;
+		if (!work->table || !json_object_get(work->table->names, key))
+			continue;
+		if (!strcmp(key, "object") && query->grouping.code != CODE_OBJECT)
+			continue;
+		if (are_ranks && (!strcmp(key, "rank") || !strcmp(key, "host")))
+			continue;
+		table_add_column(table, key, column->kind);
+	}
+}
+
 static void add_columns(const struct work *work, struct table *table)
 {
 	const struct query *query = work->query;
-	enum column_kind kind = rows_kind(&query->collector->fields[query->order]);
-	for (size_t i = 0; i < work->comparison->count; i++) {
-		cleanup_free char *value = xasprintf("value_%zu", i + 1);
-		cleanup_free char *percent = xasprintf("percent_%zu", i + 1);
-		table_add_column(table, value, kind)->label =
-			xstrdup(work->comparison->sides[i].label);
+	for (size_t i = 0; i < work->comparison->count; i++)
+		add_side_columns(work, i, table);
+	if (work->judges_scaling) {
+		scaling_add_verdict_columns(table);
+	} else {
+		table_add_column(table, "change",
+				 rows_kind(&query->collector->fields[query->order]));
 		if (figures_have_shares(query))
-			table_add_column(table, percent, COLUMN_SHARE)->label = xstrdup("share");
+			table_add_column(table, "percent_change", COLUMN_NUMBER)->label =
+				xstrdup("points");
 	}
-	table_add_column(table, "change", kind);
+	add_name_columns(work, table);
+}
+
+static void set_side_figures(json_t *row, const struct work *work, size_t side,
+			     const struct figure *figure)
+{
+	const struct query *query = work->query;
+	compare_set(row, "value", side, rows_value(query->collector, figure->values, query->order));
 	if (figures_have_shares(query))
-		table_add_column(table, "percent_change", COLUMN_NUMBER)->label = xstrdup("points");
-	if (query->grouping.steps)
-		table_add_columns(table, "@time");
-	cleanup_table struct table names = { 0 };
-	rows_add_name_columns(query, &names);
-	array_each(column, names.columns, names.column_count)
-		if (work->table && json_object_get(work->table->names, column->key) &&
-		    (strcmp(column->key, "object") != 0 || query->grouping.code == CODE_OBJECT))
-			table_add_column(table, column->key, column->kind);
+		compare_set(row, "percent", side, rows_percent(figure->percent));
+	if (query->grouping.across)
+		balance_set(row, side, &figure->balance);
+	cleanup_json json_t *formulas = json_object();
+	listed_figures_set(formulas, &work->comparison->sides[side].profile, figure->values);
+	const char *name;
+	json_t *value;
+	json_object_foreach(formulas, name, value)
+		compare_set(row, name, side, json_incref(value));
 }
 
 static json_t *make_row(const struct work *work, const struct match *match)
 {
 	const struct query *query = work->query;
 	json_t *row = json_copy(match->names);
-	for (size_t i = 0; i < work->comparison->count; i++) {
-		cleanup_free char *value = xasprintf("value_%zu", i + 1);
-		cleanup_free char *percent = xasprintf("percent_%zu", i + 1);
-		json_object_set_new(
-			row, value,
-			rows_value(query->collector, match->figures[i].values, query->order));
-		if (figures_have_shares(query))
-			json_object_set_new(row, percent, rows_percent(match->figures[i].percent));
-	}
+	for (size_t i = 0; i < work->comparison->count; i++)
+		set_side_figures(row, work, i, &match->figures[i]);
 	cleanup_free char *change = units_format_change(
 		rows_kind(&query->collector->fields[query->order]), match->change);
 	json_object_set_new(row, "change", json_real(match->change));
@@ -350,8 +485,13 @@ static json_t *make_row(const struct work *work, const struct match *match)
 		 match->is_noise ? "~" : " ");
 	json_object_set_new(row, "side", json_integer((json_int_t)match->side + 1));
 	json_object_set_new(row, "noise", json_boolean(match->is_noise));
-	if (match->is_noise && match->is_change_noise)
+	if (work->judges_scaling) {
+		double times[COMPARE_MOST_SIDES];
+		struct scaling scaling = judge_scaling(work, match, times);
+		scaling_set(row, work->comparison, &scaling);
+	} else if (match->is_noise && match->is_change_noise) {
 		row_dim(row);
+	}
 	return row;
 }
 
@@ -386,6 +526,10 @@ static void describe(const struct work *work, size_t left, struct table *table)
 	table->about = json_pack("{so so so}", "collector", text_to_json(query->collector->name),
 				 "metric", text_to_json(field->name), "sides", sides);
 	table->pages = true;
+	if (scaling_applies(work->comparison))
+		scaling_describe(work->comparison, table);
+	if (work->judges_scaling)
+		scaling_explain_rows(query, table);
 }
 
 struct error *compare_make(struct comparison *comparison, struct table *ret)
@@ -396,6 +540,12 @@ struct error *compare_make(struct comparison *comparison, struct table *ret)
 	struct work work = { .comparison = comparison, .query = &baseline->query, .samples = -1 };
 	if (figures_have_shares(&baseline->query))
 		work.samples = figures_samples(baseline->query.collector);
+	work.judges_scaling = scaling_applies(comparison) && scaling_suits_rows(&baseline->query);
+	if (work.judges_scaling)
+		array_each(side, comparison->sides, comparison->count)
+			if (!side->profile.query.grouping.across)
+				side->profile.query.grouping.across = WHO_RANK;
+	balance_agree_on_ranks(comparison);
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < comparison->count; i++)
 		err = take_side(&work, i);
@@ -405,13 +555,16 @@ struct error *compare_make(struct comparison *comparison, struct table *ret)
 	hash_each(match, work.table)
 		array_push(matches, count, match);
 	if (!err) {
-		rank(&work, matches, count);
+		if (work.judges_scaling)
+			rank_by_lost_time(&work, matches, count);
+		else
+			rank(&work, matches, count);
 		add_columns(&work, ret);
 		size_t shown = MIN(count, baseline->display.limit ?: count);
 		array_each(match, matches, shown)
 			table_add_row(ret, make_row(&work, *match));
 		describe(&work, count - shown, ret);
 	}
-	hash_free(work.table, match_free);
+	work_clear(&work);
 	return err;
 }

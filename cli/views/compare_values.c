@@ -71,6 +71,7 @@ static char *make_key(const struct side_value *value)
 	json_object_del(essential, "probe");
 	json_object_del(essential, "name");
 	json_object_del(essential, "command");
+	compare_prefer_rank(essential);
 
 	cleanup_free char *text = json_dumps(essential, TEXT_JSON_FLAGS);
 	return xasprintf("%zu %s", value->probe, text);
@@ -203,7 +204,7 @@ static json_t *make_row(const struct comparison *comparison, const struct value_
 	json_t *made = json_copy(row->names);
 	show_key(made);
 	for (size_t side = 0; side < comparison->count; side++) {
-		cleanup_free char *key = xasprintf("value_%zu", side + 1);
+		cleanup_free char *key = compare_key("value", side);
 		set_figure(made, key, row, value_at(row, side), "");
 	}
 	double change = row->side ? row->change : NAN;
@@ -229,7 +230,7 @@ static bool any_row_has(const struct table *table, const char *key)
 static void add_columns(const struct comparison *comparison, struct table *table)
 {
 	for (size_t side = 0; side < comparison->count; side++) {
-		cleanup_free char *key = xasprintf("value_%zu", side + 1);
+		cleanup_free char *key = compare_key("value", side);
 		table_add_column(table, key, COLUMN_NUMBER)->label =
 			xstrdup(comparison->sides[side].label);
 	}

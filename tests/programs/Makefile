@@ -2,7 +2,7 @@
 FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror -fno-optimize-sibling-calls \
 	-I../../include
 PLAIN = $(filter-out library ranks traffic chatter regions hinder faults hangs \
-	parallel settings linked bounce,$(basename $(wildcard *.c)))
+	parallel settings linked bounce amdahl,$(basename $(wildcard *.c)))
 VARIANTS = split-nopie tricky-nopie split-static split-stripped split-lld library.so shapes leaves \
 	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax \
 	ranks.openmpi ranks.mpich hinder.so faults.so traffic.openmpi traffic.mpich \
@@ -10,7 +10,7 @@ VARIANTS = split-nopie tricky-nopie split-static split-stripped split-lld librar
 	heap heap-static heap-jemalloc heap-tcmalloc heap-jemalloc-static heap-tcmalloc-static \
 	inside-gcc-O0 inside-clang-O0 inside-clang-O2 inside-stripped hangs.openmpi hangs.mpich \
 	hangs-stripped.openmpi hangs-stripped.mpich blocked-static parallel-gcc-O2 parallel-clang-O0 \
-	parallel-clang-O2 linked loaded.so bounce.so $(VALUES)
+	parallel-clang-O2 linked loaded.so bounce.so amdahl.mpich $(VALUES)
 # These are named for their compiler, optimization and version of DWARF.
 BUILDS = $(foreach level,O0 O2,$(level)-4 $(level)-5)
 VALUES = $(foreach compiler,gcc clang g++ clang++ gfortran,$(addprefix values-$(compiler)-,$(BUILDS)))
@@ -33,6 +33,8 @@ $(OUT)/%-lld: %.c program.h
 	clang $(FLAGS) -fuse-ld=lld -o $@ $<
 $(OUT)/%.so: %.c
 	$(CC) $(FLAGS) -shared -fPIC -o $@ $<
+$(OUT)/amdahl.%: amdahl.c program.h
+	mpicc.$* $(FLAGS) -o $@ $<
 $(OUT)/ranks.%: ranks.c program.h
 	mpicc.$* $(FLAGS) -o $@ $<
 $(OUT)/traffic.%: traffic.c program.h
