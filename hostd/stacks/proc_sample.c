@@ -5,8 +5,8 @@
 #include "hostd/kernel/resumed.h"
 #include "hostd/kernel/task.h"
 #include "hostd/stacks/hook_frames.h"
-#include "hostd/stacks/python/frames.h"
 #include "hostd/stacks/python/interpreter.h"
+#include "hostd/stacks/python_frames.h"
 
 bool proc_text_read(pid_t pid, pid_t tid, struct proc_text *ret)
 {

@@ -4,7 +4,7 @@
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/task.h"
 #include "hostd/stacks/proc_sample.h"
-#include "hostd/stacks/python/frames.h"
+#include "hostd/stacks/python_frames.h"
 
 // Whether the thread still waits in the kernel where the snapshot has it.
 static bool is_still_waiting(pid_t pid, const Wire__Snapshot *snapshot)

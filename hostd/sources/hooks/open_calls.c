@@ -5,7 +5,7 @@
 #include "hostd/kernel/memory.h"
 #include "hostd/sources/hooks/calls.h"
 #include "hostd/stacks/proc_sample.h"
-#include "hostd/stacks/python/frames.h"
+#include "hostd/stacks/python_frames.h"
 #include "hostd/stacks/stack.h"
 
 struct error *open_calls_prepare(struct hooks *hooks, struct hook *hook)

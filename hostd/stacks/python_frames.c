@@ -1,6 +1,6 @@
 // Puts Python's frames in their places among the native ones. Each call of the interpreter's loop
 // runs a group of Python frames, of which the outermost is marked as its entry.
-#include "hostd/stacks/python/frames.h"
+#include "hostd/stacks/python_frames.h"
 
 #include <sys/syscall.h>
 
