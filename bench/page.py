@@ -42,7 +42,8 @@ def first_paint() -> Iterator[Figure]:
         one,
         goal=2,
     )
-    yield Figure("Until its time axis is there too", "s", axis_ten, "one million", axis_one)
+    yield Figure("Until its time axis is there too", "s", axis_ten, goal=0.5)
+    yield Figure("The same, of one million", "s", axis_one)
 
 
 def open_page() -> Iterator[Figure]:

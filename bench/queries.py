@@ -23,9 +23,11 @@ def record_a_million() -> None:
 
 
 def repeat_tenfold() -> None:
-    """The same run ten times over, which would take a quarter of an hour to record."""
-    shutil.copy("one.expdb", "ten.expdb")
-    with sqlite3.connect("ten.expdb") as db:
+    """The same run ten times over, which would take a quarter of an hour to record. Saving a
+    copy builds its roll-ups."""
+    shutil.copy("one.expdb", "repeated.expdb")
+    with sqlite3.connect("repeated.expdb") as db:
+        db.execute("DROP TABLE rollups_1")
         length = db.execute("SELECT max(slice) + 1 FROM records_1").fetchone()[0]
         for turn in range(1, 10):
             db.execute(
@@ -35,6 +37,8 @@ def repeat_tenfold() -> None:
         for table in ("by_frame_1", "by_thread_1"):
             db.execute(f"UPDATE {table} SET v0 = v0 * 10, v1 = v1 * 10")
     db.close()
+    quietly(EXPSH, "-e", "expSave copy -f ten.expdb", "repeated.expdb")
+    os.remove("repeated.expdb")
 
 
 def peak_memory(*command: str) -> float:
@@ -46,7 +50,7 @@ def peak_memory(*command: str) -> float:
 
 def time_to_interrupt() -> float:
     with shell("expRestore ten.expdb") as sh:
-        sh.send("expView -v threads,functions,time")
+        sh.send("expView -v threads,functions,time where time >= 0")
         time.sleep(0.3)
         sh.process.send_signal(signal.SIGINT)
         return duration(sh.reply)
@@ -62,12 +66,14 @@ def opening() -> Iterator[Figure]:
     """From the start of the tool to its exit. Both recorded the same 700 threads; the ten
     million are that run ten times over."""
     make_experiments()
-    top, half = (EXPSH, "-e", "expView pcsamp10"), (EXPSH, "-e", "expView pcsamp10 -I % 0:50")
-    one, ten, span, theirs = medians(
+    top, half = (EXPSH, "-e", "expView pcsamp10"), (EXPSH, "-e", "expView pcsamp10 -I % 23:73")
+    heat_map = (EXPSH, "-e", "expView -v threads,timeline --steps 300")
+    one, ten, span, by_thread, theirs = medians(
         5,
         lambda: duration(lambda: quietly(*top, "one.expdb")),
         lambda: duration(lambda: quietly(*top, "ten.expdb")),
         lambda: duration(lambda: quietly(*half, "ten.expdb")),
+        lambda: duration(lambda: quietly(*heat_map, "ten.expdb")),
         lambda: duration(lambda: quietly(*"perf report -i perf.data --stdio --sort sym".split())),
     )
     yield Figure(
@@ -75,7 +81,8 @@ def opening() -> Iterator[Figure]:
     )
     yield Figure("The same with ten million", "s", ten, "one million", one, goal=2)
     yield Figure("Its memory", "MB", peak_memory(*top, "ten.expdb"), goal=200)
-    yield Figure("The top ten in half of that time, with -I", "s", span)
+    yield Figure("The top ten in half of that time, with -I", "s", span, "all of it", ten, 3)
+    yield Figure("Each of the 700 threads in 300 steps of time", "s", by_thread)
     yield Figure(
         "From Ctrl-C to the end of a long query", "ms", 1000 * medians(5, time_to_interrupt)[0]
     )

@@ -74,3 +74,11 @@ char *data_select(const struct collector *collector, enum data_table table)
 	return xasprintf("SELECT %s FROM %s_%u%s", all, tables[table].name, collector->id,
 			 tables[table].span);
 }
+
+char *data_select_records_from(const struct collector *collector)
+{
+	cleanup_free char *all = list_columns(collector, TABLE_RECORDS, false);
+	return xasprintf("SELECT %s FROM records_%u WHERE (slice, thread) >= (?, ?) AND slice < ? "
+			 "ORDER BY slice, thread",
+			 all, collector->id);
+}

@@ -11,6 +11,11 @@ enum data_table {
 	TABLE_SINGLES,	 // time, thread, frame, serial: only where the collector keeps events
 };
 
+// The time slices from `first` up to, but not including, `end`.
+struct slices {
+	int64_t first, end;
+};
+
 // Whether the table's first column is a slice or a time.
 static inline bool data_has_time(enum data_table table)
 {
@@ -23,3 +28,6 @@ char *data_create(const struct collector *collector, enum data_table table);
 char *data_insert(const struct collector *collector, enum data_table table);
 // For a table with times, the statement takes a range of them, and gives its rows in that order.
 char *data_select(const struct collector *collector, enum data_table table);
+// Takes a slice and a thread to begin at, and a slice to end before. Gives the records in order of
+// slice and thread.
+char *data_select_records_from(const struct collector *collector);

@@ -3,6 +3,7 @@
 
 #include "base/aggregate.h"
 #include "db/data.h"
+#include "db/rollups.h"
 
 // From the agent's numbers to ids. Number 0 is id 0: none.
 struct ids {
@@ -186,6 +187,9 @@ static void add_rows(struct sql *sql, const struct feed *feed, const struct fed_
 		for (size_t i = 0; i < width; i++)
 			values[i] = INT(i < leading ? row->leading[i] : row->values[i - leading]);
 		sql_rerun(sql, add, values, width);
+		if (table == TABLE_RECORDS)
+			builder_note_record(rollups_builder(sql, collector), sql, row->leading[0],
+					    row->leading[1], row->leading[2], row->values);
 	}
 }
 

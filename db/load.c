@@ -90,7 +90,7 @@ static bool load_kind(struct sql *sql, struct collector *collector)
 	return fits && !misfit;
 }
 
-static bool load_collectors(struct sql *sql, struct definition *ret)
+bool record_load_collectors(struct sql *sql, struct definition *ret)
 {
 	bool fits = true;
 	sqlite3_stmt *row =
@@ -173,7 +173,7 @@ struct error *record_load(struct store *store, struct definition *ret)
 		strings_add(&ret->hosts, sql_text(row, 1));
 		fits &= (size_t)sql_int(row, 0) == ret->hosts.count;
 	}
-	fits &= load_collectors(sql, ret);
+	fits &= record_load_collectors(sql, ret);
 	fits &= load_processes(sql, ret);
 	ret->last_breakpoint = sql_run(sql, "SELECT max(id) FROM breakpoints", ALONE);
 	bool lacks_tables = sql->error && sql->code == SQLITE_ERROR;

@@ -42,3 +42,5 @@ void record_event(struct store *store, const struct event *event);
 
 // Refuses a definition whose parts do not fit together.
 struct error *record_load(struct store *store, struct definition *ret);
+// For use within db/. Fills in only the collectors, and returns whether their parts fit together.
+bool record_load_collectors(struct sql *sql, struct definition *ret);

@@ -4,11 +4,17 @@
 #include "base/file.h"
 #include "db/checksum.h"
 #include "db/claim.h"
+#include "db/rollups.h"
 #include "db/store_private.h"
 #include "db/unsaved.h"
 
 enum {
 	PAGES_A_STEP = 1024
+};
+
+enum copy_kind {
+	COPY_AS_IT_IS,
+	COPY_WITH_ALL_ROLLUPS
 };
 
 static const atomic_bool never_cancelled;
@@ -38,7 +44,7 @@ static struct error *copy_pages(struct store *store, const struct draft *draft,
 	return error_new("%s", *cancelled ? "interrupted" : sqlite3_errstr(code));
 }
 
-static struct error *fill_draft(struct store *store, const struct draft *draft,
+static struct error *fill_draft(struct store *store, const struct draft *draft, enum copy_kind kind,
 				const atomic_bool *cancelled)
 {
 	TRY(copy_pages(store, draft, cancelled));
@@ -47,17 +53,20 @@ static struct error *fill_draft(struct store *store, const struct draft *draft,
 	TRY(sql_open(draft->path, SQL_UNLOCKED, &copy));
 	sql_script(copy, "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
 	TRY(store_make_changes(store, copy));
+	bool may_lack_rollups = !store->file->is_claimed || store->are_rollups_behind;
+	if (kind == COPY_WITH_ALL_ROLLUPS && may_lack_rollups)
+		TRY(rollups_complete(copy, cancelled));
 	checksum_write(copy, draft->fd);
 	return NULL;
 }
 
 // The copy has all that is committed and all that is queued.
 static struct error *write_copy(struct store *store, const char *path, bool replace,
-				const atomic_bool *cancelled)
+				enum copy_kind kind, const atomic_bool *cancelled)
 {
 	cleanup_draft struct draft *draft = NULL;
 	TRY(draft_open(path, replace, &draft));
-	TRY(error_wrap(fill_draft(store, draft, cancelled), "cannot write %s", path));
+	TRY(error_wrap(fill_draft(store, draft, kind, cancelled), "cannot write %s", path));
 	dbfile_remove_journals(path);
 	return draft_publish(draft);
 }
@@ -66,7 +75,7 @@ static struct error *write_copy(struct store *store, const char *path, bool repl
 static struct error *write_private_copy(struct store *store, const char *path,
 					const atomic_bool *cancelled)
 {
-	struct error *err = write_copy(store, path, true, cancelled);
+	struct error *err = write_copy(store, path, true, COPY_AS_IT_IS, cancelled);
 	if (err)
 		unlink(path);
 	else
@@ -164,7 +173,8 @@ static struct error *save(struct store *store, const struct save *request)
 	// What could not be written is still queued, and goes into the copy.
 	if (request->replace && claim_is_taken_at(request->path))
 		return claim_refusal(request->path);
-	TRY(write_copy(store, request->path, request->replace, request->cancelled));
+	TRY(write_copy(store, request->path, request->replace, COPY_WITH_ALL_ROLLUPS,
+		       request->cancelled));
 	if (!request->move)
 		return NULL;
 	TRY(move_into(store, request->path));

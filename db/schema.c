@@ -179,5 +179,6 @@ struct error *schema_check(struct sql *sql)
 		return check(sql, "PRAGMA quick_check(1)");
 	return check(sql, "SELECT quick_check FROM sqlite_master, pragma_quick_check(name) "
 			  "WHERE type = 'table' AND name NOT GLOB 'records_*' AND name NOT GLOB "
-			  "'singles_*' AND name NOT IN ('readings', 'log_lines')");
+			  "'singles_*' AND name NOT GLOB 'rollups_*' "
+			  "AND name NOT IN ('readings', 'log_lines')");
 }

@@ -17,6 +17,14 @@ struct statement {
 	UT_hash_handle hh;
 };
 
+void sql_fail_as_damaged(struct sql *sql, const char *detail)
+{
+	if (sql->error)
+		return;
+	sql->code = SQLITE_CORRUPT;
+	sql->error = error_new("the file is damaged (%s)", detail);
+}
+
 static void fail(struct sql *sql, int code)
 {
 	if (sql->error)
@@ -133,8 +141,17 @@ static void statement_free(struct statement *statement)
 	free(statement);
 }
 
+void sql_set_cache(struct sql *sql, void *cache, void (*free_cache)(void *cache))
+{
+	if (sql->cache)
+		sql->free_cache(sql->cache);
+	sql->cache = cache;
+	sql->free_cache = free_cache;
+}
+
 void sql_close(struct sql *sql)
 {
+	sql_set_cache(sql, NULL, NULL);
 	hash_free(sql->statements, statement_free);
 	sqlite3_close(sql->handle);
 	error_free(sql->error);
@@ -157,6 +174,9 @@ static void bind(sqlite3_stmt *prepared, const struct value *values, size_t coun
 			sqlite3_bind_int64(prepared, i + 1, values[i].integer);
 		else if (values[i].kind == VALUE_REAL)
 			sqlite3_bind_double(prepared, i + 1, values[i].real);
+		else if (values[i].kind == VALUE_BLOB)
+			sqlite3_bind_blob64(prepared, i + 1, values[i].text, values[i].integer,
+					    SQLITE_TRANSIENT);
 		else
 			sqlite3_bind_text(prepared, i + 1, values[i].text, -1, SQLITE_TRANSIENT);
 	}

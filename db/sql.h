@@ -22,6 +22,9 @@ struct sql {
 	struct statement *statements; // prepared, by their text
 	struct error *error;
 	int code; // SQLite's, for that error
+	// What the connection's writer keeps between transactions: the builders of roll-ups.
+	void *cache;
+	void (*free_cache)(void *cache);
 };
 
 enum sql_option {
@@ -34,6 +37,10 @@ struct error *sql_open(const char *path, unsigned options, struct sql **ret);
 struct error *sql_open_untouched(const char *path, struct sql **ret);
 void sql_close(struct sql *sql);
 struct error *sql_error(struct sql *sql);
+// Makes it the connection's failure that something read from the file makes no sense.
+void sql_fail_as_damaged(struct sql *sql, const char *detail);
+// Frees the former cache. Closing the connection frees this one.
+void sql_set_cache(struct sql *sql, void *cache, void (*free_cache)(void *cache));
 // Commits the open transaction, if there is one, or rolls it back after a failure, which it takes.
 struct error *sql_end_transaction(struct sql *sql);
 // Whether a statement waits a moment for another program's lock, as it does at first.
@@ -48,7 +55,8 @@ struct value {
 		VALUE_NULL,
 		VALUE_INT,
 		VALUE_REAL,
-		VALUE_TEXT
+		VALUE_TEXT,
+		VALUE_BLOB // its bytes are in `text`, and its size in `integer`
 	} kind;
 	int64_t integer;
 	double real;
@@ -59,6 +67,9 @@ struct value {
 #define INT_IF(condition, number) ((condition) ? INT(number) : (struct value){ 0 })
 #define REAL(number) ((struct value){ VALUE_REAL, .real = (number) })
 #define TEXT(string) ((struct value){ VALUE_TEXT, .text = (string) })
+// Not for store_queue_sql, which copies only texts.
+#define BLOB(bytes, size)                                                                          \
+	((struct value){ VALUE_BLOB, .integer = (int64_t)(size), .text = (bytes) })
 // The last two arguments of the functions below.
 #define WITH(...)                                                                                  \
 	(struct value[]){ __VA_ARGS__ },                                                           \

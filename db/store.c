@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "db/rollups.h"
 #include "db/store_private.h"
 
 enum {
@@ -141,7 +142,12 @@ static struct error *write_last_changes(struct store *store)
 	cleanup_error struct error *err = save_recover_file(store);
 	if (!err)
 		err = store_commit_locked(store);
-	return err ? rescue(store, err) : NULL;
+	if (err)
+		return rescue(store, err);
+	// All data is written by now, so a failure here only leaves some views slower.
+	while (store->are_rollups_behind && !err)
+		err = store_commit_locked(store);
+	return NULL;
 }
 
 struct error *store_close_with_notices(struct store *store, bool discard_unsaved,
@@ -199,7 +205,7 @@ void store_mark_temporary(struct store *store)
 
 bool store_is_pending(struct store *store)
 {
-	return store->pending_size;
+	return store->pending_size || store->are_rollups_behind;
 }
 
 size_t store_version(struct store *store)
@@ -278,7 +284,13 @@ struct error *store_make_changes(struct store *store, struct sql *sql)
 	sql_script(sql, "BEGIN IMMEDIATE");
 	for (size_t i = 0; i < store->taken.count && !sql->error; i++)
 		store->taken.items[i].make(sql, store->taken.items[i].data);
-	return sql_end_transaction(sql);
+	bool is_behind = rollups_advance(sql);
+	struct error *err = sql_end_transaction(sql);
+	if (err)
+		rollups_forget(sql);
+	if (sql == store->file->sql)
+		store->are_rollups_behind = is_behind && !err;
+	return err;
 }
 
 void store_forget_changes(struct store *store)

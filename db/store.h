@@ -36,6 +36,7 @@ bool store_is_file(struct store *store, const char *path);
 bool store_is_saved(const struct store *store);
 // The file is a copy of one that is saved elsewhere: it goes with the shell, and is not written.
 void store_mark_temporary(struct store *store);
+// Whether a commit has anything to do: changes are queued, or roll-ups are behind.
 bool store_is_pending(struct store *store);
 // In bytes, roughly.
 size_t store_backlog(struct store *store);

@@ -29,6 +29,7 @@ struct store {
 	struct strings paths; // all that the file has had, the present one last
 	struct strings notices;
 	atomic_size_t pending_size, version;
+	atomic_bool are_rollups_behind; // further commits will go on with them
 
 	struct dbfile *file; // replaced only under all three locks
 	atomic_bool is_saved;

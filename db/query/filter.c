@@ -245,6 +245,22 @@ bool filter_mentions(const struct filter *filter, size_t field)
 	return filter && expr_uses(filter->whole, field);
 }
 
+static bool mentions_common(const struct query *query, size_t variable)
+{
+	return filter_mentions(query->filter, query->collector->field_count + variable);
+}
+
+bool filter_tests_time(const struct query *query)
+{
+	return mentions_common(query, TIME);
+}
+
+bool filter_tests_threads(const struct query *query)
+{
+	return mentions_common(query, THREAD) || mentions_common(query, TID) ||
+	       mentions_common(query, NAME);
+}
+
 struct subject {
 	const struct query *query;
 	const struct result *result;

@@ -22,6 +22,9 @@ void filter_free(struct filter *filter);
 // These take NULL for no filter.
 bool filter_has(const struct filter *filter, enum stage stage);
 bool filter_mentions(const struct filter *filter, size_t field);
+// Whether the query's filter tests the time, and whether it tells a process's threads apart.
+bool filter_tests_time(const struct query *query);
+bool filter_tests_threads(const struct query *query);
 // To test a record, pass a group that has its keys, and the record's values.
 bool filter_passes(const struct query *query, enum stage stage, const struct result *result,
 		   const struct group *group, const int64_t *values);

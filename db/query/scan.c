@@ -1,4 +1,4 @@
-// The first half of a query: reads the cheapest table that can answer it.
+// The first half of a query: reads the cheapest tables that can answer it.
 #include "db/query/scan.h"
 
 #include "base/aggregate.h"
@@ -8,6 +8,7 @@
 #include "db/kinds.h"
 #include "db/query/filter.h"
 #include "db/query/group.h"
+#include "db/query/rolled_up.h"
 #include "db/query/span.h"
 
 // Rows are read in pieces of about this many, so that commits get in between.
@@ -23,8 +24,19 @@ struct scan {
 	unsigned keys;			  // the set of key fields that tell sums apart
 	bool needs_frames, tests_records, has_totals;
 	bool is_by_peer;
-	struct chosen *recent; // the thread of the last row
+	unsigned rollup_detail;	  // of the roll-up that is being read
+	bool lacks_threads;	  // some sums came from a roll-up that does not name their threads
+	bool only_counts_threads; // in the second pass, which finds those threads
+	struct chosen *recent;	  // the thread of the last row
 	struct group *sums;
+};
+
+// A row of any table, or a sum of a roll-up.
+struct row {
+	bool is_of_process; // its owner is a process, and not a thread
+	int64_t owner, frame;
+	int64_t time; // of the result
+	const int64_t *values;
 };
 
 static int compare_choices(const void *a, const void *b)
@@ -59,11 +71,10 @@ static void choose_threads(struct scan *scan)
 }
 
 // Sets the process and the thread that a row belongs to. Returns false if they were not chosen.
-static bool find_owner(struct scan *scan, enum data_table table, sqlite3_stmt *row,
-		       struct group *like)
+static bool find_owner(struct scan *scan, const struct row *row, struct group *like)
 {
-	int64_t id = sql_int(row, data_has_time(table) ? 1 : 0);
-	if (table == TABLE_BY_FRAME) {
+	int64_t id = row->owner;
+	if (row->is_of_process) {
 		const struct choice *wanted = &(struct choice){ .process.id = id };
 		const struct choice **found =
 			bsearch(&wanted, scan->by_process, scan->query->choice_count,
@@ -155,7 +166,9 @@ static void take_record(struct scan *scan, struct sql *sql, struct group like,
 	if (!take_keys(scan, sql, values, &like) ||
 	    !filter_passes(query, STAGE_RECORDS, scan->result, &like, values))
 		return;
-	if (query->visit)
+	if (scan->only_counts_threads)
+		count_thread(scan->result, scan->recent);
+	else if (query->visit)
 		query->visit(query->context, &like, values);
 	else
 		add_record(scan, &like, values);
@@ -199,29 +212,48 @@ static bool is_of_other_quantity(struct scan *scan, struct sql *sql, const int64
 	return is_other;
 }
 
-static void take_row(struct scan *scan, struct sql *sql, enum data_table table, sqlite3_stmt *row)
+static void take_row(struct scan *scan, struct sql *sql, const struct row *row)
 {
-	const struct query *query = scan->query;
-	struct result *result = scan->result;
-	struct group like = { 0 };
-	if (!find_owner(scan, table, row, &like))
-		return;
-	int64_t values[EXPSH_MAX_FIELDS] = { 0 };
-	for (size_t i = 0; i < query->collector->field_count; i++)
-		values[i] = sql_int(row, (int)(data_leading_columns(table) + i));
-	if (is_of_other_quantity(scan, sql, values))
+	struct group like = { .key.time = row->time };
+	if (!find_owner(scan, row, &like) || is_of_other_quantity(scan, sql, row->values))
 		return;
 	if (scan->needs_frames)
-		like.key.code = codebook_frame(&result->book, sql,
-					       sql_int(row, table == TABLE_BY_FRAME ? 1 : 2));
-	if (table == TABLE_RECORDS)
-		like.key.time = sql_int(row, 0) * SLICE - result->first;
-	else if (table == TABLE_SINGLES)
-		like.key.time = sql_int(row, 0) - result->first;
+		like.key.code = codebook_frame(&scan->result->book, sql, row->frame);
 	if (scan->is_by_peer)
-		take_for_each_peer(scan, sql, &like, values);
+		take_for_each_peer(scan, sql, &like, row->values);
 	else
-		take_record(scan, sql, like, values);
+		take_record(scan, sql, like, row->values);
+}
+
+static void take_table_row(struct scan *scan, struct sql *sql, enum data_table table,
+			   sqlite3_stmt *columns)
+{
+	int64_t values[EXPSH_MAX_FIELDS] = { 0 };
+	for (size_t i = 0; i < scan->query->collector->field_count; i++)
+		values[i] = sql_int(columns, (int)(data_leading_columns(table) + i));
+	int owner_column = data_has_time(table) ? 1 : 0;
+	struct row row = { .is_of_process = table == TABLE_BY_FRAME,
+			   .owner = sql_int(columns, owner_column),
+			   .values = values };
+	if (scan->needs_frames)
+		row.frame = sql_int(columns, owner_column + 1);
+	if (table == TABLE_RECORDS)
+		row.time = sql_int(columns, 0) * SLICE - scan->result->first;
+	else if (table == TABLE_SINGLES)
+		row.time = sql_int(columns, 0) - scan->result->first;
+	take_row(scan, sql, &row);
+}
+
+static void take_rolled_up_sum(void *context, struct sql *sql, int64_t slice, const int64_t *sum)
+{
+	struct scan *scan = context;
+	struct row row = { .is_of_process = !(scan->rollup_detail & ROLLUP_BY_THREAD),
+			   .owner = sum[SUM_OWNER],
+			   .frame = sum[SUM_FRAME],
+			   .time = slice * SLICE - scan->result->first,
+			   .values = sum + SUM_FIELDS };
+	scan->lacks_threads |= row.is_of_process;
+	take_row(scan, sql, &row);
 }
 
 // Reads about ROWS_A_PIECE rows, never splitting those of one time. Returns the time to go on from.
@@ -246,18 +278,85 @@ static int64_t read_piece(struct scan *scan, struct store *store, struct sql *sq
 		}
 		last = MAX(last, position);
 		if (position >= from && position < to)
-			take_row(scan, sql, table, row);
+			take_table_row(scan, sql, table, row);
 		store_give_way(store);
 	}
 	sqlite3_reset(row);
 	return to;
 }
 
+// Reads the rows from one slice or time up to another.
+static struct error *read_table(struct scan *scan, struct store *store, enum data_table table,
+				int64_t from, int64_t to)
+{
+	while (from < to) {
+		from = read_piece(scan, store, store_lock(store), table, from, to);
+		TRY(store_unlock(store));
+		if (*scan->query->cancelled)
+			return error_new("interrupted");
+	}
+	return NULL;
+}
+
+// Reads a roll-up's blocks, and the records that they leave.
+static struct error *read_rolled_up(struct scan *scan, struct store *store, struct slices span,
+				    unsigned detail)
+{
+	const struct query *query = scan->query;
+	struct rolled_up_request request = {
+		.rollup = { query->collector, detail },
+		.span = span,
+		.step = scan->only_counts_threads ? 0 : scan->result->step / SLICE,
+		.take = take_rolled_up_sum,
+		.context = scan,
+		.cancelled = query->cancelled,
+	};
+	scan->rollup_detail = detail;
+	struct slice_ranges rest = { 0 };
+	struct error *err = rolled_up_read(store, &request, &rest);
+	for (size_t i = 0; i < rest.count && !err; i++)
+		err = read_table(scan, store, TABLE_RECORDS, rest.items[i].first,
+				 rest.items[i].end);
+	free(rest.items);
+	return err;
+}
+
+static bool tells_threads_apart(const struct query *query)
+{
+	array_each(choice, query->choices, query->choice_count)
+		if (!selection_is_all(choice->threads))
+			return true;
+	return query->grouping.who == WHO_THREAD || query->grouping.across == WHO_THREAD ||
+	       filter_tests_threads(query);
+}
+
+static struct error *read_records(struct scan *scan, struct store *store, struct slices span)
+{
+	const struct query *query = scan->query;
+	// Each record is divided among its peers by itself, with remainders that sums would change.
+	bool needs_each_record = query->visit || scan->is_by_peer || filter_tests_time(query);
+	if (needs_each_record)
+		return read_table(scan, store, TABLE_RECORDS, span.first, span.end);
+
+	unsigned detail = 0;
+	if (tells_threads_apart(query))
+		detail |= ROLLUP_BY_THREAD;
+	if (scan->needs_frames)
+		detail |= ROLLUP_BY_FRAME;
+	TRY(read_rolled_up(scan, store, span, detail));
+	if (!scan->lacks_threads)
+		return NULL;
+	scan->only_counts_threads = true;
+	scan->needs_frames = false;
+	return read_rolled_up(scan, store, span, ROLLUP_BY_THREAD);
+}
+
 static void count_threads(struct scan *scan, struct sql *sql)
 {
 	cleanup_free char *text = data_select(scan->query->collector, TABLE_BY_THREAD);
 	for (sqlite3_stmt *row = sql_query(sql, text, ALONE); sql_next(sql, row);)
-		if (find_owner(scan, TABLE_BY_THREAD, row, &(struct group){ 0 }))
+		if (find_owner(scan, &(struct row){ .owner = sql_int(row, 0) },
+			       &(struct group){ 0 }))
 			count_thread(scan->result, scan->recent);
 }
 
@@ -271,12 +370,7 @@ static enum data_table choose_table(const struct scan *scan)
 		return TABLE_RECORDS;
 	if (!scan->needs_frames && !scan->keys && !query->quantity)
 		return TABLE_BY_THREAD;
-	array_each(choice, query->choices, query->choice_count)
-		if (!selection_is_all(choice->threads))
-			return TABLE_RECORDS;
-	if (grouping->who == WHO_THREAD || grouping->across == WHO_THREAD)
-		return TABLE_RECORDS;
-	return TABLE_BY_FRAME;
+	return tells_threads_apart(query) ? TABLE_RECORDS : TABLE_BY_FRAME;
 }
 
 static struct error *read_all(struct scan *scan, struct store *store)
@@ -293,13 +387,9 @@ static struct error *read_all(struct scan *scan, struct store *store)
 	int64_t unit = table == TABLE_SINGLES ? 1 : SLICE;
 	int64_t from = (result->first + result->from) / unit;
 	int64_t to = (result->first + result->to) / unit;
-	while (from < to) {
-		from = read_piece(scan, store, store_lock(store), table, from, to);
-		TRY(store_unlock(store));
-		if (*query->cancelled)
-			return error_new("interrupted");
-	}
-	return NULL;
+	if (table == TABLE_RECORDS)
+		return read_records(scan, store, (struct slices){ from, to });
+	return read_table(scan, store, table, from, to);
 }
 
 struct error *scan_run(struct store *store, const struct query *query, struct result *result,

@@ -2,12 +2,9 @@
 #include "db/query/span.h"
 
 #include "base/clock.h"
+#include "db/data.h"
 
 #define LAST_SLICE (INT64_MAX / SLICE / 4)
-
-struct slices {
-	int64_t first, end;
-};
 
 // Widens the slices to hold a table's times, which count per_slice in each.
 static void cover_table(struct sql *sql, const char *table, const char *column, int64_t per_slice,

@@ -5,6 +5,6 @@ int main(void)
 {
 	return base_tests() + expr_tests() + shell_tests() + agent_tests() + probe_tests() +
 		       metrics_tests() + corpus_tests() + seccomp_tests() + hooks_tests() +
-		       names_tests() + transport_tests() + journal_tests() !=
+		       names_tests() + transport_tests() + journal_tests() + rollups_tests() !=
 	       0;
 }
