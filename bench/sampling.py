@@ -2,9 +2,11 @@
 
 import os
 import signal
+import sqlite3
 import subprocess
 import time
-from typing import Iterator
+from contextlib import closing
+from typing import Any, Iterator
 
 from common import (
     WITHOUT_PERF,
@@ -106,25 +108,37 @@ def size() -> Iterator[Figure]:
     yield Figure("The agent's memory meanwhile", "MB", memory, goal=30)
 
 
+def samples_and_bytes(path: str) -> tuple[int, int]:
+    """Of a live file. A view would make the agent settle every thread's time first."""
+    with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
+        return db.execute(
+            "SELECT (SELECT total(v0) FROM by_thread_1), page_count * page_size "
+            "FROM pragma_page_count, pragma_page_size"
+        ).fetchone()
+
+
+def wait_for_samples(sh: Any, path: str, count: int) -> tuple[int, int]:
+    until(lambda: sh("wait 1s") and samples_and_bytes(path)[0] >= count, patience=900)
+    return samples_and_bytes(path)
+
+
 def growth() -> Iterator[Figure]:
-    """Over 20 s. At lower rates fewer samples share a row, and threads' unsampled time weighs
-    more."""
-    for what, command, rate in [
-        ("700 threads at 1 kHz", "crowd 700 50", 1000),
-        ("700 threads at 100 Hz", "crowd 700 50", 100),
-        ("2 threads at 100 Hz", "split 2", 100),
+    """From the 2,000th sample on, when threads that are mostly asleep have all begun to yield
+    some, and over 20 s and at least 5,000 samples. No view is asked for meanwhile. At lower rates
+    fewer samples share a row."""
+    for what, command, rate, goal in [
+        ("700 threads at 1 kHz", "crowd 700 50", 1000, None),
+        ("700 threads at 100 Hz", "crowd 700 50", 100, 20),
+        ("2 threads at 100 Hz", "split 2", 100, None),
     ]:
         with running(*command.split()) as program:
             create = f"expCreate -v running {program.target} pcsamp sampling_rate={rate}"
-            with shell(create, "expSave -v force -f size.expdb", "wait 2s") as sh:
-                samples, bytes_ = sh.total(), os.path.getsize("size.expdb")
+            with shell(create, "expSave -v force -f size.expdb") as sh:
+                samples_before, bytes_before = wait_for_samples(sh, "size.expdb", 2000)
                 sh("wait 20s")
-                samples = sh.total() - samples
-                yield Figure(
-                    f"The file's growth for a sample: {what}",
-                    "B",
-                    (os.path.getsize("size.expdb") - bytes_) / samples,
-                )
+                samples, bytes_ = wait_for_samples(sh, "size.expdb", samples_before + 5000)
+        each = (bytes_ - bytes_before) / (samples - samples_before)
+        yield Figure(f"The file's growth for a sample: {what}", "B", each, goal=goal)
 
 
 BENCHMARKS = [slowdown, first_answer, size, growth]

@@ -39,6 +39,12 @@ struct cpu {
 
 	// What the samples of ended threads stood for, beyond the last reading of their CPU time.
 	int64_t departed_sampled;
+
+	// unsampled.c: the unsampled time of a crowd of quiet threads is pooled.
+	struct pooling {
+		int64_t reviewed_at;
+		bool has_noted; // that it has happened, among the losses
+	} pooling;
 };
 
 struct cpu_thread {
@@ -56,9 +62,12 @@ struct cpu_thread {
 
 	// unsampled.c: the thread's account of CPU time.
 	struct account {
-		int64_t settled; // its runtime as far as that has been emitted, sampled or not
+		int64_t settled; // its runtime as far as that has been emitted or carried
+		int64_t carried; // the part that was not emitted; negative for an advance
 		int64_t sampled; // what its samples have stood for beyond that
 		int64_t settled_at;
+		int64_t reviewed; // its runtime at the last review of the pool
+		bool is_pooled;
 	} account;
 };
 
