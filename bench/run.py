@@ -1,6 +1,6 @@
 #!/usr/bin/python3
-"""Runs the benchmarks, or those that are named, and writes their sections of docs/performance.md.
-It needs root, and `scripts/install-packages release`."""
+"""Runs the benchmarks, or those that are named, and writes their sections of docs/performance.md
+and docs/scale.md. It needs root, and `scripts/install-packages release`."""
 
 import os
 import sys
@@ -23,7 +23,7 @@ import scale
 import stacks
 from harness import ROOT, build_programs
 
-PAGE = ROOT / "docs/performance.md"
+ON_SCALE_PAGE = ["fan_out", "busy_hosts"]
 MODULES = [
     sampling,
     control,
@@ -49,9 +49,10 @@ def measure(benchmark: Any) -> str:
 
 
 def publish(name: str, text: str) -> None:
-    head, *parts = PAGE.read_text().split("\n### ")
+    page = ROOT / "docs" / ("scale.md" if name in ON_SCALE_PAGE else "performance.md")
+    head, *parts = page.read_text().split("\n### ")
     sections = dict(part.split("\n\n", 1) for part in parts) | {name: text}
-    PAGE.write_text(
+    page.write_text(
         head + "".join(f"\n### {key}\n\n{sections[key]}" for key in BENCHMARKS if key in sections)
     )
 

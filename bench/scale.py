@@ -7,7 +7,7 @@ import statistics
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, Sequence
 
 from common import Figure, duration, medians, quietly, shell
 from harness import EXPSH, Cluster, Program, Shell
@@ -55,6 +55,7 @@ def memory(sh: Any, kind: str = "VmRSS") -> float:
 
 
 class ControlCosts(NamedTuple):
+    waiting: float  # the elapsed time of a pause; the other times are CPU time
     pause: float
     round: float  # a pause, a stack and a go
     memory: float
@@ -67,30 +68,42 @@ def control_costs(hosts: int, threads: int) -> ControlCosts:
             sh(command)
         return (shell_time(sh) - before) / times
 
+    def time_a_pause() -> float:
+        took = duration(lambda: sh("expPause"))
+        sh("expGo &")
+        return took
+
     with SimulatedHosts(hosts, threads, collector="") as simulated:
         sh = simulated.sh
         at_rest = memory(sh)
         assert sum(row["count"] for row in sh("expStack")) == hosts * threads
         return ControlCosts(
+            medians(21, time_a_pause)[0],
             cpu_time(["expPause", "expGo &"], 50),
             cpu_time(["expPause", "expStack", "expGo &"], 5 if threads > 1 else 30),
             at_rest,
         )
 
 
+def median_costs(turns: Sequence[ControlCosts]) -> ControlCosts:
+    return ControlCosts._make(statistics.median(column) for column in zip(*turns))
+
+
 def fan_out() -> Iterator[Figure]:
-    """The shell's CPU time, with hosts that the load generator simulates and no collector. Linear
-    growth is a ratio of 10."""
+    """The load generator simulates the hosts, and no collector runs. Times are the shell's CPU
+    time, except in the first row. Each is the median of five turns. Linear growth is a ratio of
+    10."""
 
     def compare(threads: int) -> list[ControlCosts]:
         turns = [[control_costs(hosts, threads) for hosts in (100, 1000)] for _ in range(5)]
-        return [ControlCosts(*map(statistics.median, zip(*costs))) for costs in zip(*turns)]
+        return [median_costs(costs) for costs in zip(*turns)]
 
     def figure(what: str, few: float, many: float) -> Figure:
         return Figure(what, "ms", many * 1000, "100 hosts", few * 1000, goal=12)
 
     few, many = compare(threads=1)
-    yield figure("A pause and a go, on 1,000 hosts", few.pause, many.pause)
+    yield figure("The wait for a pause, on 1,000 hosts", few.waiting, many.waiting)
+    yield figure("A pause and a go", few.pause, many.pause)
     yield figure("A pause, a stack and a go, with 1 thread a host", few.round, many.round)
     few, many = compare(threads=64)
     yield figure("and with 64 threads a host", few.round, many.round)
@@ -105,18 +118,25 @@ def count_rows(file: str) -> int:
 
 def busy_hosts() -> Iterator[Figure]:
     """The load generator simulates 1,000 hosts with 64 threads each. Every thread is sampled at
-    100 Hz, at 100 lines of code. `pcsamp20` is viewed every five seconds: by function, statement,
-    host and thread in turn. The run lasts ten minutes, or `$EXPSH_BENCH_SECONDS`."""
+    100 Hz, at 100 lines of code. `pcsamp20` is viewed every five seconds, in turn by function,
+    statement, host and thread, over the middle half of the run, and as a timeline. The run lasts
+    ten minutes, or `$EXPSH_BENCH_SECONDS`."""
     seconds = float(os.environ.get("EXPSH_BENCH_SECONDS", 600))
-    modifiers = itertools.cycle(["functions", "statements", "hosts", "threads"])
-    view_times, sizes = [], []
+    whole_times: list[float] = []
+    span_times: list[float] = []
+    views = itertools.cycle(
+        [(f"-v {by}", whole_times) for by in ("functions", "statements", "hosts", "threads")]
+        + [("-I % 25:75", span_times), ("-v timeline", span_times)]
+    )
+    sizes = []
     with SimulatedHosts(1000, threads=64, lines=100) as simulated:
         sh = simulated.sh
         sh("expSave -f busy.expdb")
         began, cpu_before = time.monotonic(), shell_time(sh)
         while time.monotonic() < began + seconds:
             sh("wait 5s")
-            view_times.append(duration(lambda: sh(f"expView pcsamp20 -v {next(modifiers)}")))
+            arguments, times = next(views)
+            times.append(duration(lambda: sh(f"expView pcsamp20 {arguments}")))
             sizes.append(memory(sh))
         sh("expPause")
         elapsed = time.monotonic() - began
@@ -137,8 +157,9 @@ def busy_hosts() -> Iterator[Figure]:
     yield Figure("Warnings that the writer is behind", "", overloads, goal=0)
     yield Figure("Rows written each second", "", rows / elapsed, "the budget", BUDGET, goal=1.1)
     yield Figure("The shell's memory in the last fifth", "MB", late, "the second", early, goal=1.1)
-    yield Figure("The slowest view", "s", max(view_times), goal=1)
-    yield Figure("The median view", "s", statistics.median(view_times))
+    for what, times in ("view of the whole run", whole_times), ("span or timeline", span_times):
+        yield Figure(f"The median {what}", "s", statistics.median(times), goal=1)
+        yield Figure("The slowest", "s", max(times), goal=1)
     yield Figure("The shell's CPU time, of one core", "%", 100 * cpu_used / elapsed)
     yield Figure("The grain that views report", "s", grain)
     yield Figure("The first view after `expPause`, which fetches all held rows", "s", fetching)

@@ -91,6 +91,7 @@ def test_many_busy_hosts_share_the_budget(monkeypatch):
     with SimulatedHosts(hosts, threads, lines) as simulated:
         sh = simulated.sh
         assert await_lag(sh) > hosts / 2
+        until(lambda: sh("wait 100ms") and re.search(LAG, str(sh("expStatus"))))
         until(lambda: sh("wait 100ms") and simulated.samples() > 300 * hosts * threads)
         sh("expPause")
         assert sh.total() == simulated.samples()
@@ -101,13 +102,14 @@ def test_many_busy_hosts_share_the_budget(monkeypatch):
         assert sum(row["count"] for row in sh("expStack")) == hosts * threads
 
 
+@pytest.mark.release
 def test_quiet_hosts_leave_their_share_to_a_busy_one():
     """An equal share would have it hold each set of rows for six seconds."""
     with SimulatedHosts(100, threads=64, lines=100, collector="") as simulated:
         sh = simulated.sh
         sh("expAttach -h n1 pcsamp")
         latest = "SELECT count(DISTINCT slice) AS n FROM records_1 WHERE slice + 10 > (SELECT max(slice) FROM records_1)"
-        until(lambda: sh("wait 1s") and select(sh, latest)["n"] == 10, "slices of 100 ms")
+        until(lambda: sh("wait 200ms") and select(sh, latest)["n"] == 10, "slices of 100 ms")
 
 
 def test_a_budget_that_is_no_number(expsh, monkeypatch):

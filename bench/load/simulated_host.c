@@ -91,7 +91,9 @@ static void take_rows(struct simulated_host *host, Wire__Batch *batch)
 		return;
 	Wire__Rows *rows = NEW_BODY(Rows, rows, .collector = host->collector, .fields = 2);
 	for (int64_t row = 0; row < count; row++) {
-		int64_t time = held_since ?: host->sampled_until - (samples - row) * PERIOD;
+		int64_t time = host->sampled_until - (samples - row) * PERIOD;
+		if (held_since) // held sums count at the middle of their time
+			time = held_since + samples * PERIOD / 2;
 		int64_t row_samples = samples / count + (row < samples % count);
 		for (uint32_t thread = 1; thread <= host->workload.threads; thread++) {
 			int64_t frame =

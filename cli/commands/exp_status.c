@@ -174,6 +174,9 @@ static void add_gaps(struct invocation *call, const struct experiment *experimen
 			strings_add(&lines, gap->text[0]);
 	}
 	folded_take(&folded, &lines);
+	cleanup_free char *lag = budget_describe_lag(experiment, NULL);
+	if (lag)
+		strings_add(&lines, lag);
 	array_each(line, lines.items, lines.count) {
 		call_say(call, "  %s", *line);
 		json_array_append_new(ret, text_to_json(*line));

@@ -160,7 +160,8 @@ char *budget_describe_lag(const struct experiment *experiment, const struct idse
 	size_t count = 0;
 	array_each(each, experiment->nodes.items, experiment->nodes.count) {
 		const struct experiment_node *node = *each;
-		if (!node->host || !node->budget.held_since || !idset_contains(hosts, node->id))
+		bool is_meant = !hosts || idset_contains(hosts, node->id);
+		if (!is_meant || !node->host || !node->budget.held_since)
 			continue;
 		longest = MAX(longest, now - node->budget.held_since);
 		count++;

@@ -32,11 +32,12 @@ void budget_tell_host(struct experiment *experiment, struct experiment_node *nod
 // Notes what the host has sent and what it holds, and records how coarse the batch's rows are.
 void budget_on_batch(struct experiment *experiment, struct experiment_node *node,
 		     const Wire__Batch *batch);
-// Whether a batch that takes `size` bytes in the writer's queue is left out of the backlog. All hosts
-// send their names at the start of a job, and their held rows at its end. Such a burst passes by
-// itself, and is no reason to drop data.
+// Whether a batch that takes `size` bytes in the writer's queue is left out of the backlog. All
+// hosts send their names at the start of a job, and their held rows at its end. Such a burst passes
+// by itself, and is no reason to drop data.
 bool budget_excuses(struct budget *budget, const Wire__Batch *batch, size_t size);
 // Whether some hosts hold rows, but so few that they could all be written in a moment.
 bool budget_holds_few(const struct experiment *experiment);
 // Returns a warning of how far the data of the hosts with these ids lags, or NULL if it does not.
+// NULL for `hosts` means all.
 char *budget_describe_lag(const struct experiment *experiment, const struct idset *hosts);

@@ -131,7 +131,7 @@ struct error *catalog_breakpoints(struct store *store, struct listing *ret)
 // The 2 is GAP_OF_TIMES.
 #define COARSEST_GRAIN \
 	"SELECT 'some hosts have summed their data over up to ' || seconds || 's at a time; " \
-	"each sum counts at its start, and totals are exact', NULL, NULL, NULL, 2 " \
+	"each sum counts at one moment, and totals are exact', NULL, NULL, NULL, 2 " \
 	"FROM (SELECT max(CAST(detail AS INTEGER)) AS seconds FROM events WHERE kind = 'grain') " \
 	"WHERE seconds"
 // clang-format on

@@ -10,7 +10,8 @@ struct frame {
 };
 
 enum {
-	MOST_FRAMES = 100000
+	MOST_FRAMES = 100000,
+	SLICES_A_SECOND = SECOND / SLICE
 };
 
 // The number of rows that one collector has in one process. A tally of none is freed.
@@ -144,8 +145,10 @@ static int64_t coarse_slice(struct journal *journal, int64_t time)
 {
 	int64_t own = slice_of(journal, time);
 	int64_t slice = own;
-	if (journal_is_holding(journal))
-		slice = MIN(slice, journal->held_slice);
+	if (journal_is_holding(journal)) {
+		slice = MIN(slice, journal->held.first);
+		journal->held.last = MAX(journal->held.last, own);
+	}
 	if (journal->least_grain > SLICE)
 		slice -= slice % (journal->least_grain / SLICE);
 	if (slice < own)
@@ -285,6 +288,19 @@ static int64_t slices_to_fill(const struct journal *journal)
 	return slices;
 }
 
+// Returns the slice under which a row is sent. The sums of a long hold count at its middle, which
+// halves their error in time. Hosts that begin to hold together then also fill different slices, in
+// order, as the shell's roll-ups need. Rows from just before the hold go along.
+static int64_t slice_to_send(const struct journal *journal, int64_t slice)
+{
+	const struct held_slices *held = &journal->held;
+	if (!journal_is_holding(journal) || journal->least_grain > SLICE)
+		return slice;
+	if (held->last - held->first < SLICES_A_SECOND || slice < held->first - SLICES_A_SECOND)
+		return slice;
+	return (held->first + held->last) / 2;
+}
+
 // Moves rows into the batch, and returns how many.
 static size_t take_rows(struct journal *journal, bool filling_too, int64_t now)
 {
@@ -293,7 +309,9 @@ static size_t take_rows(struct journal *journal, bool filling_too, int64_t now)
 	hash_each(row, journal->rows) {
 		if (row->key.slice > last_finished && !filling_too)
 			continue;
-		put_in_batch(journal_batch(journal), false, &row->key, row->values, row->count);
+		struct row_key key = row->key;
+		key.slice = slice_to_send(journal, key.slice);
+		put_in_batch(journal_batch(journal), false, &key, row->values, row->count);
 		remove_row(journal, row);
 		count++;
 	}
@@ -327,7 +345,8 @@ Wire__Batch *journal_take(struct journal *journal, enum journal_extent extent,
 	int64_t held_before = budget->held_since;
 	take_allowed_rows(journal, extent, now);
 	if (budget->held_since != held_before) {
-		journal->held_slice = slice_of(journal, now);
+		journal->held.first = slice_of(journal, now);
+		journal->held.last = journal->held.first;
 		journal_batch(journal); // the shell must hear of the change
 	}
 	if (!journal->batch)

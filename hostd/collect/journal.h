@@ -46,10 +46,12 @@ struct journal {
 	bool congested; // the link is behind, so all goes into one slice until it has caught up
 	int64_t congested_slice;
 	uint32_t coarseness; // the shell is behind, so this many slices go into one
-	int64_t least_grain; // records are summed over at least this long, a multiple of SLICE; or
-			     // 0
+	int64_t least_grain; // the least time that records are summed over: whole slices, or 0
 	struct row_budget budget;
-	int64_t held_slice; // while the budget holds the rows, new records go into this slice
+	// While the budget holds the rows, new records are summed in the hold's first slice.
+	struct held_slices {
+		int64_t first, last; // last is that of the latest record
+	} held;
 	int64_t grain; // the longest time summed into one slice since rows were last taken, or 0
 };
 

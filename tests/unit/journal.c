@@ -36,6 +36,24 @@ TEST(a_least_grain_sums_slices_and_keeps_the_one_that_is_filling)
 	journal_clear(&journal);
 }
 
+TEST(held_sums_count_at_the_middle_of_their_time)
+{
+	struct journal journal = { .origin = clock_now() - 90 * SECOND,
+				   .clock_offset = &(int64_t){ 0 },
+				   .budget.held_since = 1,
+				   .held = { 100, 100 } };
+	add_one(&journal, journal.origin + 5 * SECOND); // from long before the hold
+	for (int64_t time = 10 * SECOND; time <= 70 * SECOND; time += SLICE)
+		add_one(&journal, journal.origin + time);
+
+	struct new_frames frames;
+	cleanup_message Wire__Batch *batch = journal_take(&journal, TAKE_EVERYTHING, &frames);
+	const int64_t expected[] = { 50, 1, 0, 1, 400, 1, 0, 601 };
+	assert_int_equal(batch->rows[0]->n_cells, LENGTH(expected));
+	assert_memory_equal(batch->rows[0]->cells, expected, sizeof(expected));
+	journal_clear(&journal);
+}
+
 // Returns the rows that a host with a share of 100 a second sends in an hour. It gains `gain` rows
 // at each of its five ticks a second, up to `most`.
 static size_t rows_in_an_hour(size_t gain, size_t most)
@@ -67,5 +85,6 @@ TEST(rows_are_held_for_five_minutes_at_most)
 }
 
 GROUP(journal_tests, cmocka_unit_test(a_least_grain_sums_slices_and_keeps_the_one_that_is_filling),
+      cmocka_unit_test(held_sums_count_at_the_middle_of_their_time),
       cmocka_unit_test(a_host_uses_its_share_and_no_more),
       cmocka_unit_test(rows_are_held_for_five_minutes_at_most))
