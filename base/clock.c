@@ -55,6 +55,12 @@ struct error *duration_parse(const char *text, int64_t default_unit, int64_t *re
 
 char *duration_format(int64_t duration)
 {
+	const int64_t minute = 60 * SECOND;
+	const int64_t hour = 60 * minute;
+	if (duration >= hour && duration % hour == 0)
+		return xasprintf("%jdh", (intmax_t)(duration / hour));
+	if (duration >= 2 * minute && duration % minute == 0)
+		return xasprintf("%jdm", (intmax_t)(duration / minute));
 	if (llabs(duration) >= 100 * SECOND)
 		return xasprintf("%.0fs", (double)duration / SECOND);
 	if (llabs(duration) >= SECOND)

@@ -1,6 +1,7 @@
 // The one-shot form: attach or launch, collect, print the view, save.
 #include "cli/oneshot.h"
 
+#include <strings.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -87,10 +88,8 @@ static struct error *release(struct shell *shell, const struct launchline *line,
 	return NULL;
 }
 
-static struct error *collect(struct shell *shell, const struct launchline *line,
-			     struct invocation *create)
+static struct error *collect(struct shell *shell, const struct launchline *line)
 {
-	TRY(create->command->run(create));
 	struct experiment *experiment = shell_focused(shell);
 	// People see the warnings now. In JSON, they go with the first view.
 	if (!shell->console.json) {
@@ -99,12 +98,17 @@ static struct error *collect(struct shell *shell, const struct launchline *line,
 		strings_clear(&shell->fleet.warnings);
 	}
 	cleanup_free char *attached = describe_attached(experiment);
-	if (!line->program && !line->duration)
+	bool is_open_ended = !line->program && !line->duration;
+	if (is_open_ended && !strcmp(runstate_name(experiment), "waiting"))
+		console_note(&shell->console, "expsh is %s; Ctrl-C ends it.", attached);
+	else if (is_open_ended)
 		console_note(&shell->console, "Collecting from %s; Ctrl-C ends it.", attached);
 	cleanup_call struct invocation waiting = { .shell = shell };
 	array_push(waiting.experiments, waiting.experiment_count, experiment);
 	TRY(await_stop(&waiting, line->duration ? clock_now() + line->duration : NEVER));
 	shell->loop.cancelled = false;
+	if (shell->loop.terminated && unattended_goes_on(experiment))
+		return NULL;
 	return release(shell, line, experiment);
 }
 
@@ -112,8 +116,10 @@ static struct error *show_and_save(struct shell *shell, const char *path)
 {
 	const struct experiment *experiment = shell_focused(shell);
 	cleanup_call struct invocation saving = { 0 };
-	cleanup_error struct error *unsaved = shell_call(
-		shell, "expSave", &(struct strings){ (char *[]){ "-f" }, 1 }, path, &saving);
+	cleanup_error struct error *unsaved = NULL;
+	if (!store_is_saved(experiment->store))
+		unsaved = shell_call(shell, "expSave", &(struct strings){ (char *[]){ "-f" }, 1 },
+				     path, &saving);
 	array_each(collector, experiment->collectors, experiment->collector_count) {
 		cleanup_call struct invocation viewing = { 0 };
 		// A collector's name stands for its first view, unless it is the word for all
@@ -139,13 +145,30 @@ static struct error *check_output(const char *path)
 	return draft_open(path, false, &draft);
 }
 
+static bool asks_for_unattended(const struct invocation *create)
+{
+	array_each(param, create->params.items, create->params.count)
+		if (!strncasecmp(param->text, "unattended=", strlen("unattended=")))
+			return true;
+	return false;
+}
+
 static struct error *run_steps(struct shell *shell, const struct launchline *line,
 			       struct invocation *create)
 {
 	cleanup_free char *path = choose_file(line);
 	if (line->output)
 		TRY(check_output(path));
-	TRY(collect(shell, line, create));
+	if (line->output || asks_for_unattended(create))
+		create->file = path;
+	TRY(create->command->run(create));
+	bool is_unattended = shell_focused(shell)->unattended.record.key;
+	if (is_unattended && !line->program && !line->duration) {
+		console_reply(&shell->console, create, &shell->fleet.warnings);
+		strings_clear(&shell->fleet.warnings);
+		return NULL;
+	}
+	TRY(collect(shell, line));
 	return show_and_save(shell, path);
 }
 

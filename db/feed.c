@@ -13,18 +13,20 @@ struct ids {
 
 struct feed {
 	uint32_t host;
-	struct ids texts, labels, frames, threads, processes, metrics;
+	struct ids ids[FEED_KINDS];
 };
 
-static void ids_set(struct ids *ids, uint32_t number, int64_t id)
+void feed_set_id(struct feed *feed, enum feed_kind kind, uint32_t number, int64_t id)
 {
+	struct ids *ids = &feed->ids[kind];
 	while (ids->count <= number)
 		array_push(ids->items, ids->count, 0);
 	ids->items[number] = id;
 }
 
-static int64_t ids_get(const struct ids *ids, int64_t number)
+int64_t feed_get_id(const struct feed *feed, enum feed_kind kind, int64_t number)
 {
+	const struct ids *ids = &feed->ids[kind];
 	return (uint64_t)number < ids->count ? ids->items[number] : 0;
 }
 
@@ -36,13 +38,19 @@ struct feed *feed_new(uint32_t host)
 void feed_free(void *data)
 {
 	struct feed *feed = data;
-	free(feed->texts.items);
-	free(feed->labels.items);
-	free(feed->frames.items);
-	free(feed->threads.items);
-	free(feed->processes.items);
-	free(feed->metrics.items);
+	array_each(ids, feed->ids, FEED_KINDS)
+		free(ids->items);
 	free(feed);
+}
+
+uint32_t feed_count_of(const struct feed_counts *counts, enum feed_kind kind)
+{
+	const uint32_t by_kind[FEED_KINDS] = {
+		[FEED_TEXTS] = counts->texts,	    [FEED_LABELS] = counts->labels,
+		[FEED_FRAMES] = counts->frames,	    [FEED_THREADS] = counts->threads,
+		[FEED_PROCESSES] = counts->threads, [FEED_METRICS] = counts->metrics,
+	};
+	return by_kind[kind];
 }
 
 static int64_t find_or_add(struct sql *sql, const char *find, const char *add,
@@ -63,30 +71,31 @@ static int64_t intern(struct sql *sql, const char *text)
 
 void feed_text(struct sql *sql, struct feed *feed, uint32_t number, const char *text)
 {
-	ids_set(&feed->texts, number, intern(sql, text));
+	feed_set_id(feed, FEED_TEXTS, number, intern(sql, text));
 }
 
 void feed_label(struct sql *sql, struct feed *feed, uint32_t number, const char *text)
 {
-	ids_set(&feed->labels, number, intern(sql, text));
+	feed_set_id(feed, FEED_LABELS, number, intern(sql, text));
 }
 
 void feed_frame(struct sql *sql, struct feed *feed, uint32_t number, const struct fed_frame *frame)
 {
-	int64_t caller = ids_get(&feed->frames, frame->caller);
+	int64_t caller = feed_get_id(feed, FEED_FRAMES, frame->caller);
 	int64_t physical = 0; // the frame of the real function around an inlined one
 	if (frame->inlined)
 		physical = sql_run(sql, "SELECT iif(inlined, inlined, id) FROM frames WHERE id = ?",
 				   WITH(INT(caller)));
-	ids_set(&feed->frames, number,
+	feed_set_id(
+		feed, FEED_FRAMES, number,
 		find_or_add(
 			sql,
 			"SELECT id FROM frames WHERE caller = ? AND object = ? AND function = ? "
 			"AND file = ? AND line = ? AND inlined = ?",
 			"INSERT INTO frames VALUES(NULL, ?, ?, ?, ?, ?, ?)",
-			WITH(INT(caller), INT(ids_get(&feed->texts, frame->object)),
-			     INT(ids_get(&feed->texts, frame->function)),
-			     INT(ids_get(&feed->texts, frame->file)), INT(frame->line),
+			WITH(INT(caller), INT(feed_get_id(feed, FEED_TEXTS, frame->object)),
+			     INT(feed_get_id(feed, FEED_TEXTS, frame->function)),
+			     INT(feed_get_id(feed, FEED_TEXTS, frame->file)), INT(frame->line),
 			     INT(physical))));
 }
 
@@ -102,14 +111,14 @@ void feed_thread(struct sql *sql, struct feed *feed, uint32_t serial,
 		"ended = ?, alive_at = ? WHERE id = ?",
 		WITH(INT(thread->tid), TEXT(thread->name), INT(thread->seen),
 		     INT_IF(thread->has_ended, thread->ended), INT(thread->alive_at), INT(id)));
-	ids_set(&feed->threads, serial, id);
-	ids_set(&feed->processes, serial, thread->process);
+	feed_set_id(feed, FEED_THREADS, serial, id);
+	feed_set_id(feed, FEED_PROCESSES, serial, thread->process);
 }
 
 void feed_coverage(struct sql *sql, const struct feed *feed, uint32_t collector, uint32_t serial,
 		   int64_t time, const char *mechanism)
 {
-	struct value thread = INT(ids_get(&feed->threads, serial));
+	struct value thread = INT(feed_get_id(feed, FEED_THREADS, serial));
 	sql_run(sql,
 		"UPDATE coverage SET ended = max(began, ?) WHERE thread = ? AND collector = ? AND "
 		"ended IS NULL",
@@ -143,11 +152,12 @@ static struct row make_row(const struct feed *feed, const struct fed_rows *rows,
 	const struct collector *collector = rows->collector;
 	const int64_t *cells = rows->cells + index * (FEED_LEADING_CELLS + collector->field_count);
 	int64_t time = cells[0];
-	int64_t thread = ids_get(&feed->threads, cells[1]);
-	int64_t frame = ids_get(&feed->frames, cells[2]);
+	int64_t thread = feed_get_id(feed, FEED_THREADS, cells[1]);
+	int64_t frame = feed_get_id(feed, FEED_FRAMES, cells[2]);
 	struct row row;
 	if (table == TABLE_BY_FRAME)
-		row = (struct row){ .leading = { ids_get(&feed->processes, cells[1]), frame } };
+		row = (struct row){ .leading = { feed_get_id(feed, FEED_PROCESSES, cells[1]),
+						 frame } };
 	else if (table == TABLE_BY_THREAD)
 		row = (struct row){ .leading = { thread } };
 	else if (table == TABLE_SINGLES)
@@ -159,7 +169,8 @@ static struct row make_row(const struct feed *feed, const struct fed_rows *rows,
 		const struct field *field = &collector->fields[i];
 		int64_t value = cells[FEED_LEADING_CELLS + i];
 		if (table != TABLE_BY_THREAD || !aggregate_is_key(field->aggregate))
-			row.values[i] = field->is_text ? ids_get(&feed->labels, value) : value;
+			row.values[i] =
+				field->is_text ? feed_get_id(feed, FEED_LABELS, value) : value;
 	}
 	return row;
 }
@@ -207,7 +218,8 @@ void feed_rows(struct sql *sql, const struct feed *feed, const struct fed_rows *
 void feed_metric(struct sql *sql, struct feed *feed, uint32_t number,
 		 const struct fed_metric *metric)
 {
-	ids_set(&feed->metrics, number,
+	feed_set_id(
+		feed, FEED_METRICS, number,
 		find_or_add(sql,
 			    "SELECT id, ?7 FROM metric_names WHERE collector = ?1 AND process = ?2 "
 			    "AND name = ?3 AND instance = ?4 AND unit = ?5 AND is_counter = ?6",
@@ -223,7 +235,7 @@ void feed_reading(struct sql *sql, const struct feed *feed, uint32_t metric, int
 {
 	for (;; time++) {
 		sql_run(sql, "INSERT OR IGNORE INTO readings VALUES(?, ?, ?, ?)",
-			WITH(INT(time), INT(ids_get(&feed->metrics, metric)), INT(span),
+			WITH(INT(time), INT(feed_get_id(feed, FEED_METRICS, metric)), INT(span),
 			     REAL(value)));
 		if (sql->error || sqlite3_changes(sql->handle) || time >= INT64_MAX - 1)
 			return;

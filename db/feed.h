@@ -13,6 +13,27 @@ struct feed;
 struct feed *feed_new(uint32_t host);
 void feed_free(void *data);
 
+// What an agent numbers. A thread's number also stands for the process that has the thread.
+enum feed_kind {
+	FEED_TEXTS,
+	FEED_LABELS,
+	FEED_FRAMES,
+	FEED_THREADS,
+	FEED_PROCESSES,
+	FEED_METRICS,
+	FEED_KINDS
+};
+
+// How many of each the agent has numbered.
+struct feed_counts {
+	uint32_t texts, labels, frames, threads, metrics;
+};
+
+uint32_t feed_count_of(const struct feed_counts *counts, enum feed_kind kind);
+// These two let a later shell go on with the feed.
+int64_t feed_get_id(const struct feed *feed, enum feed_kind kind, int64_t number);
+void feed_set_id(struct feed *feed, enum feed_kind kind, uint32_t number, int64_t id);
+
 void feed_text(struct sql *sql, struct feed *feed, uint32_t number, const char *text);
 // The value of a text field.
 void feed_label(struct sql *sql, struct feed *feed, uint32_t number, const char *text);

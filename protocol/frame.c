@@ -18,22 +18,26 @@ void frame_pack(struct buffer *out, const Wire__Message *message)
 	append_packed(out, message);
 }
 
+size_t frame_size(const void *header)
+{
+	uint32_t length;
+	memcpy(&length, header, sizeof(length));
+	return FRAME_HEADER + (size_t)le32toh(length);
+}
+
 struct error *frame_unpack(struct buffer *in, Wire__Message **ret)
 {
 	*ret = NULL;
-	uint32_t length;
-	if (in->size < sizeof(length))
+	if (in->size < FRAME_HEADER)
 		return NULL;
-	memcpy(&length, buffer_text(in), sizeof(length));
-	length = le32toh(length);
+	size_t length = frame_size(buffer_text(in)) - FRAME_HEADER;
 	if (length > FRAME_LIMIT)
-		return error_new("a message of %u bytes is over the limit of %d", length,
+		return error_new("a message of %zu bytes is over the limit of %d", length,
 				 FRAME_LIMIT);
-	if (in->size < sizeof(length) + length)
+	if (in->size < FRAME_HEADER + length)
 		return NULL;
-	*ret = wire__message__unpack(NULL, length,
-				     (const uint8_t *)buffer_text(in) + sizeof(length));
-	buffer_consume(in, sizeof(length) + length);
+	*ret = wire__message__unpack(NULL, length, (const uint8_t *)buffer_text(in) + FRAME_HEADER);
+	buffer_consume(in, FRAME_HEADER + length);
 	if (!*ret)
 		return error_new("a message is malformed");
 	return NULL;

@@ -11,10 +11,16 @@
 	"process dies of SIGTRAP.\n  expCreate -v nopatch refuses such breakpoints."
 
 enum {
+	FRAME_HEADER = 4,
 	FRAME_LIMIT = 64 << 20
 };
 
+// Marks the id of a process that an agent has adopted, and the shell has yet to number.
+#define ADOPTED_PROCESS (UINT32_C(1) << 31)
+
 void frame_pack(struct buffer *out, const Wire__Message *message);
+// Returns the size of the packed message that begins with this header, the header included.
+size_t frame_size(const void *header);
 // Takes the next whole message out of the buffer. *ret is NULL if more bytes are needed.
 struct error *frame_unpack(struct buffer *in, Wire__Message **ret);
 

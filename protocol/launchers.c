@@ -25,13 +25,43 @@ static bool is_launcher(const char *path)
 	return is_among(path_base(path), names, LENGTH(names));
 }
 
+static bool is_flux_run(char *const *words, size_t count)
+{
+	return count > 1 && !strcmp(path_base(words[0]), "flux") && !strcmp(words[1], "run");
+}
+
+// Whether the word is a program that runs the rest of its command, or could be an option, a number
+// or a variable that such a program is given.
+static bool can_come_before_launcher(const char *word, bool is_first)
+{
+	static const char *const prefixes[] = { "time",	   "env",    "nice",  "nohup",
+						"timeout", "stdbuf", "ionice" };
+	if (is_among(path_base(word), prefixes, LENGTH(prefixes)) && !ends_with(word, ".sh"))
+		return true;
+	return !is_first && (*word == '-' || strspn(word, "0123456789") || strpbrk(word, "=%"));
+}
+
+size_t launcher_find(char *const *words, size_t count)
+{
+	size_t index = 0;
+	while (index + 1 < count && can_come_before_launcher(words[index], index == 0))
+		index++;
+	return index;
+}
+
 size_t launcher_count_words(char *const *words, size_t count)
 {
-	if (count && is_launcher(words[0]))
-		return 1;
-	if (count > 1 && !strcmp(path_base(words[0]), "flux") && !strcmp(words[1], "run"))
-		return 2;
-	return 0;
+	size_t index = launcher_find(words, count);
+	if (count && is_launcher(words[index]))
+		return index + 1;
+	return is_flux_run(words + index, count - index) ? index + 2 : 0;
+}
+
+bool launcher_starts_remote_daemon(const char *name, const char *command)
+{
+	if (strcmp(name, "ssh") != 0 && strcmp(name, "rsh") != 0)
+		return false;
+	return strstr(command, "orted") || strstr(command, "prted") || strstr(command, "hydra_");
 }
 
 bool launcher_is_helper(const char *name)

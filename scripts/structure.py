@@ -17,7 +17,8 @@ TAB_WIDTH = 8
 STACKS = [
     [
         ["hostd/agent", "hostd/worker", "hostd/encoder"],
-        ["hostd/collect"],
+        ["hostd/collect", "hostd/slurm"],
+        ["hostd/spool"],
         ["hostd/sources"],
         ["hostd/inspect"],
         ["hostd/process", "hostd/stacks"],

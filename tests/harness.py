@@ -252,9 +252,8 @@ class Host:
         return [int(pid) for pid, state, name in rows if name in names and state != "Z"]
 
     def ours(self):
-        return self.pids(
-            "expsh-hostd", "expsh-tracer", "expsh-guardian", "expsh-worker", "expsh-keeper"
-        )
+        roles = ["hostd", "tracer", "guardian", "worker", "keeper", "relay", "handover"]
+        return self.pids(*(f"expsh-{role}" for role in roles))
 
     def sessions(self):
         listener = int((self.folder / "sshd.pid").read_text())

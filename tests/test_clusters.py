@@ -231,8 +231,9 @@ def test_the_end_of_our_step_leaves_no_trap(slurm, login, started, ending):
         until(lambda: agent not in node.ours())
     # The test hosts' Slurm loses track of orphans. With cgroups, as on real clusters, it kills them
     # as soon as the step's first process has gone.
-    if first not in node.ours():
-        node.kill(*node.ours(), check=False)
+    left = node.ours()
+    if left and first not in left:
+        node.kill(*left, check=False)
     node.kill(agent, tracer, signal="CONT", check=False)
     until(lambda: not node.ours())
     orders.process.stdin.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 import pytest
-from harness import ROOT, Program, Program, until
+from harness import ROOT, Program, until
 
 
 def test_the_tutorial_and_the_formats_query(expsh, started):

@@ -33,12 +33,39 @@ static struct error *check_has_processes(const struct invocation *call,
 			return error_new("%s\n  Name one with -p or -n, or launch one with -f.",
 					 err->message);
 	}
+	if (jobs_are_open(experiment))
+		return NULL;
 	if (!picks->count && members_count_processes(experiment))
 		return require_attached(experiment);
 	if (!picks->count && call->targets.count)
 		return error_new("there is no process whose threads these could be\n  Name one "
 				 "with -p or -n, or launch one with -f.");
 	return NULL;
+}
+
+// Makes rules of the targets' jobs, and puts the collectors on the tasks that are yet to start.
+static struct error *add_jobs(struct invocation *call, struct experiment *experiment,
+			      struct collector *const *collectors)
+{
+	// Whether collection is unattended decides how a job's nodes get their agents.
+	TRY(unattended_apply(experiment));
+	TRY(jobs_add(experiment, &call->targets));
+	array_each(collector, collectors, call->operands.count)
+		jobs_switch(experiment, *collector, &call->targets, true);
+	return unattended_apply(experiment);
+}
+
+static void warn_of_idle_rules(struct invocation *call, const struct picks *picks)
+{
+	array_each(target, call->targets.items, call->targets.count) {
+		bool is_picked = false;
+		array_each(pick, picks->items, picks->count)
+			is_picked |= pick->target == target;
+		bool is_running = target->rule_count && target->hosts.count;
+		if (is_running && !is_picked)
+			call_warn(call, "no task of job %s matches now; one that starts later may",
+				  target->rules[0]->record.job);
+	}
 }
 
 static struct error *attach(struct invocation *call, struct experiment *experiment,
@@ -54,6 +81,7 @@ static struct error *attach(struct invocation *call, struct experiment *experime
 		TRY(error_at(collectors_set_param(experiment, param->text, collectors,
 						  call->operands.count),
 			     param->offset));
+	TRY(add_jobs(call, experiment, collectors));
 
 	bool for_hosts = false;
 	bool for_processes = false;
@@ -83,9 +111,9 @@ struct error *attaching_apply(struct invocation *call, struct experiment *experi
 {
 	struct transaction *transaction;
 	cleanup_picks struct picks picks = { 0 };
-	TRY(targets_resolve_jobs(experiment->fleet, &call->targets));
 	TRY(transaction_begin(experiment, &transaction));
 	TRY(transaction_finish(transaction, attach(call, experiment, &picks)));
+	warn_of_idle_rules(call, &picks);
 	if (experiment->disabled && call->operands.count)
 		call_warn(call, "collection is disabled until expEnable");
 	error_free(targets_warn_of_threads(experiment, &picks)); // Ctrl-C comes too late by now
@@ -103,14 +131,15 @@ char *describe_attached(const struct experiment *experiment)
 			if ((*node)->itself && (*node)->itself->state == MEMBER_ATTACHED)
 				strings_add(&hosts, (*node)->name);
 	cleanup_free char *where = hostlist_format(&hosts);
+	cleanup_free char *jobs = jobs_describe(experiment);
+	if (!attached.count && jobs)
+		return xasprintf("waiting for the tasks of %s", jobs);
 	if (!hosts.count)
 		return xstrdup("0 processes");
 	if (!attached.count)
 		return take_ptr(where);
 	return xasprintf("%zu process%s on %s", attached.count, attached.count == 1 ? "" : "es",
 			 where);
-	return xasprintf("%zu process%s%s%s", attached.count, attached.count == 1 ? "" : "es",
-			 *where ? " on " : "", where);
 }
 
 struct error *require_attached(const struct experiment *experiment)
@@ -120,6 +149,12 @@ struct error *require_attached(const struct experiment *experiment)
 	const char *state = runstate_name(experiment);
 	if (!strcmp(state, "exited"))
 		return error_new("the application of experiment %u has exited", experiment->id);
+	cleanup_free char *jobs = jobs_describe(experiment);
+	if (jobs && !strcmp(state, "waiting"))
+		return error_new(
+			"experiment %u has no process attached: it is waiting for the tasks "
+			"of %s",
+			experiment->id, jobs);
 	return error_new(
 		"experiment %u has no process attached: it is %s\n  %s", experiment->id, state,
 		members_count_processes(experiment) ? "expEnable attaches to those that still run."

@@ -8,11 +8,14 @@ struct error *creating_finish(struct invocation *call, struct experiment *experi
 {
 	if (err) {
 		experiment->workspace->last_experiment--;
+		bool has_made_file = store_is_saved(experiment->store);
 		error_free(experiment_close(experiment, true));
+		if (has_made_file)
+			unlink(call->file);
 		return err;
 	}
 	call->shell->focus = experiment->id;
-	if (members_count_hosts(experiment, MEMBER_ATTACHED))
+	if (members_count_hosts(experiment, MEMBER_ATTACHED) || jobs_are_open(experiment))
 		runstate_review(experiment);
 	if (experiment->runstate.stop && members_count(experiment, MEMBER_ATTACHED)) {
 		experiment_note(experiment, "pause", NULL, NULL);
@@ -20,7 +23,9 @@ struct error *creating_finish(struct invocation *call, struct experiment *experi
 	}
 	cleanup_free char *attached = describe_attached(experiment);
 	const char *state = ", running";
-	if (!experiment->members.count)
+	if (!strcmp(runstate_name(experiment), "waiting"))
+		state = "";
+	else if (!experiment->members.count)
 		state = "; expAttach adds some";
 	else if (experiment->runstate.stop)
 		state = ", paused until expGo";

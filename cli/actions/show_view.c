@@ -126,7 +126,8 @@ static struct error *refresh(struct invocation *call, const struct invocation *a
 		call->table = table;
 		table = last;
 		if (!members_count(call->experiment, MEMBER_ATTACHED) &&
-		    !members_count_hosts(call->experiment, MEMBER_ATTACHED))
+		    !members_count_hosts(call->experiment, MEMBER_ATTACHED) &&
+		    !runstate_expects_processes(call->experiment))
 			break;
 		struct table frame = call->table;
 		frame.footer = "Any key ends this.";

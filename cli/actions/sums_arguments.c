@@ -20,6 +20,7 @@ static const struct level {
 	{ "statements", .code = CODE_STATEMENT },
 	{ "linkedobjects", .code = CODE_OBJECT },
 	{ "files", .code = CODE_FILE },
+	{ "steps", .who = WHO_STEP },
 	{ "hosts", .who = WHO_HOST },
 	{ "processes", .who = WHO_PROCESS },
 	{ "ranks", .who = WHO_RANK },
@@ -60,6 +61,11 @@ static struct error *apply_level(const struct level *level, struct grouping *gro
 		return error_new(
 			"a view is by one kind of place in the code, so -v %s is one too many",
 			level->modifier);
+	bool has_two_owners = level->who && grouping->who && level->who != grouping->who;
+	if (has_two_owners && MIN(level->who, grouping->who) == WHO_STEP)
+		return error_new(
+			"-v steps sums over hosts, processes and threads\n  To see those of "
+			"one step, choose it as in -j 4711.0.");
 	if (level->code)
 		grouping->code = level->code;
 	grouping->who = MAX(grouping->who, level->who); // the finest wins

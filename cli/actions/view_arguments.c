@@ -19,9 +19,9 @@ enum {
 };
 
 const char *const view_arguments_modifiers[] = {
-	"functions", "statements", "linkedobjects", "files",  "hosts",	   "processes",
-	"ranks",     "threads",	   "time",	    "trace",  "fullstack", "timeline",
-	"summary",   "live",	   "metrics",	    "native", "python",	   NULL
+	"functions", "statements", "linkedobjects", "files",	 "hosts",    "processes", "ranks",
+	"threads",   "time",	   "trace",	    "fullstack", "timeline", "summary",	  "live",
+	"metrics",   "native",	   "python",	    "steps",	 NULL
 };
 
 static void view_names(const struct experiment *experiment, struct strings *ret)

@@ -23,7 +23,7 @@ static const struct experiment *find_stopped(const struct invocation *call)
 		bool is_attached = members_count(*experiment, MEMBER_ATTACHED);
 		if (runstate_reason(*experiment) && is_attached)
 			return *experiment;
-		any_running |= is_attached;
+		any_running |= is_attached || runstate_expects_processes(*experiment);
 		if (runstate_reason(*experiment))
 			over = *experiment;
 	}

@@ -7,10 +7,14 @@ static struct error *switch_off(struct experiment *experiment, const struct idse
 {
 	cleanup_picks struct picks picks = { 0 };
 	TRY(targets_pick(experiment, &(struct targets){ 0 }, false, &picks));
-	array_each(collector, experiment->collectors, experiment->collector_count)
-		if (collector_is_probe(*collector) &&
-		    idset_contains(ids, collector_probe_id(*collector)))
-			TRY(collectors_switch(experiment, *collector, &picks, false));
+	array_each(each, experiment->collectors, experiment->collector_count) {
+		struct collector *collector = *each;
+		if (!collector_is_probe(collector) ||
+		    !idset_contains(ids, collector_probe_id(collector)))
+			continue;
+		jobs_switch(experiment, collector, &(struct targets){ 0 }, false);
+		TRY(collectors_switch(experiment, collector, &picks, false));
+	}
 	return NULL;
 }
 

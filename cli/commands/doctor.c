@@ -5,6 +5,7 @@
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/transport/carrier.h"
 #include "cli/shell/shell.h"
+#include "cli/views/tables/units.h"
 
 static const char *state_of(const Wire__Check *check)
 {
@@ -37,6 +38,30 @@ static void add_failure(struct invocation *call, const struct host *host, struct
 	folded_add(reports, host->name, report);
 }
 
+static void add_leftover(struct invocation *call, const struct host *host,
+			 const Wire__Leftover *leftover, struct buffer *report)
+{
+	cleanup_free char *size = units_format(COLUMN_BYTES, (double)leftover->size);
+	cleanup_free char *cause = xasprintf("%s of unattended data", size);
+	const char *state = "left";
+	const char *remedy = "expEnable in its experiment fetches it. doctor -v clear deletes it.";
+	if (leftover->is_cleared) {
+		state = "cleared";
+		remedy = "";
+	} else if (leftover->has_agent) {
+		state = "in use";
+		remedy = "expDetach in its experiment fetches it, and ends its agent. doctor -v "
+			 "clear,force deletes it, and the agent then ends.";
+	}
+	table_add_row(&call->table,
+		      json_pack("{so ss ss so ss ss}", "host", text_to_json(host->name), "check",
+				"spool", "state", state, "mechanism", text_to_json(leftover->path),
+				"cause", cause, "remedy", remedy));
+	buffer_printf(report, "  %-14s %-8s %s; %s\n", "spool", state, leftover->path, cause);
+	if (*remedy)
+		buffer_printf(report, "    %s\n", remedy);
+}
+
 // Several checks may share a remedy, which is then given once.
 static void add_checks(struct invocation *call, const struct call *answer, struct folded *reports)
 {
@@ -63,6 +88,8 @@ static void add_checks(struct invocation *call, const struct call *answer, struc
 	}
 	for (size_t i = 0; i < remedies.count; i++)
 		buffer_printf(&report, "  [%zu] %s\n", i + 1, remedies.items[i]);
+	array_each(leftover, answer->reply->leftovers, answer->reply->n_leftovers)
+		add_leftover(call, host, *leftover, &report);
 	folded_add(reports, host->name, buffer_text(&report));
 }
 
@@ -90,10 +117,12 @@ static struct error *examine(struct invocation *call)
 	error_free(fleet_connect(fleet, &names)); // each host keeps its failure
 	cleanup_fanout struct fanout *fanout = fanout_new(fleet);
 	fanout->bears_losses = true;
+	Wire__Checkup *checkup = BODY(Checkup, checkup, .clears_spools = call_has(call, "clear"),
+				      .even_if_in_use = call_has(call, "force"));
 	array_each(name, names.items, names.count) {
 		struct host *host = fleet_find_host(fleet, *name);
 		host_send_worker(host);
-		fanout_send(fanout, host, MESSAGE(CHECKUP, checkup, EMPTY), NULL);
+		fanout_send(fanout, host, MESSAGE(CHECKUP, checkup, checkup), NULL);
 	}
 	TRY(fanout_wait(fanout, "trying the mechanisms"));
 
@@ -119,12 +148,14 @@ static struct error *run(struct invocation *call)
 const struct command cmd_doctor = {
 	.name = "doctor",
 	.position = 380,
-	.usage = "[-h HOSTS] [-j JOB] [sudo=1]",
+	.usage = "[-h HOSTS] [-j JOB] [-v clear[,force]] [sudo=1]",
 	.summary = "say what works on each host, and how to mend what does not",
 	.details = "Each mechanism is tried on the agent itself, so no application is touched. "
 		   "Hosts with equal results are shown together. As expsh doctor, it exits with 1 "
-		   "if a host cannot be reached.",
+		   "if a host cannot be reached. It also shows the spools of unattended "
+		   "collection. -v clear deletes those that no agent uses, and with force all.",
 	.example = "doctor -h host[1-2]",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_TARGETS | TAKES_PARAMS,
+	.modifiers = (const char *const[]){ "clear", "force", NULL },
 	.run = run,
 };

@@ -20,7 +20,8 @@ const struct command cmd_exit = {
 	.usage = "",
 	.summary = "leave the shell",
 	.details = "Attached processes run on. Programs that expsh launched and still holds are "
-		   "ended. Unsaved data is discarded, after one question at a terminal.",
+		   "ended, unless their collection goes on unattended. Unsaved data is discarded, "
+		   "after one question at a terminal.",
 	.example = "exit",
 	.run = run,
 };

@@ -23,7 +23,7 @@ const struct command cmd_exp_close = {
 	.usage = "[-x ID | all] [-v kill]",
 	.summary = "let an experiment's processes go, and forget it",
 	.details = "With -v kill its processes get SIGKILL instead. Unsaved data is discarded, "
-		   "after a question at a terminal.",
+		   "after a question at a terminal. Unattended collection goes on.",
 	.example = "expClose",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL,
 	.modifiers = (const char *const[]){ "kill", NULL },

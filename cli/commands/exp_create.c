@@ -13,6 +13,10 @@ static struct error *create(struct invocation *call)
 	TRY(attaching_check(call));
 	struct experiment *experiment;
 	TRY(experiment_create(workspace, &settings, &experiment));
+	struct error *err =
+		call->file ? experiment_save(experiment, call->file, false, true) : NULL;
+	if (err)
+		return creating_finish(call, experiment, err);
 	if (!call_has(call, "running") && !settings.nostop)
 		runstate_begin_pause(experiment, STOP_PAUSED);
 	return creating_finish(call, experiment, attaching_apply(call, experiment));

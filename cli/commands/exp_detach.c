@@ -85,19 +85,48 @@ static void drop_implied_hosts(struct picks *picks)
 	}
 }
 
-static struct error *detach(struct invocation *call, struct experiment *experiment)
+static void switch_off_in_jobs(const struct invocation *call, struct experiment *experiment)
 {
+	array_each(collector, experiment->collectors, experiment->collector_count) {
+		bool is_meant = !call->operands.count;
+		array_each(operand, call->operands.items, call->operands.count)
+			is_meant |= collectors_find(experiment, operand->text) == *collector;
+		if (is_meant)
+			jobs_switch(experiment, *collector, &call->targets, false);
+	}
+}
+
+static struct error *let_go(struct invocation *call, struct experiment *experiment)
+{
+	// The processes are let go even if the user has given up on the first two.
+	cleanup_error struct error *err = unattended_catch_up(experiment);
+	err = error_first(err, jobs_suspend(experiment, &call->targets));
 	cleanup_picks struct picks picks = { 0 };
 	TRY(targets_pick_with_hosts(experiment, &call->targets, &picks));
 	if (!call->operands.count)
 		drop_implied_hosts(&picks);
 	if (experiment->storage.restored && !call->targets.count && !call->operands.count)
-		return NULL;
+		return take_ptr(err);
 	TRY(experiment_claim(experiment));
+	TRY(release(call, experiment, &picks));
+	if (err || call->targets.count)
+		return take_ptr(err);
+	return unattended_end(experiment);
+}
+
+static struct error *detach(struct invocation *call, struct experiment *experiment)
+{
 	if (call_has(call, "release") || (!call->targets.count && !call->operands.count))
-		return release(call, experiment, &picks);
+		return let_go(call, experiment);
+	if (!experiment->unattended.is_followed)
+		TRY(unattended_catch_up(experiment));
+	cleanup_picks struct picks picks = { 0 };
+	TRY(targets_pick_with_hosts(experiment, &call->targets, &picks));
+	if (!call->operands.count)
+		drop_implied_hosts(&picks);
 	struct transaction *transaction;
 	TRY(transaction_begin(experiment, &transaction));
+	switch_off_in_jobs(call, experiment);
 	TRY(transaction_finish(transaction, switch_off(call, experiment, &picks)));
 	return targets_warn_of_threads(experiment, &picks);
 }
@@ -120,7 +149,8 @@ const struct command cmd_exp_detach = {
 		   "processes still stop and go with the rest, unless -v release is given. With "
 		   "neither, it stops everything, clears the breakpoints, and lets the application "
 		   "run on by itself. Data is always kept, and expEnable attaches again with the "
-		   "same collectors.",
+		   "same collectors. It also fetches what has been collected unattended, and ends "
+		   "that.",
 	.example = "expDetach -h host2 -t 12:96 pcsamp",
 	.takes = TAKES_EXPERIMENT | TAKES_ALL | TAKES_TARGETS | TAKES_LIST,
 	.modifiers = (const char *const[]){ "release", NULL },

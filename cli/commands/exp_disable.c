@@ -5,6 +5,8 @@ static struct error *run(struct invocation *call)
 {
 	array_each(each, call->experiments, call->experiment_count) {
 		struct experiment *experiment = *each;
+		if (!experiment->unattended.is_followed)
+			TRY(unattended_catch_up(experiment));
 		if (experiment->storage.restored)
 			continue;
 		if (!experiment->disabled)

@@ -7,8 +7,9 @@ static struct error *run(struct invocation *call)
 {
 	bool has_purpose = false;
 	array_each(experiment, call->experiments, call->experiment_count)
-		has_purpose |=
-			members_count(*experiment, MEMBER_ATTACHED) || runstate_reason(*experiment);
+		has_purpose |= members_count(*experiment, MEMBER_ATTACHED) ||
+			       runstate_expects_processes(*experiment) ||
+			       runstate_reason(*experiment);
 	if (!has_purpose) {
 		// An experiment that only measures hosts is always running.
 		if (members_count_hosts(call->experiments[0], MEMBER_ATTACHED))

@@ -5,26 +5,6 @@
 #include "cli/actions/operands.h"
 #include "cli/fleet/files.h"
 
-struct saving {
-	struct store *store;
-	struct save save;
-};
-
-static struct error *do_save(void *argument)
-{
-	const struct saving *saving = argument;
-	return store_save(saving->store, &saving->save);
-}
-
-static struct error *save_here(struct experiment *experiment, const char *path, bool replace,
-			       bool move)
-{
-	struct loop *loop = experiment->fleet->loop;
-	return loop_work(
-		loop, "saving", do_save,
-		&(struct saving){ experiment->store, { path, replace, move, &loop->cancelled } });
-}
-
 struct snapshot {
 	struct store *store;
 	const atomic_bool *cancelled;
@@ -73,7 +53,7 @@ static struct error *run(struct invocation *call)
 	if (host)
 		TRY(save_there(experiment, host, path, replace, &written));
 	else
-		TRY(save_here(experiment, path, replace, !is_copy));
+		TRY(experiment_save(experiment, path, replace, !is_copy));
 	if (!is_copy)
 		string_set(&experiment->storage.copy_of, NULL);
 	if (!host)

@@ -61,7 +61,11 @@ const struct command cmd_exp_set_param = {
 		"it holds for the whole shell, and needs no experiment. hooks=auto, jump, kernel, "
 		"hardware, ptrace or software is the best mechanism that the experiment's hooks, "
 		"io and breakpoints may use. seccomp=trust allows jumps under a filter that cannot "
-		"be read; a filter that kills on their system calls then kills the process.",
+		"be read; a filter that kills on their system calls then kills the process. "
+		"unattended=2h lets a saved experiment's collection go on for that long without "
+		"the "
+		"shell, into a spool on each host; spool_dir names its folder, and spool_size "
+		"limits it.",
 	.example = "expSetParam pcsamp::sampling_rate=1000",
 	.takes = TAKES_ANY_EXPERIMENT | TAKES_ALL | TAKES_PARAMS,
 	.complete = complete_params,

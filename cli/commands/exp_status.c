@@ -209,6 +209,36 @@ static void say_state(struct invocation *call, const struct experiment *experime
 		call_say(call, "  not saved; kept for now in %s", file);
 }
 
+static json_t *describe_jobs(struct invocation *call, const struct experiment *experiment)
+{
+	json_t *jobs = json_array();
+	array_each(each, experiment->jobs.items, experiment->jobs.count) {
+		const struct job *job = *each;
+		if (!*job->record.job)
+			continue;
+		const char *state = jobs_name_state(job);
+		call_say(call, "  job %s: %s", job->record.job, state);
+		json_array_append_new(jobs,
+				      json_pack("{so so so}", "job", text_to_json(job->record.job),
+						"login", text_to_json(job->record.login), "state",
+						text_to_json(state)));
+	}
+	return jobs;
+}
+
+// Returns the seconds for which collection may go on without a shell.
+static json_t *describe_unattended(struct invocation *call, const struct experiment *experiment)
+{
+	const struct unattended_record *record = &experiment->unattended.record;
+	if (!record->key)
+		return json_real(0);
+	cleanup_free char *duration = duration_format(record->terms.duration);
+	const char *folder = record->terms.spool_dir;
+	call_say(call, "  goes on unattended for up to %s, into spools in %s", duration,
+		 *folder ? folder : "each agent's folder");
+	return json_real((double)record->terms.duration / SECOND);
+}
+
 static struct error *describe(struct invocation *call, struct experiment *experiment)
 {
 	cleanup_threads struct threads threads = { 0 };
@@ -222,6 +252,8 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 	const struct settings *settings = &experiment->settings;
 	bool is_saved = store_is_saved(experiment->store);
 	say_state(call, experiment);
+	json_t *unattended = describe_unattended(call, experiment);
+	json_t *jobs = describe_jobs(call, experiment);
 	json_t *hosts = describe_hosts(call, experiment, &threads);
 	json_t *collectors = json_array();
 	json_t *lacks = json_array();
@@ -240,14 +272,15 @@ static struct error *describe(struct invocation *call, struct experiment *experi
 			 (uintmax_t)(*breakpoint)->hits, plural((*breakpoint)->hits));
 	add_gaps(call, experiment, &gaps, lacks);
 	table_add_row(&call->table,
-		      json_pack("{sI ss sb so sb sb sb sf so so sI so}", "id",
+		      json_pack("{sI ss sb so sb sb sb sf so so sI so so so}", "id",
 				(json_int_t)experiment->id, "state", runstate_name(experiment),
 				"enabled", !experiment->disabled, "file",
 				text_to_json(experiment_file(experiment)), "saved", is_saved,
 				"nostop", settings->nostop, "nopatch", settings->nopatch,
 				"max_pause", (double)settings->max_pause / SECOND, "hosts", hosts,
 				"collectors", collectors, "breakpoints",
-				(json_int_t)experiment->breakpoint_count, "gaps", lacks));
+				(json_int_t)experiment->breakpoint_count, "gaps", lacks, "jobs",
+				jobs, "unattended", unattended));
 	return take_ptr(err);
 }
 

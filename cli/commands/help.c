@@ -42,7 +42,8 @@ static const struct topic {
 	  .say_more = explain_shapes,
 	  .text = "-v says what a row stands for. These combine:\n"
 		  "  functions, statements, linkedobjects, files or fullstack;\n"
-		  "  hosts, processes, ranks or threads; time; a collector's keys, as io's files.\n"
+		  "  hosts, processes, ranks, threads or a Slurm job's steps; time;\n"
+		  "  a collector's keys, as io's files.\n"
 		  "  trace shows single events. timeline adds a chart over time to each row.\n"
 		  "  summary adds a total, and live refreshes the view until you press a key.\n"
 		  "  native shows the Python interpreter's own frames, and python only Python's.\n"

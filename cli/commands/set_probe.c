@@ -45,6 +45,7 @@ static struct error *attach(const struct invocation *call, const struct picks *p
 	string_set(&(*ret)->params->value, call->operands.items->text);
 	array_each(param, call->params.items, call->params.count)
 		TRY(error_at(collectors_set_param(experiment, param->text, ret, 1), param->offset));
+	jobs_switch(experiment, *ret, &call->targets, true);
 	return collectors_switch(experiment, *ret, picks, true);
 }
 

@@ -85,11 +85,8 @@ static bool covers_whole(const struct member *member, uint32_t collector)
 	return false;
 }
 
-// The last matching rule wins, so a new one replaces those that it hides. An empty `threads` means
-// all threads.
-static void add_rule(struct member *member, uint32_t collector, bool on, const char *threads)
+void collectors_add_rule(struct rules *rules, uint32_t collector, bool on, const char *threads)
 {
-	struct rules *rules = &member->process.rules;
 	bool any_on = on;
 	bool any_off = !on;
 	bool all_on = false;
@@ -109,6 +106,11 @@ static void add_rule(struct member *member, uint32_t collector, bool on, const c
 	// The new rule changes nothing if no thread is on, or if all are on and none is off.
 	if (any_on && (any_off || !all_on))
 		array_push(rules->items, rules->count, { collector, on, xstrdup(threads) });
+}
+
+static void add_rule(struct member *member, uint32_t collector, bool on, const char *threads)
+{
+	collectors_add_rule(&member->process.rules, collector, on, threads);
 	member->changed = true;
 }
 

@@ -24,6 +24,9 @@ void collectors_list_common_params(struct strings *ret);
 // Switches a collector on or off for what was picked. With no picks, for processes yet to join.
 struct error *collectors_switch(struct experiment *experiment, struct collector *collector,
 				const struct picks *picks, bool on);
+// The last matching rule wins, so a new one replaces those that it hides. An empty `threads` means
+// all threads.
+void collectors_add_rule(struct rules *rules, uint32_t collector, bool on, const char *threads);
 // Puts back what a bare expDetach took off the members that are attached again.
 void collectors_put_back_detached(struct experiment *experiment);
 // Whether any process that has not ended has a rule for it.

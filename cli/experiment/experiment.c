@@ -13,6 +13,7 @@ struct experiment *experiment_new(struct workspace *workspace, struct store *sto
 		    .fleet = workspace->fleet, .store = store, .settings = *settings);
 	error_free(hooking_defaults(&experiment->hooking)); // checked when the shell starts
 	storage_init(&experiment->storage);
+	unattended_init(&experiment->unattended);
 	array_push(workspace->experiments, workspace->experiment_count, experiment);
 	return experiment;
 }
@@ -44,14 +45,31 @@ static void remove_from_workspace(struct experiment *experiment)
 	array_remove(workspace->experiments, workspace->experiment_count, index);
 }
 
+static void forget_on_hosts(const struct experiment *experiment)
+{
+	array_each(each, experiment->nodes.items, experiment->nodes.count) {
+		const struct experiment_node *node = *each;
+		bool has_spool = node->link.stage >= LINK_ATTENDING;
+		if (!node->host && !has_spool)
+			continue;
+		struct host *host = fleet_get_host(experiment->fleet, node->name);
+		host->stays |= has_spool;
+		host_send(host, MESSAGE(FORGET, forget, EMPTY, .experiment = experiment->wire_id));
+	}
+}
+
 struct error *experiment_close(struct experiment *experiment, bool discard_unsaved)
 {
 	remove_from_workspace(experiment);
 	runstate_clear(experiment);
 	members_abandon_joins(experiment);
-	fanout_free(experiment_broadcast(experiment, MESSAGE(FORGET, forget, EMPTY)));
+	forget_on_hosts(experiment);
+	links_reset(experiment);
+	jobs_clear(&experiment->jobs);
 	struct error *err = storage_close(experiment, discard_unsaved);
 
+	streams_clear(&experiment->streams);
+	unattended_clear(&experiment->unattended);
 	nodes_clear(&experiment->nodes);
 	array_each(member, experiment->members.items, experiment->members.count)
 		member_free(*member);
@@ -81,11 +99,23 @@ int64_t experiment_now(const struct experiment *experiment)
 	return fleet_now(experiment->fleet) - experiment->settings.origin;
 }
 
+int64_t experiment_time_of(const struct experiment *experiment, int64_t time)
+{
+	int64_t origin = experiment->settings.origin;
+	return MIN(MAX(time, origin) - origin, experiment_now(experiment));
+}
+
 void experiment_note(struct experiment *experiment, const char *kind, const struct member *member,
 		     const char *detail)
 {
+	experiment_note_at(experiment, experiment_now(experiment), kind, member, detail);
+}
+
+void experiment_note_at(struct experiment *experiment, int64_t time, const char *kind,
+			const struct member *member, const char *detail)
+{
 	record_event(experiment->store,
-		     &(struct event){ .time = experiment_now(experiment),
+		     &(struct event){ .time = time,
 				      .kind = kind,
 				      .detail = detail,
 				      .host = member ? member->node->id : 0,

@@ -3,10 +3,13 @@
 #pragma once
 
 #include "cli/experiment/hooking.h"
+#include "cli/experiment/jobs.h"
 #include "cli/experiment/members.h"
 #include "cli/experiment/nodes.h"
 #include "cli/experiment/runstate.h"
 #include "cli/experiment/storage.h"
+#include "cli/experiment/streams.h"
+#include "cli/experiment/unattended.h"
 #include "db/record.h"
 
 struct experiment {
@@ -15,6 +18,7 @@ struct experiment {
 	struct workspace *workspace;
 	struct fleet *fleet;
 	struct store *store;
+	bool is_changing; // a transaction is under way
 
 	// What the user has asked for.
 	struct settings settings;
@@ -32,6 +36,9 @@ struct experiment {
 	struct member_table members;
 	struct runstate runstate;
 	struct storage storage;
+	struct stream_table streams;
+	struct job_table jobs;
+	struct unattended unattended;
 };
 
 // Adds an empty experiment to the workspace. The experiment takes over the store.
@@ -49,6 +56,10 @@ struct experiment *experiment_find(const struct workspace *workspace, uint32_t i
 
 // Nanoseconds since the experiment was created.
 int64_t experiment_now(const struct experiment *experiment);
+// The same for a time that an agent has given, which is taken to be no later than now.
+int64_t experiment_time_of(const struct experiment *experiment, int64_t time);
+void experiment_note_at(struct experiment *experiment, int64_t time, const char *kind,
+			const struct member *member, const char *detail);
 // Records an event at the present time. The member and the detail may be NULL.
 void experiment_note(struct experiment *experiment, const char *kind, const struct member *member,
 		     const char *detail);

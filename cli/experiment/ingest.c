@@ -12,6 +12,7 @@ struct delivery {
 	uint32_t first_text, first_label, first_frame, first_metric;
 	int64_t first_single;
 	const struct collector **collectors; // of each of the batch's sets of rows
+	struct checkpoint *checkpoint;
 };
 
 static bool is_among(int64_t number, size_t count)
@@ -19,11 +20,18 @@ static bool is_among(int64_t number, size_t count)
 	return number > 0 && (uint64_t)number <= count;
 }
 
-static bool has_process(const struct experiment *experiment, const struct experiment_node *node,
-			uint32_t id)
+// Returns whether the id is that of one of the stream's processes. If the agent has adopted the
+// process, and so calls it by its pid, this puts the experiment's id in its place.
+static bool take_process(const struct experiment *experiment, const struct stream *stream,
+			 uint32_t *id)
 {
-	return is_among(id, experiment->members.count) &&
-	       experiment->members.items[id - 1]->node == node;
+	if (*id & ADOPTED_PROCESS) {
+		const struct member *member =
+			members_find_latest(stream->node, (int32_t)(*id & ~ADOPTED_PROCESS));
+		*id = member ? member->process.id : 0;
+	}
+	return is_among(*id, experiment->members.count) &&
+	       experiment->members.items[*id - 1]->node == stream->node;
 }
 
 static size_t count_rows(const Wire__Rows *rows)
@@ -31,9 +39,10 @@ static size_t count_rows(const Wire__Rows *rows)
 	return rows->n_cells / (FEED_LEADING_CELLS + rows->fields);
 }
 
-static bool check_rows(const struct experiment *experiment, struct experiment_node *node,
+static bool check_rows(const struct experiment *experiment, struct stream *stream,
 		       const Wire__Rows *rows)
 {
+	struct feed_counts *counts = &stream->state.counts;
 	if (!is_among(rows->collector, experiment->collector_count))
 		return false;
 	const struct collector *collector = experiment->collectors[rows->collector - 1];
@@ -42,62 +51,64 @@ static bool check_rows(const struct experiment *experiment, struct experiment_no
 	    (rows->singly && !collector->keeps_events))
 		return false;
 	if (rows->singly)
-		node->singles += count_rows(rows);
+		stream->state.singles += count_rows(rows);
 	for (size_t i = 0; i < rows->n_cells; i += width) {
 		int64_t time = rows->cells[i];
 		int64_t thread = rows->cells[i + 1];
 		uint64_t frame = rows->cells[i + 2];
-		if (time < 0 || !is_among(thread, node->threads) || frame > node->frames)
+		if (time < 0 || !is_among(thread, counts->threads) || frame > counts->frames)
 			return false;
 	}
 	return true;
 }
 
-static bool check_readings(const struct experiment *experiment, struct experiment_node *node,
+static bool check_readings(const struct experiment *experiment, struct stream *stream,
 			   const Wire__Batch *batch)
 {
+	struct feed_counts *counts = &stream->state.counts;
 	bool fits = batch->n_readings == 3 * batch->n_values;
-	node->metrics += batch->n_metrics;
+	counts->metrics += batch->n_metrics;
 	array_each(metric, batch->metrics, batch->n_metrics)
-		fits &= has_process(experiment, node, (*metric)->process) &&
+		fits &= take_process(experiment, stream, &(*metric)->process) &&
 			is_among((*metric)->collector, experiment->collector_count);
 	array_each(line, batch->lines, batch->n_lines)
-		fits &= has_process(experiment, node, (*line)->process) &&
+		fits &= take_process(experiment, stream, &(*line)->process) &&
 			is_among((*line)->collector, experiment->collector_count);
 	for (size_t i = 0; i < batch->n_readings; i += 3)
-		fits &= is_among(batch->readings[i], node->metrics);
+		fits &= is_among(batch->readings[i], counts->metrics);
 	return fits;
 }
 
-// Whether the batch refers only to what the agent has sent. Adds its new items to the node's
+// Whether the batch refers only to what the agent has sent. Adds its new items to the stream's
 // counts.
-static bool check(const struct experiment *experiment, struct experiment_node *node,
+static bool check(const struct experiment *experiment, struct stream *stream,
 		  const Wire__Batch *batch)
 {
+	struct feed_counts *counts = &stream->state.counts;
 	bool fits = true;
-	node->texts += batch->n_texts;
-	node->labels += batch->n_labels;
+	counts->texts += batch->n_texts;
+	counts->labels += batch->n_labels;
 	array_each(each, batch->frames, batch->n_frames) {
 		const Wire__Frame *frame = *each;
-		fits &= frame->caller <= node->frames && frame->object <= node->texts &&
-			frame->function <= node->texts && frame->file <= node->texts;
-		node->frames++;
+		fits &= frame->caller <= counts->frames && frame->object <= counts->texts &&
+			frame->function <= counts->texts && frame->file <= counts->texts;
+		counts->frames++;
 	}
 	array_each(thread, batch->threads, batch->n_threads) {
-		if ((*thread)->serial == node->threads + 1)
-			node->threads++;
-		fits &= is_among((*thread)->serial, node->threads) &&
-			has_process(experiment, node, (*thread)->process);
+		if ((*thread)->serial == counts->threads + 1)
+			counts->threads++;
+		fits &= is_among((*thread)->serial, counts->threads) &&
+			take_process(experiment, stream, &(*thread)->process);
 	}
 	array_each(coverage, batch->coverage, batch->n_coverage)
-		fits &= is_among((*coverage)->thread, node->threads) &&
+		fits &= is_among((*coverage)->thread, counts->threads) &&
 			is_among((*coverage)->collector, experiment->collector_count);
 	array_each(rows, batch->rows, batch->n_rows)
-		fits &= check_rows(experiment, node, *rows);
+		fits &= check_rows(experiment, stream, *rows);
 	array_each(loss, batch->losses, batch->n_losses)
-		fits &= has_process(experiment, node, (*loss)->process) &&
+		fits &= take_process(experiment, stream, &(*loss)->process) &&
 			is_among((*loss)->collector, experiment->collector_count);
-	return check_readings(experiment, node, batch) && fits;
+	return check_readings(experiment, stream, batch) && fits;
 }
 
 static int64_t since_origin(const struct delivery *delivery, int64_t time)
@@ -216,12 +227,14 @@ static void write_batch(struct sql *sql, void *data)
 	array_each(loss, batch->losses, batch->n_losses)
 		write_loss(sql, *loss);
 	feed_heard(sql, delivery->feed, since_origin(delivery, batch->held_since ?: batch->time));
+	checkpoint_write(sql, delivery->checkpoint);
 }
 
 static void free_delivery(void *data)
 {
 	struct delivery *delivery = data;
 	message_free(delivery->batch);
+	checkpoint_free(delivery->checkpoint);
 	free(delivery->collectors);
 	free(delivery);
 }
@@ -266,34 +279,38 @@ static void queue(struct experiment *experiment, struct delivery *delivery)
 				      xmemdup(delivery, sizeof(*delivery)), size });
 }
 
-struct error *ingest_batch(struct experiment *experiment, struct experiment_node *node,
-			   Wire__Batch *batch)
+struct error *ingest_batch(struct experiment *experiment, struct stream *stream, Wire__Batch *batch)
 {
+	const struct stream_record before = stream->state;
 	struct delivery delivery = {
 		.batch = batch,
-		.feed = node->feed,
+		.feed = before.feed,
 		.origin = experiment->settings.origin,
-		.first_text = node->texts + 1,
-		.first_label = node->labels + 1,
-		.first_frame = node->frames + 1,
-		.first_metric = node->metrics + 1,
-		.first_single = (int64_t)node->singles,
+		.first_text = before.counts.texts + 1,
+		.first_label = before.counts.labels + 1,
+		.first_frame = before.counts.frames + 1,
+		.first_metric = before.counts.metrics + 1,
+		.first_single = (int64_t)before.singles,
 	};
-	if (!check(experiment, node, batch)) {
+	if (!check(experiment, stream, batch)) {
+		stream->state = before;
 		message_free(batch);
 		return error_new("the agent misbehaves: its data does not fit together");
 	}
 	if (store_is_full(experiment->store))
 		drop_rows(batch);
+	delivery.checkpoint = checkpoint_new(stream);
 	queue(experiment, &delivery);
 	return NULL;
 }
 
 void ingest_import(struct experiment *experiment, Wire__Batch *batch)
 {
+	struct feed *feed = feed_new(0);
+	storage_keep_feed(&experiment->storage, feed);
 	struct delivery delivery = {
 		.batch = batch,
-		.feed = storage_add_feed(&experiment->storage, 0),
+		.feed = feed,
 		.origin = experiment->settings.origin,
 		.first_text = 1,
 		.first_label = 1,

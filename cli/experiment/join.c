@@ -24,15 +24,17 @@ void join_send_find(struct fanout *fanout, struct host *host, const struct targe
 void join_hosts_of(const struct experiment *experiment, const struct target *target,
 		   struct strings *ret)
 {
-	if (target->hosts.count && !strings_contain(&target->hosts, "*")) {
+	if (target->rule_count || (target->hosts.count && !strings_contain(&target->hosts, "*"))) {
 		array_each(name, target->hosts.items, target->hosts.count)
 			strings_add(ret, *name);
 		return;
 	}
 	if (experiment && !ret->count)
 		array_each(node, experiment->nodes.items, experiment->nodes.count)
-			if ((*node)->host)
+			if ((*node)->host && ((*node)->by_pid || !jobs_is_login(experiment, *node)))
 				strings_add(ret, (*node)->name);
+	if (experiment && jobs_are_open(experiment)) // its nodes may be yet to come
+		return;
 	// A host that was lost is only tried again by name, unless there is no other.
 	if (experiment && !ret->count)
 		array_each(node, experiment->nodes.items, experiment->nodes.count)
@@ -46,6 +48,8 @@ struct member *join_add(struct experiment *experiment, struct experiment_node *n
 {
 	size_t before = experiment->members.count;
 	struct member *member = members_add(experiment, node, process);
+	if (node->job)
+		node->job->has_had_tasks = true;
 	if (experiment->members.count > before)
 		collectors_give_to_newcomer(experiment, member);
 	return member;
@@ -59,7 +63,7 @@ static void take_found(struct experiment *experiment, const struct target *targe
 	struct experiment_node *node = experiment_find_node(experiment, call->host->name);
 	struct folded skipped = { 0 };
 	size_t before = picks->count;
-	if (!call->reply || !node->host)
+	if (!call->reply || !node || !node->host)
 		return;
 	array_each(each, call->reply->processes, call->reply->n_processes) {
 		const Wire__Process *process = *each;
@@ -88,6 +92,8 @@ static void take_found(struct experiment *experiment, const struct target *targe
 struct error *join_check(const struct fleet *fleet, const struct target *target,
 			 const struct picks *picks, const char *absence)
 {
+	if (target->rule_count) // its tasks may be yet to start
+		return NULL;
 	struct target reached = *target;
 	cleanup_strings struct strings up = { 0 };
 	array_each(name, target->hosts.items, target->hosts.count) {
@@ -257,8 +263,10 @@ struct error *join_again(struct experiment *experiment, const struct members *me
 	cleanup_strings struct strings jobs = { 0 };
 	array_each(member, members->items, members->count) {
 		strings_add(&hosts, (*member)->node->name);
+		if ((*member)->node->job) // Slurm has just said how the node is reached
+			continue;
 		strings_add(&jobs, (*member)->process.job);
-		fleet_note_job(fleet, (*member)->node->name, (*member)->process.job);
+		fleet_note_job(fleet, (*member)->node->name, (*member)->process.job, NULL);
 	}
 	slurm_note_components(fleet, &jobs);
 	hostlist_drop_repeats(&hosts);
@@ -342,7 +350,8 @@ static struct error *join_on_hosts(struct experiment *experiment, const struct t
 	// A program is not launched on only some of its hosts.
 	if (launches)
 		TRY(fleet_connect(experiment->fleet, &all));
-	TRY(experiment_reach(experiment, &all));
+	if (all.count)
+		TRY(experiment_reach(experiment, &all));
 	TRY(find_all(experiment, targets, hosts, picks));
 	for (size_t i = 0; i < targets->count; i++) {
 		const struct target *target = &targets->items[i];

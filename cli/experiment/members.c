@@ -3,19 +3,20 @@
 
 #include "cli/experiment/experiment.h"
 
-static struct member *find_latest(const struct experiment_node *node, int32_t pid)
+struct member *members_find_latest(const struct experiment_node *node, int32_t pid)
 {
 	struct member *member;
 	HASH_FIND(hh, node->by_pid, &pid, sizeof(pid), member);
 	return member;
 }
 
-static struct member *find_known(const struct experiment_node *node, const Wire__Process *wanted)
+static struct member *find_known(const struct experiment_node *node, const char *boot_id,
+				 const Wire__Process *wanted)
 {
-	struct member *member = find_latest(node, wanted->pid);
+	struct member *member = members_find_latest(node, wanted->pid);
 	if (!member || member->process.ended || member->process.start != wanted->start)
 		return NULL;
-	return strcmp(member->process.boot_id, node->host->hello->boot_id) ? NULL : member;
+	return strcmp(member->process.boot_id, boot_id) ? NULL : member;
 }
 
 void members_set_state(struct experiment *experiment, struct member *member,
@@ -40,7 +41,7 @@ struct member *members_add_known(struct experiment *experiment, const struct pro
 	else
 		experiment->members.processes_in_state[state]++;
 	// A process that is known only from an imported file must not hide one that runs.
-	struct member *earlier = find_latest(node, process->pid);
+	struct member *earlier = members_find_latest(node, process->pid);
 	if (earlier && state == MEMBER_ENDED && !*process->boot_id)
 		return member;
 	if (earlier)
@@ -56,30 +57,63 @@ static void mark_to_join(struct experiment *experiment, struct member *member)
 	member->changed = true;
 }
 
+void members_lose(struct experiment *experiment, struct member *member)
+{
+	members_set_state(experiment, member, MEMBER_LOST);
+	member->joining = false;
+	message_free(take_ptr(member->placed));
+	message_free(take_ptr(member->hook_states));
+}
+
+static struct member *add_new(struct experiment *experiment, const struct experiment_node *node,
+			      const char *boot_id, const Wire__Process *found)
+{
+	struct process process = { .id = experiment->members.count + 1,
+				   .host = node->id,
+				   .pid = found->pid,
+				   .start = found->start,
+				   .boot_id = xstrdup(boot_id),
+				   .name = xstrdup(found->name),
+				   .command = xstrdup(found->command),
+				   .job = xstrdup(found->job),
+				   .rank = found->rank,
+				   .status = -1 };
+	struct member *member = members_add_known(experiment, &process, MEMBER_ATTACHED);
+	record_process(experiment->store, &member->process);
+	return member;
+}
+
+struct member *members_add_adopted(struct experiment *experiment, const struct stream *stream,
+				   const Wire__Process *found)
+{
+	struct experiment_node *node = stream->node;
+	const char *boot_id = stream->state.boot_id;
+	struct member *member = NULL;
+	if (found->pid)
+		member = find_known(node, boot_id, found)
+				 ?: add_new(experiment, node, boot_id, found);
+	else
+		member = members_get_host(experiment, node, false);
+	member->has_run = true;
+	rank_names_set(&fleet_get_host(experiment->fleet, node->name)->ranks, found->pid,
+		       found->pid ? found->rank : -1);
+	bool is_live = node->host && node->stream == stream;
+	members_set_state(experiment, member, is_live ? MEMBER_ATTACHED : MEMBER_LOST);
+	return member;
+}
+
 struct member *members_add(struct experiment *experiment, struct experiment_node *node,
 			   const Wire__Process *found)
 {
-	struct member *member = find_known(node, found);
+	const char *boot_id = node->host->hello->boot_id;
+	struct member *member = find_known(node, boot_id, found);
 	rank_names_set(&node->host->ranks, found->pid, found->rank);
 	if (member && member->state == MEMBER_ATTACHED)
 		return member;
-	if (member) {
-		if (!member->known)
-			member->known = NEW_BODY(Configure, configure);
-	} else {
-		struct process process = { .id = experiment->members.count + 1,
-					   .host = node->id,
-					   .pid = found->pid,
-					   .start = found->start,
-					   .boot_id = xstrdup(node->host->hello->boot_id),
-					   .name = xstrdup(found->name),
-					   .command = xstrdup(found->command),
-					   .job = xstrdup(found->job),
-					   .rank = found->rank,
-					   .status = -1 };
-		member = members_add_known(experiment, &process, MEMBER_ATTACHED);
-		record_process(experiment->store, &member->process);
-	}
+	if (!member)
+		member = add_new(experiment, node, boot_id, found);
+	else if (!member->known)
+		member->known = NEW_BODY(Configure, configure);
 	mark_to_join(experiment, member);
 	member->launched = false;
 	return member;
@@ -136,7 +170,7 @@ void member_free(struct member *member)
 
 struct member *members_find_attached(const struct experiment_node *node, int32_t pid)
 {
-	struct member *member = node ? find_latest(node, pid) : NULL;
+	struct member *member = node ? members_find_latest(node, pid) : NULL;
 	return member && member->state == MEMBER_ATTACHED ? member : NULL;
 }
 

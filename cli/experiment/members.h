@@ -18,6 +18,7 @@ struct member {
 	struct experiment_node *node;
 	enum member_state state;       // changed only by members_set_state
 	bool launched;		       // started by expsh, or forked by a process that was
+	bool is_adopted;	       // its agent has attached to it unasked, as a job's task
 	bool is_launcher;	       // an mpirun or srun, which is no part of the application
 	int32_t gate;		       // the pid of the sleep that holds a launched rank back, or 0
 	bool has_run;		       // false while it is held before its first instruction
@@ -57,11 +58,16 @@ static inline void members_clear(struct members *members)
 // The member for a process, new or known, marked to join at the next members_sync.
 struct member *members_add(struct experiment *experiment, struct experiment_node *node,
 			   const Wire__Process *found);
+// The member for a process that the agent of this stream has attached to by itself.
+struct member *members_add_adopted(struct experiment *experiment, const struct stream *stream,
+				   const Wire__Process *found);
 // Adds a member without writing it to the file. Takes over the process's strings and rules.
 struct member *members_add_known(struct experiment *experiment, const struct process *process,
 				 enum member_state state);
 void members_set_state(struct experiment *experiment, struct member *member,
 		       enum member_state state);
+// Call when the member's agent has let it go, or is out of reach.
+void members_lose(struct experiment *experiment, struct member *member);
 // Adds a process that is known only from an imported file.
 struct member *members_add_ended(struct experiment *experiment, struct experiment_node *node,
 				 int32_t pid, const char *name);
@@ -71,6 +77,8 @@ struct member *members_get_host(struct experiment *experiment, struct experiment
 // Whether the member is neither a host nor a launcher of ranks.
 bool member_is_application(const struct member *member);
 void member_free(struct member *member);
+// The last member that has had the pid, in any state.
+struct member *members_find_latest(const struct experiment_node *node, int32_t pid);
 struct member *members_find_attached(const struct experiment_node *node, int32_t pid);
 // Counts processes, and not the members that stand for hosts.
 size_t members_count(const struct experiment *experiment, enum member_state state);
@@ -91,6 +99,13 @@ void members_undo(struct experiment *experiment, const struct members *to_end,
 struct error *members_sync_one(struct experiment *experiment, struct member *member);
 // Tells the agent about a forked child without waiting, so that a callback may use it.
 void members_sync_child(struct experiment *experiment, struct member *child);
+// These two tell the agent of a change, or to let the member go, and await no reply.
+void members_sync_in_background(struct experiment *experiment, struct member *member);
+void members_release_in_background(struct experiment *experiment, struct member *member);
+// Fills in what is wanted of any process with these rules. Unless the host is NULL, it is sent the
+// programs that the collectors need.
+void members_describe_wanted(const struct experiment *experiment, const struct rules *rules,
+			     struct host *host, Wire__Configure *wanted);
 // Stops waiting for the replies to members_sync_child.
 void members_abandon_joins(struct experiment *experiment);
 // Lets the members go, or kills them. Their rules stay, so that a saved experiment remembers what

@@ -14,8 +14,8 @@ struct join {
 	struct join *prev, *next;
 };
 
-static void add_collections(const struct experiment *experiment, const struct member *member,
-			    Wire__Configure *wanted)
+static void add_collections(const struct experiment *experiment, const struct rules *rules,
+			    struct host *host, Wire__Configure *wanted)
 {
 	array_each(each, experiment->collectors, experiment->collector_count) {
 		const struct collector *collector = *each;
@@ -25,7 +25,7 @@ static void add_collections(const struct experiment *experiment, const struct me
 			.fields = collector->field_count, .hooking = experiment->hooking.best,
 			.trusts_seccomp = experiment->hooking.trusts_seccomp,
 			.is_plugin = types_is_plugin(&experiment->workspace->types, collector));
-		array_each(rule, member->process.rules.items, member->process.rules.count)
+		array_each(rule, rules->items, rules->count)
 			if (rule->collector == collector->id)
 				array_push(collection->rules, collection->n_rules,
 					   NEW_BODY(Rule, rule, .on = rule->on,
@@ -34,10 +34,22 @@ static void add_collections(const struct experiment *experiment, const struct me
 			array_push(collection->params, collection->n_params,
 				   xasprintf("%s=%s", param->name, param->value));
 		if (collection->n_rules &&
-		    types_send(&experiment->workspace->types, member->node->host, collector))
+		    types_send(&experiment->workspace->types, host, collector))
 			array_push(wanted->collections, wanted->n_collections,
 				   take_ptr(collection));
 	}
+}
+
+void members_describe_wanted(const struct experiment *experiment, const struct rules *rules,
+			     struct host *host, Wire__Configure *wanted)
+{
+	wanted->origin = experiment->settings.origin;
+	wanted->nostop = experiment->settings.nostop;
+	wanted->nopatch = experiment->settings.nopatch;
+	wanted->hooking = experiment->hooking.best;
+	wanted->trusts_seccomp = experiment->hooking.trusts_seccomp;
+	if (!experiment->disabled)
+		add_collections(experiment, rules, host, wanted);
 }
 
 // Sends the member's agent all that is wanted of the process.
@@ -48,19 +60,16 @@ static void configure(struct experiment *experiment, struct member *member, stru
 	wanted->process = member->process.id;
 	wanted->pid = member->process.pid;
 	wanted->start = member->process.start;
-	wanted->origin = experiment->settings.origin;
-	wanted->nostop = experiment->settings.nostop;
-	wanted->nopatch = experiment->settings.nopatch;
-	wanted->hooking = experiment->hooking.best;
-	wanted->trusts_seccomp = experiment->hooking.trusts_seccomp;
 	wanted->launched = member->launched;
 	wanted->joins = member->joining;
 	wanted->is_newborn =
 		member->joining && member->launched && !member->program.count && !member->gate;
 	wanted->is_launcher = member->is_launcher;
 	wanted->gate = member->gate;
-	if (!experiment->disabled)
-		add_collections(experiment, member, wanted);
+	// A child's id is not in the file yet, and a later shell might give it another.
+	if (wanted->is_newborn && experiment->unattended.record.key)
+		wanted->process = ADOPTED_PROCESS | (uint32_t)wanted->pid;
+	members_describe_wanted(experiment, &member->process.rules, member->node->host, wanted);
 	breakpoints_add_to(experiment, member, wanted);
 	if (member->joining) {
 		runstate_extend_to(experiment, member->node);
@@ -121,6 +130,8 @@ static void check_types(struct experiment *experiment)
 
 struct error *members_sync(struct experiment *experiment)
 {
+	TRY(unattended_apply(experiment));
+	jobs_tell_all(experiment);
 	TRY(debuginfo_supply(experiment));
 	TRY(recall_threads(experiment));
 	check_types(experiment);
@@ -225,6 +236,21 @@ void members_sync_child(struct experiment *experiment, struct member *child)
 	record_process(experiment->store, &child->process);
 	configure(experiment, child, join->fanout);
 	fanout_then(join->fanout, finish_join, join);
+}
+
+void members_sync_in_background(struct experiment *experiment, struct member *member)
+{
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	configure(experiment, member, fanout);
+}
+
+void members_release_in_background(struct experiment *experiment, struct member *member)
+{
+	cleanup_fanout struct fanout *fanout = fanout_new(experiment->fleet);
+	if (member->state == MEMBER_ATTACHED)
+		send_release(experiment, member, false, fanout);
+	else if (member->state == MEMBER_LOST)
+		members_set_state(experiment, member, MEMBER_RELEASED);
 }
 
 void members_abandon_joins(struct experiment *experiment)

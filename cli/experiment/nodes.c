@@ -62,55 +62,71 @@ struct experiment_node *experiment_get_node(struct experiment *experiment, const
 	return node;
 }
 
-static void take_connection(struct experiment *experiment, struct host *host)
+void nodes_record(struct experiment *experiment, const struct experiment_node *node,
+		  const Wire__Hello *hello)
 {
-	struct experiment_node *node = experiment_find_node(experiment, host->name);
-	if (!node)
-		node = nodes_add(&experiment->nodes, host->name);
-	if (node->host)
-		return;
+	record_host(
+		experiment->store, node->id,
+		&(struct host_facts){ node->name, hello->hostname, hello->kernel, hello->cpus });
+}
+
+void nodes_record_unreached(struct experiment *experiment, const struct experiment_node *node,
+			    const char *failure)
+{
+	record_event(experiment->store, &(struct event){ .time = experiment_now(experiment),
+							 .kind = "unreached",
+							 .detail = failure,
+							 .host = node->id });
+}
+
+void nodes_take_connection(struct experiment *experiment, struct host *host, struct stream *stream)
+{
+	struct experiment_node *node = experiment_get_node(experiment, host->name);
+	if (!stream)
+		nodes_record(experiment, node, host->hello);
 	node->host = host;
-	// Each connection has a new agent, which numbers everything afresh.
-	node->texts = node->labels = node->frames = node->threads = node->metrics = 0;
+	node->stream = stream ?: streams_add(experiment, node, host->hello->boot_id);
 	strings_clear(&node->sought);
-	node->feed = storage_add_feed(&experiment->storage, node->id);
-	record_host(experiment->store, node->id,
-		    &(struct host_facts){ host->name, host->hello->hostname, host->hello->kernel,
-					  host->hello->cpus });
 	note_clock(experiment, node);
 	backpressure_tell_host(experiment, host);
 }
 
-static void take_connections(struct experiment *experiment, const struct strings *hosts)
+// Under unattended collection, a host takes part once its spool has been read.
+static struct error *take_connections(struct experiment *experiment, const struct strings *hosts)
 {
+	bool is_unattended = experiment->unattended.record.key;
 	array_each(name, hosts->items, hosts->count) {
 		struct host *host = fleet_find_host(experiment->fleet, *name);
-		if (host->state == HOST_UP)
-			take_connection(experiment, host);
+		if (host->state != HOST_UP)
+			continue;
+		struct experiment_node *node = experiment_get_node(experiment, *name);
+		if (node->host)
+			continue;
+		if (is_unattended)
+			links_ask(node);
+		else
+			nodes_take_connection(experiment, host, NULL);
 	}
+	return is_unattended ? links_settle(experiment) : NULL;
 }
 
 struct error *experiment_connect(struct experiment *experiment, const struct strings *hosts)
 {
 	struct error *err = fleet_connect(experiment->fleet, hosts);
-	take_connections(experiment, hosts);
-	return err;
+	return error_first(err, take_connections(experiment, hosts));
 }
 
 struct error *experiment_reach(struct experiment *experiment, const struct strings *hosts)
 {
 	TRY(fleet_reach(experiment->fleet, hosts));
-	take_connections(experiment, hosts);
+	TRY(take_connections(experiment, hosts));
 	array_each(name, hosts->items, hosts->count) {
 		const struct host *host = fleet_find_host(experiment->fleet, *name);
-		if (host->state == HOST_UP || experiment_find_node(experiment, *name))
-			continue;
-		const struct experiment_node *node = experiment_get_node(experiment, *name);
-		struct event event = { .time = experiment_now(experiment),
-				       .kind = "unreached",
-				       .detail = host->failure,
-				       .host = node->id };
-		record_event(experiment->store, &event);
+		const struct experiment_node *known = experiment_find_node(experiment, *name);
+		bool is_new = !known || (known->job && !known->streams);
+		if (host->state != HOST_UP && is_new)
+			nodes_record_unreached(experiment, experiment_get_node(experiment, *name),
+					       host->failure);
 	}
 	return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/experiment/budget.h"
+#include "cli/experiment/links.h"
 #include "cli/fleet/fanout.h"
 
 struct experiment;
@@ -10,11 +11,13 @@ struct experiment;
 struct experiment_node {
 	uint32_t id;
 	char *name;
-	struct host *host; // NULL unless the host is connected for this experiment
-	struct feed *feed; // turns the agent's numbers into the ids of the experiment's file
-	// How many of each the agent has numbered on this connection.
-	uint32_t texts, labels, frames, threads, metrics;
-	uint64_t singles;	      // how many single events have arrived
+	struct host *host;	// NULL unless the host is connected for this experiment
+	struct stream *stream;	// of the agent that was last connected, or NULL
+	struct stream *streams; // of all its agents so far
+	struct link link;
+	struct job *job; // one of those that run on the host now, or NULL
+	bool has_had_job;
+	bool adopts;		      // its agent has been told to attach to a job's tasks
 	struct offset clock_recorded; // the host's clock offset as last written to the file
 	struct member *itself;	      // the member that stands for the host, or NULL
 	struct member *by_pid;	      // the latest member with each pid
@@ -33,6 +36,12 @@ struct node_table {
 struct experiment_node *nodes_add(struct node_table *nodes, const char *name);
 // Call before the members are freed: the nodes' hash tables run through them.
 void nodes_clear(struct node_table *nodes);
+void nodes_record(struct experiment *experiment, const struct experiment_node *node,
+		  const Wire__Hello *hello);
+void nodes_record_unreached(struct experiment *experiment, const struct experiment_node *node,
+			    const char *failure);
+// Has a host that is up take part. Without a stream, its agent is taken to be a new one.
+void nodes_take_connection(struct experiment *experiment, struct host *host, struct stream *stream);
 // Writes down the clock offset of each host whose last record is old or was more exact.
 void nodes_record_clocks(struct experiment *experiment);
 

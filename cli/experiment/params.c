@@ -66,6 +66,9 @@ void collectors_list_common_params(struct strings *ret)
 	strings_add(ret, "sudo");
 	strings_add(ret, "hooks");
 	strings_add(ret, "seccomp");
+	strings_add(ret, "unattended");
+	strings_add(ret, "spool_dir");
+	strings_add(ret, "spool_size");
 }
 
 static struct error *set_among(struct experiment *experiment, const char *name, const char *value,
@@ -104,6 +107,12 @@ struct error *collectors_set_param(struct experiment *experiment, const char *as
 	char *scope = strstr(left, "::");
 	if (is_same_name(left, "max_pause")) {
 		TRY(set_max_pause(experiment, value));
+	} else if (is_same_name(left, "unattended")) {
+		TRY(unattended_set_duration(&experiment->unattended.wanted, value));
+	} else if (is_same_name(left, "spool_dir")) {
+		TRY(unattended_set_spool_dir(&experiment->unattended.wanted, value));
+	} else if (is_same_name(left, "spool_size")) {
+		TRY(unattended_set_spool_size(&experiment->unattended.wanted, value));
 	} else if (is_same_name(left, "hooks")) {
 		TRY(hooking_set_hooks(&experiment->hooking, value));
 		members_mark_changed(experiment);

@@ -5,6 +5,7 @@
 #include "cli/experiment/reports.h"
 #include "cli/fleet/hostlist.h"
 #include "cli/fleet/slurm.h"
+#include "protocol/launchers.h"
 
 // The longest wait from the first rank to the last. The gates open by themselves after twice this.
 #define STRAGGLING (60 * SECOND)
@@ -112,7 +113,8 @@ static struct error *await_arrivals(struct experiment *experiment, const struct 
 {
 	const struct rank_arrivals *rank_arrivals = experiment->members.rank_arrivals;
 	struct loop *loop = experiment->fleet->loop;
-	const char *name = path_base(launcher->program.items[0]);
+	const struct strings *words = &launcher->program;
+	const char *name = path_base(words->items[launcher_find(words->items, words->count)]);
 	int64_t deadline = NEVER;
 	int64_t hint = clock_now() + QUIET_TIME;
 	while (!have_all_arrived(rank_arrivals)) {
@@ -149,14 +151,10 @@ static struct error *await_arrivals(struct experiment *experiment, const struct 
 // The name by which to reach a rank's node. It has the same user@ as the launcher's host.
 static char *name_host(const struct experiment_node *launcher_node, const char *node)
 {
-	const char *launcher_hostname = launcher_node->host->hello->hostname;
-	size_t length = strcspn(launcher_hostname, ".");
-	if (strcspn(node, ".") == length && !strncmp(launcher_hostname, node, length))
+	if (host_has_hostname(launcher_node->host, node))
 		return xstrdup(launcher_node->name);
-	const char *at = strrchr(launcher_node->name, '@');
-	if (!at)
-		return xstrdup(node);
-	return xasprintf("%.*s@%s", (int)(at - launcher_node->name), launcher_node->name, node);
+	cleanup_free char *user = slurm_user_of(launcher_node->name);
+	return xasprintf("%s%s", user, node);
 }
 
 static struct error *add_ranks(struct experiment *experiment, const struct strings *hosts,
@@ -202,7 +200,7 @@ struct error *rank_arrivals_gather(struct experiment *experiment, struct member 
 		strings_add(&hosts, host);
 		strings_add(&distinct, host);
 		strings_add(&jobs, arrival->job);
-		fleet_note_job(experiment->fleet, host, arrival->job);
+		fleet_note_job(experiment->fleet, host, arrival->job, NULL);
 	}
 	slurm_note_components(experiment->fleet, &jobs);
 	hostlist_drop_repeats(&distinct);

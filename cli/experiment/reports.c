@@ -37,39 +37,45 @@ static json_t *event_of(const char *kind, const struct experiment *experiment,
 			 "host", text_to_json(member->node->name), "pid", member->process.pid);
 }
 
-// A launched script's children come and go by the hundred, so people only hear of those that a
-// signal has killed.
-static void on_ended(struct experiment *experiment, struct member *member, int status)
+// A launched script's children come and go by the hundred, as do a job's tasks, so people only hear
+// of those that a signal has killed.
+static void on_ended(struct experiment *experiment, struct member *member, int status, int64_t time)
 {
 	cleanup_free char *fate = reports_describe_status(status);
 	cleanup_free char *text = xasprintf("%s: pid %d (%s) %s", member->node->name,
 					    member->process.pid, member->process.name, fate);
-	experiment_note(experiment, "exit", member, fate);
+	experiment_note_at(experiment, time, "exit", member, fate);
 	members_on_ended(experiment, member, status);
 	json_t *event = event_of("exited", experiment, member);
 	reports_add_status(event, status);
 	bool is_quiet = member->launched && !member->program.count &&
 			(WIFEXITED(status) || WTERMSIG(status) == SIGPIPE);
-	fleet_event(experiment->fleet, event, is_quiet ? NULL : text);
-}
-
-static void lose_member(struct experiment *experiment, struct member *member)
-{
-	members_set_state(experiment, member, MEMBER_LOST);
-	member->joining = false;
-	message_free(take_ptr(member->placed));
-	message_free(take_ptr(member->hook_states));
+	bool is_task = !member->launched && *member->process.job && jobs_are_open(experiment);
+	fleet_event(experiment->fleet, event, is_quiet || is_task ? NULL : text);
 }
 
 // The agent has let the process go, as an exec has made it one that is not supported.
-static void on_refused(struct experiment *experiment, struct member *member, const char *refusal)
+static void on_refused(struct experiment *experiment, struct member *member, const char *refusal,
+		       int64_t time)
 {
-	lose_member(experiment, member);
-	experiment_note(experiment, "refused", member, refusal);
+	members_lose(experiment, member);
+	experiment_note_at(experiment, time, "refused", member, refusal);
 	cleanup_free char *text =
 		xasprintf(": after an exec, %s\n  It runs on by itself.", refusal);
 	fleet_warn_of(experiment->fleet, member->node->name, text);
 	runstate_review(experiment);
+}
+
+// A child of vfork is first heard of when it has executed its own program.
+static void announce_child(struct experiment *experiment, struct member *child,
+			   const Wire__Process *now, int32_t parent)
+{
+	const struct member *known_parent = members_find_latest(child->node, parent);
+	if (known_parent && strcmp(known_parent->process.name, now->name) != 0)
+		jobs_on_exec(experiment, child, now);
+	json_t *event = event_of("forked", experiment, child);
+	json_object_set_new(event, "parent", json_integer(parent));
+	fleet_event(experiment->fleet, event, NULL);
 }
 
 static void on_forked(struct experiment *experiment, struct experiment_node *node,
@@ -89,38 +95,158 @@ static void on_forked(struct experiment *experiment, struct experiment_node *nod
 	child->launched = true;
 	collectors_give_to_child(experiment, parent, child);
 	members_sync_child(experiment, child);
-	json_t *event = event_of("forked", experiment, child);
-	json_object_set_new(event, "parent", json_integer(forked->parent));
-	fleet_event(experiment->fleet, event, NULL);
+	announce_child(experiment, child, forked->child, forked->parent);
+}
+
+static void announce_task(struct experiment *experiment, const struct member *task)
+{
+	const char *step = task->process.job;
+	json_t *event = event_of("joined", experiment, task);
+	json_object_set_new(event, "step", text_to_json(step));
+	cleanup_free char *text = NULL;
+	if (!strings_contain(&experiment->jobs.steps, step)) {
+		strings_add(&experiment->jobs.steps, step);
+		text = xasprintf("Step %s has joined experiment %u: %s", step, experiment->id,
+				 task->process.name);
+	}
+	fleet_event(experiment->fleet, event, text);
+}
+
+static void on_adopted(struct experiment *experiment, const struct stream *stream,
+		       const Wire__Adopted *adopted, int64_t time)
+{
+	struct experiment_node *node = stream->node;
+	if (!adopted->process)
+		return;
+	if (adopted->is_held && node->host) {
+		on_forked(
+			experiment, node,
+			BODY(Forked, forked, .parent = adopted->parent, .child = adopted->process));
+		return;
+	}
+	const struct member *known = members_find_attached(node, adopted->process->pid);
+	if (known && known->process.start == adopted->process->start)
+		return; // a command has found it at the same time
+
+	const struct member *parent = members_find_latest(node, adopted->parent);
+	struct member *member = members_add_adopted(experiment, stream, adopted->process);
+	if (adopted->parent) {
+		member->launched = true;
+		if (parent)
+			collectors_give_to_child(experiment, parent, member);
+		announce_child(experiment, member, adopted->process, adopted->parent);
+	} else {
+		member->is_adopted = true;
+		jobs_give_rules(experiment, member);
+	}
+	member->changed = false;
+	record_process(experiment->store, &member->process);
+	experiment_note_at(experiment, time, "join", member, member->process.command);
+	if (member->is_adopted && member_is_application(member))
+		announce_task(experiment, member);
+	if (experiment->breakpoint_count && member->state == MEMBER_ATTACHED)
+		members_sync_in_background(experiment, member);
 }
 
 static void on_replaced(struct experiment *experiment, struct member *member,
-			const Wire__Process *now)
+			const Wire__Process *now, int64_t time)
 {
 	string_set(&member->process.name, now->name);
 	string_set(&member->process.command, now->command);
 	member->process.rank = now->rank;
-	rank_names_set(&member->node->host->ranks, now->pid, now->rank);
+	rank_names_set(&fleet_get_host(experiment->fleet, member->node->name)->ranks, now->pid,
+		       now->rank);
 	member->gate = 0;
 	record_process(experiment->store, &member->process);
-	experiment_note(experiment, "exec", member, now->command);
+	experiment_note_at(experiment, time, "exec", member, now->command);
+	jobs_on_exec(experiment, member, now);
+}
+
+// A message from a spool may be about a member that counts as lost for now.
+static struct member *find_subject(const struct stream *stream, int32_t pid)
+{
+	struct member *member = members_find_latest(stream->node, pid);
+	if (member && member->state == MEMBER_LOST && stream->state.id)
+		return member;
+	return members_find_attached(stream->node, pid);
+}
+
+static void on_batch(struct experiment *experiment, struct stream *stream, Wire__Batch *batch)
+{
+	struct experiment_node *node = stream->node;
+	if (node->host)
+		node->host->alive_at = MAX(node->host->alive_at, batch->time);
+	budget_on_batch(experiment, node, batch);
+	cleanup_error struct error *err = ingest_batch(experiment, stream, batch);
+	if (!err)
+		return;
+	if (stream->state.id) {
+		stream->is_broken = true;
+		streams_stop(experiment, stream, err->message, true);
+	}
+	if (node->host && node->stream == stream)
+		host_lose(node->host, err->message);
+}
+
+// Handles the messages that a spool can keep, and returns false for any other. `time` is when the
+// agent sent the message.
+static bool handle_data(struct experiment *experiment, struct stream *stream,
+			Wire__Message *message, int64_t time)
+{
+	cleanup_free char *notice = NULL;
+	struct member *member;
+	switch (message->body_case) {
+	case WIRE__MESSAGE__BODY_BATCH:
+		on_batch(experiment, stream, take_ptr(message->batch));
+		return true;
+	case WIRE__MESSAGE__BODY_ADOPTED:
+		on_adopted(experiment, stream, message->adopted, time);
+		return true;
+	case WIRE__MESSAGE__BODY_REPLACED:
+		member = find_subject(stream, message->replaced->pid);
+		if (member)
+			on_replaced(experiment, member, message->replaced, time);
+		return true;
+	case WIRE__MESSAGE__BODY_ENDED:
+		member = find_subject(stream, message->ended->pid);
+		if (member && *message->ended->refusal)
+			on_refused(experiment, member, message->ended->refusal, time);
+		else if (member)
+			on_ended(experiment, member, message->ended->status, time);
+		return true;
+	case WIRE__MESSAGE__BODY_NOTICE:
+		notice = xasprintf(": %s", message->notice->text);
+		fleet_warn_of(experiment->fleet, stream->node->name, notice);
+		return true;
+	case WIRE__MESSAGE__BODY_STOPPED:
+		streams_stop(experiment, stream, message->stopped->reason,
+			     message->stopped->is_early);
+		return true;
+	default:
+		return false;
+	}
+}
+
+// The message may have come from its own agent, or from another that has read its spool.
+static void handle_numbered(struct experiment *experiment, Wire__Message *message)
+{
+	struct stream *stream = streams_admit(experiment, message);
+	if (!stream)
+		return;
+	bool is_batch = message->body_case == WIRE__MESSAGE__BODY_BATCH;
+	handle_data(experiment, stream, message, experiment_time_of(experiment, message->time));
+	if (!is_batch)
+		streams_record(experiment, stream);
 }
 
 static void handle(struct experiment *experiment, struct experiment_node *node,
 		   Wire__Message *message)
 {
 	struct fleet *fleet = experiment->fleet;
-	cleanup_error struct error *err = NULL;
-	cleanup_free char *notice = NULL;
+	if (handle_data(experiment, node->stream, message, experiment_now(experiment)))
+		return;
 	struct member *member;
 	switch (message->body_case) {
-	case WIRE__MESSAGE__BODY_BATCH:
-		node->host->alive_at = MAX(node->host->alive_at, message->batch->time);
-		budget_on_batch(experiment, node, message->batch);
-		err = ingest_batch(experiment, node, take_ptr(message->batch));
-		if (err)
-			host_lose(node->host, err->message);
-		break;
 	case WIRE__MESSAGE__BODY_STOPPING:
 		if (members_count(experiment, MEMBER_ATTACHED))
 			runstate_begin_pause(experiment, STOP_BREAKPOINT);
@@ -148,18 +274,6 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 	case WIRE__MESSAGE__BODY_FORKED:
 		on_forked(experiment, node, message->forked);
 		break;
-	case WIRE__MESSAGE__BODY_REPLACED:
-		member = members_find_attached(node, message->replaced->pid);
-		if (member)
-			on_replaced(experiment, member, message->replaced);
-		break;
-	case WIRE__MESSAGE__BODY_ENDED:
-		member = members_find_attached(node, message->ended->pid);
-		if (member && *message->ended->refusal)
-			on_refused(experiment, member, message->ended->refusal);
-		else if (member)
-			on_ended(experiment, member, message->ended->status);
-		break;
 	case WIRE__MESSAGE__BODY_OUTPUT:
 		if (experiment->members.rank_arrivals)
 			rank_arrivals_take_output(experiment, message->output->is_error,
@@ -169,10 +283,6 @@ static void handle(struct experiment *experiment, struct experiment_node *node,
 			fleet->listener.on_output(
 				fleet->listener.context, message->output->is_error,
 				message->output->data.data, message->output->data.len);
-		break;
-	case WIRE__MESSAGE__BODY_NOTICE:
-		notice = xasprintf(": %s", message->notice->text);
-		fleet_warn_of(fleet, node->name, notice);
 		break;
 	default:
 		break;
@@ -188,22 +298,17 @@ void reports_handle(struct workspace *workspace, struct host *host, Wire__Messag
 		if ((*experiment)->wire_id != message->experiment)
 			continue;
 		struct experiment_node *node = experiment_find_node(*experiment, host->name);
-		if (node && node->host)
+		if (message->stream)
+			handle_numbered(*experiment, message);
+		else if (node && node->host)
 			handle(*experiment, node, message);
 	}
 	message_free(message);
 }
 
-// Returns how many members were lost with the host.
-static size_t lose_node(struct experiment *experiment, struct experiment_node *node)
+static void record_gap(struct experiment *experiment, const struct experiment_node *node,
+		       size_t lost)
 {
-	size_t lost = 0;
-	hash_each(member, node->by_pid) {
-		if (member->state != MEMBER_ATTACHED)
-			continue;
-		lose_member(experiment, member);
-		lost++;
-	}
 	record_silence(experiment->store, node->id);
 	// The gap in the data begins when the host fell silent, and not when that was noticed.
 	int64_t silent_since = MIN(node->host->alive_at, fleet_now(experiment->fleet));
@@ -215,26 +320,66 @@ static size_t lose_node(struct experiment *experiment, struct experiment_node *n
 								 .kind = "lost",
 								 .detail = node->host->failure,
 								 .host = node->id });
+}
+
+// What the loss of a host means to the user, from the least to the most.
+enum consequence {
+	LOSS_OF_IDLE_JOB_NODE, // as at the end of every job
+	LOSS_OF_NOTHING,
+	LOSS_FOR_NOW,
+	LOSS_OF_PROCESSES,
+};
+
+static enum consequence lose_node(struct experiment *experiment, struct experiment_node *node)
+{
+	size_t lost = 0;
+	hash_each(member, node->by_pid) {
+		if (member->state != MEMBER_ATTACHED)
+			continue;
+		members_lose(experiment, member);
+		lost++;
+	}
+	bool goes_on = streams_any_runs(node);
+	if (!goes_on)
+		record_gap(experiment, node, lost);
 	node->host = NULL;
+	node->adopts = false;
 	runstate_review(experiment);
-	return lost;
+	if (lost)
+		return goes_on ? LOSS_FOR_NOW : LOSS_OF_PROCESSES;
+	if (node->job)
+		jobs_on_node_lost(node);
+	return node->has_had_job ? LOSS_OF_IDLE_JOB_NODE : LOSS_OF_NOTHING;
 }
 
 void reports_host_lost(struct workspace *workspace, struct host *host)
 {
-	struct fleet *fleet = host->fleet;
-	size_t processes = 0;
+	static const char *const remarks[] = {
+		[LOSS_OF_NOTHING] = "",
+		[LOSS_FOR_NOW] = "\n  Its agent collects on into a spool, and the shell connects "
+				 "again by itself.",
+		[LOSS_OF_PROCESSES] = "\n  Its processes run on by themselves, and its data so far "
+				      "is kept. expEnable attaches to them again.",
+	};
+	bool is_used = false;
+	enum consequence worst = LOSS_OF_IDLE_JOB_NODE;
 	array_each(experiment, workspace->experiments, workspace->experiment_count) {
 		struct experiment_node *node = experiment_find_node(*experiment, host->name);
-		if (node && node->host)
-			processes += lose_node(*experiment, node);
+		if (!node)
+			continue;
+		links_on_lost(node);
+		if (!node->host)
+			continue;
+		enum consequence consequence = lose_node(*experiment, node);
+		worst = MAX(worst, consequence);
+		is_used = true;
 	}
-	cleanup_free char *text =
-		xasprintf("%s is lost: %s%s", host->name, host->failure,
-			  processes ? "\n  Its processes run on by themselves, and its data so far "
-				      "is kept. expEnable attaches to them again."
-				    : "");
-	fleet_warning_event(fleet,
+	if (!is_used)
+		worst = LOSS_OF_NOTHING;
+	cleanup_free char *text = NULL;
+	if (worst != LOSS_OF_IDLE_JOB_NODE)
+		text = xasprintf("%s is lost: %s%s", host->name, host->failure, remarks[worst]);
+	fleet_warning_event(host->fleet,
 			    json_pack("{ss so so}", "event", "host_lost", "host",
 				      text_to_json(host->name), "message",
 				      text_to_json(host->failure)),

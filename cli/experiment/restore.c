@@ -9,6 +9,7 @@ struct loading {
 	bool temporary;
 	struct store *store;
 	struct definition definition;
+	struct unattended_state unattended;
 };
 
 static struct error *load(void *argument)
@@ -29,7 +30,10 @@ static struct error *load(void *argument)
 		store_mark_temporary(loading->store);
 
 	struct error *err = record_load(loading->store, &loading->definition);
+	if (!err)
+		err = unattended_load(loading->store, &loading->definition, &loading->unattended);
 	if (err) {
+		unattended_state_clear(&loading->unattended);
 		error_free(store_close(loading->store, false));
 		definition_clear(&loading->definition);
 	}
@@ -82,6 +86,7 @@ struct error *experiment_restore(struct workspace *workspace, const char *path, 
 	struct experiment *experiment =
 		experiment_new(workspace, loading.store, &definition->settings);
 	take_definition(experiment, definition);
+	unattended_restore(experiment, &loading.unattended);
 	*ret = experiment;
 	return NULL;
 }

@@ -343,6 +343,8 @@ const char *runstate_name(const struct experiment *experiment)
 		return "restored";
 	if (members_count(experiment, MEMBER_ATTACHED))
 		return experiment->runstate.stop ? "paused" : "running";
+	if (jobs_are_open(experiment) && !members_count(experiment, MEMBER_LOST))
+		return "waiting";
 	if (!members_count_processes(experiment) && experiment->members.count)
 		return state_of_hosts(experiment);
 	if (members_count(experiment, MEMBER_LOST))
@@ -366,14 +368,23 @@ static bool is_held_by_others(const struct experiment *experiment)
 	return is_any;
 }
 
+bool runstate_expects_processes(const struct experiment *experiment)
+{
+	return jobs_are_open(experiment) || unattended_is_reconnecting(experiment);
+}
+
 const char *runstate_reason(const struct experiment *experiment)
 {
 	if (experiment->storage.restored || experiment->runstate.pausing)
 		return NULL;
 	if (!members_count(experiment, MEMBER_ATTACHED)) {
+		if (runstate_expects_processes(experiment))
+			return NULL;
 		if (!strcmp(runstate_name(experiment), "lost"))
 			return "lost";
-		return members_count(experiment, MEMBER_ENDED) ? "exited" : NULL;
+		bool has_ended =
+			members_count(experiment, MEMBER_ENDED) || jobs_are_over(experiment);
+		return has_ended ? "exited" : NULL;
 	}
 	if (experiment->runstate.stop)
 		return experiment->runstate.hit_count ? "breakpoint" : "paused";

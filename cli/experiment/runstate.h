@@ -54,8 +54,11 @@ void runstate_clear(struct experiment *experiment);
 // The experiment that holds this process paused, or NULL.
 const struct experiment *runstate_holder(const struct workspace *workspace,
 					 const struct member *member);
-// "running", "paused", "exited", "detached", "lost", "restored" or "empty".
+// "running", "paused", "exited", "detached", "lost", "restored", "empty", or "waiting" for a job's
+// tasks.
 const char *runstate_name(const struct experiment *experiment);
+// Whether processes may yet join, or come back, without any command.
+bool runstate_expects_processes(const struct experiment *experiment);
 // Why there is nothing to wait for: "breakpoint", "paused", "exited" or "lost". Otherwise NULL.
 const char *runstate_reason(const struct experiment *experiment);
 json_t *runstate_describe_hit(const struct hit *hit);

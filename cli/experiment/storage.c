@@ -19,11 +19,9 @@ void storage_init(struct storage *storage)
 	error_free(budget_init(&storage->budget)); // checked when the shell starts
 }
 
-struct feed *storage_add_feed(struct storage *storage, uint32_t host_id)
+void storage_keep_feed(struct storage *storage, struct feed *feed)
 {
-	struct feed *feed = feed_new(host_id);
 	array_push(storage->feeds, storage->feed_count, feed);
-	return feed;
 }
 
 struct closing {
@@ -79,8 +77,28 @@ struct error *experiment_claim(struct experiment *experiment)
 	experiment->storage.restored = false;
 	record_settings(experiment->store, &experiment->settings);
 	array_each(node, experiment->nodes.items, experiment->nodes.count)
-		record_silence(experiment->store, (*node)->id);
+		if (!streams_any_runs(*node))
+			record_silence(experiment->store, (*node)->id);
 	return NULL;
+}
+
+struct saving {
+	struct store *store;
+	struct save save;
+};
+
+static struct error *save_store(void *argument)
+{
+	const struct saving *saving = argument;
+	return store_save(saving->store, &saving->save);
+}
+
+struct error *experiment_save(struct experiment *experiment, const char *path, bool replace,
+			      bool move)
+{
+	struct loop *loop = experiment->fleet->loop;
+	struct saving saving = { experiment->store, { path, replace, move, &loop->cancelled } };
+	return loop_work(loop, "saving", save_store, &saving);
 }
 
 static void do_commit(uv_work_t *request)
@@ -148,14 +166,17 @@ static struct error *as_warning(struct fleet *fleet, struct error *err)
 	return NULL;
 }
 
-struct error *experiment_commit(struct experiment *experiment)
+struct error *experiment_commit_surely(struct experiment *experiment)
 {
-	struct fleet *fleet = experiment->fleet;
 	if (!store_is_pending(experiment->store))
 		return NULL;
 	nodes_record_clocks(experiment);
-	return as_warning(fleet,
-			  loop_work(fleet->loop, "writing", commit_store, experiment->store));
+	return loop_work(experiment->fleet->loop, "writing", commit_store, experiment->store);
+}
+
+struct error *experiment_commit(struct experiment *experiment)
+{
+	return as_warning(experiment->fleet, experiment_commit_surely(experiment));
 }
 
 static struct error *gather(struct experiment *experiment, Wire__Flush *request)
@@ -166,8 +187,14 @@ static struct error *gather(struct experiment *experiment, Wire__Flush *request)
 	return as_warning(experiment->fleet, fanout_wait(fanout, "gathering data"));
 }
 
+struct error *experiment_await_hosts(struct experiment *experiment)
+{
+	return gather(experiment, BODY(Flush, flush, .within_budget = true));
+}
+
 struct error *experiment_gather(struct experiment *experiment, bool kept_too)
 {
+	unattended_warn_of_unfetched(experiment);
 	return gather(experiment, BODY(Flush, flush, .kept_too = kept_too));
 }
 
@@ -179,6 +206,7 @@ static bool is_collecting(const struct experiment *experiment)
 
 static struct error *flush_within_budget(struct experiment *experiment, bool kept_too)
 {
+	unattended_warn_of_unfetched(experiment);
 	TRY(gather(experiment, BODY(Flush, flush, .kept_too = kept_too, .within_budget = true)));
 	if (budget_holds_few(experiment))
 		TRY(experiment_gather(experiment, false));

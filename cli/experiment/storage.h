@@ -27,16 +27,23 @@ struct storage {
 void storage_init(struct storage *storage);
 // Starts a background commit when one is due.
 void storage_tick(struct experiment *experiment);
-// Adds a feed for the host with this id, or with 0 for an import. It lasts until storage_close.
-struct feed *storage_add_feed(struct storage *storage, uint32_t host_id);
+// Takes over a feed, which then lasts until storage_close.
+void storage_keep_feed(struct storage *storage, struct feed *feed);
 // Waits for the commit and the queries under way, and closes the file.
 struct error *storage_close(struct experiment *experiment, bool discard_unsaved);
 
 // Opens a restored experiment's file for writing. Call before any change to the experiment.
 struct error *experiment_claim(struct experiment *experiment);
+// Writes the experiment to a file on this machine. With `move`, it lives there from now on.
+struct error *experiment_save(struct experiment *experiment, const char *path, bool replace,
+			      bool move);
+// Like experiment_commit, but a failure to write is an error.
+struct error *experiment_commit_surely(struct experiment *experiment);
 
-// The next five fail only on Ctrl-C. Whatever else stands in their way becomes a warning.
+// The next six fail only on Ctrl-C. Whatever else stands in their way becomes a warning.
 
+// Waits until the agents have handled all requests so far, and their reports have arrived.
+struct error *experiment_await_hosts(struct experiment *experiment);
 // Has the agents send all their data; with kept_too, also what their circular buffers hold.
 struct error *experiment_gather(struct experiment *experiment, bool kept_too);
 // Writes the data that has arrived.

@@ -26,6 +26,10 @@ struct error *sudo_parse(const char *assignment, bool *ret)
 // Between two agents nobody holds the application.
 static struct error *check_can_let_go(const struct experiment *experiment)
 {
+	if (experiment->unattended.is_followed)
+		return error_new("changing sudo would lose the agents that collect unattended for "
+				 "experiment %u\n  Set unattended=off first.",
+				 experiment->id);
 	array_each(member, experiment->members.items, experiment->members.count) {
 		if ((*member)->state != MEMBER_ATTACHED)
 			continue;

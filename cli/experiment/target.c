@@ -39,6 +39,7 @@ void targets_clear(struct targets *targets)
 		strings_clear(&target->pids);
 		strings_clear(&target->names);
 		strings_clear(&target->jobs);
+		free(target->rules);
 		strings_clear(&target->program);
 		idset_clear(&target->ranks);
 		selection_clear(&target->threads);
@@ -47,19 +48,29 @@ void targets_clear(struct targets *targets)
 	*targets = (struct targets){ 0 };
 }
 
+void target_set_places(struct target *target, struct slurm_places *places)
+{
+	if (places->ids.count) {
+		strings_clear(&target->jobs);
+		add_all(&target->jobs, &places->ids);
+	}
+	bool is_pending = target->rule_count && !places->nodes.count;
+	if (is_pending || strings_contain(&target->hosts, "*"))
+		strings_clear(&target->hosts);
+	if (!target->hosts.count) {
+		hostlist_drop_repeats(&places->nodes);
+		add_all(&target->hosts, &places->nodes);
+	}
+}
+
 struct error *targets_resolve_jobs(struct fleet *fleet, struct targets *targets)
 {
 	array_each(target, targets->items, targets->count) {
-		cleanup_strings struct strings ids = { 0 };
-		cleanup_strings struct strings nodes = { 0 };
+		cleanup_places struct slurm_places places = { 0 };
 		array_each(typed, target->jobs.items, target->jobs.count)
-			TRY(slurm_find_job(fleet, *typed, &ids, &nodes));
-		strings_clear(&target->jobs);
-		add_all(&target->jobs, &ids);
-		if (!target->hosts.count) {
-			hostlist_drop_repeats(&nodes);
-			add_all(&target->hosts, &nodes);
-		}
+			TRY(slurm_find_job(fleet, *typed, &places));
+		if (target->jobs.count)
+			target_set_places(target, &places);
 	}
 	return NULL;
 }
@@ -98,7 +109,8 @@ static bool host_matches(const char *name, const struct member *member)
 
 static bool job_matches(const char *job, const struct member *member)
 {
-	return launcher_job_is_among(job, member->process.job);
+	cleanup_free char *without_login = xstrndup(job, strcspn(job, "@"));
+	return launcher_job_is_among(without_login, member->process.job);
 }
 
 typedef bool matcher(const char *item, const struct member *member);

@@ -3,12 +3,15 @@
 
 #include "base/selection.h"
 #include "cli/experiment/experiment.h"
+#include "cli/fleet/slurm.h"
 
 struct target {
 	struct strings hosts; // none: the experiment's
 	struct strings pids;  // each as typed, since each must match something
 	struct strings names;
 	struct strings jobs;
+	struct job **rules; // the jobs that it has made rules of, in jobs_add
+	size_t rule_count;
 	struct idset ranks;
 	struct strings program;
 	struct selection threads;
@@ -27,6 +30,9 @@ void targets_clear(struct targets *targets);
 // Asks Slurm about each target's jobs. Replaces them with their plain ids, and gives their nodes
 // to a target that names no hosts.
 struct error *targets_resolve_jobs(struct fleet *fleet, struct targets *targets);
+
+// Does that for one target, given Slurm's answers.
+void target_set_places(struct target *target, struct slurm_places *places);
 
 bool target_names_processes(const struct target *target);
 // The target's pids as one list, for a Find request.

@@ -274,11 +274,37 @@ bool types_is_plugin(const struct types *types, const struct collector *collecto
 	return type && type->plugin;
 }
 
+void types_add_programs(const struct types *types, struct collector *const *collectors,
+			size_t count, Wire__Orders *orders)
+{
+	bool needs_worker = false;
+	bool needs_encoder = false;
+	array_each(collector, collectors, count) {
+		const struct type *type = find(types, (*collector)->type);
+		if (!type || !fits(type, *collector))
+			continue;
+		needs_encoder |= type->description->counts_events;
+		needs_worker |= type->plugin != NULL;
+		if (type->plugin)
+			array_push(orders->programs, orders->n_programs,
+				   message_copy(MESSAGE(PLUGIN, plugin, type->plugin)));
+	}
+	if (needs_worker)
+		array_push(orders->programs, orders->n_programs,
+			   message_copy(MESSAGE(WORKER, worker, host_worker_program())));
+	if (needs_encoder)
+		array_push(
+			orders->programs, orders->n_programs,
+			message_copy(MESSAGE(EVENT_ENCODER, event_encoder, host_event_encoder())));
+}
+
 bool types_send(const struct types *types, struct host *host, const struct collector *collector)
 {
 	const struct type *type = find(types, collector->type);
 	if (!type || !fits(type, collector))
 		return false;
+	if (!host)
+		return true;
 	if (type->description->counts_events)
 		host_send_event_encoder(host);
 	if (type->plugin && !idset_contains(&host->plugins, type->serial)) {

@@ -35,8 +35,11 @@ struct error *types_find(struct types *types, const char *name, const struct typ
 struct error *types_check(struct types *types, const struct collector *collector);
 bool types_is_plugin(const struct types *types, const struct collector *collector);
 // Copies the programs that the collector needs to the host, unless it has them already. Returns
-// false if no known type fits the collector.
+// false if no known type fits the collector. With a NULL host, it only checks that.
 bool types_send(const struct types *types, struct host *host, const struct collector *collector);
+// Adds the programs that these collectors need to a job's orders.
+void types_add_programs(const struct types *types, struct collector *const *collectors,
+			size_t count, Wire__Orders *orders);
 // For a collector from a file of format version 1: takes its kind and roles from the built-in
 // collector of its type. Any other, as a plugin, had records with the default roles.
 void types_add_kind(const struct types *types, struct collector *collector);

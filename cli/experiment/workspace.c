@@ -19,12 +19,16 @@ static void on_tick(void *context)
 	array_each(experiment, workspace->experiments, workspace->experiment_count) {
 		runstate_tick(*experiment);
 		storage_tick(*experiment);
+		jobs_tick(*experiment);
+		links_tick(*experiment);
 	}
 }
 
 void workspace_init(struct workspace *workspace, struct fleet *fleet)
 {
 	workspace->fleet = fleet;
+	// An agent that collects unattended keeps its experiment's id from one shell to the next.
+	workspace->last_wire_id = random();
 	fleet->handlers = (struct fleet_handlers){
 		.on_report = on_report,
 		.on_host_lost = on_host_lost,

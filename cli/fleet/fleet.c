@@ -90,7 +90,7 @@ struct host *fleet_find_host(const struct fleet *fleet, const char *name)
 	return host;
 }
 
-static struct host *get_host(struct fleet *fleet, const char *name)
+struct host *fleet_get_host(struct fleet *fleet, const char *name)
 {
 	struct host *host = fleet_find_host(fleet, name);
 	if (!host) {
@@ -100,11 +100,21 @@ static struct host *get_host(struct fleet *fleet, const char *name)
 	return host;
 }
 
-void fleet_note_job(struct fleet *fleet, const char *name, const char *job)
+void fleet_note_job(struct fleet *fleet, const char *name, const char *job, const char *login)
 {
 	cleanup_free char *whole = xstrndup(job, strspn(job, "0123456789+"));
-	if (*whole)
-		string_set(&get_host(fleet, name)->job, whole);
+	if (!*whole)
+		return;
+	struct host *host = fleet_get_host(fleet, name);
+	char *noted = login ? xasprintf("%s@%s", whole, login)
+			    : xasprintf("%s%s", whole, strchrnul(host->job ?: "", '@'));
+	free(host->job);
+	host->job = noted;
+}
+
+void fleet_forget_job(struct fleet *fleet, const char *name)
+{
+	string_set(&fleet_get_host(fleet, name)->job, NULL);
 }
 
 // Raises the limit on open files, but only as far as needed: programs launched here inherit it.
@@ -117,6 +127,12 @@ static void make_room_for(size_t hosts)
 	setrlimit(RLIMIT_NOFILE, &files);
 }
 
+void fleet_connect_in_background(struct fleet *fleet, const char *name)
+{
+	make_room_for(HASH_COUNT(fleet->hosts) + 1);
+	host_connect(fleet_get_host(fleet, name), true);
+}
+
 static bool is_on_its_way(const struct host *host)
 {
 	return host->state == HOST_CONNECTING || host->state == HOST_GREETING;
@@ -126,7 +142,7 @@ struct error *fleet_connect(struct fleet *fleet, const struct strings *names)
 {
 	make_room_for(HASH_COUNT(fleet->hosts) + names->count);
 	array_each(name, names->items, names->count)
-		host_connect(get_host(fleet, *name));
+		host_connect(fleet_get_host(fleet, *name), false);
 	struct folded failures = { 0 };
 	for (size_t i = 0; i < names->count; i++) {
 		struct host *host = fleet_find_host(fleet, names->items[i]);

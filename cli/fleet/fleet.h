@@ -64,8 +64,13 @@ struct error *fleet_connect(struct fleet *fleet, const struct strings *names);
 // only a warning.
 struct error *fleet_reach(struct fleet *fleet, const struct strings *names);
 // Notes that the host runs part of this Slurm job, step or component (4711+1), so that srun can
-// reach it. Ignores "".
-void fleet_note_job(struct fleet *fleet, const char *name, const char *job);
+// reach it. srun runs on the login host, or with NULL where it last did. Ignores a job of "".
+void fleet_note_job(struct fleet *fleet, const char *name, const char *job, const char *login);
+void fleet_forget_job(struct fleet *fleet, const char *name);
+// Starts to connect, without waiting and without questions at the terminal.
+void fleet_connect_in_background(struct fleet *fleet, const char *name);
+// Finds the host, or adds one that is down.
+struct host *fleet_get_host(struct fleet *fleet, const char *name);
 struct host *fleet_find_host(const struct fleet *fleet, const char *name);
 
 // Passes an event to the listener, and frees it.

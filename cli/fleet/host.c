@@ -19,7 +19,8 @@ enum {
 struct attempt {
 	pthread_t thread;
 	struct host *host;
-	char job[32];
+	char *job;
+	bool in_background;
 	int cancel;
 	bool cancelled, wanted_again;
 	struct carrier *carrier;
@@ -29,12 +30,20 @@ struct attempt {
 
 struct host *host_new(struct fleet *fleet, const char *name)
 {
-	return NEW(struct host, .name = xstrdup(name), .fleet = fleet);
+	// An agent that has outlived another shell may still answer that shell's requests.
+	return NEW(struct host, .name = xstrdup(name), .fleet = fleet, .last_call = random());
 }
 
 static void free_handle(uv_handle_t *handle)
 {
 	free(handle);
+}
+
+static void forget_programs(struct host *host)
+{
+	idset_clear(&host->plugins);
+	host->has_worker = false;
+	host->has_encoder = false;
 }
 
 static void disconnect(struct host *host)
@@ -43,9 +52,7 @@ static void disconnect(struct host *host)
 		uv_close((uv_handle_t *)take_ptr(host->pipe), free_handle);
 	if (host->carrier)
 		carrier_free(take_ptr(host->carrier));
-	idset_clear(&host->plugins);
-	host->has_worker = false;
-	host->has_encoder = false;
+	forget_programs(host);
 	host->state = HOST_DOWN;
 }
 
@@ -84,13 +91,41 @@ void host_send(struct host *host, const Wire__Message *message)
 		on_sent(&sending->request, 0);
 }
 
+ProtobufCBinaryData host_worker_program(void)
+{
+	return (ProtobufCBinaryData){ payload_worker_end - payload_worker,
+				      (uint8_t *)payload_worker };
+}
+
+ProtobufCBinaryData host_event_encoder(void)
+{
+	return (ProtobufCBinaryData){ payload_encoder_end - payload_encoder,
+				      (uint8_t *)payload_encoder };
+}
+
+void host_expect_to_stay(struct host *host)
+{
+	forget_programs(host);
+	// ssh would wait for the agent's end, and killing it does the agent no harm.
+	if (host->carrier && strcmp(host->carrier->via, "ssh") != 0)
+		carrier_let_stay(host->carrier, true);
+}
+
+bool host_has_hostname(const struct host *host, const char *name)
+{
+	if (!host->hello)
+		return false;
+	const char *at = strrchr(name, '@');
+	const char *bare = at ? at + 1 : name;
+	size_t length = strcspn(host->hello->hostname, ".");
+	return strcspn(bare, ".") == length && !strncmp(host->hello->hostname, bare, length);
+}
+
 void host_send_worker(struct host *host)
 {
 	if (!host->pipe || host->has_worker)
 		return;
-	ProtobufCBinaryData code = { payload_worker_end - payload_worker,
-				     (uint8_t *)payload_worker };
-	host_send(host, MESSAGE(WORKER, worker, code));
+	host_send(host, MESSAGE(WORKER, worker, host_worker_program()));
 	host->has_worker = true;
 }
 
@@ -98,9 +133,7 @@ void host_send_event_encoder(struct host *host)
 {
 	if (!host->pipe || host->has_encoder)
 		return;
-	ProtobufCBinaryData code = { payload_encoder_end - payload_encoder,
-				     (uint8_t *)payload_encoder };
-	host_send(host, MESSAGE(EVENT_ENCODER, event_encoder, code));
+	host_send(host, MESSAGE(EVENT_ENCODER, event_encoder, host_event_encoder()));
 	host->has_encoder = true;
 }
 
@@ -184,22 +217,27 @@ static void *run_attempt(void *argument)
 {
 	struct attempt *attempt = argument;
 	struct host *host = attempt->host;
-	attempt->error = transport_connect(&host->fleet->transport, host->name, attempt->job,
-					   attempt->cancel, &attempt->carrier);
+	struct transport *transport = &host->fleet->transport;
+	if (attempt->in_background)
+		attempt->error = transport_connect_in_background(
+			transport, host->name, attempt->job, attempt->cancel, &attempt->carrier);
+	else
+		attempt->error = transport_connect(transport, host->name, attempt->job,
+						   attempt->cancel, &attempt->carrier);
 	attempt->done = true;
 	uv_async_send(&host->fleet->connected);
 	return NULL;
 }
 
-void host_connect(struct host *host)
+void host_connect(struct host *host, bool in_background)
 {
 	if (host->attempt)
 		host->attempt->wanted_again = host->attempt->cancelled;
 	if (host->state != HOST_DOWN)
 		return;
 	struct attempt *attempt =
-		NEW(struct attempt, .host = host, .cancel = eventfd(0, EFD_CLOEXEC));
-	snprintf(attempt->job, sizeof(attempt->job), "%s", host->job ?: "");
+		NEW(struct attempt, .host = host, .job = xstrdup(host->job ?: ""),
+		    .in_background = in_background, .cancel = eventfd(0, EFD_CLOEXEC));
 	int code;
 	if (attempt->cancel < 0)
 		code = errno;
@@ -208,6 +246,7 @@ void host_connect(struct host *host)
 	if (code) {
 		string_set(&host->failure, strerror(code));
 		close_at_exit(&attempt->cancel);
+		free(attempt->job);
 		free(attempt);
 		return;
 	}
@@ -235,6 +274,7 @@ static bool finish_attempt(struct host *host)
 	string_set(&host->failure, attempt->error ? attempt->error->message : NULL);
 	host->is_refused = attempt->error && !*attempt->job && transport_is_refusal(attempt->error);
 	error_free(attempt->error);
+	free(attempt->job);
 	return attempt->wanted_again;
 }
 
@@ -245,7 +285,7 @@ void host_take_connection(struct host *host)
 	bool again = finish_attempt(host);
 	if (!host->carrier) {
 		if (again)
-			host_connect(host);
+			host_connect(host, false);
 		return;
 	}
 	buffer_clear(&host->in);
@@ -301,11 +341,12 @@ void host_reset(struct host *host)
 		finish_attempt(host);
 	host_lose(host, "its agent was ended");
 	host->leaving = false;
+	host->stays = false;
 }
 
 bool host_is_leaving(const struct host *host)
 {
-	return host->pipe && !host_is_silent(host);
+	return host->pipe && !host->stays && !host_is_silent(host);
 }
 
 bool host_is_silent(const struct host *host)

@@ -21,7 +21,7 @@ struct host {
 	enum host_state state;
 	char *failure;	 // why it is down
 	bool is_refused; // its name, key or login is at fault, so waiting would not help
-	char *job;	 // the Slurm job through which srun can reach it, or NULL
+	char *job;	 // the Slurm job through which srun can reach it, as JOB[@LOGIN]; or NULL
 	struct attempt *attempt;
 	struct carrier *carrier;
 	uv_pipe_t *pipe;
@@ -41,20 +41,27 @@ struct host {
 	unsigned unanswered; // pings since anything was heard
 	int64_t next_ping;
 	bool leaving;
+	bool stays; // its agent goes on unattended, so its end is not waited for
 	UT_hash_handle hh;
 };
 
 struct host *host_new(struct fleet *fleet, const char *name);
 void host_free(struct host *host);
 
-// Starts to connect, if it is down.
-void host_connect(struct host *host);
+// Starts to connect, if it is down. In the background, nothing is asked at the terminal.
+void host_connect(struct host *host, bool in_background);
 void host_cancel(struct host *host);
 // If the connecting thread has finished, takes over its connection or its error.
 void host_take_connection(struct host *host);
 void host_tick(struct host *host);
 // Does nothing if the host is not connected.
 void host_send(struct host *host, const Wire__Message *message);
+ProtobufCBinaryData host_worker_program(void);
+ProtobufCBinaryData host_event_encoder(void);
+// Call before an Attend. The agent may outlive the connection, or hand it over to another agent.
+void host_expect_to_stay(struct host *host);
+// Whether the host calls itself by this name, apart from any user@ and domain.
+bool host_has_hostname(const struct host *host, const char *name);
 // Sends the program that runs plugins, unless the host has it already.
 void host_send_worker(struct host *host);
 // The same for the program that knows the names of perf events.

@@ -1,39 +1,43 @@
 // Slurm's jobs.
 #include "cli/fleet/slurm.h"
 
-#include <poll.h>
+#include <ctype.h>
 
+#include "cli/fleet/fanout.h"
 #include "cli/fleet/hostlist.h"
-#include "cli/fleet/transport/carrier.h"
 
-#define PATIENCE (60 * SECOND)
-
-struct question {
-	struct strings command;
-	const atomic_bool *cancelled;
-	struct buffer answer;
-};
-
-static struct error *ask(void *argument)
+void slurm_places_clear(struct slurm_places *places)
 {
-	struct question *question = argument;
-	cleanup_carrier struct carrier *squeue = NULL;
-	TRY(error_wrap(carrier_spawn(&question->command, SPAWN_APART, NULL, &squeue),
-		       "-j needs Slurm's commands on this machine"));
-	for (int64_t deadline = clock_now() + PATIENCE; !*question->cancelled;) {
-		if (clock_now() > deadline)
-			return error_new("squeue does not answer");
-		if (poll(&(struct pollfd){ squeue->fd, POLLIN, 0 }, 1, 100) > 0 &&
-		    buffer_read(&question->answer, squeue->fd) <= 0)
-			break;
-	}
-	carrier_wait(squeue, clock_now() + SECOND);
-	cleanup_free char *words = carrier_last_words(squeue);
-	if (*question->cancelled)
-		return error_new("interrupted");
-	if (!question->answer.size && *words)
-		return error_new("%s", words);
-	return NULL;
+	strings_clear(&places->ids);
+	strings_clear(&places->nodes);
+}
+
+void slurm_split_job(const char *typed, char **job, char **login)
+{
+	const char *at = strchrnul(typed, '@');
+	*job = xstrndup(typed, at - typed);
+	*login = xstrdup(*at ? at + 1 : LOCAL_HOST);
+}
+
+char *slurm_user_of(const char *login)
+{
+	const char *at = strrchr(login, '@');
+	return xstrndup(login, at ? at + 1 - login : 0);
+}
+
+void slurm_add_task_job(struct strings *ids, const char *job)
+{
+	cleanup_free char *id = xstrndup(job, strspn(job, "0123456789"));
+	if (*id)
+		strings_add_once(ids, id);
+}
+
+struct error *slurm_ask(struct fleet *fleet, const char *login, const char *job, Wire__Reply **ret)
+{
+	TRY(fleet_connect(fleet, &(struct strings){ (char **)&login, 1 }));
+	return fanout_ask(fleet_find_host(fleet, login),
+			  MESSAGE(QUEUE, queue, BODY(Queue, queue, .job = (char *)job)),
+			  "asking Slurm", ret);
 }
 
 // Expands a list such as "login,node[1-3,7]", and overwrites it in doing so.
@@ -56,91 +60,75 @@ static struct error *take_nodes(char *list, struct strings *ret)
 	return NULL;
 }
 
-// A line of squeue's. A job array has one for each of its jobs, and a heterogeneous job for each of
-// its components.
-struct queue_line {
-	const char *id;	  // the plain number
-	const char *name; // as 4711, 4711_3 in an array, or 4711+1 in a heterogeneous job
-	const char *state;
-	char *nodes;
-};
-
-static bool split_line(char *text, struct queue_line *ret)
+static struct error *take_job(struct fleet *fleet, const char *login, const Wire__QueuedJob *job,
+			      struct slurm_places *ret)
 {
-	ret->id = strsep(&text, " ");
-	ret->name = strsep(&text, " ");
-	ret->state = strsep(&text, " ");
-	ret->nodes = text;
-	return ret->nodes;
+	cleanup_free char *list = xstrdup(job->nodes);
+	cleanup_free char *user = slurm_user_of(login);
+	cleanup_strings struct strings nodes = { 0 };
+	TRY(take_nodes(list, &nodes));
+	slurm_add_task_job(&ret->ids, job->id);
+	array_each(node, nodes.items, nodes.count) {
+		cleanup_free char *name = xasprintf("%s%s", user, *node);
+		strings_add(&ret->nodes, name);
+		if (strcmp(name, login) != 0)
+			fleet_note_job(fleet, name, job->id,
+				       strcmp(login, LOCAL_HOST) ? login : NULL);
+	}
+	return NULL;
 }
 
-// Asked for one component, squeue lists them all.
-static bool is_other_component(const char *typed, const struct queue_line *line)
+struct error *slurm_read_answer(struct fleet *fleet, const char *login, const Wire__Reply *answer,
+				struct slurm_places *ret)
 {
-	cleanup_free char *without_step = xstrndup(typed, strcspn(typed, "."));
-	return strchr(typed, '+') && strcmp(without_step, line->name) != 0;
+	const char *state = answer->n_jobs ? answer->jobs[0]->state : "over";
+	array_each(job, answer->jobs, answer->n_jobs) {
+		if (strcmp((*job)->state, "RUNNING") != 0)
+			continue;
+		state = (*job)->state;
+		TRY(take_job(fleet, login, *job, ret));
+	}
+	snprintf(ret->state, sizeof(ret->state), "%s", state);
+	for (char *letter = ret->state; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	return NULL;
 }
 
 // A step gets all the nodes of its job.
-static struct error *take_job(struct fleet *fleet, const char *typed, struct queue_line *line,
-			      struct strings *ids, struct strings *nodes)
+static struct error *find_job(struct fleet *fleet, const char *typed, struct slurm_places *ret)
 {
-	// The tasks of every component have the first one's id, and srun wants that id too.
-	const char *job = strchr(line->name, '+') ? line->name : line->id;
-	const char *step = strchrnul(typed, '.');
-	strings_addf(ids, "%.*s%s", (int)strcspn(job, "+"), job, step);
-	size_t first_new = nodes->count;
-	TRY(take_nodes(line->nodes, nodes));
-	for (size_t i = first_new; i < nodes->count; i++)
-		fleet_note_job(fleet, nodes->items[i], job);
+	cleanup_free char *named = NULL;
+	cleanup_free char *login = NULL;
+	slurm_split_job(typed, &named, &login);
+	const char *step = strchrnul(named, '.');
+	cleanup_free char *job = xstrndup(named, step - named);
+	cleanup_message Wire__Reply *answer = NULL;
+	cleanup_places struct slurm_places places = { 0 };
+	TRY(slurm_ask(fleet, login, job, &answer));
+	TRY(slurm_read_answer(fleet, login, answer, &places));
+	if (!answer->n_jobs)
+		return error_new("it is not in the queue");
+	if (!places.ids.count)
+		return error_new("it is not running, but %s", places.state);
+	array_each(id, places.ids.items, places.ids.count)
+		strings_addf(&ret->ids, "%s%s", *id, step);
+	array_each(node, places.nodes.items, places.nodes.count)
+		strings_add(&ret->nodes, *node);
 	return NULL;
 }
 
-static struct error *take_jobs(struct fleet *fleet, const char *typed, char *lines,
-			       struct strings *ids, struct strings *nodes)
+struct error *slurm_find_job(struct fleet *fleet, const char *typed, struct slurm_places *ret)
 {
-	const char *last_state = "not in the queue";
-	size_t before = ids->count;
-	while (lines) {
-		struct queue_line line;
-		if (!split_line(strsep(&lines, "\n"), &line) || is_other_component(typed, &line))
-			continue;
-		last_state = line.state;
-		if (!strcmp(line.state, "RUNNING"))
-			TRY(take_job(fleet, typed, &line, ids, nodes));
-	}
-	if (ids->count == before)
-		return error_new("it is not running, but %s", last_state);
-	return NULL;
-}
-
-struct error *slurm_find_job(struct fleet *fleet, const char *typed, struct strings *ids,
-			     struct strings *nodes)
-{
-	struct question question = { .cancelled = &fleet->loop->cancelled };
-	strings_add(&question.command, "squeue");
-	strings_add(&question.command, "--noheader");
-	strings_add(&question.command, "--format=%A %i %T %N");
-	strings_addf(&question.command, "--jobs=%.*s", (int)strcspn(typed, "."), typed);
-	struct error *err = loop_work(fleet->loop, "asking Slurm", ask, &question);
-	cleanup_free char *lines = buffer_take(&question.answer);
-	strings_clear(&question.command);
-	if (!err)
-		err = take_jobs(fleet, typed, lines, ids, nodes);
-	return error_wrap(err, "job %s", typed);
+	return error_wrap(find_job(fleet, typed, ret), "job %s", typed);
 }
 
 void slurm_note_components(struct fleet *fleet, const struct strings *jobs)
 {
 	cleanup_strings struct strings distinct = { 0 };
-	array_each(job, jobs->items, jobs->count) {
-		cleanup_free char *without_step = xstrndup(*job, strcspn(*job, "."));
-		if (*without_step)
-			strings_add_once(&distinct, without_step);
-	}
+	array_each(job, jobs->items, jobs->count)
+		slurm_add_task_job(&distinct, *job);
 	array_each(job, distinct.items, distinct.count) {
-		cleanup_strings struct strings ids = { 0 };
-		cleanup_strings struct strings nodes = { 0 };
-		error_free(slurm_find_job(fleet, *job, &ids, &nodes));
+		cleanup_places struct slurm_places places = { 0 };
+		error_free(slurm_find_job(fleet, *job, &places));
 	}
 }

@@ -78,6 +78,20 @@ static void add_word(struct table *table, const char *name, const char *summary,
 				       summary, "value", value));
 }
 
+static void add_unattended(struct table *table, const struct unattended_terms *terms)
+{
+	table_add_row(table,
+		      json_pack("{sn ss ss sf}", "collector", "name", "unattended", "summary",
+				"seconds for which collection goes on without the shell", "value",
+				(double)terms->duration / SECOND));
+	table_add_row(table, json_pack("{sn ss ss so}", "collector", "name", "spool_dir", "summary",
+				       "the folder on the hosts for unattended data", "value",
+				       text_to_json(terms->spool_dir)));
+	table_add_row(table, json_pack("{sn ss ss sI}", "collector", "name", "spool_size",
+				       "summary", "the most bytes in one host's spool", "value",
+				       (json_int_t)terms->spool_size));
+}
+
 struct error *list_params(struct invocation *call)
 {
 	const struct experiment *experiment = call->experiment;
@@ -100,6 +114,7 @@ struct error *list_params(struct invocation *call)
 		 hooking_hooks_value(&experiment->hooking));
 	add_word(&call->table, "seccomp", "trust allows jumps under a filter that cannot be read",
 		 hooking_seccomp_value(&experiment->hooking));
+	add_unattended(&call->table, &experiment->unattended.wanted);
 	return NULL;
 }
 

@@ -59,6 +59,7 @@ struct invocation {
 	struct operand rest;	     // what follows the descriptor's keyword
 	char *output_path;
 	bool appends;
+	const char *file; // in which a new experiment is saved from its start, or NULL
 
 	// Set before the body runs.
 	struct experiment *experiment;

@@ -134,8 +134,12 @@ static struct target *current_target(struct parser *parser, char letter)
 static struct error *parse_job(struct target *target, const char *item)
 {
 	strings_add(&target->jobs, item);
-	const char *step = strchrnul(item, '.');
-	cleanup_free char *job = xstrndup(item, step - item);
+	const char *at = strchrnul(item, '@');
+	if (*at && (!at[1] || at[1] == '-'))
+		return error_new("a host must follow the @, as in 4711@login");
+	cleanup_free char *named = xstrndup(item, at - item);
+	const char *step = strchrnul(named, '.');
+	cleanup_free char *job = xstrndup(named, step - named);
 	bool is_step = !strcmp(step, ".batch") || !strcmp(step, ".interactive") ||
 		       consists_of(step, ".0123456789");
 	if (!isdigit((unsigned char)*job) || !consists_of(job, "0123456789_+") || !is_step)

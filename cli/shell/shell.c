@@ -205,6 +205,7 @@ bool shell_confirm(struct shell *shell, const char *question)
 
 struct error *shell_release(struct experiment *experiment, bool kill_attached, bool kill_launched)
 {
+	struct error *err = jobs_suspend(experiment, &(struct targets){ 0 });
 	cleanup_members struct members to_end = { 0 };
 	cleanup_members struct members to_release = { 0 };
 	array_each(each, experiment->members.items, experiment->members.count) {
@@ -217,18 +218,33 @@ struct error *shell_release(struct experiment *experiment, bool kill_attached, b
 		else
 			array_push(to_release.items, to_release.count, member);
 	}
-	struct error *err = NULL;
 	if (to_end.count)
-		err = members_release(experiment, &to_end, true);
+		err = error_first(err, members_release(experiment, &to_end, true));
 	if (to_release.count)
 		err = error_first(err, members_release(experiment, &to_release, false));
+	if (experiment->unattended.is_followed)
+		err = error_first(err, unattended_end(experiment));
 	return err;
+}
+
+// Releases the processes, unless the agents are to go on collecting from them.
+static struct error *leave(struct shell *shell, struct experiment *experiment, bool kill_launched)
+{
+	if (!experiment->unattended.is_followed || !unattended_goes_on(experiment))
+		return shell_release(experiment, false, kill_launched);
+	cleanup_free char *duration = duration_format(experiment->unattended.record.terms.duration);
+	console_note(&shell->console,
+		     "Experiment %u goes on unattended for up to %s.\n"
+		     "  Open %s again, and expEnable fetches the data; expDetach also ends it.",
+		     experiment->id, duration, store_path(experiment->store));
+	return unattended_commit_last(experiment);
 }
 
 struct error *shell_close_experiment(struct shell *shell, struct experiment *experiment, bool kill)
 {
 	const struct workspace *workspace = &shell->workspace;
-	struct error *err = shell_release(experiment, kill, kill);
+	struct error *err =
+		kill ? shell_release(experiment, true, true) : leave(shell, experiment, false);
 	err = error_first(err, experiment_close(experiment, true));
 	if (!workspace->experiment_count)
 		shell->focus = 0;
@@ -240,7 +256,7 @@ struct error *shell_close_experiment(struct shell *shell, struct experiment *exp
 static void end_experiment(struct shell *shell, struct experiment *experiment, enum ending ending)
 {
 	bool keeps = ending == END_ABRUPTLY && experiment_has_unsaved_data(experiment);
-	struct error *err = shell_release(experiment, false, ending == END_NORMALLY);
+	struct error *err = leave(shell, experiment, ending == END_NORMALLY);
 	if (keeps)
 		console_note(&shell->console, "The unsaved data of experiment %u is kept in %s",
 			     experiment->id, store_path(experiment->store));

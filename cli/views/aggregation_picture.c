@@ -56,11 +56,10 @@ static const struct aggregation *find_source(const struct program *program,
 
 static void name_columns(struct picture *picture, const struct aggregation *source)
 {
-	static const char *const owners[] = { [WHO_NONE] = "",
-					      [WHO_HOST] = "host",
-					      [WHO_PROCESS] = "process",
-					      [WHO_RANK] = "rank",
-					      [WHO_THREAD] = "thread" };
+	static const char *const owners[] = {
+		[WHO_NONE] = "",	   [WHO_STEP] = "step", [WHO_HOST] = "host",
+		[WHO_PROCESS] = "process", [WHO_RANK] = "rank", [WHO_THREAD] = "thread"
+	};
 	picture->owner = make_column(owners[picture->query->grouping.who]);
 	for (size_t i = 0; i < PROBE_MOST_KEYS; i++)
 		picture->keys[i] =

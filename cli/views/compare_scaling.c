@@ -222,7 +222,8 @@ void scaling_add_verdict_columns(struct table *table)
 
 void scaling_explain_rows(const struct query *query, struct table *table)
 {
-	static const char *const owners[] = { [WHO_HOST] = "host",
+	static const char *const owners[] = { [WHO_STEP] = "step",
+					      [WHO_HOST] = "host",
 					      [WHO_PROCESS] = "process",
 					      [WHO_RANK] = "rank",
 					      [WHO_THREAD] = "thread" };

@@ -44,6 +44,7 @@ struct error *profile_begin(struct profile *profile, const struct experiment *ex
 					  .pid = process->pid,
 					  .rank = process->rank,
 					  .name = xstrdup(process->name),
+					  .job = xstrdup(process->job),
 					  .command = xstrdup(process->command) },
 			     .host = profile->scope.hosts.items[process->host - 1],
 			     .threads = &pick->target->threads,

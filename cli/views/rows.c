@@ -79,6 +79,11 @@ static void name_who(json_t *row, const struct group *group, enum who_level leve
 {
 	const struct process *process = &group->choice->process;
 	const struct thread *thread = group->thread;
+	if (level == WHO_STEP) {
+		row_set_text(row, "step", process->job && *process->job ? process->job : NULL);
+		row_set_text(row, "program", process->name);
+		return;
+	}
 	if (process->rank >= 0 && level != WHO_HOST)
 		json_object_set_new(row, "rank", json_integer(process->rank));
 	else if (level == WHO_RANK)
@@ -196,6 +201,7 @@ void rows_add_name_columns(const struct query *query, struct table *table)
 {
 	static const char *const who[] = {
 		[WHO_NONE] = "",
+		[WHO_STEP] = "step program",
 		[WHO_HOST] = "host",
 		[WHO_PROCESS] = "host #pid command",
 		[WHO_RANK] = "#rank host #pid",

@@ -123,6 +123,8 @@ char *thread_set_take_text(struct thread_set *set)
 
 char *thread_set_name_group(const struct group *group, enum who_level level)
 {
+	if (level == WHO_STEP)
+		return xstrdup(group->choice->process.job ?: "");
 	if (level == WHO_HOST)
 		return xstrdup(group->choice->host);
 	struct thread_set set = { 0 };

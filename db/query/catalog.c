@@ -128,6 +128,15 @@ struct error *catalog_breakpoints(struct store *store, struct listing *ret)
 	"SELECT 'after an exec, ' || detail || ': it has no data from then on', NULL, host, process, 0 " \
 	"FROM events WHERE kind = 'refused'"
 
+#define STOPPED_HOSTS \
+	"SELECT printf('collection stopped %.0f s into the experiment: %s. ', time / 1e9, detail) || " \
+	"    iif(back IS NULL, 'There is no data from then on', " \
+	"        printf('It was back about %.0f s later', (back - time) / 1e9)), " \
+	"  NULL, host, NULL, 0 " \
+	"FROM (SELECT *, (SELECT min(time) FROM events " \
+	"                 WHERE kind = 'join' AND host = e.host AND id > e.id) AS back " \
+	"      FROM events AS e WHERE kind = 'stopped')"
+
 // The 2 is GAP_OF_TIMES.
 #define COARSEST_GRAIN \
 	"SELECT 'some hosts have summed their data over up to ' || seconds || 's at a time; " \
@@ -140,7 +149,7 @@ struct error *catalog_gaps(struct store *store, struct listing *ret)
 {
 	return list(store, 1,
 		    COUNTED_LOSSES " UNION ALL " SILENT_HOSTS " UNION ALL " REFUSED_PROGRAMS
-				   " UNION ALL " COARSEST_GRAIN,
+				   " UNION ALL " STOPPED_HOSTS " UNION ALL " COARSEST_GRAIN,
 		    ret);
 }
 

@@ -87,10 +87,10 @@ static bool groups_have(const struct query *query, size_t variable)
 		return fields_contain(grouping->fields | grouping->typical, variable);
 	switch (variable - fields) {
 	case HOST:
-		return grouping->who;
+		return grouping->who >= WHO_HOST;
 	case PID:
 	case RANK:
-		return grouping->who != WHO_NONE && grouping->who != WHO_HOST;
+		return grouping->who > WHO_HOST;
 	case TIME:
 		return grouping->steps;
 	case FUNCTION:

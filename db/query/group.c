@@ -1,6 +1,8 @@
 // Hash tables of groups, and adding to a group.
 #include "db/query/group.h"
 
+#include <ctype.h>
+
 #include "base/aggregate.h"
 
 struct group *group_get(struct group **table, const struct collector *collector,
@@ -63,10 +65,22 @@ void series_add(const struct query *query, const struct result *result, struct s
 			series_add_step(query, result, series, i, more[i]);
 }
 
+// Returns a number for a step such as 4711.0 or 4711.batch.
+static int64_t number_step(const char *step)
+{
+	char *dot;
+	uint64_t job = (uint32_t)strtoul(step, &dot, 10);
+	bool is_numbered = *dot && isdigit((unsigned char)dot[1]);
+	uint32_t within_job = is_numbered ? strtoul(dot + 1, NULL, 10) + 1 : 0;
+	return (int64_t)(job << 32 | within_job);
+}
+
 int64_t group_who(enum who_level level, const struct group *like)
 {
 	const struct process *process = &like->choice->process;
 	switch (level) {
+	case WHO_STEP:
+		return number_step(process->job ?: "");
 	case WHO_HOST:
 		return process->host;
 	case WHO_PROCESS:

@@ -20,6 +20,7 @@ static inline bool fields_contain(unsigned fields, size_t index)
 
 enum who_level {
 	WHO_NONE,
+	WHO_STEP, // of a Slurm job
 	WHO_HOST,
 	WHO_PROCESS,
 	WHO_RANK,

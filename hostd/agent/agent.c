@@ -2,27 +2,37 @@
 #include "hostd/agent/agent.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/utsname.h>
 #include <utlist.h>
 
+#include "hostd/agent/adoption.h"
 #include "hostd/agent/attach.h"
 #include "hostd/agent/breakpoints.h"
 #include "hostd/agent/debugger.h"
 #include "hostd/agent/debuginfo.h"
 #include "hostd/agent/doctor.h"
+#include "hostd/agent/job_agent.h"
+#include "hostd/agent/link.h"
 #include "hostd/agent/output.h"
 #include "hostd/agent/session.h"
 #include "hostd/agent/stack_dump.h"
 #include "hostd/agent/transfer.h"
+#include "hostd/agent/unattended.h"
 #include "hostd/collect/worker.h"
 #include "hostd/collect/worker_program.h"
 #include "hostd/kernel/find.h"
 #include "hostd/kernel/users.h"
 #include "hostd/sources/jumps/jumps.h"
+#include "hostd/spool/leftovers.h"
+#include "hostd/spool/rendezvous.h"
 #include "hostd/symbols/locate.h"
 
 #define FIRST_HEARTBEAT (60 * SECOND)
+#define LAST_DATA_PATIENCE (2 * SECOND)
 
 static Wire__Message make_reply(uint64_t id, Wire__Reply *reply, const struct error *err)
 {
@@ -67,20 +77,49 @@ static void pass_reply_on(struct agent *agent, const struct tracer_request *trac
 	agent_reply(agent, tracer_request->for_request, reply, NULL);
 }
 
-static void on_ping(struct agent *agent, const Wire__Message *message)
+void agent_ping_tracer(struct agent *agent)
 {
 	int64_t now = clock_now();
-	agent->clock_offset = message->ping->offset;
-	agent->heartbeat_due = now + message->ping->silence;
-	channel_send(&agent->shell,
-		     MESSAGE(PONG, pong,
-			     BODY(Pong, pong, .sent = message->ping->sent, .agent_time = now)));
 	if (channel_is_drained(&agent->tracer))
 		agent->tracer_heard = now;
 	else
 		control_continue_tracer(agent->control);
-	agent->tracer_hangs = now - agent->tracer_heard > message->ping->silence;
-	channel_send(&agent->tracer, message);
+	agent->tracer_hangs = now - agent->tracer_heard > agent->silence;
+	channel_send(&agent->tracer,
+		     MESSAGE(PING, ping, BODY(Ping, ping, .silence = agent->silence)));
+}
+
+static void on_ping(struct agent *agent, const Wire__Message *message)
+{
+	int64_t now = clock_now();
+	agent->clock_offset = message->ping->offset;
+	agent->last_ping = now;
+	agent->silence = message->ping->silence;
+	agent->heartbeat_due = now + agent->silence;
+	channel_send(&agent->shell,
+		     MESSAGE(PONG, pong,
+			     BODY(Pong, pong, .sent = message->ping->sent, .agent_time = now)));
+	agent_ping_tracer(agent);
+}
+
+// The reply is sent by answer_job_queries.
+static void on_queue(struct agent *agent, const Wire__Message *message)
+{
+	struct job_query *query = queue_want(&agent->job_queries, message->queue);
+	array_push(query->requests, query->request_count, message->id);
+}
+
+static int64_t answer_job_queries(struct agent *agent)
+{
+	int64_t wake = NEVER;
+	for (struct job_query *query = agent->job_queries; query; query = query->next) {
+		if (!queue_work(query, &wake))
+			continue;
+		array_each(id, query->requests, query->request_count)
+			agent_reply(agent, *id, query->answer, NULL);
+		query->request_count = 0;
+	}
+	return wake;
 }
 
 static struct error *list_symbols(struct agent *agent, const Wire__Message *message,
@@ -118,7 +157,7 @@ static struct error *write_file(struct agent *agent, const Wire__WriteFile *piec
 	return debuginfo_receive(&agent->facilities.objects, piece);
 }
 
-static void serve(struct agent *agent, const Wire__Message *message)
+void agent_serve(struct agent *agent, const Wire__Message *message)
 {
 	cleanup_message Wire__Reply *reply = NEW_BODY(Reply, reply);
 	switch (message->body_case) {
@@ -153,8 +192,21 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		attach_release(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_FORGET:
-		session_close(agent, message->experiment);
-		channel_send(&agent->tracer, message);
+		unattended_leave(agent, message->experiment);
+		break;
+	case WIRE__MESSAGE__BODY_ATTEND:
+	case WIRE__MESSAGE__BODY_FETCH:
+	case WIRE__MESSAGE__BODY_STORED:
+	case WIRE__MESSAGE__BODY_ORDERS:
+	case WIRE__MESSAGE__BODY_DISMISS:
+		unattended_serve(agent, message);
+		break;
+	case WIRE__MESSAGE__BODY_ADOPT:
+		adoption_set(session_get(agent, message->experiment), message->adopt);
+		agent_reply(agent, message->id, NULL, NULL);
+		break;
+	case WIRE__MESSAGE__BODY_QUEUE:
+		on_queue(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_FLUSH:
 		session_flush_as(agent, session_get(agent, message->experiment), message->flush);
@@ -190,6 +242,7 @@ static void serve(struct agent *agent, const Wire__Message *message)
 		break;
 	case WIRE__MESSAGE__BODY_CHECKUP:
 		doctor_run(agent->facilities.worker_program, reply);
+		leftovers_list(agent->folder, message->checkup, reply);
 		agent_reply(agent, message->id, reply, NULL);
 		break;
 	case WIRE__MESSAGE__BODY_FIND:
@@ -216,7 +269,18 @@ static void serve_postponed(struct agent *agent, const struct tracer_request *tr
 {
 	(void)reply;
 	agent->postponed--;
-	serve(agent, tracer_request->request);
+	if (tracer_request->request)
+		agent_serve(agent, tracer_request->request);
+}
+
+void agent_abandon_requests(struct agent *agent)
+{
+	for (struct tracer_request *each = agent->tracer_requests; each; each = each->next) {
+		each->for_request = 0;
+		message_free(take_ptr(each->request));
+	}
+	for (struct job_query *query = agent->job_queries; query; query = query->next)
+		query->request_count = 0;
 }
 
 // The tracer sends events in batches. A request that ends or reads a collection waits until all
@@ -234,7 +298,7 @@ static bool must_postpone(struct agent *agent, Wire__Message__BodyCase kind)
 static void from_shell(struct agent *agent, const Wire__Message *message)
 {
 	if (!must_postpone(agent, message->body_case)) {
-		serve(agent, message);
+		agent_serve(agent, message);
 		return;
 	}
 	agent->postponed++;
@@ -322,7 +386,10 @@ static void from_tracer(struct agent *agent, const Wire__Message *message)
 		attach_on_consult(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_HIT:
-		breakpoints_on_hit(agent, message);
+		if (unattended_is_alone(agent, message->experiment)) // the hit was under way
+			attach_let_run(agent, session_get(agent, message->experiment));
+		else
+			breakpoints_on_hit(agent, message);
 		break;
 	case WIRE__MESSAGE__BODY_FORKED:
 		attach_on_forked(agent, message);
@@ -338,26 +405,23 @@ static void from_tracer(struct agent *agent, const Wire__Message *message)
 	}
 }
 
-static void say_hello(struct agent *agent)
+Wire__Hello *agent_describe_host(void)
 {
 	struct utsname system;
 	uname(&system);
 	cleanup_buffer struct buffer boot = { 0 };
 	error_free(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", BUFSIZ, &boot));
-	cleanup_free char *boot_id =
-		xstrndup(buffer_text(&boot), strcspn(buffer_text(&boot), "\n"));
-	cleanup_free char *user = users_name(geteuid());
-	channel_send(&agent->shell,
-		     MESSAGE(HELLO, hello,
-			     BODY(Hello, hello, .hostname = system.nodename,
-				  .kernel = system.release, .boot_id = boot_id, .user = user,
-				  .cpus = sysconf(_SC_NPROCESSORS_ONLN))));
+	return NEW_BODY(Hello, hello, .hostname = xstrdup(system.nodename),
+			.kernel = xstrdup(system.release),
+			.boot_id = xstrndup(buffer_text(&boot), strcspn(buffer_text(&boot), "\n")),
+			.user = users_name(geteuid()), .cpus = sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 static void handle_all(struct agent *agent, struct channel *channel,
 		       void (*handle)(struct agent *, const Wire__Message *))
 {
-	for (;;) {
+	// What the shell has sent after a handover is for the successor.
+	while (agent->successor < 0) {
 		cleanup_message Wire__Message *message = channel_next(channel);
 		if (!message)
 			return;
@@ -372,20 +436,33 @@ enum {
 	POLL_NAMER = 4,
 	POLL_BELL,
 	POLL_DEBUGGER,
+	POLL_SIGNALS,
 	POLL_COUNT
 };
 
-// One turn of the loop: does the work that is due, waits, and handles the messages that have come.
-static void turn(struct agent *agent)
+// Returns the time at which more will be due.
+static int64_t do_due_work(struct agent *agent)
 {
 	int64_t wake = stack_dump_work(agent, false);
 	wake = MIN(wake, agent->heartbeat_due);
+	int64_t link_due = link_work(agent);
+	int64_t unattended_due = unattended_work(agent);
+	int64_t queries_due = answer_job_queries(agent);
+	wake = MIN(MIN(wake, link_due), MIN(unattended_due, queries_due));
 	int64_t reminder = jumps_work(&agent->facilities);
 	wake = MIN(wake, reminder);
 	for (struct session *session = agent->sessions; session; session = session->next) {
+		int64_t next_scan = adoption_work(agent, session);
 		int64_t next = session_work(agent, session);
-		wake = MIN(wake, next);
+		wake = MIN(wake, MIN(next, next_scan));
 	}
+	return wake;
+}
+
+// Waits until the given time at most, and handles the messages that have come. Returns an error if
+// a signal ends the agent.
+static struct error *await_messages(struct agent *agent, int64_t wake)
+{
 	struct pollfd fds[POLL_COUNT];
 	channel_poll_on(&agent->shell, fds + POLL_SHELL);
 	channel_poll_on(&agent->tracer, fds + POLL_TRACER);
@@ -395,8 +472,9 @@ static void turn(struct agent *agent)
 	fds[POLL_NAMER] = (struct pollfd){ .fd = namer, .events = POLLIN };
 	fds[POLL_BELL] = (struct pollfd){ .fd = agent->facilities.bell, .events = POLLIN };
 	fds[POLL_DEBUGGER] = (struct pollfd){ .fd = debugger_fd(agent), .events = POLLIN };
+	fds[POLL_SIGNALS] = (struct pollfd){ .fd = agent->signals, .events = POLLIN };
 	int64_t left = wake - clock_now();
-	if (left < 0 || agent->shell.closed || agent->tracer.closed)
+	if (left < 0 || (agent->has_shell && agent->shell.closed) || agent->tracer.closed)
 		left = 0;
 	ppoll(fds, LENGTH(fds), &(struct timespec){ left / SECOND, left % SECOND }, NULL);
 
@@ -410,12 +488,44 @@ static void turn(struct agent *agent)
 	handle_all(agent, &agent->shell, from_shell);
 	debugger_work(agent);
 	if (fds[POLL_NAMER].revents) {
-		namer_take(agent->namer, &agent->shell.out);
-		channel_flush(&agent->shell);
+		cleanup_buffer struct buffer named = { 0 };
+		namer_take(agent->namer, &named);
+		unattended_route(agent, &named);
 	}
+	if (fds[POLL_SIGNALS].revents)
+		return error_new("the agent was ended by SIGTERM, and the application runs on");
+	return NULL;
 }
 
-static void shut_down(struct agent *agent)
+// One turn of the loop. An error says why the agent must end.
+static struct error *turn(struct agent *agent)
+{
+	int64_t began = clock_now();
+	int64_t wake = do_due_work(agent);
+	if (agent->stands_by)
+		TRY(job_agent_stand_by(agent, &wake));
+	TRY(await_messages(agent, wake));
+	bool is_silent = began >= agent->heartbeat_due;
+	if (agent->tracer_gave_up || (is_silent && !agent->unattended))
+		return error_new("the agent heard no heartbeat, and let the application go");
+	if (agent->tracer.closed)
+		return error_new("the agent's tracer has ended, and the application runs on");
+	if (agent->tracer_hangs)
+		return error_new("the agent's tracer hangs: it is killed within 30 s, and a pause "
+				 "lasts until then");
+	if (agent->unattended && agent->has_shell && (is_silent || agent->shell.closed))
+		link_drop(agent);
+	return NULL;
+}
+
+static bool has_work(const struct agent *agent)
+{
+	if (agent->successor >= 0)
+		return false;
+	return !agent->shell.closed || agent->unattended || agent->stands_by;
+}
+
+static void shut_down(struct agent *agent, const char *reason)
 {
 	// Closing the tracer's channel makes it let the application go, which must not wait for the
 	// rest.
@@ -423,12 +533,17 @@ static void shut_down(struct agent *agent)
 	channel_init(&agent->tracer, -1, -1);
 	debugger_close(agent);
 	stack_dump_work(agent, true);
+	unattended_stop_all(agent, reason);
 	while (agent->sessions) {
 		session_flush(agent, agent->sessions, true);
 		session_close(agent, agent->sessions->experiment);
 	}
-	namer_stop(agent->namer, &agent->shell.out);
-	channel_flush(&agent->shell);
+	cleanup_buffer struct buffer named = { 0 };
+	namer_stop(agent->namer, &named);
+	unattended_route(agent, &named);
+	unattended_close_all(agent);
+	queue_clear(&agent->job_queries);
+	message_free(agent->orders);
 	struct tracer_request *tracer_request, *next;
 	DL_FOREACH_SAFE(agent->tracer_requests, tracer_request, next)
 		free_tracer_request(tracer_request);
@@ -444,14 +559,46 @@ static void shut_down(struct agent *agent)
 	free(agent->facilities.plugins);
 	worker_program_free(agent->facilities.worker_program);
 	free(agent->facilities.processes);
+}
+
+// Slurm sends SIGTERM when a job ends, and the last data is then still to be saved.
+static sigset_t ending_signals(void)
+{
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	return signals;
+}
+
+static void finish_with_shell(struct agent *agent)
+{
+	sigset_t endings = ending_signals();
+	close(agent->signals);
+	if (agent->successor >= 0) {
+		prctl(PR_SET_NAME, "expsh-handover");
+		pthread_sigmask(SIG_UNBLOCK, &endings, NULL);
+		rendezvous_relay(&agent->shell, agent->successor);
+	} else {
+		channel_drain(&agent->shell, clock_now() + LAST_DATA_PATIENCE);
+	}
 	buffer_clear(&agent->shell.in);
 	buffer_clear(&agent->shell.out);
 }
 
-struct error *agent_run(const struct control *control, const char *folder)
+struct error *agent_run(const struct control *control, const char *folder,
+			const char *orders_folder)
 {
+	sigset_t endings = ending_signals();
+	pthread_sigmask(SIG_BLOCK, &endings, NULL);
 	struct agent agent = { .control = control,
 			       .folder = folder,
+			       .has_shell = true,
+			       .signals = signalfd(-1, &endings, SFD_CLOEXEC),
+			       .successor = -1,
+			       .orders_folder = orders_folder,
+			       .stands_by = orders_folder != NULL,
+			       .silence = FIRST_HEARTBEAT,
+			       .tracer_heard = clock_now(),
 			       .heartbeat_due = clock_now() + FIRST_HEARTBEAT };
 	agent.facilities.tracer = &agent.tracer;
 	agent.facilities.guardian = control->guardian_fd;
@@ -461,21 +608,18 @@ struct error *agent_run(const struct control *control, const char *folder)
 	struct error *err = namer_start(&agent.namer);
 	if (err) {
 		channel_close(&agent.tracer);
+		control_wait(control);
 		return err;
 	}
-	say_hello(&agent);
-	while (!err && !agent.shell.closed) {
-		int64_t began = clock_now();
-		turn(&agent);
-		if (began >= agent.heartbeat_due || agent.tracer_gave_up)
-			err = error_new("the agent heard no heartbeat, and let the application go");
-		else if (agent.tracer.closed)
-			err = error_new(
-				"the agent's tracer has ended, and the application runs on");
-		else if (agent.tracer_hangs)
-			err = error_new("the agent's tracer hangs: it is killed within 30 s, and a "
-					"pause lasts until then");
-	}
-	shut_down(&agent);
+	cleanup_message Wire__Hello *hello = agent_describe_host();
+	if (orders_folder)
+		link_set_none(&agent);
+	else
+		channel_send(&agent.shell, MESSAGE(HELLO, hello, hello));
+	while (!err && has_work(&agent))
+		err = turn(&agent);
+	shut_down(&agent, err ? err->message : "its agent has ended");
+	control_wait(control);
+	finish_with_shell(&agent);
 	return err;
 }

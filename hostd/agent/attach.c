@@ -3,10 +3,12 @@
 
 #include <utlist.h>
 
+#include "hostd/agent/adoption.h"
 #include "hostd/agent/breakpoints.h"
 #include "hostd/agent/gate.h"
 #include "hostd/agent/output.h"
 #include "hostd/agent/session.h"
+#include "hostd/agent/unattended.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/find.h"
 #include "hostd/kernel/ranks.h"
@@ -125,6 +127,12 @@ static void finish_configure(struct agent *agent, const struct tracer_request *t
 	if (process && !err && process->is_at_gate)
 		gate_open(process->pid, process->wanted->gate);
 	session_send(agent, session_get(agent, tracer_request->experiment), TAKE_WITHIN_BUDGET);
+	if (!tracer_request->for_request) { // the agent has acted by itself
+		if (err && process && task_process_runs(process->pid, process->start))
+			strings_add(&warnings, err->message);
+		array_each(warning, warnings.items, warnings.count)
+			session_notify(agent, tracer_request->experiment, *warning);
+	}
 	agent_reply_after_data(
 		agent, tracer_request->for_request,
 		BODY(Reply, reply, .warnings = warnings.items, .n_warnings = warnings.count), err);
@@ -146,11 +154,19 @@ static struct error *add_process(struct agent *agent, struct session *session,
 	return NULL;
 }
 
+static void forget_held_child(struct session *session, pid_t pid)
+{
+	for (size_t i = session->held_child_count; i--;)
+		if (session->held_children[i] == pid)
+			array_remove(session->held_children, session->held_child_count, i);
+}
+
 void attach_configure(struct agent *agent, const Wire__Message *request)
 {
 	const Wire__Configure *wanted = request->configure;
 	struct session *session = session_get(agent, request->experiment);
 	struct process *process = session_find_process(agent, request->experiment, wanted->pid);
+	forget_held_child(session, wanted->pid);
 	if (process) {
 		message_free(process->wanted);
 		process->wanted = message_copy(wanted);
@@ -183,7 +199,11 @@ static void finish_launch(struct agent *agent, const struct tracer_request *trac
 		agent_reply(agent, tracer_request->for_request, NULL, error_new("%s", cause));
 		return;
 	}
-	output_started(session_get(agent, tracer_request->experiment), process);
+	struct session *session = session_get(agent, tracer_request->experiment);
+	output_started(session, process);
+	array_push(session->held_children, session->held_child_count, process->pid);
+	if (unattended_is_alone(agent, session->experiment))
+		attach_let_run(agent, session);
 	agent_reply(agent, tracer_request->for_request,
 		    BODY(Reply, reply, .processes = &process, .n_processes = 1), NULL);
 }
@@ -233,6 +253,7 @@ void attach_release(struct agent *agent, const Wire__Message *request)
 		struct process *process = session_find_process(agent, request->experiment, *pid);
 		if (process)
 			session_remove_process(session, process, release->kill);
+		forget_held_child(session, *pid);
 		output_on_release(agent, session, *pid, release->kill);
 	}
 	session_send(agent, session, TAKE_EVERYTHING);
@@ -264,8 +285,8 @@ static void on_exec(struct agent *agent, uint32_t experiment, struct process *pr
 	process_on_exec(process);
 	cleanup_message Wire__Process *now = find_describe(process->pid);
 	if (now)
-		channel_send(&agent->shell,
-			     MESSAGE(REPLACED, replaced, now, .experiment = experiment));
+		namer_send(agent->namer,
+			   MESSAGE(REPLACED, replaced, now, .experiment = experiment));
 }
 
 // Returns whether the process's code has changed, so that it may need a new plan.
@@ -317,29 +338,75 @@ void attach_on_consult(struct agent *agent, const Wire__Message *report)
 	finish_consult(agent, &tracer_request, NULL);
 }
 
+void attach_let_child_go(struct agent *agent, uint32_t experiment, pid_t pid)
+{
+	Wire__Release *release = BODY(Release, release, .pids = &pid, .n_pids = 1);
+	channel_send(&agent->tracer, MESSAGE(RELEASE, release, release, .experiment = experiment));
+}
+
+// Only the shell knows which breakpoints a child is to get.
+static void take_child(struct agent *agent, uint32_t experiment, const struct process *parent,
+		       Wire__Process *child)
+{
+	struct session *session = session_get(agent, experiment);
+	bool is_unattended = unattended_find(agent, experiment);
+	if (is_unattended && !parent->wanted->n_breakpoints) {
+		adoption_take_child(agent, session, parent, child);
+		return;
+	}
+	array_push(session->held_children, session->held_child_count, child->pid);
+	if (is_unattended) { // a later shell must hear of the child too
+		Wire__Adopted *adopted = BODY(Adopted, adopted, .process = child,
+					      .parent = parent->pid, .is_held = true);
+		namer_send(agent->namer,
+			   MESSAGE(ADOPTED, adopted, adopted, .experiment = experiment));
+		return;
+	}
+	Wire__Forked *forked = BODY(Forked, forked, .parent = parent->pid, .child = child);
+	channel_send(&agent->shell, MESSAGE(FORKED, forked, forked, .experiment = experiment));
+}
+
 void attach_on_forked(struct agent *agent, const Wire__Message *report)
 {
 	pid_t pid = report->forked->child->pid;
 	cleanup_message Wire__Process *child = find_describe(pid);
 	bool is_refused = child && child->refusal && *child->refusal;
-	if (child && !is_refused &&
-	    session_find_process(agent, report->experiment, report->forked->parent)) {
-		Wire__Forked *forked =
-			BODY(Forked, forked, .parent = report->forked->parent, .child = child);
-		channel_send(&agent->shell,
-			     MESSAGE(FORKED, forked, forked, .experiment = report->experiment));
+	const struct process *parent =
+		session_find_process(agent, report->experiment, report->forked->parent);
+	if (child && !is_refused && parent) {
+		take_child(agent, report->experiment, parent, child);
 		return;
 	}
 	if (is_refused) {
 		cleanup_free char *text =
 			xasprintf("a child process is left out: %s", child->refusal);
-		channel_send(&agent->shell,
-			     MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = text),
-				     .experiment = report->experiment));
+		session_notify(agent, report->experiment, text);
 	}
-	Wire__Release *release = BODY(Release, release, .pids = &pid, .n_pids = 1);
-	channel_send(&agent->tracer,
-		     MESSAGE(RELEASE, release, release, .experiment = report->experiment));
+	attach_let_child_go(agent, report->experiment, pid);
+}
+
+void attach_let_run(struct agent *agent, struct session *session)
+{
+	uint32_t experiment = session->experiment;
+	for (const struct process *process = session->processes; process; process = process->next) {
+		if (!process->wanted->n_breakpoints)
+			continue;
+		cleanup_message Wire__Configure *wanted = message_copy(process->wanted);
+		array_each(breakpoint, wanted->breakpoints, wanted->n_breakpoints)
+			message_free(*breakpoint);
+		wanted->n_breakpoints = 0;
+		wanted->joins = false;
+		attach_configure(agent,
+				 MESSAGE(CONFIGURE, configure, wanted, .experiment = experiment));
+	}
+	array_each(pid, session->held_children, session->held_child_count) {
+		cleanup_free char *text =
+			xasprintf("pid %d is left out: it started as the shell went", *pid);
+		session_notify(agent, experiment, text);
+		attach_let_child_go(agent, experiment, *pid);
+	}
+	session->held_child_count = 0;
+	channel_send(&agent->tracer, MESSAGE(RESUME, resume, EMPTY, .experiment = experiment));
 }
 
 void attach_review(struct agent *agent, uint32_t experiment, struct process *process)

@@ -119,6 +119,11 @@ static uint32_t parse_rank_count(const char *option, const char *next)
 	return id_parse(value, &count) ? count : 0;
 }
 
+static const char *launcher_of(const Wire__Launch *launch)
+{
+	return launch->argv[launcher_find(launch->argv, launch->n_argv)];
+}
+
 static struct error *read_command_line(const Wire__Launch *launch, struct command_line *ret)
 {
 	bool seeks_program = true;
@@ -148,7 +153,7 @@ static struct error *read_command_line(const Wire__Launch *launch, struct comman
 		ret->rank_count = 0;
 	if (seeks_program)
 		return error_new("no word after %s is a program that can be run here",
-				 launch->argv[0]);
+				 launcher_of(launch));
 	return NULL;
 }
 
@@ -179,7 +184,7 @@ struct error *gate_insert(const Wire__Launch *launch, struct strings *ret)
 	cleanup_free size_t *programs = line.programs;
 	if (err)
 		return err;
-	cleanup_free char *gate = write_gate(launch->argv[0], line.rank_count);
+	cleanup_free char *gate = write_gate(launcher_of(launch), line.rank_count);
 	size_t gated = 0;
 	for (size_t i = 0; i < launch->n_argv; i++) {
 		const char *word = launch->argv[i];

@@ -3,6 +3,7 @@
 //   expsh-hostd --check                   exits with 0 if it can run here at all
 //   expsh-hostd MARK FOLDER [--streams]   prints MARK and serves, working in FOLDER
 //   expsh-hostd MARK FOLDER --relay=END   prints MARK and relays for a Slurm step: see relay.h
+//   expsh-hostd --job FOLDER              follows the orders in FOLDER: see job_agent.h
 //   expsh-hostd --gate AGENT PROGRAM...   holds a launched rank: see gate.h
 //
 // With --streams, descriptors 3 to 5 are the standard streams of a shell on this machine.
@@ -14,6 +15,7 @@
 #include "base/strings.h"
 #include "hostd/agent/agent.h"
 #include "hostd/agent/gate.h"
+#include "hostd/agent/job_agent.h"
 #include "hostd/agent/keeper.h"
 #include "hostd/agent/relay.h"
 #include "hostd/control/control.h"
@@ -25,8 +27,14 @@ enum {
 
 static struct error *serve(char **argv, bool has_streams)
 {
-	cleanup_free char *folder = getcwd(NULL, 0);
-	if (!folder || chdir(argv[2]))
+	bool is_for_job = !strcmp(argv[1], "--job");
+	cleanup_free char *orders_folder = is_for_job ? xstrdup(argv[2]) : NULL;
+	cleanup_free char *folder = NULL;
+	if (is_for_job)
+		TRY(job_agent_make_folder(&folder));
+	else
+		folder = getcwd(NULL, 0);
+	if (!folder || (!is_for_job && chdir(argv[2])))
 		return error_os(errno, "cannot work in %s", argv[2]);
 	TRY(keeper_start());
 	setsid();
@@ -44,16 +52,15 @@ static struct error *serve(char **argv, bool has_streams)
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ inheritance.files.rlim_max, inheritance.files.rlim_max });
 
-	dprintf(STDOUT_FILENO, "%s\n", argv[1]);
+	if (!is_for_job)
+		dprintf(STDOUT_FILENO, "%s\n", argv[1]);
 	struct control control;
 	TRY(control_start(&inheritance, argv, &control));
 	// Once there are threads, each doubling of the table of descriptors takes the kernel some
 	// 15 ms. Sampling 700 threads would wait for five of those, so grow the table now.
 	close(fcntl(control.fd, F_DUPFD_CLOEXEC,
 		    (int)MIN(inheritance.files.rlim_max - 1, DESCRIPTORS_FORESEEN)));
-	struct error *err = agent_run(&control, folder);
-	control_wait(&control);
-	return err;
+	return agent_run(&control, folder, orders_folder);
 }
 
 int main(int argc, char **argv)

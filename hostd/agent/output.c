@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <utlist.h>
 
+#include "hostd/agent/session.h"
+#include "hostd/agent/unattended.h"
 #include "hostd/kernel/task.h"
 
 enum {
@@ -88,6 +90,8 @@ void output_relay(struct agent *agent, struct session *session, bool all)
 {
 	if (!all && namer_is_behind(agent->namer))
 		return;
+	if (unattended_is_alone(agent, session->experiment)) // the files keep it for a later shell
+		return;
 	for (struct output *output = session->outputs; output; output = output->next) {
 		relay_stream(agent, session->experiment, &output->streams[0], false, all);
 		relay_stream(agent, session->experiment, &output->streams[1], true, all);
@@ -108,16 +112,34 @@ void output_on_release(struct agent *agent, struct session *session, pid_t pid, 
 	cleanup_free char *text =
 		xasprintf("pid %d runs on; once expsh has gone, its output is in %s and %s", pid,
 			  output->streams[0].path, output->streams[1].path);
-	namer_send(agent->namer, MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = text),
-					 .experiment = session->experiment));
+	session_notify(agent, session->experiment, text);
 }
 
-void output_close_all(struct session *session)
+static bool has_unsent(const struct stream *stream)
+{
+	struct stat status;
+	return !fstat(stream->fd, &status) && status.st_size > stream->sent;
+}
+
+void output_name_unsent(struct agent *agent, const struct session *session)
+{
+	for (const struct output *output = session->outputs; output; output = output->next) {
+		if (!has_unsent(&output->streams[0]) && !has_unsent(&output->streams[1]))
+			continue;
+		cleanup_free char *text =
+			xasprintf("what pid %d printed while no shell was there is in %s and %s",
+				  output->pid, output->streams[0].path, output->streams[1].path);
+		session_notify(agent, session->experiment, text);
+	}
+}
+
+void output_close_all(struct session *session, bool keeps_unsent)
 {
 	struct output *output, *next;
 	LL_FOREACH_SAFE(session->outputs, output, next) {
 		array_each(stream, output->streams, LENGTH(output->streams)) {
-			if (stream->fd >= 0 && !task_process_runs(output->pid, output->start))
+			if (stream->fd >= 0 && !task_process_runs(output->pid, output->start) &&
+			    !(keeps_unsent && has_unsent(stream)))
 				unlink(stream->path);
 			close_at_exit(&stream->fd);
 			free(stream->path);

@@ -14,5 +14,7 @@ void output_relay(struct agent *agent, struct session *session, bool all);
 // Call when a process leaves the experiment. If it runs on, tells the user where its output will
 // be.
 void output_on_release(struct agent *agent, struct session *session, pid_t pid, bool killed);
-// Removes the files, except those of programs that run on.
-void output_close_all(struct session *session);
+// Tells the user which files have output that was not sent.
+void output_name_unsent(struct agent *agent, const struct session *session);
+// Removes the files, except those of programs that run on, and optionally those with unsent output.
+void output_close_all(struct session *session, bool keeps_unsent);

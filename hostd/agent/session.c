@@ -3,9 +3,11 @@
 
 #include <utlist.h>
 
+#include "hostd/agent/adoption.h"
 #include "hostd/agent/attach.h"
 #include "hostd/agent/breakpoints.h"
 #include "hostd/agent/output.h"
+#include "hostd/agent/unattended.h"
 #include "hostd/collect/run.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/task.h"
@@ -15,7 +17,7 @@
 // With the shell's commits, this keeps what a crash can lose under a second.
 #define BATCH_INTERVAL (2 * SLICE - 10 * MILLISECOND)
 
-static struct session *find(const struct agent *agent, uint32_t experiment)
+struct session *session_find(const struct agent *agent, uint32_t experiment)
 {
 	struct session *session;
 	LL_SEARCH_SCALAR(agent->sessions, session, experiment, experiment);
@@ -24,7 +26,7 @@ static struct session *find(const struct agent *agent, uint32_t experiment)
 
 struct session *session_get(struct agent *agent, uint32_t experiment)
 {
-	struct session *session = find(agent, experiment);
+	struct session *session = session_find(agent, experiment);
 	if (!session) {
 		session = NEW(struct session, .experiment = experiment,
 			      .journal = { .clock_offset = &agent->clock_offset });
@@ -35,7 +37,7 @@ struct session *session_get(struct agent *agent, uint32_t experiment)
 
 struct process *session_find_process(const struct agent *agent, uint32_t experiment, pid_t pid)
 {
-	const struct session *session = find(agent, experiment);
+	const struct session *session = session_find(agent, experiment);
 	struct process *process = NULL;
 	if (session)
 		LL_SEARCH_SCALAR(session->processes, process, pid, pid);
@@ -49,12 +51,35 @@ void session_remove_process(struct session *session, struct process *process, bo
 	process_free(process, has_ended);
 }
 
+static void remove_all(struct agent *agent, struct session *session)
+{
+	adoption_end(session);
+	while (session->processes)
+		session_remove_process(session, session->processes, false);
+	free(take_ptr(session->held_children));
+	session->held_child_count = 0;
+	channel_send(&agent->tracer,
+		     MESSAGE(FORGET, forget, EMPTY, .experiment = session->experiment));
+}
+
+void session_let_go(struct agent *agent, struct session *session)
+{
+	session_flush(agent, session, true);
+	remove_all(agent, session);
+	session_flush(agent, session, false);
+}
+
+void session_notify(struct agent *agent, uint32_t experiment, const char *text)
+{
+	namer_send(agent->namer, MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = (char *)text),
+					 .experiment = experiment));
+}
+
 void session_close(struct agent *agent, uint32_t experiment)
 {
 	struct session *session = session_get(agent, experiment);
-	while (session->processes)
-		session_remove_process(session, session->processes, false);
-	output_close_all(session);
+	remove_all(agent, session);
+	output_close_all(session, unattended_is_alone(agent, experiment));
 	journal_clear(&session->journal);
 	namer_forget(agent->namer, experiment);
 	LL_DELETE(agent->sessions, session);
@@ -90,9 +115,7 @@ void session_send(struct agent *agent, struct session *session, enum journal_ext
 			continue;
 		warnings_take(&agent->facilities.objects.warnings, &process->warnings);
 		array_each(text, process->warnings.items, process->warnings.count)
-			namer_send(agent->namer,
-				   MESSAGE(NOTICE, notice, BODY(Notice, notice, .text = *text),
-					   .experiment = session->experiment));
+			session_notify(agent, session->experiment, *text);
 		strings_clear(&process->warnings);
 	}
 }

@@ -3,12 +3,18 @@
 
 #include "hostd/agent/agent.h"
 
+// Returns NULL if there is none, where session_get makes one.
+struct session *session_find(const struct agent *agent, uint32_t experiment);
 struct session *session_get(struct agent *agent, uint32_t experiment);
 struct process *session_find_process(const struct agent *agent, uint32_t experiment, pid_t pid);
 void session_remove_process(struct session *session, struct process *process, bool has_ended);
 // If an exec has made the process one that is not supported, lets it go, frees it and returns true.
 bool session_drop_if_foreign(struct agent *agent, struct session *session, struct process *process);
+// Sends all data, and lets all processes go. The session stays, and numbers on if others join.
+void session_let_go(struct agent *agent, struct session *session);
 void session_close(struct agent *agent, uint32_t experiment);
+// Tells the user something, after the data that is queued.
+void session_notify(struct agent *agent, uint32_t experiment, const char *text);
 
 // Does what is due, and returns the time at which more will be.
 int64_t session_work(struct agent *agent, struct session *session);

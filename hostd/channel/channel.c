@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
+
 void channel_init(struct channel *channel, int read_fd, int write_fd)
 {
 	*channel = (struct channel){ .read_fd = read_fd, .write_fd = write_fd };
@@ -22,6 +24,14 @@ void channel_flush(struct channel *channel)
 		channel->closed = true;
 		buffer_clear(&channel->out);
 	}
+}
+
+void channel_drain(struct channel *channel, int64_t deadline)
+{
+	struct pollfd output = { .fd = channel->write_fd, .events = POLLOUT };
+	channel_flush(channel);
+	while (channel->out.size && poll(&output, 1, clock_poll_timeout(deadline)) > 0)
+		channel_flush(channel);
 }
 
 void channel_send(struct channel *channel, const Wire__Message *message)

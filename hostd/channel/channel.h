@@ -15,6 +15,8 @@ void channel_init(struct channel *channel, int read_fd, int write_fd);
 // Queues a message, and writes what can be written now.
 void channel_send(struct channel *channel, const Wire__Message *message);
 void channel_flush(struct channel *channel);
+// Blocks until all that is queued has been written, or until the deadline.
+void channel_drain(struct channel *channel, int64_t deadline);
 // Fills two entries, for channel_transfer after poll(2).
 void channel_poll_on(const struct channel *channel, struct pollfd fds[2]);
 void channel_transfer(struct channel *channel, const struct pollfd fds[2]);

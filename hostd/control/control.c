@@ -29,7 +29,15 @@ static void isolate(char **argv, const char *name)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 }
 
-struct error *control_start(const struct inheritance *inheritance, char **argv, struct control *ret)
+void control_close_streams(struct inheritance *inheritance)
+{
+	array_each(stream, inheritance->streams, LENGTH(inheritance->streams)) {
+		close_at_exit(stream);
+		*stream = -1;
+	}
+}
+
+struct error *control_start(struct inheritance *inheritance, char **argv, struct control *ret)
 {
 	// Each pair of sockets is named for the holder of its first end, and then that of its
 	// second.
@@ -43,6 +51,7 @@ struct error *control_start(const struct inheritance *inheritance, char **argv, 
 	if (!ret->guardian) {
 		close(tracer_guardian[0]);
 		close(agent_guardian[0]);
+		control_close_streams(inheritance);
 		isolate(argv, "expsh-guardian");
 		guardian_run(tracer_guardian[1], agent_guardian[1]);
 		exit(0);
@@ -62,6 +71,7 @@ struct error *control_start(const struct inheritance *inheritance, char **argv, 
 		tracer_run(agent_tracer[1], tracer_guardian[0], inheritance);
 		exit(0);
 	}
+	control_close_streams(inheritance);
 	close(agent_tracer[1]);
 	close(tracer_guardian[0]);
 	ret->fd = agent_tracer[0];

@@ -15,6 +15,9 @@ struct inheritance {
 	int streams[3]; // the shell's standard streams, where it runs on this machine; or -1
 };
 
+// Whoever reads the shell's output waits until every copy of these descriptors is closed.
+void control_close_streams(struct inheritance *inheritance);
+
 struct control {
 	int fd;		 // for messages to and from the tracer
 	int guardian_fd; // for telling the guardian of semaphores; control_wait closes it
@@ -23,8 +26,8 @@ struct control {
 
 // Forks the tracer and the guardian, so call this before starting any thread. Each of the two
 // overwrites its copy of argv with its own name.
-struct error *control_start(const struct inheritance *inheritance, char **argv,
-			    struct control *ret);
+// Only the tracer keeps the streams.
+struct error *control_start(struct inheritance *inheritance, char **argv, struct control *ret);
 // Continues the tracer if a signal has stopped it, since it may be holding the application.
 void control_continue_tracer(const struct control *control);
 // Waits for the tracer and the guardian to finish. Close control->fd first. A tracer that hangs is

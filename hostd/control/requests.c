@@ -235,6 +235,10 @@ void requests_handle(struct tracer *tracer, const Wire__Message *message)
 	case WIRE__MESSAGE__BODY_RECLAIM:
 		loans_end(tracer, message->reclaim);
 		break;
+	case WIRE__MESSAGE__BODY_SHELL_GONE:
+		loans_end_all(tracer);
+		control_close_streams(tracer->inheritance);
+		break;
 	case WIRE__MESSAGE__BODY_FORGET:
 		forget(tracer, message->experiment);
 		break;

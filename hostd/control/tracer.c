@@ -73,7 +73,7 @@ static void handle_requests(struct tracer *tracer)
 	}
 }
 
-void tracer_run(int agent, int guardian, const struct inheritance *inheritance)
+void tracer_run(int agent, int guardian, struct inheritance *inheritance)
 {
 	struct tracer tracer = { .guardian = guardian,
 				 .inheritance = inheritance,

@@ -22,7 +22,7 @@ struct early_end {
 struct tracer {
 	struct channel agent;
 	int guardian;
-	const struct inheritance *inheritance;
+	struct inheritance *inheritance;
 	struct target *targets; // by pid
 	struct tracee *tracees; // by tid
 	struct pause *pauses;
@@ -40,7 +40,7 @@ struct tracer {
 	int64_t alarm;	       // the earliest time at which something is due
 };
 
-void tracer_run(int agent, int guardian, const struct inheritance *inheritance);
+void tracer_run(int agent, int guardian, struct inheritance *inheritance);
 // Makes the loop wake no later than that.
 void tracer_wake_at(struct tracer *tracer, int64_t time);
 // Whether the time has come. If not, the loop will wake for it.

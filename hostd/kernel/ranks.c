@@ -152,7 +152,7 @@ enum {
 	SCORE_USES_MPI = 4,
 };
 
-static bool is_wrapper(const char *name)
+bool ranks_is_wrapper(const char *name)
 {
 	static const char *const names[] = { "time", "timeout", "slurm_script" };
 	return is_shell(name) || ends_with(name, ".sh") ||
@@ -174,11 +174,11 @@ static int find_score(const Wire__Reply *found, const Wire__Process *process)
 	array_each(mapping, maps.items, maps.count)
 		if (launcher_is_mpi_library(mapping->path))
 			return SCORE_USES_MPI;
-	if (is_wrapper(process->name))
+	if (ranks_is_wrapper(process->name))
 		return SCORE_WRAPPER;
 	array_each(other, found->processes, found->n_processes)
 		if ((*other)->pid == stat.parent && are_of_one_task(*other, process) &&
-		    !is_wrapper((*other)->name))
+		    !ranks_is_wrapper((*other)->name))
 			return SCORE_CHILD;
 	return SCORE_PROGRAM;
 }

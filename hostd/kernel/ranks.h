@@ -9,6 +9,8 @@ struct job_place {
 };
 
 struct job_place ranks_look_up(pid_t pid);
+// Whether a program of this name usually only starts another, as a shell or `time` does.
+bool ranks_is_wrapper(const char *name);
 // A rank's helpers and wrapper scripts inherit its environment. This removes them from a list of
 // processes, and keeps those that do the rank's work.
 void ranks_keep_tasks(Wire__Reply *found);

@@ -19,6 +19,7 @@
 #include "db/openss/blob.h"
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/task.h"
+#include "hostd/slurm/queue.h"
 #include "hostd/stacks/python/line_table.h"
 #include "hostd/symbols/go_table.h"
 #include "hostd/symbols/kallsyms.h"
@@ -129,6 +130,8 @@ static void proc_text(const struct input *input)
 			  *kernel = xstrdup(input->text);
 	task_stat_parse(input->text, &(struct task_stat){ 0 });
 	task_runs_in(input->text);
+	cleanup_message Wire__Reply *queue = NEW_BODY(Reply, reply);
+	queue_parse(input->text, "1", queue);
 	maps_parse_line(map, &(struct mapping){ 0 });
 	struct perf_map *names = perf_map_new(getpid());
 	for (char *rest = jit; rest;)

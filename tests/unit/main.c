@@ -3,8 +3,9 @@
 
 int main(void)
 {
-	return base_tests() + expr_tests() + shell_tests() + agent_tests() + probe_tests() +
-		       metrics_tests() + corpus_tests() + seccomp_tests() + hooks_tests() +
-		       names_tests() + transport_tests() + journal_tests() + rollups_tests() !=
+	return base_tests() + spool_tests() + expr_tests() + shell_tests() + agent_tests() +
+		       probe_tests() + metrics_tests() + corpus_tests() + seccomp_tests() +
+		       hooks_tests() + names_tests() + transport_tests() + journal_tests() +
+		       rollups_tests() !=
 	       0;
 }

@@ -26,7 +26,8 @@ enum {
 
 int base_tests(void), expr_tests(void), shell_tests(void), agent_tests(void), probe_tests(void),
 	metrics_tests(void), corpus_tests(void), seccomp_tests(void), hooks_tests(void),
-	names_tests(void), transport_tests(void), journal_tests(void), rollups_tests(void);
+	names_tests(void), spool_tests(void), transport_tests(void), journal_tests(void),
+	rollups_tests(void);
 
 static inline size_t below(size_t limit)
 {

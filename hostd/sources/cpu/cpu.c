@@ -284,6 +284,7 @@ static void on_record(struct source *source, struct thread *thread, const struct
 	if (!coverage->is_on || time < coverage->since)
 		return;
 	thread->active_at = MAX(thread->active_at, time);
+	unsampled_note_sample(cpu, thread, time);
 	cpu_emit_sample(cpu, thread,
 			BODY(Event, event, .stamp = BODY(Stamp, stamp, .time = time),
 			     .address = record->address, .snapshot = record->snapshot,

@@ -62,6 +62,8 @@ struct cpu_thread {
 
 	// unsampled.c: the thread's account of CPU time.
 	struct account {
+		// What its samples have stood for since its runtime was read, and that runtime.
+		int64_t unread, runtime_then;
 		int64_t settled; // its runtime as far as that has been emitted or carried
 		int64_t carried; // the part that was not emitted; negative for an advance
 		int64_t sampled; // what its samples have stood for beyond that
@@ -107,6 +109,8 @@ void interrupts_on_sample(struct cpu *cpu, const Wire__Sample *sample);
 
 // unsampled.c: emits the CPU time that samples have missed.
 void unsampled_open_thread(struct cpu *cpu, struct thread *thread);
+// Call for each sample that a perf event has taken, with its time.
+void unsampled_note_sample(struct cpu *cpu, struct thread *thread, int64_t time);
 void unsampled_close_thread(struct cpu *cpu, struct thread *thread);
 // With `exact`, emits all of it; otherwise only amounts that are too large or too old to carry on.
 void unsampled_emit(struct cpu *cpu, bool exact);

@@ -169,11 +169,23 @@ void unsampled_open_thread(struct cpu *cpu, struct thread *thread)
 	account->settled_at = subscription_coverage(cpu->source.subscription, thread)->since;
 }
 
+void unsampled_note_sample(struct cpu *cpu, struct thread *thread, int64_t time)
+{
+	struct account *account = &cpu_thread(cpu, thread)->account;
+	if (account->runtime_then != thread->runtime)
+		account->unread = 0;
+	account->runtime_then = thread->runtime;
+	if (time > cpu->source.process->cputime.read_at)
+		account->unread += cpu->source.wants->period;
+}
+
 void unsampled_close_thread(struct cpu *cpu, struct thread *thread)
 {
 	struct account *account = &cpu_thread(cpu, thread)->account;
 	// The samples since an ended thread's last reading are part of the time that it took along.
 	int64_t ahead = account->settled + account->sampled - thread->runtime;
+	if (account->runtime_then == thread->runtime)
+		ahead = MAX(ahead, account->unread);
 	if (thread->ended && !thread->final && ahead > 0) {
 		cpu->departed_sampled += ahead;
 		account->sampled -= ahead;
