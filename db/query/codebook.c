@@ -212,10 +212,18 @@ static bool has_bare_name(const char *function, const char *name)
 	return begins_word && (!next || next == '(' || next == '<');
 }
 
+// Whether the text is OBJECT:FUNCTION, with both names whole and letter for letter.
+static bool is_exact_name(const struct code *code, const char *text)
+{
+	size_t length = strlen(code->object);
+	return starts_with(text, code->object) && text[length] == ':' &&
+	       !strcmp(text + length + 1, code->function);
+}
+
 bool code_is_named(const struct code *code, const struct strings *patterns)
 {
 	array_each(pattern, patterns->items, patterns->count)
-		if (has_bare_name(code->function, *pattern) ||
+		if (is_exact_name(code, *pattern) || has_bare_name(code->function, *pattern) ||
 		    !fnmatch(*pattern, code->function, 0))
 			return true;
 	return !patterns->count;

@@ -60,5 +60,6 @@ static inline const struct code *code_physical(const struct code *code)
 	return code;
 }
 
-// Whether the frame's function matches any of the globs or bare names. With none, every one does.
+// Whether the frame's function matches any of the patterns: globs, bare names, or the exact form
+// OBJECT:FUNCTION. With none, every one does.
 bool code_is_named(const struct code *code, const struct strings *patterns);

@@ -18,9 +18,11 @@ static struct error *choose_function(struct profile *profile)
 	array_each(function, functions.groups, functions.count) {
 		array_each(line, lines.groups, lines.count) {
 			const struct code *code = (*line)->key.code;
-			if (*code->file &&
-			    !strcmp(code->function, (*function)->key.code->function)) {
-				strings_add(&profile->query.functions, code->function);
+			const struct code *largest = (*function)->key.code;
+			if (*code->file && !strcmp(code->function, largest->function) &&
+			    !strcmp(code->object, largest->object)) {
+				strings_addf(&profile->query.functions, "%s:%s", code->object,
+					     code->function);
 				return NULL;
 			}
 		}
