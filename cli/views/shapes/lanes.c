@@ -58,6 +58,7 @@ struct lane {
 	size_t events;	    // that begin within the span
 	int64_t highest[TRAITS];
 	double tallest; // the largest scale of any style
+	size_t index;	// among the lanes, since two may have one name
 };
 
 // A step shows the event that fills most of it, but a visible event before any of height 0.
@@ -190,14 +191,49 @@ static void draw(const struct lane *lane, const char *name, struct buffer *out)
 	buffer_printf(out, "|\n%s%s", buffer_text(&labels), labels.size ? "\n" : "");
 }
 
+// JavaScript's numbers cannot hold all 64 bits, so the page gets them as texts too.
+static json_t *make_page_row(const struct lane *lane, const struct mark *mark, const char *name)
+{
+	json_t *row = make_row(lane, mark, name);
+	json_object_set_new(row, "lane_index", json_integer((json_int_t)lane->index));
+	row_show(row, "id", "%jd", mark->traits[TRAIT_ID]);
+	row_show(row, "data", "%jd", mark->traits[TRAIT_DATA]);
+	return row;
+}
+
 // The page gets only the events that some step shows.
 static void add_visible_rows(const struct lane *lane, const char *name, struct table *table)
 {
 	array_each(mark, lane->steps, lane->profile->display.steps) {
 		bool is_repeat = mark > lane->steps && mark->from == mark[-1].from;
 		if (mark->kind && mark->kind->style.scale > 0 && !is_repeat)
-			table_add_row(table, make_row(lane, mark, name));
+			table_add_row(table, make_page_row(lane, mark, name));
 	}
+}
+
+static void note_first_time(void *context, const struct group *record, const int64_t *values)
+{
+	(void)values;
+	int64_t *time = context;
+	*time = MIN(*time, record->key.time);
+}
+
+// Finds when the span's last event ends: at the lane's next event, or else where the data ends.
+// It looks ahead in stretches that double, so that it reads little more than it has to.
+static struct error *find_last_end(const struct lane *lane, struct query query, int64_t data_end,
+				   int64_t *ret)
+{
+	*ret = data_end;
+	query.visit = note_first_time;
+	query.context = ret;
+	int64_t from = lane->to;
+	for (int64_t length = SLICE; from < *ret; length *= 2) {
+		cleanup_result struct result result = { 0 };
+		query.span = query_subspan(&query, from, from + length);
+		TRY(query_run(lane->profile->scope.store, &query, &result));
+		from += length;
+	}
+	return NULL;
 }
 
 static struct error *add_lane(struct lane *lane, const struct listed *defined, struct table *table,
@@ -214,12 +250,15 @@ static struct error *add_lane(struct lane *lane, const struct listed *defined, s
 				       "the lane %s", name);
 	if (!err)
 		err = query_run(profile->scope.store, &query, &result);
+	int64_t last_end = lane->to;
+	if (!err && lane->last.kind)
+		err = find_last_end(lane, query, result.length, &last_end);
 	filter_free(query.filter);
 	if (err) {
 		err->column = 0;
 		return err;
 	}
-	finish_mark(lane, lane->to);
+	finish_mark(lane, last_end);
 	draw(lane, name, picture);
 	array_each(mark, lane->all, lane->count)
 		table_add_row(table, make_row(lane, mark, name));
@@ -318,6 +357,7 @@ static struct error *make(struct profile *profile, struct table *table)
 				     .from = span.from,
 				     .to = span.to,
 				     .step = step,
+				     .index = defined - lanes.items,
 				     .steps = xcalloc(steps, sizeof(struct mark)),
 				     .fields = find_event_fields(profile->query.collector) };
 		struct error *err = add_lane(&lane, defined, table, &picture);
