@@ -75,15 +75,7 @@ struct error *show_view_make(const struct invocation *arguments, struct experime
 		error_free(fleet_connect(
 			fleet, &(struct strings){
 				       (char *[]){ (char *)profile->scope.choices->host }, 1 }));
-	cleanup_sources struct sources sources = { .experiment = experiment };
-	source_request(profile, ret, &sources);
-	while (!sources.is_done) {
-		TRY(loop_check(fleet->loop));
-		loop_progress(fleet->loop, "fetching source");
-		loop_turn(fleet->loop, NEVER);
-	}
-	source_annotate(ret, &sources, &fleet->warnings);
-	return NULL;
+	return source_complete(experiment, profile, ret, &fleet->warnings);
 }
 
 static struct error *make_frame(struct invocation *call, const struct invocation *arguments,

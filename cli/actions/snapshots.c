@@ -87,9 +87,8 @@ struct reading {
 	struct snapshot *snapshot;
 };
 
-static struct error *read_snapshot(void *argument)
+static struct error *read_snapshot(struct reading *reading)
 {
-	struct reading *reading = argument;
 	struct profile *profile = reading->profile;
 	TRY(snapshot_read(profile->scope.store, &profile->query, &reading->stored));
 	array_each(part, reading->stored.parts, reading->stored.part_count) {
@@ -139,14 +138,16 @@ static void describe(const struct stored_snapshot *stored, struct table *table)
 	json_object_set_new(table->about, "times", all);
 }
 
-// Only the lines and the interpreter's frames can be asked for afterwards. The rest is there if
-// expStack has read it.
+// Only the lines, the interpreter's frames, and the stacks in place of the waits can be asked for
+// afterwards. The rest is there if expStack has read it.
 static struct error *apply_modifier(const char *typed, struct snapshot *snapshot)
 {
 	if (!strcasecmp(typed, "statements"))
 		strings_add_once(&snapshot->modifiers, "statements");
 	if (!strcasecmp(typed, "native"))
 		strings_add_once(&snapshot->modifiers, "native");
+	if (!strcasecmp(typed, "stacks"))
+		strings_add_once(&snapshot->modifiers, "stacks");
 	array_each(taken, snapshot->modifiers.items, snapshot->modifiers.count)
 		if (!strcasecmp(*taken, typed))
 			return NULL;
@@ -154,49 +155,71 @@ static struct error *apply_modifier(const char *typed, struct snapshot *snapshot
 			 typed);
 }
 
-static struct error *check_arguments(const struct invocation *call, struct span *span)
+struct error *snapshots_parse(const struct invocation *call, struct profile *ret)
 {
-	if (call->gui || call->rest.text || call->lists['m'].count || call->lists['f'].count)
+	bool picks_rows = call->options[(size_t)*OPTION_SEARCH].text ||
+			  call->options[(size_t)*OPTION_SORT].text;
+	if (picks_rows || call->rest.text || call->lists['m'].count || call->lists['f'].count)
 		return error_new("the view of a snapshot takes only targets, -v, -I and -F");
 	const struct operands *spans = &call->lists['I'];
 	if (spans->count > 1)
 		return error_at(error_new("expView takes one span of time"),
 				spans->items[1].offset);
 	if (spans->count)
-		TRY(error_at(span_parse(spans->items->text, span), spans->items->offset));
-	return NULL;
+		TRY(error_at(span_parse(spans->items->text, &ret->query.span),
+			     spans->items->offset));
+	return profile_begin(ret, call->experiment, &call->targets);
 }
 
-static struct error *show(struct invocation *call, struct reading *reading)
+static struct error *show(const struct invocation *call, struct reading *reading,
+			  struct table *table)
 {
-	struct experiment *experiment = call->experiment;
 	const struct stored_snapshot *stored = &reading->stored;
-	TRY(show_view_work(experiment->fleet, reading->profile, read_snapshot, reading));
+	TRY(read_snapshot(reading));
 	cleanup_free char *times = list_times(stored);
 	if (!stored->count)
 		return error_new("experiment %u has no snapshot\n  expStack takes one.",
-				 experiment->id);
+				 call->experiment->id);
 	if (!stored->part_count)
 		return error_new("there is no snapshot in that span\n  There are: %s.", times);
 	if (!snapshot_count_threads(reading->snapshot))
 		return error_new("no thread of that snapshot matches the selection");
 	array_each(word, call->lists['v'].items, call->lists['v'].count)
 		TRY(error_at(apply_modifier(word->text, reading->snapshot), word->offset));
-	TRY(snapshot_show(reading->snapshot, &call->table, &experiment->fleet->warnings));
-	describe(stored, &call->table);
+	TRY(snapshot_show(reading->snapshot, table, &reading->profile->warnings));
+	describe(stored, table);
+	json_object_set_new(table->about, "modifiers",
+			    texts_to_json(&reading->snapshot->modifiers));
 	return NULL;
+}
+
+struct error *snapshots_make(const struct invocation *call, struct profile *profile,
+			     struct table *ret)
+{
+	cleanup_snapshot struct snapshot snapshot = { 0 };
+	struct reading reading = { .profile = profile, .snapshot = &snapshot };
+	struct error *err = show(call, &reading, ret);
+	stored_snapshot_clear(&reading.stored);
+	return err;
+}
+
+struct snapshot_job {
+	struct invocation *call;
+	struct profile *profile;
+};
+
+static struct error *make(void *argument)
+{
+	const struct snapshot_job *job = argument;
+	return snapshots_make(job->call, job->profile, &job->call->table);
 }
 
 struct error *snapshots_view(struct invocation *call)
 {
 	cleanup_profile struct profile profile = { 0 };
-	cleanup_snapshot struct snapshot snapshot = { 0 };
 	TRY(show_view_format(call, &call->table));
-	TRY(check_arguments(call, &profile.query.span));
 	TRY(experiment_flush(call->experiment));
-	TRY(profile_begin(&profile, call->experiment, &call->targets));
-	struct reading reading = { .profile = &profile, .snapshot = &snapshot };
-	struct error *err = show(call, &reading);
-	stored_snapshot_clear(&reading.stored);
-	return err;
+	TRY(snapshots_parse(call, &profile));
+	return show_view_work(call->experiment->fleet, &profile, make,
+			      &(struct snapshot_job){ call, &profile });
 }

@@ -190,7 +190,7 @@ static void hide_interpreter(const struct invocation *call, struct profile *prof
 {
 	const struct view_display *display = &profile->display;
 	bool is_read_by_people =
-		display->is_for_page || (display->is_for_people && !profile->subject.condition);
+		(display->is_for_page || display->is_for_people) && !profile->subject.condition;
 	bool suits = profile->shape->hides_interpreter || is_read_by_people;
 	if (suits && profile->query.frames == FRAMES_ALL && !call_has(call, "native"))
 		profile->query.frames = FRAMES_WITHOUT_INTERPRETER;

@@ -44,8 +44,12 @@ void view_arguments_complete(struct shell *shell, const char *prefix, struct str
 		view_names(shell_focused(shell), ret);
 }
 
+// Two collectors may have views of one name, so the name may also be COLLECTOR::VIEW.
 static const struct view *find_own_view(const struct collector *collector, const char *name)
 {
+	cleanup_free char *qualifier = xasprintf("%s::", collector->name);
+	if (starts_with(name, qualifier))
+		name += strlen(qualifier);
 	array_each(view, collector->views, collector->view_count)
 		if (!strcasecmp(name, view->name))
 			return view;
@@ -144,6 +148,22 @@ static struct error *parse_rows(const struct operand *typed, struct view_display
 	return NULL;
 }
 
+static struct error *parse_sort(const struct operand *typed, struct view_display *display)
+{
+	if (!typed->text)
+		return NULL;
+	const char *direction = strchrnul(typed->text, ':');
+	display->sort = xstrndup(typed->text, direction - typed->text);
+	if (!strcmp(direction, ":up"))
+		display->sort_direction = SORT_UP;
+	else if (!strcmp(direction, ":down"))
+		display->sort_direction = SORT_DOWN;
+	else if (*direction)
+		return error_at(error_new("--sort takes COLUMN, COLUMN:up or COLUMN:down"),
+				typed->offset);
+	return NULL;
+}
+
 static struct error *choose_span(const struct invocation *call, struct profile *profile)
 {
 	const struct operands *typed = &call->lists['I'];
@@ -205,6 +225,9 @@ struct error *view_arguments_parse(const struct invocation *call,
 		TRY(error_at(choose_view(experiment, "stats", ret), 0));
 	ret->display.has_summary = call_has(call, "summary");
 	TRY(parse_rows(&call->options[(size_t)*OPTION_ROWS], &ret->display));
+	TRY(parse_sort(&call->options[(size_t)*OPTION_SORT], &ret->display));
+	const char *search = call->options[(size_t)*OPTION_SEARCH].text;
+	ret->display.search = search ? xstrdup(search) : NULL;
 	array_each(function, call->lists['f'].items, call->lists['f'].count)
 		strings_add(&ret->query.functions, function->text);
 	TRY(choose_span(call, ret));
@@ -252,7 +275,14 @@ void view_arguments_complete_value(struct shell *shell, char option, struct stri
 struct error *view_arguments_parse_text(struct shell *shell, const char *arguments,
 					struct words *words, struct invocation *ret)
 {
-	cleanup_free char *line = xasprintf("expView %s", arguments);
+	return view_arguments_parse_text_of(shell, "expView", arguments, words, ret);
+}
+
+struct error *view_arguments_parse_text_of(struct shell *shell, const char *command,
+					   const char *arguments, struct words *words,
+					   struct invocation *ret)
+{
+	cleanup_free char *line = xasprintf("%s %s", command, arguments);
 	*ret = (struct invocation){ .shell = shell, .is_stored = true };
 	struct syntax syntax = { .commands = shell->commands };
 	struct error *err = words_split(line, &syntax, words);

@@ -23,6 +23,10 @@ struct error *view_arguments_parse(const struct invocation *call,
 // file, since the user did not type them here. The invocation borrows the words.
 struct error *view_arguments_parse_text(struct shell *shell, const char *arguments,
 					struct words *words, struct invocation *ret);
+// The same for another command that takes a view, such as expCompare.
+struct error *view_arguments_parse_text_of(struct shell *shell, const char *command,
+					   const char *arguments, struct words *words,
+					   struct invocation *ret);
 void view_arguments_complete(struct shell *shell, const char *prefix, struct strings *ret);
 // Completes the value after -v, -m, -f or -F.
 void view_arguments_complete_value(struct shell *shell, char option, struct strings *ret);

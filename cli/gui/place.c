@@ -90,7 +90,7 @@ char *place_format(const struct invocation *call, const struct profile *profile)
 	add(&place, "collector", profile->query.collector->name);
 	add(&place, "tab", tab);
 	add(&place, "view", strcmp(tab, "view") ? NULL : profile->subject.view->name);
-	add(&place, "inverted", profile->shape->page_is_inverted ? "1" : NULL);
+	add(&place, "inverted", profile->shape->tree == TREE_UP ? "1" : NULL);
 	if (!strcmp(tab, "table") && !profile->shape->page_tab)
 		add_list(&place, "by", &call->modifiers, &call->own_modifiers);
 	add_list(&place, "metric", NULL, &call->lists['m']);

@@ -60,7 +60,8 @@ void command_names(const struct command *const *commands, struct strings *ret)
 }
 
 static const char *const long_options[128] = {
-	['B'] = "--by", ['N'] = "--name", ['P'] = "--port", ['R'] = "--rows", ['S'] = "--steps"
+	['B'] = "--by",	    ['L'] = "--baseline", ['N'] = "--name", ['P'] = "--port",
+	['Q'] = "--search", ['O'] = "--sort",	  ['R'] = "--rows", ['S'] = "--steps",
 };
 
 char command_long_option(const char *word, size_t *length)

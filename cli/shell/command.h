@@ -26,10 +26,13 @@ enum takes {
 };
 
 // Options with long names, by the letters that stand for them in descriptors.
+#define OPTION_BASELINE "L"
 #define OPTION_BY "B"
 #define OPTION_NAME "N"
 #define OPTION_PORT "P"
 #define OPTION_ROWS "R"
+#define OPTION_SEARCH "Q"
+#define OPTION_SORT "O"
 #define OPTION_STEPS "S"
 
 struct operand {

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cli/common/text.h"
+#include "cli/views/row_picker.h"
 #include "cli/views/tables/units.h"
 
 struct readings_request metrics_request(const struct profile *profile)
@@ -48,7 +49,7 @@ struct error *metrics_describe(struct profile *profile, const struct result *spa
 				 (double)span->from / SECOND, "to", (double)span->to / SECOND,
 				 "step", (double)span->step / SECOND, "epoch",
 				 ((double)profile->scope.origin + (double)span->first) / SECOND);
-	if (!json_array_size(table->rows))
+	if (!json_array_size(table->rows) && !profile->display.search)
 		strings_addf(&profile->warnings, "%s has no data%s%s%s", name,
 			     profile->readings.names ? " of those names" : "",
 			     profile->query.span.given ? " in this span" : "",
@@ -94,13 +95,32 @@ static json_t *make_row(const struct profile *profile, const struct reading *rea
 	return row;
 }
 
+struct picked_readings {
+	const struct profile *profile;
+	struct row_picker picker;
+};
+
+static void offer(void *context, const struct reading *reading)
+{
+	struct picked_readings *picked = context;
+	row_picker_offer(&picked->picker, make_row(picked->profile, reading));
+}
+
 struct error *metrics_list_latest(struct profile *profile, typeof(readings_scan) *scan,
 				  struct table *table)
 {
+	// The ring is the quicker of the two, since it makes rows only of the readings it keeps.
 	struct latest_readings latest = { .limit = profile->display.limit ?: SIZE_MAX };
+	struct picked_readings picked = {
+		profile, { .display = &profile->display, .table = table, .keeps_last = true }
+	};
 	struct readings_request request = metrics_request(profile);
 	request.visit = keep;
 	request.context = &latest;
+	if (row_picker_is_needed(&profile->display)) {
+		request.visit = offer;
+		request.context = &picked;
+	}
 	cleanup_metrics struct metrics metrics = { 0 };
 	cleanup_result struct result span = { 0 };
 	TRY(query_find_span(profile->scope.store, &profile->query, &span));
@@ -112,6 +132,7 @@ struct error *metrics_list_latest(struct profile *profile, typeof(readings_scan)
 		free((char *)reading->text);
 	}
 	free(latest.items);
+	row_picker_finish(&picked.picker);
 	TRY(err);
 	if (latest.seen > latest.count)
 		table->footer = xasprintf("The last %zu of %zu; --rows 0 shows all.", latest.count,

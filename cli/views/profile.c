@@ -9,6 +9,7 @@
 #include "cli/fleet/folded.h"
 #include "cli/views/figures.h"
 #include "cli/views/listed_figures.h"
+#include "cli/views/row_picker.h"
 #include "cli/views/rows.h"
 #include "cli/views/tables/units.h"
 #include "db/kinds.h"
@@ -74,6 +75,8 @@ void profile_clear(struct profile *profile)
 	free(profile->figures.formulas);
 	free(profile->query.quantity);
 	free(profile->subject.condition);
+	free(profile->display.search);
+	free(profile->display.sort);
 	free(profile->readings.names);
 	expr_free_at_exit(&profile->readings.filter);
 	free(profile->scope.choices);
@@ -193,7 +196,9 @@ static void warn_of_result(struct profile *profile, const struct result *result)
 
 struct error *profile_run(struct profile *profile, struct result *ret)
 {
-	profile->query.most_singles = profile->query.grouping.singly ? profile->display.limit : 0;
+	bool needs_only_first =
+		profile->query.grouping.singly && !row_picker_is_needed(&profile->display);
+	profile->query.most_singles = needs_only_first ? profile->display.limit : 0;
 	TRY(query_run(profile->scope.store, &profile->query, ret));
 	warn_of_result(profile, ret);
 	return profile_warn_of_gaps(profile, profile->query.collector);

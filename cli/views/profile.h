@@ -62,8 +62,17 @@ struct chosen_readings {
 	bool is_rolling;   // only the latest steps are shown, as in a live table
 };
 
+enum sort_direction {
+	SORT_USUAL, // texts go up, and figures down
+	SORT_UP,
+	SORT_DOWN,
+};
+
 // Who reads the view, and how much of it they want.
 struct view_display {
+	char *search; // NULL, or the text that a row must have
+	char *sort;   // NULL, or the key of the column that orders the rows
+	enum sort_direction sort_direction;
 	size_t limit;	    // of rows, or 0
 	size_t steps;	    // of time, for a shape that divides the span itself
 	bool is_brief;	    // the limit is the prompt's default, and was not typed

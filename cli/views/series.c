@@ -25,6 +25,17 @@ static void add(struct mean *mean, double weight, double value)
 	mean->sum += weight * value;
 }
 
+static void add_to_step(struct series *series, int64_t step, double weight, double value)
+{
+	if (series->ranges) {
+		struct extremes *range = &series->ranges[step];
+		bool is_first = !series->steps[step].weight;
+		range->least = is_first ? value : MIN(range->least, value);
+		range->most = is_first ? value : MAX(range->most, value);
+	}
+	add(&series->steps[step], weight, value);
+}
+
 // A rate belongs to the step that has its middle, and to any other that it covers for the most
 // part.
 static void visit(void *context, const struct reading *reading)
@@ -37,6 +48,8 @@ static void visit(void *context, const struct reading *reading)
 	double weight = reading_weight(reading, span->from, span->to);
 	if (!series->steps) {
 		series->steps = xcalloc(span->step_count, sizeof(*series->steps));
+		if (set->has_ranges)
+			series->ranges = xcalloc(span->step_count, sizeof(*series->ranges));
 		series->least = series->most = value;
 	}
 	series->least = MIN(series->least, value);
@@ -51,7 +64,7 @@ static void visit(void *context, const struct reading *reading)
 	for (int64_t i = from / step; i <= to / step; i++) {
 		int64_t covered = MIN(to, (i + 1) * step) - MAX(from, i * step);
 		if (i == middle_step || 2 * covered > step)
-			add(&series->steps[i], step_weight, value);
+			add_to_step(series, i, step_weight, value);
 	}
 }
 
@@ -141,7 +154,7 @@ struct error *series_show(struct profile *profile, series_filler *fill, struct t
 {
 	cleanup_metrics struct metrics metrics = { 0 };
 	cleanup_result struct result span = { 0 };
-	struct series_set set = { .span = &span };
+	struct series_set set = { .span = &span, .has_ranges = profile->display.is_for_page };
 	struct readings_request request = metrics_request(profile);
 	request.visit = visit;
 	request.context = &set;
@@ -160,8 +173,10 @@ struct error *series_show(struct profile *profile, series_filler *fill, struct t
 	while (set.count && !set.items[set.count - 1].steps)
 		set.count--;
 	fill(profile, &set, table);
-	array_each(series, set.items, set.count)
+	array_each(series, set.items, set.count) {
 		free(series->steps);
+		free(series->ranges);
+	}
 	free(set.items);
 	TRY(err);
 	return metrics_describe(profile, &span, table);

@@ -8,10 +8,15 @@ struct mean {
 	double weight, sum;
 };
 
+struct extremes {
+	double least, most;
+};
+
 struct series {
 	const struct metric *metric;
-	struct mean whole;  // over the span
-	struct mean *steps; // a step with no reading has the weight 0
+	struct mean whole;	 // over the span
+	struct mean *steps;	 // a step with no reading has the weight 0
+	struct extremes *ranges; // of each step's readings; only the page gets these
 	double least, most, last;
 	size_t headline; // its place among its collector's headlines, from 1; or 0
 	size_t rank;	 // lower comes first
@@ -21,6 +26,7 @@ struct series_set {
 	const struct result *span;
 	struct series *items; // only metrics that have readings in the span
 	size_t count;
+	bool has_ranges;
 };
 
 // NaN if there was no reading.

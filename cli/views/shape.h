@@ -17,6 +17,13 @@ enum shape_input {
 	SHAPE_OF_READINGS,
 };
 
+// Which way a shape's tree of calls grows.
+enum tree_direction {
+	NO_TREE,
+	TREE_DOWN, // from the outermost frames
+	TREE_UP,   // from the innermost frames
+};
+
 // The arguments of a view by which shapes are chosen and set up.
 struct shape_arguments {
 	enum expsh_kind kind;	  // of the data
@@ -46,12 +53,14 @@ struct shape {
 	struct error *(*prepare)(struct profile *profile, const struct shape_arguments *arguments);
 
 	bool has_plain_rows;	// as -v trace, -m loadbalance and cViewCluster need
+	bool takes_search;	// --search
+	bool takes_sort;	// --sort
 	bool hides_interpreter; // Python's, whoever reads the view
 	bool is_comparable;	// expCompare can set its groups side by side
 	bool takes_every_probe; // it can show several probes at once
 	bool needs_source_text; // its rows are lines of source, to be completed by source_text.h
 	const char *page_tab;	// the page's tab that -gui opens for it
-	bool page_is_inverted;	// that tab begins with the innermost frames
+	enum tree_direction tree;
 };
 
 // All shapes, and then NULL.

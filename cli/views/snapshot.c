@@ -151,7 +151,8 @@ static struct error *add_to_stacks(const struct snapshot_part *part, struct stac
 struct error *snapshot_show(const struct snapshot *snapshot, struct table *table,
 			    struct strings *warnings)
 {
-	if (strings_contain(&snapshot->modifiers, "waits")) {
+	if (strings_contain(&snapshot->modifiers, "waits") &&
+	    !strings_contain(&snapshot->modifiers, "stacks")) {
 		waits_fill(snapshot, table, warnings);
 		return NULL;
 	}

@@ -159,3 +159,18 @@ void source_annotate(struct table *table, const struct sources *sources, struct 
 			add_file(table, rows, count, text, warnings);
 	}
 }
+
+struct error *source_complete(struct experiment *experiment, const struct profile *profile,
+			      struct table *table, struct strings *warnings)
+{
+	struct loop *loop = experiment->fleet->loop;
+	cleanup_sources struct sources sources = { .experiment = experiment };
+	source_request(profile, table, &sources);
+	while (!sources.is_done) {
+		TRY(loop_check(loop));
+		loop_progress(loop, "fetching source");
+		loop_turn(loop, NEVER);
+	}
+	source_annotate(table, &sources, warnings);
+	return NULL;
+}

@@ -10,3 +10,6 @@ void source_request(const struct profile *profile, const struct table *table,
 		    struct sources *sources);
 // Gives each line its text, and adds the lines around.
 void source_annotate(struct table *table, const struct sources *sources, struct strings *warnings);
+// Does both, and serves the hosts in between.
+struct error *source_complete(struct experiment *experiment, const struct profile *profile,
+			      struct table *table, struct strings *warnings);

@@ -56,10 +56,12 @@ static int compare_counts(const struct shared_value *a, const struct shared_valu
 }
 
 // The count and the threads are left out if they are those of the frame itself.
-static void add_line(struct table *table, const char *text, size_t count, const char *who)
+static void add_line(struct table *table, const char *indent, const char *text, size_t count,
+		     const char *who)
 {
 	json_t *row = json_object();
-	row_show(row, "function", "%s", text);
+	row_set_text(row, "variable", text);
+	row_show(row, "function", "%s  %s", indent, text);
 	row_show(row, "statement", "%s", "");
 	row_show(row, "who", "%s", who ?: "");
 	if (who)
@@ -77,18 +79,17 @@ static void show_named(struct named_values *named, const char *indent, struct ta
 	size_t shown = 0, other_threads = 0;
 	hash_each(value, named->values) {
 		cleanup_free char *who = thread_set_take_text(&value->threads);
-		cleanup_free char *text =
-			xasprintf("%s  %s = %s", indent, named->name, value->text);
+		cleanup_free char *text = xasprintf("%s = %s", named->name, value->text);
 		if (shown < VALUES_SHOWN || distinct == VALUES_SHOWN + 1)
-			add_line(table, text, value->count, distinct > 1 ? who : NULL);
+			add_line(table, indent, text, value->count, distinct > 1 ? who : NULL);
 		else
 			other_threads += value->count;
 		shown++;
 	}
 	cleanup_free char *rest =
-		xasprintf("%s  %s: %zu other values", indent, named->name, distinct - VALUES_SHOWN);
+		xasprintf("%s: %zu other values", named->name, distinct - VALUES_SHOWN);
 	if (other_threads)
-		add_line(table, rest, other_threads, "");
+		add_line(table, indent, rest, other_threads, "");
 	hash_free(named->values, free);
 }
 

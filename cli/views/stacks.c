@@ -1,6 +1,7 @@
 // Threads' stacks at one moment, merged into one tree.
 #include "cli/views/stacks.h"
 
+#include "cli/common/text.h"
 #include "cli/views/outline.h"
 #include "cli/views/rows.h"
 #include "cli/views/stack_variables.h"
@@ -111,6 +112,10 @@ static void add_line(void *context, const struct outline_line *line)
 		row_show(row, "count", "%s", "");
 		row_show(row, "who", "%s", "");
 	}
+	// The page draws the branches itself.
+	json_object_update_new(row, json_pack("{sI sI sb so}", "depth", (json_int_t)node->depth - 1,
+					      "threads", (json_int_t)node->weight, "inlined",
+					      node->inlined, "states", text_to_json(states)));
 	table_add_shown(drawing->table, row);
 	if (!drawing->has_variables || code_is_python(node->key.code))
 		return;

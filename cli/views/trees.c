@@ -8,7 +8,9 @@
 #include "cli/views/figures.h"
 #include "cli/views/grouping.h"
 #include "cli/views/outline.h"
+#include "cli/views/row_picker.h"
 #include "cli/views/rows.h"
+#include "cli/views/tables/units.h"
 #include "db/query/filter.h"
 
 // At the prompt, a tree leaves out what has less than this share.
@@ -56,15 +58,20 @@ bool trees_node_passes(const struct query *query, const struct result *result,
 	return filter_passes(query, STAGE_SUMS, result, &group, node->own);
 }
 
-// Chooses the nodes to show: the largest that meet the condition, and all their callers. A chosen
-// node has its `data` set.
-static void choose_nodes(const struct profile *profile, const struct result *result,
-			 struct tree *tree)
+static bool is_found(const struct profile *profile, const struct node *node)
+{
+	return row_picker_finds(&profile->display, node->key.code->function);
+}
+
+// Chooses the nodes to show: the largest that meet the condition and the search, and all their
+// callers. A chosen node has its `data` set. Returns how many the limit has left out.
+static size_t choose_nodes(const struct profile *profile, const struct result *result,
+			   struct tree *tree)
 {
 	cleanup_free struct node **nodes = NULL;
 	size_t count = 0;
 	bool by_share = profile->display.is_brief && figures_have_shares(&profile->query) &&
-			!filter_has(profile->query.filter, STAGE_SUMS);
+			!filter_has(profile->query.filter, STAGE_SUMS) && !profile->display.search;
 	hash_each(node, tree->nodes) {
 		bool is_wanted;
 		if (by_share)
@@ -72,9 +79,10 @@ static void choose_nodes(const struct profile *profile, const struct result *res
 								     node->total) >= LEAST_PERCENT;
 		else
 			is_wanted = trees_node_passes(&profile->query, result, node);
-		if (is_wanted)
+		if (is_wanted && is_found(profile, node))
 			array_push(nodes, count, node);
 	}
+	size_t wanted = count;
 	if (profile->display.limit && !by_share && count > profile->display.limit) {
 		array_sort(nodes, count, sizeof(*nodes), compare_weights);
 		count = profile->display.limit;
@@ -82,6 +90,40 @@ static void choose_nodes(const struct profile *profile, const struct result *res
 	array_each(chosen, nodes, count)
 		for (struct node *node = *chosen; node && !node->data; node = node->key.parent)
 			node->data = tree;
+	return wanted - count;
+}
+
+// Adds up the stacks that pass through a function that the search finds, each stack once.
+static void sum_found(const struct profile *profile, const struct node *node, int64_t *sums,
+		      bool *is_empty)
+{
+	if (node->key.code && is_found(profile, node)) {
+		collector_combine(profile->query.collector, sums, *is_empty, node->total);
+		*is_empty = false;
+		return;
+	}
+	array_each(child, node->children, node->child_count)
+		sum_found(profile, *child, sums, is_empty);
+}
+
+static void describe_search(const struct profile *profile, const struct result *result,
+			    const struct tree *tree, size_t left_out, struct table *table)
+{
+	const struct query *query = &profile->query;
+	int64_t sums[EXPSH_MAX_FIELDS] = { 0 };
+	bool is_empty = true;
+	array_each(root, tree->roots, tree->root_count)
+		sum_found(profile, *root, sums, &is_empty);
+	if (!is_empty && figures_have_shares(query)) {
+		cleanup_free char *figure =
+			units_format(rows_kind(&query->collector->fields[query->order]),
+				     collector_value(query->collector, sums, query->order));
+		table_add_to_footer(table, "Matches: %s, %.1f%%", figure,
+				    result_share(query, result, sums));
+	}
+	if (left_out)
+		table_add_to_footer(table, "%zu smaller node%s too; --rows 0 shows all", left_out,
+				    left_out == 1 ? " matches" : "s match");
 }
 
 static bool is_chosen(void *context, const struct node *node)
@@ -131,7 +173,7 @@ void trees_fill(const struct profile *profile, struct result *result, bool is_in
 	const struct query *query = &profile->query;
 	cleanup_tree struct tree tree;
 	tree_build(query, result, is_inverted, &tree);
-	choose_nodes(profile, result, &tree);
+	size_t beyond_limit = choose_nodes(profile, result, &tree);
 
 	struct query without_code = *query;
 	without_code.grouping.code = CODE_NONE;
@@ -149,7 +191,9 @@ void trees_fill(const struct profile *profile, struct result *result, bool is_in
 		outline_walk(&outline, tree.roots[i]);
 	}
 	size_t left = HASH_COUNT(tree.nodes) - outline.count;
-	if (left && !filter_has(query->filter, STAGE_SUMS))
+	if (profile->display.search)
+		describe_search(profile, result, &tree, beyond_limit, table);
+	else if (left && !filter_has(query->filter, STAGE_SUMS))
 		table->footer = xasprintf("%zu smaller node%s; %s0 shows all", left, plural(left),
 					  query->collector->name);
 }

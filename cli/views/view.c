@@ -2,12 +2,21 @@
 #include "cli/views/view.h"
 
 #include "cli/views/overhead.h"
+#include "cli/views/row_picker.h"
 #include "cli/views/rows.h"
 
 struct error *view_make(struct profile *profile, struct table *ret)
 {
+	const struct view_display *display = &profile->display;
+	if (display->search && !profile->shape->takes_search)
+		return error_new("this view takes no --search\n  Narrow it with targets or where.");
+	if (display->sort && !profile->shape->takes_sort)
+		return error_new("this view has an order of its own, and takes no --sort");
 	ret->pages = true;
-	return profile->shape->make(profile, ret);
+	TRY(profile->shape->make(profile, ret));
+	if (display->search && !json_array_size(ret->rows) && !ret->picture)
+		table_add_to_footer(ret, "Nothing matches the search.");
+	return row_picker_check(display, ret);
 }
 
 static void describe_python(struct profile *profile, const struct result *result,

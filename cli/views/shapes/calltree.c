@@ -18,9 +18,11 @@ const struct shape shape_calltree = {
 	.summary = "the tree of calls, from the outermost frames down",
 	.kinds = ANY_KIND,
 	.make = make,
+	.takes_search = true,
 	.hides_interpreter = true,
 	.accepts = trees_accept,
 	.prepare = trees_prepare,
 	.is_comparable = true,
 	.page_tab = "tree",
+	.tree = TREE_DOWN,
 };

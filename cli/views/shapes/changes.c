@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/common/text.h"
 #include "cli/views/metrics.h"
+#include "cli/views/row_picker.h"
 #include "cli/views/rows.h"
 
 // A difference is weighed against the two sides' own scatter, plus this share of the larger side:
@@ -327,15 +328,26 @@ static void take_best(struct ranking *ranking, struct table *table)
 	}
 }
 
+static void take_picked(struct ranking *ranking, struct table *table)
+{
+	struct row_picker picker = { .display = &ranking->profile->display, .table = table };
+	array_each(change, ranking->items, ranking->count)
+		row_picker_offer(&picker, change->row);
+	row_picker_finish(&picker);
+}
+
 static struct error *make(struct profile *profile, struct table *table)
 {
 
 	struct ranking ranking = { .profile = profile, .whole = profile->query };
+	table_add_columns(table, "#score name instance host collector #inside #outside");
 	struct error *err = rank_all(&ranking);
 	array_sort(ranking.items, ranking.count, sizeof(*ranking.items), compare_changes);
-	take_best(&ranking, table);
+	if (row_picker_is_needed(&profile->display))
+		take_picked(&ranking, table);
+	else
+		take_best(&ranking, table);
 	free(ranking.items);
-	table_add_columns(table, "#score name instance host collector #inside #outside");
 	TRY(err);
 	TRY(metrics_describe(profile, &ranking.span, table));
 	free(table->title);
@@ -361,5 +373,6 @@ const struct shape shape_changes = {
 	.make = make,
 	.priority = 1,
 	.prepare = prepare,
-	.page_tab = "metrics",
+	.takes_search = true,
+	.takes_sort = true,
 };

@@ -22,5 +22,6 @@ const struct shape shape_lines = {
 	.make = make,
 	.accepts = accepts,
 	.priority = -1,
-	.page_tab = "table",
+	.takes_search = true,
+	.takes_sort = true,
 };

@@ -15,5 +15,6 @@ const struct shape shape_readings = {
 	.input = SHAPE_OF_READINGS,
 	.make = make,
 	.priority = -2,
-	.page_tab = "metrics",
+	.takes_search = true,
+	.takes_sort = true,
 };

@@ -5,6 +5,7 @@
 #include "cli/views/figures.h"
 #include "cli/views/grouping.h"
 #include "cli/views/listed_figures.h"
+#include "cli/views/row_picker.h"
 #include "cli/views/thread_set.h"
 #include "cli/views/view.h"
 
@@ -158,6 +159,12 @@ static void describe_rest(const struct query *query, const struct result *result
 	buffer_printf(footer, "; %s0 shows all", name);
 }
 
+// Whether rows get the remarks that only people need, at the prompt or in the page.
+static bool has_remarks(const struct profile *profile)
+{
+	return profile->display.is_for_people || profile->display.is_for_page;
+}
+
 static void fill(const struct profile *profile, struct result *result, struct table *table)
 {
 	const struct query *query = &profile->query;
@@ -175,7 +182,10 @@ static void fill(const struct profile *profile, struct result *result, struct ta
 	rows_add_name_columns(query, table);
 	rows_add_program_column(result, table);
 
-	size_t shown = MIN(count_notable(profile, result), profile->display.limit ?: SIZE_MAX);
+	struct row_picker picker = { .display = &profile->display, .table = table };
+	size_t shown = result->count;
+	if (!row_picker_is_needed(&profile->display))
+		shown = MIN(count_notable(profile, result), profile->display.limit ?: SIZE_MAX);
 	bool lacks_lines = false, has_several = false;
 	for (size_t i = 0; i < shown && !*query->cancelled; i++) {
 		const struct group *group = result->groups[i];
@@ -183,23 +193,25 @@ static void fill(const struct profile *profile, struct result *result, struct ta
 		listed_figures_set(row, profile, group->values);
 		if (grouping->across)
 			add_spread(row, query, group->spread);
-		if (profile->display.is_for_people && grouping->code == CODE_STATEMENT)
+		if (has_remarks(profile) && grouping->code == CODE_STATEMENT)
 			lacks_lines |= show_statement(row, group->key.code);
-		if (profile->display.is_for_people && grouping->typical)
+		if (has_remarks(profile) && grouping->typical)
 			has_several |= show_largest_share(row, query, group);
-		table_add_row(table, row);
+		row_picker_offer(&picker, row);
 	}
+	row_picker_finish(&picker);
 	if (profile->display.has_summary)
 		add_summary(query, result, table);
 
-	struct buffer footer = { 0 };
+	cleanup_buffer struct buffer footer = { 0 };
 	describe_rest(query, result, shown, &footer);
 	if (has_several)
 		explain_largest(query, &footer);
 	if (lacks_lines)
 		buffer_join(&footer, "\n",
 			    NO_LINES " is code built without -g, or whose debug file is missing");
-	table->footer = footer.size ? buffer_take(&footer) : NULL;
+	if (footer.size)
+		table_add_to_footer(table, "%s", buffer_text(&footer));
 }
 
 static struct error *make(struct profile *profile, struct table *table)
@@ -207,9 +219,8 @@ static struct error *make(struct profile *profile, struct table *table)
 	// A collector that does not sample mostly finds a library's function innermost, and that
 	// has no lines. People are shown the line that called it.
 	struct grouping *grouping = &profile->query.grouping;
-	grouping->by_call_site = profile->display.is_for_people &&
-				 grouping->code == CODE_STATEMENT && !grouping->singly &&
-				 !profile->query.collector->is_sampled;
+	grouping->by_call_site = has_remarks(profile) && grouping->code == CODE_STATEMENT &&
+				 !grouping->singly && !profile->query.collector->is_sampled;
 	return view_show_query(profile, fill, table);
 }
 
@@ -228,5 +239,7 @@ const struct shape shape_rows = {
 	.priority = -3,
 	.prepare = prepare,
 	.has_plain_rows = true,
+	.takes_search = true,
+	.takes_sort = true,
 	.is_comparable = true,
 };

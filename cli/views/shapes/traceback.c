@@ -18,10 +18,11 @@ const struct shape shape_traceback = {
 	.summary = "the tree of callers, from the innermost frames up",
 	.kinds = ANY_KIND,
 	.make = make,
+	.takes_search = true,
 	.hides_interpreter = true,
 	.accepts = trees_accept,
 	.prepare = trees_prepare,
 	.is_comparable = true,
 	.page_tab = "flame",
-	.page_is_inverted = true,
+	.tree = TREE_UP,
 };

@@ -171,6 +171,22 @@ static int count_decimals(const json_t *rows, const struct column *column)
 	return is_time ? 1 : 3;
 }
 
+void layout_show_numbers(const struct table *table, json_t *rows)
+{
+	array_each(column, table->columns, table->column_count) {
+		column->decimals = count_decimals(rows, column);
+		size_t index;
+		json_t *row;
+		json_array_foreach(rows, index, row) {
+			const json_t *value = json_object_get(row, column->key);
+			if (!json_is_number(value) || row_shown(row, column->key))
+				continue;
+			cleanup_free char *text = format_number(column, value, false);
+			row_show(row, column->key, "%s", text);
+		}
+	}
+}
+
 static enum text_kind find_text_kind(const struct column *column)
 {
 	if (!strcmp(column->key, "stack"))

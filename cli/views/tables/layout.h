@@ -10,3 +10,5 @@ struct style {
 };
 
 void layout_table(const struct table *table, const struct style *style, struct buffer *out);
+// Gives each number in the rows the text that a terminal would show for it, as row_show does.
+void layout_show_numbers(const struct table *table, json_t *rows);
