@@ -26,11 +26,11 @@ static struct error *add_side(const struct invocation *arguments,
 				 COMPARE_MOST_SIDES);
 	struct profile *profile = &compare_add_side(comparison, "%s%s", kind, item)->profile;
 	profile->display.is_brief = show_view_is_brief(arguments);
+	profile->display.is_for_page = comparison->is_for_page;
 	return view_arguments_parse(arguments, experiment, profile);
 }
 
-// A lone process without a rank is a serial run, and counts as one rank.
-static struct run describe_run(const struct experiment *experiment)
+struct run sides_describe_run(const struct experiment *experiment)
 {
 	cleanup_idset struct idset ranks = { 0 };
 	struct run run = { .has_ended = true };
@@ -74,7 +74,7 @@ static struct error *by_experiment(const struct invocation *call, const struct s
 				arguments.operands = (struct operands){ &name, 1 };
 		}
 		TRY(add_side(&arguments, experiment, ret, "exp ", *item));
-		ret->sides[ret->count - 1].run = describe_run(experiment);
+		ret->sides[ret->count - 1].run = sides_describe_run(experiment);
 	}
 	return NULL;
 }
@@ -303,8 +303,50 @@ static struct error *check_has_threads(const struct invocation *call)
 			 "Compare them along -h, -I or -x.");
 }
 
+// Adds the side that --baseline selects. It shows the same view as the call.
+static struct error *add_baseline(const struct invocation *call, const char *selection,
+				  struct comparison *ret)
+{
+	cleanup_words struct words words = { 0 };
+	cleanup_call struct invocation own = { 0 };
+	TRY(view_arguments_parse_text(call->shell, selection, &words, &own));
+	bool names_view = own.operands.count || own.lists['v'].count || own.lists['m'].count ||
+			  own.lists['f'].count;
+	if (names_view || own.lists['I'].count > 1)
+		return error_new("it takes only -x, targets, one span after -I, and where");
+	const struct experiment *experiment = call->experiment;
+	if (own.experiment_id)
+		experiment = experiment_find(&call->shell->workspace, own.experiment_id);
+	if (!experiment)
+		return error_new("experiment %u is not open", own.experiment_id);
+	struct invocation arguments = *call;
+	arguments.targets = own.targets;
+	arguments.lists['I'] = own.lists['I'];
+	arguments.rest = own.rest;
+	return add_side(&arguments, experiment, ret, "", "baseline");
+}
+
+static struct error *by_baseline(const struct invocation *call, const struct operand *typed,
+				 struct comparison *ret)
+{
+	if (call->options[(size_t)*OPTION_BY].text || call->lists['x'].count > 1 ||
+	    call->lists['I'].count > 1)
+		return error_new("with --baseline, the other side is one experiment and one span, "
+				 "and there is no --by");
+	ret->ignored_keys = OTHER_PROCESS;
+	struct error *err = add_baseline(call, typed->text, ret);
+	if (err) {
+		err->column = 0;
+		return error_wrap(err, "the baseline");
+	}
+	return add_side(call, call->experiment, ret, "", "selection");
+}
+
 struct error *sides_parse(const struct invocation *call, struct comparison *ret)
 {
+	const struct operand *baseline = &call->options[(size_t)*OPTION_BASELINE];
+	if (baseline->text)
+		return by_baseline(call, baseline, ret);
 	char axis = 0;
 	TRY(choose_axis(call, &axis));
 	if (axis != 'x' && call->lists['x'].count > 1)

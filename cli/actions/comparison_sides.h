@@ -5,3 +5,5 @@
 #include "cli/views/compare.h"
 
 struct error *sides_parse(const struct invocation *call, struct comparison *ret);
+// Counts an experiment's ranks. A lone process without a rank is a serial run, and counts as one.
+struct run sides_describe_run(const struct experiment *experiment);

@@ -15,6 +15,7 @@
 #include "cli/views/rows.h"
 #include "cli/views/shape.h"
 #include "cli/views/tables/units.h"
+#include "db/query/tree.h"
 
 // How often equal runs may be said to differ, in any of their rows.
 #define FALSE_ALARMS 0.001
@@ -33,6 +34,8 @@ struct figure {
 struct match {
 	char *key;
 	json_t *names;
+	size_t number;		    // in order of finding, from 1
+	const struct match *caller; // in a comparison of trees, the node above; or NULL
 	size_t side; // the one that is furthest from the baseline, which the next three are about
 	double change;
 	double percent_change; // in percentage points
@@ -124,6 +127,21 @@ static char *make_match_key(const struct grouping *grouping, json_t *names)
 	return json_dumps(identity, TEXT_JSON_FLAGS);
 }
 
+// Returns the row that has this key. If it is new, it gets these names.
+static struct match *intern_match(struct work *work, const char *key, json_t *names)
+{
+	struct match *match;
+	HASH_FIND_STR(work->table, key, match);
+	if (match)
+		return match;
+	match = xcalloc(1, sizeof(*match) + work->comparison->count * sizeof(struct figure));
+	*match = (struct match){ .key = xstrdup(key),
+				 .names = json_incref(names),
+				 .number = HASH_COUNT(work->table) + 1 };
+	HASH_ADD_STR(work->table, key, match);
+	return match;
+}
+
 static struct match *find_match(struct work *work, const struct query *query,
 				const struct group *group)
 {
@@ -143,15 +161,7 @@ static struct match *find_match(struct work *work, const struct query *query,
 		drop_clone_suffix(json_array_get(stack, i));
 
 	cleanup_free char *text = make_match_key(&query->grouping, names);
-	struct match *match;
-	HASH_FIND_STR(work->table, text, match);
-	if (!match) {
-		match = xcalloc(1,
-				sizeof(*match) + work->comparison->count * sizeof(struct figure));
-		*match = (struct match){ .key = take_ptr(text), .names = take_ptr(names) };
-		HASH_ADD_STR(work->table, key, match);
-	}
-	return match;
+	return intern_match(work, text, names);
 }
 
 static void work_clear(struct work *work)
@@ -185,6 +195,54 @@ static bool is_alike(const struct query *a, const struct query *b)
 	return true;
 }
 
+static void add_to_figure(const struct query *query, const struct result *result,
+			  const int64_t *values, struct figure *figure)
+{
+	collector_combine(query->collector, figure->values, !figure->is_there, values);
+	figure->is_there = true;
+	figure->value = collector_value(query->collector, figure->values, query->order);
+	figure->percent = result_share(query, result, figure->values);
+}
+
+// With inclusive figures, the rows of a tree's comparison are its nodes, and not its whole stacks.
+static bool compares_nodes(const struct profile *profile)
+{
+	const struct grouping *grouping = &profile->query.grouping;
+	bool is_one_tree = !grouping->who && !grouping->fields && !grouping->steps;
+	return profile->shape->tree != NO_TREE && profile->query.by_inclusive &&
+	       grouping->code == CODE_STACK && is_one_tree && !grouping->across;
+}
+
+// Nodes are matched by the names along their paths, whatever object those are in.
+static void take_children(struct work *work, size_t index, const struct result *result,
+			  const struct node *node, const struct match *caller)
+{
+	const struct query *query = &work->comparison->sides[index].profile.query;
+	array_each(child, node->children, node->child_count) {
+		cleanup_json json_t *names = json_object();
+		rows_name_code(names, (*child)->key.code, CODE_FUNCTION);
+		json_t *function = json_object_get(names, "function");
+		drop_clone_suffix(function);
+		cleanup_free char *key = xasprintf("%zu %s", caller ? caller->number : 0,
+						   json_string_value(function));
+		struct match *match = intern_match(work, key, names);
+		match->caller = caller;
+		// The page leads to a function's source in the last side that has it.
+		json_object_update(match->names, names);
+		add_to_figure(query, result, (*child)->total, &match->figures[index]);
+		take_children(work, index, result, *child, match);
+	}
+}
+
+static void take_nodes(struct work *work, size_t index, struct result *result)
+{
+	const struct profile *profile = &work->comparison->sides[index].profile;
+	cleanup_tree struct tree tree;
+	tree_build(&profile->query, result, profile->shape->tree == TREE_UP, &tree);
+	array_each(root, tree.roots, tree.root_count)
+		take_children(work, index, result, *root, NULL);
+}
+
 static void take_groups(struct work *work, size_t index, const struct result *result)
 {
 	const struct query *query = &work->comparison->sides[index].profile.query;
@@ -194,11 +252,8 @@ static void take_groups(struct work *work, size_t index, const struct result *re
 		if (!is_inclusive && !group->has_own)
 			continue;
 		struct figure *figure = &find_match(work, query, group)->figures[index];
-		collector_combine(query->collector, figure->values, !figure->is_there,
-				  is_inclusive ? group->inclusive : group->values);
-		figure->is_there = true;
-		figure->value = collector_value(query->collector, figure->values, query->order);
-		figure->percent = result_share(query, result, figure->values);
+		add_to_figure(query, result, is_inclusive ? group->inclusive : group->values,
+			      figure);
 		if (query->grouping.across)
 			array_push(figure->groups, figure->group_count, group);
 	}
@@ -228,7 +283,10 @@ static struct error *take_side(struct work *work, size_t index)
 	cleanup_result struct result result = { 0 };
 	TRY(profile_run(&side->profile, &result));
 	memcpy(work->totals[index], result.totals, sizeof(result.totals));
-	take_groups(work, index, &result);
+	if (compares_nodes(&side->profile))
+		take_nodes(work, index, &result);
+	else
+		take_groups(work, index, &result);
 	if (!work->formulas.column_count)
 		listed_figures_add_columns(&side->profile, &result, &work->formulas);
 	if (scaling_applies(work->comparison))
@@ -422,7 +480,8 @@ static void add_name_columns(const struct work *work, struct table *table)
 	rows_add_name_columns(query, &names);
 	array_each(column, names.columns, names.column_count) {
 		const char *key = column->key;
-		if (!work->table || !json_object_get(work->table->names, key))
+		bool is_path = compares_nodes(&work->comparison->sides->profile);
+		if (!work->table || (!is_path && !json_object_get(work->table->names, key)))
 			continue;
 		if (!strcmp(key, "object") && query->grouping.code != CODE_OBJECT)
 			continue;
@@ -466,10 +525,39 @@ static void set_side_figures(json_t *row, const struct work *work, size_t side,
 		compare_set(row, name, side, json_incref(value));
 }
 
+// The page links the nodes by their numbers. Other readers get each one's path as a stack.
+static void name_node(const struct work *work, const struct match *match, json_t *row)
+{
+	if (work->comparison->is_for_page) {
+		json_object_set_new(row, "node", json_integer((json_int_t)match->number));
+		size_t above = match->caller ? match->caller->number : 0;
+		json_object_set_new(row, "above", json_integer((json_int_t)above));
+		return;
+	}
+	bool is_upward = work->comparison->sides->profile.shape->tree == TREE_UP;
+	json_t *stack = json_array();
+	for (const struct match *node = match; node; node = node->caller)
+		json_array_insert(stack, is_upward ? json_array_size(stack) : 0,
+				  json_object_get(node->names, "function"));
+	json_object_set_new(row, "stack", stack);
+}
+
+// The largest share comes first. A node is at least as large as those below it, and is found before
+// them, so any beginning of this order is a tree.
+static int compare_node_sizes(const void *first, const void *second)
+{
+	const struct match *a = *(struct match *const *)first, *b = *(struct match *const *)second;
+	double a_share = MAX(a->figures[0].percent, a->figures[1].percent);
+	double b_share = MAX(b->figures[0].percent, b->figures[1].percent);
+	return COMPARE(b_share, a_share) ?: COMPARE(a->number, b->number);
+}
+
 static json_t *make_row(const struct work *work, const struct match *match)
 {
 	const struct query *query = work->query;
 	json_t *row = json_copy(match->names);
+	if (compares_nodes(&work->comparison->sides->profile))
+		name_node(work, match, row);
 	for (size_t i = 0; i < work->comparison->count; i++)
 		set_side_figures(row, work, i, &match->figures[i]);
 	cleanup_free char *change = units_format_change(
@@ -559,6 +647,8 @@ struct error *compare_make(struct comparison *comparison, struct table *ret)
 			rank_by_lost_time(&work, matches, count);
 		else
 			rank(&work, matches, count);
+		if (comparison->is_for_page && compares_nodes(baseline))
+			array_sort(matches, count, sizeof(*matches), compare_node_sizes);
 		add_columns(&work, ret);
 		size_t shown = MIN(count, baseline->display.limit ?: count);
 		array_each(match, matches, shown)

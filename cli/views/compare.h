@@ -21,6 +21,7 @@ struct comparison {
 	// Keys of rows in which the sides differ anyway, and which matching ignores, as in " pid
 	// tid ".
 	const char *ignored_keys;
+	bool is_for_page;
 };
 
 // Adds a side with this label. The caller fills in its profile.
