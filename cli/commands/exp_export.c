@@ -3,7 +3,7 @@
 #include "cli/actions/show_view.h"
 #include "cli/common/text.h"
 #include "cli/export/export.h"
-#include "cli/gui/snapshot.h"
+#include "cli/gui/saved_page.h"
 #include "cli/shell/shell.h"
 
 struct exporting {
@@ -34,7 +34,7 @@ static struct error *export(struct invocation *call, struct exporting *job)
 	if (job->format->from_table)
 		TRY(show_view_make(call, call->experiment, job->profile, &job->table));
 	else if (job->format->is_page)
-		TRY(snapshot_make(call, job->profile, &job->bytes));
+		TRY(saved_page_make(call, job->profile, &job->bytes));
 	job->warnings = &job->profile->warnings;
 	TRY(show_view_work(fleet, job->profile, make_and_write, job));
 	const char *path = job->draft->final_path;

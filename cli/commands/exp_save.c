@@ -58,6 +58,11 @@ static struct error *run(struct invocation *call)
 		string_set(&experiment->storage.copy_of, NULL);
 	if (!host)
 		written = realpath(path, NULL);
+	if (is_copy) {
+		free(experiment->storage.last_copy);
+		experiment->storage.last_copy =
+			host ? xasprintf("%s:%s", host, path) : xstrdup(path);
+	}
 	table_add_row(&call->table, json_pack("{so so}", "host", text_to_json(host ?: LOCAL_HOST),
 					      "file", text_to_json(written)));
 	if (host)

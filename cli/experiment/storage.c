@@ -61,6 +61,7 @@ struct error *storage_close(struct experiment *experiment, bool discard_unsaved)
 		feed_free(*feed);
 	free(storage->feeds);
 	free(storage->copy_of);
+	free(storage->last_copy);
 	return err;
 }
 

@@ -9,8 +9,9 @@
 #include "db/query/catalog.h"
 
 struct storage {
-	bool restored; // the file was opened by expRestore, and has not been written since
-	char *copy_of; // the file that the user named, if the store is only a copy of it
+	bool restored;	 // the file was opened by expRestore, and has not been written since
+	char *copy_of;	 // the file that the user named, if the store is only a copy of it
+	char *last_copy; // where expSave has last written a snapshot, or NULL
 
 	struct feed **feeds; // one for each connection or import; queued writes point to them
 	size_t feed_count;

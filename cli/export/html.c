@@ -1,4 +1,4 @@
-// The page as one file. cli/gui/snapshot.c writes it.
+// The page as one file. cli/gui/saved_page.c writes it.
 #include "cli/export/export.h"
 
 const struct format format_html = {

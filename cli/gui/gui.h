@@ -10,7 +10,7 @@ struct gui {
 };
 
 // Starts the server if need be, and replies with the view's URL. With no profile, that is the URL
-// of the overview.
+// of the overview, or after -gui of a snapshot.
 struct error *gui_open(struct invocation *call, const struct profile *profile);
 // After all experiments have been closed.
 void gui_close(struct gui *gui);

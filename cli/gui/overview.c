@@ -1,6 +1,8 @@
 // What the page is told of an experiment, apart from its views.
 #include "cli/gui/overview.h"
 
+#include "base/frames.h"
+#include "cli/actions/comparison_sides.h"
 #include "cli/common/text.h"
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/runstate.h"
@@ -19,12 +21,24 @@ static const char *name_state(const struct experiment *experiment, const struct 
 
 static json_t *describe_member(const struct experiment *experiment, const struct member *member)
 {
-
 	const struct process *process = &member->process;
 	return json_pack("{sI so si si so so ss}", "id", (json_int_t)process->id, "host",
 			 text_to_json(member->node->name), "pid", process->pid, "rank",
 			 process->rank, "name", text_to_json(process->name), "command",
 			 text_to_json(process->command), "state", name_state(experiment, member));
+}
+
+// Says where the experiment has been saved, and which threads have stopped it.
+static void add_happenings(const struct experiment *experiment, json_t *described)
+{
+	bool has_file = store_is_saved(experiment->store) || experiment->storage.copy_of;
+	row_set_text(described, "file", has_file ? experiment_file(experiment) : NULL);
+	row_set_text(described, "last_copy", experiment->storage.last_copy);
+	json_object_set_new(described, "disabled", json_boolean(experiment->disabled));
+	json_t *hits = json_array();
+	array_each(hit, experiment->runstate.hits, experiment->runstate.hit_count)
+		json_array_append_new(hits, runstate_describe_hit(hit));
+	json_object_set_new(described, "hits", hits);
 }
 
 static json_t *describe(const struct experiment *experiment)
@@ -41,18 +55,25 @@ static json_t *describe(const struct experiment *experiment)
 	}
 	array_each(collector, experiment->collectors, experiment->collector_count)
 		json_array_append_new(collectors, menu_describe(*collector, NULL));
-	return json_pack("{sI ss sI so so so}", "id", (json_int_t)experiment->id, "state",
-			 runstate_name(experiment), "version",
-			 (json_int_t)store_version(experiment->store), "processes", processes,
-			 "breakpoints", breakpoints, "collectors", collectors);
+	json_t *described = json_pack(
+		"{sI ss sI so so so}", "id", (json_int_t)experiment->id, "state",
+		runstate_name(experiment), "version", (json_int_t)store_version(experiment->store),
+		"processes", processes, "breakpoints", breakpoints, "collectors", collectors);
+	add_happenings(experiment, described);
+	return described;
 }
 
 json_t *overview_state(const struct workspace *workspace, const struct experiment *experiment)
 {
 	json_t *ids = json_array();
-	array_each(each, workspace->experiments, workspace->experiment_count)
+	json_t *ranks = json_array();
+	array_each(each, workspace->experiments, workspace->experiment_count) {
 		json_array_append_new(ids, json_integer((*each)->id));
-	return json_pack("{so so}", "experiments", ids, "experiment",
+		json_array_append_new(ranks,
+				      json_integer((json_int_t)sides_describe_run(*each).ranks));
+	}
+	return json_pack("{so so ss so}", "experiments", ids, "ranks", ranks, "python_object",
+			 PYTHON_OBJECT, "experiment",
 			 experiment ? describe(experiment) : json_null());
 }
 

@@ -53,51 +53,89 @@ static void add_targets(struct buffer *place, const struct targets *targets)
 	add(place, "targets", buffer_text(&all));
 }
 
-static void add_list(struct buffer *place, const char *key, const struct strings *first,
-		     const struct operands *more)
+char *place_join(const struct operands *items)
 {
-	cleanup_buffer struct buffer list = { 0 };
-	for (size_t i = 0; first && i < first->count; i++)
-		if (strcmp(first->items[i], "live") != 0)
-			buffer_join(&list, ",", first->items[i]);
-	array_each(item, more->items, more->count) {
+	struct buffer list = { 0 };
+	array_each(item, items->items, items->count) {
 		cleanup_free char *quoted = words_quote(item->text);
 		buffer_join(&list, ",", quoted);
 	}
-	add(place, key, buffer_text(&list));
+	return list.size ? buffer_take(&list) : xstrdup("");
+}
+
+static void add_list(struct buffer *place, const char *key, const struct operands *items)
+{
+	cleanup_free char *list = place_join(items);
+	add(place, key, list);
+}
+
+// Returns the modifiers that say what the view is, with commas, or NULL if there are none.
+static char *join_modifiers(const struct invocation *call)
+{
+	struct buffer list = { 0 };
+	array_each(word, call->modifiers.items, call->modifiers.count)
+		if (strcmp(*word, "live") != 0)
+			buffer_join(&list, ",", *word);
+	cleanup_free char *own = place_join(&call->own_modifiers);
+	if (*own)
+		buffer_join(&list, ",", own);
+	return list.size ? buffer_take(&list) : NULL;
 }
 
 static const char *choose_tab(const struct invocation *call, const struct profile *profile)
 {
+	const struct collector *collector = profile->query.collector;
+	bool is_of_readings = profile->shape->input == SHAPE_OF_READINGS;
+	if (profile->shape->page_tab && is_of_readings && collector->kind == EXPSH_HEAP)
+		return "memory";
 	if (profile->shape->page_tab)
 		return profile->shape->page_tab;
 	if (call_has(call, "fullstack"))
 		return "flame";
-	size_t modifiers = call->modifiers.count + call->own_modifiers.count;
-	if (call_has(call, "live"))
-		modifiers--;
-	return modifiers ? "table" : "view";
+	cleanup_free char *modifiers = join_modifiers(call);
+	if (modifiers || is_of_readings)
+		return "table";
+	if (profile->query.grouping.across)
+		return "balance";
+	return collector->kind == EXPSH_HEAP ? "memory" : "view";
+}
+
+char *place_table_name(const struct invocation *call, const struct profile *profile)
+{
+	return strcmp(choose_tab(call, profile), "table") ? NULL : join_modifiers(call);
+}
+
+static void add_view(struct buffer *place, const struct invocation *call,
+		     const struct profile *profile)
+{
+	const struct collector *collector = profile->query.collector;
+	const char *tab = choose_tab(call, profile);
+	cleanup_free char *by = place_table_name(call, profile);
+	add(place, "collector", collector->name);
+	add(place, "tab", tab);
+	if (!strcmp(tab, "view") || (by && profile->subject.view != collector->views))
+		add(place, "view", profile->subject.view->name);
+	add(place, "inverted", profile->shape->tree == TREE_UP ? "1" : NULL);
+	add(place, "by", by);
+	add_list(place, "metric", &call->lists['m']);
+	add_list(place, profile->shape->needs_source_text ? "source" : "functions",
+		 &call->lists['f']);
+	add(place, "search", profile->display.search);
+	add(place, "sort", call->options[(size_t)*OPTION_SORT].text);
+	add(place, "where", call->rest.text);
 }
 
 char *place_format(const struct invocation *call, const struct profile *profile)
 {
 	struct buffer place = { 0 };
-	if (call->experiment)
-		buffer_printf(&place, "x=%u", call->experiment->id);
-	if (!profile)
-		return buffer_take(&place);
-	const char *tab = choose_tab(call, profile);
-	add(&place, "collector", profile->query.collector->name);
-	add(&place, "tab", tab);
-	add(&place, "view", strcmp(tab, "view") ? NULL : profile->subject.view->name);
-	add(&place, "inverted", profile->shape->tree == TREE_UP ? "1" : NULL);
-	if (!strcmp(tab, "table") && !profile->shape->page_tab)
-		add_list(&place, "by", &call->modifiers, &call->own_modifiers);
-	add_list(&place, "metric", NULL, &call->lists['m']);
-	add_list(&place, profile->shape->needs_source_text ? "source" : "functions", NULL,
-		 &call->lists['f']);
+	if (!call->experiment)
+		return xstrdup("");
+	buffer_printf(&place, "x=%u", call->experiment->id);
+	if (profile)
+		add_view(&place, call, profile);
+	else if (call->gui)
+		add(&place, "tab", "snapshot");
 	add_targets(&place, &call->targets);
 	add(&place, "span", call->lists['I'].count ? call->lists['I'].items->text : NULL);
-	add(&place, "where", call->rest.text);
 	return buffer_take(&place);
 }

@@ -91,6 +91,21 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 	return respond(connection, status, "text/plain", xasprintf("%s\n", why), NULL);
 }
 
+static enum MHD_Result send_page(struct MHD_Connection *connection, unsigned status)
+{
+	cleanup_free char *nonce = random_text();
+	return respond(connection, status, "text/html", page_html(nonce, NULL), nonce);
+}
+
+// The page itself holds no data. Opened from an old bookmark, it asks for the new address.
+static enum MHD_Result refuse_token(struct MHD_Connection *connection, const char *path)
+{
+	if (!strcmp(path, "/"))
+		return send_page(connection, MHD_HTTP_FORBIDDEN);
+	return refuse(connection, MHD_HTTP_FORBIDDEN,
+		      "The token is missing or wrong. openGui prints the whole address.");
+}
+
 static const char *argument(struct MHD_Connection *connection, const char *name)
 {
 	return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name) ?: "";
@@ -134,6 +149,38 @@ static void on_answer(void *context, char *answer)
 	uv_timer_start(&pending->server->timer, on_timer, 0, 0);
 }
 
+static enum MHD_Result route(struct pending *pending, const char *path)
+{
+	static const struct {
+		const char *path;
+		enum question_kind kind;
+	} routes[] = { { "/view", QUESTION_VIEW },
+		       { "/compare", QUESTION_COMPARISON },
+		       { "/coverage", QUESTION_COVERAGE } };
+	struct MHD_Connection *connection = pending->connection;
+	struct shell *shell = pending->server->shell;
+	if (!strcmp(path, "/"))
+		return send_page(connection, MHD_HTTP_OK);
+	uint32_t id = shell->focus;
+	if (*argument(connection, "x"))
+		id_parse(argument(connection, "x"), &id);
+	struct experiment *experiment = experiment_find(&shell->workspace, id);
+	if (!strcmp(path, "/state")) {
+		cleanup_json json_t *state = overview_state(&shell->workspace, experiment);
+		return respond(connection, MHD_HTTP_OK, "application/json",
+			       json_dumps(state, TEXT_JSON_FLAGS), NULL);
+	}
+	array_each(each, routes, LENGTH(routes)) {
+		if (strcmp(path, each->path) != 0)
+			continue;
+		MHD_suspend_connection(connection);
+		answerer_ask(&pending->server->answerer, experiment, each->kind,
+			     argument(connection, "arguments"), on_answer, pending);
+		return MHD_YES;
+	}
+	return refuse(connection, MHD_HTTP_NOT_FOUND, "There is no such page.");
+}
+
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
 				  const char *path, const char *method, const char *version,
 				  const char *body, size_t *body_size, void **state)
@@ -151,8 +198,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
 			      "expsh answers only its own page, at 127.0.0.1 or localhost.");
 	if (!has_token(server, argument(connection, "token")))
-		return refuse(connection, MHD_HTTP_FORBIDDEN,
-			      "The token is missing or wrong. openGui prints the whole address.");
+		return refuse_token(connection, path);
 	if (strcmp(method, "GET") != 0)
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "The page can only read.");
 	// libmicrohttpd calls once for the headers and again when the request is whole. An answer
@@ -161,27 +207,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 		*state = NEW(struct pending, .server = server, .connection = connection);
 		return MHD_YES;
 	}
-
-	if (!strcmp(path, "/")) {
-		cleanup_free char *nonce = random_text();
-		return respond(connection, MHD_HTTP_OK, "text/html", page_html(nonce, NULL), nonce);
-	}
-	uint32_t id = server->shell->focus;
-	id_parse(argument(connection, "x"), &id);
-	struct experiment *experiment = experiment_find(&server->shell->workspace, id);
-	if (!strcmp(path, "/state")) {
-		cleanup_json json_t *state_now =
-			overview_state(&server->shell->workspace, experiment);
-		return respond(connection, MHD_HTTP_OK, "application/json",
-			       json_dumps(state_now, TEXT_JSON_FLAGS), NULL);
-	}
-	if (strcmp(path, "/view") != 0 && strcmp(path, "/coverage") != 0)
-		return refuse(connection, MHD_HTTP_NOT_FOUND, "There is no such page.");
-	MHD_suspend_connection(connection);
-	answerer_ask(&server->answerer, experiment,
-		     strcmp(path, "/view") ? NULL : argument(connection, "arguments"), on_answer,
-		     pending);
-	return MHD_YES;
+	return route(pending, path);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,

@@ -167,13 +167,18 @@ static char *format_value(const struct picture *picture, const struct aggregatio
 	return format_item(&picture->value, number);
 }
 
+static char *label_bucket(const struct aggregation_entry *entry, int64_t from)
+{
+	int64_t above = buckets_step(&entry->kind.buckets, from, true);
+	if (from == UNDERFLOW)
+		return xasprintf("< %jd", above);
+	return xasprintf("%s%jd", above == from ? ">= " : "", from);
+}
+
 static void draw_bucket(struct buffer *out, const struct aggregation_entry *entry, int64_t from,
 			int64_t count)
 {
-	int64_t above = buckets_step(&entry->kind.buckets, from, true);
-	cleanup_free char *label = from == UNDERFLOW
-					   ? xasprintf("< %jd", above)
-					   : xasprintf("%s%jd", above == from ? ">= " : "", from);
+	cleanup_free char *label = label_bucket(entry, from);
 	long length = lround(BAR * (double)count / (double)aggregation_entry_count(entry));
 	buffer_printf(out, "%16s |", label);
 	for (long i = 0; i < BAR; i++)
@@ -181,27 +186,39 @@ static void draw_bucket(struct buffer *out, const struct aggregation_entry *entr
 	buffer_printf(out, " %jd\n", count);
 }
 
-// With the empty buckets between, and one at each end.
-static void draw_histogram(struct buffer *out, const struct aggregation_entry *entry)
+// Lists a histogram's buckets, with the empty ones between, and one at each end.
+static size_t list_shown_buckets(const struct aggregation_entry *entry, struct bucket_count **ret)
 {
+	struct bucket_count *shown = NULL;
+	size_t shown_count = 0;
 	const struct buckets *scale = &entry->kind.buckets;
 	cleanup_free struct bucket_count *buckets = NULL;
 	size_t count = aggregation_entry_buckets(entry, &buckets);
-	buffer_printf(out, "%16s  ------------- Distribution ------------- count\n", "value");
 	int64_t below = buckets_step(scale, buckets->from, false);
 	if (below != buckets->from)
-		draw_bucket(out, entry, below, 0);
+		array_push(shown, shown_count, { below, 0 });
 	array_each(bucket, buckets, count) {
-		draw_bucket(out, entry, bucket->from, bucket->count);
+		array_push(shown, shown_count, *bucket);
 		bool is_last = bucket + 1 == buckets + count;
 		int64_t at = bucket->from, next = buckets_step(scale, at, true);
 		for (int left = is_last ? 1 : LONGEST_EMPTY_RUN;
 		     left && next > at && (is_last || next < bucket[1].from); left--) {
 			at = next;
-			draw_bucket(out, entry, at, 0);
+			array_push(shown, shown_count, { at, 0 });
 			next = buckets_step(scale, at, true);
 		}
 	}
+	*ret = shown;
+	return shown_count;
+}
+
+static void draw_histogram(struct buffer *out, const struct aggregation_entry *entry)
+{
+	cleanup_free struct bucket_count *buckets = NULL;
+	size_t count = list_shown_buckets(entry, &buckets);
+	buffer_printf(out, "%16s  ------------- Distribution ------------- count\n", "value");
+	array_each(bucket, buckets, count)
+		draw_bucket(out, entry, bucket->from, bucket->count);
 }
 
 // Innermost first. The entry's groups have the same functions, and may differ in their lines.
@@ -317,24 +334,113 @@ static bool needs_block(const struct aggregation_entry *entry)
 	return aggregation_entry_is_histogram(entry) || strchr(entry->kind.types, KEY_STACK);
 }
 
+// Names the columns, and chooses which are hexadecimal. Returns the aggregation's heading.
+static char *begin_picture(struct picture *picture, const struct program *program,
+			   struct aggregation_entry *const *entries, size_t count)
+{
+	const struct aggregation_entry *first = entries[0];
+	const struct aggregation *source = find_source(program, first);
+	name_columns(picture, source);
+	array_each(entry, entries, count)
+		choose_bases(picture, *entry);
+	cleanup_free char *name = text_for_terminal(first->name, false);
+	const char *function =
+		source ? picture->value.heading : aggregator_names[first->kind.buckets.aggregator];
+	return xasprintf("probe #%u: %s = %s", collector_probe_id(picture->query->collector), name,
+			 function);
+}
+
+static void picture_clear(struct picture *picture)
+{
+	free(picture->owner.heading);
+	array_each(column, picture->keys, LENGTH(picture->keys))
+		free(column->heading);
+	free(picture->value.heading);
+}
+
+// Returns all of an entry's keys as one line. A stack begins with its innermost function.
+static char *label_entry(const struct picture *picture, const struct aggregation_entry *entry)
+{
+	cleanup_json json_t *key = aggregation_entry_key(picture->query, entry);
+	struct buffer label = { 0 };
+	for (size_t i = 0; i < json_array_size(key); i++) {
+		buffer_printf(&label, "%s", i ? ", " : "");
+		if (entry->kind.types[i] != KEY_STACK) {
+			cleanup_free char *text = format_key(picture, entry, key, i);
+			buffer_printf(&label, "%s", text);
+			continue;
+		}
+		const json_t *stack = json_array_get(key, i);
+		for (size_t level = json_array_size(stack); level--;)
+			buffer_printf(&label, "%s%s",
+				      json_string_value(json_array_get(stack, level)),
+				      level ? " ‹ " : "");
+	}
+	return buffer_take(&label);
+}
+
+size_t aggregation_search(const struct query *query, const struct program *program,
+			  const char *text, struct aggregation_entry **entries, size_t count)
+{
+	struct picture picture = { .query = query };
+	free(begin_picture(&picture, program, entries, count));
+	size_t found = 0;
+	array_each(entry, entries, count) {
+		cleanup_free char *label = label_entry(&picture, *entry);
+		if (!strcasestr(label, text))
+			continue;
+		struct aggregation_entry *displaced = entries[found];
+		entries[found++] = *entry;
+		*entry = displaced;
+	}
+	picture_clear(&picture);
+	return found;
+}
+
+static json_t *label_buckets(const struct aggregation_entry *entry)
+{
+	cleanup_free struct bucket_count *buckets = NULL;
+	size_t count = list_shown_buckets(entry, &buckets);
+	json_t *all = json_array();
+	array_each(bucket, buckets, count) {
+		cleanup_free char *label = label_bucket(entry, bucket->from);
+		json_array_append_new(all, json_pack("{ss sI}", "label", label, "count",
+						     (json_int_t)bucket->count));
+	}
+	return all;
+}
+
+void aggregation_add_labelled_rows(const struct query *query, const struct program *program,
+				   struct aggregation_entry *const *entries, size_t count,
+				   struct table *table)
+{
+	struct picture picture = { .query = query };
+	cleanup_free char *heading = begin_picture(&picture, program, entries, count);
+	array_each(entry, entries, count) {
+		json_t *row = aggregation_entry_row(query, *entry);
+		cleanup_free char *label = label_entry(&picture, *entry);
+		cleanup_free char *value = format_value(&picture, *entry);
+		row_set_text(row, "heading", heading);
+		row_set_text(row, "label", label);
+		row_show(row, "value", "%s", value);
+		if (aggregation_entry_is_histogram(*entry))
+			json_object_set_new(row, "value", label_buckets(*entry));
+		table_add_row(table, row);
+	}
+	picture_clear(&picture);
+}
+
 void aggregation_draw(const struct query *query, const struct program *program,
 		      struct aggregation_entry *const *entries, size_t count, struct buffer *out)
 {
 	const struct aggregation_entry *first = entries[0];
-	const struct aggregation *source = find_source(program, first);
 	struct picture picture = { .query = query, .out = out };
-	name_columns(&picture, source);
-	array_each(entry, entries, count)
-		choose_bases(&picture, *entry);
+	cleanup_free char *heading = begin_picture(&picture, program, entries, count);
 	array_each(entry, entries, count)
 		if (!needs_block(*entry))
 			measure_line(&picture, *entry);
 
-	cleanup_free char *name = text_for_terminal(first->name, false);
-	const char *function =
-		source ? picture.value.heading : aggregator_names[first->kind.buckets.aggregator];
-	buffer_printf(out, "\033[2mprobe #%u: %s = %s\033[0m\n",
-		      collector_probe_id(query->collector), name, function);
+	buffer_printf(out, "\033[2m%s\033[0m\n", heading);
 	if (!needs_block(first))
 		draw_headings(&picture, first->kind.types);
 	array_each(entry, entries, count) {
@@ -343,9 +449,5 @@ void aggregation_draw(const struct query *query, const struct program *program,
 		else
 			draw_line(&picture, *entry);
 	}
-
-	free(picture.owner.heading);
-	array_each(column, picture.keys, LENGTH(picture.keys))
-		free(column->heading);
-	free(picture.value.heading);
+	picture_clear(&picture);
 }

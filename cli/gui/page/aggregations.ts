@@ -1,74 +1,44 @@
 // A probe's aggregations: a histogram for each key, or a bar for each.
-import { numberAt, type Row, textAt, type Value } from "./api";
-import { makeBars } from "./charts";
-import { make, refill } from "./dom";
-import type { Panel, Scene } from "./panel";
-import { narrow } from "./place";
+import { numberAt, type Row, shownAt, textAt } from "./api";
+import { makeBars } from "./bars";
+import { emptyNote, make, refill } from "./dom";
+import { offered, type Panel, type Scene } from "./panel";
+import { narrow } from "./question";
 
-const MOST_HISTOGRAMS = 24;
-
-/** Returns a row's key as text. A stack is written innermost function first, as at the prompt. */
-function keyOf(row: Row): string {
-  const name = (item: Value): string =>
-    Array.isArray(item) ? [...(item as string[])].reverse().join(" ‹ ") : (item as string);
-  return (row.key as Value[]).map(name).join(", ");
+function makeHistogram(heading: string, row: Row): HTMLElement {
+  const bars = (row.value as Row[]).map((bucket) => ({
+    label: textAt(bucket, "label"),
+    value: numberAt(bucket, "count"),
+    figure: textAt(bucket, "count"),
+  }));
+  return makeBars(row.label ? `${heading}, for ${textAt(row, "label")}` : heading, bars);
 }
 
-function makeCards(name: string, rows: Row[]): HTMLElement[] {
-  const heading = `${name} = ${textAt(rows[0], "kind")}`;
-  if (!Array.isArray(rows[0].value))
-    return [
-      makeBars(
-        heading,
-        rows.map((row) => ({ label: keyOf(row), value: numberAt(row, "value") })),
-        "number",
-      ),
-    ];
-  return rows.slice(0, MOST_HISTOGRAMS).map((row) => {
-    const bars = (row.value as Row[]).map((bucket) => ({
-      label: bucket.from === null ? "below" : textAt(bucket, "from"),
-      value: numberAt(bucket, "count"),
-    }));
-    return makeBars(`${heading}${keyOf(row) && `, for ${keyOf(row)}`}`, bars, "number");
-  });
+function makeCards(heading: string, rows: Row[]): HTMLElement[] {
+  if (Array.isArray(rows[0].value)) return rows.map((row) => makeHistogram(heading, row));
+  const bars = rows.map((row) => ({
+    label: textAt(row, "label"),
+    value: numberAt(row, "value"),
+    figure: shownAt(row, "value") ?? "",
+  }));
+  return [makeBars(heading, bars)];
 }
 
 export class Aggregations implements Panel {
   readonly element = make("div");
 
   async load({ place, collector, ask }: Scene): Promise<() => void> {
-    const view = await ask(
-      narrow(collector.aggregations ?? collector.activity, { ...place, metric: "" }),
-    );
-    const rows = view.rows.filter((row) =>
-      keyOf(row).toLowerCase().includes(place.search.toLowerCase()),
-    );
-    const names = [...new Set(rows.map((row) => textAt(row, "aggregation")))];
-    const cards = (): HTMLElement[] =>
-      names.flatMap((name) =>
-        makeCards(
-          name,
-          rows.filter((row) => row.aggregation === name),
-        ),
-      );
-    const note = `Empty buckets are left out, and so are histograms beyond the ${MOST_HISTOGRAMS} largest.`;
+    const question = narrow(offered(collector.aggregations), { ...place, metric: "" });
+    const view = await ask({ ...question, search: place.search });
+    const headings = [...new Set(view.rows.map((row) => textAt(row, "heading")))];
+    const rowsOf = (heading: string): Row[] => view.rows.filter((row) => row.heading === heading);
     return () => {
+      const cards = headings.flatMap((heading) => makeCards(heading, rowsOf(heading)));
+      const footer = cards.length > 0 && view.footer;
       refill(
         this.element,
-        make(
-          "div.tools",
-          {},
-          make("b", {}, view.title),
-          make(
-            "span.dim",
-            {},
-            view.footer,
-            rows.some((row) => Array.isArray(row.value)) && ` ${note}`,
-          ),
-        ),
-        rows.length
-          ? make("div.cards.across", {}, ...cards())
-          : make("p.empty", {}, "Nothing has been aggregated in this selection."),
+        make("div.tools", {}, make("b", {}, view.title), make("span.dim", {}, footer)),
+        cards.length ? make("div.cards.across", {}, ...cards) : emptyNote(place.search),
       );
     };
   }

@@ -1,14 +1,17 @@
 // The top of the page: the ruler, the chosen collector's activity on each host, and when each
 // collector was on.
-import { getView, numberAt, type Row, saved, seriesOf, textAt, type View } from "./api";
+import { type Experiment, numberAt, type Row, seriesOf, textAt, type View } from "./api";
 import { button, make, refill } from "./dom";
 import { format, kindOf, roundStep } from "./format";
 import { colour, seriesColour } from "./paint";
 import type { Panel, Scene } from "./panel";
-import { go, here, narrow, quote, spanOf } from "./place";
+import { endsOf, go, here, spanOf } from "./place";
+import { hostTarget } from "./targets";
 import { clock, showSelection, SLICE, type Track, Tracks } from "./track";
 
 const MOST_HOSTS = 4;
+/** The view of when collectors were on, and of pauses and hits. */
+const MARKS = "-v timeline";
 
 function drawRuler(track: Track): void {
   refill(track.label, make("span.dim", {}, "seconds"));
@@ -65,15 +68,13 @@ function drawActivity(
   highest: number,
 ): void {
   const [host, values] = [textAt(lane, "host"), seriesOf(lane)];
-  const targets = `-h ${quote(host)}`;
+  const targets = hostTarget(lane);
   const choose = (): void => {
-    go({ targets: place.targets === targets ? "" : targets });
+    go({ targets: here().targets === targets ? "" : targets });
   };
   refill(
     track.label,
-    host && !saved
-      ? button(host, choose, place.targets === targets)
-      : host || `${textAt(lane, "hosts")} hosts`,
+    host ? button(host, choose, place.targets === targets) : `${textAt(lane, "hosts")} hosts`,
   );
   track.draw(30, ({ context, x }) => {
     context.fillStyle = seriesColour(experiment.collectors.indexOf(collector));
@@ -81,7 +82,7 @@ function drawActivity(
     values.forEach((value, i) => {
       const [left, height] = [
         x(about.from + i * about.step),
-        value ? Math.max((28 * value) / highest, 1) : 0,
+        value ? Math.max((28 * Math.abs(value)) / highest, 1) : 0,
       ];
       context.rect(left, 30 - height, x(about.from + (i + 1) * about.step) - left, height);
     });
@@ -126,15 +127,21 @@ function drawCoverage(track: Track, name: string, index: number): void {
  */
 function selection(): [number, number] | null {
   const { span } = here();
-  const ends = /^([\d.]+)s:([\d.]+)s$/.exec(span);
-  if (ends) return [Number(ends[1]), Number(ends[2])];
-  return span ? clock.selected : null;
+  return span ? (endsOf(span) ?? clock.selected) : null;
+}
+
+/** Only expsh can tell the times of a span such as b1:b2. */
+async function findSelected({ place, ask }: Scene): Promise<[number, number] | null> {
+  const ends = endsOf(place.span);
+  if (ends || !place.span) return ends;
+  const { from, to } = (await ask({ view: MARKS, span: place.span })).about;
+  return [from, to];
 }
 
 /** The arrow keys move the selection. With Shift they move only its end. */
 function onKey(event: KeyboardEvent): void {
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!direction || saved) return;
+  if (!direction) return;
   event.preventDefault();
   const step = Math.max(roundStep(clock.to - clock.from, 40), SLICE);
   const [from, to] = selection() ?? [
@@ -167,19 +174,30 @@ export class Axis implements Panel {
     this.tracks.element,
   );
 
+  private experiment = 0;
+
+  /** Forgets the times, pauses and hits that it has shown. */
+  clear(): void {
+    Object.assign(clock, { from: 0, to: 1, marks: [], selected: null });
+    showSelection();
+    this.tracks.arrange([]);
+  }
+
+  /** Clears the axis if it has shown another experiment until now, and returns whether it has. */
+  follow({ id }: Experiment): boolean {
+    const isOther = id !== this.experiment;
+    this.experiment = id;
+    if (isOther) this.clear();
+    return isOther;
+  }
+
   async load(scene: Scene): Promise<() => void> {
-    const { place, experiment, collector } = scene;
-    const whole = { ...place, span: place.zoom, targets: "", where: "", functions: "", metric: "" };
-    const x = String(experiment.id);
-    const activity = await getView(
-      x,
-      narrow(collector.activity, { ...whole, metric: place.metric }),
-    );
-    const marks = await getView(x, narrow("-v timeline", whole));
-    const selected =
-      place.span && !saved
-        ? (await getView(x, narrow("-v timeline", { ...whole, span: place.span }))).about
-        : null;
+    const { place, experiment, collector, ask } = scene;
+    const isFigure = collector.metrics.some((each) => each.name === place.metric);
+    const metric = isFigure ? place.metric : "";
+    const activity = await ask({ view: collector.activity, metric, span: place.zoom });
+    const marks = await ask({ view: MARKS, span: place.zoom });
+    const selected = await findSelected(scene);
 
     return () => {
       const { from, to } = activity.about;
@@ -187,7 +205,7 @@ export class Axis implements Panel {
         from,
         to: Math.max(to, from + SLICE),
         marks: marks.rows,
-        selected: selected && [selected.from, selected.to],
+        selected,
       });
       showSelection();
       const lanes = collector.charts && !collector.lines ? [] : lanesOf(activity);
@@ -197,7 +215,7 @@ export class Axis implements Panel {
         ...lanes.map((lane) => `Activity on ${textAt(lane, "host") || "all hosts"}`),
         ...names.map((name) => `When ${name} was on`),
       ]);
-      const highest = Math.max(...lanes.flatMap(seriesOf).map((value) => value ?? 0));
+      const highest = Math.max(...lanes.flatMap(seriesOf).map((value) => Math.abs(value ?? 0)));
       drawRuler(ruler);
       lanes.forEach((lane, i) => {
         drawActivity(tracks[i], scene, activity, lane, highest);

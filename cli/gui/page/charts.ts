@@ -1,7 +1,7 @@
-// Charts that any collector's views can be drawn as: rows over time, and histograms.
-import { type Collector, type Kind, numberAt, type Row, seriesOf, type View } from "./api";
-import { make, refill } from "./dom";
-import { format, kindOf, roundStep } from "./format";
+// Any view's rows over time.
+import { type Collector, type Row, seriesOf, shortName, type View } from "./api";
+import { make, refill, swatch } from "./dom";
+import { format, kindOf, ticksOf } from "./format";
 import { colour, SERIES_COUNT, seriesColour } from "./paint";
 import { cellText } from "./table";
 import type { Track } from "./track";
@@ -11,16 +11,19 @@ interface Series {
   values: (number | null)[];
 }
 
+/** Where a value lies on the vertical axis: from where those before it have ended, if they add up. */
+type Extent = [number, number] | null;
+
 function nameOf(view: View, row: Row): string {
-  const columns = view.columns.slice(
-    view.columns.findIndex((column) => column.kind === "spark") + 1,
-  );
-  const words = columns.filter(
-    (column) =>
-      !["pid", "tid", "object", "path", "command"].includes(column.key) && cellText(row, column),
-  );
-  return words
-    .map((column) => (column.kind === "text" ? "" : `${column.label} `) + cellText(row, column))
+  const afterChart = view.columns.findIndex((column) => column.kind === "spark") + 1;
+  return view.columns
+    .slice(afterChart)
+    .filter((column) => !["pid", "tid", "object", "path", "command"].includes(column.key))
+    .filter((column) => cellText(row, column))
+    .map((column) => {
+      const text = shortName(view, cellText(row, column));
+      return column.kind === "text" ? text : `${column.label} ${text}`;
+    })
     .join(" ");
 }
 
@@ -38,7 +41,25 @@ function chooseSeries(view: View, addsUp: boolean): Series[] {
   return series;
 }
 
-/** Draws figures that add up as stacked areas, and others as lines. Returns the legend. */
+/** Positive values are stacked upward, and negative ones downward. */
+function stack(series: Series[], addsUp: boolean): Extent[][] {
+  const above = series[0].values.map(() => 0);
+  const below = [...above];
+  return series.map(({ values }) =>
+    values.map((value, i): Extent => {
+      if (value === null) return null;
+      if (!addsUp) return [value, value];
+      const reached = value < 0 ? below : above;
+      reached[i] += value;
+      return [reached[i] - value, reached[i]];
+    }),
+  );
+}
+
+/**
+ * Draws figures that add up as stacked areas, and others as lines. Returns the legend. The view must
+ * have rows.
+ */
 export function drawOverTime(
   track: Track,
   view: View,
@@ -48,20 +69,14 @@ export function drawOverTime(
   const { from, step, metric } = view.about;
   const addsUp = collector.metrics.some((each) => each.name === metric && each.adds_up);
   const series = chooseSeries(view, addsUp);
-  const floors = (series[0]?.values ?? []).map(() => 0);
-  const peaks = floors.map((_, i) =>
-    series.reduce(
-      (peak, { values }) => (addsUp ? peak + (values[i] ?? 0) : Math.max(peak, values[i] ?? 0)),
-      0,
-    ),
-  );
-  const top = 1.08 * Math.max(...peaks, 0) || 1;
-  const y = (value: number): number => height * (1 - value / top);
+  const extents = stack(series, addsUp);
+  const ends = extents.flat().map((extent) => extent?.[1] ?? 0);
+  const low = 1.08 * Math.min(...ends, 0);
+  const high = 1.08 * Math.max(...ends, 0) || (low ? 0 : 1);
+  const y = (value: number): number => (height * (high - value)) / (high - low);
   const kind = kindOf(collector, metric);
-  const unit = kind === "bytes" ? 1024 ** Math.floor(Math.log2(Math.max(top, 1)) / 10) : 1;
-  const tick = unit * roundStep(top / unit, height / 36);
-  const ticks = Array.from({ length: Math.floor(top / tick) }, (_, i) => (i + 1) * tick).filter(
-    (value) => y(value) > 7,
+  const ticks = ticksOf(kind, low, high, height / 36).filter(
+    (value) => y(value) > 7 && y(value) < height - 7,
   );
 
   refill(
@@ -75,16 +90,15 @@ export function drawOverTime(
   track.draw(height, ({ context, width, x }) => {
     context.fillStyle = colour("line");
     for (const value of ticks) context.fillRect(0, Math.round(y(value)), width, 0.5);
-    series.forEach(({ values }, index) => {
+    extents.forEach((ofSeries, index) => {
       context.fillStyle = context.strokeStyle = seriesColour(index);
       context.lineWidth = 1.5;
       context.beginPath();
-      values.forEach((value, i) => {
-        if (value === null) return;
+      ofSeries.forEach((extent, i) => {
+        if (!extent) return;
         const [left, right] = [x(from + i * step), x(from + (i + 1) * step)];
-        if (addsUp)
-          context.rect(left, y((floors[i] += value)), right - left, (height * value) / top);
-        else context.lineTo((left + right) / 2, y(value));
+        if (addsUp) context.rect(left, y(extent[1]), right - left, y(extent[0]) - y(extent[1]));
+        else context.lineTo((left + right) / 2, y(extent[1]));
       });
       if (addsUp) context.fill();
       else context.stroke();
@@ -99,56 +113,8 @@ export function drawOverTime(
         .map(({ name, values }) => `${name}: ${format(kind, values[i] ?? 0)}`),
     ];
   };
-  return series.map(({ name }, index) => {
-    const swatch = make("i.swatch");
-    swatch.style.background = seriesColour(index);
-    return make("span", {}, swatch, name);
-  });
-}
-
-/** Buckets are powers of two. Empty buckets between the first and the last are shown too. */
-export function makeHistogram(view: View, collector: Collector, heading: string): HTMLElement {
-  const key = view.columns[view.columns.length - 1];
-  const { metric } = view.about;
-  const rows = view.rows.flatMap((row, i) => {
-    const before = i ? numberAt(view.rows[i - 1], key.key) : 0;
-    const skipped = before
-      ? Math.max(Math.round(Math.log2(numberAt(row, key.key) / before)) - 1, 0)
-      : 0;
-    return [
-      ...Array.from({ length: skipped }, (_, n): Row => ({ [key.key]: before * 2 ** (n + 1) })),
-      row,
-    ];
-  });
-  const bars = rows.map((row) => ({
-    label: `≥ ${format(key.kind, numberAt(row, key.key))}`,
-    value: numberAt(row, metric),
-  }));
-  return makeBars(`${heading} (${metric})`, bars, kindOf(collector, metric));
-}
-
-export function makeBars(
-  heading: string,
-  bars: { label: string; value: number }[],
-  kind: Kind,
-): HTMLElement {
-  const highest = Math.max(...bars.map(({ value }) => value));
-  const lines = bars.map(({ label, value }) => {
-    const filled = make("i");
-    filled.style.width = `${(100 * value) / highest}%`;
-    return make(
-      "div",
-      {},
-      make("span.dim", { title: label }, label),
-      make("span.bar", {}, value > 0 && filled),
-      make("span", {}, format(kind, value)),
-    );
-  });
-  return make(
-    "section.card.histogram",
-    {},
-    make("h2", {}, heading),
-    ...lines,
-    !lines.length && make("p.dim", {}, "There is no data for this selection."),
-  );
+  const legend = series.map(({ name }, index) => swatch(seriesColour(index), name));
+  const undrawn = view.rows.length - series.length;
+  if (!addsUp && undrawn > 0) legend.push(make("span", {}, `${undrawn} more are not drawn`));
+  return legend;
 }

@@ -1,4 +1,5 @@
-// Making and replacing elements. Texts only ever become text nodes.
+// Making and updating elements. Texts only ever become text nodes.
+import { patchChildren } from "./patch";
 
 export type Child = Node | string | false | null | undefined;
 type Properties<T> = Partial<Omit<T, "style" | "attributes">> & {
@@ -21,24 +22,26 @@ export function make<K extends keyof HTMLElementTagNameMap>(
 }
 
 /**
- * Replaces an element's children if they have changed. The keyboard focus goes to the new element
- * with the same name as the one that had it.
+ * Makes an element's children look like these. An element with a data-name is kept for the new one
+ * of the same name. The new children may not reach the screen, so keep no reference to them.
  */
 export function refill(parent: HTMLElement, ...children: Child[]): void {
-  const fresh = make("div", {}, ...children);
-  if (!fresh.querySelector("canvas") && fresh.innerHTML === parent.innerHTML) return;
-  const focused =
-    parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-name");
-  parent.replaceChildren(...fresh.childNodes);
-  if (focused)
-    parent
-      .querySelector<HTMLElement>(`[data-name="${CSS.escape(focused)}"]`)
-      ?.focus({ preventScroll: true });
+  const focused = document.activeElement;
+  patchChildren(parent, [...make("div", {}, ...children).childNodes]);
+  // An element loses the focus when it moves among its siblings.
+  if (focused instanceof HTMLElement && focused !== document.activeElement)
+    focused.focus({ preventScroll: true });
 }
 
-export function button(label: string, onclick: () => void, pressed?: boolean): HTMLButtonElement {
+export function button(
+  label: string,
+  onclick: () => void,
+  pressed?: boolean,
+  title?: string,
+): HTMLButtonElement {
   const attributes: Record<string, string> = { "data-name": label };
   if (pressed !== undefined) attributes["aria-pressed"] = String(pressed);
+  if (title) attributes.title = title;
   return make("button", { onclick, attributes }, label);
 }
 
@@ -57,7 +60,8 @@ export function choices(
       name === chosen,
     ),
   );
-  return make("div.choices", { attributes: { role: "group", "aria-label": label } }, ...buttons);
+  const attributes = { role: "group", "aria-label": label, "data-name": label };
+  return make("div.choices", { attributes }, ...buttons);
 }
 
 export function bar(percent: number): HTMLElement {
@@ -66,16 +70,22 @@ export function bar(percent: number): HTMLElement {
   return make("span.bar", {}, filled);
 }
 
-const tip = make("div.tip", { hidden: true });
-document.body.append(tip);
-
-export function showTip(event: MouseEvent, heading?: string, ...lines: string[]): void {
-  tip.hidden = heading === undefined;
-  refill(tip, make("b", {}, heading), ...lines.map((line) => make("div", {}, line)));
-  tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24))}px`;
-  tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 8)}px`;
+/** Returns an entry of a legend. */
+export function swatch(colour: string, name: string): HTMLElement {
+  const square = make("i.swatch");
+  square.style.background = colour;
+  return make("span", { title: name }, square, name);
 }
 
-export function hideTip(): void {
-  tip.hidden = true;
+export function card(heading: string, ...content: Child[]): HTMLElement {
+  return make("section.card", {}, make("h2", {}, heading), ...content);
+}
+
+/** Says why a panel shows nothing. */
+export function emptyNote(search: string): HTMLElement {
+  return make(
+    "p.empty",
+    {},
+    search ? `Nothing matches the search for “${search}”.` : "There is no data for this selection.",
+  );
 }

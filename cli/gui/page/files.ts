@@ -1,9 +1,11 @@
 // I/O by file, with the histograms of all files or of one.
-import { type Collector, saved, type View } from "./api";
-import { makeHistogram } from "./charts";
+import type { DeclaredView, View } from "./api";
+import { makeHistogram } from "./bars";
 import { button, make, refill } from "./dom";
-import type { Panel, Scene } from "./panel";
-import { go, narrow } from "./place";
+import { offered, type Panel, type Scene } from "./panel";
+import { go } from "./place";
+import { narrow, narrowRows } from "./question";
+import { saved } from "./saved";
 import { makeTable } from "./table";
 
 export class Files implements Panel {
@@ -11,17 +13,16 @@ export class Files implements Panel {
 
   async load(scene: Scene): Promise<() => void> {
     const { place, collector, ask } = scene;
-    const files = await ask(narrow(collector.files ?? collector.tables[0].arguments, place));
+    const files = await ask(narrowRows(offered(collector.files), place));
     const file = saved ? "" : place.file;
-    const where = [
-      place.where && `(${place.where})`,
-      file && `${collector.file_field ?? ""} == "${file.replace(/["\\]/g, "\\$&")}"`,
-    ]
-      .filter(Boolean)
-      .join(" && ");
-    const histograms: [Collector["views"][0], View][] = [];
+    const only = file ? { field: offered(collector.file_field), value: file } : undefined;
+    const chosen = only ? await ask({ ...narrow(offered(collector.files), place), only }) : files;
+    const histograms: [DeclaredView, View][] = [];
     for (const view of collector.views.filter((each) => each.is_histogram))
-      histograms.push([view, await ask(narrow(view.chart, { ...place, where }))]);
+      histograms.push([view, await ask({ ...narrow(view.chart, place), only })]);
+    const showAll = (): void => {
+      go({ file: "" });
+    };
 
     return () => {
       refill(
@@ -30,17 +31,16 @@ export class Files implements Panel {
           "div.tools",
           {},
           make("b", {}, file || "All files"),
-          file &&
-            button("Show all", () => {
-              go({ file: "" });
-            }),
-          make("span.dim", {}, files.title),
+          file && button("Show all", showAll),
+          make("span.dim", {}, chosen.title),
         ),
         make(
           "div.cards.across",
           {},
           ...histograms.map(([view, data]) => makeHistogram(data, collector, view.summary)),
         ),
+        file &&
+          make("div.tools", {}, make("b", {}, "All files"), make("span.dim", {}, files.title)),
         makeTable(files, scene),
       );
     };

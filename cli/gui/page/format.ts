@@ -1,29 +1,54 @@
-// Figures with their units, as at the prompt.
-import { type Collector, type Kind, type Row, textAt } from "./api";
+// Figures with their units, as cli/views/tables/units.c writes them. Cells come with their texts
+// from expsh; these are for what has none, such as the steps of a chart.
+import { type Collector, type Kind, numberAt, type Row, shownAt, textAt } from "./api";
 
-function scaled(value: number, unit: string): string {
+/** Like toFixed, but a value that lies exactly halfway goes to the even digit, as in printf. */
+export function fixed(value: number, decimals: number): string {
+  const digits = value.toFixed(decimals + 25);
+  const isHalfway = /50{24}$/.test(digits);
+  const cut = digits.slice(0, -25).replace(/\.$/, "");
+  return isHalfway && /[02468]$/.test(cut) ? cut : value.toFixed(decimals);
+}
+
+function withThreeDigits(value: number, unit: string): string {
   const size = Math.abs(value);
-  return `${value.toFixed(size < 9.995 ? 2 : size < 99.95 ? 1 : 0)} ${unit}`;
+  if (size < 9.995) return `${fixed(value, 2)} ${unit}`;
+  return `${fixed(value, size < 99.95 ? 1 : 0)} ${unit}`;
+}
+
+function formatSeconds(seconds: number): string {
+  const units = ["s", "ms", "µs", "ns"];
+  let [value, step] = [seconds, 0];
+  for (; value && Math.abs(value) < 0.9995 && step + 1 < units.length; step++) value *= 1000;
+  return value ? withThreeDigits(value, units[step]) : "0 s";
+}
+
+function formatBytes(bytes: number): string {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+  let [value, step] = [bytes, 0];
+  for (; Math.abs(value) >= 1024 && step + 1 < units.length; step++) value /= 1024;
+  return Number.isInteger(value) ? `${value} ${units[step]}` : withThreeDigits(value, units[step]);
+}
+
+function formatNumber(value: number): string {
+  if (Number.isInteger(value) || Math.abs(value) >= 1000) return fixed(value, 0);
+  const decimals = 3 - Math.floor(Math.log10(Math.abs(value)));
+  return String(Number(decimals < 20 ? fixed(value, decimals) : value.toPrecision(4)));
 }
 
 export function format(kind: Kind, value: number): string {
-  const size = Math.abs(value);
-  if (kind === "percent") return `${value.toFixed(1)}%`;
-  if (kind === "time")
-    return `${value.toFixed(Math.abs(value * 10 - Math.round(value * 10)) < 1e-6 ? 1 : 6)} s`;
-  if (kind === "seconds") {
-    const step = value ? Math.min(Math.max(Math.ceil(-Math.log10(size / 0.9995) / 3), 0), 3) : -1;
-    return step < 0 ? "0 s" : scaled(value * 1000 ** step, ["s", "ms", "µs", "ns"][step]);
-  }
-  if (kind === "bytes") {
-    const step = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), 5);
-    const unit = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"][step];
-    const amount = value / 1024 ** step;
-    return Number.isInteger(amount) ? `${amount} ${unit}` : scaled(amount, unit);
-  }
-  return Number.isInteger(value) || size >= 1000
-    ? value.toFixed(0)
-    : String(Number(value.toPrecision(4)));
+  if (kind === "percent") return `${fixed(value, 1)}%`;
+  if (kind === "seconds") return formatSeconds(value);
+  if (kind === "bytes") return formatBytes(value);
+  if (kind !== "time") return formatNumber(value);
+  const isWholeSlices = Math.abs(value * 10 - Math.round(value * 10)) < 1e-6;
+  return `${fixed(value, isWholeSlices ? 1 : 6)} s`;
+}
+
+/** Returns a row's figure as the prompt shows it. */
+export function figureAt(row: Row, key: string, kind: Kind): string {
+  const shown = shownAt(row, key);
+  return shown ? shown : format(kind, numberAt(row, key));
 }
 
 export function kindOf(collector: Collector, metric: string): Kind {
@@ -41,6 +66,10 @@ export function processName(row: Row): string {
     : `${textAt(row, "host")} pid ${textAt(row, "pid")}`;
 }
 
+export function threadName(row: Row): string {
+  return `${textAt(row, "thread")} ${textAt(row, "name")}`.trim();
+}
+
 export function plural(count: number, noun: string, ending = "s"): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : ending}`;
 }
@@ -49,6 +78,15 @@ export function plural(count: number, noun: string, ending = "s"): string {
 export function roundStep(length: number, parts: number): number {
   const power = 10 ** Math.floor(Math.log10(length / parts));
   return power * ([1, 2, 5].find((factor) => length / (power * factor) <= parts) ?? 10);
+}
+
+/** Returns round values between two ends, at most about that many. */
+export function ticksOf(kind: Kind, low: number, high: number, most: number): number[] {
+  const size = Math.max(high - low, 1);
+  const unit = kind === "bytes" ? 1024 ** Math.floor(Math.log2(size) / 10) : 1;
+  const step = unit * roundStep((high - low) / unit, most);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
 
 /** Formats a metric's value in its unit. A rate in seconds a second is shown in percent. */

@@ -1,41 +1,27 @@
 // Threads over time. Where several share a line of pixels it shows the busiest, so that one odd
 // thread among thousands stays visible.
-import { numberAt, type Row, seriesOf, textAt } from "./api";
-import { choices, make, refill } from "./dom";
-import { format, formatRanges, kindOf, plural, processName } from "./format";
-import { colour, heatColour } from "./paint";
-import { onAxis, type Panel, type Scene } from "./panel";
-import { go, narrow, quote } from "./place";
+import { type Row, seriesOf, textAt, type View } from "./api";
+import { choices, emptyNote, make, refill } from "./dom";
+import { figureAt, format, kindOf, plural, processName, threadName } from "./format";
+import { colour, heatColour, heatScale } from "./paint";
+import { offered, onAxis, type Panel, type Scene } from "./panel";
+import { go } from "./place";
+import { narrow } from "./question";
+import { compareThreads, processTarget, threadTargets } from "./targets";
 import { type Surface, Track } from "./track";
 
 const TALLEST_ROW = 22;
 const LABELLED_ROW = 13;
 const SHADES = 24;
 
-function compareThreads(a: Row, b: Row): number {
-  return (
-    numberAt(a, "rank") - numberAt(b, "rank") ||
-    textAt(a, "host").localeCompare(textAt(b, "host"), "en", { numeric: true }) ||
-    numberAt(a, "pid") - numberAt(b, "pid") ||
-    numberAt(a, "thread") - numberAt(b, "thread")
-  );
+function keyOf(row: Row): string {
+  return `${processTarget(row)} ${textAt(row, "thread")}`;
 }
 
-function targetsOf(rows: Row[]): string {
-  const processes = new Map<string, number[][]>();
-  for (const row of rows.filter((each) => each.thread !== null).sort(compareThreads)) {
-    const key = `-h ${quote(textAt(row, "host"))} -p ${textAt(row, "pid")}`;
-    const [ranges, thread] = [processes.get(key) ?? [], numberAt(row, "thread")];
-    if (ranges.length && ranges[ranges.length - 1][1] === thread - 1)
-      ranges[ranges.length - 1][1] = thread;
-    else ranges.push([thread, thread]);
-    processes.set(key, ranges);
-  }
-  return [...processes].map(([key, ranges]) => `${key} -t ${formatRanges(ranges)}`).join("; ");
-}
-
-function threadName(row: Row): string {
-  return `${textAt(row, "thread")} ${textAt(row, "name")}`.trim();
+/** Returns the selection's rows, each with its figures over the whole axis as its timeline. */
+function joinRows(selected: View, charted: View): Row[] {
+  const timelines = new Map(charted.rows.map((row) => [keyOf(row), row.timeline]));
+  return selected.rows.map((row) => ({ ...row, timeline: timelines.get(keyOf(row)) ?? [] }));
 }
 
 /** Labels every thread if there is room. Otherwise labels each process, and some threads by number. */
@@ -55,7 +41,7 @@ function makeLabels(rows: Row[], rowHeight: number, isInOrder: boolean): HTMLEle
       "div.placed",
       { title: `${processName(row)}: ${threadName(row)}` },
       make("b", {}, isFirst(i) && processName(row)),
-      make("span.dim", {}, isRoomy ? threadName(row) : textAt(row, "thread")),
+      make("span.dim", {}, threadName(row)),
     );
     label.style.top = `${i * rowHeight + (isRoomy ? (rowHeight - LABELLED_ROW) / 2 : 0)}px`;
     return label;
@@ -82,7 +68,7 @@ function paint(
       .map(seriesOf);
     const [top, bottom] = [line, line + 1].map((each) => Math.round((each * height) / lines));
     for (let step = 0; step + 1 < edges.length; step++) {
-      const value = Math.max(...sharing.map((values) => values[step] ?? 0));
+      const value = Math.max(...sharing.map((values) => Math.abs(values[step] ?? 0)));
       const left = Math.round(x(edges[step]));
       if (value > 0)
         shades[Math.round(SHADES * Math.sqrt(value / highest))].rect(
@@ -107,78 +93,63 @@ function paint(
 export class HeatMap implements Panel {
   private readonly tools = make("div.tools");
   private readonly track = new Track("A heat map of threads over time");
-  readonly element = make("div", {}, this.tools, this.track.element);
+  private readonly note = make("div");
+  readonly element = make("div", {}, this.tools, this.track.element, this.note);
 
   async load({ place, collector, ask }: Scene): Promise<() => void> {
-    const { rows: busiest, about } = await ask(
-      narrow(collector.heat ?? collector.activity, onAxis(place)),
-    );
+    const { search } = place;
+    const heat = offered(collector.heat);
+    const selected = await ask({ ...narrow(heat, place), span: place.span || place.zoom, search });
+    const charted = place.span ? await ask({ ...narrow(heat, onAxis(place)), search }) : selected;
+    const { metric, from, step } = charted.about;
     const isInOrder = place.order !== "busiest first";
-    const search = place.search.toLowerCase();
-    const rows = (isInOrder ? [...busiest].sort(compareThreads) : busiest).filter((row) =>
-      `${processName(row)} ${threadName(row)}`.toLowerCase().includes(search),
-    );
+    const rows = joinRows(selected, charted);
+    if (isInOrder) rows.sort(compareThreads);
     const highest = rows.reduce(
-      (most, row) => Math.max(most, ...seriesOf(row).map((value) => value ?? 0)),
+      (most, row) => Math.max(most, ...seriesOf(row).map((value) => Math.abs(value ?? 0))),
       0,
     );
-    const kind = kindOf(collector, about.metric);
+    const kind = kindOf(collector, metric);
+    const steps = charted.rows.length && seriesOf(charted.rows[0]).length;
+    const edges = Array.from({ length: steps + 1 }, (_, i) => from + i * step);
+    const order = (chosen: string): void => {
+      go({ order: chosen });
+    };
 
     return () => {
-      const scale = make("span.scale");
-      scale.style.background = `linear-gradient(to right, ${[0, 0.1, 0.25, 0.5, 0.75, 1].map((share) => `${heatColour(Math.sqrt(share))} ${100 * share}%`).join()})`;
+      const top = `${format(kind, highest)} in ${format("seconds", step)}`;
       refill(
         this.tools,
         choices(
           "Order",
           ["by number", "busiest first"],
           isInOrder ? "by number" : place.order,
-          (order) => {
-            go({ order });
-          },
+          order,
         ),
-        make(
-          "span.dim",
-          {},
-          rows.length
-            ? `${plural(rows.length, "thread")} with data`
-            : "No thread has data in this selection.",
-        ),
-        rows.length > 0 &&
-          make(
-            "span.legend.right",
-            {},
-            "0",
-            scale,
-            `${format(kind, highest)} in ${format("seconds", about.step)}`,
-          ),
+        make("span", {}, `${plural(rows.length, "thread")} with data`),
+        make("span.dim", {}, selected.title),
+        rows.length > 0 && make("span.legend.right", {}, "0", heatScale(), top),
       );
-      const room = Math.max(
-        innerHeight - this.track.element.getBoundingClientRect().top - scrollY - 60,
-        320,
-      );
-      const height = Math.min(rows.length * TALLEST_ROW, room);
+      refill(this.note, !rows.length && emptyNote(search));
+      const above = this.track.element.getBoundingClientRect().top + scrollY;
+      const height = Math.min(rows.length * TALLEST_ROW, Math.max(innerHeight - above - 60, 320));
       const indexAt = (y: number): number => Math.floor((y * rows.length) / height);
-      const edges = rows.length
-        ? [...seriesOf(rows[0]), 0].map((_, i) => about.from + i * about.step)
-        : [];
       refill(this.track.label, ...makeLabels(rows, height / rows.length, isInOrder));
       this.track.draw(height, (surface) => {
         paint(surface, rows, height, edges, highest, isInOrder);
       });
-      this.track.pick = (top, bottom) => ({
-        targets: targetsOf(rows.slice(indexAt(top), indexAt(bottom) + 1)),
+      this.track.pick = (upper, lower) => ({
+        targets: threadTargets(rows.slice(indexAt(upper), indexAt(lower) + 1)),
       });
       this.track.describe = (time, y) => {
-        const step = Math.floor((time - about.from) / about.step);
-        const valueOf = (row: Row): number => seriesOf(row)[step] ?? 0;
+        const valueOf = (row: Row): number => seriesOf(row)[Math.floor((time - from) / step)] ?? 0;
         const row = rows
           .slice(indexAt(y), Math.max(indexAt(y + 1), indexAt(y) + 1))
           .reduce((a, b) => (valueOf(b) > valueOf(a) ? b : a));
         return [
           `${processName(row)}, thread ${threadName(row)}`,
-          `${format(kind, valueOf(row))} in ${format("seconds", about.step)} at ${time.toFixed(1)} s`,
-          `${format(kind, numberAt(row, about.metric))} in all`,
+          `${format(kind, valueOf(row))} in ${format("seconds", step)} at ${time.toFixed(1)} s`,
+          `${figureAt(row, metric, kind)} in ${place.span ? "the selected span" : "all"}`,
         ];
       };
     };

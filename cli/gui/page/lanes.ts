@@ -1,11 +1,13 @@
 // Trace events in lanes. Events are finer than the shared axis, so these have one of their own: the
 // selected span, or the detail that the user has dragged out of it.
-import { numberAt, type Row, saved, textAt } from "./api";
+import { numberAt, type Row, shownAt, textAt } from "./api";
 import { button, make, refill } from "./dom";
 import { format, plural, roundStep } from "./format";
 import { colour, fitText, seriesColour } from "./paint";
-import type { Panel, Scene } from "./panel";
-import { go, narrow } from "./place";
+import { offered, type Panel, type Scene } from "./panel";
+import { endsOf, go, spanOf } from "./place";
+import { narrow } from "./question";
+import { saved } from "./saved";
 import { type Surface, Tracks } from "./track";
 
 const HEIGHT = 34;
@@ -41,7 +43,7 @@ function paint({ context, width, x }: Surface, rows: Row[], height: number): voi
     if (length > 12)
       fitText(
         context,
-        textAt(row, "label"),
+        [textAt(row, "label")],
         left + 3,
         height - (tall > 12 ? 7 : tall + 7),
         length - 4,
@@ -68,14 +70,11 @@ export class Lanes implements Panel {
   readonly element = make("div", {}, this.tools, this.tracks.element);
 
   async load({ place, collector, ask }: Scene): Promise<() => void> {
-    const view = await ask(
-      narrow(collector.lanes ?? "trace -v timeline", {
-        ...place,
-        metric: "",
-        span: place.detail || place.span || place.zoom,
-      }),
-    );
-    const { from, to, lanes = [] } = view.about;
+    const span = place.detail || place.span || place.zoom;
+    const view = await ask(narrow(offered(collector.lanes), { ...place, metric: "", span }));
+    const { lanes = [] } = view.about;
+    // A saved page has only the events that are visible in the whole span, and stretches those.
+    const [from, to] = (saved && endsOf(span)) ?? [view.about.from, view.about.to];
 
     return () => {
       refill(
@@ -88,7 +87,7 @@ export class Lanes implements Panel {
           "span.dim",
           {},
           lanes.length
-            ? `${saved ? "" : "Drag to zoom. "}Where events share a pixel, the longest is drawn. setLane and setStyle change the lanes. ${view.footer}`
+            ? `Drag to zoom. Where events share a pixel, the longest is drawn. setLane and setStyle change the lanes. ${view.footer}`
             : "There are no events yet.",
         ),
       );
@@ -98,13 +97,13 @@ export class Lanes implements Panel {
       ]);
       for (const track of [ruler, ...tracks])
         track.detach(from, to, (a, b) => {
-          go({ detail: `${a.toFixed(9)}s:${b.toFixed(9)}s` });
+          go({ detail: spanOf(a, b, 9) });
         });
       ruler.draw(18, (surface) => {
         paintRuler(surface, from, to);
       });
       lanes.forEach(({ name, events, tallest }, i) => {
-        const rows = view.rows.filter((row) => row.lane === name);
+        const rows = view.rows.filter((row) => row.lane_index === i);
         const height = HEIGHT * Math.max(tallest, 1);
         refill(
           tracks[i].label,
@@ -124,7 +123,7 @@ export class Lanes implements Panel {
             .pop();
           return row
             ? [
-                `${textAt(row, "class")} ${textAt(row, "id")}, data ${textAt(row, "data")}`,
+                `${textAt(row, "class")} ${shownAt(row, "id") ?? ""}, data ${shownAt(row, "data") ?? ""}`,
                 `${textAt(row, "host")} thread ${textAt(row, "thread")} on CPU ${textAt(row, "pcpu")}`,
                 `${format("seconds", numberAt(row, "duration"))} from ${format("time", numberAt(row, "time"))}`,
               ]

@@ -1,156 +1,98 @@
-// The page's main loop. It polls the experiment's state, and reloads the open panel and the axis
-// when that state or the address has changed.
-import { getState, getView, Refusal, saved, type State, Unreachable } from "./api";
-import { Aggregations } from "./aggregations";
-import { Axis } from "./axis";
-import { Declared } from "./declared";
-import { hideTip, make, refill } from "./dom";
-import { Files } from "./files";
-import { Flame } from "./flame";
-import { Frame } from "./frame";
-import { HeatMap } from "./heatmap";
-import { Lanes } from "./lanes";
-import { Metrics } from "./metrics";
-import { Overview } from "./overview";
-import type { Panel, Scene } from "./panel";
-import { formatPlace, here, type Place } from "./place";
-import { Source } from "./source";
-import { TablePanel } from "./table";
-import { Tree } from "./tree";
+// The page's main loop. It polls the experiment's state, and shows the place anew when that state
+// or the address has changed.
+import type { State } from "./api";
+import { getState } from "./data";
+import { make } from "./dom";
+import { hasSelectedText } from "./hold";
+import { go, here, type Place } from "./place";
+import { Forbidden, Unreachable } from "./server";
+import { frame, markLoaded, say, show } from "./stage";
+import { hideTip } from "./tip";
 
 /**
  * In milliseconds. After a refresh the page waits at least as long as the refresh took, so that it
  * leaves the machine's time to the collection.
  */
 const SHORTEST_PAUSE = 400;
+/** In milliseconds. A running expsh gives its state at once, whatever else it is doing. */
+const LONGEST_SILENCE = 2000;
 
-const overview = new Overview();
-const panels = new Map<string, Panel>([
-  ["threads", new HeatMap()],
-  ["flame", new Flame()],
-  ["tree", new Tree()],
-  ["source", new Source()],
-  ["files", new Files()],
-  ["aggregations", new Aggregations()],
-  ["lanes", new Lanes()],
-  ["metrics", new Metrics()],
-  ["table", new TablePanel()],
-  ["view", new Declared()],
-]);
-const axis = new Axis();
-const frame = new Frame(axis.element);
-let drawAxis: (() => void) | null = null;
-let drawPanel: (() => void) | null = null;
 let wake: (() => void) | null = null;
+let shown = ""; // the state and the place that are on the screen
 
-function redraw(): void {
-  drawAxis?.();
-  drawPanel?.();
+/** Gets the state, and says so if expsh takes long. */
+async function pollState(x: string): Promise<State> {
+  const timer = setTimeout(() => {
+    frame.banner.say("expsh does not answer. If it was suspended with Ctrl-Z, fg resumes it.");
+  }, LONGEST_SILENCE);
+  try {
+    return await getState(x);
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
-function say(text: string, manner: "empty" | "error" = "empty"): void {
-  drawPanel = null;
-  refill(frame.notes);
-  frame.main.replaceChildren(make(`p.${manner}`, {}, text));
-}
-
-/** Ends the busy state, unless the user has gone elsewhere while this place was loading. */
-function markLoaded(place: Place): void {
-  frame.main.ariaBusy = String(formatPlace(place) !== formatPlace(here()));
-}
-
-/** Loads a panel's data, and returns the function that draws it. */
-async function loadPanel(panel: Panel, scene: Scene): Promise<() => void> {
-  const commands: string[] = [];
-  const warnings = new Set<string>();
-  const ask: Scene["ask"] = async (text, x = String(scene.experiment.id)) => {
-    commands.push(`expView ${saved ? "" : `-x ${x} `}${text}`);
-    const view = await getView(x, text);
-    if (view.rows.length) view.warnings.forEach((warning) => warnings.add(warning));
-    return view;
+/** A long view and a suspended expsh look alike, so the state is polled while a view is awaited. */
+async function showWhilePolling(state: State, place: Place): Promise<boolean> {
+  let isPolling = false;
+  const poll = async (): Promise<void> => {
+    isPolling = true;
+    await pollState(place.x);
+    isPolling = false;
+    frame.banner.say("");
   };
-  const draw = await panel.load({ ...scene, ask }).catch((error: unknown) => {
-    if (error instanceof Refusal) return error;
-    throw error;
-  });
-  return () => {
-    markLoaded(scene.place);
-    frame.showCommand(commands[0] ?? "expStatus");
-    if (draw instanceof Refusal) {
-      say(draw.message, "error");
-      return;
-    }
-    refill(frame.notes, ...[...warnings].map((warning) => make("div", {}, warning)));
-    if (frame.main.firstChild !== panel.element) frame.main.replaceChildren(panel.element);
-    drawPanel = draw;
-    draw();
-  };
+  const timer = setInterval(() => {
+    if (!isPolling) poll().catch(showTrouble);
+  }, LONGEST_SILENCE / 2);
+  try {
+    return await show(state, place);
+  } finally {
+    clearInterval(timer);
+  }
 }
 
-async function show(state: State, place: Place): Promise<void> {
-  const { experiment } = state;
-  const collector =
-    experiment?.collectors.find((each) => each.name === place.collector) ??
-    experiment?.collectors[0];
-  frame.draw(state, collector, place);
-  axis.element.hidden = !collector;
-  if (!experiment) {
-    say(
-      place.x
-        ? `Experiment ${place.x} is not open.`
-        : "There is no experiment yet. Start one with expCreate.",
+function showTrouble(error: unknown): void {
+  if (error instanceof Forbidden)
+    frame.banner.askForAddress("This address is that of an earlier expsh.", true);
+  else if (error instanceof Unreachable)
+    frame.banner.askForAddress(
+      "expsh has exited, or can no longer be reached. This is the last that it sent.",
+      false,
     );
+  else frame.banner.say(String(error));
+  if (!shown) say(make("p.empty"));
+}
+
+async function refresh(place: Place, hasMoved: boolean): Promise<void> {
+  const state = await pollState(place.x);
+  frame.banner.say("");
+  // From now on the page stays with this experiment, wherever the prompt's focus goes.
+  if (state.experiment && !place.x) {
+    go({ x: String(state.experiment.id) }, true);
     return;
   }
-  const scene = {
-    place,
-    experiment,
-    collector: collector ?? experiment.collectors[0],
-    ask: (text: string) => getView(String(experiment.id), text),
-  };
-  const showPanel = await loadPanel((collector && panels.get(place.tab)) ?? overview, scene);
-  // The axis reads all records, so a panel that is not on it does not wait for it.
-  const isOnAxis =
-    ["threads", "view"].includes(place.tab) ||
-    (["metrics", "tree"].includes(place.tab) && experiment.collectors.some((each) => each.charts));
-  if (!isOnAxis) showPanel();
-  drawAxis = collector
-    ? await axis
-        .load(scene)
-        .catch((error: unknown) =>
-          error instanceof Refusal ? null : Promise.reject(error as Error),
-        )
-    : null;
-  drawAxis?.();
-  if (isOnAxis) showPanel();
+  const now = JSON.stringify([state, place]);
+  const isHeld = !hasMoved && hasSelectedText(frame.main);
+  frame.held.hidden = !isHeld || now === shown;
+  if (now === shown || isHeld || (document.hidden && !hasMoved)) return;
+  const isWhole = await showWhilePolling(state, place);
+  shown = isWhole ? now : "partly";
 }
 
 async function follow(): Promise<never> {
-  say("Loading…");
-  for (let shown = "", hash: string | null = null; ;) {
-    const [began, place] = [performance.now(), here()];
+  say(make("p.empty", {}, "Loading…"));
+  for (let hash: string | null = null; ;) {
+    const began = performance.now();
+    const place = here();
     const hasMoved = hash !== location.hash;
     hash = location.hash;
-    try {
-      const state = await getState(place.x);
-      const now = JSON.stringify([state, place]);
-      if (now !== shown && (hasMoved || !document.hidden)) {
-        await show(state, place);
-        shown = now;
-      }
-      frame.showTrouble("");
-    } catch (error) {
-      frame.showTrouble(
-        error instanceof Unreachable
-          ? "expsh has exited, or can no longer be reached. This is the last that it sent."
-          : String(error),
-      );
-    }
+    await refresh(place, hasMoved).catch(showTrouble);
     markLoaded(place);
     if (hash !== location.hash) continue;
-    await new Promise<void>((resolve) =>
-      setTimeout((wake = resolve), Math.max(SHORTEST_PAUSE, performance.now() - began)),
-    );
+    await new Promise<void>((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, Math.max(SHORTEST_PAUSE, performance.now() - began));
+    });
   }
 }
 
@@ -159,5 +101,4 @@ addEventListener("hashchange", () => {
   hideTip();
   wake?.();
 });
-addEventListener("resize", redraw);
 void follow();

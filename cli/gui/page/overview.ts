@@ -1,11 +1,14 @@
 // The overview: processes, which collector is on which of their threads, and breakpoints.
-import { getCoverage, numberAt, type Process, type Row, saved, textAt } from "./api";
-import { button, type Child, make, refill } from "./dom";
+import { numberAt, type Process, type Row, textAt, type View } from "./api";
+import { getCoverage } from "./data";
+import { button, card, type Child, make, refill } from "./dom";
 import { formatRanges, plural } from "./format";
 import { seriesColour } from "./paint";
-import type { Panel, Scene } from "./panel";
-import { go, narrow, quote } from "./place";
+import type { BareScene, Panel } from "./panel";
+import { go } from "./place";
+import { narrow, narrowRows } from "./question";
 import { makeTable } from "./table";
+import { processTarget } from "./targets";
 
 const MOST_PROCESSES = 200;
 
@@ -25,10 +28,6 @@ function grid(headings: string[], rows: Child[][]): HTMLElement {
       ...rows.map((cells) => make("tr", {}, ...cells.map((cell) => make("td", {}, cell)))),
     ),
   );
-}
-
-function card(heading: string, ...content: Child[]): HTMLElement {
-  return make("section.card", {}, make("h2", {}, heading), ...content);
 }
 
 /**
@@ -62,7 +61,11 @@ function strip(row: Row, index: number): HTMLElement {
   );
 }
 
-function describeProcess({ experiment }: Scene, process: Process, coverage: Row[]): Child[] {
+function nameOf({ host, pid, rank }: Process): string {
+  return `${host} pid ${pid}${rank < 0 ? "" : `, rank ${rank}`}`;
+}
+
+function describeProcess({ experiment }: BareScene, process: Process, coverage: Row[]): Child[] {
   const isLive = process.state === "running" || process.state === "paused";
   const strips = coverage.flatMap((row) => {
     const index = experiment.collectors.findIndex((each) => each.name === row.collector);
@@ -71,12 +74,11 @@ function describeProcess({ experiment }: Scene, process: Process, coverage: Row[
       ? []
       : strip(isLive ? row : { ...row, now: [], before: [...before, ...now] }, index);
   });
-  const name = `${process.host} pid ${process.pid}${process.rank < 0 ? "" : `, rank ${process.rank}`}`;
   const choose = (): void => {
-    go({ targets: `-h ${quote(process.host)} -p ${process.pid}` });
+    go({ targets: processTarget({ host: process.host, pid: process.pid }) });
   };
   return [
-    saved ? name : button(name, choose),
+    button(nameOf(process), choose),
     make("span.code", { title: process.command }, process.name),
     make(`span.state.${process.state}`, {}, process.state),
     coverage.length ? textAt(coverage[0], "threads") : "",
@@ -84,57 +86,56 @@ function describeProcess({ experiment }: Scene, process: Process, coverage: Row[
   ];
 }
 
-export class Overview implements Panel {
+function makeProcesses(scene: BareScene, coverage: View): HTMLElement {
+  const { experiment, place } = scene;
+  const all = experiment.processes.filter((process) => process.name !== "[host]");
+  const found = all.filter((process) =>
+    `${nameOf(process)} ${process.command}`.toLowerCase().includes(place.search.toLowerCase()),
+  );
+  const rows = found.slice(0, MOST_PROCESSES).map((process) => {
+    const own = coverage.rows.filter((row) => row.process === process.id);
+    return describeProcess(scene, process, own);
+  });
+  const hosts = new Set(experiment.processes.map((process) => process.host)).size;
+  const headings = ["process", "program", "state", "threads", "collectors, by thread number"];
+  const whyNone = all.length ? "No process matches the search." : "expAttach adds some.";
+  return card(
+    `${plural(all.length, "process", "es")} on ${plural(hosts, "host")}`,
+    rows.length ? grid(headings, rows) : make("p.dim", {}, whyNone),
+    rows.length < found.length &&
+      make("p.dim", {}, `The first ${rows.length} are shown. Search finds any.`),
+  );
+}
+
+function makeBreakpoints({ experiment }: BareScene, coverage: View): Child {
+  const rows = (coverage.about.breakpoints ?? []).map((row) => {
+    const condition = Boolean(row.condition) && ` if ${textAt(row, "condition")}`;
+    return [
+      `#${textAt(row, "id")}`,
+      make("span.code", {}, textAt(row, "location"), condition),
+      experiment.breakpoints[textAt(row, "id")] ?? "not set",
+      textAt(row, "hits"),
+    ];
+  });
+  return rows.length > 0 && card("Breakpoints", grid(["id", "location", "kind", "hits"], rows));
+}
+
+export class Overview implements Panel<BareScene> {
   readonly element = make("div.cards");
 
-  async load(scene: Scene): Promise<() => void> {
-    const { experiment, place } = scene;
+  async load(scene: BareScene): Promise<() => void> {
+    const { experiment, collector, place, ask } = scene;
     const coverage = await getCoverage(String(experiment.id));
-    const collector = experiment.collectors.length ? scene.collector : null;
-    const top =
-      collector &&
-      (await scene.ask(
-        narrow(collector.views.find(Boolean)?.table ?? collector.tables[0].arguments, place),
-      ));
-
+    // The few rows of crashes can be neither searched nor sorted.
+    const askFor = collector?.crashes ? narrow : narrowRows;
+    const top = collector && (await ask(askFor(collector.top, place)));
     return () => {
-      const processes = experiment.processes.filter((process) => process.name !== "[host]");
-      const rows = processes.slice(0, MOST_PROCESSES).map((process) =>
-        describeProcess(
-          scene,
-          process,
-          coverage.rows.filter((row) => row.process === process.id),
-        ),
-      );
-      const breakpoints = (coverage.about.breakpoints ?? []).map((row) => [
-        `#${textAt(row, "id")}`,
-        make(
-          "span.code",
-          {},
-          textAt(row, "location"),
-          Boolean(row.condition) && ` if ${textAt(row, "condition")}`,
-        ),
-        experiment.breakpoints[textAt(row, "id")] ?? "not set",
-        textAt(row, "hits"),
-      ]);
+      const rows = top ? makeTable(top, scene) : make("p.dim", {}, "expAttach pcsamp starts one.");
       refill(
         this.element,
-        card(
-          `${plural(processes.length, "process", "es")} on ${plural(new Set(experiment.processes.map((process) => process.host)).size, "host")}`,
-          rows.length
-            ? grid(["process", "program", "state", "threads", "collectors, by thread number"], rows)
-            : make("p.dim", {}, "expAttach adds some."),
-          rows.length < processes.length &&
-            make("p.dim", {}, `The first ${rows.length} are shown; list -v pids has all.`),
-        ),
-        breakpoints.length > 0 &&
-          card("Breakpoints", grid(["id", "location", "kind", "hits"], breakpoints)),
-        card(
-          top?.title ?? "No collector",
-          top
-            ? makeTable({ ...top, rows: top.rows.slice(0, 10), footer: "" }, scene)
-            : make("p.dim", {}, "expAttach pcsamp starts one."),
-        ),
+        makeProcesses(scene, coverage),
+        makeBreakpoints(scene, coverage),
+        card(top?.title ?? "No collector", rows),
       );
     };
   }

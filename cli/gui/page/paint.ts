@@ -1,8 +1,6 @@
 // Canvases and their colours, which follow the style sheet.
-
-export function isDark(): boolean {
-  return document.documentElement.dataset.theme === "dark";
-}
+import { make } from "./dom";
+import { isDark } from "./theme";
 
 export function colour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -22,12 +20,6 @@ export const SERIES_COUNT = SERIES.length;
 
 export function seriesColour(index: number): string {
   return index < SERIES_COUNT ? SERIES[index] : colour("faint");
-}
-
-export function hashOf(text: string): number {
-  let hash = 7;
-  for (let i = 0; i < text.length; i++) hash = (Math.imul(hash, 31) + text.charCodeAt(i)) >>> 0;
-  return hash;
 }
 
 /** Returns a colour that is near the background for 0 and most intense for 1, in either theme. */
@@ -55,14 +47,26 @@ export function begin(
   return context;
 }
 
-/** Draws as much of a text as fits. */
+/** Returns the colours of heatColour as a bar for a legend, for shares that go by their root. */
+export function heatScale(): HTMLElement {
+  const stops = [0, 0.1, 0.25, 0.5, 0.75, 1].map(
+    (share) => `${heatColour(Math.sqrt(share))} ${100 * share}%`,
+  );
+  const scale = make("span.scale");
+  scale.style.background = `linear-gradient(to right, ${stops.join()})`;
+  return scale;
+}
+
+/** Draws the first form of a text that fits, or else as much of the last as does. */
 export function fitText(
   context: CanvasRenderingContext2D,
-  text: string,
+  forms: string[],
   x: number,
   y: number,
   room: number,
 ): void {
+  const text =
+    forms.find((form) => context.measureText(form).width <= room) ?? forms[forms.length - 1];
   const width = context.measureText(text).width;
   const length = Math.floor((text.length * room) / width) - 2;
   if (width <= room) context.fillText(text, x, y);
@@ -73,12 +77,15 @@ export function sparkline(values: (number | null)[], width = 180): HTMLCanvasEle
   const canvas = document.createElement("canvas");
   canvas.style.width = `${width}px`;
   const context = begin(canvas, 16, width);
-  const highest = Math.max(...values.map((value) => value ?? 0));
+  const known = values.map((value) => value ?? 0);
+  const [lowest, highest] = [Math.min(...known, 0), Math.max(...known, 0)];
+  const scale = 15 / (highest - lowest || 1);
+  const floor = 16 + lowest * scale;
   const step = width / values.length;
   context.fillStyle = SERIES[0];
-  values.forEach((value, i) => {
-    const height = value ? Math.max((15 * value) / highest, 1) : 0;
-    context.fillRect(i * step, 16 - height, step - (step > 3 ? 0.75 : 0), height);
+  known.forEach((value, i) => {
+    const height = Math.sign(value) * Math.max(Math.abs(value) * scale, 1);
+    context.fillRect(i * step, floor - height, step - (step > 3 ? 0.75 : 0), height);
   });
   return canvas;
 }

@@ -1,68 +1,82 @@
 // A place is what the user is looking at: the collector, the tab and the filters. All of it is in
 // the address, so that reload and back work.
-import { saved } from "./api";
+import { saved } from "./saved";
 
-const KEYS = [
-  ...["x", "collector", "tab", "view"], // what is shown
-  ...["targets", "span", "where", "functions", "metric"], // as in expView
-  ...[
-    "zoom",
-    "by",
-    "sort",
-    "search",
-    "source",
-    "file",
-    "inverted",
-    "focus",
-    "baseline",
-    "order",
-    "detail",
-  ],
+/** What narrows a view, as in expView. */
+export const FILTERS = ["targets", "span", "where", "functions", "metric"] as const;
+const OF_TAB = ["view", "sort", "search", "line", "detail"] as const;
+const OF_COLLECTOR = [
+  "where",
+  "functions",
+  "metric",
+  "by",
+  "source",
+  "file",
+  "lock",
+  "inverted",
+  "focus",
 ] as const;
+const OF_EXPERIMENT = ["targets", "span", "zoom", "order", "level"] as const;
+const KEYS = [
+  ...(["x", "collector", "tab", "baseline"] as const),
+  ...OF_EXPERIMENT,
+  ...OF_COLLECTOR,
+  ...OF_TAB,
+];
 
 export type Key = (typeof KEYS)[number];
 export type Place = Record<Key, string>;
 
 export function parsePlace(text: string): Place {
   const given = new URLSearchParams(text);
-  return Object.fromEntries(KEYS.map((key) => [key, given.get(key) ?? ""])) as Place;
+  const place = Object.fromEntries(KEYS.map((key) => [key, given.get(key) ?? ""])) as Place;
+  // Older bookmarks have a sign in front of the column.
+  place.sort = place.sort.replace(/^\+(.*)/, "$1:up").replace(/^-(.*)/, "$1:down");
+  return place;
 }
 
 export function formatPlace(place: Partial<Place>): string {
   return new URLSearchParams(Object.entries(place).filter(([, value]) => value)).toString();
 }
 
+function blank(keys: readonly Key[]): Partial<Place> {
+  return Object.fromEntries(keys.map((key) => [key, ""]));
+}
+
+/** What a saved page was exported with. Its filters hold for all the data that the file has. */
+export const exported = parsePlace(saved?.place ?? "");
+
 export function here(): Place {
-  return parsePlace(location.hash.slice(1) || (saved?.place ?? ""));
+  if (location.hash.length > 1) return parsePlace(location.hash.slice(1));
+  return { ...exported, ...blank(FILTERS) };
+}
+
+/** Returns the settings that lose their meaning through a change. */
+function staleKeys(before: Place, changes: Partial<Place>): Key[] {
+  const isChanged = (key: Key): boolean => key in changes && changes[key] !== before[key];
+  if (before.x && isChanged("x")) return [...OF_EXPERIMENT, ...OF_COLLECTOR, ...OF_TAB];
+  if (isChanged("collector")) return [...OF_COLLECTOR, ...OF_TAB, "baseline"];
+  if (isChanged("tab") || isChanged("view")) return [...OF_TAB];
+  if (isChanged("span") || isChanged("zoom")) return ["detail"];
+  if (isChanged("by")) return ["sort", "view"];
+  if (isChanged("inverted") || isChanged("baseline")) return ["focus"];
+  return isChanged("source") ? ["line"] : [];
 }
 
 /** Changes the address. A small change replaces the last entry of the browser's history. */
 export function go(changes: Partial<Place>, isSmall = false): void {
-  const hash = `#${formatPlace({ ...here(), ...changes })}`;
+  const before = here();
+  const hash = `#${formatPlace({ ...before, ...blank(staleKeys(before, changes)), ...changes })}`;
   if (isSmall) location.replace(hash);
   else location.hash = hash;
 }
 
-/** Quotes a word for the prompt, as words_quote does in C. */
-export function quote(text: string): string {
-  if (/^[A-Za-z0-9][\w\-.@:/*]*$/.test(text)) return text;
-  return text.replace(/[^']+|'/g, (part) => (part === "'" ? "\\'" : `'${part}'`)) || "''";
+export function spanOf(from: number, to: number, decimals = 1): string {
+  return `${from.toFixed(decimals)}s:${to.toFixed(decimals)}s`;
 }
 
-/** Adds a place's filters to a view's arguments. In a saved page, the views are filtered already. */
-export function narrow(base: string, place: Place): string {
-  if (saved) return base;
-  return [
-    place.metric ? `${base.replace(/ -m \S+$/, "")} -m ${place.metric}` : base,
-    place.targets,
-    place.functions && `-f ${place.functions}`,
-    place.span && `-I ${place.span}`,
-    place.where && `where ${place.where}`,
-  ]
-    .filter(Boolean)
-    .join(" ");
-}
-
-export function spanOf(from: number, to: number): string {
-  return `${from.toFixed(1)}s:${to.toFixed(1)}s`;
+/** Reads a span that spanOf has written. Returns null for one of any other form. */
+export function endsOf(span: string): [number, number] | null {
+  const ends = /^([\d.]+)s:([\d.]+)s$/.exec(span);
+  return ends && [Number(ends[1]), Number(ends[2])];
 }

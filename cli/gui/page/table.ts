@@ -1,27 +1,31 @@
-// Any view as a sortable table, and the panel that has just that.
+// Any view as a table. expsh does the sorting and the searching, among all rows that exist.
 import {
   type Column,
   numberAt,
   type Row,
-  saved,
   seriesOf,
+  shortName,
   shownAt,
   textAt,
   type View,
 } from "./api";
-import { bar, button, type Child, choices, make, refill } from "./dom";
+import { bar, button, type Child, emptyNote, make } from "./dom";
 import { format } from "./format";
 import { sparkline } from "./paint";
-import type { Panel, Scene } from "./panel";
-import { go, narrow, quote } from "./place";
+import type { BareScene } from "./panel";
+import { go, type Place } from "./place";
+import { saved } from "./saved";
+import { functionOf, hostTarget, processTarget, threadTargets } from "./targets";
+
+/** Returns the changes of the address that a click on a cell makes, if it makes any. */
+export type Links = (row: Row, key: string) => Partial<Place> | undefined;
 
 export function cellText(row: Row, column: Column): string {
   const value = row[column.key];
-  if (typeof value === "number") return shownAt(row, column.key) ?? format(column.kind, value);
-  return (
-    shownAt(row, column.key) ??
-    (Array.isArray(value) ? (value as string[]).join(" › ") : textAt(row, column.key))
-  );
+  const shown = shownAt(row, column.key);
+  if (shown !== undefined) return shown;
+  if (typeof value === "number") return format(column.kind, value);
+  return Array.isArray(value) ? (value as string[]).join(" › ") : textAt(row, column.key);
 }
 
 export function makeCell(
@@ -30,126 +34,79 @@ export function makeCell(
   content: Child = cellText(row, column),
 ): HTMLElement {
   if (column.kind === "spark") return make("td.spark", {}, sparkline(seriesOf(row)));
-  const hasBar = column.kind === "percent" && shownAt(row, column.key) === undefined;
+  const text = cellText(row, column);
   return make(
     `td.${column.kind}`,
-    column.kind === "text" ? { title: cellText(row, column) } : {},
+    column.kind === "text" ? { title: text } : {},
     content,
-    hasBar && bar(numberAt(row, column.key)),
+    column.kind === "percent" && text !== "" && bar(numberAt(row, column.key)),
   );
 }
 
-/** Returns what a click on a cell does, if anything. */
-function linkOf(row: Row, key: string, { collector }: Scene): (() => void) | undefined {
-  const host = `-h ${quote(textAt(row, "host"))}`;
-  if (key === "function" && collector.source && row.object)
-    return () => {
-      go({ tab: "source", source: quote(textAt(row, key)) });
-    };
-  if (saved || !textAt(row, key)) return undefined;
-  if (key === collector.file_field)
-    return () => {
-      go({ tab: "files", file: textAt(row, key) });
-    };
-  const targets = {
-    host,
-    pid: `${host} -p ${textAt(row, "pid")}`,
-    thread: `${host} -p ${textAt(row, "pid")} -t ${textAt(row, "thread")}`,
-  }[key];
-  return targets && row.host
-    ? () => {
-        go({ targets });
-      }
-    : undefined;
-}
-
-function sorted(view: View, sort: string): Row[] {
-  const column = view.columns.find((each) => each.key === sort.slice(1));
-  if (!column) return view.rows;
-  const compare = (a: Row, b: Row): number =>
-    column.kind === "text"
-      ? cellText(a, column).localeCompare(cellText(b, column), "en", { numeric: true })
-      : numberAt(a, column.key) - numberAt(b, column.key);
-  return [...view.rows].sort((a, b) => (sort.startsWith("-") ? compare(b, a) : compare(a, b)));
-}
-
-function heading(column: Column, sort: string): HTMLElement {
-  const now = sort.slice(1) === column.key ? sort[0] : "";
-  const next = now ? { "+": "-", "-": "+" }[now] : column.kind === "text" ? "+" : "-";
-  const attributes = { "aria-sort": { "+": "ascending", "-": "descending" }[now] ?? "none" };
+export function makeHead(columns: Column[], ...more: string[]): HTMLElement {
+  const headings = columns.map((column) => make(`th.${column.kind}`, {}, column.label));
   return make(
-    `th.${column.kind}`,
-    { attributes },
-    button(column.label, () => {
-      go({ sort: `${next ?? ""}${column.key}` }, true);
-    }),
-  );
-}
-
-export function makeTable(view: View, scene: Scene): HTMLElement {
-  const { sort, search } = scene.place;
-  const matches = (row: Row): boolean =>
-    view.columns.some(
-      (column) =>
-        column.kind === "text" &&
-        cellText(row, column).toLowerCase().includes(search.toLowerCase()),
-    );
-  const rows = sorted(view, sort).filter((row) => !search || matches(row));
-  if (!rows.length)
-    return make(
-      "p.empty",
-      {},
-      view.rows.length ? "No row matches the search." : "There is no data for this selection.",
-    );
-  const body = rows.map((row) =>
-    make(
-      "tr",
-      {},
-      ...view.columns.map((column) => {
-        const link = linkOf(row, column.key, scene);
-        return makeCell(row, column, link ? button(cellText(row, column), link) : undefined);
-      }),
-    ),
-  );
-  const head = make(
     "thead",
     {},
-    make("tr", {}, ...view.columns.map((column) => heading(column, sort))),
+    make("tr", {}, ...headings, ...more.map((text) => make("th", {}, text))),
   );
+}
+
+export function usualLinks({ collector }: BareScene): Links {
+  return (row, key) => {
+    if (!textAt(row, key)) return undefined;
+    const hasSource = collector?.source && row.object && row.function;
+    if (key === "function" && hasSource) return { tab: "source", source: functionOf(row) };
+    if (key === "statement" && hasSource)
+      return { tab: "source", source: functionOf(row), line: textAt(row, key) };
+    if (key === collector?.file_field && !saved) return { tab: "files", file: textAt(row, key) };
+    if (key === collector?.locks?.lock_field) return { tab: "locks", lock: textAt(row, key) };
+    if (!row.host) return undefined;
+    if (key === "host") return { targets: hostTarget(row) };
+    if (key === "pid" || key === "rank") return { targets: processTarget(row) };
+    return key === "thread" ? { targets: threadTargets([row]) } : undefined;
+  };
+}
+
+function makeSortButton(column: Column, sort: string): HTMLElement {
+  const [key, direction] = sort.split(":") as [string, string | undefined];
+  const usual = column.kind === "text" ? "up" : "down";
+  const now = key === column.key ? (direction ?? usual) : "";
+  const next = { up: "down", down: "up" }[now] ?? usual;
+  const attributes = { "aria-sort": { up: "ascending", down: "descending" }[now] ?? "none" };
+  const choose = (): void => {
+    go({ sort: `${column.key}:${next}` }, true);
+  };
+  const label = column.kind === "spark" ? column.label : button(column.label, choose);
+  return make(`th.${column.kind}`, { attributes }, label);
+}
+
+function makeRow(view: View, row: Row, scene: BareScene, links: Links): HTMLElement {
+  const cells = view.columns.map((column) => {
+    const text = shortName(view, cellText(row, column));
+    const changes = links(row, column.key);
+    const follow = (): void => {
+      go(changes ?? {});
+    };
+    return makeCell(row, column, changes ? button(text, follow) : text);
+  });
+  const names = view.columns
+    .filter((column) => column.kind === "text" || column.key === "thread")
+    .map((column) => textAt(row, column.key));
+  const manners = [row.object === scene.state.python_object && "python", row.deadlock && "alarm"];
+  const attributes = { "data-name": names.join(" ") };
+  return make(`tr.${manners.filter(Boolean).join(".")}`, { attributes }, ...cells);
+}
+
+export function makeTable(view: View, scene: BareScene, links = usualLinks(scene)): HTMLElement {
+  const rows = view.shown ?? view.rows;
+  if (!rows.length) return emptyNote(scene.place.search);
+  const headings = view.columns.map((column) => makeSortButton(column, scene.place.sort));
   return make(
     "table.data",
     {},
     view.footer && make("caption", {}, view.footer),
-    head,
-    make("tbody", {}, ...body),
+    view.can_sort ? make("thead", {}, make("tr", {}, ...headings)) : makeHead(view.columns),
+    make("tbody", {}, ...rows.map((row) => makeRow(view, row, scene, links))),
   );
-}
-
-export class TablePanel implements Panel {
-  private readonly tools = make("div.tools");
-  private readonly content = make("div");
-  readonly element = make("div", {}, this.tools, this.content);
-
-  async load(scene: Scene): Promise<() => void> {
-    const { tables, name } = scene.collector;
-    const by = scene.place.by || tables[0].name;
-    const base =
-      tables.find((table) => table.name === by)?.arguments ?? `${quote(name)} -v ${by} --rows 500`;
-    const view = await scene.ask(narrow(base, scene.place));
-    return () => {
-      refill(
-        this.tools,
-        choices(
-          "A row for each",
-          tables.map((table) => table.name),
-          by,
-          (chosen) => {
-            go({ by: chosen, sort: "" });
-          },
-        ),
-        make("span.dim", {}, view.title),
-      );
-      refill(this.content, makeTable(view, scene));
-    };
-  }
 }

@@ -1,8 +1,9 @@
 // A strip on the time axis that all charts share, with its pauses, hits, selection and cursor.
-import { numberAt, type Row, saved } from "./api";
-import { hideTip, make, showTip } from "./dom";
+import { numberAt, type Row } from "./api";
+import { make } from "./dom";
 import { begin, colour } from "./paint";
 import { go, type Place, spanOf } from "./place";
+import { hideTip, showTip } from "./tip";
 
 export const SLICE = 0.1;
 
@@ -61,8 +62,11 @@ export class Track {
   private span: { from: number; to: number } = clock;
   private zoom?: (from: number, to: number) => void;
 
-  /** Returns the lines of the tooltip for a point. */
-  describe: (time: number, y: number) => string[] = () => [];
+  private hovered: MouseEvent | null = null;
+  private isDescribing = false;
+
+  /** Returns the lines of the tooltip for a point. It may ask expsh for them. */
+  describe: (time: number, y: number) => string[] | Promise<string[]> = () => [];
   /** Returns what a drag between two heights selects in addition to time, such as threads. */
   pick?: (top: number, bottom: number) => Partial<Place>;
 
@@ -70,7 +74,7 @@ export class Track {
     this.canvas.setAttribute("role", "img");
     this.canvas.setAttribute("aria-label", description);
     this.plot.onpointerdown = (event) => {
-      if (event.button || saved) return;
+      if (event.button) return;
       this.grip = this.pointOf(event);
       this.plot.setPointerCapture(event.pointerId);
     };
@@ -82,6 +86,7 @@ export class Track {
     };
     this.plot.onpointerleave = () => {
       document.body.classList.remove("has-cursor");
+      this.hovered = null;
       hideTip();
     };
   }
@@ -103,13 +108,32 @@ export class Track {
     };
   }
 
+  /** Has one description under way at a time, and ends with that of the mouse's last place. */
+  private async describeHovered(): Promise<void> {
+    const event = this.hovered;
+    if (!event || this.isDescribing) return;
+    this.isDescribing = true;
+    const { time, y } = this.pointOf(event);
+    try {
+      const lines = await this.describe(time, y);
+      if (this.hovered) showTip(this.hovered, lines);
+    } catch {
+      hideTip(); // the main loop reports trouble with expsh
+    }
+    this.isDescribing = false;
+    if (this.hovered !== event) await this.describeHovered();
+  }
+
   private move(event: MouseEvent): void {
     const point = this.pointOf(event);
     document.body.classList.toggle("has-cursor", !this.zoom);
     setShare("cursor", point.time);
-    const [heading, ...lines] = this.grip ? [] : this.describe(point.time, point.y);
-    showTip(event, heading, ...lines);
-    if (!this.grip) return;
+    this.hovered = this.grip ? null : event;
+    if (!this.grip) {
+      void this.describeHovered();
+      return;
+    }
+    hideTip();
     if (this.zoom) {
       this.band.hidden = false;
       Object.assign(this.band.style, {
@@ -168,7 +192,11 @@ export class Tracks {
   readonly element = make("div.tracks");
   private known = new Map<string, Track>();
 
-  arrange(names: string[]): Track[] {
+  /** Returns a track for each description. */
+  arrange(descriptions: string[]): Track[] {
+    const names = descriptions.map((text, i) =>
+      descriptions.indexOf(text) < i ? `${text} ${i}` : text,
+    );
     const tracks = names.map((name) => this.known.get(name) ?? new Track(name));
     if (names.join("\n") !== [...this.known.keys()].join("\n"))
       this.element.replaceChildren(...tracks.map((track) => track.element));

@@ -21,8 +21,19 @@ static size_t add_aggregations(const struct profile *profile, const struct resul
 	for (size_t begin = 0, end = 0; begin < count; begin = end) {
 		while (end < count && entries[end]->name == entries[begin]->name)
 			end++;
-		size_t shown = MIN(end - begin, profile->display.limit ?: SIZE_MAX);
-		left_out += end - begin - shown;
+		size_t found = end - begin;
+		if (profile->display.search)
+			found = aggregation_search(query, program, profile->display.search,
+						   entries + begin, found);
+		size_t shown = MIN(found, profile->display.limit ?: SIZE_MAX);
+		left_out += found - shown;
+		if (!shown)
+			continue;
+		if (profile->display.is_for_page) {
+			aggregation_add_labelled_rows(query, program, entries + begin, shown,
+						      table);
+			continue;
+		}
 		aggregation_draw(query, program, entries + begin, shown, picture);
 		if (profile->display.is_for_people) // people see only the picture
 			continue;
@@ -69,7 +80,8 @@ static struct error *make(struct profile *profile, struct table *table)
 		table->title = xasprintf("%.0f hit%s, %.1f s to %.1f s", hits, hits == 1 ? "" : "s",
 					 (double)result.from / SECOND, (double)result.to / SECOND);
 	}
-	table->picture = buffer_take(&picture);
+	if (picture.size || !profile->display.search)
+		table->picture = buffer_take(&picture);
 	table->about = json_pack("{sf}", "hits", hits);
 	if (left_out)
 		table->footer =
@@ -90,6 +102,7 @@ const struct shape shape_aggregations = {
 	.make = make,
 	.priority = 1,
 	.prepare = prepare,
+	.takes_search = true,
 	.takes_every_probe = true,
 	.page_tab = "aggregations",
 };

@@ -204,7 +204,8 @@ static struct error *make_tree(struct profile *profile, struct table *table)
 
 static bool accepts(const struct profile *profile, const struct shape_arguments *arguments)
 {
-	return !arguments->is_grouped && !arguments->has_metrics && !profile->display.is_for_page;
+	(void)profile;
+	return !arguments->is_grouped && !arguments->has_metrics;
 }
 
 const struct shape shape_crashes = {
@@ -212,6 +213,7 @@ const struct shape shape_crashes = {
 	.make = make_rows,
 	.accepts = accepts,
 	.priority = -1,
+	.page_tab = "crashes",
 };
 
 const struct shape shape_crash_stacks = {
@@ -219,4 +221,5 @@ const struct shape shape_crash_stacks = {
 	.summary = "all stacks of the processes that have crashed, with their arguments",
 	.kinds = KIND(EXPSH_CRASHES),
 	.make = make_tree,
+	.page_tab = "crashes",
 };

@@ -7,5 +7,5 @@
 
 // Writes the page, with data for the call's targets and span. If the call names a collector, the
 // others are left out.
-struct error *snapshot_make(const struct invocation *call, const struct profile *chosen,
-			    struct buffer *out);
+struct error *saved_page_make(const struct invocation *call, const struct profile *chosen,
+			      struct buffer *out);

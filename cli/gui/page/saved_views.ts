@@ -1,0 +1,85 @@
+// Answers a question from a saved page's own data. Where that cannot be done in full, the answer
+// says so, and its command leaves out what was not applied.
+import { accept, numberAt, Refusal, type Row, textAt, type View } from "./api";
+import { endsOf, exported, spanOf } from "./place";
+import { commandOf, type Question } from "./question";
+import type { Parts, Saved, SavedView } from "./saved";
+import { pickRows } from "./saved_rows";
+import { sumParts } from "./saved_sums";
+import { areTargetsOf, threadTargets } from "./targets";
+
+/** A view, and the part of the selection that it shows. */
+interface Selected {
+  view: View;
+  targets?: string;
+  span?: string;
+}
+
+function withWarning(view: View, warning: string): View {
+  return { ...view, warnings: [...view.warnings, warning] };
+}
+
+/** Returns targets that choose these owners among all of the experiment's threads. */
+function nameOwners(targets: string, owners: Row[], parts: Parts): string {
+  const isWithinExport = Boolean(exported.targets) && parts.level === "thread";
+  return (isWithinExport && threadTargets(owners)) || targets;
+}
+
+function selectInParts(view: View, parts: Parts, { targets = "", span = "" }: Question): Selected {
+  const isTooFine =
+    (parts.level !== "thread" && targets.includes(" -t ")) ||
+    (parts.level === "host" && targets.includes(" -p "));
+  if (isTooFine)
+    throw new Refusal(`This view is large, so the saved page has it only by ${parts.level}.`);
+  const owners = parts.owners.filter((owner) => !targets || areTargetsOf(targets, owner));
+  const [from, to] = endsOf(span) ?? [parts.from, parts.to];
+  const first = Math.max(Math.floor((from - parts.from) / parts.step + 1e-6), 0);
+  const end = Math.ceil((Math.min(to, parts.to) - parts.from) / parts.step - 1e-6);
+  const summed = sumParts(view, parts, new Set(owners), first, Math.max(end, first));
+  const shownSpan = span && spanOf(summed.about.from, summed.about.to);
+  const rounding = `The saved page has this view in steps of ${parts.step} s, so it shows ${shownSpan}.`;
+  return {
+    view: shownSpan === span ? summed : withWarning(summed, rounding),
+    targets: targets && nameOwners(targets, owners, parts),
+    span: shownSpan,
+  };
+}
+
+function select(view: SavedView, question: Question): Selected {
+  const { targets, span } = question;
+  if (!targets && !span) return { view };
+  if (view.saved.parts) return selectInParts(view, view.saved.parts, question);
+  const isChosen = (row: Row): boolean => !targets || areTargetsOf(targets, row);
+  const ends = endsOf(span ?? "");
+  if (view.saved.is_singly) {
+    const isInSpan = (row: Row): boolean =>
+      !ends || (ends[0] <= numberAt(row, "time") && numberAt(row, "time") < ends[1]);
+    const rows = view.rows.filter((row) => isChosen(row) && isInSpan(row));
+    return { view: { ...view, title: "", rows }, targets, span };
+  }
+  if (view.rows.every((row) => row.metric !== undefined)) {
+    const ofHosts = { ...view, rows: view.rows.filter(isChosen) };
+    const warning = "In a saved page, the metrics' figures are those of the whole time.";
+    return { view: span ? withWarning(ofHosts, warning) : ofHosts, targets };
+  }
+  const warning = "The saved page cannot select within this view, so it shows all that was saved.";
+  return { view: withWarning(view, warning) };
+}
+
+export function answerFromFile(saved: Saved, question: Question): View {
+  const { only, functions } = question;
+  const answer = saved.views[functions ? `${question.view} -f ${functions}` : question.view];
+  if (!answer) throw new Refusal("The saved page does not have this view.");
+  const whole = accept(answer);
+  const { view, targets, span } = select(whole, question);
+  const rows = view.rows.filter((row) => !only || textAt(row, only.field) === only.value);
+  const asked: Question = {
+    ...question,
+    metric: whole.saved.metric ? exported.metric : "",
+    functions: whole.saved.functions ? exported.functions : functions,
+    where: whole.saved.where ? exported.where : "",
+    targets: targets ? targets : exported.targets,
+    span: span ? span : exported.span,
+  };
+  return { ...pickRows({ ...view, rows }, whole, question), command: commandOf(asked, "") };
+}

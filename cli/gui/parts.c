@@ -1,0 +1,279 @@
+// Divides a view's figures by thread and time. The result is an object with:
+//   level    "thread", "process" or "host": how finely the owners are told apart
+//   from, to, step   the steps of time, in seconds
+//   figures  for each field that adds up, its name and how many of its units make one
+//   keys     the columns that name a row
+//   owners   their host, pid, rank and thread
+//   totals   arrays of an owner's index, a step, and the figures
+//   cells    the same, and then the inclusive figures and the index of a row
+#include "cli/gui/parts.h"
+
+#include "base/aggregate.h"
+#include "base/clock.h"
+#include "cli/common/text.h"
+#include "cli/views/figures.h"
+#include "cli/views/rows.h"
+#include "cli/views/shape.h"
+#include "db/kinds.h"
+#include "db/query/filter.h"
+#include "db/query/tree.h"
+
+enum {
+	MOST_CELLS = 30000,
+	MOST_PART_STEPS = 120,
+	FEWEST_PART_STEPS = 8
+};
+
+struct division {
+	const struct profile *profile;
+	struct query query;  // the profile's, by owner and step too
+	json_t *row_indexes; // by a row's key
+	json_t *owner_indexes, *owners;
+};
+
+static bool can_divide(const struct profile *profile)
+{
+	const struct query *query = &profile->query;
+	const struct grouping *grouping = &query->grouping;
+	if (!profile->shape->has_plain_rows && profile->shape->tree == NO_TREE &&
+	    !profile->shape->needs_source_text)
+		return false;
+	if (grouping->steps || grouping->across || grouping->by_call_site ||
+	    profile->display.has_summary)
+		return false;
+	if (profile->shape->tree != NO_TREE && (grouping->who || grouping->fields))
+		return false;
+	return figures_have_shares(query) && !filter_has(query->filter, STAGE_CODE) &&
+	       !filter_has(query->filter, STAGE_GROUPS) && !filter_has(query->filter, STAGE_SUMS);
+}
+
+static void add_names(json_t *key, const json_t *row, const char *const *names, size_t count)
+{
+	array_each(name, names, count)
+		json_array_append(key, json_object_get(row, *name) ?: json_null());
+}
+
+// Returns what tells a row from the view's others.
+static char *make_row_key(const struct query *query, const json_t *row)
+{
+	static const char *const owner[] = { "host", "pid", "thread" };
+	static const char *const code[] = { "function", "object", "stack", "parent" };
+	static const char *const place[] = { "file", "line" };
+	const struct grouping *grouping = &query->grouping;
+	cleanup_json json_t *key = json_array();
+	json_t *rank = json_object_get(row, "rank");
+	if (grouping->who == WHO_RANK && json_is_integer(rank))
+		json_array_append(key, rank);
+	else if (grouping->who)
+		add_names(key, row, owner, LENGTH(owner));
+	if (grouping->code)
+		add_names(key, row, code, LENGTH(code));
+	if (grouping->code == CODE_STATEMENT || grouping->code == CODE_FILE)
+		add_names(key, row, place, LENGTH(place));
+	for (size_t i = 0; i < query->collector->field_count; i++)
+		if (fields_contain(grouping->fields, i))
+			json_array_append(key,
+					  json_object_get(row, query->collector->fields[i].name));
+	return json_dumps(key, TEXT_JSON_FLAGS);
+}
+
+static json_t *index_rows(const struct query *query, const struct table *table)
+{
+	json_t *indexes = json_object();
+	size_t index;
+	json_t *row;
+	json_array_foreach(table->rows, index, row) {
+		cleanup_free char *key = make_row_key(query, row);
+		json_object_set_new(indexes, key, json_integer((json_int_t)index));
+	}
+	return indexes;
+}
+
+// Returns NULL if the table has no row with these names.
+static json_t *find_row(const struct division *division, const json_t *names)
+{
+	cleanup_free char *key = make_row_key(&division->profile->query, names);
+	return json_object_get(division->row_indexes, key);
+}
+
+static json_t *find_owner(struct division *division, const struct group *group)
+{
+	cleanup_free char *key = xasprintf("%jd", group->key.who);
+	if (!json_object_get(division->owner_indexes, key)) {
+		json_t *index = json_integer((json_int_t)json_array_size(division->owners));
+		json_object_set_new(division->owner_indexes, key, index);
+		json_array_append_new(division->owners,
+				      rows_name_owner(group, division->query.grouping.who));
+	}
+	return json_object_get(division->owner_indexes, key);
+}
+
+static void add_figures(json_t *cell, const struct collector *collector, const int64_t *values)
+{
+	for (size_t i = 0; i < collector->field_count; i++)
+		if (aggregate_adds_up(collector->fields[i].aggregate))
+			json_array_append_new(cell, json_integer(values[i]));
+}
+
+static json_t *begin_cell(struct division *division, const struct result *result,
+			  const struct group *part, const int64_t *own)
+{
+	json_int_t step = (part->key.time - result->from) / result->step;
+	json_t *cell = json_pack("[OI]", find_owner(division, part), step);
+	add_figures(cell, division->query.collector, own);
+	return cell;
+}
+
+static void add_groups(struct division *division, const struct result *result, json_t *cells)
+{
+	struct query naming = division->profile->query;
+	naming.grouping.typical = 0;
+	array_each(each, result->groups, result->count) {
+		const struct group *group = *each;
+		cleanup_json json_t *names = rows_name(&naming, group);
+		json_t *row = find_row(division, names);
+		if (!row)
+			continue;
+		json_t *cell = begin_cell(division, result, group, group->values);
+		add_figures(cell, naming.collector,
+			    group->has_inclusive ? group->inclusive : group->values);
+		json_array_append(cell, row);
+		json_array_append_new(cells, cell);
+	}
+}
+
+static void add_nodes(struct division *division, const struct result *result,
+		      const struct node *parent, json_t *parent_row, json_t *cells)
+{
+	array_each(each, parent->children, parent->child_count) {
+		const struct node *node = *each;
+		cleanup_json json_t *names = json_pack("{sO}", "parent", parent_row);
+		rows_name_code(names, node->key.code, CODE_FUNCTION);
+		json_t *row = find_row(division, names);
+		if (!row)
+			continue;
+		json_t *cell = begin_cell(division, result, node->part, node->own);
+		add_figures(cell, division->query.collector, node->total);
+		json_array_append(cell, row);
+		json_array_append_new(cells, cell);
+		add_nodes(division, result, node, row, cells);
+	}
+}
+
+// Makes the grouping coarser, for a result that had too many cells. Returns false if it cannot.
+static bool coarsen(struct division *division, const struct result *result, size_t cells)
+{
+	struct grouping *grouping = &division->query.grouping;
+	size_t steps = (size_t)((result->to - result->from) / result->step);
+	enum who_level coarser = grouping->who == WHO_THREAD ? WHO_PROCESS : WHO_HOST;
+	coarser = MAX(coarser, division->profile->query.grouping.who);
+	if (steps > FEWEST_PART_STEPS && grouping->steps > FEWEST_PART_STEPS)
+		grouping->steps = MAX(steps * MOST_CELLS / cells / 2, FEWEST_PART_STEPS);
+	else if (coarser < grouping->who)
+		grouping->who = coarser;
+	else
+		return false;
+	return true;
+}
+
+// Sets "cells" and the steps of time in `parts`, unless the grouping had to be made coarser.
+static struct error *try_cells(struct division *division, json_t *parts)
+{
+	const struct profile *profile = division->profile;
+	cleanup_result struct result result = { 0 };
+	TRY(query_run(profile->scope.store, &division->query, &result));
+	cleanup_tree struct tree tree = { 0 };
+	size_t count = result.count;
+	if (profile->shape->tree != NO_TREE) {
+		tree_build(&division->query, &result, profile->shape->tree == TREE_UP, &tree);
+		count = HASH_COUNT(tree.nodes);
+	}
+	if (count > MOST_CELLS && coarsen(division, &result, count))
+		return NULL;
+	json_t *cells = json_array();
+	if (profile->shape->tree == NO_TREE)
+		add_groups(division, &result, cells);
+	array_each(root, tree.roots, tree.root_count)
+		add_nodes(division, &result, *root, json_null(), cells);
+	json_object_update_new(parts, json_pack("{so sf sf sf}", "cells", cells, "from",
+						(double)result.from / SECOND, "to",
+						(double)result.to / SECOND, "step",
+						(double)result.step / SECOND));
+	return NULL;
+}
+
+// The totals also have what -f and the limit of rows leave out.
+static struct error *add_totals(struct division *division, json_t *parts)
+{
+	struct query query = division->query;
+	int peer = kinds_field(query.collector, EXPSH_ROLE_PEER);
+	query.functions = (struct strings){ 0 };
+	query.needed_fields = 0;
+	query.grouping.code = CODE_NONE;
+	query.grouping.fields &= peer == NO_FIELD ? 0 : 1U << peer; // it changes what bytes are
+	cleanup_result struct result result = { 0 };
+	TRY(query_run(division->profile->scope.store, &query, &result));
+	json_t *totals = json_array();
+	array_each(group, result.groups, result.count)
+		json_array_append_new(totals,
+				      begin_cell(division, &result, *group, (*group)->values));
+	json_object_set_new(parts, "totals", totals);
+	return NULL;
+}
+
+static json_t *list_figures(const struct collector *collector)
+{
+	json_t *figures = json_array();
+	array_each(field, collector->fields, collector->field_count)
+		if (aggregate_adds_up(field->aggregate))
+			json_array_append_new(figures, json_pack("{so sf}", "name",
+								 text_to_json(field->name), "scale",
+								 field_units_a_second(field) ?: 1));
+	return figures;
+}
+
+// Lists the columns that say what a row is. A key of the row's largest part is not among them.
+static json_t *list_keys(const struct query *query)
+{
+	struct query naming = *query;
+	naming.grouping.typical = 0;
+	cleanup_table struct table names = { 0 };
+	rows_add_name_columns(&naming, &names);
+	json_t *keys = json_pack("[ssss]", "program", "line", "text", "object");
+	if (query->grouping.code == CODE_STACK) // as a tree's nodes are named
+		json_array_append_new(keys, json_string("function"));
+	array_each(column, names.columns, names.column_count)
+		json_array_append_new(keys, text_to_json(column->key));
+	return keys;
+}
+
+struct error *parts_make(const struct profile *profile, const struct table *table, json_t **ret)
+{
+	static const char *const levels[] = { [WHO_HOST] = "host",
+					      [WHO_PROCESS] = "process",
+					      [WHO_RANK] = "process",
+					      [WHO_THREAD] = "thread" };
+	if (!can_divide(profile))
+		return NULL;
+	cleanup_json json_t *row_indexes = index_rows(&profile->query, table);
+	cleanup_json json_t *owner_indexes = json_object();
+	cleanup_json json_t *owners = json_array();
+	struct division division = { profile, profile->query, row_indexes, owner_indexes, owners };
+	struct grouping *grouping = &division.query.grouping;
+	grouping->who = WHO_THREAD;
+	grouping->steps = MOST_PART_STEPS;
+	grouping->series = 0;
+	grouping->typical = 0;
+
+	cleanup_json json_t *parts = json_object();
+	while (!json_object_get(parts, "cells"))
+		TRY(try_cells(&division, parts));
+	TRY(add_totals(&division, parts));
+	json_object_set(parts, "owners", owners);
+	json_object_set_new(parts, "figures", list_figures(profile->query.collector));
+	json_object_set_new(parts, "keys", list_keys(&profile->query));
+	row_set_text(parts, "level", levels[grouping->who]);
+	json_object_set_new(parts, "by_inclusive", json_boolean(profile->query.by_inclusive));
+	*ret = take_ptr(parts);
+	return NULL;
+}
