@@ -157,7 +157,8 @@ static void add_views_of_readings(const struct menu *menu)
 		add_table(menu, "trace", "trace", MENU_METRIC | MENU_WHERE);
 	offer(menu, "activity", 0, " -v hosts,timeline" ALL_ROWS ACROSS_THE_PAGE);
 	offer(menu, "own_charts", MENU_METRIC | MENU_WHERE, CHARTS);
-	json_object_set_new(menu->made, "charts", ask(menu, 0, VIEW_OF_ALL_READINGS CHARTS));
+	json_object_set_new(menu->made, "charts",
+			    ask(menu, MENU_METRIC | MENU_WHERE, VIEW_OF_ALL_READINGS CHARTS));
 }
 
 // Lists the fields that -m can choose.
@@ -267,7 +268,8 @@ static void add_views_of_sums(const struct menu *menu)
 {
 	const struct collector *collector = menu->collector;
 	bool has_code = has_stacks(collector) || collector->is_sampled;
-	add_metrics(menu);
+	if (collector->kind != EXPSH_CRASHES)
+		add_metrics(menu);
 	row_set_text(menu->made, "order", collector->fields[collector->views->order].name);
 	array_each(view, collector->views, collector->view_count)
 		if (strcmp(view->modifier, "aggregations") != 0 && collector->kind != EXPSH_CRASHES)

@@ -1,17 +1,17 @@
 // Divides a view's figures by thread and time. The result is an object with:
 //   level    "thread", "process" or "host": how finely the owners are told apart
 //   from, to, step   the steps of time, in seconds
-//   figures  for each field that adds up, its name and how many of its units make one
-//   keys     the columns that name a row
-//   owners   their host, pid, rank and thread
-//   totals   arrays of an owner's index, a step, and the figures
-//   cells    the same, and then the inclusive figures and the index of a row
+//   figures  for each field that adds up, its name, how many of its units make one, and its part in
+//   the title keys     the columns that name a row owners   their host, pid, rank and thread totals
+//   arrays of an owner's index, a step, and the figures cells    the same, and then the inclusive
+//   figures and the index of a row
 #include "cli/gui/parts.h"
 
 #include "base/aggregate.h"
 #include "base/clock.h"
 #include "cli/common/text.h"
 #include "cli/views/figures.h"
+#include "cli/views/listed_figures.h"
 #include "cli/views/rows.h"
 #include "cli/views/shape.h"
 #include "db/kinds.h"
@@ -221,14 +221,21 @@ static struct error *add_totals(struct division *division, json_t *parts)
 	return NULL;
 }
 
-static json_t *list_figures(const struct collector *collector)
+static json_t *list_figures(const struct profile *profile)
 {
+	const struct collector *collector = profile->query.collector;
 	json_t *figures = json_array();
-	array_each(field, collector->fields, collector->field_count)
-		if (aggregate_adds_up(field->aggregate))
-			json_array_append_new(figures, json_pack("{so sf}", "name",
-								 text_to_json(field->name), "scale",
-								 field_units_a_second(field) ?: 1));
+	for (size_t i = 0; i < collector->field_count; i++) {
+		const struct field *field = &collector->fields[i];
+		if (!aggregate_adds_up(field->aggregate))
+			continue;
+		json_t *figure = json_pack("{sf sb}", "scale", field_units_a_second(field) ?: 1,
+					   "is_in_title", listed_figures_have(profile, i));
+		row_set_text(figure, "name", field->name);
+		row_set_text(figure, "time_of",
+			     field_units_a_second(field) ? field->summary : NULL);
+		json_array_append_new(figures, figure);
+	}
 	return figures;
 }
 
@@ -270,8 +277,9 @@ struct error *parts_make(const struct profile *profile, const struct table *tabl
 		TRY(try_cells(&division, parts));
 	TRY(add_totals(&division, parts));
 	json_object_set(parts, "owners", owners);
-	json_object_set_new(parts, "figures", list_figures(profile->query.collector));
+	json_object_set_new(parts, "figures", list_figures(profile));
 	json_object_set_new(parts, "keys", list_keys(&profile->query));
+	row_set_text(parts, "quantity", profile->query.quantity);
 	row_set_text(parts, "level", levels[grouping->who]);
 	json_object_set_new(parts, "by_inclusive", json_boolean(profile->query.by_inclusive));
 	*ret = take_ptr(parts);

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "cli/experiment/experiment.h"
+#include "cli/views/figures.h"
 #include "cli/views/shape.h"
 
 // Appends key=value, URL-encoded, unless the value is empty.
@@ -105,6 +106,23 @@ char *place_table_name(const struct invocation *call, const struct profile *prof
 	return strcmp(choose_tab(call, profile), "table") ? NULL : join_modifiers(call);
 }
 
+struct operands place_list_metrics(const struct invocation *call, const struct profile *profile)
+{
+	bool is_balance_tab = !strcmp(choose_tab(call, profile), "balance");
+	struct operands kept = { 0 };
+	array_each(metric, call->lists['m'].items, call->lists['m'].count)
+		if (!is_balance_tab || !figures_is_balance(metric->text))
+			array_push(kept.items, kept.count, *metric);
+	return kept;
+}
+
+const char *place_joint_view(const struct profile *profile)
+{
+	if (!profile->subject.is_every_metric)
+		return NULL;
+	return profile->subject.is_named ? VIEW_OF_ALL_READINGS : "stats";
+}
+
 static void add_view(struct buffer *place, const struct invocation *call,
 		     const struct profile *profile)
 {
@@ -113,11 +131,17 @@ static void add_view(struct buffer *place, const struct invocation *call,
 	cleanup_free char *by = place_table_name(call, profile);
 	add(place, "collector", collector->name);
 	add(place, "tab", tab);
-	if (!strcmp(tab, "view") || (by && profile->subject.view != collector->views))
+	if (by && place_joint_view(profile))
+		add(place, "view", place_joint_view(profile));
+	else if (!strcmp(tab, "view") || (by && profile->subject.view != collector->views))
 		add(place, "view", profile->subject.view->name);
 	add(place, "inverted", profile->shape->tree == TREE_UP ? "1" : NULL);
 	add(place, "by", by);
-	add_list(place, "metric", &call->lists['m']);
+	struct operands metrics = place_list_metrics(call, profile);
+	add_list(place, "metric", &metrics);
+	free(metrics.items);
+	if (!strcmp(tab, "balance") && profile->query.grouping.across == WHO_THREAD)
+		add(place, "level", "threads");
 	add_list(place, profile->shape->needs_source_text ? "source" : "functions",
 		 &call->lists['f']);
 	add(place, "search", profile->display.search);

@@ -24,7 +24,8 @@ enum {
 struct saving {
 	const struct invocation *call;
 	const struct profile *chosen;
-	json_t *answers; // by their arguments
+	struct operands metrics; // the export's
+	json_t *answers;	 // by their arguments
 };
 
 struct saved_question {
@@ -65,9 +66,10 @@ static struct error *complete_source(struct saved_question *saved)
 }
 
 // Gives the question the export's targets and span, and those of its filters that are in the set.
-static struct error *prepare(const struct invocation *call, unsigned filters,
+static struct error *prepare(const struct saving *saving, unsigned filters,
 			     struct question *question)
 {
+	const struct invocation *call = saving->call;
 	struct invocation arguments = question->call;
 	arguments.targets = call->targets;
 	arguments.lists['I'] = call->lists['I'];
@@ -80,7 +82,7 @@ static struct error *prepare(const struct invocation *call, unsigned filters,
 	array_each(metric, question->call.lists['m'].items, question->call.lists['m'].count)
 		array_push(metrics, count, *metric);
 	if (filters & MENU_METRIC)
-		array_each(metric, call->lists['m'].items, call->lists['m'].count)
+		array_each(metric, saving->metrics.items, saving->metrics.count)
 			array_push(metrics, count, *metric);
 	arguments.lists['m'] = (struct operands){ metrics, count };
 	return question_prepare(question, &arguments);
@@ -124,7 +126,10 @@ static struct error *save_view(const struct saving *saving, const char *text, un
 	cleanup_error struct error *err =
 		question_parse(call->shell, call->experiment, QUESTION_VIEW, text, question);
 	if (!err)
-		err = prepare(call, filters, question);
+		err = prepare(saving, filters, question);
+	// An item of -m, such as loadbalance, may suit only some of the views.
+	if (err && filters & MENU_METRIC)
+		return save_view(saving, text, filters & ~MENU_METRIC);
 	size_t limit = 0;
 	if (!err && can_save_more(question)) {
 		limit = question->profile.display.limit;
@@ -178,6 +183,8 @@ static void offer_asked_table(const struct saving *saving, json_t *menu, json_t 
 		return;
 	const struct profile *chosen = saving->chosen;
 	cleanup_free char *view = menu_name_view(chosen->query.collector, chosen->subject.view);
+	if (place_joint_view(chosen))
+		string_set(&view, place_joint_view(chosen));
 	cleanup_free char *arguments = xasprintf("%s -v %s --rows 500", view, by);
 	json_object_set_new(questions, arguments, json_integer(MENU_ALL_FILTERS));
 	json_t *tables = json_object_get(menu, "tables");
@@ -217,11 +224,13 @@ static struct error *save_collector(const struct saving *saving, const struct co
 static bool is_wanted(const struct profile *chosen, const struct collector *collector)
 {
 	const struct view_subject *subject = &chosen->subject;
+	if (!subject->is_named)
+		return true;
 	if (subject->is_every_metric)
 		return collector_has_readings(collector);
 	if (subject->is_every_probe)
 		return !strcmp(collector->type, chosen->query.collector->type);
-	return !subject->is_named || collector == chosen->query.collector;
+	return collector == chosen->query.collector;
 }
 
 static struct error *make_coverage(void *question)
@@ -256,7 +265,8 @@ struct error *saved_page_make(const struct invocation *call, const struct profil
 	cleanup_json json_t *answers = json_object();
 	cleanup_json json_t *menus = json_array();
 	cleanup_json json_t *left_out = json_array();
-	struct saving saving = { call, chosen, answers };
+	struct saving saving = { call, chosen, place_list_metrics(call, chosen), answers };
+	cleanup_free struct operand *metrics = saving.metrics.items;
 	array_each(collector, chosen->scope.collectors, chosen->query.collector_count) {
 		if (is_wanted(chosen, *collector))
 			TRY(save_collector(&saving, *collector, menus));

@@ -132,16 +132,33 @@ static bool take_prefix(const char **text, const char *prefix)
 	return true;
 }
 
+static const char *skip_qualifier(const char *typed)
+{
+	const char *end = strstr(typed, "::"); // as in pcsamp::time
+	return end ? end + strlen("::") : typed;
+}
+
+static const struct balance *find_balance(const char *typed)
+{
+	array_each(balance, balances, LENGTH(balances))
+		if (!strcasecmp(skip_qualifier(typed), balance->name))
+			return balance;
+	return NULL;
+}
+
+bool figures_is_balance(const char *typed)
+{
+	return find_balance(typed);
+}
+
 struct error *figures_choose(struct profile *profile, const char *typed)
 {
 	struct query *query = &profile->query;
 	const struct collector *collector = query->collector;
-	const char *qualifier_end = strstr(typed, "::"); // as in pcsamp::time
-	const char *name = qualifier_end ? qualifier_end + strlen("::") : typed;
-	array_each(balance, balances, LENGTH(balances))
-		if (!strcasecmp(name, balance->name))
-			return choose_balance(profile, balance);
+	if (figures_is_balance(typed))
+		return choose_balance(profile, find_balance(typed));
 
+	const char *name = skip_qualifier(typed);
 	int field = find_field(collector, name);
 	bool is_inclusive = false;
 	if (field == NO_FIELD) {

@@ -5,6 +5,8 @@
 
 // Applies one item of -m. The first item that is a field sorts the rows.
 struct error *figures_choose(struct profile *profile, const char *typed);
+// Whether an item of -m asks how figures are spread, as loadbalance does.
+bool figures_is_balance(const char *typed);
 // Adds every word that -m takes for this collector.
 void figures_list(const struct collector *collector, struct strings *ret);
 // Returns the index of the field that counts samples, or -1.

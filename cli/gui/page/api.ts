@@ -30,6 +30,7 @@ export interface View {
   can_sort?: boolean;
   warnings: string[];
   about: {
+    collector: string;
     metric: string;
     from: number;
     to: number;

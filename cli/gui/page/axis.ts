@@ -10,12 +10,16 @@ import { hostTarget } from "./targets";
 import { clock, showSelection, SLICE, type Track, Tracks } from "./track";
 
 const MOST_HOSTS = 4;
+// The heights of tracks, in pixels
+const RULER = 20;
+const ACTIVITY = 30;
+const COVERAGE = 13;
 /** The view of when collectors were on, and of pauses and hits. */
 const MARKS = "-v timeline";
 
 function drawRuler(track: Track): void {
   refill(track.label, make("span.dim", {}, "seconds"));
-  track.draw(20, ({ context, width, x }) => {
+  track.draw(RULER, ({ context, width, x }) => {
     const step = Math.max(roundStep(clock.to - clock.from, width / 70), SLICE);
     for (let tick = Math.ceil(clock.from / step - 1e-6); tick * step < clock.to; tick++) {
       context.fillStyle = colour("line");
@@ -76,7 +80,7 @@ function drawActivity(
     track.label,
     host ? button(host, choose, place.targets === targets) : `${textAt(lane, "hosts")} hosts`,
   );
-  track.draw(30, ({ context, x }) => {
+  track.draw(ACTIVITY, ({ context, x }) => {
     context.fillStyle = seriesColour(experiment.collectors.indexOf(collector));
     context.beginPath();
     values.forEach((value, i) => {
@@ -84,7 +88,7 @@ function drawActivity(
         x(about.from + i * about.step),
         value ? Math.max((28 * Math.abs(value)) / highest, 1) : 0,
       ];
-      context.rect(left, 30 - height, x(about.from + (i + 1) * about.step) - left, height);
+      context.rect(left, ACTIVITY - height, x(about.from + (i + 1) * about.step) - left, height);
     });
     context.fill();
   });
@@ -100,7 +104,7 @@ function drawActivity(
 function drawCoverage(track: Track, name: string, index: number): void {
   const spans = clock.marks.filter((row) => row.collector === name && row.state === "on");
   refill(track.label, make("span.small", {}, name));
-  track.draw(13, ({ context, x }) => {
+  track.draw(COVERAGE, ({ context, x }) => {
     context.fillStyle = seriesColour(index);
     for (const span of spans)
       context.fillRect(
@@ -183,12 +187,19 @@ export class Axis implements Panel {
     this.tracks.arrange([]);
   }
 
-  /** Clears the axis if it has shown another experiment until now, and returns whether it has. */
-  follow({ id }: Experiment): boolean {
-    const isOther = id !== this.experiment;
+  /**
+   * Clears the axis if it has shown another experiment until now, and returns whether it has. It then
+   * keeps the room that it will likely need, so that the tabs do not move from under the mouse.
+   */
+  follow({ id, processes, collectors }: Experiment): boolean {
+    if (id === this.experiment) return false;
     this.experiment = id;
-    if (isOther) this.clear();
-    return isOther;
+    this.clear();
+    const hosts = new Set(processes.map((process) => process.host)).size;
+    const lanes = hosts > MOST_HOSTS ? 1 : hosts;
+    const height = RULER + lanes * ACTIVITY + collectors.length * COVERAGE;
+    this.tracks.element.style.minHeight = `${height}px`;
+    return true;
   }
 
   async load(scene: Scene): Promise<() => void> {
@@ -208,6 +219,7 @@ export class Axis implements Panel {
         selected,
       });
       showSelection();
+      this.tracks.element.style.minHeight = "";
       const lanes = collector.charts && !collector.lines ? [] : lanesOf(activity);
       const names = experiment.collectors.map((each) => each.name);
       const [ruler, ...tracks] = this.tracks.arrange([

@@ -114,10 +114,7 @@ export class Balance implements Panel {
   readonly element = make("div", {}, this.tools, make("div.padded", {}, this.canvas), this.content);
 
   async load(scene: Scene): Promise<() => void> {
-    const { experiment, collector, ask } = scene;
-    // The tab is itself what -m loadbalance asks for.
-    const metric = scene.place.metric.split(",").filter((name) => !/^(loadb|thread)/i.test(name));
-    const place = { ...scene.place, metric: metric.join() };
+    const { place, experiment, collector, ask } = scene;
     const hasRanks = experiment.processes.filter((process) => process.rank >= 0).length > 1;
     const level = hasRanks && place.level !== "threads" ? "ranks" : "threads";
     const views = offered(collector.balance)[level];

@@ -30,9 +30,12 @@ export function isFound({ name, parent }: Call, search: string): boolean {
   return parent !== null && name.toLowerCase().includes(search.toLowerCase());
 }
 
+/** Returns a box's text in ever shorter forms. The last has a C++ name without its scopes. */
 function labelsOf({ call, remark }: Box, { view, look }: Graph): string[] {
   const shorter = view.short_names[call.name];
   const names = Array.isArray(shorter) ? [call.name, ...shorter] : [call.name];
+  const withoutParameters = names[names.length - 1].replace(/(?<=.)\([^()]*\)[^()]*$/, "");
+  names.push(withoutParameters.replace(/^.*::(?=.)/, ""));
   return names.map((name) => `${look.prefix(call)}${name} ${remark}`.trimEnd());
 }
 

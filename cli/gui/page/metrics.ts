@@ -4,7 +4,6 @@ import { Refusal, textAt, type View } from "./api";
 import { emptyNote, make, refill } from "./dom";
 import { drawLog, type Log } from "./log";
 import { offered, type Panel, type Scene } from "./panel";
-import { exported } from "./place";
 import { type Chart, drawChart, listCharts } from "./readings";
 import { saved } from "./saved";
 import { makeTable } from "./table";
@@ -13,17 +12,15 @@ import { Tracks } from "./track";
 const MOST_CHARTS = 16;
 const HEIGHT = 46;
 
-/** The chosen collector's own readings come first. -m and where are about those alone. */
+/** The chosen collector's own readings come first. If it has none, -m and where are not for these. */
 async function askForCharts({ place, experiment, collector, ask }: Scene): Promise<View[]> {
   const { targets, zoom: span, search, metric, where } = place;
-  const all = offered(experiment.collectors.find((each) => each.charts)?.charts);
+  const filters = collector.charts ? { metric, where } : {};
+  const having = experiment.collectors.filter((each) => each.charts);
+  const own = having.length > 1 ? collector.own_charts : undefined;
   const views: View[] = [];
-  if (collector.own_charts)
-    views.push(await ask({ view: collector.own_charts, targets, span, search, metric, where }));
-  const isNarrowed = [metric, where, exported.metric, exported.where].some(Boolean);
-  const hasOthers = experiment.collectors.some((each) => each.charts && each !== collector);
-  if (!views.length || (hasOthers && !isNarrowed && collector.own_charts !== all))
-    views.push(await ask({ view: all, targets, span, search }));
+  for (const view of new Set([own, offered(having[0].charts)]))
+    if (view) views.push(await ask({ view, targets, span, search, ...filters }));
   return views;
 }
 

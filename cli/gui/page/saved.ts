@@ -9,7 +9,8 @@ export interface Parts {
   step: number;
   by_inclusive: boolean;
   keys: string[]; // of the columns that name a row
-  figures: { name: string; scale: number }[];
+  quantity: string | null;
+  figures: { name: string; scale: number; is_in_title: boolean; time_of: string | null }[];
   owners: Row[];
   totals: number[][];
   cells: number[][];

@@ -81,6 +81,24 @@ function arrange(view: View, parts: Parts, rows: (Row | undefined)[]): Row[] {
   return isHistogram ? kept : kept.sort((a, b) => numberAt(b, key) - numberAt(a, key));
 }
 
+/** As cli/views/profile.c does. */
+function makeTitle(
+  { collector, totals, from, to }: View["about"],
+  parts: Parts,
+  owners: number,
+): string {
+  const figures = parts.figures
+    .filter((figure) => figure.is_in_title)
+    .map(({ name, time_of }) =>
+      time_of === null
+        ? `${totals[name]} ${name}`
+        : `${format("seconds", totals[name])} of ${time_of}`,
+    );
+  const who = plural(owners, parts.level, parts.level === "process" ? "es" : "s");
+  const span = `${from.toFixed(1)} s to ${to.toFixed(1)} s`;
+  return `${collector}: ${[parts.quantity, ...figures, who, span].filter(Boolean).join(", ")}`;
+}
+
 /** Returns the view of these owners, and of the steps from `first` up to `end`. */
 export function sumParts(
   view: View,
@@ -123,20 +141,18 @@ export function sumParts(
   const shownTotals = Object.fromEntries(
     parts.figures.map(({ name, scale }, i) => [name, totals[i] / scale]),
   );
-  const { metric } = view.about;
-  const kind = view.columns.find((column) => column.key === metric)?.kind ?? "number";
+  const about = { ...view.about, from, to, step: parts.step, totals: shownTotals };
   const ownerCount = new Set(selectedTotals.map((cell) => cell[OWNER])).size;
-  const who = plural(ownerCount, parts.level, parts.level === "process" ? "es" : "s");
   const label = `each ${format("seconds", parts.step)}`;
   return {
     ...view,
-    title: `${metric}: ${format(kind, shownTotals[metric])}, ${who}, ${from.toFixed(1)} s to ${to.toFixed(1)} s`,
+    title: makeTitle(about, parts, ownerCount),
     footer: "",
     columns: view.columns
       .filter((column) => isKept(column, parts))
       .map((column) => (column.kind === "spark" ? { ...column, label } : column)),
     rows: arrange(view, parts, rows),
     shown: undefined,
-    about: { ...view.about, from, to, step: parts.step, totals: shownTotals },
+    about,
   };
 }

@@ -6,7 +6,7 @@ import { commandOf, type Question } from "./question";
 import type { Parts, Saved, SavedView } from "./saved";
 import { pickRows } from "./saved_rows";
 import { sumParts } from "./saved_sums";
-import { areTargetsOf, threadTargets } from "./targets";
+import { areTargetsOf, functionOf, threadTargets } from "./targets";
 
 /** A view, and the part of the selection that it shows. */
 interface Selected {
@@ -66,20 +66,28 @@ function select(view: SavedView, question: Question): Selected {
   return { view: withWarning(view, warning) };
 }
 
+/** The default source is that of the largest function in the whole file, so a selection names it. */
+function findImpliedFunction(whole: View): string {
+  const isSource = whole.columns.some((column) => column.key === "line");
+  const row = whole.rows.find((each) => each.object);
+  return isSource && row ? functionOf(row) : "";
+}
+
 export function answerFromFile(saved: Saved, question: Question): View {
-  const { only, functions } = question;
+  const { only, functions = "" } = question;
   const answer = saved.views[functions ? `${question.view} -f ${functions}` : question.view];
   if (!answer) throw new Refusal("The saved page does not have this view.");
   const whole = accept(answer);
-  const { view, targets, span } = select(whole, question);
+  const { view, targets = "", span = "" } = select(whole, question);
   const rows = view.rows.filter((row) => !only || textAt(row, only.field) === only.value);
+  const named = functions || findImpliedFunction(whole);
   const asked: Question = {
     ...question,
     metric: whole.saved.metric ? exported.metric : "",
-    functions: whole.saved.functions ? exported.functions : functions,
+    functions: whole.saved.functions ? exported.functions : named,
     where: whole.saved.where ? exported.where : "",
-    targets: targets ? targets : exported.targets,
-    span: span ? span : exported.span,
+    targets: targets || exported.targets,
+    span: span || exported.span,
   };
   return { ...pickRows({ ...view, rows }, whole, question), command: commandOf(asked, "") };
 }

@@ -45,7 +45,7 @@ export function say(content: HTMLElement): void {
 
 /** Ends the busy state, unless the user has gone elsewhere while this place was loading. */
 export function markLoaded(place: Place): void {
-  frame.main.ariaBusy = String(!isCurrent(place));
+  frame.main.ariaBusy = axis.element.ariaBusy = String(!isCurrent(place));
 }
 
 function restoreScroll({ experiment, collector, place }: BareScene, tab: Tab): void {
@@ -123,8 +123,9 @@ export async function show(state: State, place: Place): Promise<boolean> {
   if (!tab.isOnAxis) {
     if (!(await mayDraw(place))) return false;
     showTab();
+    axis.element.ariaBusy = String(frame.main.ariaBusy !== "false");
+    frame.main.ariaBusy = "false";
     shownPlace = formatPlace(place);
-    markLoaded(place);
   }
   const loaded = collector && (await orRefusal(axis.load({ ...scene, collector })));
   if (!(await mayDraw(place))) return false;

@@ -10,7 +10,8 @@ import { makeTable } from "./table";
 function findView({ collector, place }: Scene, by: string): string {
   const listed = collector.tables.find((table) => table.name === by);
   if (listed && (saved || !place.view)) return listed.arguments;
-  const name = place.view ? `${collector.name}::${place.view}` : collector.name;
+  const isDeclared = collector.views.some((view) => view.name === place.view);
+  const name = isDeclared ? `${collector.name}::${place.view}` : place.view || collector.name;
   return `${quote(name)} -v ${by} --rows 500`;
 }
 
