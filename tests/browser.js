@@ -8,7 +8,7 @@ const browser = await chromium.launch({
   executablePath: process.argv[2],
   args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
 });
-const page = await browser.newPage({ viewport: { width: 1360, height: 850 } });
+const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
 const faults = [];
 page.on("pageerror", (error) => faults.push(error.stack));
 page.on("dialog", (dialog) => faults.push(`a dialog: ${dialog.message()}`));

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from browser import Browser
+from firefox import Firefox
 from harness import (
     EXPSH,
     KERNEL_VERSION,
@@ -267,3 +268,16 @@ def browser():
     browser = Browser()
     yield browser
     browser.close()
+
+
+@pytest.fixture(scope="session")
+def firefox(conda, tmp_path_factory):
+    firefox = Firefox(conda("geckodriver") / "bin/geckodriver", tmp_path_factory.mktemp("firefox"))
+    yield firefox
+    firefox.close()
+
+
+@pytest.fixture(params=["browser", pytest.param("firefox", marks=pytest.mark.release)])
+def page(request):
+    """Chromium, and for a release Firefox too."""
+    return request.getfixturevalue(request.param)

@@ -60,6 +60,40 @@ class MadeUp:
         """
         )
 
+    def describe_messages(self):
+        """Adds the collector "post", with the roles of messages between ranks."""
+        self.db.executescript(
+            """
+            ALTER TABLE collectors ADD COLUMN kind TEXT;
+            ALTER TABLE collectors ADD COLUMN headlines TEXT;
+            ALTER TABLE fields ADD COLUMN role TEXT;
+            PRAGMA user_version = 2;
+        """
+        )
+        number = self.insert("collectors", None, "post", "post", "", 0, 0, 0, 0, 0, "records", "")
+        fields = [
+            ("partners", "", "key", 1),
+            ("peer", "rank", "key", 0),
+            ("bytes", "bytes", "sum", 0),
+            ("messages", "count", "sum", 0),
+            ("message_bytes", "bytes", "sum", 0),
+        ]
+        for position, (name, unit, aggregate, is_text) in enumerate(fields):
+            self.insert("fields", number, position, name, unit, name, aggregate, is_text, name)
+        self.insert("views", number, 0, "vPost", "by rank", "ranks", 2)
+        values = "v0, v1, v2, v3, v4"
+        self.db.executescript(
+            f"""
+            CREATE TABLE records_{number}(slice, thread, frame, {values},
+                PRIMARY KEY(slice, thread, frame, v0, v1)) WITHOUT ROWID;
+            CREATE TABLE by_frame_{number}(process, frame, {values},
+                PRIMARY KEY(process, frame, v0, v1)) WITHOUT ROWID;
+            CREATE TABLE by_thread_{number}(thread, {values}, PRIMARY KEY(thread)) WITHOUT ROWID;
+        """
+        )
+        self.ids["post"], self.fields["post"] = number, self.read_fields(number)
+        self.records["post"] = []
+
     def text(self, text):
         if text not in self.texts:
             self.texts[text] = self.insert("texts", None, text)

@@ -52,6 +52,8 @@ static void obey(const char *order)
 	}
 	if (!strcmp(order, "stay"))
 		start(step_and_stay, 5);
+	if (!strcmp(order, "wide"))
+		EXPSH_TRACE(WIDE, 1, 1798356000123456789);
 	if (!strcmp(order, "flood"))
 		start(flood, 0);
 	if (!strcmp(order, "unevaluated"))

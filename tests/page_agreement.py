@@ -1,0 +1,123 @@
+"""Holds what the page shows against what the commands at its foot print at a terminal."""
+
+import fcntl
+import os
+import pty
+import re
+import struct
+import subprocess
+import termios
+
+from harness import EXPSH, PATIENCE
+
+FIGURE = r"-?\d[\d.]*(?: (?:[nµm]?s|[KMGT]?i?B)\b|%)?"
+
+
+def printed(command, *files):
+    """Gives the lines that expsh prints on a terminal that is too large to shorten any."""
+    reader, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 30000, 3000, 0, 0))
+    expsh = subprocess.Popen(
+        [EXPSH, "-e", command, *files],
+        stdin=subprocess.DEVNULL,
+        stdout=terminal,
+        stderr=terminal,
+        env={**os.environ, "NO_COLOR": "1"},
+    )
+    os.close(terminal)
+    output = b""
+    with open(reader, "rb", buffering=0) as screen:
+        try:
+            while more := screen.read(1 << 16):
+                output += more
+        except OSError:  # as a terminal reads once its last user has gone
+            pass
+    text = output.decode(errors="replace")
+    assert expsh.wait(PATIENCE) == 0, f"{command}: {text}"
+    return [" ".join(line.split()) for line in text.splitlines()]
+
+
+def has_in_order(line, texts):
+    """An ellipsis in a text stands for anything, as in a name that the page has shortened."""
+    patterns = [".*".join(map(re.escape, " ".join(text.split()).split("…"))) for text in texts]
+    return re.search(".*?".join(rf"(?<![\w.-]){each}(?![\w.])" for each in patterns), line)
+
+
+def cells_of(row):
+    """The prompt joins a stack by >, and draws a tree's branches in its own way."""
+    return [cell.replace(" › ", " > ") for cell in row if cell.strip()]
+
+
+def check_table(page, lines):
+    """The same rows in the same order, except that the prompt leaves out a tail of 0.0%."""
+    rows = [cells_of(row) for row in page.rows("main table.data:not(.tree,.annotated,.stacks)")]
+    tail = re.search(r"(\d+) more rows? with 0.0%", "\n".join(lines))
+    remaining = iter(lines)
+    for index, row in enumerate(rows):
+        may_be_left_out = tail and len(rows) - index <= int(tail[1])
+        assert any(has_in_order(line, row) for line in remaining) or may_be_left_out, (row, lines)
+    return len(rows)
+
+
+def list_facts(page):
+    """Gives each group of texts that belong together, apart from the rows of plain tables."""
+    figures = "[...element.cells].filter((cell) => !cell.matches('.text,.source'))"
+    texts = f"{figures}.map((cell) => cell.textContent)"
+    facts = page.each(".tree tbody tr", f"[...{texts}, element.lastChild.title]")
+    facts += page.each(".annotated tbody tr:not(.note)", texts)
+    facts += page.each(".stacks tbody tr", f"[...{texts}, element.cells[1].title]")
+    listed = page.each(".list > div", "[element.firstChild.textContent, element.title]")
+    facts += [item for item in listed if item[0] != "0.0%"]
+    bars = page.each(".histogram > div", "element.lastChild.textContent")
+    facts += [[figure] for figure in bars if not re.fullmatch(r"0( [sB])?", figure)]
+    for name, extent in page.each(".named", "[element.title, element.lastChild.textContent]"):
+        facts.append([name.split(" (")[0], extent.split("up to ")[1]])
+    for text in page.each("main .tools .dim, main .tools b, main .tools.dim, .card h2"):
+        if re.match(r"[\w@]+: .* s to [\d.]+ s", text):
+            facts.append([re.split(r"(?<= s)\. ", text)[0]])
+        elif text.startswith("Snapshot "):
+            facts.append([text])
+        elif text.startswith("min "):
+            facts.append(re.findall(rf"(?:min|mean|max) ({FIGURE})", text))
+    return [cells_of(fact) for fact in facts]
+
+
+def walk_flame(page):
+    """Gives the figures of the widest boxes, as the arrow keys show them."""
+    page.key("Tab")
+    page.evaluate("() => document.querySelector('.flame').focus({focusVisible: true})")
+    facts = []
+    for _ in range(3):
+        page.key("ArrowDown")
+        found = re.match(rf"(.*), ({FIGURE}), ({FIGURE}), (.*)", page.text("main .one-line"))
+        if found and found[1] != found[4]:  # an object's box has no row of its own
+            facts.append([found[2], found[1]])
+    page.evaluate("() => document.activeElement.blur()")
+    return facts
+
+
+def check_agreement(page, *files):
+    """Takes the files of the page's experiments, in order. Gives how much it has compared."""
+    assert not page.text("main .error") and not page.text(".banner:not([hidden])"), page.text()
+    commands = [page.command(), *page.each("footer samp", "element.textContent")]
+    lines = [line for command in commands for line in printed(command, *files)]
+    facts = list_facts(page)
+    if page.each(".flame", "element.height > 0") == [True]:
+        facts += walk_flame(page)
+    for fact in facts:
+        assert any(has_in_order(line, fact) for line in lines), (fact, commands, lines)
+    return check_table(page, lines) + len(facts)
+
+
+def check_every_tab(page, *files):
+    """Opens each tab and each of its tables. Gives how much it has compared in each."""
+    compared = {}
+    for tab in page.each(".tabs button"):
+        page.click(tab)
+        if tab == "Snapshot" and "snapshot" in page.text("main .error"):
+            continue
+        compared[tab] = check_agreement(page, *files)
+        for grouping in page.each("main [aria-label='A row for each'] [aria-pressed=false]"):
+            page.click(grouping)
+            compared[tab] += check_agreement(page, *files)
+    return compared
