@@ -1,10 +1,4 @@
-// Divides a view's figures by thread and time. The result is an object with:
-//   level    "thread", "process" or "host": how finely the owners are told apart
-//   from, to, step   the steps of time, in seconds
-//   figures  for each field that adds up, its name, how many of its units make one, and its part in
-//   the title keys     the columns that name a row owners   their host, pid, rank and thread totals
-//   arrays of an owner's index, a step, and the figures cells    the same, and then the inclusive
-//   figures and the index of a row
+// Divides a view's figures by thread and time. `Parts` in page/saved.ts describes the result.
 #include "cli/gui/parts.h"
 
 #include "base/aggregate.h"
@@ -14,7 +8,6 @@
 #include "cli/views/listed_figures.h"
 #include "cli/views/rows.h"
 #include "cli/views/shape.h"
-#include "db/kinds.h"
 #include "db/query/filter.h"
 #include "db/query/tree.h"
 
@@ -202,23 +195,52 @@ static struct error *try_cells(struct division *division, json_t *parts)
 	return NULL;
 }
 
-// The totals also have what -f and the limit of rows leave out.
-static struct error *add_totals(struct division *division, json_t *parts)
+// Returns the keys whose use changes a view's totals: a record may lack a bucket, and counts once
+// for each of its peers.
+static unsigned find_totalled_keys(const struct query *query)
+{
+	unsigned keys = 0;
+	for (size_t i = 0; i < query->collector->field_count; i++) {
+		const struct field *field = &query->collector->fields[i];
+		if (field->aggregate == EXPSH_BUCKET || field->role == EXPSH_ROLE_PEER)
+			keys |= 1U << i;
+	}
+	return keys & query->grouping.fields;
+}
+
+// Sums all code, or only these functions, whatever the view's own -f and limit of rows.
+static struct error *add_totals(struct division *division, struct strings functions,
+				const char *key, json_t *parts)
 {
 	struct query query = division->query;
-	int peer = kinds_field(query.collector, EXPSH_ROLE_PEER);
-	query.functions = (struct strings){ 0 };
+	query.functions = functions;
 	query.needed_fields = 0;
 	query.grouping.code = CODE_NONE;
-	query.grouping.fields &= peer == NO_FIELD ? 0 : 1U << peer; // it changes what bytes are
+	query.grouping.fields = find_totalled_keys(&query);
 	cleanup_result struct result result = { 0 };
 	TRY(query_run(division->profile->scope.store, &query, &result));
 	json_t *totals = json_array();
 	array_each(group, result.groups, result.count)
 		json_array_append_new(totals,
 				      begin_cell(division, &result, *group, (*group)->values));
-	json_object_set_new(parts, "totals", totals);
+	json_object_set_new(parts, key, totals);
 	return NULL;
+}
+
+// The query layer fits samples to the CPU time that was charged. If it does so once for the whole
+// view, the page can do the same for its selection, and the parts must be left as they are.
+static bool is_fitted_once(const struct query *query)
+{
+	const struct grouping *grouping = &query->grouping;
+	return query->collector->is_sampled && grouping->code && !grouping->who &&
+	       !grouping->fields;
+}
+
+static struct error *add_unsampled(struct division *division, json_t *parts)
+{
+	cleanup_strings struct strings functions = { 0 };
+	strings_add(&functions, ":" UNSAMPLED); // it has no object
+	return add_totals(division, functions, "unsampled", parts);
 }
 
 static json_t *list_figures(const struct profile *profile)
@@ -271,14 +293,22 @@ struct error *parts_make(const struct profile *profile, const struct table *tabl
 	grouping->steps = MOST_PART_STEPS;
 	grouping->series = 0;
 	grouping->typical = 0;
+	bool ignores_code = !grouping->code && !profile->query.functions.count;
+	division.query.is_unfitted = ignores_code || is_fitted_once(&profile->query);
 
 	cleanup_json json_t *parts = json_object();
 	while (!json_object_get(parts, "cells"))
 		TRY(try_cells(&division, parts));
-	TRY(add_totals(&division, parts));
+	TRY(add_totals(&division, (struct strings){ 0 }, "totals", parts));
+	if (is_fitted_once(&profile->query))
+		TRY(add_unsampled(&division, parts));
 	json_object_set(parts, "owners", owners);
 	json_object_set_new(parts, "figures", list_figures(profile));
 	json_object_set_new(parts, "keys", list_keys(&profile->query));
+	// Shares of samples are always those of their time.
+	const struct collector *collector = profile->query.collector;
+	size_t share = collector->is_sampled ? collector->views->order : profile->query.order;
+	row_set_text(parts, "share", collector->fields[share].name);
 	row_set_text(parts, "quantity", profile->query.quantity);
 	row_set_text(parts, "level", levels[grouping->who]);
 	json_object_set_new(parts, "by_inclusive", json_boolean(profile->query.by_inclusive));

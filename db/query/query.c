@@ -235,7 +235,7 @@ static struct group *make_groups(const struct query *query, struct result *resul
 	const struct collector *collector = query->collector;
 	const struct grouping *grouping = &query->grouping;
 	size_t share = share_field(query);
-	if (collector->is_sampled && !grouping->singly &&
+	if (collector->is_sampled && !grouping->singly && !query->is_unfitted &&
 	    aggregate_adds_up(collector->fields[share].aggregate))
 		fit_to_total(query, result, sums);
 	result->has_stacks = collector->keeps_stacks;

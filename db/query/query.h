@@ -74,6 +74,7 @@ struct query {
 	size_t order;		// the field that sorts the groups
 	bool by_inclusive;	// sort by the figures that include callees
 	struct filter *filter;	// or NULL
+	bool is_unfitted;	// samples keep their own time, and the unsampled may be negative
 	bool for_tree;		// the filter's tests of sums are left to the tree's nodes
 	struct grouping grouping;
 	enum shown_frames frames; // the filter still sees them all

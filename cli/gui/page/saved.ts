@@ -1,18 +1,24 @@
 // What a saved page has in place of expsh. cli/gui/saved_page.c writes it.
 import type { Answer, Row, State, View } from "./api";
 
-/** A view's figures by owner and step of time. cli/gui/parts.c describes the arrays. */
+/** A view's figures by owner and step of time, from cli/gui/parts.c. */
 export interface Parts {
-  level: "thread" | "process" | "host";
+  level: "thread" | "process" | "host"; // how finely the owners are told apart
+  owners: Row[];
   from: number;
   to: number;
   step: number;
-  by_inclusive: boolean;
-  keys: string[]; // of the columns that name a row
-  quantity: string | null;
+  /** The fields that add up. A cell's value is divided by the scale. */
   figures: { name: string; scale: number; is_in_title: boolean; time_of: string | null }[];
-  owners: Row[];
+  share: string; // the figure that percentages are of
+  by_inclusive: boolean;
+  quantity: string | null;
+  keys: string[]; // of the columns that name a row
+  /** Each is an owner's index, a step, and the figures. */
   totals: number[][];
+  /** Likewise, if the samples have yet to be fitted to the CPU time that was charged. */
+  unsampled?: number[][];
+  /** Likewise, and then the inclusive figures and the index of a row. */
   cells: number[][];
 }
 

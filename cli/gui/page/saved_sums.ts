@@ -41,8 +41,9 @@ function makeRow(whole: Row, sums: Sums, totals: number[], parts: Parts, order: 
     row[name] = sums.own[i] / scale;
     row[`inclusive_${name}`] = sums.inclusive[i] / scale;
   });
+  const shared = parts.figures.findIndex(({ name }) => name === parts.share);
   const share = (values: number[]): number =>
-    totals[order] ? Math.round((1e6 * values[order]) / totals[order]) / 1e4 : 0;
+    totals[shared] ? Math.round((1e6 * values[shared]) / totals[shared]) / 1e4 : 0;
   row.percent = share(sums.own);
   row.inclusive_percent = share(sums.inclusive);
   // A tree leaves the own figure empty where no stack ends.
@@ -63,9 +64,9 @@ function withoutFigures(row: Row, parts: Parts): Row {
 
 /** Takes a row, or undefined, for each row of the whole view. Returns the rows in the new order. */
 function arrange(view: View, parts: Parts, rows: (Row | undefined)[]): Row[] {
-  if (view.columns.some((column) => column.key === "line"))
-    return view.rows.map((row, i) => rows[i] ?? withoutFigures(row, parts));
   const kept = rows.filter((row) => row !== undefined);
+  if (kept.length && view.columns.some((column) => column.key === "line"))
+    return view.rows.map((row, i) => rows[i] ?? withoutFigures(row, parts));
   if (view.rows.some((row) => "parent" in row)) {
     const indexes = new Map(kept.map((row, i) => [row, i]));
     for (const row of kept) {
@@ -79,6 +80,34 @@ function arrange(view: View, parts: Parts, rows: (Row | undefined)[]): Row[] {
   );
   const key = `${parts.by_inclusive ? "inclusive_" : ""}${view.about.metric}`;
   return isHistogram ? kept : kept.sort((a, b) => numberAt(b, key) - numberAt(a, key));
+}
+
+/**
+ * Scales the samples down if they stand for more time than was charged, as db/query/query.c does.
+ * Returns a note if there is unsampled time for which the whole view has no row.
+ */
+function fitToTotal(
+  view: View,
+  parts: Parts,
+  sums: Map<number, Sums>,
+  totals: number[],
+  unsampled: number[],
+): string {
+  const field = parts.figures.findIndex(({ name }) => name === parts.share);
+  if (!parts.unsampled) return "";
+  const [charged, rest] = [totals[field], unsampled[field]];
+  const factor = charged > 0 && rest < 0 ? charged / (charged - rest) : 1;
+  let hasRow = false;
+  for (const [index, { own, inclusive }] of sums) {
+    const isUnsampled = !view.rows[index].object && own[field] === rest;
+    hasRow ||= isUnsampled;
+    if (isUnsampled && rest <= 0) sums.delete(index);
+    own[field] = Math.trunc(own[field] * factor);
+    inclusive[field] = Math.trunc(inclusive[field] * factor);
+  }
+  if (charged <= 0 && rest < 0) totals[field] = charged - rest;
+  const time = format("seconds", rest / parts.figures[field].scale);
+  return rest > 0 && !hasRow ? `${time} of the total is in the kernel or unsampled.` : "";
 }
 
 /** As cli/views/profile.c does. */
@@ -117,6 +146,9 @@ export function sumParts(
   const selectedTotals = parts.totals.filter(isSelected);
   for (const cell of selectedTotals) addTo(totals, cell, FIGURES);
 
+  const unsampled = zeros(count);
+  for (const cell of parts.unsampled?.filter(isSelected) ?? []) addTo(unsampled, cell, FIGURES);
+
   const chartsInclusive = parts.by_inclusive || view.rows.some((row) => "parent" in row);
   const sums = new Map<number, Sums>();
   for (const cell of parts.cells.filter(isSelected)) {
@@ -131,6 +163,7 @@ export function sumParts(
     ofRow.series[cell[STEP] - first] += cell[FIGURES + (chartsInclusive ? count : 0) + order];
     sums.set(index, ofRow);
   }
+  const footer = fitToTotal(view, parts, sums, totals, unsampled);
   const rows = view.rows.map((row, index) => {
     const ofRow = sums.get(index);
     return ofRow && makeRow(row, ofRow, totals, parts, order);
@@ -147,7 +180,7 @@ export function sumParts(
   return {
     ...view,
     title: makeTitle(about, parts, ownerCount),
-    footer: "",
+    footer,
     columns: view.columns
       .filter((column) => isKept(column, parts))
       .map((column) => (column.kind === "spark" ? { ...column, label } : column)),

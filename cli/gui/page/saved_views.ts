@@ -6,7 +6,7 @@ import { commandOf, type Question } from "./question";
 import type { Parts, Saved, SavedView } from "./saved";
 import { pickRows } from "./saved_rows";
 import { sumParts } from "./saved_sums";
-import { areTargetsOf, functionOf, threadTargets } from "./targets";
+import { areTargetsOf, functionOf, hostsOf, threadTargets } from "./targets";
 
 /** A view, and the part of the selection that it shows. */
 interface Selected {
@@ -45,22 +45,29 @@ function selectInParts(view: View, parts: Parts, { targets = "", span = "" }: Qu
   };
 }
 
+/** A rate is the mean over the span before its time, and counts if that reaches into the selection. */
+function isInSpan(row: Row, span: string | undefined): boolean {
+  const [from, to] = endsOf(span ?? "") ?? [-Infinity, Infinity];
+  const time = numberAt(row, "time");
+  return row.span ? from < time && time - numberAt(row, "span") < to : from <= time && time < to;
+}
+
 function select(view: SavedView, question: Question): Selected {
-  const { targets, span } = question;
-  if (!targets && !span) return { view };
+  const { span } = question;
+  if (!question.targets && !span) return { view };
   if (view.saved.parts) return selectInParts(view, view.saved.parts, question);
-  const isChosen = (row: Row): boolean => !targets || areTargetsOf(targets, row);
-  const ends = endsOf(span ?? "");
+  const hasReadings = view.rows.every((row) => row.metric !== undefined);
+  // The rows of readings and lines say only of which host they are.
+  const isByHost = hasReadings || view.saved.keeps_last;
+  const targets = question.targets && isByHost ? hostsOf(question.targets) : question.targets;
+  const rows = view.rows.filter((row) => !targets || areTargetsOf(targets, row));
   if (view.saved.is_singly) {
-    const isInSpan = (row: Row): boolean =>
-      !ends || (ends[0] <= numberAt(row, "time") && numberAt(row, "time") < ends[1]);
-    const rows = view.rows.filter((row) => isChosen(row) && isInSpan(row));
-    return { view: { ...view, title: "", rows }, targets, span };
+    const inSpan = rows.filter((row) => isInSpan(row, span));
+    return { view: { ...view, title: "", rows: inSpan }, targets, span };
   }
-  if (view.rows.every((row) => row.metric !== undefined)) {
-    const ofHosts = { ...view, rows: view.rows.filter(isChosen) };
+  if (hasReadings) {
     const warning = "In a saved page, the metrics' figures are those of the whole time.";
-    return { view: span ? withWarning(ofHosts, warning) : ofHosts, targets };
+    return { view: span ? withWarning({ ...view, rows }, warning) : { ...view, rows }, targets };
   }
   const warning = "The saved page cannot select within this view, so it shows all that was saved.";
   return { view: withWarning(view, warning) };

@@ -38,12 +38,16 @@ export function functionOf(row: Row): string {
   return quote(`${textAt(row, "object")}:${textAt(row, "function")}`);
 }
 
+/** Widens targets, of the forms that this file writes, to their whole hosts. */
+export function hostsOf(targets: string): string {
+  return [...new Set(targets.split("; ").map((target) => target.split(" -p ")[0]))].join("; ");
+}
+
 /** Whether targets, of the forms that this file writes, choose a row's host, process or thread. */
 export function areTargetsOf(targets: string, row: Row): boolean {
   return targets.split("; ").some((target) => {
     const [owner, threads = ""] = target.split(" -t ");
-    const isOfHostAlone = row.pid === undefined && owner.startsWith(`${hostTarget(row)} `);
-    if (owner === hostTarget(row) || isOfHostAlone) return true;
+    if (owner === hostTarget(row)) return true;
     if (owner !== processTarget(row)) return false;
     if (!threads || row.thread === undefined) return true;
     return threads.split(",").some((range) => {
