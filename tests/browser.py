@@ -5,7 +5,7 @@ import shutil
 
 from harness import ROOT, Lines, until
 
-FIND_BUTTON = """(name) => [...document.querySelectorAll('button')].find(
+FIND_BUTTON = """(name, within) => [...document.querySelectorAll(`${within} button`)].find(
     (each) => (each.ariaLabel ?? each.textContent) === name && each.offsetParent)"""
 FIND_BOX = """(element) => {
     if (!element) return null;
@@ -31,9 +31,9 @@ class Page:
         }"""
         until(lambda: self.evaluate(is_loaded), "the page to load")
 
-    def click(self, name):
-        find = f"(name) => ({FIND_BOX})(({FIND_BUTTON})(name))"
-        box = until(lambda: self.evaluate(find, name), f"the button {name!r}")
+    def click(self, name, within="body"):
+        find = f"(wanted) => ({FIND_BOX})(({FIND_BUTTON})(...wanted))"
+        box = until(lambda: self.evaluate(find, [name, within]), f"the button {name!r}")
         self.mouse((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2), "down", "up")
         self.settle()
 

@@ -13,7 +13,7 @@ from harness import EXPSH, PATIENCE
 FIGURE = r"-?\d[\d.]*(?: (?:[nµm]?s|[KMGT]?i?B)\b|%)?"
 
 
-def printed(command, *files):
+def printed(command, *files, status=0):
     """Gives the lines that expsh prints on a terminal that is too large to shorten any."""
     reader, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 30000, 3000, 0, 0))
@@ -33,14 +33,23 @@ def printed(command, *files):
         except OSError:  # as a terminal reads once its last user has gone
             pass
     text = output.decode(errors="replace")
-    assert expsh.wait(PATIENCE) == 0, f"{command}: {text}"
+    assert expsh.wait(PATIENCE) == status, f"{command}: {text}"
     return [" ".join(line.split()) for line in text.splitlines()]
 
 
-def has_in_order(line, texts):
+def pattern_of(text, is_rounded):
     """An ellipsis in a text stands for anything, as in a name that the page has shortened."""
-    patterns = [".*".join(map(re.escape, " ".join(text.split()).split("…"))) for text in texts]
-    return re.search(".*?".join(rf"(?<![\w.-]){each}(?![\w.])" for each in patterns), line)
+    figure = re.fullmatch(r"(\d+(?:\.(\d+))?)( m?s|%)", text)
+    if not (is_rounded and figure):
+        return ".*".join(map(re.escape, " ".join(text.split()).split("…")))
+    decimals = len(figure[2] or "")
+    near = [f"{float(figure[1]) + step / 10**decimals:.{decimals}f}" for step in (-1, 0, 1)]
+    return f"(?:{'|'.join(map(re.escape, near))}){figure[3]}"
+
+
+def has_in_order(line, texts, is_rounded):
+    patterns = [rf"(?<![\w.-]){pattern_of(text, is_rounded)}(?![\w.])" for text in texts]
+    return re.search(".*?".join(patterns), line)
 
 
 def cells_of(row):
@@ -48,14 +57,17 @@ def cells_of(row):
     return [cell.replace(" › ", " > ") for cell in row if cell.strip()]
 
 
-def check_table(page, lines):
+def check_table(page, lines, is_rounded):
     """The same rows in the same order, except that the prompt leaves out a tail of 0.0%."""
     rows = [cells_of(row) for row in page.rows("main table.data:not(.tree,.annotated,.stacks)")]
     tail = re.search(r"(\d+) more rows? with 0.0%", "\n".join(lines))
     remaining = iter(lines)
     for index, row in enumerate(rows):
         may_be_left_out = tail and len(rows) - index <= int(tail[1])
-        assert any(has_in_order(line, row) for line in remaining) or may_be_left_out, (row, lines)
+        assert any(has_in_order(line, row, is_rounded) for line in remaining) or may_be_left_out, (
+            row,
+            lines,
+        )
     return len(rows)
 
 
@@ -64,7 +76,7 @@ def list_facts(page):
     figures = "[...element.cells].filter((cell) => !cell.matches('.text,.source'))"
     texts = f"{figures}.map((cell) => cell.textContent)"
     facts = page.each(".tree tbody tr", f"[...{texts}, element.lastChild.title]")
-    facts += page.each(".annotated tbody tr:not(.note)", texts)
+    facts += [line for line in page.each(".annotated tbody tr:not(.note)", texts) if line[0]]
     facts += page.each(".stacks tbody tr", f"[...{texts}, element.cells[1].title]")
     listed = page.each(".list > div", "[element.firstChild.textContent, element.title]")
     facts += [item for item in listed if item[0] != "0.0%"]
@@ -96,28 +108,30 @@ def walk_flame(page):
     return facts
 
 
-def check_agreement(page, *files):
-    """Takes the files of the page's experiments, in order. Gives how much it has compared."""
-    assert not page.text("main .error") and not page.text(".banner:not([hidden])"), page.text()
+def check_agreement(page, *files, is_rounded=False):
+    """Takes the files of the page's experiments, in order. Gives how much it has compared.
+    With is_rounded, a time or a percentage may be off by one in its last digit."""
+    assert not page.text(".banner:not([hidden])")
+    if error := page.text("main .error"):
+        assert error.split("\n")[0] in printed(page.command(), *files, status=1)[0]
+        return 0
     commands = [page.command(), *page.each("footer samp", "element.textContent")]
     lines = [line for command in commands for line in printed(command, *files)]
     facts = list_facts(page)
     if page.each(".flame", "element.height > 0") == [True]:
         facts += walk_flame(page)
     for fact in facts:
-        assert any(has_in_order(line, fact) for line in lines), (fact, commands, lines)
-    return check_table(page, lines) + len(facts)
+        assert any(has_in_order(line, fact, is_rounded) for line in lines), (fact, commands, lines)
+    return check_table(page, lines, is_rounded) + len(facts)
 
 
-def check_every_tab(page, *files):
+def check_every_tab(page, *files, is_rounded=False):
     """Opens each tab and each of its tables. Gives how much it has compared in each."""
     compared = {}
     for tab in page.each(".tabs button"):
-        page.click(tab)
-        if tab == "Snapshot" and "snapshot" in page.text("main .error"):
-            continue
-        compared[tab] = check_agreement(page, *files)
+        page.click(tab, ".tabs")
+        compared[tab] = check_agreement(page, *files, is_rounded=is_rounded)
         for grouping in page.each("main [aria-label='A row for each'] [aria-pressed=false]"):
-            page.click(grouping)
-            compared[tab] += check_agreement(page, *files)
+            page.click(grouping, "main")
+            compared[tab] += check_agreement(page, *files, is_rounded=is_rounded)
     return compared

@@ -31,7 +31,7 @@ def keep_only(made, *collectors):
         made.query(f"DELETE FROM {table} WHERE collector > ?", last)
 
 
-def two_phases(path, program="app", has_pause=False):
+def two_phases(path, program="app", has_pause=False, is_uneven=False):
     """Two hosts with two threads each. Halfway, `load` gives way to `solve`, and the busiest
     thread becomes the idlest. io has 703 files, of which the one with most bytes is the quickest.
     """
@@ -46,6 +46,10 @@ def two_phases(path, program="app", has_pause=False):
             phase = "load" if is_early else "solve"
             add_samples(made, slice_, thread, samples, "_start", "main", phase, library=program)
             add_samples(made, slice_, thread, 1, "_start", "main", "tick", library=program)
+            # Samples stand for a little more than was charged in some slices, and less in others.
+            rest = (-2000, 0, 3000, -4000)[(slice_ + index) % 4] if is_uneven else 0
+            if rest:
+                made.add("usertime", slice_, thread, None, samples=0, seconds=rest)
     for number in range(702):
         add_io(made, number % SLICES, threads[number % 4], f"/data/{number}", 10, 1, 1_000_000)
     add_io(made, 5, threads[0], "/data/largest", 4535, 4914, 1000, "ENOSPC")

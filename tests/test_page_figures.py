@@ -23,7 +23,7 @@ def phases(sh, tmp_path):
 def test_each_tab_of_a_selection_equals_its_commands(sh, phases, page):
     show(sh, page, "usertime -v functions -h node2 -I 1s:3s")
     compared = check_every_tab(page, phases)
-    assert len(compared) >= 8 and all(compared.values()), compared
+    assert compared.pop("Snapshot") == 0 and len(compared) == 8 and all(compared.values()), compared
 
 
 def test_threads_follow_the_span(sh, phases, page):
@@ -219,7 +219,10 @@ def test_functions_are_known_by_object_and_whole_name(sh, page, tmp_path):
     assert page.each(".tip, .key", "element.offsetHeight < 300") == [True, True]
 
 
-def test_a_saved_page_opens_as_asked_and_can_select(sh, phases, page, tmp_path):
+def test_a_saved_page_opens_as_asked_and_can_select(sh, page, tmp_path):
+    phases = two_phases(tmp_path / "phases.expdb", is_uneven=True)
+    sh(f"expRestore {phases}")
+
     def open_saved(arguments):
         sh(f"expExport -o page.html {arguments}")
         page.open(f"file://{tmp_path}/page.html")

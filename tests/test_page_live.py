@@ -189,8 +189,9 @@ def test_a_user_on_a_login_node_through_ssh(cluster, remote_shell, start, starte
 
 
 @pytest.mark.release
+@pytest.mark.parametrize("is_saved", [False, True], ids=["live", "saved"])
 def test_every_tab_of_every_collector_and_selection(
-    cluster, sh, start, job, folder, page, tmp_path
+    cluster, sh, start, job, folder, page, tmp_path, is_saved
 ):
     one, two, three = (cluster.host(number) for number in (1, 2, 3))
     nest, heap, locks = start(two, "nest"), start(two, "heap"), start(three, "contends")
@@ -205,7 +206,7 @@ def test_every_tab_of_every_collector_and_selection(
     sh(f"setProbe {points.target} 'step:entry {{ @n[arg0] = count(); @q = quantize(arg0) }}'")
     one.run(f"touch {folder}/log")
     sh(f"expAttach -h host1 log file={folder}/log match='took (\\d+)ms'")
-    sh("expAttach -h host1,host2 metrics sockets interval=200ms")
+    sh("expAttach -h host1,host2 metrics sockets interval=0.2")
     page.open(sh("openGui")[0]["url"])
     ranks.touch("go")
     heap.order("all")
@@ -220,15 +221,26 @@ def test_every_tab_of_every_collector_and_selection(
     until(lambda: sh("expView crash"), "the crash")
     sh("expDetach")
     sh("expSave copy -f all.expdb")
-    sh("expExport -o all.html")
 
     end = sh.ask("expView usertime")["about"]["to"]
-    span = f"0.2s:{end - 0.3:.1f}s"
-    selections = [("", ""), ("", span), ("-h host3", span), (f"{nest.target} -t 1", "")]
-    for url in (sh("openGui")[0]["url"], f"file://{tmp_path}/all.html"):
-        page.open(url)
-        for collector in page.each("[aria-label=Collector] button"):
-            for targets, span in selections:
-                page.go(collector=collector, targets=targets, span=span, tab="overview", by="")
-                compared = check_every_tab(page, "all.expdb")
-                assert targets or span or compared["Table"], (collector, compared)
+    owners = {"mem": heap, "locks": locks, "io": locks, "trace": points, "probe@1": points}
+    owners.update({"crash": crashes, "mpit": ranks, "log": crashes})
+    if is_saved:
+        sh("expExport -o all.html")
+        page.open(f"file://{tmp_path}/all.html")
+    for collector in page.each("[aria-label=Collector] button"):
+        owner = owners.get(collector, nest)
+        host = f"-h {owner.host.name}"
+        pid = ranks.pids[0] if owner is ranks else owner.pid
+        thread = 1 if owner in (nest, locks) else 0
+        selections = [
+            ("", ""),
+            (host, f"0.2s:{end - 0.3:.1f}s"),
+            (f"{host} -p {pid} -t {thread}", ""),
+        ]
+        for targets, span in selections:
+            page.go(collector=collector, targets=targets, span=span, tab="overview", by="")
+            # A saved page scales a selection's samples by row, and the prompt does by stack.
+            is_rounded = is_saved and targets and collector in ("pcsamp", "usertime")
+            compared = check_every_tab(page, "all.expdb", is_rounded=is_rounded)
+            assert targets or all(compared[tab] for tab in ("Overview", "Table")), collector
