@@ -3,6 +3,8 @@
 #include "cli/actions/snapshots.h"
 #include "cli/gui/gui.h"
 
+#define ROWS_USAGE "[--rows N] [--search TEXT] [--sort COLUMN[:up|:down]]"
+
 static struct error *run(struct invocation *call)
 {
 	if (snapshots_are_meant(call))
@@ -17,17 +19,15 @@ static struct error *run(struct invocation *call)
 const struct command cmd_exp_view = {
 	.name = "expView",
 	.position = 160,
-	.usage = "[-x ID] " VIEW_USAGE " [--rows N] [--search TEXT] [--sort COLUMN[:up|:down]] "
-				       "[--steps N] [-F csv] [-gui] [where EXPR]",
+	.usage = "[-x ID] " VIEW_USAGE " " ROWS_USAGE " [--steps N] [-F csv] [-gui] [where EXPR]",
 	.summary = "show collected data",
 	.details =
 		"VIEW is a collector or one of its views; stats is the first collector's. N, or "
 		"--rows, limits the rows, and 0 shows all; at the prompt the default is 20. "
-		"--search and --sort go through all rows, before that limit. help "
-		"views explains the modifiers, metrics, spans and conditions. -gui shows it in the "
-		"browser, live. The view snapshot is the latest expStack, or with -I an earlier "
-		"one. "
-		"Views work at any time: running, paused, detached or restored.",
+		"--search and --sort go through all rows, before that limit. help views explains "
+		"the modifiers, metrics, spans and conditions. -gui shows it in the browser, live. "
+		"The view snapshot is the latest expStack, or with -I an earlier one. Views work "
+		"at any time: running, paused, detached or restored.",
 	.example = "expView pcsamp10 -v statements -h host1 -I 2s:5s",
 	.takes = VIEW_TAKES | TAKES_GUI,
 	.options = "F" OPTION_ROWS OPTION_SEARCH OPTION_SORT OPTION_STEPS,

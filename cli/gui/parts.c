@@ -1,5 +1,7 @@
-// Divides a view's figures by thread and time. `Parts` in page/saved.ts describes the result.
+// Divides a view's figures by thread and time. `SavedParts` in page/saved.ts describes the result.
 #include "cli/gui/parts.h"
+
+#include <math.h>
 
 #include "base/aggregate.h"
 #include "base/clock.h"
@@ -19,9 +21,9 @@ enum {
 
 struct division {
 	const struct profile *profile;
+	struct parts_pool *pool;
 	struct query query;  // the profile's, by owner and step too
 	json_t *row_indexes; // by a row's key
-	json_t *owner_indexes, *owners;
 };
 
 static bool can_divide(const struct profile *profile)
@@ -89,18 +91,6 @@ static json_t *find_row(const struct division *division, const json_t *names)
 	return json_object_get(division->row_indexes, key);
 }
 
-static json_t *find_owner(struct division *division, const struct group *group)
-{
-	cleanup_free char *key = xasprintf("%jd", group->key.who);
-	if (!json_object_get(division->owner_indexes, key)) {
-		json_t *index = json_integer((json_int_t)json_array_size(division->owners));
-		json_object_set_new(division->owner_indexes, key, index);
-		json_array_append_new(division->owners,
-				      rows_name_owner(group, division->query.grouping.who));
-	}
-	return json_object_get(division->owner_indexes, key);
-}
-
 static void add_figures(json_t *cell, const struct collector *collector, const int64_t *values)
 {
 	for (size_t i = 0; i < collector->field_count; i++)
@@ -108,13 +98,39 @@ static void add_figures(json_t *cell, const struct collector *collector, const i
 			json_array_append_new(cell, json_integer(values[i]));
 }
 
-static json_t *begin_cell(struct division *division, const struct result *result,
+static json_t *begin_cell(const struct division *division, const struct result *result,
 			  const struct group *part, const int64_t *own)
 {
 	json_int_t step = (part->key.time - result->from) / result->step;
-	json_t *cell = json_pack("[OI]", find_owner(division, part), step);
+	json_t *cell = json_pack("[II]", (json_int_t)part->key.who, step);
 	add_figures(cell, division->query.collector, own);
 	return cell;
+}
+
+// Returns a text that two queries of one page share only if their results are the same.
+static char *describe_query(const struct profile *profile, const struct query *query)
+{
+	const struct grouping *grouping = &query->grouping;
+	cleanup_free char *functions = strings_join(&query->functions, "\n");
+	struct buffer text = { 0 };
+	buffer_printf(&text, "collector %u, order %zu, needs %u, frames %d, unfitted %d; ",
+		      query->collector->id, query->order, query->needed_fields, query->frames,
+		      query->is_unfitted);
+	buffer_printf(&text, "code %d, who %d, keys %u, steps %zu, %jd to %jd; ", grouping->code,
+		      grouping->who, grouping->fields, grouping->steps, query->span.from.time,
+		      query->span.to.time);
+	buffer_printf(&text, "%s\n%s\n%s", profile->subject.condition ?: "", query->quantity ?: "",
+		      functions);
+	return buffer_take(&text);
+}
+
+// Takes ownership of the sums, and returns their index.
+static json_t *add_to_pool(struct parts_pool *pool, const char *key, json_t *sums)
+{
+	json_t *index = json_integer((json_int_t)json_array_size(pool->sums));
+	json_array_append_new(pool->sums, sums);
+	json_object_set_new_nocheck(pool->indexes, key, index);
+	return index;
 }
 
 static void add_groups(struct division *division, const struct result *result, json_t *cells)
@@ -169,8 +185,8 @@ static bool coarsen(struct division *division, const struct result *result, size
 	return true;
 }
 
-// Sets "cells" and the steps of time in `parts`, unless the grouping had to be made coarser.
-static struct error *try_cells(struct division *division, json_t *parts)
+// Gives the cells with their steps of time, or NULL if the grouping had to be made coarser.
+static struct error *try_cells(struct division *division, json_t **ret)
 {
 	const struct profile *profile = division->profile;
 	cleanup_result struct result result = { 0 };
@@ -188,10 +204,37 @@ static struct error *try_cells(struct division *division, json_t *parts)
 		add_groups(division, &result, cells);
 	array_each(root, tree.roots, tree.root_count)
 		add_nodes(division, &result, *root, json_null(), cells);
-	json_object_update_new(parts, json_pack("{so sf sf sf}", "cells", cells, "from",
-						(double)result.from / SECOND, "to",
-						(double)result.to / SECOND, "step",
-						(double)result.step / SECOND));
+	const struct grouping *grouping = &division->query.grouping;
+	*ret = json_pack("{so sf sf sf si sI}", "cells", cells, "from",
+			 (double)result.from / SECOND, "to", (double)result.to / SECOND, "step",
+			 (double)result.step / SECOND, "who", grouping->who, "steps",
+			 (json_int_t)grouping->steps);
+	return NULL;
+}
+
+// Gives the division's query the cells' grouping and span, so that totals get the same steps even
+// if more data has come meanwhile.
+static struct error *add_cells(struct division *division, json_t *parts)
+{
+	cleanup_free char *query = describe_query(division->profile, &division->query);
+	cleanup_free char *rows = json_dumps(division->row_indexes, TEXT_JSON_FLAGS);
+	cleanup_free char *key =
+		xasprintf("%s\n%d %s", query, division->profile->shape->tree, rows);
+	json_t *index = json_object_get(division->pool->indexes, key);
+	if (!index) {
+		json_t *made = NULL;
+		while (!made)
+			TRY(try_cells(division, &made));
+		index = add_to_pool(division->pool, key, made);
+	}
+	const json_t *sums = json_array_get(division->pool->sums, json_integer_value(index));
+	division->query.grouping.who = json_integer_value(json_object_get(sums, "who"));
+	division->query.grouping.steps = json_integer_value(json_object_get(sums, "steps"));
+	int64_t from = llround(json_real_value(json_object_get(sums, "from")) * SECOND);
+	int64_t to = llround(json_real_value(json_object_get(sums, "to")) * SECOND);
+	if (from < to)
+		division->query.span = query_subspan(&division->query, from, to);
+	json_object_set(parts, "rows", index);
 	return NULL;
 }
 
@@ -208,22 +251,43 @@ static unsigned find_totalled_keys(const struct query *query)
 	return keys & query->grouping.fields;
 }
 
+static struct error *make_totals(const struct division *division, const struct query *query,
+				 json_t **ret)
+{
+	cleanup_result struct result result = { 0 };
+	TRY(query_run(division->profile->scope.store, query, &result));
+	json_t *cells = json_array();
+	json_t *owners = json_object();
+	array_each(group, result.groups, result.count) {
+		cleanup_free char *id = xasprintf("%jd", (*group)->key.who);
+		if (!json_object_get(owners, id))
+			json_object_set_new(owners, id,
+					    rows_name_owner(*group, query->grouping.who));
+		json_array_append_new(cells,
+				      begin_cell(division, &result, *group, (*group)->values));
+	}
+	*ret = json_pack("{so so}", "cells", cells, "owners", owners);
+	return NULL;
+}
+
 // Sums all code, or only these functions, whatever the view's own -f and limit of rows.
 static struct error *add_totals(struct division *division, struct strings functions,
-				const char *key, json_t *parts)
+				const char *name, json_t *parts)
 {
 	struct query query = division->query;
 	query.functions = functions;
 	query.needed_fields = 0;
+	query.frames = FRAMES_ALL;
 	query.grouping.code = CODE_NONE;
 	query.grouping.fields = find_totalled_keys(&query);
-	cleanup_result struct result result = { 0 };
-	TRY(query_run(division->profile->scope.store, &query, &result));
-	json_t *totals = json_array();
-	array_each(group, result.groups, result.count)
-		json_array_append_new(totals,
-				      begin_cell(division, &result, *group, (*group)->values));
-	json_object_set_new(parts, key, totals);
+	cleanup_free char *key = describe_query(division->profile, &query);
+	json_t *index = json_object_get(division->pool->indexes, key);
+	if (!index) {
+		json_t *made = NULL;
+		TRY(make_totals(division, &query, &made));
+		index = add_to_pool(division->pool, key, made);
+	}
+	json_object_set(parts, name, index);
 	return NULL;
 }
 
@@ -276,7 +340,8 @@ static json_t *list_keys(const struct query *query)
 	return keys;
 }
 
-struct error *parts_make(const struct profile *profile, const struct table *table, json_t **ret)
+struct error *parts_make(const struct profile *profile, const struct table *table,
+			 struct parts_pool *pool, json_t **ret)
 {
 	static const char *const levels[] = { [WHO_HOST] = "host",
 					      [WHO_PROCESS] = "process",
@@ -285,9 +350,7 @@ struct error *parts_make(const struct profile *profile, const struct table *tabl
 	if (!can_divide(profile))
 		return NULL;
 	cleanup_json json_t *row_indexes = index_rows(&profile->query, table);
-	cleanup_json json_t *owner_indexes = json_object();
-	cleanup_json json_t *owners = json_array();
-	struct division division = { profile, profile->query, row_indexes, owner_indexes, owners };
+	struct division division = { profile, pool, profile->query, row_indexes };
 	struct grouping *grouping = &division.query.grouping;
 	grouping->who = WHO_THREAD;
 	grouping->steps = MOST_PART_STEPS;
@@ -297,12 +360,10 @@ struct error *parts_make(const struct profile *profile, const struct table *tabl
 	division.query.is_unfitted = ignores_code || is_fitted_once(&profile->query);
 
 	cleanup_json json_t *parts = json_object();
-	while (!json_object_get(parts, "cells"))
-		TRY(try_cells(&division, parts));
+	TRY(add_cells(&division, parts));
 	TRY(add_totals(&division, (struct strings){ 0 }, "totals", parts));
 	if (is_fitted_once(&profile->query))
 		TRY(add_unsampled(&division, parts));
-	json_object_set(parts, "owners", owners);
 	json_object_set_new(parts, "figures", list_figures(profile));
 	json_object_set_new(parts, "keys", list_keys(&profile->query));
 	// Shares of samples are always those of their time.

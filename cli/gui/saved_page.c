@@ -26,10 +26,12 @@ struct saving {
 	const struct profile *chosen;
 	struct operands metrics; // the export's
 	json_t *answers;	 // by their arguments
+	struct parts_pool *pool;
 };
 
 struct saved_question {
 	struct question question;
+	struct parts_pool *pool;
 	json_t *parts;
 };
 
@@ -46,13 +48,14 @@ static struct error *make(void *argument)
 	TRY(question_make(question));
 	if (question->kind != QUESTION_VIEW || question_needs_source(question))
 		return NULL;
-	return parts_make(&question->profile, &question->table, &saved->parts);
+	return parts_make(&question->profile, &question->table, saved->pool, &saved->parts);
 }
 
 static struct error *divide(void *argument)
 {
 	struct saved_question *saved = argument;
-	return parts_make(&saved->question.profile, &saved->question.table, &saved->parts);
+	return parts_make(&saved->question.profile, &saved->question.table, saved->pool,
+			  &saved->parts);
 }
 
 // Adds the text of the source, which also puts the rows in their final order.
@@ -121,7 +124,8 @@ static struct error *save_view(const struct saving *saving, const char *text, un
 {
 	const struct invocation *call = saving->call;
 	struct loop *loop = call->experiment->fleet->loop;
-	__attribute__((cleanup(saved_question_clear))) struct saved_question saved = { 0 };
+	__attribute__((cleanup(
+		saved_question_clear))) struct saved_question saved = { .pool = saving->pool };
 	struct question *question = &saved.question;
 	cleanup_error struct error *err =
 		question_parse(call->shell, call->experiment, QUESTION_VIEW, text, question);
@@ -265,7 +269,10 @@ struct error *saved_page_make(const struct invocation *call, const struct profil
 	cleanup_json json_t *answers = json_object();
 	cleanup_json json_t *menus = json_array();
 	cleanup_json json_t *left_out = json_array();
-	struct saving saving = { call, chosen, place_list_metrics(call, chosen), answers };
+	cleanup_json json_t *sums = json_array();
+	cleanup_json json_t *sum_indexes = json_object();
+	struct parts_pool pool = { sums, sum_indexes };
+	struct saving saving = { call, chosen, place_list_metrics(call, chosen), answers, &pool };
 	cleanup_free struct operand *metrics = saving.metrics.items;
 	array_each(collector, chosen->scope.collectors, chosen->query.collector_count) {
 		if (is_wanted(chosen, *collector))
@@ -288,6 +295,7 @@ struct error *saved_page_make(const struct invocation *call, const struct profil
 	cleanup_json json_t *all = json_pack(
 		"{sO sO sO sO ss sI}", "state", state, "views", answers, "coverage", coverage,
 		"collectors_left_out", left_out, "place", place, "time", (json_int_t)time(NULL));
+	json_object_set(all, "sums", sums);
 	cleanup_free char *html = page_html("saved", all);
 	buffer_printf(out, "%s", html);
 	return NULL;

@@ -78,8 +78,11 @@ function arrange(view: View, parts: Parts, rows: (Row | undefined)[]): Row[] {
   const isHistogram = view.columns.some((column) =>
     view.rows.some((row) => shownAt(row, column.key)?.startsWith(">= ")),
   );
-  const key = `${parts.by_inclusive ? "inclusive_" : ""}${view.about.metric}`;
-  return isHistogram ? kept : kept.sort((a, b) => numberAt(b, key) - numberAt(a, key));
+  const inclusive = `inclusive_${view.about.metric}`;
+  const key = parts.by_inclusive ? inclusive : view.about.metric;
+  const compare = (a: Row, b: Row): number =>
+    numberAt(b, key) - numberAt(a, key) || numberAt(b, inclusive) - numberAt(a, inclusive);
+  return isHistogram ? kept : kept.sort(compare);
 }
 
 /**
@@ -123,7 +126,7 @@ function makeTitle(
         ? `${totals[name]} ${name}`
         : `${format("seconds", totals[name])} of ${time_of}`,
     );
-  const who = plural(owners, parts.level, parts.level === "process" ? "es" : "s");
+  const who = parts.level === "thread" && plural(owners, "thread");
   const span = `${from.toFixed(1)} s to ${to.toFixed(1)} s`;
   return `${collector}: ${[parts.quantity, ...figures, who, span].filter(Boolean).join(", ")}`;
 }

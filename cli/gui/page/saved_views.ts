@@ -3,7 +3,7 @@
 import { accept, numberAt, Refusal, type Row, textAt, type View } from "./api";
 import { endsOf, exported, spanOf } from "./place";
 import { commandOf, type Question } from "./question";
-import type { Parts, Saved, SavedView } from "./saved";
+import { loadParts, type Parts, type Saved, type SavedView } from "./saved";
 import { pickRows } from "./saved_rows";
 import { sumParts } from "./saved_sums";
 import { areTargetsOf, functionOf, hostsOf, threadTargets } from "./targets";
@@ -31,7 +31,9 @@ function selectInParts(view: View, parts: Parts, { targets = "", span = "" }: Qu
     (parts.level === "host" && targets.includes(" -p "));
   if (isTooFine)
     throw new Refusal(`This view is large, so the saved page has it only by ${parts.level}.`);
-  const owners = parts.owners.filter((owner) => !targets || areTargetsOf(targets, owner));
+  const owners = Object.values(parts.owners).filter(
+    (owner) => !targets || areTargetsOf(targets, owner),
+  );
   const [from, to] = endsOf(span) ?? [parts.from, parts.to];
   const first = Math.max(Math.floor((from - parts.from) / parts.step + 1e-6), 0);
   const end = Math.ceil((Math.min(to, parts.to) - parts.from) / parts.step - 1e-6);
@@ -52,10 +54,10 @@ function isInSpan(row: Row, span: string | undefined): boolean {
   return row.span ? from < time && time - numberAt(row, "span") < to : from <= time && time < to;
 }
 
-function select(view: SavedView, question: Question): Selected {
+function select(saved: Saved, view: SavedView, question: Question): Selected {
   const { span } = question;
   if (!question.targets && !span) return { view };
-  if (view.saved.parts) return selectInParts(view, view.saved.parts, question);
+  if (view.saved.parts) return selectInParts(view, loadParts(saved, view.saved.parts), question);
   const hasReadings = view.rows.every((row) => row.metric !== undefined);
   // The rows of readings and lines say only of which host they are.
   const isByHost = hasReadings || view.saved.keeps_last;
@@ -85,7 +87,7 @@ export function answerFromFile(saved: Saved, question: Question): View {
   const answer = saved.views[functions ? `${question.view} -f ${functions}` : question.view];
   if (!answer) throw new Refusal("The saved page does not have this view.");
   const whole = accept(answer);
-  const { view, targets = "", span = "" } = select(whole, question);
+  const { view, targets = "", span = "" } = select(saved, whole, question);
   const rows = view.rows.filter((row) => !only || textAt(row, only.field) === only.value);
   const named = functions || findImpliedFunction(whole);
   const asked: Question = {
