@@ -1,6 +1,7 @@
 """Holds what the page shows against what the commands at its foot print at a terminal."""
 
 import fcntl
+import itertools
 import os
 import pty
 import re
@@ -58,16 +59,22 @@ def cells_of(row):
 
 
 def check_table(page, lines, is_rounded):
-    """The same rows in the same order, except that the prompt leaves out a tail of 0.0%."""
+    """The same rows in the same order, apart from ties. The prompt leaves out a tail of 0.0%."""
     rows = [cells_of(row) for row in page.rows("main table.data:not(.tree,.annotated,.stacks)")]
     tail = re.search(r"(\d+) more rows? with 0.0%", "\n".join(lines))
-    remaining = iter(lines)
-    for index, row in enumerate(rows):
-        may_be_left_out = tail and len(rows) - index <= int(tail[1])
-        assert any(has_in_order(line, row, is_rounded) for line in remaining) or may_be_left_out, (
-            row,
-            lines,
-        )
+    start, missing = 0, []
+    for _, tied in itertools.groupby(rows, lambda row: row[0]):
+        end = start
+        for row in tied:
+            numbers = range(start, len(lines))
+            found = next((n for n in numbers if has_in_order(lines[n], row, is_rounded)), None)
+            if found is None:
+                missing.append(row)
+            else:
+                end = max(end, found + 1)
+        start = end
+    may_be_missing = rows[-int(tail[1]) :] if tail else []
+    assert all(row in may_be_missing for row in missing), (missing, lines)
     return len(rows)
 
 

@@ -94,6 +94,19 @@ def awkward_names(path):
     return made.save()
 
 
+def many_threads(path):
+    """400 threads in 8 processes for 10 s, each in 30 functions by turns."""
+    made = MadeUp(path)
+    for number in range(400):
+        thread = made.thread(f"node{number // 200}", number // 50, number % 50)
+        made.cover("usertime", thread, 0, 100)
+        for slice_ in range(100):
+            function = f"part_{(slice_ + number) % 30}"
+            add_samples(made, slice_, thread, 1 + slice_ % 7, "main", function, "inner")
+    keep_only(made, "usertime")
+    return made.save()
+
+
 def many_ranks(path, ranks, solve=80):
     """Each rank sends to its neighbours in a grid 32 wide. Rank 5/8 of the way has more work."""
     made = MadeUp(path)

@@ -4,8 +4,8 @@ import re
 
 import pytest
 from harness import by, until
-from page_agreement import check_agreement, check_every_tab, printed
-from page_data import METHODS, awkward_names, two_phases, write_log
+from page_agreement import check_agreement, check_every_tab, check_table, printed
+from page_data import METHODS, awkward_names, many_threads, two_phases, write_log
 
 pytestmark = pytest.mark.once
 
@@ -274,3 +274,17 @@ def test_a_saved_page_of_readings_and_probes(sh, start, host, page, tmp_path):
     page.sees("@first")
     page.click("probe@2")
     page.sees("@second")
+
+
+@pytest.mark.release
+def test_a_large_saved_page_is_coarser_and_says_so(sh, page, tmp_path):
+    file = many_threads(tmp_path / "large.expdb")
+    sh(f"expRestore {file}")
+    assert sh("expExport -o page.html usertime -v functions")[0]["bytes"] < 5 << 20
+    page.open(f"file://{tmp_path}/page.html")
+    page.go(collector="usertime", tab="table", targets="-h node1 -p 105", span="2.1s:3.2s")
+    assert "so it shows 2.0s:4.0s" in page.text(".notes")
+    assert page.command().endswith("-I 2.0s:4.0s") and "3900 samples, 39.0 s" in page.text()
+    assert check_table(page, printed(page.command(), file), is_rounded=False) == 32
+    page.go(targets="-h node1 -p 105 -t 3")
+    page.sees("the saved page has it only by process")

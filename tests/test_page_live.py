@@ -199,15 +199,18 @@ def test_every_tab_of_every_collector_and_selection(
     ranks = job("mpich", 4, "/srv/bin/traffic.mpich", folder)
     sh(f"expCreate -v running {nest.target} pcsamp usertime wallclock user1")
     sh(f"expAttach {heap.target} mem sample_bytes=1")
+    sh(f"expAttach {heap.target} hwc event=page-faults")
     sh(f"expAttach {locks.target} locks io")
     sh(f"expAttach {points.target} trace")
-    sh(f"expAttach {ranks.target} mpit")
+    sh(f"expAttach {ranks.target} mpit mpi")
     sh(f"expAttach {crashes.target} crash")
     sh(f"setProbe {points.target} 'step:entry {{ @n[arg0] = count(); @q = quantize(arg0) }}'")
     one.run(f"touch {folder}/log")
     sh(f"expAttach -h host1 log file={folder}/log match='took (\\d+)ms'")
     sh("expAttach -h host1,host2 metrics sockets interval=0.2")
+    sh("expAttach -h host2 status command='cat /proc/self/io' interval=0.2")
     page.open(sh("openGui")[0]["url"])
+    ranks.touch("hang")
     ranks.touch("go")
     heap.order("all")
     for count, order in enumerate(("mutex", "rwlock", "condition"), 1):
@@ -215,6 +218,7 @@ def test_every_tab_of_every_collector_and_selection(
         points.order(f"step {count}")
         one.run(f"echo took {count}ms >> {folder}/log")
     ranks.read(3)
+    until(lambda: sh("expView mpi"), "a sample in MPI")
     sh.collect(50, "usertime")
     sh(f"expStack -v locals {nest.target}")
     crashes.send("fault")
@@ -224,7 +228,7 @@ def test_every_tab_of_every_collector_and_selection(
 
     end = sh.ask("expView usertime")["about"]["to"]
     owners = {"mem": heap, "locks": locks, "io": locks, "trace": points, "probe@1": points}
-    owners.update({"crash": crashes, "mpit": ranks, "log": crashes})
+    owners.update({"crash": crashes, "mpit": ranks, "mpi": ranks, "hwc": heap, "log": crashes})
     if is_saved:
         sh("expExport -o all.html")
         page.open(f"file://{tmp_path}/all.html")
