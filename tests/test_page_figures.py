@@ -125,7 +125,8 @@ def test_lanes_and_aggregations_keep_their_figures(sh, start, host, page):
     sh("expDetach")
     wide = sh("expView trace -v timeline")[0]
     span = f"{wide['time'] - 1e-4:.9f}s:{wide['time'] + 1e-4:.9f}s"
-    assert sh(f"expView trace -v timeline -I {span}")[0]["duration"] == wide["duration"] >= 0.1
+    zoomed = sh(f"expView trace -v timeline -I {span}")[0]
+    assert zoomed["duration"] < 0.001 and zoomed["whole_duration"] == wide["duration"] >= 0.1
 
     show(sh, page, "trace -v timeline")
     page.go(detail=span)

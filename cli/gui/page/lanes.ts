@@ -125,7 +125,7 @@ export class Lanes implements Panel {
             ? [
                 `${textAt(row, "class")} ${shownAt(row, "id") ?? ""}, data ${shownAt(row, "data") ?? ""}`,
                 `${textAt(row, "host")} thread ${textAt(row, "thread")} on CPU ${textAt(row, "pcpu")}`,
-                `${format("seconds", numberAt(row, "duration"))} from ${format("time", numberAt(row, "time"))}`,
+                `${format("seconds", numberAt(row, "whole_duration"))} from ${format("time", numberAt(row, "time"))}`,
               ]
             : [];
         };

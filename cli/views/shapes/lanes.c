@@ -151,10 +151,12 @@ static char *label_of(const struct mark *mark)
 static json_t *make_row(const struct lane *lane, const struct mark *mark, const char *name)
 {
 	cleanup_free char *label = label_of(mark);
+	double duration = (double)(MIN(mark->to, lane->to) - mark->from) / SECOND;
+	double whole_duration = (double)(mark->to - mark->from) / SECOND;
 	return json_pack(
-		"{so sf sf so sI sI so si sI sI sf ss ss ss}", "lane", text_to_json(name), "time",
-		(double)mark->from / SECOND, "duration", (double)(mark->to - mark->from) / SECOND,
-		"class", text_to_json(mark->kind->key.class), "id",
+		"{so sf sf sf so sI sI so si sI sI sf ss ss ss}", "lane", text_to_json(name),
+		"time", (double)mark->from / SECOND, "duration", duration, "whole_duration",
+		whole_duration, "class", text_to_json(mark->kind->key.class), "id",
 		(json_int_t)mark->traits[TRAIT_ID], "data", (json_int_t)mark->traits[TRAIT_DATA],
 		"host", text_to_json(mark->choice->host), "pid", mark->choice->process.pid,
 		"thread", (json_int_t)mark->traits[TRAIT_THREAD], "pcpu",
