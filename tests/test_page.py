@@ -108,7 +108,8 @@ def test_flame_graph_tree_and_source(sh, nests, browser):
     pictures.append(browser.ink())
     browser.press("Tab")
     browser("await page.locator('.flame').focus()")
-    browser.press(*["ArrowDown"] * 5, "ArrowLeft", "ArrowLeft")
+    # To the first of plain's callees. random_percent is among them if a sample has hit it.
+    browser.press(*["ArrowDown"] * 5, *["ArrowLeft"] * 3)
     assert re.search(r"late, .* \+\d\d\.\d points", browser.text())
     browser.press("Enter")
     assert "of late" in browser("return page.locator('.flame').getAttribute('aria-label')")
