@@ -20,6 +20,14 @@ def phases(sh, tmp_path):
     return tmp_path / "phases.expdb"
 
 
+def test_a_selection_equals_its_commands(sh, phases, page):
+    show(sh, page, "usertime -v calltrees -h node2 -I 1s:3s")
+    assert check_agreement(page, phases) == 6
+    page.click("Flame graph")
+    assert check_agreement(page, phases) == 4
+
+
+@pytest.mark.release
 def test_each_tab_of_a_selection_equals_its_commands(sh, phases, page):
     show(sh, page, "usertime -v functions -h node2 -I 1s:3s")
     compared = check_every_tab(page, phases)
@@ -178,6 +186,7 @@ def test_a_difference_is_the_prompts_comparison(sh, phases, page, tmp_path):
     assert "no --by" in sh.fails("expCompare usertime --baseline '-h node1' --by h")
 
 
+@pytest.mark.release
 def test_functions_are_known_by_object_and_whole_name(sh, page, tmp_path):
     sh(f"expRestore {awkward_names(tmp_path / 'names.expdb')}")
     exact = sh("expView usertime -v statements -f 'client:Matrix::operator*(int)'")
@@ -220,6 +229,7 @@ def test_functions_are_known_by_object_and_whole_name(sh, page, tmp_path):
     assert page.each(".tip, .key", "element.offsetHeight < 300") == [True, True]
 
 
+@pytest.mark.release
 def test_a_saved_page_opens_as_asked_and_can_select(sh, page, tmp_path):
     phases = two_phases(tmp_path / "phases.expdb", is_uneven=True)
     sh(f"expRestore {phases}")

@@ -46,6 +46,7 @@ def test_locks_with_their_waiters(sh, start, host, page):
     assert agrees(sh, page) >= 4
 
 
+@pytest.mark.release
 def test_a_thousand_ranks(sh, page, tmp_path):
     file = many_ranks(tmp_path / "1000.expdb", 1000)
     sh(f"expRestore {file}")
@@ -77,6 +78,7 @@ def test_a_thousand_ranks(sh, page, tmp_path):
     assert page.hover(".balance", (72 + 0.6256 * (width - 72)) / width, 0.5).startswith("rank 625")
 
 
+@pytest.mark.release
 def test_snapshots_and_crashes(sh, start, host, page):
     blocked, inside = start(host, "blocked"), start(host, "inside", 4)
     crashes = start(host, "crashes")
