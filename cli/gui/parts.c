@@ -38,6 +38,11 @@ static bool can_divide(const struct profile *profile)
 		return false;
 	if (profile->shape->tree != NO_TREE && (grouping->who || grouping->fields))
 		return false;
+	// The page can fit only samples of time to their total as the query layer does.
+	const struct collector *collector = query->collector;
+	if (collector->is_sampled &&
+	    !field_units_a_second(&collector->fields[collector->views->order]))
+		return false;
 	return figures_have_shares(query) && !filter_has(query->filter, STAGE_CODE) &&
 	       !filter_has(query->filter, STAGE_GROUPS) && !filter_has(query->filter, STAGE_SUMS);
 }
