@@ -36,6 +36,9 @@ static bool can_divide(const struct profile *profile)
 	if (grouping->steps || grouping->across || grouping->by_call_site ||
 	    profile->display.has_summary)
 		return false;
+	// The parts are summed by thread, process or host, and a host has many of a job's steps.
+	if (grouping->who == WHO_STEP)
+		return false;
 	if (profile->shape->tree != NO_TREE && (grouping->who || grouping->fields))
 		return false;
 	// The page can fit only samples of time to their total as the query layer does.
