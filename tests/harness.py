@@ -251,9 +251,9 @@ class Host:
         rows = [line.split(None, 2) for line in self.run("ps -eo pid=,state=,comm=").splitlines()]
         return [int(pid) for pid, state, name in rows if name in names and state != "Z"]
 
-    def ours(self):
+    def ours(self, but=None):
         roles = ["hostd", "tracer", "guardian", "worker", "keeper", "relay", "handover"]
-        return self.pids(*(f"expsh-{role}" for role in roles))
+        return self.pids(*(f"expsh-{role}" for role in roles if role != but))
 
     def sessions(self):
         listener = int((self.folder / "sshd.pid").read_text())

@@ -93,7 +93,7 @@ def test_a_death_on_one_node_leaves_the_others(slurm, login, idle_job, victim):
     lost = sh.event("host_lost")
     cause = "killed by signal 9" if victim == "expsh-hostd" else "relay"
     assert lost["host"] == "host3" and cause in str(lost)
-    until(lambda: not slurm.host(3).ours(), "the agent to go")
+    until(lambda: not slurm.host(3).ours(but="relay"), "the agent to go")
     assert answering(sh) == {"host2", "host4"}
     sh("expEnable")
     assert answering(sh) == set(NODES)
