@@ -75,6 +75,7 @@ def test_the_views_that_follow_calls(sh, start, host):
     assert up[0]["inclusive_samples"] == inclusive["leaf"]
 
     wings = sh("expView -v butterfly -f plain")
+    wings = [row for row in wings if row["function"] != "random_percent"]  # it is seldom sampled
     assert [(row["role"], row["function"]) for row in wings] == [
         ("caller", "work"),
         ("self", "plain"),
