@@ -23,9 +23,22 @@ from mpi_job import Job
 from terminal import Terminal
 
 
+def without_matrices(items):
+    """Keeps only the first case of a test that is marked `matrix`, and none for root without perf
+    events."""
+    kept, seen = [], set()
+    for item in items:
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        is_repeat = item.get_closest_marker("matrix") and item.function in seen
+        if not is_repeat and params.get("any_host") != "rootnoperf":
+            kept.append(item)
+        seen.add(item.function)
+    return kept
+
+
 def pytest_collection_modifyitems(items):
     """The sanitized build skips what is slow. With $EXPSH_SPLIT it has a test's first case on each
-    of two accounts, and the normal build has all other cases."""
+    of two accounts, and the normal build has the other cases, apart from matrices."""
     seen = set()
 
     def is_sanitized(item):
@@ -37,6 +50,8 @@ def pytest_collection_modifyitems(items):
         return not (splits and (case in seen or seen.add(case)))
 
     splits, sanitized = bool(os.environ.get("EXPSH_SPLIT")), "sanitized" in EXPSH
+    if splits:
+        items[:] = without_matrices(items)
     if splits or sanitized:
         items[:] = [item for item in items if is_sanitized(item) == sanitized]
 

@@ -69,6 +69,7 @@ def submit(slurm, options, script, program, count):
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_lammps(slurm, login):
     rank = slurm.shared / "rank.sh"
     rank.write_text(

@@ -34,6 +34,7 @@ def assert_execs_go_on(sh, program):
     ],
     ids=["samples", "breakpoint", "probe"],
 )
+@pytest.mark.matrix
 def test_execs_hang_neither_the_tracer_nor_the_agent(sh, start, old_host, work):
     program = start(old_host, "reborn")
     sh(f"expCreate -v running {program.target} io")

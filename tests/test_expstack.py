@@ -88,6 +88,7 @@ def test_running_threads_run_on(sh, start, any_host):
     program.finish()
 
 
+@pytest.mark.matrix
 def test_threads_that_end_meanwhile_are_not_waited_for(sh, start, user_host):
     """A thread that had no answer from the tracer cost the agent's whole timeout of 3 s."""
     program = start(user_host, "churn")

@@ -46,6 +46,7 @@ def stacks(sh, program, samples):
 
 
 @pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.matrix
 def test_a_leaf_without_a_frame_has_its_callers_names_and_lines(sh, go, build):
     share = stacks(sh, go(build, "leaf"), 300)
     assert share("main.repeat;main.middle;main.leaf") > 0.9 and share("main.leaf;main.mix") > 0.3

@@ -116,6 +116,7 @@ def test_a_silent_shell_loses_its_hold(open_shell, start, host, agent_is_held_up
     program.finish()
 
 
+@pytest.mark.matrix
 def test_detach_while_64_threads_hammer(sh, start, any_host, hooks):
     program = start(any_host, "hammer", 64, 50)
     for function, condition in [

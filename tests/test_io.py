@@ -80,6 +80,7 @@ def test_pipes_and_sockets_have_their_peers(sh, start, io_host, folder):
 
 
 @pytest.mark.once
+@pytest.mark.matrix
 def test_totals_stay_exact_when_single_calls_are_dropped(sh, start, io_host, folder):
     program = start(io_host, "files", folder)
     attach(sh, program, io_host)

@@ -49,6 +49,7 @@ def test_failed_opens_of_one_path_share_a_name(sh, watch, root_host):
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_names_that_do_not_fit_in_the_kernel_are_owned_up_to(sh, watch, root_host):
     program = watch(root_host)
     agents = root_host.pids("expsh-hostd")
@@ -67,6 +68,7 @@ def test_a_slow_close_keeps_its_name(sh, watch, io_host):
     assert calls_by_file(sh, "close") == {"tcp 127.0.0.1:7125": 1}
 
 
+@pytest.mark.matrix
 def test_short_threads_lose_no_call(sh, watch, io_host):
     program = watch(io_host)
     order_while_viewing(sh, program, "threads 4000")

@@ -159,6 +159,7 @@ def test_a_job_is_fetched_after_its_nodes_are_closed(slurm, laptop):
     assert not list((slurm.shared / "spools").iterdir())
 
 
+@pytest.mark.release
 def test_a_running_job_is_left_and_taken_up_again(slurm, laptop):
     (slurm.shared / "used.hold").touch()
     job = sbatch(slurm, THREE_STEPS, "--hold")
@@ -195,6 +196,7 @@ def test_a_spool_that_would_not_survive_is_warned_of(slurm, login):
     sh("expDetach")
 
 
+@pytest.mark.release
 def test_a_requeued_job_keeps_both_runs(slurm, laptop):
     (slurm.shared / "used.hold").touch()
     job = sbatch(slurm, f"srun -N2 -n2 /srv/bin/shift 0.5 {USED}", "--hold", "--requeue")
@@ -254,6 +256,7 @@ def one_shot(slurm, *words):
 
 
 @pytest.mark.parametrize("allocation", ["", "salloc -N2 -w host[2-3]"], ids=["own", "salloc"])
+@pytest.mark.matrix
 def test_a_launched_script_gives_its_ranks(slurm, login, allocation):
     script = slurm.shared / "used.sh"
     steps = THREE_STEPS.replace("srun", "srun -x host1")
@@ -269,6 +272,7 @@ def test_a_launcher_behind_time_gives_its_ranks(slurm, login):
     assert_all_is_counted(slurm, login("run.expdb"), 1)
 
 
+@pytest.mark.release
 def test_the_manuals_batch_script_leaves_its_data_when_killed(slurm, login):
     manual = (ROOT / "docs/clusters.md").read_text()
     (recipe,) = re.findall(r"^    #!/bin/sh\n(?:    .*\n)+", manual, re.M)

@@ -300,6 +300,7 @@ def hook_every_function(sh, *files):
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_every_function_of_redis(sh, serve, host):
     pid = serve(host, "redis-server", "--port", 8080, "--save", "", port=8080)
     load = "redis-benchmark -p 8080 -q -n 5000 -t incr,lpush,zadd,hset,lrange_100"

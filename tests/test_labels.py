@@ -7,6 +7,7 @@ LIMIT = 200_000
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_a_flood_of_keys_is_reported_and_leaves_other_labels_alone(cluster, sh, start):
     program = start(cluster.host(1, "root"), "keys")
     sh(f"expCreate -v running {program.target}")

@@ -284,6 +284,7 @@ def test_a_table_rolls_at_the_terminal(terminal):
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_the_docs_stall(sh, serve, started, host, browser):
     serve(host, *"redis-server --dir /tmp --enable-debug-command yes".split(), port=6379)
     serve(host, *"redis-cli -r -1 -i 0.002 ping".split())

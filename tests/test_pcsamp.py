@@ -25,6 +25,7 @@ def share_of_heavy(rows):
 
 @pytest.mark.parametrize("account, threads, mechanism", MECHANISMS)
 @pytest.mark.once
+@pytest.mark.matrix
 def test_known_split_on_two_hosts(cluster, sh, start, account, threads, mechanism):
     hosts = [cluster.host(number, account) for number in (1, 2)]
     programs = [start(host, "split") for host in hosts]
@@ -107,6 +108,7 @@ def test_replaced_binary_keeps_its_names(cluster, sh, start, host):
 
 @pytest.mark.parametrize("name, arguments", [("churn", []), ("crowd", [200, 20]), ("forks", [])])
 @pytest.mark.once
+@pytest.mark.matrix
 def test_total_is_the_kernels(sh, start, user_host, name, arguments):
     """Brief threads, light threads and system calls all escape sampling."""
     program = start(user_host, name, *arguments)
@@ -326,6 +328,7 @@ def test_redis_agrees_with_perf(sh, host, serve):
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_xz_agrees_with_perf(sh, host, serve):
     serve(host, "sh", "-c", "while cat /usr/bin/*; do :; done 2>/dev/null | xz -T2 -3")
     pid = until(lambda: host.pids("xz"))[0]

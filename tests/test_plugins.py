@@ -166,6 +166,7 @@ def test_a_faulty_plugin_ends_only_itself(sh, plugin, start, cluster, misbehave,
         program.finish()
 
 
+@pytest.mark.release
 def test_one_plugins_flood_stops_no_other(sh, plugin, start, host, misbehave):
     program = start(host, "crowd", 1)
     sh(f"loadCollector {plugin('faulty')}")

@@ -56,6 +56,7 @@ def share(rows, *functions, column="samples"):
 
 @pytest.mark.parametrize("rounds", [20000, 1500], ids=["long", "50us"])
 @pytest.mark.parametrize("build", PYTHONS)
+@pytest.mark.matrix
 def test_a_known_split_through_c_and_back(sh, python, build, rounds):
     program = python("split", rounds, build=build)
     sh(f"expCreate -v running {program.target} usertime sampling_rate=2000")
@@ -237,6 +238,7 @@ def test_the_stack_of_a_wait_for_a_lock(sh, python):
     assert line_of("locks") in by(sh("expView locks -v statements,python"), "statement")
 
 
+@pytest.mark.release
 def test_mpi4py_and_numpy(sh, job, install):
     ranks = job("openmpi", 2, "/usr/bin/python3", "/srv/scripts/ranks.py")
     sh(f"expCreate -v running {ranks.target} usertime mpit sampling_rate=500 stacks=1")
@@ -249,6 +251,7 @@ def test_mpi4py_and_numpy(sh, job, install):
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_the_split_agrees_with_py_spys(sh, conda, started, cluster):
     started.append(Program(["/usr/bin/python3", SCRIPT, "split", cluster.shared / "bin/bounce.so"]))
     program = started[-1]

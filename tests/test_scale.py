@@ -59,6 +59,7 @@ def many(tmp_path):
 
 @pytest.mark.once
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.release
 def test_partitions_and_delay_cost_the_others_nothing(many, open_shell, start, delayed, tmp_path):
     hosts = [many.host(n + 1) for n in range(HOSTS)]
     programs = [start(host, "points") for host in hosts]

@@ -10,6 +10,7 @@ from pytest import approx
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_a_real_serial_part_stops_scaling(cluster, expsh, sh, monkeypatch):
     monkeypatch.setenv("UCX_TLS", "self,sm")
     walls = []

@@ -74,6 +74,7 @@ def check_spans(path):
 
 @pytest.mark.parametrize("account", ["user", "root"])
 @pytest.mark.once
+@pytest.mark.matrix
 def test_as_a_script(cluster, undisturbed, started, open_shell, expsh, config, account, tmp_path):
     started.extend(programs := start_application(cluster, account, 600, 8))
     script = (EXAMPLE / "scenario.expsh").read_text().replace("\nexit", "\nexpSave -f all.expdb")
@@ -103,6 +104,7 @@ def test_as_a_script(cluster, undisturbed, started, open_shell, expsh, config, a
 
 @pytest.mark.parametrize("account", ["user", "root"])
 @pytest.mark.once
+@pytest.mark.matrix
 def test_typed_at_a_terminal(cluster, undisturbed, started, terminal, config, account, tmp_path):
     started.extend(programs := start_application(cluster, account, 600, 8))
     term = terminal(config=config)
@@ -122,6 +124,7 @@ def test_typed_at_a_terminal(cluster, undisturbed, started, terminal, config, ac
 
 
 @pytest.mark.once
+@pytest.mark.release
 def test_the_command_that_sets_it_all_up(undisturbed):
     output = subprocess.check_output([ROOT / "scripts/scenario"], text=True)
     assert output.endswith(f"host1: {undisturbed[0]}; host2: {undisturbed[1]}\n")

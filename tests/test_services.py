@@ -64,6 +64,7 @@ SERVICES = {
 
 @pytest.mark.parametrize("name", SERVICES)
 @pytest.mark.once
+@pytest.mark.matrix
 def test_no_request_fails(cluster, sh, serve, user_host, name):
     arguments, location, ask = SERVICES[name]
     (cluster.shared / "nginx.conf").write_text(NGINX)

@@ -195,6 +195,7 @@ def test_kernel_frames_are_for_root(sh, start, either_host):
 
 @pytest.mark.once
 @pytest.mark.parametrize("name", ["redis", "python", "lammps"])
+@pytest.mark.matrix
 def test_debians_own_programs(sh, serve, user_host, name):
     if name == "redis":
         pid = serve(user_host, "redis-server", "--save", "", port=6379)

@@ -77,6 +77,7 @@ def compare_frames(sh, tally, thread, theirs):
 @pytest.mark.once
 @pytest.mark.parametrize("build", ["O0-4", "O0-5", "O2-4", "O2-5"])
 @pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.matrix
 def test_no_value_differs_and_nearly_all_are_shown(sh, start, compiler, build):
     program = start(None, f"values-{compiler}-{build}")
     until(lambda: program.states() == {"S"}, "every thread to stand still")

@@ -103,6 +103,7 @@ def test_spans_between_hits_and_the_timeline(sh, start, host):
     assert change["function"] in ("late", "wide") and not change["noise"]
 
 
+@pytest.mark.release
 def test_a_planted_slowdown_tops_the_comparison(cluster, sh, start):
     start(cluster.host(1), "blend")
     start(cluster.host(2), "blend-lld", 20)

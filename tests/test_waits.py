@@ -74,6 +74,7 @@ def test_a_socket_times_out_without_pidfd_getfd(cluster, open_shell, start):
     ],
     ids=["condition", "hits", "pauses", "io", "samples"],
 )
+@pytest.mark.matrix
 def test_an_ignored_sigchld_ends_no_wait(sh, start, user_host, commands):
     program = start(user_host, "reaper")
     for _ in range(10):

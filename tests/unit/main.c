@@ -3,8 +3,10 @@
 
 int main(void)
 {
-	return base_tests() + spool_tests() + expr_tests() + shell_tests() + agent_tests() +
-		       probe_tests() + metrics_tests() + corpus_tests() + seccomp_tests() +
+	// The tests of seccomp fork, which is slow once the sanitizer has taken much memory.
+	int failures = seccomp_tests();
+	return failures + base_tests() + spool_tests() + expr_tests() + shell_tests() +
+		       agent_tests() + probe_tests() + metrics_tests() + corpus_tests() +
 		       hooks_tests() + names_tests() + transport_tests() + journal_tests() +
 		       rollups_tests() !=
 	       0;
