@@ -3,7 +3,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir) -iquote $(builddir) -I$(srcdir)/in
 	-DPLUGIN_FOLDER='"$(plugindir)"' \
 	$(SSH2_CFLAGS) $(SQLITE_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(PROTOBUF_CFLAGS) $(DW_CFLAGS) \
 	$(HTTP_CFLAGS) $(PCRE_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+# A plain char is unsigned on arm64 unless it is told otherwise.
+AM_CFLAGS = -std=gnu11 -fsigned-char -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	$(WERROR) $(SANITIZERS)
 ARFLAGS = cr
 

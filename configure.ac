@@ -16,12 +16,21 @@ PKG_PROG_PKG_CONFIG
 AC_CANONICAL_HOST
 dnl A port adds a case here, a folder to hostd/arch, and the folder's files to hostd/module.am.
 AS_CASE([$host],
-	[x86_64-*-linux*], [processor_name=x86-64 LOADER=/lib64/ld-linux-x86-64.so.2],
-	[AC_MSG_ERROR([expsh needs Linux on x86-64])])
+	[x86_64-*-linux*], [PROCESSOR=x86_64 LOADER=/lib64/ld-linux-x86-64.so.2],
+	[aarch64-*-linux*], [PROCESSOR=arm64 LOADER=/lib/ld-linux-aarch64.so.1],
+	[AC_MSG_ERROR([expsh needs Linux on x86-64 or arm64])])
+AC_SUBST([PROCESSOR])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_SUBST([LOADER])
 AC_DEFINE_UNQUOTED([LOADER_PATH], ["$LOADER"], [The dynamic loader of glibc, which plugins need.])
-AC_DEFINE_UNQUOTED([PROCESSOR_NAME], ["$processor_name"], [The agent's architecture, for messages.])
+
+AC_ARG_ENABLE([shell], [AS_HELP_STRING([--disable-shell],
+	[configure only for "make agent", as in a build for another processor])])
+AC_ARG_WITH([other-agent], [AS_HELP_STRING([--with-other-agent=DIR],
+	[also carry the agent that "make agent" has built in DIR, for another processor])],
+	[OTHER_AGENT=$withval
+	AC_DEFINE_UNQUOTED([OTHER_AGENT], ["$withval"], [The build of another processor's agent.])])
+AC_SUBST([OTHER_AGENT])
 
 dnl EXPSH_LACKS(WHAT, PACKAGE)
 AC_DEFUN([EXPSH_LACKS], [AC_MSG_ERROR([$1 is missing: on Debian and Ubuntu, install $2])])
@@ -33,16 +42,19 @@ AC_DEFUN([EXPSH_MODULE], [PKG_CHECK_MODULES([$1], [$2], [], [
 		[AC_MSG_ERROR([$module $found is too old: expsh needs $2])],
 		[EXPSH_LACKS([$2], [$3])])])])
 
-EXPSH_MODULE([READLINE], [readline >= 7], [libreadline-dev])
-EXPSH_MODULE([SSH2], [libssh2 >= 1.9], [libssh2-1-dev])
-EXPSH_MODULE([SQLITE], [sqlite3 >= 3.26], [libsqlite3-dev])
-EXPSH_MODULE([UV], [libuv], [libuv1-dev])
+AS_IF([test "$enable_shell" != no], [
+	EXPSH_MODULE([READLINE], [readline >= 7], [libreadline-dev])
+	EXPSH_MODULE([SSH2], [libssh2 >= 1.9], [libssh2-1-dev])
+	EXPSH_MODULE([SQLITE], [sqlite3 >= 3.26], [libsqlite3-dev])
+	EXPSH_MODULE([UV], [libuv], [libuv1-dev])
+	EXPSH_MODULE([HTTP], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])])
 EXPSH_MODULE([JANSSON], [jansson >= 2.13], [libjansson-dev])
 EXPSH_MODULE([PCRE], [libpcre2-8], [libpcre2-dev])
 EXPSH_MODULE([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
-EXPSH_MODULE([HTTP], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 EXPSH_MODULE([DW], [libdw], [libdw-dev])
-AC_CHECK_HEADER([libunwind.h], [], [EXPSH_LACKS([libunwind], [libunwind-dev])])
+AS_IF([test "$PROCESSOR" = x86_64], [
+	AC_CHECK_HEADER([libunwind.h], [], [EXPSH_LACKS([libunwind], [libunwind-dev])])
+	UNWIND_LIBS="-lunwind-x86_64 -lunwind"])
 AC_CHECK_HEADER([uthash.h], [], [EXPSH_LACKS([uthash.h], [uthash-dev])])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [EXPSH_LACKS([libiberty], [libiberty-dev])])
 AC_CHECK_HEADER([perfmon/pfmlib.h], [], [EXPSH_LACKS([libpfm4], [libpfm4-dev])])
@@ -58,10 +70,10 @@ AC_CHECK_PROGS([CLANG], [clang])
 AS_IF([test "$with_bpf" != no && test -n "$CLANG" && $PKG_CONFIG --atleast-version=1.0 libbpf],
 	[BPF_LIBS=-lbpf], [AC_MSG_NOTICE([building without BPF, which needs clang and libbpf-dev 1.0])])
 AM_CONDITIONAL([BPF], [test -n "$BPF_LIBS"])
-AC_SUBST([MULTIARCH], [$($CC -print-multiarch)])
+AC_SUBST([KERNEL_HEADERS], [$($CC -print-sysroot)/usr/include/$($CC -print-multiarch)])
 
 # These are linked statically even where glibc is not: in the worker, and with sanitizers.
-AGENT_LIBS="$PROTOBUF_LIBS $JANSSON_LIBS $PCRE_LIBS $BPF_LIBS -lunwind-$host_cpu -lunwind -liberty $($PKG_CONFIG --static --libs libdw |
+AGENT_LIBS="$PROTOBUF_LIBS $JANSSON_LIBS $PCRE_LIBS $BPF_LIBS $UNWIND_LIBS -liberty $($PKG_CONFIG --static --libs libdw |
 	sed 's/-l\?pthread//g; s/-ldl//g') -lz -llzma -lzstd"
 AC_SUBST([AGENT_LIBS], ["-Wl,--push-state,-Bstatic $AGENT_LIBS -Wl,--pop-state"])
 AC_SUBST([WORKER_LIBS], ["-Wl,--push-state,-Bstatic $PROTOBUF_LIBS -Wl,--pop-state"])

@@ -56,6 +56,13 @@ JUMPS = [
     "jump_safety::hooks_follow_an_exec",
     "jump_safety::a_hooked_library_is_closed_and_opened_again",
 ]
+INSIDE = [
+    "watchpoints::a_change_stops_everything_and_shows_both_values",
+    "processors::wide_and_atomic_stores_at_a_watchpoint",
+    "watchpoints::a_watched_local_ends_with_its_frame",
+    "named_conditions::a_condition_follows_pointers_and_tests_for_nan",
+    "deadlocks::holders_of_locks_and_their_cycle *",
+]
 STACKS = ["stacks::wallclock_sees_waiting", "expstack::running_threads_run_on"]
 
 # Each choice lists patterns of tests under the strictest settings that they should work with. Tests
@@ -102,6 +109,51 @@ CHOICES = {
             "io::pipes_and_sockets_have_their_peers[root]",
             "probes::returns_strings_and_variables[root]",
             "probes::markers[root]",
+            "stacks::kernel_frames_are_for_root[root]",
+        ],
+    },
+    "arm64": {
+        Settings(0, 2): [
+            *cases("user", *SAFETY, *BREAKPOINTS, *IO, *STACKS, *JUMPS, *INSIDE),
+            *cases("ptrace", *IO),
+            *cases("root", *INSIDE[:2]),
+            *cases("user", "pcsamp::library_loaded_later", "stacks::inclusive_and_exclusive_time"),
+            *cases("user", "stacks::hard_stacks *", "awkward_code::stacks_are_whole_and_named *"),
+            *cases("user", "probes::returns_strings_and_variables", "probes::markers"),
+            *cases("user", "plugins::user2_times_calls", "trace::classes_switch_while_it_runs"),
+            *cases(
+                "user", "mem::blocks_that_pass_between_threads", "locks::each_kind_of_lock contends"
+            ),
+            *cases("user", "crashes::a_signal_stops_all_hosts_before_it_is_delivered"),
+            "processors::atomic_additions_go_on_under_watchpoints_and_probes",
+            "processors::durations_agree_with_the_clock",
+            "pcsamp::total_is_the_kernels[user-forks-*]",
+            "jumps::samples_in_hooks_have_whole_stacks[*]",
+            "jumps::the_stack_of_a_thread_that_waits_at_a_jump",
+            "jump_safety::a_hook_that_computes_with_fractions_keeps_the_vector_registers",
+            "jump_safety::signal_handlers_that_hit_hooks",
+            "jump_safety::the_heap_keeps_its_room",
+            "jump_safety::every_function_of_cpp",
+            "waits::a_filter_that_forbids_restart_syscall_is_not_tripped[user]",
+            "print::expressions",
+            "print::a_librarys_globals_and_thread_local_variables",
+            "python::stacks_of_hooks_and_of_a_crash[debian]",
+            "python::stacks_that_the_tracer_takes[user]",
+            "values_like_gdb::no_value_differs_and_nearly_all_are_shown[gcc-O2-5]",
+            "values_like_gdb::no_value_differs_and_nearly_all_are_shown[g++-O2-5]",
+            "unit::unit_tests",
+        ],
+        Settings(0, 3): [
+            *cases("noperf", *STACKS, "pcsamp::library_loaded_later", "stacks::hard_stacks deep*"),
+            "harm::guardian_lifts_software_breakpoints",
+            "harm::waits_see_no_eintr_and_still_time_out[noperf]",
+            "breakpoints::one_hit_stops_every_thread_on_every_host[noperf-kernel]",
+        ],
+        Settings(1, 2): cases("user", *LAUNCHES),
+        Settings(2, 4): [
+            *cases("root", *SAFETY[:4], *LAUNCHES, *IO, *STACKS),
+            "breakpoints::pending_until_a_library_loads[root]",
+            "probes::returns_strings_and_variables[root]",
             "stacks::kernel_frames_are_for_root[root]",
         ],
     },

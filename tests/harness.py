@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 EXPSH = str(Path(os.environ.get("EXPSH_BUILD", ROOT / "build")).resolve() / "expsh")
 PATIENCE = int(os.environ.get("EXPSH_PATIENCE", 60))
 USER_ID = 4242
+IS_ARM64 = os.uname().machine == "aarch64"
 KERNEL_VERSION = tuple(map(int, re.match(r"(\d+)\.(\d+)", os.uname().release).groups()))
 
 # Accounts beside user and root: their uid, and what their login shell does before it is sh.
@@ -33,6 +34,8 @@ def until(condition, what="a condition", patience=PATIENCE):
 
 
 def build_programs():
+    if "EXPSH_PROGRAMS" in os.environ:  # as a cross compiler has built them
+        return Path(os.environ["EXPSH_PROGRAMS"])
     out = ROOT / "build" / "programs"
     out.mkdir(parents=True, exist_ok=True)
     subprocess.run(["make", "-s", "-j2", "-C", ROOT / "tests/programs", f"OUT={out}"], check=True)
@@ -220,6 +223,7 @@ class Host:
     def __init__(self, cluster, name, account="user"):
         self.cluster, self.name, self.account = cluster, name, account
         self.login = name if account == "user" else f"{account}@{name}"
+        self.has_hardware_breakpoints = "noperf" not in account and not IS_ARM64
         self.folder = cluster.folder / name
         self.init = int((self.folder / "init").read_text().split()[0])
         self.root = Path(f"/proc/{self.init}/root")

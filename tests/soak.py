@@ -13,7 +13,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import Cluster, Lines, Program, Shell, until
+from harness import IS_ARM64, Cluster, Lines, Program, Shell, until
 from mpi_job import Job
 
 # Each kind's accounts, and the parameter that makes its breakpoints of that kind.
@@ -29,6 +29,9 @@ COLLECTORS = {
     "mpit": "mpit",
     "hwc": "hwc event=page-faults period=10 stacks=1",
 }
+if IS_ARM64:  # it has no hardware breakpoints, and its test guest has no MPI
+    del KINDS["hardware"], COLLECTORS["mpit"]
+    KINDS["jump"][0].extend(["user", "root"])
 COLLECTOR_STATES = ["running", "patching"]
 STATES = ["paused", "running", "cycling", "hammering"]
 JUMP_STATES = ["injecting", "patching"]
@@ -214,7 +217,8 @@ def soak(cluster, cases, rounds, seed):
             (*case, one_round(cluster, number, *case, chance)) for case in plan[number - 1 :: 3]
         ]
 
-    with ThreadPoolExecutor() as pool:
+    # On one emulated core, rounds side by side would miss their heartbeats.
+    with ThreadPoolExecutor(3 if os.cpu_count() > 1 else 1) as pool:
         return Counter(result for results in pool.map(on_host, (1, 2, 3)) for result in results)
 
 

@@ -22,7 +22,7 @@ def test_one_hit_stops_every_thread_on_every_host(cluster, sh, start, any_host, 
     without_hardware = "jump" if hooks == "auto" else "software"
     assert (set_["id"], set_["kind"]) == (
         1,
-        without_hardware if "noperf" in any_host.account else "hardware",
+        "hardware" if any_host.has_hardware_breakpoints else without_hardware,
     )
     assert ("software breakpoint" in sh.warnings) == (set_["kind"] == "software")
     for hits in (1, 2, 3):

@@ -93,13 +93,18 @@ def test_from_source(home, origin):
 @pytest.mark.release
 def test_the_debian_package(home, conda):
     shutil.copytree(conda("sysroot_linux-64=2.28"), home / "glibc", symlinks=True)
-    sysroot = home / "glibc/x86_64-conda-linux-gnu/sysroot"
+    shutil.copytree(conda("sysroot_linux-aarch64=2.28"), home / "glibc-arm64", symlinks=True)
+    sysroots = (
+        f"EXPSH_SYSROOT={home}/glibc/x86_64-conda-linux-gnu/sysroot "
+        f"EXPSH_OTHER_SYSROOT={home}/glibc-arm64/aarch64-conda-linux-gnu/sysroot"
+    )
     subprocess.run(["make", "-sC", BUILD, "dist"], check=True)
     shutil.copy(max(BUILD.glob("expsh-*.tar.gz")), home)
-    as_user(home, f"tar xf expsh-*.gz && EXPSH_SYSROOT={sysroot} expsh-*/scripts/package")
+    as_user(home, f"tar xf expsh-*.gz && {sysroots} expsh-*/scripts/package")
     needed = as_user(home, "readelf -V expsh-*/hostd/worker/payload && rm -r expsh-*/")
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needed)) <= 28
     assert "libreadline" in as_user(home, "dpkg -x expsh_*.deb root && dpkg -f expsh_*.deb Depends")
+    assert b"/lib/ld-linux-aarch64.so.1" in (home / "root/usr/bin/expsh").read_bytes()
     assert_works(home, home / "root/usr")
 
 

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import EXPSH, Lines, until
+from harness import EXPSH, IS_ARM64, Lines, until
 from test_jumps import JUMPS, counts, hook_states
 
 EVERYTHING = "setProbe max_cost=100 'tricky_*:entry, tricky_*:return { @[probefunc] = count() }'"
@@ -42,8 +42,9 @@ def test_registers_flags_red_zone_and_displaced_instructions(sh, start, user_hos
     names = "plain red_zone relative branch several data loop tail patched table calls".split()
     assert counts(sh, "probe@1") == {f"tricky_{name}": 300 for name in names}
     assert counts(sh, "probe@2") == counts(sh, "probe@1")
-    (trapped,) = [row for row in hook_states(sh) if row["mechanism"] != JUMPS]
-    assert trapped["places"] == 2  # the returns amid data, and those after a table's jump
+    # On x86-64, no jump fits at the returns amid data, nor at those after a table's jump.
+    trapped = [row["places"] for row in hook_states(sh) if row["mechanism"] != JUMPS]
+    assert trapped == ([] if IS_ARM64 else [2])
     assert changed_bytes(program)
     sh("clearProbe 1,2")
     assert not changed_bytes(program)

@@ -93,7 +93,9 @@ def test_conditions_are_tested_in_the_process(sh, start, user_host):
     assert (hit["function"], hit["thread"]) == ("target", 2) and program.states() == {"t"}
     sh("clearBreak 1")
     plain = sh("setBreak step3")[0]["kind"]
-    assert plain == ("hardware" if user_host.account == "user" else "jump") and not sh.warnings
+    assert (
+        plain == ("hardware" if user_host.has_hardware_breakpoints else "jump") and not sh.warnings
+    )
     assert sh("expGo")[0]["function"] == "step3"
     sh("expDetach")
     program.finish()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import by, until
+from harness import IS_ARM64, by, until
 
 
 def value(sh, expression):
@@ -137,7 +137,8 @@ def test_a_librarys_globals_and_thread_local_variables(sh, start, host):
     assert value(sh, "setting") == 2  # the program's copy, where the library's own is still 1
     assert by_thread(sh("expPrint library_count")) == {0: 15, 1: 105}
     loaded = by_thread(sh("expPrint loaded_count"))
-    assert loaded[0] == 1005 and loaded[1].startswith("<")
+    # On arm64, the loader gives every thread its copy at once.
+    assert loaded[0] == 1005 and (loaded[1] == 5 if IS_ARM64 else loaded[1].startswith("<"))
 
 
 def test_fortrans_subscripts_sections_and_case(sh, start, host):

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from harness import PATIENCE, Lines, by, until
+from harness import IS_ARM64, PATIENCE, Lines, by, until
 
 CUBES = [i**3 for i in range(-20, 20)]
 
@@ -169,8 +169,10 @@ def test_markers(sh, start, any_host, hooks):
     sh(f"expCreate -v running {program.target}")
     sh("setProbe 'shop:::sale { @[arg1, copyinstr(arg2)] = min(arg0) }'")
     sh("setProbe 'shop$target:::st* { @[probename] = sum(arg0) }'")
+    # On arm64, gcc gives the place of a static variable by a label that is not in the file.
+    assert ("cannot be read" in sh.warnings) == IS_ARM64
     program.order("sell")
-    assert values(sh) == {(-7, "pear"): -2, ("stock",): 5 * 41}
+    assert values(sh) == {(-7, "pear"): -2, ("stock",): 0 if IS_ARM64 else 5 * 41}
     sh("clearProbe 1,2")
     program.order("quiet")
     program.finish()

@@ -18,7 +18,7 @@ def test_a_change_stops_everything_and_shows_both_values(cluster, sh, start, any
     program, other = start(any_host, "inside"), start(cluster.host(2), "inside")
     sh(f"expCreate -v running {program.target} {other.target}")
     assert sh("setBreak -v write watched")[0]["kind"] == "hardware"
-    assert ("dies of SIGTRAP" in sh.warnings) == ("noperf" in any_host.account)
+    assert ("dies of SIGTRAP" in sh.warnings) != any_host.has_hardware_breakpoints
     program.send("w 7")
     assert change(sh) == (0, 0, 7)
     assert program.states() == other.states() == {"t"}

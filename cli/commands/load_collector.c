@@ -20,9 +20,11 @@ const struct command cmd_load_collector = {
 	.position = 370,
 	.usage = "FILE.so",
 	.summary = "load a plugin",
-	.details = "Those in EXPSH_PLUGIN_PATH, ~/.local/lib/expsh/plugins and the installation's "
-		   "folder are found without this. A plugin is copied to each host that needs it. "
-		   "Loading one again takes effect when it is next attached.",
+	.details =
+		"Those in EXPSH_PLUGIN_PATH, ~/.local/lib/expsh/plugins and the installation's "
+		"folder are found without this. A plugin is copied to each host that needs it. "
+		"Loading one again takes effect when it is next attached. For hosts with another "
+		"processor, also load a build for that one, while such a host is connected.",
 	.example = "loadCollector ./allocs.so",
 	.options = "f",
 	.most_operands = 1,

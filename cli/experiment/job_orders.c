@@ -176,7 +176,7 @@ static void send_orders(struct experiment *experiment, const struct experiment_n
 		array_push(orders->adopt->adoptions, orders->adopt->n_adoptions, adoption);
 	}
 	types_add_programs(&experiment->workspace->types, experiment->collectors,
-			   experiment->collector_count, orders);
+			   experiment->collector_count, login->host, orders);
 	host_send(login->host, MESSAGE(ORDERS, orders, orders, .experiment = experiment->wire_id));
 }
 

@@ -8,6 +8,7 @@
 #include "collectors/builtin.h"
 #include "db/kinds.h"
 #include "protocol/describe.h"
+#include "protocol/machines.h"
 
 enum {
 	LARGEST_PLUGIN = 32 << 20
@@ -55,6 +56,7 @@ static void type_clear(struct type *type)
 	collector_free(type->model);
 	message_free(type->description);
 	message_free(type->plugin);
+	message_free(type->other_build);
 	free(type->path);
 }
 
@@ -81,6 +83,29 @@ static struct type *find_by_alias(const struct types *types, const char *name)
 	return type && !type->path ? type : NULL;
 }
 
+static unsigned machine_of(const Wire__Plugin *plugin)
+{
+	return plugin ? machine_of_file(plugin->code.data, plugin->code.len) : 0;
+}
+
+// Any build is sent to a host that has none of its own, whose agent then says what is wrong.
+static Wire__Plugin *choose_build(const struct type *type, const struct host *host)
+{
+	bool is_other = type->other_build && machine_of(type->other_build) == host_machine(host);
+	return is_other ? type->other_build : type->plugin;
+}
+
+// An earlier build for another processor stays, as long as it describes the same data.
+static void keep_other_build(struct type *known, struct type *plugin)
+{
+	if (!message_equal(known->description, plugin->description))
+		return;
+	if (machine_of(known->plugin) == machine_of(plugin->plugin))
+		plugin->other_build = take_ptr(known->other_build);
+	else
+		plugin->other_build = take_ptr(known->plugin);
+}
+
 // Takes the plugin over.
 static struct type *add(struct types *types, struct type *plugin)
 {
@@ -94,22 +119,41 @@ static struct type *add(struct types *types, struct type *plugin)
 	struct type *known = find(types, name);
 	if (!known)
 		return array_push(types->items, types->count, *plugin);
+	keep_other_build(known, plugin);
 	type_clear(known);
 	*known = *plugin;
 	return known;
+}
+
+// A plugin describes itself by running: on this machine, or else on a host that has its processor.
+static struct error *find_runner(struct fleet *fleet, unsigned machine, struct host **ret)
+{
+	if (machine && machine != machine_own()) {
+		hash_each(host, fleet->hosts) {
+			*ret = host;
+			if (host->state == HOST_UP && host_machine(host) == machine)
+				return NULL;
+		}
+		return error_new("it is built for %s, and this machine is %s\n  Load it once the "
+				 "shell is connected to such a host, or build it for this one.",
+				 machine_name(machine), machine_name(machine_own()));
+	}
+	// A user who may use sudo on the hosts need not have it here.
+	char *local = fleet->transport.uses_sudo ? UNPRIVILEGED_LOCAL_HOST : LOCAL_HOST;
+	TRY(fleet_connect(fleet, &(struct strings){ &local, 1 }));
+	*ret = fleet_find_host(fleet, local);
+	return NULL;
 }
 
 static struct error *describe(struct types *types, const char *path, struct type *ret)
 {
 	cleanup_buffer struct buffer code = { 0 };
 	TRY(file_read(AT_FDCWD, path, LARGEST_PLUGIN, &code));
-	// A user who may use sudo on the hosts need not have it here.
-	char *local = types->fleet->transport.uses_sudo ? UNPRIVILEGED_LOCAL_HOST : LOCAL_HOST;
-	TRY(fleet_connect(types->fleet, &(struct strings){ &local, 1 }));
 	Wire__Plugin *plugin =
 		BODY(Plugin, plugin, .code = { code.size, (uint8_t *)buffer_text(&code) });
 	cleanup_message Wire__Reply *reply = NULL;
-	struct host *host = fleet_find_host(types->fleet, local);
+	struct host *host = NULL;
+	TRY(error_wrap(find_runner(types->fleet, machine_of(plugin), &host), "%s", path));
 	host_send_worker(host);
 	struct error *err =
 		fanout_ask(host, MESSAGE(PLUGIN, plugin, plugin), "loading a plugin", &reply);
@@ -169,7 +213,9 @@ static void discover_file(struct types *types, const char *path)
 	if (err)
 		return;
 	const struct type *known = find(types, loaded.model->name);
-	if (known && known->path)
+	bool is_other_build = known && !known->other_build &&
+			      machine_of(known->plugin) != machine_of(loaded.plugin);
+	if (known && known->path && !is_other_build)
 		type_clear(&loaded);
 	else
 		add(types, &loaded);
@@ -275,7 +321,7 @@ bool types_is_plugin(const struct types *types, const struct collector *collecto
 }
 
 void types_add_programs(const struct types *types, struct collector *const *collectors,
-			size_t count, Wire__Orders *orders)
+			size_t count, const struct host *host, Wire__Orders *orders)
 {
 	bool needs_worker = false;
 	bool needs_encoder = false;
@@ -287,15 +333,15 @@ void types_add_programs(const struct types *types, struct collector *const *coll
 		needs_worker |= type->plugin != NULL;
 		if (type->plugin)
 			array_push(orders->programs, orders->n_programs,
-				   message_copy(MESSAGE(PLUGIN, plugin, type->plugin)));
+				   message_copy(MESSAGE(PLUGIN, plugin, choose_build(type, host))));
 	}
 	if (needs_worker)
 		array_push(orders->programs, orders->n_programs,
-			   message_copy(MESSAGE(WORKER, worker, host_worker_program())));
+			   message_copy(MESSAGE(WORKER, worker, host_worker_program(host))));
 	if (needs_encoder)
-		array_push(
-			orders->programs, orders->n_programs,
-			message_copy(MESSAGE(EVENT_ENCODER, event_encoder, host_event_encoder())));
+		array_push(orders->programs, orders->n_programs,
+			   message_copy(MESSAGE(EVENT_ENCODER, event_encoder,
+						host_event_encoder(host))));
 }
 
 bool types_send(const struct types *types, struct host *host, const struct collector *collector)
@@ -309,7 +355,7 @@ bool types_send(const struct types *types, struct host *host, const struct colle
 		host_send_event_encoder(host);
 	if (type->plugin && !idset_contains(&host->plugins, type->serial)) {
 		host_send_worker(host);
-		host_send(host, MESSAGE(PLUGIN, plugin, type->plugin));
+		host_send(host, MESSAGE(PLUGIN, plugin, choose_build(type, host)));
 		idset_add(&host->plugins, type->serial, type->serial);
 	}
 	return true;

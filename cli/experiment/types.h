@@ -11,7 +11,8 @@ struct type {
 	Wire__Description *description; // from which the model is made; it also lists metrics
 	char *path;			// NULL if it is built in
 	Wire__Plugin *plugin;
-	uint32_t serial; // tells the versions of plugins apart in each host's `plugins`
+	Wire__Plugin *other_build; // of the plugin, for another processor; or NULL
+	uint32_t serial;	   // tells the versions of plugins apart in each host's `plugins`
 };
 
 struct types {
@@ -39,7 +40,7 @@ bool types_is_plugin(const struct types *types, const struct collector *collecto
 bool types_send(const struct types *types, struct host *host, const struct collector *collector);
 // Adds the programs that these collectors need to a job's orders.
 void types_add_programs(const struct types *types, struct collector *const *collectors,
-			size_t count, Wire__Orders *orders);
+			size_t count, const struct host *host, Wire__Orders *orders);
 // For a collector from a file of format version 1: takes its kind and roles from the built-in
 // collector of its type. Any other, as a plugin, had records with the default roles.
 void types_add_kind(const struct types *types, struct collector *collector);

@@ -91,16 +91,21 @@ void host_send(struct host *host, const Wire__Message *message)
 		on_sent(&sending->request, 0);
 }
 
-ProtobufCBinaryData host_worker_program(void)
+unsigned host_machine(const struct host *host)
 {
-	return (ProtobufCBinaryData){ payload_worker_end - payload_worker,
-				      (uint8_t *)payload_worker };
+	return host->hello ? host->hello->machine : 0;
 }
 
-ProtobufCBinaryData host_event_encoder(void)
+ProtobufCBinaryData host_worker_program(const struct host *host)
 {
-	return (ProtobufCBinaryData){ payload_encoder_end - payload_encoder,
-				      (uint8_t *)payload_encoder };
+	const struct payload_file *file = &payload_for(host_machine(host))->worker;
+	return (ProtobufCBinaryData){ file->size, (uint8_t *)file->bytes };
+}
+
+ProtobufCBinaryData host_event_encoder(const struct host *host)
+{
+	const struct payload_file *file = &payload_for(host_machine(host))->encoder;
+	return (ProtobufCBinaryData){ file->size, (uint8_t *)file->bytes };
 }
 
 void host_expect_to_stay(struct host *host)
@@ -125,7 +130,7 @@ void host_send_worker(struct host *host)
 {
 	if (!host->pipe || host->has_worker)
 		return;
-	host_send(host, MESSAGE(WORKER, worker, host_worker_program()));
+	host_send(host, MESSAGE(WORKER, worker, host_worker_program(host)));
 	host->has_worker = true;
 }
 
@@ -133,7 +138,7 @@ void host_send_event_encoder(struct host *host)
 {
 	if (!host->pipe || host->has_encoder)
 		return;
-	host_send(host, MESSAGE(EVENT_ENCODER, event_encoder, host_event_encoder()));
+	host_send(host, MESSAGE(EVENT_ENCODER, event_encoder, host_event_encoder(host)));
 	host->has_encoder = true;
 }
 

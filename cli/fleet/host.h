@@ -56,8 +56,10 @@ void host_take_connection(struct host *host);
 void host_tick(struct host *host);
 // Does nothing if the host is not connected.
 void host_send(struct host *host, const Wire__Message *message);
-ProtobufCBinaryData host_worker_program(void);
-ProtobufCBinaryData host_event_encoder(void);
+ProtobufCBinaryData host_worker_program(const struct host *host);
+ProtobufCBinaryData host_event_encoder(const struct host *host);
+// Returns the number of its processor, as protocol/machines.h has it; or 0 before it is known.
+unsigned host_machine(const struct host *host);
 // Call before an Attend. The agent may outlive the connection, or hand it over to another agent.
 void host_expect_to_stay(struct host *host);
 // Whether the host calls itself by this name, apart from any user@ and domain.

@@ -134,7 +134,8 @@ static void take_value(struct meter *meter, struct chosen *chosen, const char *i
 	struct series *series = meter_find(meter, &metric);
 	if (!series)
 		return;
-	series->scale = known->scale;
+	// A scale of 0 stands for pages, whose size differs from host to host.
+	series->scale = known->scale ? known->scale : getpagesize();
 	series->is_hidden = !chosen->wants_each;
 	double rate = meter_read(meter, series, value);
 	if (!is_real)

@@ -11,7 +11,7 @@
 #define LEVEL .is_counter = false, .unit = "count", .scale = 1
 #define SIZE .is_counter = false, .unit = "bytes", .scale = 1
 #define KIBIBYTES .is_counter = false, .unit = "bytes", .scale = 1024
-#define PAGES .is_counter = false, .unit = "bytes", .scale = 4096
+#define PAGES .is_counter = false, .unit = "bytes", .scale = 0
 
 // Each entry begins with the name, the file, the key of the line, and the column.
 const struct known_metric known_metrics[] = {

@@ -30,6 +30,7 @@
 #include "hostd/spool/leftovers.h"
 #include "hostd/spool/rendezvous.h"
 #include "hostd/symbols/locate.h"
+#include "protocol/machines.h"
 
 #define FIRST_HEARTBEAT (60 * SECOND)
 #define LAST_DATA_PATIENCE (2 * SECOND)
@@ -414,7 +415,8 @@ Wire__Hello *agent_describe_host(void)
 	return NEW_BODY(Hello, hello, .hostname = xstrdup(system.nodename),
 			.kernel = xstrdup(system.release),
 			.boot_id = xstrndup(buffer_text(&boot), strcspn(buffer_text(&boot), "\n")),
-			.user = users_name(geteuid()), .cpus = sysconf(_SC_NPROCESSORS_ONLN));
+			.user = users_name(geteuid()), .cpus = sysconf(_SC_NPROCESSORS_ONLN),
+			.machine = machine_own());
 }
 
 static void handle_all(struct agent *agent, struct channel *channel,

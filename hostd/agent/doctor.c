@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 
+#include "hostd/arch/runtime.h"
 #include "hostd/control/trial.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/iosums.h"
@@ -73,6 +74,10 @@ static struct obstacle to_ptrace(int code)
 static struct obstacle to_hardware_breakpoints(struct obstacle perf)
 {
 	int code = outcome(perf_open_breakpoint(0, (uintptr_t)abort));
+	cleanup_free char *why = access_explain_perf(code);
+	if (code == PERF_UNTRUSTED)
+		return obstacle("Nothing is needed where jumps can be used in their place.", "%s",
+				why);
 	if (!code || *perf.cause)
 		return perf;
 	return obstacle("Use a kernel and a hypervisor that offer debug registers.",
@@ -187,11 +192,18 @@ void doctor_run(const struct worker_program *worker, Wire__Reply *reply)
 	if (*jumps.cause) {
 		add(reply, "io", "BPF", bpf, traces ? MECHANISM_CALL_STOPS : if_launched);
 		add(reply, "probes", MECHANISM_JUMPS, jumps,
-		    *to_uprobes(perf).cause ? without_uprobes : "uprobes");
+		    *to_uprobes(hardware).cause ? without_uprobes : "uprobes");
 	} else {
 		add(reply, "io", *bpf.cause ? MECHANISM_JUMPS : "BPF", jumps, "");
 		add(reply, "probes", MECHANISM_JUMPS, jumps, "");
 	}
+	struct timespec step;
+	clock_getres(CLOCK_MONOTONIC, &step);
+	uint64_t hertz = runtime_counter_frequency();
+	cleanup_free char *clock =
+		xasprintf("in steps of %.3g ns",
+			  hertz ? (double)SECOND / (double)hertz : (double)step.tv_nsec);
+	add(reply, "durations", clock, (struct obstacle){ .cause = "" }, clock);
 	add(reply, "kernel frames", "perf events", to_kernel_frames(perf), "");
 	add(reply, "plugins", "a worker process", to_plugins(worker), "");
 	add(reply, "open files", limit, to_many_threads(files.rlim_cur), limit);

@@ -21,6 +21,7 @@ struct awaited {
 	pid_t tid;
 	size_t index; // in the dump's threads
 	Wire__Snapshot *partial;
+	bool lacks_call; // /proc could not tell its system call
 	UT_hash_handle hh;
 };
 
@@ -97,7 +98,8 @@ static struct error *dump_thread(struct stack_dump *dump, struct process *proces
 		return NULL;
 	}
 	bool needs_registers = inspection_is_needed(request);
-	if (!needs_registers)
+	bool lacks_call = ARCH_FORGETS_STOPPED_CALL && !sample.state && surveyed->call.number < 0;
+	if (!needs_registers && !lacks_call)
 		stack->frame = frames_add_snapshot(&process->space, &dump->journal, snapshot,
 						   FRAMES_ONLY_WHOLE, &(const char *){ NULL });
 	if (stack->frame)
@@ -105,7 +107,7 @@ static struct error *dump_thread(struct stack_dump *dump, struct process *proces
 
 	struct awaited *awaited =
 		NEW(struct awaited, .tid = thread->tid, .index = dump->thread_count - 1,
-		    .partial = take_ptr(snapshot));
+		    .partial = take_ptr(snapshot), .lacks_call = lacks_call);
 	HASH_ADD_INT(dump->awaited, tid, awaited);
 	channel_send(process->facilities->tracer,
 		     MESSAGE(INTERRUPT, interrupt,
@@ -177,6 +179,17 @@ static void finish_thread(struct agent *agent, struct stack_dump *dump, struct a
 	free(awaited);
 }
 
+// Where the kernel forgets calls, their arguments are in the same registers as a function's.
+static void take_call(struct surveyed_thread *thread, const Wire__Sample *sample)
+{
+	thread->call.number = sample->call;
+	for (size_t i = 0; i < ARCH_ARGUMENTS; i++)
+		thread->call.arguments[i] =
+			(int64_t)sample->snapshot->registers[arch_argument_registers[i]];
+	free(thread->stack->call);
+	thread->stack->call = xstrdup(proc_call_name(sample->call));
+}
+
 void stack_dump_on_sample(struct agent *agent, const Wire__Sample *sample)
 {
 	for (struct stack_dump *dump = agent->stack_dumps; dump; dump = dump->next) {
@@ -187,6 +200,8 @@ void stack_dump_on_sample(struct agent *agent, const Wire__Sample *sample)
 		if (*sample->refusal && !dump->reply->n_warnings)
 			array_push(dump->reply->warnings, dump->reply->n_warnings,
 				   xasprintf("some stacks are cut short: %s", sample->refusal));
+		if (awaited->lacks_call && sample->snapshot && sample->call >= 0)
+			take_call(&dump->threads[awaited->index], sample);
 		finish_thread(agent, dump, awaited, sample->snapshot);
 	}
 }

@@ -1,16 +1,19 @@
-// All that depends on the processor. A port is a folder beside x86_64/ that has the three headers
-// of x86_64/include, and defines what is declared here.
+// All that depends on the processor. A port is a folder like x86_64/ and arm64/: it has the four
+// headers of their include/, and defines what is declared here.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/ptrace.h>
 #include <sys/types.h>
 
 #include "hostd/arch/calls.h"
 
 #ifdef __x86_64__
 #include "hostd/arch/x86_64/include/machine.h"
+#elif defined(__aarch64__)
+#include "hostd/arch/arm64/include/machine.h"
 #endif
 
 enum {
@@ -19,13 +22,23 @@ enum {
 
 // Registers
 
-// A part of struct registers that one PTRACE_GETREGSET fills.
-struct register_set {
-	unsigned note_type;
-	size_t offset, size;
+// A thread that ptrace has stopped, and the tracer's ways to reach it.
+struct stopped_thread {
+	pid_t tid;
+	uint64_t first_argument; // of the system call that it was last seen to enter
+	bool (*trace)(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data);
+	size_t (*read_memory)(pid_t tid, uint64_t address, void *bytes, size_t size);
+	bool (*read_call)(pid_t tid, char *text, size_t size); // /proc/TID/syscall
 };
 
-extern const struct register_set arch_register_sets[ARCH_REGISTER_SETS];
+// These two fail for a thread that has been killed, or runs a 32-bit program.
+bool arch_get_registers(const struct stopped_thread *thread, struct registers *ret);
+bool arch_set_registers(const struct stopped_thread *thread, const struct registers *registers);
+
+struct register_set {
+	unsigned note_type;
+	size_t size;
+};
 
 // The PTRACE_GETREGSET that has the vector registers, ARCH_VECTORS_AT bytes into it.
 extern const struct register_set arch_vector_set;
@@ -35,6 +48,7 @@ uint64_t arch_sp(const struct registers *registers);
 void arch_set_pc(struct registers *registers, uint64_t pc);
 void arch_set_sp(struct registers *registers, uint64_t sp);
 // Returns the address of the thread's own data, which glibc keeps just above the thread's stack.
+// Its descriptor is there, or up to ARCH_DESCRIPTOR_DEPTH bytes below.
 uint64_t arch_thread_pointer(const struct registers *registers);
 // Orders the registers by their DWARF numbers.
 void arch_dwarf_registers(const struct registers *registers, uint64_t ret[ARCH_DWARF_REGISTERS]);
@@ -53,6 +67,9 @@ struct arch_interruption {
 };
 
 struct arch_interruption arch_read_interruption(const uint8_t context[ARCH_SIGNAL_CONTEXT_BYTES]);
+// Only where libunwind is not used. If this is the code that a handler returns to, returns how far
+// above the stack pointer the interrupted registers are, in DWARF's order; and otherwise 0.
+uint64_t arch_signal_registers_at(const uint8_t code[ARCH_CODE_BYTES]);
 
 // Calls of functions
 
@@ -70,21 +87,42 @@ uint64_t arch_sp_after_return(uint64_t entry_sp);
 // Returns the integer result of the function that has just returned.
 int64_t arch_function_result(const struct registers *registers);
 
-// Returns where a frame keeps its return address, given its canonical frame address.
-uint64_t arch_return_address_slot(uint64_t frame_address);
-
 // Debug registers
 
-// Returns the offset for PTRACE_POKEUSER of a slot's address, of ARCH_DEBUG_STATUS, which has a bit
-// for each slot that has fired, or of ARCH_DEBUG_CONTROL.
-size_t arch_debug_register(unsigned number);
-// Returns the bits of ARCH_DEBUG_CONTROL that make a slot watch so many bytes.
-uint64_t arch_debug_control(unsigned slot, unsigned length, bool sees_reads);
+// What a thread traps on: running the instruction at the address, or touching the bytes there.
+struct trigger {
+	uint64_t address;
+	unsigned length; // 0 for an instruction
+	bool sees_reads; // and not only writes
+};
+
+enum {
+	MOST_EXITS = 4
+};
+
+// Where a processor traps before the access: the thread is on its way past that instruction.
+struct passing {
+	uint64_t exits[MOST_EXITS]; // it traps again at one of these
+	size_t exit_count;	    // 0 if it is not passing
+	uint64_t accessed;	    // the address, or 0 if that is not known
+};
+
+// Writes the thread's debug registers. Without triggers and without passing, this clears them.
+bool arch_load_triggers(const struct stopped_thread *thread, const struct trigger *triggers,
+			size_t count, const struct passing *passing);
+size_t arch_count_trigger_slots(const struct stopped_thread *thread);
+// Returns a bit for each trigger that may have fired. If this begins or ends the passing, the
+// triggers must be loaded again.
+unsigned arch_find_fired(const struct stopped_thread *thread, const struct trigger *triggers,
+			 size_t count, struct passing *passing);
+// Returns a trigger that fires as a function returns. `return_slot` is where its frame has the
+// return address.
+struct trigger arch_frame_end_trigger(uint64_t return_slot, uint64_t return_address);
 
 // The calling convention
 
 // The DWARF numbers of the registers that have the first integer arguments.
-extern const uint8_t arch_argument_registers[ARCH_ARGUMENTS];
+extern const uint8_t arch_argument_registers[ARCH_REGISTER_ARGUMENTS];
 
 // The same for Go's own functions.
 extern const uint8_t arch_go_argument_registers[ARCH_ARGUMENTS];
@@ -93,7 +131,9 @@ extern const uint8_t arch_go_argument_registers[ARCH_ARGUMENTS];
 struct arch_passed_value {
 	uint64_t size, alignment;
 	uint32_t integer_bytes, real_bytes; // a bit for each of its first bytes that is part of one
-	bool is_misaligned;		    // some member is
+	uint64_t real_size;		    // of its real members, or 0 if it has none
+	bool has_unlike_reals;
+	bool is_misaligned; // some member is
 	bool has_long_double;
 	bool is_by_address; // a C++ class that may not be copied byte by byte
 };
@@ -107,8 +147,10 @@ struct arch_call_layout {
 struct arch_argument_place {
 	bool is_on_stack;
 	int64_t stack_offset;  // from the stack pointer at the function's first instruction
-	unsigned registers[2]; // by their DWARF numbers; each has 8 bytes of the value
+	unsigned registers[4]; // by their DWARF numbers
 	size_t register_count;
+	size_t register_bytes; // how much of the value each has
+	bool has_address;      // of the value, and not the value itself
 };
 
 // Call the first unless the function returns nothing, and then the second for each argument.
@@ -119,14 +161,22 @@ void arch_place_argument(struct arch_call_layout *layout, const struct arch_pass
 // System calls
 
 extern const uint8_t arch_call_instruction[ARCH_CALL_LENGTH];
-extern const uint8_t arch_foreign_call_instruction[ARCH_CALL_LENGTH]; // makes a 32-bit call
+extern const uint8_t *const arch_foreign_call_instruction; // makes a 32-bit call; or NULL
 
 // Returns the number of the system call that the thread has stopped in, or -1.
 long arch_call_number(const struct registers *registers);
+// Returns the address of the instruction that has made that call.
+uint64_t arch_call_address(const struct registers *registers);
 // Must also work at the call's exit.
 uint64_t arch_call_argument(const struct registers *registers, size_t index);
 long arch_call_result(const struct registers *registers);
+// With -ERESTARTNOHAND, the call is made again.
 void arch_set_call_result(struct registers *registers, long result);
+// Whether the pc is back at the call's instruction, as some kernels have it in a stop.
+bool arch_call_is_ahead(const struct registers *registers);
+// Whether that is the work of arch_set_call_result. The kernel does not know of it then, and does
+// not let the call fail with EINTR when a signal's handler runs.
+bool arch_call_is_rewound(const struct registers *registers);
 // At a system call stop: true at every entry, and at few exits or none.
 bool arch_call_may_be_entry(const struct registers *registers);
 // Whether the call was made with the numbers of another ABI, such as a 32-bit one. `code` is the
@@ -150,10 +200,10 @@ bool arch_kernel_emulates(const uint8_t code[ARCH_CODE_BYTES]);
 // stack pointer is below that at the function's entry. Returns -1 for any other.
 int arch_depth_outside_frame(const uint8_t code[ARCH_CODE_BYTES]);
 
-// The word, if any, that an emulated instruction writes to memory.
+// The words, if any, that an emulated instruction writes to memory.
 struct emulation {
-	bool stores;
-	uint64_t address, value;
+	uint64_t address, words[2];
+	size_t word_count;
 };
 
 // Applies an instruction to the registers, if it is one that functions commonly begin with. The
@@ -173,6 +223,9 @@ bool arch_binds_resolver(uint32_t relocation);
 bool arch_binds_tls_module(uint32_t relocation);
 // Whether it fills the slot with a thread-local variable's distance from the thread pointer.
 bool arch_binds_tls_distance(uint32_t relocation);
+// Whether it fills a descriptor, whose second word has that distance, or else points to the
+// library's number.
+bool arch_binds_tls_descriptor(uint32_t relocation);
 // Returns the distance from the thread pointer to the program's own thread-local block, given the
 // program's PT_TLS segment.
 int64_t arch_program_tls_distance(uint64_t address, uint64_t size, uint64_t alignment);

@@ -105,6 +105,9 @@ struct io_call arch_io_call(long number)
 		[SYS_symlink] = OF_PATH(1),
 		[SYS_chmod] = OF_PATH(0),
 		[SYS_chown] = OF_PATH(0),
+#else
+		[SYS_fchmodat] = OF_PATH_IN_DIRECTORY,
+		[SYS_fchownat] = OF_PATH_IN_DIRECTORY,
 #endif
 		[SYS_truncate] = OF_PATH(0),
 		[SYS_statfs] = OF_PATH(0),

@@ -28,8 +28,13 @@ struct effect {
 	struct effect_operand target, source;
 	int32_t constant;
 	unsigned size;	    // in bytes
-	uint32_t clobbered; // a bit for each further register that is overwritten
+	uint64_t clobbered; // a bit for each further register that is overwritten
 };
 
-// Returns false if the bytes are no instruction that is known.
-bool arch_effect(const uint8_t *code, size_t size, struct effect *ret);
+enum {
+	MOST_EFFECTS = 3
+};
+
+// Gives an instruction's effects in their order. Those that it does not need are zeroed, and do
+// nothing. Returns false if the bytes are no instruction that is known.
+bool arch_effect(const uint8_t *code, size_t size, struct effect ret[MOST_EFFECTS]);

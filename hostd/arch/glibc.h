@@ -3,4 +3,6 @@
 
 #ifdef __x86_64__
 #include "hostd/arch/x86_64/include/glibc.h"
+#elif defined(__aarch64__)
+#include "hostd/arch/arm64/include/glibc.h"
 #endif

@@ -30,9 +30,16 @@ struct instruction {
 	uint64_t operand;  // the address of an operand that is relative to the pc; or 0
 	uint64_t absolute; // a constant in the instruction that could be an address; or 0
 	enum instruction_kind kind;
+	enum {
+		USE_ANY,     // the operand may be data
+		USE_ADDRESS, // it only takes the address, as for the cases of a switch
+		USE_PAGE,    // the operand is only the page of what is meant
+	} use;
+	bool is_fixed;	   // it cannot be moved, though its kind could
+	bool is_tail_call; // an indirect jump that is known to leave its function
 	uint8_t length;
 	uint8_t operand_at;  // where `operand` is encoded
-	uint8_t condition;   // of a branch
+	uint16_t condition;  // of a branch
 	int32_t call_number; // the constant that it loads where system calls take their number; or
 			     // -1
 };
@@ -46,6 +53,19 @@ bool arch_decode(const uint8_t *code, size_t size, uint64_t address, struct inst
 // for those that reach ARCH_SHORT_REACH bytes.
 uint64_t arch_possible_far_target(const uint8_t *code, size_t size, uint64_t address);
 uint64_t arch_possible_short_target(const uint8_t *code, size_t size, uint64_t address);
+
+enum {
+	LINKAGE_BYTES = 16,
+	ATOMIC_BYTES = 128,
+};
+
+// If the code is an entry of a procedure linkage table, returns the slot that it jumps through; and
+// otherwise 0.
+uint64_t arch_linkage_slot(const uint8_t code[LINKAGE_BYTES], uint64_t address);
+// Whether the first instruction comes after an exclusive load, and no later than the store that
+// goes with it. A trap or a hook there would make that store fail for ever. Give up to
+// ATOMIC_BYTES.
+bool arch_is_within_atomic(const uint8_t *code, size_t size);
 
 // Whether execution never goes on to the next instruction.
 static inline bool instruction_ends_flow(const struct instruction *instruction)

@@ -40,9 +40,11 @@ struct trampoline {
 bool arch_assemble_trampoline(const struct detour *detour, uint32_t points, uint64_t address,
 			      uint64_t entry, struct trampoline *ret);
 // For a pc in a call of the runtime, given as its distance from hook_at: returns how far the stack
-// pointer is below the application's.
+// pointer is below the application's. A link register has then been pushed.
 uint64_t arch_trampoline_depth(size_t distance);
 
+// Returns how many of a detour's first bytes stay in their place. Its jump comes after those.
+size_t arch_kept_bytes(const uint8_t *code);
 // Each returns the length of the jump.
 size_t arch_write_jump(uint8_t ret[ARCH_JUMP_LENGTH], uint64_t from, uint64_t to);
 size_t arch_write_short_jump(uint8_t ret[ARCH_JUMP_LENGTH], uint64_t from, uint64_t to);
@@ -54,14 +56,22 @@ bool arch_short_jump_reaches(uint64_t from, uint64_t to);
 struct stub {
 	uint8_t code[ARCH_STUB_BYTES];
 	size_t all_signals_at; // a signal mask with every bit set
+	// What it needs below the thread's stack pointer, where there is none of the thread's data.
+	uint8_t scratch[ARCH_SCRATCH_BYTES];
+	uint64_t scratch_address, mask_address;
+	// Registers that any system call discards, for arch_restore_discarded.
+	uint8_t discarded[ARCH_SCRATCH_BYTES];
+	size_t discarded_size;
 };
 
-void arch_assemble_stub(const struct registers *before, uint64_t mask_address, struct stub *ret);
+// Returns false if the thread is in a state that the stub could not put back.
+bool arch_assemble_stub(const struct stopped_thread *thread, const struct registers *before,
+			struct stub *ret);
 // Changes registers so that the thread runs the stub at `address`, for one system call.
-void arch_prepare_call(struct registers *registers, uint64_t address, long number,
-		       const uint64_t arguments[ARCH_ARGUMENTS]);
-// Returns an address below the thread's stack that holds none of its data.
-uint64_t arch_scratch_address(const struct registers *registers);
+void arch_prepare_call(struct registers *registers, const struct stub *stub, uint64_t address,
+		       long number, const uint64_t arguments[ARCH_ARGUMENTS]);
+// Call before the thread is taken out of the stub, by having its own registers set again.
+bool arch_restore_discarded(const struct stopped_thread *thread, const struct stub *stub);
 
 // Whether these words of a stack look like the middle of a signal frame, with the interrupted pc
 // at words[0]. ARCH_SIGNAL_FRAME_REACH words on either side may be read. Gives the interrupted

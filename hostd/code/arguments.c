@@ -214,12 +214,12 @@ static void apply(struct analysis *analysis, const struct effect *effect, struct
 }
 
 static bool decode(const struct analysis *analysis, uint64_t address,
-		   struct instruction *instruction, struct effect *effect)
+		   struct instruction *instruction, struct effect effects[MOST_EFFECTS])
 {
 	uint8_t code[ARCH_LONGEST_INSTRUCTION];
 	return ehframe_read(analysis->file, address, code, sizeof(code)) &&
 	       arch_decode(code, sizeof(code), address, instruction) &&
-	       arch_effect(code, sizeof(code), effect);
+	       arch_effect(code, sizeof(code), effects);
 }
 
 static bool is_in_same_function(const struct ehframe *file, uint64_t a, uint64_t b)
@@ -231,13 +231,14 @@ static bool is_in_same_function(const struct ehframe *file, uint64_t a, uint64_t
 static void step(struct analysis *analysis, const struct point *point)
 {
 	struct instruction instruction;
-	struct effect effect;
-	if (!decode(analysis, point->address, &instruction, &effect)) {
+	struct effect effects[MOST_EFFECTS];
+	if (!decode(analysis, point->address, &instruction, effects)) {
 		analysis->has_failed = true;
 		return;
 	}
 	struct state after = point->state;
-	apply(analysis, &effect, &after);
+	array_each(effect, effects, MOST_EFFECTS)
+		apply(analysis, effect, &after);
 	uint64_t next = instruction_end(&instruction);
 	bool is_call = instruction.kind == INSTRUCTION_CALL;
 	if (is_call && next == analysis->return_address)
@@ -258,11 +259,11 @@ static void reach_cases(struct analysis *analysis, const struct point *jump)
 {
 	uint64_t address, end;
 	struct instruction instruction;
-	struct effect effect;
+	struct effect effects[MOST_EFFECTS];
 	if (!ehframe_function_range(analysis->file, jump->address, &address, &end))
 		analysis->has_failed = true;
 	for (bool begins_block = false; !analysis->has_failed && address < end;) {
-		analysis->has_failed = !decode(analysis, address, &instruction, &effect);
+		analysis->has_failed = !decode(analysis, address, &instruction, effects);
 		if (analysis->has_failed)
 			break;
 		if (instruction.kind == INSTRUCTION_PADDING) {
@@ -281,12 +282,12 @@ static struct state state_at_entry(void)
 	struct state state = { .registers[ARCH_DWARF_SP].kind = CONTENT_STACK_ADDRESS };
 	for (int32_t i = 0; i < ARGUMENTS_FOLLOWED; i++) {
 		struct content argument = { CONTENT_ARGUMENT, i };
-		if (i < ARCH_ARGUMENTS)
+		if (i < ARCH_REGISTER_ARGUMENTS)
 			state.registers[arch_argument_registers[i]] = argument;
 		else
 			state.slots[state.slot_count++] =
 				(struct slot){ (int32_t)arch_sp_after_return(0) +
-						       WORD * (i - ARCH_ARGUMENTS),
+						       WORD * (i - ARCH_REGISTER_ARGUMENTS),
 					       argument };
 	}
 	return state;

@@ -7,7 +7,7 @@
 
 enum {
 	ARGUMENTS_FOLLOWED = 12,
-	ARGUMENTS_MOST_COPIES = 48
+	ARGUMENTS_MOST_COPIES = 64
 };
 
 // A place that has an argument on every path from the function's entry to the call.

@@ -34,12 +34,21 @@ struct step *function_step_at(const struct function_code *code, uint64_t address
 	return bsearch(&address, code->steps, code->count, sizeof(struct step), compare_step);
 }
 
-static void decode_body(const struct object *object, struct function_code *code)
+static void decode_body(struct object *object, struct function_code *code)
 {
 	uint64_t address = code->start;
 	struct instruction instruction;
 	while (address < code->end && ehframe_decode(&object->frames, address, &instruction)) {
-		array_push(code->steps, code->count, { .instruction = instruction });
+		size_t size;
+		const uint8_t *bytes = ehframe_bytes(&object->frames, address, &size);
+		instruction.is_fixed |= arch_is_within_atomic(bytes, MIN(size, ATOMIC_BYTES));
+		bool is_data = object_has_data_at(object, address);
+		if (is_data) // control never runs on through it
+			instruction = (struct instruction){ .address = address,
+							    .kind = INSTRUCTION_TRAP,
+							    .length = instruction.length };
+		array_push(code->steps, code->count,
+			   { .instruction = instruction, .is_data = is_data });
 		address = instruction_end(&instruction);
 		if (code->end - code->start > LARGEST_FUNCTION)
 			break;
@@ -131,7 +140,13 @@ static void follow_references(const struct object *object, struct function_code 
 			data = instruction->absolute;
 		if (instruction->target)
 			mark_leader(code, instruction->target);
-		if (data != code->start && is_within(code, data))
+		const struct step *referred = function_step_at(code, data);
+		if (instruction->use == USE_PAGE || (referred && referred->is_data))
+			continue;
+		// Such a table has distances from a place in the code, and any step may be a case.
+		if (instruction->use == USE_ADDRESS && jumps_indirectly && referred)
+			code->has_tables = true;
+		else if (data != code->start && is_within(code, data))
 			code->is_obscure = true;
 		else if (data && jumps_indirectly)
 			code->has_tables |= read_table(object, code, data, !instruction->operand);
@@ -219,7 +234,8 @@ void function_read(struct object *object, uint64_t start, uint64_t end, struct f
 
 bool function_is_table_jump(const struct function_code *code, const struct step *step)
 {
-	if (!code->has_tables || step->instruction.operand || step == code->steps)
+	if (!code->has_tables || step->instruction.operand || step->instruction.is_tail_call ||
+	    step == code->steps)
 		return false;
 	enum instruction_kind before = step[-1].instruction.kind;
 	return before != INSTRUCTION_RESTORE && before != INSTRUCTION_CLOSE_FRAME;
@@ -227,6 +243,8 @@ bool function_is_table_jump(const struct function_code *code, const struct step 
 
 bool function_is_code(const struct function_code *code, const struct step *step)
 {
+	if (step->is_data)
+		return false;
 	if (code->is_obscure)
 		return step == code->steps;
 	return !step->is_padding && (step->is_reached || code->has_hidden_code);

@@ -11,6 +11,7 @@ struct step {
 	bool is_padding; // control never arrives here
 	bool is_reached; // by direct jumps and branches from the function's start
 	bool is_marker;	 // of sys/sdt.h
+	bool is_data;	 // as the symbol table says
 };
 
 struct function_code {

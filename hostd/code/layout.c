@@ -137,14 +137,26 @@ static bool jumps_indirectly(const struct function_code *code)
 	return false;
 }
 
+// Returns how many of the step's bytes must stay in their place, if a detour begins with it.
+static size_t kept_bytes(const struct layout *layout, size_t index)
+{
+	uint8_t code[ARCH_LONGEST_INSTRUCTION] = { 0 };
+	ehframe_read(&layout->of_object->object->frames,
+		     layout->code.steps[index].instruction.address, code, sizeof(code));
+	return arch_kept_bytes(code);
+}
+
 // Whether the step can lie within a detour, and not at its start.
 static bool can_be_covered(const struct layout *layout, size_t index)
 {
 	const struct function_code *code = &layout->code;
 	const struct step *step = &code->steps[index];
-	if (code->is_obscure || step->is_leader)
+	// What follows a landing pad is code, and no indirect jump passes the pad to get there.
+	bool follows_pad = kept_bytes(layout, index - 1);
+	if (step->is_leader || (code->is_obscure && !follows_pad))
 		return false;
-	if (!step->is_padding && jumps_indirectly(code) && !is_amid_frame_change(code, index))
+	if (!step->is_padding && !follows_pad && jumps_indirectly(code) &&
+	    !is_amid_frame_change(code, index))
 		return false;
 	return !is_target_from_outside(layout, step->instruction.address);
 }
@@ -153,8 +165,9 @@ static bool can_be_covered(const struct layout *layout, size_t index)
 static bool can_be_moved(const struct step *step)
 {
 	enum instruction_kind kind = step->instruction.kind;
-	return !step->is_marker && kind != INSTRUCTION_CALL && kind != INSTRUCTION_SYSTEM_CALL &&
-	       kind != INSTRUCTION_FIXED_BRANCH && kind != INSTRUCTION_TRAP;
+	return !step->is_marker && !step->instruction.is_fixed && kind != INSTRUCTION_CALL &&
+	       kind != INSTRUCTION_SYSTEM_CALL && kind != INSTRUCTION_FIXED_BRANCH &&
+	       kind != INSTRUCTION_TRAP;
 }
 
 static bool overlap(uint64_t a, size_t a_size, uint64_t b, size_t b_size)
@@ -203,9 +216,10 @@ static bool check_window(const struct layout *layout, struct window window, size
 	uint64_t start = code->steps[window.first].instruction.address;
 	const struct step *last = &code->steps[window.last];
 	uint64_t end = instruction_end(&last->instruction);
+	uint64_t jump = start + kept_bytes(layout, window.first);
 	if (last->is_padding) // of which only a part is needed
-		end = MIN(MIN(end, own_end(code)), MAX(start + size, last->instruction.address));
-	if (end < start + size || end - start > DETOUR_BYTES || crosses_page(start, size) ||
+		end = MIN(MIN(end, own_end(code)), MAX(jump + size, last->instruction.address));
+	if (end < jump + size || end - start > DETOUR_BYTES || crosses_page(jump, size) ||
 	    is_taken(layout, start, end - start, except))
 		return false;
 	bool ends_in_call = window.may_end_in_call && last->instruction.kind == INSTRUCTION_CALL &&

@@ -138,13 +138,10 @@ static bool is_jump(const struct instruction *instruction)
 // has no such entry. The address and the slot are the file's own.
 static uint64_t find_linkage_slot(const struct object *object, uint64_t address)
 {
-	struct instruction instruction;
-	if (!ehframe_decode(&object->frames, address, &instruction))
+	uint8_t code[LINKAGE_BYTES];
+	if (!ehframe_read(&object->frames, address, code, sizeof(code)))
 		return 0;
-	if (instruction.kind == INSTRUCTION_LANDING &&
-	    !ehframe_decode(&object->frames, instruction_end(&instruction), &instruction))
-		return 0;
-	return instruction.kind == INSTRUCTION_INDIRECT_JUMP ? instruction.operand : 0;
+	return arch_linkage_slot(code, address);
 }
 
 // The functions that a search for exits has met.

@@ -14,7 +14,7 @@ enum point_role {
 struct code_point {
 	enum point_role role;
 	bool is_branch; // a loop's jump has a condition
-	uint8_t condition;
+	uint16_t condition;
 	Wire__Site *site; // with its detour
 };
 

@@ -27,17 +27,24 @@ void debug_registers_end(struct target *target)
 		guardian_tell_debug_registers(target->tracer->guardian, target->pid, false);
 }
 
-void debug_registers_want(struct tracee *tracee, const struct trigger *triggers, size_t count)
+int debug_registers_want(struct tracee *tracee, const struct trigger *triggers, size_t count)
 {
+	struct stopped_thread thread = tracee_reach(tracee->tid);
+	if (count && count > arch_count_trigger_slots(&thread))
+		return ENOSPC;
 	struct debug_registers *registers = &tracee->debug_registers;
 	memcpy(registers->triggers, triggers, count * sizeof(*triggers));
 	registers->count = count;
+	if (!count)
+		registers->passing = (struct passing){ 0 };
 	registers->is_stale = true;
+	return 0;
 }
 
 static bool switch_off(pid_t tid)
 {
-	return trace(PTRACE_POKEUSER, tid, arch_debug_register(ARCH_DEBUG_CONTROL), 0);
+	struct stopped_thread thread = tracee_reach(tid);
+	return arch_load_triggers(&thread, NULL, 0, &(struct passing){ 0 });
 }
 
 void debug_registers_lift(struct tracee *tracee)
@@ -55,15 +62,13 @@ void debug_registers_load(struct tracee *tracee)
 	if (!registers->is_stale)
 		return;
 	debug_registers_lift(tracee);
-	uint64_t control = 0;
-	for (size_t i = 0; i < registers->count; i++) {
-		const struct trigger *trigger = &registers->triggers[i];
-		trace(PTRACE_POKEUSER, tracee->tid, arch_debug_register(i), trigger->address);
-		control |= arch_debug_control(i, trigger->length, trigger->sees_reads);
+	struct stopped_thread thread = tracee_reach(tracee->tid);
+	if (registers->count) {
+		// After a failure, some may be set all the same.
+		arch_load_triggers(&thread, registers->triggers, registers->count,
+				   &registers->passing);
+		registers->is_set = true;
 	}
-	if (control)
-		registers->is_set = trace(PTRACE_POKEUSER, tracee->tid,
-					  arch_debug_register(ARCH_DEBUG_CONTROL), control);
 	registers->is_stale = false;
 }
 
@@ -79,12 +84,15 @@ bool debug_registers_sent(const struct tracee *tracee, const siginfo_t *info)
 
 size_t debug_registers_take_fired(struct tracee *tracee, struct trigger *ret)
 {
-	const struct debug_registers *registers = &tracee->debug_registers;
-	long status =
-		ptrace(PTRACE_PEEKUSER, tracee->tid, arch_debug_register(ARCH_DEBUG_STATUS), 0);
+	struct debug_registers *registers = &tracee->debug_registers;
+	struct stopped_thread thread = tracee_reach(tracee->tid);
+	bool was_passing = registers->passing.exit_count;
+	unsigned fired = arch_find_fired(&thread, registers->triggers, registers->count,
+					 &registers->passing);
+	registers->is_stale |= was_passing || registers->passing.exit_count;
 	size_t count = 0;
 	for (size_t i = 0; i < registers->count; i++)
-		if (status >> i & 1)
+		if (fired >> i & 1)
 			ret[count++] = registers->triggers[i];
 	return count;
 }

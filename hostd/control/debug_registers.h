@@ -1,4 +1,4 @@
-// Watchpoints for a host that refuses perf events: ptrace writes the processor's debug registers.
+// Watchpoints where perf events cannot serve: ptrace writes the processor's debug registers.
 //
 // These outlive the tracer, and a hit without one ends the process with SIGTRAP. They are therefore
 // cleared whenever the process is paused, and the guardian clears them if the tracer is killed.
@@ -12,6 +12,7 @@
 struct debug_registers {
 	struct trigger triggers[ARCH_HARDWARE_SLOTS];
 	size_t count;
+	struct passing passing;
 	bool is_stale; // the thread does not have these triggers
 	bool is_set;   // the thread has some
 };
@@ -20,7 +21,8 @@ struct debug_registers {
 struct error *debug_registers_begin(struct target *target);
 // Call once the process's threads have gone, or have a new image.
 void debug_registers_end(struct target *target);
-void debug_registers_want(struct tracee *tracee, const struct trigger *triggers, size_t count);
+// Returns 0, or ENOSPC if the processor has too few.
+int debug_registers_want(struct tracee *tracee, const struct trigger *triggers, size_t count);
 // These two need a thread that is stopped. The first gives it the triggers that are wanted. The
 // second takes them out until the first is called again.
 void debug_registers_load(struct tracee *tracee);

@@ -9,13 +9,6 @@
 struct tracee;
 struct target;
 
-// What a thread traps on: running the instruction at the address, or touching the bytes there.
-struct trigger {
-	uint64_t address;
-	unsigned length; // 0 for an instruction
-	bool sees_reads; // and not only writes
-};
-
 static inline bool trigger_equals(const struct trigger *a, const struct trigger *b)
 {
 	return a->address == b->address && a->length == b->length && a->sees_reads == b->sees_reads;

@@ -1,6 +1,7 @@
 // Software breakpoints.
 #include "hostd/control/software.h"
 
+#include "hostd/arch/instruction.h"
 #include "hostd/control/guardian.h"
 #include "hostd/kernel/exec_lock.h"
 #include "hostd/kernel/memory.h"
@@ -28,6 +29,13 @@ static struct error *check_children(const struct target *target)
 	return NULL;
 }
 
+static bool is_within_atomic(const struct target *target, uint64_t address)
+{
+	uint8_t code[ATOMIC_BYTES];
+	ssize_t size = pread(target->memory, code, sizeof(code), (off_t)address);
+	return arch_is_within_atomic(code, MAX(size, 0));
+}
+
 struct error *software_prepare(struct target *target, struct site *site)
 {
 	TRY(check_children(target));
@@ -49,7 +57,7 @@ struct error *software_prepare(struct target *target, struct site *site)
 	}
 	if (site->prepared && !memcmp(earlier.original, patch->original, ARCH_CODE_BYTES))
 		return NULL;
-	if (!arch_can_step(patch->original))
+	if (!arch_can_step(patch->original) || is_within_atomic(target, site->address))
 		return error_new("the instruction there cannot be stepped over safely");
 	// Writing the same bytes back shows whether the code can be patched.
 	if (pwrite(target->memory, patch->original, ARCH_TRAP_LENGTH, (off_t)site->address) !=
@@ -127,8 +135,8 @@ static bool emulate(const struct tracee *tracee, const struct site *site,
 	struct emulation effect;
 	if (!arch_emulate(site->patch.original, registers, &effect))
 		return false;
-	if (effect.stores &&
-	    !memory_write(tracee->tid, effect.address, &effect.value, sizeof(effect.value)))
+	size_t size = effect.word_count * sizeof(*effect.words);
+	if (size && !memory_write(tracee->tid, effect.address, effect.words, size))
 		return false;
 	return tracee_set_registers(tracee, registers);
 }

@@ -155,8 +155,14 @@ static void on_signal(struct tracee *tracee, int signal)
 {
 	// A signal that the process ignores wakes it only because it is traced.
 	struct registers registers;
-	if (tracee_get_registers(tracee, &registers) && waits_restart(tracee, &registers))
+	bool is_known = tracee_get_registers(tracee, &registers);
+	if (is_known && waits_restart(tracee, &registers))
 		shield_consider_signal(tracee, signal);
+	if (is_known)
+		waits_on_signal(tracee, &registers, signal);
+	// A handler must not run without the watchpoints.
+	if (tracee->debug_registers.passing.exit_count)
+		watchpoints_on_trap(tracee);
 	if (tracee->step_over.stage == STEP_OVER_STEPPING)
 		tracee->step_over.stage = STEP_OVER_SOFTWARE;
 	if (!signals_on_delivery(tracee, signal))
@@ -182,6 +188,8 @@ static void on_call(struct tracee *tracee)
 	if (tracee_get_registers(tracee, &registers)) {
 		// The kernel reports a call's entry and its exit alike.
 		tracee->in_call = !tracee->in_call && arch_call_may_be_entry(&registers);
+		if (tracee->in_call)
+			tracee->first_argument = arch_call_argument(&registers, 0);
 		shield_on_call(tracee, &registers);
 		waits_on_call(tracee, &registers);
 		follow_on_call(tracee, &registers);

@@ -28,29 +28,42 @@ bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_
 	return !exec_lock_is_void(tid) && ptrace(request, tid, address, data) >= 0;
 }
 
-static bool transfer_registers(enum __ptrace_request request, pid_t tid,
-			       struct registers *registers)
+struct call_text {
+	pid_t tid;
+	char *text;
+	size_t size;
+};
+
+static long read_call_unlocked(void *data)
 {
-	array_each(set, arch_register_sets, ARCH_REGISTER_SETS) {
-		struct iovec where = { (char *)registers + set->offset, set->size };
-		if (!trace(request, tid, set->note_type, (uintptr_t)&where))
-			return false;
-		// A 32-bit program's registers come in another layout, which is left alone.
-		if (where.iov_len != set->size)
-			return false;
-	}
-	return true;
+	const struct call_text *call = data;
+	return task_read(call->tid, call->tid, "syscall", call->text, call->size);
+}
+
+static bool read_call(pid_t tid, char *text, size_t size)
+{
+	return exec_lock_run(tid, read_call_unlocked, &(struct call_text){ tid, text, size }) ==
+	       true;
+}
+
+struct stopped_thread tracee_reach(pid_t tid)
+{
+	return (struct stopped_thread){
+		.tid = tid, .trace = trace, .read_memory = memory_read, .read_call = read_call
+	};
 }
 
 bool tracee_get_registers(const struct tracee *tracee, struct registers *ret)
 {
-	return transfer_registers(PTRACE_GETREGSET, tracee->tid, ret);
+	struct stopped_thread thread = tracee_reach(tracee->tid);
+	thread.first_argument = tracee->first_argument;
+	return arch_get_registers(&thread, ret);
 }
 
 bool tracee_set_registers(const struct tracee *tracee, const struct registers *registers)
 {
-	struct registers copy = *registers;
-	return transfer_registers(PTRACE_SETREGSET, tracee->tid, &copy);
+	struct stopped_thread thread = tracee_reach(tracee->tid);
+	return arch_set_registers(&thread, registers);
 }
 
 bool tracee_get_vectors(const struct tracee *tracee, void *ret)
@@ -68,7 +81,7 @@ bool tracee_in_foreign_call(const struct tracee *tracee, const struct registers 
 	if (arch_call_is_surely_native(registers))
 		return false;
 	uint8_t code[ARCH_CALL_LENGTH] = { 0 };
-	tracee_read(tracee, arch_pc(registers) - sizeof(code), code, sizeof(code));
+	tracee_read(tracee, arch_call_address(registers), code, sizeof(code));
 	return arch_call_is_foreign(registers, code);
 }
 
@@ -263,7 +276,8 @@ void tracee_send_sample(struct tracee *tracee, const struct registers *registers
 
 static bool stops_at_calls(const struct tracee *tracee)
 {
-	return tracee->wait.followed || tracee->following.is_on || shield_covers(tracee);
+	return tracee->wait.followed || tracee->wait.awaits_handler || tracee->following.is_on ||
+	       shield_covers(tracee);
 }
 
 bool tracee_waits_for_traced_child(const struct tracee *tracee)
@@ -277,7 +291,8 @@ bool tracee_is_needed(const struct tracee *tracee)
 	const struct target *target = tracee->target;
 	if (tracee->exiting)
 		return tracee->awaits_death && target->watched;
-	return target->watched || (stops_at_calls(tracee) && target->interests);
+	return target->watched || tracee->wait.awaits_handler ||
+	       (stops_at_calls(tracee) && target->interests);
 }
 
 static bool must_stop(const struct tracee *tracee)
@@ -320,6 +335,7 @@ void tracee_let_go(struct tracee *tracee)
 	}
 	software_review_step_over(tracee);
 	waits_note_resume(tracee);
+	waits_look_for_handler(tracee);
 	if (tracee_is_needed(tracee)) {
 		if (!tracee->group_stopped) {
 			resume(tracee, 0, TRACEE_RUNNING);

@@ -52,9 +52,10 @@ struct tracee {
 	bool stuck;	    // it did not stop in time
 	bool group_stopped; // by its owner's SIGSTOP
 	bool exiting;
-	bool awaits_death; // it stays traced past its exit, for its process's CPU time
-	int64_t cpu_time;  // of its process, once dead
-	bool in_call;	   // between the stops at a system call's entry and at its exit
+	bool awaits_death;	 // it stays traced past its exit, for its process's CPU time
+	int64_t cpu_time;	 // of its process, once dead
+	bool in_call;		 // between the stops at a system call's entry and at its exit
+	uint64_t first_argument; // of that call
 	bool has_seccomp_filter;
 	bool has_reported; // it has sent events, which the agent must read before the thread is
 			   // gone
@@ -97,6 +98,8 @@ void tracee_pass(struct tracee *tracee, int signal);
 // Resumes or detaches a stopped thread, unless something holds it. This may free it.
 void tracee_let_go(struct tracee *tracee);
 
+// For the functions of hostd/arch. The thread need not be one of the tracer's.
+struct stopped_thread tracee_reach(pid_t tid);
 // These four return false if the thread has been killed meanwhile. Its end will be reported.
 bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data);
 bool tracee_get_registers(const struct tracee *tracee, struct registers *ret);

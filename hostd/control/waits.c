@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sys/socket.h>
 
+#include "base/signals.h"
 #include "hostd/control/target.h"
 #include "hostd/kernel/task.h"
 
@@ -89,7 +90,7 @@ void waits_forget(struct tracee *tracee)
 
 static bool is_same_place(const struct wait *wait, const struct registers *registers)
 {
-	return wait->pc == arch_pc(registers) && wait->sp == arch_sp(registers);
+	return wait->pc == arch_call_address(registers) && wait->sp == arch_sp(registers);
 }
 
 static void follow_until(struct tracee *tracee, int64_t deadline)
@@ -183,24 +184,46 @@ bool waits_restart(struct tracee *tracee, struct registers *registers)
 {
 	struct wait *wait = &tracee->wait;
 	wait->cut_short = false;
+	wait->awaits_handler = false;
+	wait->is_rewound = arch_call_is_rewound(registers);
 	const struct fragile_call *call = find_interrupted_call(tracee, registers);
 	if (!call)
 		return false;
 	tracee->shielded.is_waiter = true;
 	if (!is_same_place(wait, registers)) {
 		waits_forget(tracee);
-		wait->pc = arch_pc(registers);
+		wait->pc = arch_call_address(registers);
 		wait->sp = arch_sp(registers);
 	}
 	bool timed_out = wait->followed && clock_now() >= wait->deadline;
 	arch_set_call_result(registers, timed_out ? call->result_at_timeout : -ERESTARTNOHAND);
 	tracee_set_registers(tracee, registers);
+	wait->is_rewound = arch_call_is_rewound(registers);
 	if (timed_out)
 		waits_forget(tracee);
 	else if (!wait->followed)
 		consider_following(tracee, call, registers);
 	waits_note_resume(tracee);
 	return true;
+}
+
+void waits_on_signal(struct tracee *tracee, struct registers *registers, int signal)
+{
+	struct task_status status;
+	if (!tracee->wait.is_rewound || !task_status(tracee->target->pid, tracee->tid, &status) ||
+	    !(status.caught & signal_bit(signal)))
+		return;
+	arch_set_call_result(registers, -EINTR);
+	tracee_set_registers(tracee, registers);
+	waits_forget(tracee);
+}
+
+void waits_look_for_handler(struct tracee *tracee)
+{
+	struct task_status status;
+	if (tracee->wait.is_rewound && task_status(tracee->target->pid, tracee->tid, &status))
+		tracee->wait.awaits_handler =
+			(status.pending | status.shared_pending) & ~status.blocked & status.caught;
 }
 
 void waits_note_resume(struct tracee *tracee)
@@ -211,6 +234,8 @@ void waits_note_resume(struct tracee *tracee)
 
 void waits_on_call(struct tracee *tracee, const struct registers *registers)
 {
+	tracee->wait.is_rewound = false;
+	tracee->wait.awaits_handler = false;
 	bool was_interrupted = !tracee->in_call && find_interrupted_call(tracee, registers);
 	bool has_finished = !tracee->in_call && !was_interrupted;
 	if (has_finished || !is_same_place(&tracee->wait, registers))

@@ -22,14 +22,21 @@ struct wait {
 	int64_t gaps[2];	// how long it had been left alone before each of the last two
 				// interruptions
 	bool followed;		// the thread stays traced until the call ends
-	bool cut_short;	  // the call has returned as interrupted, to be restarted at the next stop
-	int64_t deadline; // of a followed call; NEVER if its timeout cannot be read
+	bool cut_short;	 // the call has returned as interrupted, to be restarted at the next stop
+	bool is_rewound; // as arch_call_is_rewound had it at the last stop
+	bool awaits_handler; // it stays traced until its next stop, since a handler may end the
+			     // call
+	int64_t deadline;    // of a followed call; NEVER if its timeout cannot be read
 	struct registers at_entry; // of a followed call
 };
 
 // At an interrupt or a signal: restarts a call that only the stop has ended. Returns whether the
 // thread was in such a call.
 bool waits_restart(struct tracee *tracee, struct registers *registers);
+// Call after waits_restart, at a signal. If a handler is to run, a rewound call fails with EINTR.
+void waits_on_signal(struct tracee *tracee, struct registers *registers, int signal);
+// Call before a held thread is let go. A signal may have come meanwhile.
+void waits_look_for_handler(struct tracee *tracee);
 void waits_note_resume(struct tracee *tracee);
 // At the entry to or return from a system call.
 void waits_on_call(struct tracee *tracee, const struct registers *registers);

@@ -15,14 +15,6 @@ struct triggers {
 	size_t count;
 };
 
-// Where the function's return address is kept. Its `ret` reads that, which traps too.
-static struct trigger frame_end_trigger(const Wire__Watched *watched)
-{
-	return (struct trigger){ .address = arch_return_address_slot(watched->frame_address),
-				 .length = sizeof(uint64_t),
-				 .sees_reads = true };
-}
-
 static void add_trigger(struct triggers *triggers, struct trigger trigger)
 {
 	array_each(known, triggers->items, triggers->count)
@@ -66,7 +58,9 @@ static void find_triggers(const struct tracee *tracee, struct triggers *ret)
 					add_range(ret, watched->address,
 						  watched->address + watched->size);
 				if (watched->owner == tracee->tid)
-					add_trigger(ret, frame_end_trigger(watched));
+					add_trigger(ret, arch_frame_end_trigger(
+								 watched->return_slot,
+								 watched->return_address));
 			}
 		}
 	}
@@ -81,8 +75,7 @@ static int arm(struct tracee *tracee)
 		return ENOSPC;
 	if (!tracee->target->uses_debug_registers)
 		return hardware_watch(tracee, triggers.items, triggers.count);
-	debug_registers_want(tracee, triggers.items, triggers.count);
-	return 0;
+	return debug_registers_want(tracee, triggers.items, triggers.count);
 }
 
 static int arm_all(struct target *target)
@@ -109,11 +102,12 @@ static bool has_frame_ended(const struct target *target, const Wire__Watched *wa
 {
 	if (!watched->owner)
 		return false;
-	uint64_t slot = frame_end_trigger(watched).address;
-	uint64_t return_address;
-	return (owner && arch_sp(owner) >= watched->frame_address) ||
-	       !read_memory(target, slot, &return_address, sizeof(return_address)) ||
-	       return_address != watched->return_address;
+	if (owner && arch_sp(owner) >= watched->frame_address)
+		return true;
+	uint64_t saved;
+	return watched->return_slot &&
+	       (!read_memory(target, watched->return_slot, &saved, sizeof(saved)) ||
+		arch_code_address(saved) != watched->return_address);
 }
 
 static void begin_watch(struct target *target, const Wire__Watched *watched, struct watch *watch)

@@ -44,6 +44,10 @@ static void mark_scalar(const struct type *type, uint64_t offset, uint64_t size,
 	passed->alignment = MAX(passed->alignment, alignment);
 	passed->is_misaligned |= offset % alignment != 0;
 	passed->has_long_double |= is_real && alignment > sizeof(double);
+	if (is_real) {
+		passed->has_unlike_reals |= passed->real_size && passed->real_size != alignment;
+		passed->real_size = alignment;
+	}
 	for (uint64_t byte = offset; byte < MIN(offset + size, 32); byte++) {
 		if (is_real)
 			passed->real_bytes |= UINT32_C(1) << byte;
@@ -152,7 +156,8 @@ static struct location locate_at(struct inspector *inspector, const struct frame
 		return location_in_memory(inspector, term_add(inspector, sp, place->stack_offset));
 	}
 	array_each(number, place->registers, place->register_count)
-		location_add_register(inspector, &location, frame, *number, 64);
+		location_add_register(inspector, &location, frame, *number,
+				      8 * place->register_bytes);
 	return location;
 }
 
@@ -176,7 +181,7 @@ bool convention_locate(struct inspector *inspector, const struct frame *frame, D
 			continue;
 
 		*ret = locate_at(inspector, frame, &place);
-		if (has_address) {
+		if (has_address || place.has_address) {
 			struct value pointer = { .type = type_unsigned_long, .location = *ret };
 			*ret = location_in_memory(inspector, value_number(inspector, &pointer));
 		}

@@ -7,7 +7,9 @@
 #include "hostd/arch/arch.h"
 
 enum {
-	DTV_ENTRY_BYTES = 16 // in glibc's dynamic thread vector, whose entry -1 has its length
+	DTV_ENTRY_BYTES = 16, // in glibc's dynamic thread vector, whose entry -1 has its length
+	FARTHEST_BLOCK =
+		4 << 20, // from the thread pointer; a larger number is taken for an address
 };
 
 // How a library reaches its block: by its number in the dynamic thread vector, or by a distance.
@@ -34,14 +36,18 @@ static void consider(struct inspector *inspector, const struct module *module, E
 	uint32_t type = GELF_R_TYPE(relocation->r_info);
 	int index = (int)GELF_R_SYM(relocation->r_info);
 	GElf_Sym symbol = { 0 };
-	if (!arch_binds_tls_module(type) && !arch_binds_tls_distance(type))
+	bool is_descriptor = arch_binds_tls_descriptor(type);
+	if (!arch_binds_tls_module(type) && !arch_binds_tls_distance(type) && !is_descriptor)
 		return;
 	if (index && (!gelf_getsym(symbols, index, &symbol) || symbol.st_shndx == SHN_UNDEF))
 		return; // the variable is another library's
 
-	uint64_t slot = inspector_peek(inspector, module->bias + relocation->r_offset);
+	uint64_t address = module->bias + relocation->r_offset;
+	uint64_t slot = inspector_peek(inspector, address + (is_descriptor ? sizeof(slot) : 0));
 	*ret = (struct access){ .is_known = slot != 0 };
-	if (arch_binds_tls_module(type))
+	if (is_descriptor && llabs((int64_t)slot) > FARTHEST_BLOCK)
+		ret->module_number = inspector_peek(inspector, slot);
+	else if (arch_binds_tls_module(type))
 		ret->module_number = slot;
 	else
 		ret->distance = (int64_t)(slot - symbol.st_value - relocation->r_addend);

@@ -5,6 +5,7 @@
 
 #include "hostd/inspect/convention.h"
 #include "hostd/inspect/prologue.h"
+#include "hostd/inspect/thread_local.h"
 
 enum {
 	DEEPEST_SCOPE = 200
@@ -82,15 +83,33 @@ static void prefer_entry_value(struct dwarf_expression *expression)
 	}
 }
 
+// Compilers for arm64 give a thread-local variable no location. Its symbol has its place in the
+// block.
+static struct location locate_by_symbol(struct inspector *inspector, const struct frame *frame,
+					Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	const char *linked =
+		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+	const char *name = linked ?: dwarf_diename(die);
+	uint64_t offset;
+	if (frame->kind != FRAME_OF_GLOBALS || !name ||
+	    !object_find_thread_local(frame->module->object, name, &offset))
+		return absent(inspector, NULL);
+	struct term block = thread_local_block(inspector, frame->module);
+	return location_in_memory(inspector, term_add(inspector, block, (int64_t)offset));
+}
+
 static struct location locate(struct inspector *inspector, const struct frame *frame,
 			      Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	if (dwarf_attr_integrate(die, DW_AT_const_value, &attribute))
 		return locate_constant(inspector, &attribute);
+	if (!dwarf_attr_integrate(die, DW_AT_location, &attribute))
+		return locate_by_symbol(inspector, frame, die);
 	struct dwarf_expression expression;
-	if (!dwarf_attr_integrate(die, DW_AT_location, &attribute) ||
-	    !dwarf_expression_find(&attribute, frame, &expression))
+	if (!dwarf_expression_find(&attribute, frame, &expression))
 		return absent(inspector, NULL);
 	prefer_entry_value(&expression);
 	// A watchpoint's condition is tested wherever the thread has got to by then.

@@ -55,12 +55,10 @@ static uint64_t follow_call(struct inspector *inspector, const struct instructio
 {
 	if (!call->target)
 		return call->operand ? inspector_peek(inspector, call->operand) : 0;
-	struct instruction first = { 0 };
-	if (decode(inspector, call->target, &first) && first.kind == INSTRUCTION_LANDING)
-		decode(inspector, instruction_end(&first), &first);
-	if (first.kind == INSTRUCTION_INDIRECT_JUMP && first.operand)
-		return inspector_peek(inspector, first.operand);
-	return call->target;
+	uint8_t code[LINKAGE_BYTES] = { 0 };
+	inspector_read(inspector, call->target, code, sizeof(code));
+	uint64_t slot = arch_linkage_slot(code, call->target);
+	return slot ? inspector_peek(inspector, slot) : call->target;
 }
 
 static const char *function_beginning_at(struct inspector *inspector, uint64_t address)

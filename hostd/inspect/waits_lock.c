@@ -72,7 +72,8 @@ static bool find_stream(struct inspector *inspector, const struct lock_holders *
 {
 	uint64_t owner = inspector_peek(inspector, futex->address + offsetof(struct mutex, owner));
 	array_each(holder, holders->items, holders->count) {
-		if (owner && holder->thread_pointer == owner && futex->expected == CONTENDED) {
+		bool is_owner = owner && holder->thread_pointer - owner <= ARCH_DESCRIPTOR_DEPTH;
+		if (is_owner && futex->expected == CONTENDED) {
 			*ret = (struct lock){ .address = futex->address, .holder = holder };
 			return true;
 		}
@@ -87,7 +88,8 @@ static bool find_join(const struct lock_holders *holders, const struct futex_wai
 	const struct lock_holder *holder = find_by_tid(holders, futex->expected);
 	*ret = (struct lock){ .holder = holder };
 	return holder && (strstr(futex->function, "join") ||
-			  futex->address - holder->thread_pointer < THREAD_DESCRIPTOR_BYTES);
+			  futex->address - holder->thread_pointer + ARCH_DESCRIPTOR_DEPTH <
+				  THREAD_DESCRIPTOR_BYTES);
 }
 
 static bool find_rwlock(struct inspector *inspector, const struct lock_holders *holders,

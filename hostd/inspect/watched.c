@@ -63,6 +63,21 @@ static struct watched_type measure(struct inspector *inspector, struct value val
 	return watched;
 }
 
+// Returns 0 for a function that keeps its return address in a register. Compilers put that at one
+// end of the frame or the other, and the frame may be vast.
+static uint64_t find_return_slot(struct inspector *inspector, uint64_t bottom, uint64_t top,
+				 uint64_t return_address)
+{
+	const uint64_t reach = MIN(top - bottom, 256);
+	for (uint64_t offset = 0; offset < reach; offset += sizeof(uint64_t)) {
+		const uint64_t slots[] = { top - sizeof(uint64_t) - offset, bottom + offset };
+		array_each(slot, slots, LENGTH(slots))
+			if (arch_code_address(inspector_peek(inspector, *slot)) == return_address)
+				return *slot;
+	}
+	return 0;
+}
+
 // If the variable is on the thread's stack, notes the frame with which it ends.
 static void find_frame(struct inspector *inspector, pid_t tid, Wire__Watched *watched)
 {
@@ -75,7 +90,9 @@ static void find_frame(struct inspector *inspector, pid_t tid, Wire__Watched *wa
 			continue;
 		watched->owner = tid;
 		watched->frame_address = top;
-		watched->return_address = inspector_peek(inspector, arch_return_address_slot(top));
+		watched->return_address = frame->caller->address + 1;
+		watched->return_slot =
+			find_return_slot(inspector, bottom, top, watched->return_address);
 		return;
 	}
 }

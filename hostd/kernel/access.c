@@ -11,6 +11,7 @@
 #include "hostd/kernel/perf.h"
 #include "hostd/kernel/task.h"
 #include "hostd/kernel/users.h"
+#include "protocol/machines.h"
 
 struct error *access_check_architecture(pid_t pid)
 {
@@ -161,6 +162,9 @@ char *access_explain_perf(int code)
 	if (is_paranoia(code))
 		return xasprintf("perf events are refused: kernel.perf_event_paranoid is %ld",
 				 sysctl_number("kernel/perf_event_paranoid", 0));
+	if (code == PERF_UNTRUSTED)
+		return xasprintf("on %s, perf's breakpoints can fail unnoticed under ptrace",
+				 machine_name(machine_own()));
 	if (code == EMFILE)
 		return xstrdup("perf events are over the limit of open files");
 	if (code == ENOMEM)

@@ -17,6 +17,10 @@ enum {
 
 static int open_in_any_mode(struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
+	if (attributes->type == PERF_TYPE_BREAKPOINT && !ARCH_TRUSTS_PERF_BREAKPOINTS) {
+		errno = PERF_UNTRUSTED;
+		return -1;
+	}
 	attributes->size = sizeof(*attributes);
 	attributes->exclude_hv = true;
 	attributes->use_clockid = true;

@@ -1,9 +1,13 @@
 // The perf events that expsh opens. Each function returns a descriptor, or -1 with errno set.
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+// The errno for a breakpoint or a watchpoint, unless ARCH_TRUSTS_PERF_BREAKPOINTS.
+#define PERF_UNTRUSTED EPROTONOSUPPORT
 
 // The largest record that there can be. The kernel fills it with as much of the stack as fits.
 enum {

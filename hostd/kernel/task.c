@@ -119,6 +119,7 @@ bool task_status(pid_t pid, pid_t tid, struct task_status *ret)
 		.tracer = (pid_t)status_field(text, "\nTracerPid:", 10),
 		.inner_pid = inner ? (pid_t)strtol(inner, NULL, 10) : pid,
 		.pending = status_field(text, "\nSigPnd:", 16),
+		.shared_pending = status_field(text, "\nShdPnd:", 16),
 		.blocked = status_field(text, "\nSigBlk:", 16),
 		.caught = status_field(text, "\nSigCgt:", 16),
 		.ignored = status_field(text, "\nSigIgn:", 16),

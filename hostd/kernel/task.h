@@ -39,6 +39,7 @@ struct task_status {
 	bool has_seccomp, has_strict_seccomp;
 	uint32_t seccomp_filters;		    // how many; always 0 before Linux 5.9
 	uint64_t pending, blocked, caught, ignored; // sets of signals: bit 0 is signal 1
+	uint64_t shared_pending;		    // for any of the process's threads
 };
 
 bool task_status(pid_t pid, pid_t tid, struct task_status *ret);

@@ -39,7 +39,9 @@ bool runtime_read(const struct hit *hit, uint64_t address, size_t size, int64_t 
 
 static uint64_t read_caller(const struct hit *hit)
 {
-	uint64_t address = runtime_caller_address(hit->frame);
+	if (ARCH_HAS_LINK_REGISTER)
+		return arch_code_address(hit->frame->registers[ARCH_DWARF_LINK]);
+	uint64_t address = hit->frame->registers[ARCH_DWARF_SP];
 	if (hit->is_inside)
 		return *(const uint64_t *)address;
 	uint64_t caller = 0;

@@ -12,7 +12,7 @@
 enum {
 	ARENA_BYTES = 1 << 20, // an arena's address is a multiple of this
 	// The first arena's last page is the control page. Other arenas leave that page unmapped.
-	ARENA_CODE_BYTES = ARENA_BYTES - 4096,
+	ARENA_CODE_BYTES = ARENA_BYTES - ARCH_LARGEST_PAGE,
 };
 
 extern const uint8_t runtime_image[], runtime_image_end[];

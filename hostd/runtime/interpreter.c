@@ -27,6 +27,14 @@ static int64_t load(const struct hit *hit, uint64_t address, size_t size)
 	return value;
 }
 
+static int64_t later_argument(const struct hit *hit, size_t index)
+{
+	if (index < ARCH_REGISTER_ARGUMENTS)
+		return runtime_argument(hit->frame, index);
+	uint64_t address = runtime_argument_address(hit->frame, index - ARCH_REGISTER_ARGUMENTS);
+	return load(hit, address, sizeof(int64_t));
+}
+
 static bool is_user_present(const struct hit *hit)
 {
 	return LOAD(hit->segment->serials[runtime_user(hit)]) == hit->action->serial;
@@ -162,8 +170,7 @@ static __attribute__((noinline)) bool interpret_rare(struct hit *hit,
 		*result = runtime_is_chosen(hit);
 		return false;
 	case OP_ARGUMENT:
-		*result = load(hit, runtime_argument_address(hit->frame, operation->extra),
-			       sizeof(int64_t));
+		*result = later_argument(hit, ARCH_ARGUMENTS + operation->extra);
 		return false;
 	case OP_LOAD:
 		*result = load(hit, left, operation->extra);

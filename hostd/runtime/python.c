@@ -110,7 +110,7 @@ static bool python_read_thread(const struct python_reader *reader, uint64_t addr
 	ret->next = python_field(reader, layout->thread_next);
 	ret->interpreter = python_field(reader, layout->thread_interpreter);
 	// This is pthread_self. Python's copy of the kernel's id can be stale after a fork.
-	bool is_own = descriptor - python_field(reader, layout->thread_id) < DESCRIPTOR_BYTES;
+	bool is_own = descriptor - python_field(reader, layout->thread_id) <= DESCRIPTOR_BYTES;
 	ret->frame = is_own ? python_field(reader, layout->thread_frame) : 0;
 	if (ret->frame && (layout->minor == 11 || layout->minor == 12))
 		ret->frame = python_peek(reader, ret->frame + layout->cframe_frame);

@@ -124,7 +124,7 @@ struct action {
 	uint8_t kind;
 	uint8_t user;
 	// A loop's condition, a call's level, or the argument with the descriptor that is closed.
-	uint8_t detail;
+	uint16_t detail;
 	bool is_for_all_threads;
 	uint32_t serial; // the action is void unless this is still its user's
 	// An offset in the heap. For the wrapper of any system call, a table of struct io_wrapper
@@ -308,7 +308,7 @@ struct segment {
 
 	// All from here on is wiped for a new owner.
 	_Alignas(4096) uint32_t is_silenced; // the process has entered a sandbox
-	uint32_t tid_offset;		     // in a thread's control block; 0 until it is known
+	int32_t tid_offset;		     // in a thread's control block; 0 until it is known
 	uint64_t clock;			     // the address of the vDSO's clock_gettime, or 0
 	uint64_t counter_scale;	 // nanoseconds for 1 << COUNTER_SCALE_BITS ticks; 0 if it is not to
 				 // be used

@@ -8,8 +8,10 @@
 #define TRACER_PATIENCE MILLISECONDS(30000)
 // How often a waiting thread looks whether the agent still lives.
 #define WAIT_STEP MILLISECONDS(50)
-// For how long the processor's counter stands in for the clock: about 100 microseconds.
-#define MOST_TICKS 300000
+// For how long the processor's counter stands in for the clock, in nanoseconds. No counter ticks
+// that many times meanwhile, and fewer ticks can be scaled without overflow.
+#define LONGEST_COUNTING 100000
+#define MOST_TICKS 1000000
 
 static uint32_t count_used_areas(const struct segment *segment, uint32_t thread_count)
 {
@@ -88,7 +90,7 @@ int64_t runtime_now(const struct hit *hit)
 		return read_clock(hit);
 	struct thread_area *thread = hit->thread;
 	uint64_t ticks = runtime_counter() - thread->clock_ticks;
-	if (ticks > MOST_TICKS) {
+	if (ticks > MOST_TICKS || ticks * scale >> COUNTER_SCALE_BITS > LONGEST_COUNTING) {
 		thread->clock_time = read_clock(hit);
 		thread->clock_ticks = runtime_counter();
 		ticks = 0;
@@ -124,7 +126,7 @@ static bool sleep_on(const struct hit *hit, uint32_t *futex, uint32_t value, int
 static void look_for_tid(struct hit *hit)
 {
 	uint64_t block = runtime_thread_pointer();
-	for (size_t i = 0; block && i < sizeof(runtime_tid_offsets) / sizeof(uint16_t); i++) {
+	for (size_t i = 0; block && i < sizeof(runtime_tid_offsets) / sizeof(int16_t); i++) {
 		pid_t there = 0;
 		hit->read_memory(hit->tid, block + runtime_tid_offsets[i], &there, sizeof(there));
 		if (there == hit->tid) {
@@ -170,7 +172,7 @@ static __attribute__((noinline)) void identify_slowly(struct hit *hit)
 bool runtime_identify(struct hit *hit)
 {
 	struct segment *segment = hit->segment;
-	uint32_t offset = segment->tid_offset;
+	int32_t offset = segment->tid_offset;
 	hit->tid = offset ? (pid_t)runtime_thread_word(offset) : 0;
 	if (hit->tid <= 0) {
 		if (runtime_is_child_of_vfork(segment))

@@ -72,6 +72,25 @@ static enum step_result cross_to_goroutine(struct walk *walk, const struct go_fu
 	return STEP_FAILED;
 }
 
+// Where there is a link register, a function with a frame has its return address at the bottom of
+// that, and its caller's frame pointer just below.
+static enum step_result leave_linked_frame(struct walk *walk, int32_t size,
+					   struct frame_registers *frame)
+{
+	uint64_t sp = frame->values[ARCH_DWARF_SP];
+	uint64_t *pointer = &frame->values[ARCH_DWARF_FRAME_POINTER];
+	uint64_t *pc = &frame->values[ARCH_DWARF_PC];
+	if (size ? !walk_read(walk, sp, pc) : !walk_return_address(walk, frame, sp, pc))
+		return STEP_FAILED;
+	frame->values[ARCH_DWARF_SP] += size;
+	frame->unknown |= UINT64_C(1) << ARCH_DWARF_LINK;
+	if (size) { // the caller has a frame too
+		*pointer = frame->values[ARCH_DWARF_SP] - sizeof(*pointer);
+		frame->unknown &= ~(UINT64_C(1) << ARCH_DWARF_FRAME_POINTER);
+	}
+	return STEP_DONE;
+}
+
 enum step_result go_steps_leave_frame(struct walk *walk, const struct go_function *function,
 				      struct frame_registers *frame, struct unwound *stack)
 {
@@ -82,6 +101,8 @@ enum step_result go_steps_leave_frame(struct walk *walk, const struct go_functio
 	uint64_t address = stack->addresses[stack->count - 1];
 	const struct region *region = space_find(walk->space, address);
 	int32_t size = go_table_frame_size(&region->object->go, function, address - region->bias);
+	if (ARCH_HAS_LINK_REGISTER && size >= 0)
+		return leave_linked_frame(walk, size, frame);
 	uint64_t entry_sp = frame->values[ARCH_DWARF_SP] + size;
 	if (size < 0 || !walk_read(walk, entry_sp, &frame->values[ARCH_DWARF_PC]))
 		return STEP_FAILED;

@@ -83,12 +83,17 @@ static bool leave_by_mark(const struct stack_copy *stack, uint64_t *registers)
 	return false;
 }
 
-static bool leave_trampoline(struct space *space, uint64_t *registers)
+static bool leave_trampoline(struct space *space, const struct stack_copy *stack,
+			     uint64_t *registers)
 {
 	const struct arena *arena = find_arena(space, registers[ARCH_DWARF_PC]);
 	uint64_t depth;
 	if (!arena ||
 	    !arena_translate(arena, registers[ARCH_DWARF_PC], &registers[ARCH_DWARF_PC], &depth))
+		return false;
+	if (depth && ARCH_HAS_LINK_REGISTER &&
+	    !read_stack(stack, registers[ARCH_DWARF_SP], &registers[ARCH_DWARF_LINK],
+			sizeof(uint64_t)))
 		return false;
 	registers[ARCH_DWARF_SP] += depth;
 	return true;
@@ -100,16 +105,18 @@ bool hook_frames_leave(struct space *space, uint64_t registers[ARCH_DWARF_REGIST
 	const struct stack_copy copy = { stack, stack_start };
 	uint64_t pc = registers[ARCH_DWARF_PC];
 	if (!arena_is_runtime(pc))
-		return leave_trampoline(space, registers);
+		return leave_trampoline(space, &copy, registers);
 	const struct runtime_header *stages = runtime_image_header();
 	uint64_t at = pc - arena_of(pc);
 	if (at >= stages->entry_end || (at >= stages->frame_marked && at < stages->frame_unmarked))
 		return leave_by_mark(&copy, registers);
 	if (at >= stages->frame_opened && at < stages->frame_closed)
 		registers[ARCH_DWARF_SP] += sizeof(struct runtime_frame);
-	if (!read_stack(&copy, registers[ARCH_DWARF_SP], &registers[ARCH_DWARF_PC],
-			sizeof(uint64_t)))
+	if (ARCH_HAS_LINK_REGISTER)
+		registers[ARCH_DWARF_PC] = registers[ARCH_DWARF_LINK];
+	else if (!read_stack(&copy, registers[ARCH_DWARF_SP], &registers[ARCH_DWARF_PC],
+			     sizeof(uint64_t)))
 		return false;
 	registers[ARCH_DWARF_SP] = arch_sp_after_return(registers[ARCH_DWARF_SP]);
-	return leave_trampoline(space, registers);
+	return leave_trampoline(space, &copy, registers);
 }

@@ -46,7 +46,7 @@ bool proc_call_parse(const struct proc_text *text, struct proc_call *ret)
 	for (size_t i = 0; ret->number >= 0 && i < LENGTH(ret->arguments); i++)
 		ret->arguments[i] = (int64_t)strtoull(rest, &rest, 16);
 	ret->sp = strtoull(rest, &rest, 16);
-	ret->pc = strtoull(rest, &rest, 16);
+	ret->pc = arch_code_address(strtoull(rest, &rest, 16));
 	return true;
 }
 

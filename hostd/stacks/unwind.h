@@ -1,5 +1,5 @@
-// Unwinds a copy of a thread's stack with libunwind, reading the tables from the files themselves.
-// walk.h has the steps through code without such tables.
+// Unwinds a copy of a thread's stack, reading the tables from the files themselves. walk.h has the
+// ways to step from one frame to the next.
 #pragma once
 
 #include "hostd/arch/arch.h"

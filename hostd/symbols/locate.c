@@ -65,7 +65,8 @@ static Wire__Site *add_in_region(struct sites *sites, const struct region *regio
 	uint64_t within = offset - region->offset;
 	if (within >= region->end - region->begin)
 		return NULL;
-	return add_site(sites, region, region->begin + within, false);
+	return add_site(sites, region, region->begin + within,
+			object_has_data_at(region->object, in_file));
 }
 
 // `library` is "libc", "libc.so.6", "libm*" or a path. As in DTrace, "a.out" means any program.

@@ -72,6 +72,7 @@ static void forget_names(struct object *object)
 {
 	object->has_symtab = false;
 	object->has_variables = false;
+	object->has_data_in_code = false;
 	object->has_lines = false;
 	object->has_globals = false;
 	lines_clear(&object->lines);
@@ -193,6 +194,7 @@ static void object_free(struct object *object)
 	lines_clear(&object->lines);
 	free(object->symtab.items);
 	free(object->variables.items);
+	free(object->data_in_code.items);
 	hash_free(object->kept_names, free);
 	elf_end(object->elf);
 	elf_end(object->debug);
@@ -238,6 +240,40 @@ const struct symtab *object_variables(struct object *object)
 		symtab_load_variables(&object->variables, object->elf, object->debug);
 	object->has_variables = true;
 	return &object->variables;
+}
+
+static int compare_with_stretch(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct symbol *stretch = item;
+	if (address < stretch->address)
+		return -1;
+	return address - stretch->address >= stretch->size;
+}
+
+bool object_has_data_at(struct object *object, uint64_t address)
+{
+	struct symtab *table = &object->data_in_code;
+	if (!object->has_data_in_code)
+		symtab_load_data_in_code(table, object->elf, object->debug);
+	object->has_data_in_code = true;
+	return table->count && bsearch(&address, table->items, table->count, sizeof(*table->items),
+				       compare_with_stretch);
+}
+
+bool object_find_thread_local(struct object *object, const char *name, uint64_t *ret)
+{
+	struct symtab table = { 0 };
+	symtab_load_thread_locals(&table, object->elf, object->debug);
+	size_t count = 0;
+	array_each(symbol, table.items, table.count) {
+		if (strcmp(symbol->name, name) != 0)
+			continue;
+		*ret = symbol->address;
+		count++;
+	}
+	free(table.items);
+	return count == 1;
 }
 
 const char *object_keep_name(struct object *object, const char *name)

@@ -27,8 +27,8 @@ struct object {
 	// holder may take it again.
 	pthread_mutex_t lock;
 	bool is_arena; // it stands for the code of in-process hooks
-	bool has_symtab, has_variables, has_lines, has_globals;
-	struct symtab symtab, variables;
+	bool has_symtab, has_variables, has_data_in_code, has_lines, has_globals;
+	struct symtab symtab, variables, data_in_code;
 	struct kept_name *kept_names; // only the agent's main thread uses this
 	Elf *mini;		      // MiniDebugInfo, unpacked into mini_bytes
 	void *mini_bytes;
@@ -65,6 +65,10 @@ const char *object_keep_name(struct object *object, const char *name);
 // Call these with the object's lock held.
 const struct symtab *object_symtab(struct object *object);
 const struct symtab *object_variables(struct object *object);
+// Whether the symbol table says that an address in the code holds data.
+bool object_has_data_at(struct object *object, uint64_t address);
+// Gives a thread-local variable's offset in its block, if exactly one has that symbol.
+bool object_find_thread_local(struct object *object, const char *name, uint64_t *ret);
 const struct lines *object_lines(struct object *object);
 const struct globals *object_globals(struct object *object);
 // Returns the unwind rules at an address, which the caller frees; or NULL.

@@ -1,8 +1,6 @@
 // The code in one process's address space.
 #include "hostd/symbols/space.h"
 
-#include <libunwind.h>
-
 #include "base/clock.h"
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/task.h"
@@ -80,7 +78,7 @@ static void replace_regions(struct space *space, struct region *regions, size_t 
 		(count && memcmp(regions, space->regions, count * sizeof(*regions)) != 0);
 	space->changes += has_changed;
 	if (has_changed && space->unwinder)
-		unw_flush_cache(space->unwinder, 0, 0);
+		space->free_unwinder(take_ptr(space->unwinder));
 	if (has_changed && space->arenas)
 		space->free_arenas(take_ptr(space->arenas));
 	free(space->regions);
@@ -156,5 +154,5 @@ void space_clear(struct space *space)
 		space->free_python(take_ptr(space->python));
 	replace_regions(space, NULL, 0);
 	if (space->unwinder)
-		unw_destroy_addr_space(take_ptr(space->unwinder));
+		space->free_unwinder(take_ptr(space->unwinder));
 }

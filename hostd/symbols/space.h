@@ -16,8 +16,9 @@ struct space {
 	size_t count;
 	int64_t read_at;
 	// libunwind's cache of rules for these addresses, or NULL before the first stack is
-	// unwound. It is flushed whenever the regions change.
+	// unwound. It goes when the regions change.
 	struct unw_addr_space *unwinder;
+	void (*free_unwinder)(struct unw_addr_space *unwinder);
 	// What hostd/stacks has read of hooks' arenas, or NULL. It goes when the regions change.
 	struct known_arenas *arenas;
 	void (*free_arenas)(struct known_arenas *arenas);

@@ -21,6 +21,8 @@ static int rank_alias(const char *name, bool is_local)
 enum symbol_types {
 	FUNCTIONS = 1 << STT_FUNC | 1 << STT_GNU_IFUNC,
 	VARIABLES = 1 << STT_OBJECT,
+	THREAD_LOCALS = 1 << STT_TLS,
+	LABELS = 1 << STT_NOTYPE,
 };
 
 // Assembly code often gives its symbols no size, and no type. In a full table, a function without a
@@ -130,6 +132,31 @@ void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini)
 void symtab_load_variables(struct symtab *table, Elf *elf, Elf *debug)
 {
 	load(table, elf, debug, NULL, VARIABLES);
+}
+
+void symtab_load_thread_locals(struct symtab *table, Elf *elf, Elf *debug)
+{
+	load(table, elf, debug, NULL, THREAD_LOCALS);
+}
+
+void symtab_load_data_in_code(struct symtab *table, Elf *elf, Elf *debug)
+{
+	struct symtab labels = { 0 };
+	if (!load_kind(&labels, elf, SHT_SYMTAB, LABELS))
+		load_kind(&labels, debug, SHT_SYMTAB, LABELS);
+	symtab_sort(&labels);
+	table->count = 0;
+	struct symbol *data = NULL;
+	array_each(label, labels.items, labels.count) {
+		if (data && starts_with(label->name, "$x")) {
+			data->size = label->address - data->address;
+			data = NULL;
+		} else if (!data && starts_with(label->name, "$d")) {
+			data = array_push(table->items, table->count,
+					  { .address = label->address, .size = UINT32_MAX });
+		}
+	}
+	free(labels.items);
 }
 
 const struct symbol *symtab_at(const struct symtab *table, const struct ehframe *frames,

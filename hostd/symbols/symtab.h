@@ -26,6 +26,10 @@ struct symtab {
 void symtab_load(struct symtab *table, Elf *elf, Elf *debug, Elf *mini);
 // Loads the variables in place of the functions.
 void symtab_load_variables(struct symtab *table, Elf *elf, Elf *debug);
+// Loads the thread-local variables, whose addresses are offsets in their block.
+void symtab_load_thread_locals(struct symtab *table, Elf *elf, Elf *debug);
+// Loads the stretches of data amid the code, which arm64's assemblers mark with $d and end with $x.
+void symtab_load_data_in_code(struct symtab *table, Elf *elf, Elf *debug);
 void symtab_sort(struct symtab *table);
 // Returns the function that holds an address, or NULL: never one that merely lies before it.
 const struct symbol *symtab_at(const struct symtab *table, const struct ehframe *frames,

@@ -11,6 +11,7 @@
 #include "base/strings.h"
 #include "hostd/collect/worker.h"
 #include "protocol/describe.h"
+#include "protocol/machines.h"
 
 enum {
 	OUTPUT_PIECE = 65536
@@ -41,6 +42,14 @@ static void send_to_agent(void *context, const Wire__Message *message)
 // A plugin that was built against an older header has a shorter struct: the rest stays zero.
 static struct error *load(struct expsh_collector *ret)
 {
+	char header[BUFSIZ];
+	ssize_t size = pread(PLUGIN_CODE, header, sizeof(header), 0);
+	unsigned machine = machine_of_file(header, MAX(size, 0));
+	if (machine && machine != machine_own())
+		return error_new(
+			"it is built for %s, and this host is %s\n  Build it for the host too, "
+			"and load that file with loadCollector.",
+			machine_name(machine), machine_name(machine_own()));
 	cleanup_free char *path = xasprintf("/proc/self/fd/%d", PLUGIN_CODE);
 	void *library = dlopen(path, RTLD_NOW);
 	if (!library) {

@@ -39,7 +39,14 @@ struct expsh_trace_class {
 	char name[32];
 };
 
-struct __attribute__((aligned(4096))) expsh_trace_header {
+/* The header is mapped by itself, and so fills whole pages of any size that the processor has. */
+#ifdef __aarch64__
+#define EXPSH_TRACE_PAGE 65536
+#else
+#define EXPSH_TRACE_PAGE 4096
+#endif
+
+struct __attribute__((aligned(EXPSH_TRACE_PAGE))) expsh_trace_header {
 	uint64_t filter; /* a bit for each class that may be on */
 	uint64_t magic;
 	uint64_t all_on;

@@ -17,8 +17,18 @@ VALUES = $(foreach compiler,gcc clang g++ clang++ gfortran,$(addprefix values-$(
 
 all: $(addprefix $(OUT)/,$(PLAIN) $(VARIANTS))
 
+# What a cross compiler builds for the arm64 guest.
+ARM64_PLAIN = $(filter-out narrow corners,$(PLAIN))
+ARM64_VARIANTS = split-nopie tricky-nopie split-static split-stripped library.so shapes leaves \
+	files-static nest-static nest-dwarf4 nest-split hinder.so faults.so contends-static heap \
+	heap-static inside-stripped blocked-static linked loaded.so bounce.so regions.gcc \
+	inside-gcc-O0 values-gcc-O2-5 values-g++-O2-5
+arm64: FLAGS += -mbranch-protection=standard
+arm64: $(addprefix $(OUT)/,$(ARM64_PLAIN) $(ARM64_VARIANTS))
+
 $(OUT)/%: %.c program.h
 	$(CC) $(FLAGS) -o $@ $< -ldl
+$(OUT)/tricky $(OUT)/tricky-nopie: tricky_x86_64.h tricky_arm64.h
 $(OUT)/points: ../../include/expsh/trace.h
 $(OUT)/%-nopie: %.c program.h
 	$(CC) $(FLAGS) -fno-pie -no-pie -o $@ $<
@@ -46,7 +56,7 @@ $(OUT)/bindings.%: bindings.F90
 	mpifort.$* -O1 -g -w -fno-inline -ffree-line-length-none -fallow-argument-mismatch \
 		-J $@.modules -o $@ $<
 $(OUT)/regions.%: regions.c program.h
-	$* $(FLAGS) -fopenmp -o $@ $<
+	$(subst gcc,$(CC),$*) $(FLAGS) -fopenmp -o $@ $<
 $(OUT)/heap-static: heap.cpp
 	$(CXX) $(FLAGS) -static -o $@ $<
 $(OUT)/heap-jemalloc: heap.cpp
@@ -72,7 +82,7 @@ part = $(word $1,$(subst -, ,$*))
 $(OUT)/inside-stripped: inside.c program.h
 	$(CC) $(FLAGS) -g0 -o $@ $<
 $(OUT)/inside-%: inside.c program.h
-	$(call part,1) $(FLAGS) -$(call part,2) -o $@ $<
+	$(subst gcc,$(CC),$(call part,1)) $(FLAGS) -$(call part,2) -o $@ $<
 $(OUT)/parallel-%: parallel.c program.h
 	$(call part,1) $(FLAGS) -$(call part,2) -fopenmp -o $@ $<
 $(OUT)/hangs.%: hangs.c program.h
@@ -87,11 +97,11 @@ $(OUT)/loaded.so: settings.c
 
 AS_NAMED = -$(call part,1) -gdwarf-$(call part,2)
 $(OUT)/values-gcc-%: values/in_c.c values/park.h
-	gcc $(FLAGS) $(AS_NAMED) -o $@ $<
+	$(CC) $(FLAGS) $(AS_NAMED) -o $@ $<
 $(OUT)/values-clang-%: values/in_c.c values/park.h
 	clang $(FLAGS) $(AS_NAMED) -o $@ $<
 $(OUT)/values-g++-%: values/in_cpp.cpp values/park.h
-	g++ $(FLAGS) $(AS_NAMED) -o $@ $<
+	$(CXX) $(FLAGS) $(AS_NAMED) -o $@ $<
 $(OUT)/values-clang++-%: values/in_cpp.cpp values/park.h
 	clang++ $(FLAGS) $(AS_NAMED) -o $@ $<
 $(OUT)/values-gfortran-%: values/in_fortran.f90

@@ -23,9 +23,21 @@ SEPARATE void work(void)
 
 // These have no sizes and no unwind entries. The second has no type and no frame either.
 void in_assembly(void), bare_label(void);
+#ifdef __aarch64__
+__asm__(".text; .globl in_assembly, bare_label; .type in_assembly, @function\n"
+	"in_assembly: stp x29, x30, [sp, -80]!; mov x29, sp; bl bare_label\n"
+	"ldp x29, x30, [sp], 80; ret\n"
+	"bare_label: mov x1, 0x300000; 1: subs x1, x1, 1; b.ne 1b; ret");
+// stp x29, x30, [sp, -96]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 96; ret
+#define CALLING_CODE                                                                               \
+	"\xfd\x7b\xba\xa9\xfd\x03\x00\x91\x00\x00\x3f\xd6\xfd\x7b\xc6\xa8\xc0\x03\x5f\xd6"
+#else
 __asm__(".text; .globl in_assembly, bare_label; .type in_assembly, @function\n"
 	"in_assembly: push %rbp; mov %rsp, %rbp; sub $64, %rsp; call bare_label; leave; ret\n"
 	"bare_label: mov $3000000, %ecx; 1: dec %ecx; jnz 1b; ret");
+// push %rbp; mov %rsp, %rbp; sub $96, %rsp; call *%rdi; leave; ret
+#define CALLING_CODE "\x55\x48\x89\xe5\x48\x83\xec\x60\xff\xd7\xc9\xc3"
+#endif
 
 static void list(const void *code, size_t size, const char *name)
 {
@@ -40,8 +52,7 @@ static void (*generated)(void (*)(void));
 // The code lies in a file that is no ELF file, as .NET has it. It calls its argument.
 static void generate(void)
 {
-	// push %rbp; mov %rsp, %rbp; sub $96, %rsp; call *%rdi; leave; ret
-	static const char code[] = "\x55\x48\x89\xe5\x48\x83\xec\x60\xff\xd7\xc9\xc3";
+	static const char code[] = CALLING_CODE;
 	int file = memfd_create("jit", 0);
 	CHECK(pwrite(file, code, sizeof(code), 64) > 0 && !ftruncate(file, PAGE));
 	char *page = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);

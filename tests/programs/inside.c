@@ -49,7 +49,7 @@ SEPARATE double solve(struct grid *grid, int step, double damping, float toleran
 
 // The result's address, a struct in two registers, one on the stack, and more integers than
 // there are registers.
-SEPARATE struct large many(char a, struct small small, struct large large, long b, short c,
+SEPARATE struct large many(signed char a, struct small small, struct large large, long b, short c,
 			   double d, bool e, int f, int g)
 {
 	return (struct large){ { a + small.count + large.words[2] + b + c + e + f + g,
@@ -114,7 +114,7 @@ static void call_all(long count)
 {
 	for (int step = 0; step < count; step++) {
 		CHECK(solve(&the_grid, step, 0.25 * step, 0.5f * (float)one) != -1);
-		struct large result = many((char)-one, (struct small){ step, 1.5f },
+		struct large result = many((signed char)-one, (struct small){ step, 1.5f },
 					   (struct large){ { 1, 2, 3 } }, 4L * one,
 					   (short)(-5 * one), 6.5 * one, one, 8 * one, step);
 		CHECK(result.words[0] == 2 * step + 10 && result.words[1] == 8);

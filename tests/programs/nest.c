@@ -103,7 +103,12 @@ SEPARATE static void calling(void)
 // A loop with a frame pointer, as JIT compilers make for profilers.
 SEPARATE static void jit(void)
 {
+#ifdef __x86_64__
 	static const char loop[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
+#else
+	static const uint32_t loop[] = { 0xa9bf7bfd, 0x910003fd, 0xf1000400,
+					 0x54ffffe1, 0xa8c17bfd, 0xd65f03c0 };
+#endif
 	static void (*code)(long);
 	if (!code) {
 		void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -116,6 +121,7 @@ SEPARATE static void jit(void)
 			      sizeof(loop)) &&
 		      !fclose(map));
 		code = (void (*)(long))memcpy(page, loop, sizeof(loop));
+		__builtin___clear_cache(page, (char *)page + sizeof(loop));
 	}
 	code(1000000);
 }

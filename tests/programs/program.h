@@ -29,10 +29,16 @@ static size_t started_count;
 
 // Its first instruction can be emulated, where that of awkward has to be stepped over.
 long target(long value), awkward(long value);
+#ifdef __x86_64__
+#define TARGET_CODE "push %rbx; lea 7(%rdi,%rdi,2), %rbx; mov %rbx, %rax; pop %rbx; ret"
+#define AWKWARD_CODE "lea 7(%rdi,%rdi,2), %rax; ret"
+#else
+#define AWKWARD_CODE "add x0, x0, x0, lsl 1; add x0, x0, 7; ret"
+#define TARGET_CODE "stp x29, x30, [sp, -16]!; ldp x29, x30, [sp], 16; " AWKWARD_CODE
+#endif
 __asm__(".text\n.globl target, awkward\n.type target, @function\n.type awkward, @function\n"
-	"target: push %rbx; lea 7(%rdi,%rdi,2), %rbx; mov %rbx, %rax; pop %rbx; ret\n"
-	".size target, . - target\n"
-	"awkward: lea 7(%rdi,%rdi,2), %rax; ret\n.size awkward, . - awkward\n");
+	"target: " TARGET_CODE "\n.size target, . - target\n"
+	"awkward: " AWKWARD_CODE "\n.size awkward, . - awkward\n");
 
 static inline void call_target(long value)
 {

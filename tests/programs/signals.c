@@ -46,18 +46,29 @@ static void *send_all(void *unused)
 
 static _Thread_local volatile sig_atomic_t traps;
 
+#ifdef __x86_64__
+#define TRAP "int3"
+#define TRAP_CODE SI_KERNEL
+#define pass_trap(context) (void)(context)
+#else
+#define TRAP "brk 0"
+#define TRAP_CODE TRAP_BRKPT
+#define pass_trap(context) (((ucontext_t *)(context))->uc_mcontext.pc += 4)
+#endif
+
 static void on_trap(int number, siginfo_t *info, void *context)
 {
 	(void)number;
-	(void)context;
-	CHECK(info->si_code == (traps % 2 ? SI_TKILL : SI_KERNEL));
+	CHECK(info->si_code == (traps % 2 ? SI_TKILL : TRAP_CODE));
+	if (info->si_code == TRAP_CODE)
+		pass_trap(context);
 	traps++;
 }
 
 static void *trap_itself(void *unused)
 {
 	for (int expected = 2; !done; expected += 2) {
-		__asm__ volatile("int3");
+		__asm__ volatile(TRAP);
 		CHECK(!raise(SIGTRAP) && traps == expected);
 		usleep(1000);
 	}

@@ -38,7 +38,7 @@ static void wait_once(long kind)
 	struct pollfd nothing = { .fd = -1 };
 	int word = 0;
 	if (kind == 0)
-		CHECK(!syscall(SYS_poll, &nothing, 1L, milliseconds));
+		CHECK(!poll(&nothing, 1, (int)milliseconds));
 	else if (kind == 1)
 		CHECK(!syscall(SYS_nanosleep, &time, NULL));
 	else if (kind == 2)

@@ -4,7 +4,9 @@
 
 SEPARATE long step(long value)
 {
+#ifdef __x86_64__
 	__asm__ volatile("" ::: "rbx");
+#endif
 	return value * 3 + 0x1000;
 }
 

@@ -1,7 +1,4 @@
-// The text of /proc, and the instructions that are emulated.
-#include <sys/mman.h>
-
-#include "hostd/arch/arch.h"
+// The text of /proc, and the scaling of counters.
 #include "hostd/kernel/counters.h"
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/task.h"
@@ -41,60 +38,6 @@ TEST(mappings_with_any_path)
 	}
 }
 
-// Runs an instruction with rdi, rsi, rdx, rcx, r8 and r9 set, and gives a sum of all six.
-static uint64_t execute(uint8_t *page, const uint8_t *code, size_t size, const uint64_t in[6])
-{
-	// mov rax, rdi; then for each of the others: lea rax, [REGISTER + 2 * rax]; ret
-	static const uint8_t sum[] = "\x48\x89\xf8\x48\x8d\x04\x46\x48\x8d\x04\x42\x48\x8d\x04\x41"
-				     "\x49\x8d\x04\x40\x49\x8d\x04\x41\xc3";
-	memcpy(mempcpy(page, code, size), sum, sizeof(sum));
-	return ((uint64_t(*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t))page)(
-		in[0], in[1], in[2], in[3], in[4], in[5]);
-}
-
-TEST(emulated_moves_do_what_the_processor_does)
-{
-	static const unsigned numbers[] = { 7, 6, 2, 1, 8, 9 };
-	uint8_t *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	for (int round = 0; round < ROUNDS; round++) {
-		unsigned from = numbers[below(6)], to = numbers[below(6)];
-		uint8_t code[ARCH_CODE_BYTES] = { 0x40 | below(2) << 3 | from / 8 << 2 | to / 8,
-						  0x89, 0xc0 | from % 8 << 3 | to % 8 };
-		uint64_t in[6], sum = 0;
-		array_each(value, in, 6)
-			*value = (uint64_t)random() << 32 | random();
-		struct registers registers = { { .rdi = in[0],
-						 .rsi = in[1],
-						 .rdx = in[2],
-						 .rcx = in[3],
-						 .r8 = in[4],
-						 .r9 = in[5],
-						 .cs = 0x33 } };
-		assert_true(arch_emulate(code, &registers, &(struct emulation){ 0 }));
-		for (size_t i = 0; i < 6; i++)
-			sum = 2 * sum + arch_argument(&registers, i);
-		assert_int_equal(sum, execute(page, code, arch_pc(&registers), in));
-	}
-	munmap(page, 4096);
-}
-
-TEST(emulated_prologues)
-{
-	struct registers registers = { { .rsp = 0x1000, .r12 = 5, .cs = 0x33, .eflags = 0x202 } };
-	struct emulation effect;
-	assert_true(
-		arch_emulate((const uint8_t[8]){ 0x41, 0x54 }, &registers, &effect)); // push %r12
-	assert_true(effect.stores && effect.address == 0xff8 && effect.value == 5);
-	assert_true(arch_emulate((const uint8_t[8]){ 0x48, 0x81, 0xec, 0xf8, 0x0f }, &registers,
-				 &effect)); // sub
-	assert_true(!effect.stores && arch_sp(&registers) == 0 && arch_pc(&registers) == 9);
-	assert_int_equal(registers.raw.eflags, 0x246); // zero, even parity
-	assert_false(arch_emulate((const uint8_t[8]){ 0x48, 0x89, 0x07 }, &registers,
-				  &effect)); // a store
-	assert_false(arch_can_step((const uint8_t[8]){ 0x0f, 0x05 }));
-}
-
 TEST(counts_are_scaled_only_within_one_kind_of_core)
 {
 	struct counter_estimate shared =
@@ -115,6 +58,4 @@ TEST(counts_are_scaled_only_within_one_kind_of_core)
 
 GROUP(agent_tests, cmocka_unit_test(counts_are_scaled_only_within_one_kind_of_core),
       cmocka_unit_test(a_threads_name_cannot_shift_its_fields),
-      cmocka_unit_test(mappings_with_any_path),
-      cmocka_unit_test(emulated_moves_do_what_the_processor_does),
-      cmocka_unit_test(emulated_prologues))
+      cmocka_unit_test(mappings_with_any_path))

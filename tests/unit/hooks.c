@@ -2,7 +2,6 @@
 // objdump.
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
-#include <inttypes.h>
 #include <sys/mman.h>
 
 #include "hostd/arch/instruction.h"
@@ -91,36 +90,7 @@ TEST(a_compiled_expression_has_the_evaluators_value)
 	munmap(shared.segment, segment_size(1));
 }
 
-// A line is "ADDRESS:<tab>BYTES<tab>TEXT". Returns false for any other.
-static bool check_line(char *line)
-{
-	char *rest;
-	uint64_t address = strtoull(line, &rest, 16);
-	char *text = strrchr(line, '\t');
-	if (*rest != ':' || !text || text == rest + 1 || strstr(text, "(bad)"))
-		return false;
-	*text++ = '\0';
-	uint8_t bytes[32] = { 0 };
-	size_t length = 0;
-	for (rest++; rest[strspn(rest, " \t")]; length++)
-		bytes[length] = strtoul(rest, &rest, 16);
-	// objdump joins an fwait to the instruction after it.
-	if (bytes[0] == 0x9b)
-		return false;
-	struct instruction instruction;
-	if (!arch_decode(bytes, sizeof(bytes), address, &instruction) ||
-	    instruction.length != length)
-		fail_msg("the length of %s at %" PRIx64, text, address);
-	const char *comment = strstr(text, "# ");
-	if (instruction.operand != (comment ? strtoull(comment + 1, NULL, 16) : 0))
-		fail_msg("the operand of %s at %" PRIx64, text, address);
-	bool is_direct = (*text == 'j' || starts_with(text, "call")) && !strchr(text, '*');
-	if (is_direct && instruction.target != strtoull(strchr(text, ' '), NULL, 16))
-		fail_msg("the target of %s at %" PRIx64, text, address);
-	return true;
-}
-
-// The C library has hand-written code for every extension up to AVX-512.
+// The C library has hand-written code for many extensions, such as AVX-512 and SVE.
 TEST(instructions_are_decoded_as_objdump_does)
 {
 	Dl_info library;
@@ -130,7 +100,7 @@ TEST(instructions_are_decoded_as_objdump_does)
 	FILE *listing = popen(command, "r"); // NOLINT(cert-env33-c)
 	size_t checked = 0;
 	for (char line[1024]; fgets(line, sizeof(line), listing);)
-		checked += check_line(line);
+		checked += check_listing_line(line);
 	assert_int_equal(pclose(listing), 0);
 	assert_true(checked > 100000);
 }

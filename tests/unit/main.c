@@ -8,6 +8,6 @@ int main(void)
 	return failures + base_tests() + spool_tests() + expr_tests() + shell_tests() +
 		       agent_tests() + probe_tests() + metrics_tests() + corpus_tests() +
 		       hooks_tests() + names_tests() + transport_tests() + journal_tests() +
-		       rollups_tests() !=
+		       rollups_tests() + processor_tests() !=
 	       0;
 }

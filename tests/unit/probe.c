@@ -54,40 +54,12 @@ TEST(a_value_lies_between_its_bucket_and_the_next)
 	assert_true(checked > 50);
 }
 
-static int64_t value_of(const char *text)
-{
-	static const int64_t memory[] = { 11, -22, 33 };
-	uint64_t registers[ARCH_DWARF_REGISTERS] = { 0 };
-	registers[arch_register_number("rax", 3)] = 0x1fffffffe;
-	registers[arch_register_number("rbp", 3)] = (uintptr_t)&memory[2];
-	registers[arch_register_number("rcx", 3)] = 1;
-	Wire__Operand *operand = operand_parse(text, NULL, 0);
-	int64_t values[6];
-	operand_values(BODY(Site, site, .n_operands = 1, .operands = &operand), registers, getpid(),
-		       values);
-	free(operand);
-	return values[0];
-}
-
 TEST(operands)
 {
-	assert_int_equal(value_of("-4@%eax"), -2);
-	assert_int_equal(value_of("4@%eax"), 0xfffffffe);
-	assert_int_equal(value_of("-2@$-7"), -7);
-	assert_int_equal(value_of("-8@-16(%rbp,%rcx,8)"), -22);
-	assert_int_equal(value_of("8@(%rbp)"), 33);
-	assert_int_equal(value_of("1@%al"), 0xfe);
-	assert_int_equal(value_of("8@%xmm0"), 0);
-	assert_int_equal(arch_register_number("r13d", 4), 13);
-	assert_int_equal(arch_register_number("sil", 3), 4);
-	struct arch_operand variable;
-	assert_true(arch_operand_parse("8+total-2(%rip)", &variable));
-	assert_true(variable.is_memory && variable.offset == 6 && variable.base == -1);
-	assert_int_equal(variable.variable_length, strlen("total"));
-	assert_memory_equal(variable.variable, "total", strlen("total"));
 	for (int round = 0; round < 10 * ROUNDS; round++) {
-		cleanup_free char *text = JUMBLE(7, "8@", "-", "4", "@", "$", "%", "%rax", "%rip",
-						 "(", ")", ",", "x");
+		cleanup_free char *text =
+			JUMBLE(7, "8@", "-", "4", "@", "$", "%", "%rax", "%rip", "(", ")", ",", "x",
+			       "x1", "sp", "[", "]", ", lsl ");
 		cleanup_free Wire__Operand *operand = operand_parse(text, NULL, 0);
 		assert_in_range(operand->size + 8, 0, 16);
 		assert_in_range(operand->origin + 1, 0, ARCH_DWARF_REGISTERS);

@@ -27,7 +27,10 @@ enum {
 int base_tests(void), expr_tests(void), shell_tests(void), agent_tests(void), probe_tests(void),
 	metrics_tests(void), corpus_tests(void), seccomp_tests(void), hooks_tests(void),
 	names_tests(void), spool_tests(void), transport_tests(void), journal_tests(void),
-	rollups_tests(void);
+	rollups_tests(void), processor_tests(void);
+
+// Compares the decoder with a line of objdump's. Returns false for a line without an instruction.
+bool check_listing_line(char *line);
 
 static inline size_t below(size_t limit)
 {

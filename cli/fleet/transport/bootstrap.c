@@ -2,11 +2,12 @@
 // tells them from whatever login scripts print.
 #include "cli/fleet/transport/bootstrap.h"
 
+#include <elf.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include "cli/fleet/transport/payload.h"
-#include "config.h"
+#include "protocol/machines.h"
 #include "protocol/relay_lines.h"
 
 #define SILENCE (30 * SECOND)
@@ -42,8 +43,9 @@ static struct error *hung_up(const struct talk *talk)
 			 *words ? words : "the connection closed before the agent had started");
 }
 
-static struct error *send_all(const struct talk *talk, const char *bytes, size_t size)
+static struct error *send_all(const struct talk *talk, const void *data, size_t size)
 {
+	const char *bytes = data;
 	for (size_t done = 0; done < size;) {
 		TRY(await(talk, POLLOUT));
 		ssize_t sent = send(talk->carrier->fd, bytes + done, size - done, MSG_NOSIGNAL);
@@ -87,12 +89,55 @@ static struct error *read_order(const struct talk *talk, char **ret)
 			 NOISE_LIMIT);
 }
 
+// Returns the script's list of agents, and gives their size in all.
+static char *list_agents(size_t *total)
+{
+	struct buffer list = { 0 };
+	*total = 0;
+	array_each(payload, payloads, payload_count) {
+		buffer_printf(&list, " %s:%s:%zu:%zu",
+			      machine_kernel_name(payload_machine(payload)), payload->hash,
+			      *total + 1, payload->agent.size);
+		*total += payload->agent.size;
+	}
+	return buffer_take(&list);
+}
+
+// Returns the agent that an order such as " send aarch64" asks for, or NULL for any other order.
+static const struct payload *find_asked(const char *order)
+{
+	array_each(payload, payloads, payload_count) {
+		cleanup_free char *asking =
+			xasprintf(" send %s", machine_kernel_name(payload_machine(payload)));
+		if (!strcmp(order, asking))
+			return payload;
+	}
+	return NULL;
+}
+
+static struct error *explain_foreign(const char *kernel_name)
+{
+	static const unsigned supported[] = { EM_X86_64, EM_AARCH64 };
+	array_each(machine, supported, LENGTH(supported))
+		if (!strcmp(kernel_name, machine_kernel_name(*machine)))
+			return error_new(
+				"this host is %s, and this expsh has an agent only for %s\n"
+				"  In expsh's source, run scripts/install-packages cross, "
+				"and then scripts/build.",
+				machine_name(*machine), machine_name(machine_own()));
+	return error_new("the agent cannot run on this host, whose processor is %s\n"
+			 "  It needs Linux on x86-64 or arm64.",
+			 kernel_name);
+}
+
 // Returns the error that an order other than " send" and " ready" stands for.
 static struct error *failure_of(const char *order)
 {
+	if (starts_with(order, " foreign "))
+		return explain_foreign(order + strlen(" foreign "));
 	if (starts_with(order, " unfit "))
 		return error_new("the agent cannot run on this host: %s\n"
-				 "  It needs Linux on " PROCESSOR_NAME ".",
+				 "  It needs Linux on x86-64 or arm64.",
 				 order + strlen(" unfit "));
 	if (starts_with(order, " fault "))
 		return error_new("%s", order + strlen(" fault "));
@@ -128,19 +173,20 @@ struct error *bootstrap_agent(struct carrier *carrier, const struct bootstrap *h
 	};
 	if (how->uses_sudo)
 		TRY(become_root(&talk));
-	size_t size = payload_agent_end - payload_agent;
-	cleanup_free char *script = xasprintf("{\nmark=%s name=hostd-%s size=%zu option=%s\n%s}\n",
-					      mark, payload_agent_hash, size,
-					      how->has_streams ? "--streams" : "", payload_script);
+	cleanup_free char *agents = list_agents(&(size_t){ 0 });
+	cleanup_free char *script =
+		xasprintf("{\nmark=%s agents='%s' total= option=%s\n%s}\n", mark, agents,
+			  how->has_streams ? "--streams" : "", payload_script);
 	TRY(send_all(&talk, script, strlen(script)));
 	for (;;) {
 		cleanup_free char *order = NULL;
 		TRY(read_order(&talk, &order));
 		if (!strcmp(order, " ready"))
 			break;
-		if (strcmp(order, " send") != 0)
+		const struct payload *asked = find_asked(order);
+		if (!asked)
 			return failure_of(order);
-		TRY(send_all(&talk, payload_agent, size));
+		TRY(send_all(&talk, asked->agent.bytes, asked->agent.size));
 	}
 	free(carrier_last_words(carrier)); // the login's noise explains no later failure
 	return NULL;
@@ -179,18 +225,20 @@ struct error *bootstrap_command(struct carrier *carrier, const struct strings *c
 // The task's first sh stays, and puts its node's name after the mark. If the script fails or the
 // relay is killed, it says so both as an order and as a relay would, and reads the input to its
 // end.
-static char *relay_script(const char *mark, size_t size)
+static char *relay_script(const char *mark)
 {
+	size_t total;
+	cleanup_free char *agents = list_agents(&total);
 	return xasprintf("{\n"
 			 "trap : TERM INT HUP\n"
-			 "mark=\"%s $SLURMD_NODENAME\" name=hostd-%s size=%zu option=--relay=%s\n"
+			 "mark=\"%s $SLURMD_NODENAME\" agents='%s' total=%zu option=--relay=%s\n"
 			 "(\n%s) && exit\n"
 			 "cause='the relay in the Slurm step has ended'\n"
 			 "printf '\\n%%s fault %%s\\n' \"$mark\" \"$cause\"\n"
 			 "printf '%%s %c%%s\\n' \"$SLURMD_NODENAME\" \"$cause\"\n"
 			 "exec cat >/dev/null\n"
 			 "}\n",
-			 mark, payload_agent_hash, size, mark, payload_script, RELAY_END);
+			 mark, agents, total, mark, payload_script, RELAY_END);
 }
 
 // Finds the node of an order such as " node7 send", and gives the order without the name.
@@ -224,7 +272,7 @@ static struct error *read_round(const struct talk *talk, struct step_node *nodes
 		if (is_awaited[index])
 			(*awaited)--;
 		is_awaited[index] = false;
-		if (!strcmp(order, " send")) {
+		if (find_asked(order)) {
 			asks[index] = true;
 			asking++;
 		} else if (strcmp(order, " ready") != 0 && !node->error) {
@@ -236,22 +284,22 @@ static struct error *read_round(const struct talk *talk, struct step_node *nodes
 	return NULL;
 }
 
-// All nodes get the same input. So the agent is sent only once every node has answered, and those
-// that do not need it skip it.
+// All nodes get the same input. So the agents are sent only once every node has answered, and each
+// skips those that it does not need.
 struct error *bootstrap_relays(struct carrier *srun, struct step_node *nodes, size_t count,
 			       int cancel)
 {
 	cleanup_free char *mark = new_mark();
 	struct talk talk = { .carrier = srun, .cancel = cancel, .mark = mark };
-	size_t size = payload_agent_end - payload_agent;
-	cleanup_free char *script = relay_script(mark, size);
+	cleanup_free char *script = relay_script(mark);
 	TRY(send_all(&talk, script, strlen(script)));
 	cleanup_free bool *is_awaited = xcalloc(count, sizeof(bool));
 	memset(is_awaited, true, count * sizeof(bool));
 	size_t awaited = count;
 	TRY(read_round(&talk, nodes, count, is_awaited, &awaited));
 	while (awaited) {
-		TRY(send_all(&talk, payload_agent, size));
+		array_each(payload, payloads, payload_count)
+			TRY(send_all(&talk, payload->agent.bytes, payload->agent.size));
 		TRY(read_round(&talk, nodes, count, is_awaited, &awaited));
 	}
 	free(carrier_last_words(srun));

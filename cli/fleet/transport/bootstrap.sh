@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs on each host: finds this version of the agent, or has the shell send it, and becomes it.
-# The shell sets mark, name, size and option, and wraps all this in braces. sh has then read it to
+# The shell sets mark, agents, total and option, and wraps all this in braces. sh has then read it to
 # the end before any of it runs, and leaves the rest of its input to the agent.
 # shellcheck disable=SC2154
 
@@ -8,6 +8,22 @@ home=$PWD
 user=$(id -u)
 mask=$(umask)
 faults=
+
+# Each of the agents is MACHINE:HASH:START:SIZE. Its START counts from 1, within the total that the
+# shell sends: either all of them, or if total is empty, only the one that is asked for.
+choose_agent() {
+	machine=$(uname -m)
+	for agent in $agents; do
+		IFS=:
+		# shellcheck disable=SC2086
+		set -- $agent
+		unset IFS
+		name=hostd-$2 start=$3 size=$4
+		[ "$1" != "$machine" ] || return 0
+	done
+	echo "$mark foreign $machine"
+	exit 1
+}
 
 # Working from inside the folder leaves nobody a moment to swap it after the check.
 enter() {
@@ -31,8 +47,15 @@ can_run_here() {
 
 # The whole file is read even if it cannot be written.
 receive() {
-	echo "$mark send"
-	head -c "$size" | { cat >"$part" || cat >/dev/null; }
+	echo "$mark send $machine"
+	if [ -z "$total" ]; then
+		head -c "$size" | { cat >"$part" || cat >/dev/null; }
+	else
+		head -c "$total" | {
+			tail -c "+$start" | head -c "$size" >"$part"
+			cat >/dev/null
+		}
+	fi
 	[ "$(wc -c <"$part")" -eq "$size" ]
 }
 
@@ -59,6 +82,7 @@ install_in() {
 	faults="$faults${faults:+; }$1: $fault"
 }
 
+choose_agent
 umask 077
 set -- "$EXPSH_AGENT_DIR" "$TMPDIR" /tmp "$HOME" /var/tmp "$XDG_RUNTIME_DIR" /dev/shm
 # A copy in a shared home may be there because it runs on another host.

@@ -9,7 +9,7 @@ enum {
 	VECTOR_ARGUMENTS = 8,
 };
 
-const uint8_t arch_argument_registers[ARCH_ARGUMENTS] = { 5, 4, 1, 2, 8, 9 };
+const uint8_t arch_argument_registers[ARCH_REGISTER_ARGUMENTS] = { 5, 4, 1, 2, 8, 9 };
 const uint8_t arch_go_argument_registers[ARCH_ARGUMENTS] = { 0, 3, 2, 5, 4, 8 };
 
 static bool is_in_memory(const struct arch_passed_value *value)
@@ -49,7 +49,7 @@ static bool take_registers(struct arch_call_layout *layout, const struct arch_pa
 void arch_place_argument(struct arch_call_layout *layout, const struct arch_passed_value *value,
 			 struct arch_argument_place *ret)
 {
-	*ret = (struct arch_argument_place){ 0 };
+	*ret = (struct arch_argument_place){ .register_bytes = EIGHTBYTE };
 	struct arch_call_layout with_registers = *layout;
 	if (!is_in_memory(value) && !value->has_long_double &&
 	    take_registers(&with_registers, value, ret)) {

@@ -340,6 +340,23 @@ bool arch_decode(const uint8_t *code, size_t size, uint64_t address, struct inst
 	return true;
 }
 
+uint64_t arch_linkage_slot(const uint8_t code[LINKAGE_BYTES], uint64_t address)
+{
+	struct instruction first = { 0 };
+	if (arch_decode(code, LINKAGE_BYTES, address, &first) && first.kind == INSTRUCTION_LANDING)
+		arch_decode(code + first.length, LINKAGE_BYTES - first.length,
+			    instruction_end(&first), &first);
+	return first.kind == INSTRUCTION_INDIRECT_JUMP ? first.operand : 0;
+}
+
+// Each atomic operation is one instruction.
+bool arch_is_within_atomic(const uint8_t *code, size_t size)
+{
+	(void)code;
+	(void)size;
+	return false;
+}
+
 uint64_t arch_possible_far_target(const uint8_t *code, size_t size, uint64_t address)
 {
 	size_t opcode_length = 0;

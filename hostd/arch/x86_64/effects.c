@@ -1,4 +1,6 @@
 // x86-64: what an instruction does to the general registers and to memory.
+#include <string.h>
+
 #include "hostd/arch/arch.h"
 #include "hostd/arch/effect.h"
 #include "hostd/arch/x86_64/parts.h"
@@ -279,12 +281,13 @@ static void describe_two_bytes(const struct parts *parts, struct effect *ret)
 	}
 }
 
-bool arch_effect(const uint8_t *code, size_t size, struct effect *ret)
+bool arch_effect(const uint8_t *code, size_t size, struct effect ret[MOST_EFFECTS])
 {
 	struct parts parts;
 	if (!parts_decode(code, size, &parts))
 		return false;
-	*ret = (struct effect){ .size = parts.has_16_bit_operands ? 2 : 4 };
+	memset(ret, 0, MOST_EFFECTS * sizeof(*ret));
+	ret->size = parts.has_16_bit_operands ? 2 : 4;
 	if (parts.rex & REX_W)
 		ret->size = 8;
 	if (parts.map == 0)

@@ -100,9 +100,8 @@ static size_t emulate_opcode(unsigned rex, const uint8_t *code, struct user_regs
 	if (opcode == NOP && !rex)
 		return 1;
 	if (is_push(opcode)) {
-		ret->stores = true;
-		ret->value = *find_register(raw, opcode, rex & REX_B);
-		raw->rsp -= sizeof(ret->value);
+		ret->words[ret->word_count++] = *find_register(raw, opcode, rex & REX_B);
+		raw->rsp -= sizeof(uint64_t);
 		ret->address = raw->rsp;
 		return 1;
 	}

@@ -4,12 +4,29 @@
 
 #include <elf.h>
 #include <string.h>
+#include <sys/uio.h>
 
-const struct register_set arch_register_sets[] = {
-	{ NT_PRSTATUS, offsetof(struct registers, raw), sizeof(struct user_regs_struct) },
-};
+const struct register_set arch_vector_set = { NT_PRFPREG, sizeof(struct user_fpregs_struct) };
 
-const struct register_set arch_vector_set = { NT_PRFPREG, 0, sizeof(struct user_fpregs_struct) };
+static bool transfer(const struct stopped_thread *thread, enum __ptrace_request request,
+		     struct user_regs_struct *raw)
+{
+	struct iovec where = { raw, sizeof(*raw) };
+	// A 32-bit program's registers come in another layout, which is left alone.
+	return thread->trace(request, thread->tid, NT_PRSTATUS, (uintptr_t)&where) &&
+	       where.iov_len == sizeof(*raw);
+}
+
+bool arch_get_registers(const struct stopped_thread *thread, struct registers *ret)
+{
+	return transfer(thread, PTRACE_GETREGSET, &ret->raw);
+}
+
+bool arch_set_registers(const struct stopped_thread *thread, const struct registers *registers)
+{
+	struct user_regs_struct raw = registers->raw;
+	return transfer(thread, PTRACE_SETREGSET, &raw);
+}
 
 uint64_t arch_pc(const struct registers *registers)
 {
@@ -108,24 +125,6 @@ uint64_t arch_sp_after_return(uint64_t entry_sp)
 int64_t arch_function_result(const struct registers *registers)
 {
 	return (int64_t)registers->raw.rax;
-}
-
-uint64_t arch_return_address_slot(uint64_t frame_address)
-{
-	return frame_address - sizeof(uint64_t);
-}
-
-size_t arch_debug_register(unsigned number)
-{
-	return offsetof(struct user, u_debugreg) + number * sizeof(uint64_t);
-}
-
-// DR7 has a bit that enables each slot, and from bit 16 on four bits for its kind and length.
-uint64_t arch_debug_control(unsigned slot, unsigned length, bool sees_reads)
-{
-	static const uint8_t length_codes[] = { [1] = 0, [2] = 1, [4] = 3, [8] = 2 };
-	uint64_t kind = sees_reads ? 3 : 1;
-	return UINT64_C(1) << 2 * slot | (kind | length_codes[length] << 2) << (16 + 4 * slot);
 }
 
 struct arch_interruption arch_read_interruption(const uint8_t context[ARCH_SIGNAL_CONTEXT_BYTES])

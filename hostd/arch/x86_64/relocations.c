@@ -30,6 +30,11 @@ bool arch_binds_tls_distance(uint32_t relocation)
 	return relocation == R_X86_64_TPOFF64;
 }
 
+bool arch_binds_tls_descriptor(uint32_t relocation)
+{
+	return relocation == R_X86_64_TLSDESC;
+}
+
 // The block ends at the thread pointer, or as near below it as its alignment allows.
 int64_t arch_program_tls_distance(uint64_t address, uint64_t size, uint64_t alignment)
 {

@@ -5,11 +5,28 @@
 #include <string.h>
 
 const uint8_t arch_call_instruction[] = { 0x0f, 0x05 };
-const uint8_t arch_foreign_call_instruction[] = { 0xcd, 0x80 };
+const uint8_t *const arch_foreign_call_instruction = (const uint8_t[]){ 0xcd, 0x80 };
 
 long arch_call_number(const struct registers *registers)
 {
 	return (long)registers->raw.orig_rax;
+}
+
+uint64_t arch_call_address(const struct registers *registers)
+{
+	return registers->raw.rip - ARCH_CALL_LENGTH;
+}
+
+// The kernel moves the pc back only after the stop.
+bool arch_call_is_ahead(const struct registers *registers)
+{
+	(void)registers;
+	return false;
+}
+
+bool arch_call_is_rewound(const struct registers *registers)
+{
+	return arch_call_is_ahead(registers);
 }
 
 // The syscall instruction leaves its return address in rcx, on all but processors with FRED.

@@ -155,6 +155,13 @@ bool arch_assemble_trampoline(const struct detour *detour, uint32_t points, uint
 	return has_every_point && !output.is_out_of_reach;
 }
 
+// Linux checks no landing pads in programs.
+size_t arch_kept_bytes(const uint8_t *code)
+{
+	(void)code;
+	return 0;
+}
+
 size_t arch_write_jump(uint8_t ret[ARCH_JUMP_LENGTH], uint64_t from, uint64_t to)
 {
 	struct output output = { .code = ret, .address = from };
@@ -215,10 +222,13 @@ static struct user_regs_struct apply_restart(struct user_regs_struct raw)
 }
 
 // No instruction here changes the flags or uses the stack.
-void arch_assemble_stub(const struct registers *before, uint64_t mask_address, struct stub *ret)
+bool arch_assemble_stub(const struct stopped_thread *thread, const struct registers *before,
+			struct stub *ret)
 {
 	static const uint8_t jump_through_next_word[] = { 0xff, 0x25, 0, 0, 0, 0 };
-	*ret = (struct stub){ 0 };
+	(void)thread;
+	uint64_t mask_address = (arch_sp(before) - RED_ZONE - ARCH_SCRATCH_BYTES) & ~UINT64_C(7);
+	*ret = (struct stub){ .scratch_address = mask_address, .mask_address = mask_address };
 	struct output output = { .code = ret->code };
 	put(&output, arch_call_instruction, ARCH_CALL_LENGTH);
 	put_load(&output, RAX, SYS_rt_sigprocmask);
@@ -242,11 +252,13 @@ void arch_assemble_stub(const struct registers *before, uint64_t mask_address, s
 	put(&output, &raw.rip, sizeof(raw.rip));
 	ret->all_signals_at = output.size;
 	put(&output, &(uint64_t){ UINT64_MAX }, sizeof(uint64_t));
+	return true;
 }
 
-void arch_prepare_call(struct registers *registers, uint64_t address, long number,
-		       const uint64_t arguments[ARCH_ARGUMENTS])
+void arch_prepare_call(struct registers *registers, const struct stub *stub, uint64_t address,
+		       long number, const uint64_t arguments[ARCH_ARGUMENTS])
 {
+	(void)stub;
 	struct user_regs_struct *raw = &registers->raw;
 	raw->rip = address;
 	raw->orig_rax = UINT64_MAX; // or the kernel would restart the call that the thread was in
@@ -259,9 +271,12 @@ void arch_prepare_call(struct registers *registers, uint64_t address, long numbe
 	raw->r9 = arguments[5];
 }
 
-uint64_t arch_scratch_address(const struct registers *registers)
+// A system call discards only rcx and r11, which are among the thread's own registers.
+bool arch_restore_discarded(const struct stopped_thread *thread, const struct stub *stub)
 {
-	return (arch_sp(registers) - RED_ZONE - sizeof(uint64_t)) & ~UINT64_C(7);
+	(void)thread;
+	(void)stub;
+	return true;
 }
 
 // In the kernel's sigcontext, rsp comes before rip. After rip come the flags and the selectors.

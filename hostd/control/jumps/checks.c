@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "hostd/control/jumps/seccomp.h"
@@ -21,8 +20,6 @@ static const struct seccomp_call calls[] = {
 	{ SYS_shmat, ARGUMENT(1) | ARGUMENT(2), { 0 } },
 	{ SYS_gettid, 0, { 0 } },
 	{ SYS_getpid, 0, { 0 } },
-	{ RUNTIME_THREAD_POINTER_CALL, ARGUMENT(0), { RUNTIME_THREAD_POINTER_REQUEST } },
-	{ SYS_prctl, ARGUMENT(0), { PR_GET_TSC } },
 	{ SYS_clock_gettime, ARGUMENT(0), { CLOCK_MONOTONIC } },
 	{ SYS_futex, ARGUMENT(1), { 0, FUTEX_WAKE } },
 	{ SYS_futex, ARGUMENT(1), { 0, FUTEX_WAIT_BITSET } },
@@ -32,6 +29,7 @@ static const struct seccomp_call calls[] = {
 	{ SYS_getsockopt, ARGUMENT(1), { 0, SOL_SOCKET } },
 	{ SYS_getsockname, 0, { 0 } },
 	{ SYS_getpeername, 0, { 0 } },
+	RUNTIME_OWN_CALLS
 };
 
 // The runtime reads each thread's id from the thread's control block. A program that has just begun

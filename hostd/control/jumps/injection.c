@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "hostd/arch/trampoline.h"
 #include "hostd/kernel/memory.h"
 
 #define CALL_PATIENCE (5 * SECOND)
@@ -156,7 +155,7 @@ static bool set_call(struct injection *injection, long number,
 		     const uint64_t arguments[ARCH_ARGUMENTS])
 {
 	struct registers registers = injection->before;
-	arch_prepare_call(&registers, injection->stub_address, number, arguments);
+	arch_prepare_call(&registers, &injection->stub, injection->stub_address, number, arguments);
 	return tracee_set_registers(injection->tracee, &registers);
 }
 
@@ -164,22 +163,20 @@ static struct error *start(struct injection *injection)
 {
 	struct tracee *tracee = injection->tracee;
 	leave_restartable_sequence(tracee, &injection->before);
-	uint64_t mask_address = arch_scratch_address(&injection->before);
-	// A mask that the kernel could not store could not be put back.
-	uint64_t word;
-	if (!tracee_read(tracee, mask_address, &word, sizeof(word)) ||
-	    !memory_write(tracee->tid, mask_address, &word, sizeof(word)))
+	struct stopped_thread thread = tracee_reach(tracee->tid);
+	struct stub *stub = &injection->stub;
+	if (!arch_assemble_stub(&thread, &injection->before, stub))
+		return try_later("a thread's vector registers could not be put back");
+	if (!memory_write(tracee->tid, stub->scratch_address, stub->scratch, sizeof(stub->scratch)))
 		return try_later("a thread's stack has no room");
-	struct stub stub;
-	arch_assemble_stub(&injection->before, mask_address, &stub);
 	if (!tracee_read(tracee, injection->stub_address, injection->overwritten,
 			 ARCH_STUB_BYTES) ||
-	    !write_code(injection, stub.code))
+	    !write_code(injection, stub->code))
 		return error_os(errno, "its code cannot be written to");
 
 	const uint64_t arguments[ARCH_ARGUMENTS] = { SIG_BLOCK,
-						     injection->stub_address + stub.all_signals_at,
-						     mask_address, sizeof(uint64_t) };
+						     injection->stub_address + stub->all_signals_at,
+						     stub->mask_address, sizeof(uint64_t) };
 	set_call(injection, SYS_rt_sigprocmask, arguments);
 	if (run_to_stop(injection, PTRACE_SYSCALL, false)) {
 		if (!run_to_stop(injection, PTRACE_SYSCALL, true))
@@ -222,17 +219,37 @@ long injection_call(struct injection *injection, long number,
 
 // The registers go back only in the stop of an interrupt, from which the kernel is sure to restart
 // the system call that the thread was in.
+static bool leave_stub(struct injection *injection)
+{
+	struct stopped_thread thread = tracee_reach(injection->tracee->tid);
+	if (!run_through_call(injection, true) || !run_to_stop(injection, PTRACE_CONT, true) ||
+	    !arch_restore_discarded(&thread, &injection->stub) ||
+	    !tracee_set_registers(injection->tracee, &injection->before))
+		return false;
+	write_code(injection, injection->overwritten);
+	return true;
+}
+
+// A kernel that had moved the pc back to a call no longer knows that a signal's handler is to end
+// that call. So the thread enters it again, and is interrupted anew.
+static bool return_to_call(struct injection *injection)
+{
+	if (!arch_call_is_ahead(&injection->before) || arch_call_is_rewound(&injection->before))
+		return true;
+	struct registers registers;
+	if (!run_to_stop(injection, PTRACE_SYSCALL, false) ||
+	    !run_to_stop(injection, PTRACE_CONT, false) ||
+	    !tracee_get_registers(injection->tracee, &registers))
+		return false;
+	waits_restart(injection->tracee, &registers);
+	return true;
+}
+
 void injection_end(struct injection *injection)
 {
 	if (!injection->tracee)
 		return;
-	if (!injection->is_broken) {
-		if (run_through_call(injection, true) &&
-		    run_to_stop(injection, PTRACE_CONT, true) &&
-		    tracee_set_registers(injection->tracee, &injection->before))
-			write_code(injection, injection->overwritten);
-		else
-			give_up(injection);
-	}
+	if (!injection->is_broken && !(leave_stub(injection) && return_to_call(injection)))
+		give_up(injection);
 	injection->tracee = NULL;
 }

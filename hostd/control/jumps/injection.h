@@ -5,6 +5,7 @@
 // sees the stub.
 #pragma once
 
+#include "hostd/arch/trampoline.h"
 #include "hostd/control/target.h"
 
 struct injection {
@@ -12,6 +13,7 @@ struct injection {
 	int memory;
 	uint64_t stub_address;
 	uint8_t overwritten[ARCH_STUB_BYTES];
+	struct stub stub;
 	struct registers before;
 	bool is_broken; // the thread has died or got stuck, and is no longer ours to drive
 };

@@ -142,6 +142,7 @@ static struct error *add_arena(struct hooked_code *code, uint64_t near)
 	header.magic = ARENA_MAGIC;
 	header.version = runtime_image_version();
 	header.control = control;
+	header.call_state = runtime_find_call_state();
 	TRY(write_memory(code, address, &header, sizeof(header)));
 	array_push(code->arenas, code->arena_count,
 		   { .address = address, .control = control, .used = ARENA_TRAMPOLINES_AT });

@@ -8,17 +8,20 @@ enum {
 
 // What a jump writes at one address.
 struct patch_bytes {
-	uint8_t bytes[ARCH_JUMP_LENGTH];
+	uint8_t bytes[DETOUR_BYTES];
 	size_t size;
 };
 
 static struct patch_bytes first_jump(const struct detour *detour, uint64_t trampoline)
 {
-	struct patch_bytes patch;
+	struct patch_bytes patch = { .size = arch_kept_bytes(detour->original) };
+	memcpy(patch.bytes, detour->original, patch.size);
+	uint8_t *jump = patch.bytes + patch.size;
+	uint64_t from = detour->address + patch.size;
 	if (detour->island)
-		patch.size = arch_write_short_jump(patch.bytes, detour->address, detour->island);
+		patch.size += arch_write_short_jump(jump, from, detour->island);
 	else
-		patch.size = arch_write_jump(patch.bytes, detour->address, trampoline);
+		patch.size += arch_write_jump(jump, from, trampoline);
 	return patch;
 }
 
@@ -299,8 +302,8 @@ static void write_bytes(const struct hooked_code *code, struct jump *jump, uint6
 		jump->failure = "its code cannot be written to";
 }
 
-// Each write is within one page, and so happens whole or not at all. Every state in between is one
-// that the process can run in.
+// What a write changes is within one page, and so changes whole or not at all. Every state in
+// between is one that the process can run in.
 static void plant(const struct hooked_code *code, struct jump *jump)
 {
 	const struct detour *detour = &jump->detour;

@@ -47,6 +47,8 @@ uint64_t counter_scale(void)
 		return 0;
 	if (scale)
 		return scale;
+	if (runtime_counter_frequency())
+		return ((uint64_t)SECOND << COUNTER_SCALE_BITS) / runtime_counter_frequency();
 	struct reading first = read_both();
 	usleep(MEASURING_TIME / MICROSECOND);
 	struct reading last = read_both();

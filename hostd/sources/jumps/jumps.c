@@ -9,6 +9,7 @@
 
 #define REMINDER_INTERVAL (5 * MILLISECOND)
 // After this long, a thread that cannot be traced goes on without the agent.
+#define LONGEST_EXEC (5 * SECOND)
 #define LONGEST_REFUSAL (300 * MILLISECOND)
 
 enum {
@@ -200,7 +201,8 @@ void jumps_finish_plan(struct process *process, struct source_plan *plan, struct
 			 .consults = plan->points.count > 0, .points = take_ptr(plan->points.items),
 			 .n_points = plan->points.count);
 	plan->points.count = 0;
-	jumps->has_seen_segment &= jumps->is_in_use;
+	if (!jumps->is_in_use)
+		jumps->segment_seen_at = 0;
 	add_slack(&process->space, request);
 	STORE(shared->segment->clock, locate_in_vdso(&process->space, ARCH_VDSO_CLOCK));
 	STORE(shared->segment->counter_scale, counter_scale());
@@ -250,7 +252,7 @@ void jumps_on_exec(struct process *process)
 		return;
 	hash_free(jumps->failures, failure_free);
 	jumps->expects_exec = false;
-	jumps->has_seen_segment = false;
+	jumps->segment_seen_at = 0;
 	if (!jumps->shared)
 		return;
 	__atomic_and_fetch(&jumps->shared->segment->stops_seen, ~WAIT_AT_EXEC, __ATOMIC_ACQ_REL);
@@ -274,9 +276,14 @@ const char *jumps_review(struct process *process)
 		return NULL;
 	if (LOAD(jumps->shared->segment->is_silenced))
 		return "hits may be missing from just after the process entered a sandbox";
-	bool had_segment = jumps->has_seen_segment;
-	jumps->has_seen_segment = has_segment(process);
-	if (!had_segment || jumps->has_seen_segment || !task_find_alive(process->pid))
+	if (has_segment(process)) {
+		jumps->segment_seen_at = clock_now();
+		return NULL;
+	}
+	if (!jumps->segment_seen_at || !task_find_alive(process->pid))
+		return NULL;
+	// The tracer reports an exec that it has been told of, but only once the program is loaded.
+	if (jumps->expects_exec && clock_now() - jumps->segment_seen_at < LONGEST_EXEC)
 		return NULL;
 	space_refresh(&process->space);
 	jumps_on_exec(process);

@@ -37,7 +37,7 @@ struct process_jumps {
 	bool was_trusted; // the setting under which it was refused
 	bool is_in_use;	  // the last plan has points
 	bool expects_exec;
-	bool has_seen_segment; // in the process's memory, at the last review
+	int64_t segment_seen_at; // when a review last found it in the process's memory, or 0
 	struct point_failure *failures;
 	struct segment_user own; // for the stop actions
 	struct stop_actions stops;

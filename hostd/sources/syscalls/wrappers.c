@@ -172,7 +172,9 @@ static void add_wrapper(struct wrappers *wrappers, uint64_t address, const char 
 	bool returns_long = call.kind == IO_MOVES || call.number == SYS_lseek ||
 			    strstr(name, "readlink") || strstr(name, "getdents");
 	call.returns_int = !returns_long;
-	if (arch_io_call(call.number).has_directory && !takes_directory(name)) {
+	bool needs_directory =
+		arch_io_call(call.number).has_directory || call.number == SYS_symlinkat;
+	if (needs_directory && !takes_directory(name)) {
 		call.subject--;
 		call.directory = NO_ARGUMENT;
 	}
@@ -305,7 +307,8 @@ bool wrappers_are_bypassed_in(struct object *object)
 {
 	pthread_mutex_lock(&object->lock);
 	bool is_bypassed = makes_io_calls_by(object, arch_call_instruction) ||
-			   makes_io_calls_by(object, arch_foreign_call_instruction);
+			   (arch_foreign_call_instruction &&
+			    makes_io_calls_by(object, arch_foreign_call_instruction));
 	pthread_mutex_unlock(&object->lock);
 	return is_bypassed;
 }

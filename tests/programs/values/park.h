@@ -12,15 +12,21 @@ static int parked;
 static volatile long sink;
 static volatile int seed = 3; // which the compiler cannot know
 
+#ifdef __x86_64__
+#define PAUSE()                                                                                    \
+	__asm__ volatile("mov %0, %%eax; syscall" ::"i"(SYS_pause) : "rax", "rcx", "r11", "memory")
+#else
+#define PAUSE()                                                                                    \
+	__asm__ volatile(                                                                          \
+		"mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0; mov x8, %0; svc 0" ::"i"(SYS_ppoll)   \
+		: "x0", "x1", "x2", "x3", "x8", "memory")
+#endif
+
 // Waits for ever without a call, so that the function's variables can stay in registers.
 #define PARK()                                                                                     \
 	do {                                                                                       \
-		long result_;                                                                      \
 		__atomic_add_fetch(&parked, 1, __ATOMIC_SEQ_CST);                                  \
-		__asm__ volatile("syscall"                                                         \
-				 : "=a"(result_)                                                   \
-				 : "a"(SYS_pause)                                                  \
-				 : "rcx", "r11", "memory");                                        \
+		PAUSE();                                                                           \
 	} while (0)
 
 static SEPARATE void park_in_call(void)

@@ -11,11 +11,13 @@ struct registers {
 };
 
 enum {
-	ARCH_REGISTER_SETS = 1,
 	ARCH_DWARF_SP = 7,
 	ARCH_DWARF_PC = 16,
 	ARCH_DWARF_REGISTERS = 17,
 	ARCH_DWARF_FRAME_POINTER = 6,
+	ARCH_HAS_LINK_REGISTER = false, // a call pushes its return address
+	ARCH_DWARF_LINK = ARCH_DWARF_PC,
+	ARCH_REGISTER_ARGUMENTS = 6,
 	ARCH_PRESERVED_REGISTERS = 0x1f0c8, // by a call: rbx, rbp, rsp, r12 to r15, and the pc
 	ARCH_DWARF_FIRST_VECTOR = 17,
 	ARCH_VECTORS = 16,
@@ -30,6 +32,7 @@ enum {
 	ARCH_RED_ZONE = 128, // bytes below the stack pointer that a function may use
 	ARCH_LONG_DOUBLE_BITS = 80,
 	ARCH_DTV_AT = 8, // where the thread's control block points to its dynamic thread vector
+	ARCH_DESCRIPTOR_DEPTH = 0, // pthread_self gives the thread pointer itself
 };
 
 // Values of perf's sample_regs_user, with the bits of asm/perf_regs.h.
@@ -43,8 +46,9 @@ enum {
 enum {
 	ARCH_HARDWARE_SLOTS = 4,	       // hardware breakpoints for each thread
 	ARCH_BREAKPOINT_LENGTH = sizeof(long), // perf's bp_len for one
-	ARCH_DEBUG_STATUS = 6,
-	ARCH_DEBUG_CONTROL = 7,
+	ARCH_TRUSTS_PERF_BREAKPOINTS = true,
+	ARCH_FORGETS_STOPPED_CALL = false,
+	ARCH_LARGEST_PAGE = 4096,
 	ARCH_TRAP_LENGTH = 1,
 	ARCH_TRAP_SIGNAL_CODE = SI_KERNEL,  // the si_code of a trap's SIGTRAP
 	ARCH_CALL_LENGTH = 2,		    // of the instruction that makes a system call
@@ -63,7 +67,9 @@ enum {
 	ARCH_SHORT_JUMP_LENGTH = 2,
 	ARCH_SHORT_REACH = 130,
 	ARCH_STUB_BYTES = 152,
+	ARCH_SCRATCH_BYTES = 8, // a signal mask
 	ARCH_SIGNAL_FRAME_REACH = 2,
+	ARCH_FRAME_ALIGNMENT = 8,
 };
 
 #define ARCH_AUDIT AUDIT_ARCH_X86_64 // how seccomp filters know the architecture
@@ -72,3 +78,9 @@ enum {
 enum {
 	ARCH_CALL_POLL = SYS_poll // -1 on an architecture that has only ppoll
 };
+
+// A return address is stored as it is.
+static inline uint64_t arch_code_address(uint64_t address)
+{
+	return address;
+}

@@ -5,13 +5,10 @@
 #include <cpuid.h>
 #include <linux/prctl.h>
 
-enum {
-	RUNTIME_THREAD_POINTER_CALL = SYS_arch_prctl,
-	RUNTIME_THREAD_POINTER_REQUEST = ARCH_GET_FS,
-};
+#define RUNTIME_OWN_CALLS { SYS_arch_prctl, 1, { ARCH_GET_FS } }, { SYS_prctl, 1, { PR_GET_TSC } },
 
 // glibc, musl 1.2 and musl 1.1.
-static const uint16_t runtime_tid_offsets[] = { 0x2d0, 0x30, 0x38 };
+static const int16_t runtime_tid_offsets[] = { 0x2d0, 0x30, 0x38 };
 
 static inline long runtime_system_call(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -25,7 +22,7 @@ static inline long runtime_system_call(long number, long a, long b, long c, long
 	return number;
 }
 
-static inline uint32_t runtime_thread_word(uint64_t offset)
+static inline uint32_t runtime_thread_word(int64_t offset)
 {
 	uint32_t word;
 	__asm__ volatile("movl %%fs:(%1), %0" : "=r"(word) : "r"(offset));
@@ -44,6 +41,11 @@ static inline uint64_t runtime_thread_pointer(void)
 static inline uint64_t runtime_counter(void)
 {
 	return __builtin_ia32_rdtsc();
+}
+
+static inline uint64_t runtime_counter_frequency(void)
+{
+	return 0;
 }
 
 static inline bool runtime_may_read_counter(void)
@@ -114,11 +116,6 @@ static inline int64_t runtime_call(uint64_t address, const int64_t arguments[ARC
 static inline int64_t runtime_result(const struct runtime_frame *frame)
 {
 	return (int64_t)frame->registers[0];
-}
-
-static inline uint64_t runtime_caller_address(const struct runtime_frame *frame)
-{
-	return frame->registers[ARCH_DWARF_SP];
 }
 
 // The frame has the overflow flag in its lowest bit, and the low byte of rflags in its second byte.
