@@ -16,6 +16,7 @@ def by_thread(rows):
 
 
 @pytest.mark.parametrize("state", ["", "-v running"])
+@pytest.mark.matrix
 def test_equal_values_fold_across_hosts(cluster, sh, start, any_host, state):
     programs = [start(any_host, "inside"), start(cluster.host(2), "inside", 2)]
     sh(f"expCreate {state} {programs[0].target} {programs[1].target}")

@@ -138,6 +138,13 @@ static Wire__Finding *find_in_thread(struct answer *answer, const struct inspect
 	struct inspector *inspector = answer->inquiry->inspector;
 	struct evaluation evaluation;
 	struct value value = question_evaluate(answer->inquiry, thread, parsed, &evaluation);
+	bool has_frames = thread->snapshot->n_registers > 0;
+	if (inspector->fault == FAULT_NO_NAME && inspector->looks_further && !has_frames) {
+		inspector_forget_fault(inspector);
+		inspector_fail(
+			inspector, FAULT_UNAVAILABLE,
+			"no global, and a running thread's locals cannot be read without a stop");
+	}
 	const struct activation *used = evaluation.path.used;
 	cleanup_free char *identity = inspector->fault ? NULL : render_identity(inspector, &value);
 	cleanup_free char *key = identity ? xasprintf("%zu at %s", index, identity) : NULL;

@@ -119,6 +119,8 @@ def main(what):
         start(lambda: (sys.stdin.read(), os._exit(0)))
         repeat(split)
     if what == "threads":
+        # A thread that waits for the GIL wakes at this interval, and may then wait for a core.
+        sys.setswitchinterval(0.1)
         start(repeat, heavy)
         start(repeat, größe)
         start(nap)
