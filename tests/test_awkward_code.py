@@ -31,6 +31,7 @@ def profile(sh, program, samples=200):
         ("generated", ["start_thread;repeat;JS:first tier;work"]),
     ],
 )
+@pytest.mark.matrix
 def test_stacks_are_whole_and_named(sh, start, user_host, what, frames):
     program = start(user_host, "awkward", what)
     share = profile(sh, program)
@@ -81,6 +82,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.matrix
 def test_debug_information_in_each_form(sh, built, form):
     share = profile(sh, built(*FORMS[form]), 100)
     assert share("start_thread;repeat;work;inner") > 0.9

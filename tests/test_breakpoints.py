@@ -50,6 +50,7 @@ def test_one_hit_stops_every_thread_on_every_host(cluster, sh, start, any_host, 
 
 
 @pytest.mark.parametrize("function", ["target", "awkward"])
+@pytest.mark.matrix
 def test_hits_from_many_threads_and_hosts_are_exact(cluster, sh, start, user_host, hooks, function):
     programs = [
         start(cluster.host(number, user_host.account), "counted", 8, 25) for number in (1, 2)
@@ -127,6 +128,7 @@ def test_cpp_spellings(sh, start, host, spelling):
     assert "geometry::" in sh("expGo")[0]["function"]
 
 
+@pytest.mark.matrix
 def test_pending_until_a_library_loads(sh, start, any_host, hooks):
     program = start(any_host, "loader")
     sh(f"expCreate -v running {program.target}")

@@ -113,6 +113,7 @@ def test_lammps(slurm, login):
     slurm.host(3).run("rm /tmp/hang")
 
 
+@pytest.mark.once
 def test_slurm_starts_the_agents_where_ssh_is_refused(slurm, login):
     job = submit(
         slurm, "-N2 -n3 -w host[2-3]", "srun --mpi=pmi2 /srv/bin/ranks.mpich -1", "ranks.mpich", 3
@@ -153,6 +154,7 @@ def running(slurm, name):
     ],
     ids=["salloc", "srun", "pmi"],
 )
+@pytest.mark.matrix
 def test_an_interactive_shell_is_no_rank(slurm, login, started, allocation):
     sh = login()
     terminal = Lines(as_user(slurm, "SHELL=/bin/bash", "script", "-qc", allocation, "/dev/null"))
@@ -252,6 +254,7 @@ def test_the_end_of_our_step_leaves_no_trap(slurm, login, started, ending):
     ],
     ids=["openmpi", "mpich", "srun"],
 )
+@pytest.mark.matrix
 def test_a_launcher_gives_its_ranks(slurm, login, launch, tmp_path):
     with open(tmp_path / "output", "w") as output:
         sh = login(stderr=output)

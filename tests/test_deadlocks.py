@@ -8,6 +8,7 @@ MPIS = ["openmpi", "mpich"]
 
 @pytest.mark.parametrize("name", ["blocked", "blocked-static"])
 @pytest.mark.parametrize("state", ["", "-v running"])
+@pytest.mark.matrix
 def test_holders_of_locks_and_their_cycle(sh, start, user_host, name, state):
     program = start(user_host, name)
     until(lambda: program.states() == {"S"}, "the threads to block")
@@ -53,6 +54,7 @@ def peers(rows):
 @pytest.mark.parametrize(
     "how, function, step, tag", [("recv", "MPI_Recv", 1, 70), ("ssend", "MPI_Ssend", -1, 80)]
 )
+@pytest.mark.matrix
 def test_a_ring_of_ranks_is_a_deadlock(sh, job, mpi, how, function, step, tag):
     rows = hang(sh, job, mpi, how)
     assert peers(rows) == [(rank, (rank + step) % 4, tag + rank) for rank in range(4)]

@@ -17,6 +17,7 @@ def threads_in(rows, function):
 
 
 @pytest.mark.parametrize("paused", [False, True])
+@pytest.mark.matrix
 def test_a_deadlock_among_700_threads(sh, start, any_host, paused, tmp_path):
     program = start(any_host, "deadlock")
     until(lambda: program.states() == {"S"}, "every thread to be blocked")

@@ -7,6 +7,7 @@ from harness import until
 
 
 @pytest.mark.parametrize("way, count", [("fork", 400), ("spawn", 400), ("vfork", 2000)])
+@pytest.mark.matrix
 def test_the_total_is_the_programs_own_count(expsh, user_host, way, count):
     result = expsh(
         "--json",

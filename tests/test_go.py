@@ -64,6 +64,7 @@ def test_the_collectors_work_on_the_threads_own_stack_has_its_goroutine(sh, go):
     assert share("runtime.systemstack;") > 0.1 and share("[truncated]") < 0.05
 
 
+@pytest.mark.once
 def test_c_code_keeps_its_own_names(sh, go):
     program = go("cgo", "c")
     assert stacks(sh, program, 200)("spin_in_c") > 0.9
@@ -78,6 +79,7 @@ def test_c_code_keeps_its_own_names(sh, go):
     assert stack[0] == "runtime.goexit" and "main.callC" in stack
 
 
+@pytest.mark.matrix
 def test_probes_have_gos_arguments_and_count_a_call_once(sh, go, any_host):
     program = go("stripped", "nothing", on=any_host)
     sh(f"expCreate -v running {program.target}")

@@ -137,6 +137,7 @@ MOVING = {"read", "write", "pread64", "pwrite64"}
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[0])
+@pytest.mark.matrix
 def test_equal_to_strace(sh, io_host, folder, command):
     script = f"cd {folder} && exec /usr/bin/env -i LC_ALL=C HOME=/ {command}"
     io_host.run(f"cat >{folder}/run <<'EOF'\n{script}\nEOF")

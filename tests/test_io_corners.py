@@ -63,6 +63,7 @@ def test_names_that_do_not_fit_in_the_kernel_are_owned_up_to(sh, watch, root_hos
     assert re.findall(r"(\d+) calls are under \[others\]", sh.warnings) == [str(unnamed)]
 
 
+@pytest.mark.matrix
 def test_a_slow_close_keeps_its_name(sh, watch, io_host):
     order_while_viewing(sh, watch(io_host), "linger 2")
     assert calls_by_file(sh, "close") == {"tcp 127.0.0.1:7125": 1}

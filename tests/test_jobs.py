@@ -78,6 +78,7 @@ def assert_all_is_counted(slurm, sh, steps, view="pcsamp"):
     assert measured == pytest.approx(used, rel=0.02)
 
 
+@pytest.mark.once
 def test_steps_join_as_they_start(slurm, login):
     job = sbatch(slurm, THREE_STEPS, "--hold")
     sh = login()
@@ -134,6 +135,7 @@ def test_later_steps_follow_the_commands(slurm, login):
     assert steps("pcsamp") == {first} and steps("usertime") == {second, fourth}
 
 
+@pytest.mark.once
 def test_a_job_is_fetched_after_its_nodes_are_closed(slurm, laptop):
     job = sbatch(slurm, THREE_STEPS, "--hold")
     sh = laptop()
@@ -224,6 +226,7 @@ def test_a_requeued_job_keeps_both_runs(slurm, laptop):
     assert [row["seconds"] for row in rows] == pytest.approx([0.5] * 4, rel=0.05)
 
 
+@pytest.mark.once
 def test_a_failed_query_is_not_the_end_of_the_job(slurm, login):
     """squeue is replaced by one that counts its calls, and fails while the controller is busy."""
     folder = slurm.shared / "spools"

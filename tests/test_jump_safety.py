@@ -64,6 +64,7 @@ def test_a_hook_that_computes_with_fractions_keeps_the_vector_registers(sh, star
 
 
 @pytest.mark.parametrize("rounds", [40, pytest.param(1000, marks=pytest.mark.release)])
+@pytest.mark.once
 def test_attaches_do_not_grow_the_process(open_shell, start, host, rounds):
     program = start(host, "tricky")
     program.order("loop")

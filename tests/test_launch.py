@@ -46,6 +46,7 @@ def test_break_at_main_and_in_libc_from_the_start(sh, any_host):
     assert sh("expGo")[0].items() >= {"reason": "exited", "status": 0}.items()
 
 
+@pytest.mark.matrix
 def test_children_join(sh, any_host):
     sh(
         f"""expCreate -h {any_host.login} -f "sh -c 'sleep 600 | /srv/bin/split & /srv/bin/counted; wait'" """

@@ -104,6 +104,7 @@ def test_a_kill_during_a_long_query_loses_at_most_a_second(sh, run, disk):
     assert not os.listdir("unsaved")
 
 
+@pytest.mark.once
 def test_a_long_query_gives_each_row_once(sh, run, disk):
     run(sh, disk / "live")
     rows = sh(
@@ -197,6 +198,7 @@ def test_a_large_copy_is_whole_though_commits_go_on(sh, run, disk):
 
 
 @pytest.mark.parametrize("moved", ["file", "folder"])
+@pytest.mark.matrix
 def test_a_renamed_file_is_followed(sh, open_shell, run, disk, moved):
     (disk / "a").mkdir()
     live = run(sh, disk / "a/live")
@@ -345,6 +347,7 @@ def test_a_log_of_an_earlier_file_is_never_applied(sh, saved):
 
 
 @pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, 524])
+@pytest.mark.matrix
 def test_a_home_without_locks(open_shell, run, code):
     lockless = [ROOT / "build/programs/lockless", code]
     live = run(open_shell(prefix=lockless))

@@ -44,6 +44,7 @@ OUTER = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 SL
     ],
     ids=["pals", "pals in parts", "alps", "flux", "lsf"],
 )
+@pytest.mark.matrix
 def test_all_ranks_are_taken(sh, cluster, launch, variables):
     write_stand_in(cluster, launch.split()[0], f"{OUTER} {variables}")
     sh(f"expCreate -f './{launch} true'")

@@ -61,6 +61,7 @@ def test_a_plugins_chart_follows_the_application(sh, start, host, browser):
     browser.sees("expsh has exited", ".banner")
 
 
+@pytest.mark.once
 def test_selections_give_the_prompts_figures(sh, nests, browser):
     browser.open(sh("expView -gui -v functions")[0]["url"])
     whole = samples_shown(browser)

@@ -125,6 +125,7 @@ def test_total_is_the_kernels(sh, start, user_host, name, arguments):
         assert sh("expView")[0]["function"] == UNSAMPLED
 
 
+@pytest.mark.once
 def test_brief_threads_leave_no_descriptors_behind(sh, start, host):
     """While the agent is held up, its buffers fill and the records of births are lost."""
     program = start(host, "turnover")

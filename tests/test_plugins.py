@@ -147,6 +147,7 @@ def misbehave(host):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.matrix
 def test_a_faulty_plugin_ends_only_itself(sh, plugin, start, cluster, misbehave, fault):
     programs = [start(cluster.host(number), "split", 1) for number in (1, 2)]
     sh(f"loadCollector {plugin('faulty')}")
@@ -220,6 +221,7 @@ def test_the_one_shot_form(expsh, start):
 @pytest.mark.parametrize("ending", ["view", "expDisable", "expDetach", "expDetach {}", "exit"])
 @pytest.mark.parametrize("collector", ["io", "user2"])
 @pytest.mark.hooks("ptrace")
+@pytest.mark.matrix
 def test_events_on_their_way_from_the_tracer_are_not_lost(
     open_shell, start, host, collector, ending
 ):

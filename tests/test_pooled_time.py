@@ -30,6 +30,7 @@ def await_slices(sh, count):
     until(has_enough, f"the records of {count} slices")
 
 
+@pytest.mark.once
 def test_a_crowd_takes_few_rows_and_its_sums_stay_exact(sh, start, host):
     program = start(host, "crowd", THREADS, 50)
     sh(f"expCreate {program.target} pcsamp")

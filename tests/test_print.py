@@ -40,6 +40,8 @@ def test_nostop_reads_globals_and_says_what_it_cannot(sh, start, host):
     assert value(sh, "the_grid.n") == 12
     [row] = sh("expPrint -t 3 step")
     assert row["value"] == 409 or "without a stop" in row["unavailable"]
+    sh(f"expCreate -v running,nostop {start(host, 'split').target}")
+    assert "a running thread's locals" in sh("expPrint -t 1 percent")[0]["unavailable"]
 
 
 def test_expressions(sh, start, host):

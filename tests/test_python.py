@@ -57,6 +57,7 @@ def share(rows, *functions, column="samples"):
 @pytest.mark.parametrize("rounds", [20000, 1500], ids=["long", "50us"])
 @pytest.mark.parametrize("build", PYTHONS)
 @pytest.mark.matrix
+@pytest.mark.once
 def test_a_known_split_through_c_and_back(sh, python, build, rounds):
     program = python("split", rounds, build=build)
     sh(f"expCreate -v running {program.target} usertime sampling_rate=2000")
@@ -78,6 +79,7 @@ def test_a_known_split_through_c_and_back(sh, python, build, rounds):
 
 
 @pytest.mark.parametrize("build", PYTHONS)
+@pytest.mark.matrix
 def test_threads_generators_and_the_gil(sh, python, build):
     program = python("threads", build=build)
     sh(f"expCreate -v running {program.target} wallclock sampling_rate=200")

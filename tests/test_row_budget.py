@@ -84,6 +84,7 @@ def test_the_gap_of_a_lost_host_begins_with_its_held_rows(holding):
     assert max(times["lost"], covered) < times["pause"] - 0.9  # it had held rows for a second
 
 
+@pytest.mark.once
 def test_many_busy_hosts_share_the_budget(monkeypatch):
     budget, hosts, threads, lines = 20000, 200, 16, 10
     monkeypatch.setenv("EXPSH_ROW_BUDGET", str(budget))

@@ -36,6 +36,7 @@ def answering(sh):
     return {member["host"] for row in sh("expStack") for member in row["members"]}
 
 
+@pytest.mark.once
 def test_the_nodes_share_one_step(slurm, login, idle_job, tmp_path):
     # host2 has the agent already, and must skip the copy that the others receive.
     assert login()(f"list -v pids -j {idle_job}")
@@ -86,6 +87,7 @@ def test_the_step_ends_with_the_shell_and_the_job_runs_on(slurm, login, idle_job
 
 
 @pytest.mark.parametrize("victim", ["expsh-hostd", "expsh-relay"])
+@pytest.mark.matrix
 def test_a_death_on_one_node_leaves_the_others(slurm, login, idle_job, victim):
     sh = login(variables=["SLURM_KILL_BAD_EXIT=1"])
     sh(f"expCreate -v running -j {idle_job} wallclock")

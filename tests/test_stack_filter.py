@@ -15,6 +15,7 @@ def calls_seen(sh):
 
 
 @CLOCKS
+@pytest.mark.matrix
 def test_a_shared_library_is_known_by_its_file(sh, plugin, start, user_host, clock):
     program = start(user_host, "loader")
     program.order("/srv/bin/library.so")
@@ -25,6 +26,7 @@ def test_a_shared_library_is_known_by_its_file(sh, plugin, start, user_host, clo
 
 
 @CLOCKS
+@pytest.mark.matrix
 def test_a_library_in_the_program_is_known_by_its_functions(sh, plugin, start, user_host, clock):
     program = start(user_host, "split")
     sh(f"loadCollector {plugin('inside')}")

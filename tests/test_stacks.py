@@ -38,6 +38,7 @@ def test_many_processes_share_a_users_locked_memory_and_one_warning(sh, start, h
     assert sh("expStack")[0]["who"].count("host1") == 1
 
 
+@pytest.mark.matrix
 def test_inclusive_and_exclusive_time(sh, start, any_host):
     program = start(any_host, "nest")
     profile(sh, program, 3000)
@@ -165,6 +166,7 @@ def test_other_languages(sh, start, user_host, name, ending):
         ("jit", r"LazyCompile:\*hot app.js:7$"),
     ],
 )
+@pytest.mark.matrix
 def test_hard_stacks(sh, start, user_host, mode, ending):
     profile(sh, start(user_host, "nest", *mode.split()), 200)
     assert re.search(ending, ";".join(top_stack(sh)))
@@ -225,6 +227,7 @@ def test_debians_own_programs(sh, serve, user_host, name):
     assert whole_share(sh) >= 0.99
 
 
+@pytest.mark.matrix
 def test_wallclock_sees_waiting(sh, start, any_host):
     program = start(any_host, "nest", "dozing")
     sh(f"expCreate -v running {program.target} -t 1 wallclock sampling_rate=200")
