@@ -17,6 +17,9 @@ USER_ID = 4242
 IS_ARM64 = os.uname().machine == "aarch64"
 KERNEL_VERSION = tuple(map(int, re.match(r"(\d+)\.(\d+)", os.uname().release).groups()))
 
+# Flags in a thread's stat file. The kernel sets the second before it tells a tracer of the exit.
+PF_EXITING, PF_POSTCOREDUMP = 0x4, 0x8
+
 # Accounts beside user and root: their uid, and what their login shell does before it is sh.
 ACCOUNTS = {
     "noperf": (USER_ID, 'exec /srv/bin/refuse perf /bin/sh "$@"'),
@@ -124,16 +127,22 @@ class Program(Lines):
         until(lambda: self.order()[0] >= before + steps, "the program to make progress")
 
     def threads(self):
-        """The state and the tracer of each living thread."""
+        """The state and the tracer of each living thread. An untraced thread within the kernel's
+        exit counts as ended: it cannot be stopped, and runs none of the program's code."""
         found = {}
         for task in (self.proc / "task").iterdir():
             try:
                 lines = (task / "status").read_text(errors="replace").splitlines()
+                stat = (task / "stat").read_text(errors="replace")
             except OSError:
                 continue
             fields = dict(line.split(":\t", 1) for line in lines if ":\t" in line)
-            if fields and fields["State"][0] not in "ZX":
-                found[int(task.name)] = (fields["State"][0], int(fields["TracerPid"]))
+            if not fields or not stat or fields["State"][0] in "ZX":
+                continue
+            state, tracer = fields["State"][0], int(fields["TracerPid"])
+            flags = int(stat.rsplit(")", 1)[1].split()[6])
+            if tracer or not flags & (PF_EXITING | PF_POSTCOREDUMP):
+                found[int(task.name)] = (state, tracer)
         return found
 
     def states(self):
