@@ -47,10 +47,10 @@ static struct obstacle to_perf(int code)
 {
 	if (!code)
 		return (struct obstacle){ 0 };
-	const char *remedy =
-		"Allow perf_event_open in the seccomp profile; with Docker, --cap-add PERFMON.";
-	if (code == EACCES && sysctl_number("kernel/perf_event_paranoid", 0) > 2)
-		remedy = "Have an administrator run: sysctl kernel.perf_event_paranoid=2";
+	const char *remedy = access_paranoia_remedy(code);
+	if (!remedy)
+		remedy = "Allow perf_event_open in the seccomp profile; with Docker, "
+			 "--cap-add PERFMON.";
 	cleanup_free char *cause = access_explain_perf(code);
 	return obstacle(remedy, "%s", cause);
 }
@@ -65,10 +65,7 @@ static struct obstacle to_ptrace(int code)
 			"Allow ptrace in the seccomp profile or security module; with Docker, "
 			"--cap-add SYS_PTRACE.",
 			"ptrace is refused: %s", strerror(code));
-	const char *remedy = "Have an administrator run: sysctl kernel.yama.ptrace_scope=0";
-	if (scope == YAMA_NOBODY) // which cannot be lowered while the kernel runs
-		remedy = "Have an administrator set it to 0 in /etc/sysctl.d, and reboot.";
-	return obstacle(remedy, "kernel.yama.ptrace_scope is %ld", scope);
+	return obstacle(access_yama_remedy(scope), "kernel.yama.ptrace_scope is %ld", scope);
 }
 
 static struct obstacle to_hardware_breakpoints(struct obstacle perf)

@@ -54,6 +54,26 @@ long access_ptrace_scope(void)
 	return sysctl_number("kernel/yama/ptrace_scope", YAMA_OFF);
 }
 
+const char *access_yama_remedy(long scope)
+{
+	if (scope == YAMA_NOBODY) // which cannot be lowered while the kernel runs
+		return "Have an administrator set kernel.yama.ptrace_scope to 0 in /etc/sysctl.d, "
+		       "and reboot.";
+	return "Have an administrator run: sysctl kernel.yama.ptrace_scope=0";
+}
+
+static bool is_paranoia(int perf_code)
+{
+	return perf_code == EACCES && sysctl_number("kernel/perf_event_paranoid", 0) > 2;
+}
+
+const char *access_paranoia_remedy(int code)
+{
+	if (!is_paranoia(code))
+		return NULL;
+	return "Have an administrator run: sysctl kernel.perf_event_paranoid=2";
+}
+
 static bool is_in_container(void)
 {
 	return access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
@@ -69,8 +89,7 @@ static void suggest_root(struct strings *remedies)
 static void suggest_for_yama(long scope, struct strings *remedies)
 {
 	if (scope == YAMA_NOBODY) {
-		strings_add(remedies, "Have an administrator set kernel.yama.ptrace_scope to 0 in "
-				      "/etc/sysctl.d, and reboot.");
+		strings_add(remedies, access_yama_remedy(scope));
 		return;
 	}
 	if (scope == YAMA_DESCENDANTS) {
@@ -81,7 +100,7 @@ static void suggest_for_yama(long scope, struct strings *remedies)
 	suggest_root(remedies);
 	if (is_in_container())
 		strings_add(remedies, "Give the container the capability SYS_PTRACE.");
-	strings_add(remedies, "Have an administrator run: sysctl kernel.yama.ptrace_scope=0");
+	strings_add(remedies, access_yama_remedy(scope));
 }
 
 // Returns why ptrace is refused, and adds the remedies that work on this host.
@@ -138,20 +157,15 @@ struct error *access_explain_ptrace(pid_t pid, pid_t tid, int code)
 	return error_new("cannot attach to pid %d: %s%s%s", pid, cause, advice, what_works);
 }
 
-static bool is_paranoia(int perf_code)
-{
-	return perf_code == EACCES && sysctl_number("kernel/perf_event_paranoid", 0) > 2;
-}
-
 char *access_explain_sampling(pid_t pid, pid_t tid, int perf_code, int ptrace_code)
 {
 	cleanup_strings struct strings remedies = { 0 };
 	cleanup_free char *ptrace_cause = diagnose_ptrace(pid, tid, ptrace_code, &remedies);
 	cleanup_free char *perf_cause = access_explain_perf(perf_code);
-	if (is_paranoia(perf_code)) {
+	const char *paranoia_remedy = access_paranoia_remedy(perf_code);
+	if (paranoia_remedy) {
 		suggest_root(&remedies);
-		strings_add(&remedies,
-			    "Have an administrator run: sysctl kernel.perf_event_paranoid=2");
+		strings_add(&remedies, paranoia_remedy);
 	}
 	cleanup_free char *advice = format_remedies(&remedies);
 	return xasprintf("%s, and %s%s", perf_cause, ptrace_cause, advice);

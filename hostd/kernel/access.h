@@ -12,6 +12,11 @@ enum {
 };
 
 long access_ptrace_scope(void);
+// What an administrator can do about a ptrace_scope other than YAMA_OFF.
+const char *access_yama_remedy(long scope);
+// What an administrator can do about the errno of a refused perf_event_open. Returns NULL unless
+// kernel.perf_event_paranoid is the cause.
+const char *access_paranoia_remedy(int code);
 // Returns NULL if the process's /proc files can be read, which is all that sampling by perf events
 // needs.
 struct error *access_check(pid_t pid);
