@@ -1,5 +1,6 @@
 // node N: N processes beside the first, like the ranks on a large node. Every second one has two
 // threads. At an order they take turns to work, in a function that tells which kind they are.
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 #include "program.h"
@@ -8,11 +9,15 @@ static pid_t ranks[1024];
 static long rank_count;
 static int reports[2];
 
+// A thread's CPU clock can run on while a hypervisor has taken its CPU, and no sample is due for
+// that time. One step therefore counts for at most half a millisecond.
 static inline __attribute__((always_inline)) void work_for(double time)
 {
-	double end = seconds(CLOCK_THREAD_CPUTIME_ID) + time;
-	while (seconds(CLOCK_THREAD_CPUTIME_ID) < end)
+	while (time > 0) {
+		double before = seconds(CLOCK_THREAD_CPUTIME_ID);
 		spin(100000);
+		time -= MIN(seconds(CLOCK_THREAD_CPUTIME_ID) - before, 0.0005);
+	}
 }
 
 SEPARATE static void alone(void)
