@@ -86,6 +86,7 @@ def servers(cluster, start):
 
 @pytest.mark.parametrize("page", ["io.md", "probes.md", "trace.md"])
 @pytest.mark.once
+@pytest.mark.matrix
 def test_a_collectors_page(sh, servers, page):
     sh(f"expCreate -v running {servers[0].target}")
     for command in examples(page, "exp|set|list|clear"):
@@ -94,6 +95,32 @@ def test_a_collectors_page(sh, servers, page):
         sh(command.replace("db1", "host1").replace("2s:3s", "%0:100"))
         if command.startswith("expView") and "errors" not in command and "@" not in command:
             until(lambda: sh(command.replace("2s:3s", "%0:100")), command)
+
+
+@pytest.mark.parametrize("page", ["slow.md", "leaks.md", "scaling.md"])
+@pytest.mark.once
+def test_the_page_of_a_question(cluster, sh, start, page):
+    shutil.copy(cluster.shared / "bin/bustle", cluster.shared / "bin/asked")
+    programs = [start(cluster.host(number), "asked", 4) for number in (1, 2)]
+    text = (ROOT / "docs" / page).read_text()
+    commands = re.findall(r"^    ((?:exp[A-Z]|set|wait).*)|\? \| `(.*)` \|", text, re.M)
+    assert len(commands) > 5
+    for example, answer in commands:
+        sh(re.sub("-n (solver|server)", "-n asked", example or answer))
+    sh("expClose")
+    for program in programs:
+        program.finish()
+
+
+def test_links_lead_to_pages_and_headings():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\(([^)#: ]*)(?:#([^)]*))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+                assert anchor in anchors, f"{page.name}: {path}#{anchor}"
 
 
 @pytest.mark.once
