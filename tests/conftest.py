@@ -37,17 +37,18 @@ def without_matrices(items):
 
 
 def pytest_collection_modifyitems(items):
-    """The sanitized build skips what is slow. With $EXPSH_SPLIT it has a test's first case on each
-    of two accounts, and the normal build has the other cases, apart from matrices."""
+    """The sanitized build skips what is slow. With $EXPSH_SPLIT it has a test's first case for each
+    mechanism of hooks, and the normal build has the other cases, apart from matrices."""
     seen = set()
 
     def is_sanitized(item):
         params = item.callspec.params if hasattr(item, "callspec") else {}
-        if item.get_closest_marker("once") or params.get("any_host") in ("user", "rootnoperf"):
+        if item.get_closest_marker("once"):
             return False
-        kinds = [name for name in params if name.endswith("_host") or name == "hooks"]
-        case = item.function, *(params[name] for name in kinds)
-        return not (splits and (case in seen or seen.add(case)))
+        case = item.function, params.get("hooks"), params.get("io_host")
+        is_first = case not in seen
+        seen.add(case)
+        return is_first or not splits
 
     splits, sanitized = bool(os.environ.get("EXPSH_SPLIT")), "sanitized" in EXPSH
     if splits:

@@ -68,12 +68,7 @@ STACKS = ["stacks::wallclock_sees_waiting", "expstack::running_threads_run_on"]
 # Each choice lists patterns of tests under the strictest settings that they should work with. Tests
 # that have `scope` and `paranoid` as parameters get those. In a pattern, only * is special.
 CHOICES = {
-    "short": {
-        None: [
-            "guest::what_works_on_a_running_program[1-3-user]",
-            "guest::pr_set_ptracer_is_a_remedy[1-3]",
-        ],
-    },
+    "short": {None: ["guest::what_works_on_a_running_program[1-3-user]"]},
     "all": {
         None: ["guest::what_works_*", "guest::pr_set_ptracer_*", "guest::a_launched_*"],
         Settings(0, 2): [

@@ -37,7 +37,7 @@ def until(condition, what="a condition", patience=PATIENCE):
 
 
 def build_programs():
-    if "EXPSH_PROGRAMS" in os.environ:  # as a cross compiler has built them
+    if "EXPSH_PROGRAMS" in os.environ:  # a guest of scripts/test-kernels builds nothing
         return Path(os.environ["EXPSH_PROGRAMS"])
     out = ROOT / "build" / "programs"
     out.mkdir(parents=True, exist_ok=True)

@@ -106,6 +106,7 @@ def test_debug_information_in_each_form(sh, built, form):
     ],
     ids=["dwz", "dwz 5", "dwo", "zstd"],
 )
+@pytest.mark.matrix
 def test_what_cannot_be_read_is_warned_of(sh, built, compiler, script, warning):
     assert profile(sh, built(compiler, script), 50)("repeat;work") > 0.9
     assert warning in sh.event("warning")["message"]

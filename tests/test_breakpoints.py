@@ -188,6 +188,7 @@ def test_a_missed_stop_is_reported_and_the_next_is_not_missed(sh, start, host):
     assert sh("wait")[0]["reason"] == "breakpoint"
 
 
+@pytest.mark.matrix
 def test_experiments_share_a_process(sh, start, user_host, hooks):
     program = start(user_host, "hammer", 2)
     sh(f"expCreate {program.target} pcsamp")

@@ -178,6 +178,7 @@ def test_an_interactive_shell_is_no_rank(slurm, login, started, allocation):
     ],
     ids=["array", "heterogeneous"],
 )
+@pytest.mark.matrix
 def test_each_node_is_reached_through_its_own_job(slurm, login, options, script):
     sh = login()
     command = as_user(slurm, "sbatch", "--parsable", *options.split(), "--wrap", script)

@@ -134,6 +134,7 @@ def test_the_core_file_is_written_and_the_crash_is_kept(sh, open_shell, start, a
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
+@pytest.mark.matrix
 def test_the_odd_rank_and_the_crashed_rank_of_a_job(sh, job, mpi):
     ranks = job(mpi, 4, f"/srv/bin/hangs.{mpi}", "crash")
     sh(f"expCreate -v running {ranks.target} crash")

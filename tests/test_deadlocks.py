@@ -101,6 +101,7 @@ def test_the_rank_that_skips_a_collective(sh, job, mpi):
 
 
 @pytest.mark.parametrize("mpi", MPIS)
+@pytest.mark.matrix
 def test_ranks_that_exchange_messages_are_no_deadlock(sh, job, mpi):
     ranks = job(mpi, 4, f"/srv/bin/hangs-stripped.{mpi}", "pingpong")
     sh(f"expCreate -v running {ranks.target}")

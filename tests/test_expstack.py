@@ -52,6 +52,7 @@ def test_hosts_are_merged_and_targets_choose(cluster, sh, start):
     "command", ["nest", "nest signalled", "nest-static deep 30", "shapes", "relax"]
 )
 @pytest.mark.once
+@pytest.mark.matrix
 def test_it_agrees_with_eu_stack(sh, start, user_host, command):
     program = start(user_host, *command.split())
 

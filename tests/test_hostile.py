@@ -49,6 +49,7 @@ def victim():
 
 
 @pytest.mark.parametrize("seed", range(3 * ROUNDS))
+@pytest.mark.matrix
 def test_a_misbehaving_agent(open_shell, start, host, victim, seed):
     program = start(host, "hammer", 2, 1000)
     launcher = shlex.join([str(ROOT / "tests/meddler.py"), str(seed), *host.command()])

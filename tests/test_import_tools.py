@@ -202,6 +202,7 @@ def test_differential_folded_stacks(sh):
     ],
     ids=["all threads", "one thread", "eu-stack"],
 )
+@pytest.mark.matrix
 def test_options_of_debuggers_change_no_stack(sh, start, plain, others):
     program = start(None, "nest", "dozing")
     program.assert_runs()  # a thread that is still in clone has no stack to unwind

@@ -48,6 +48,7 @@ def check_each_kind(sh, program):
 
 
 @pytest.mark.parametrize("build", ["contends", "contends-static"])
+@pytest.mark.matrix
 def test_each_kind_of_lock(sh, start, either_host, build):
     check_each_kind(sh, start(either_host, build))
 

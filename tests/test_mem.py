@@ -32,6 +32,7 @@ def figures(sh, options=""):
 
 
 @pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.matrix
 def test_exact_figures_for_each_allocator(sh, start, host, build):
     program = start(host, build)
     sh(f"expCreate -v running {program.target} mem sample_bytes=1")

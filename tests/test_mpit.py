@@ -32,6 +32,7 @@ def own_counts(job):
 
 
 @pytest.mark.parametrize("mpi", MPIS)
+@pytest.mark.matrix
 def test_calls_and_messages_equal_the_ranks_own_counts(sh, job, folder, mpi):
     ranks = job(mpi, 4, f"/srv/bin/traffic.{mpi}", folder)
     sh(f"expCreate -v running {ranks.target} mpit")
@@ -72,6 +73,7 @@ def test_calls_and_messages_equal_the_ranks_own_counts(sh, job, folder, mpi):
 
 
 @pytest.mark.parametrize("mpi", MPIS)
+@pytest.mark.matrix
 def test_fortrans_three_bindings_and_its_allocate(sh, job, mpi):
     ranks = job(mpi, 2, f"/srv/bin/bindings.{mpi}")
     sh(f"expCreate -v running {ranks.target} mpit mem sample_bytes=4096")

@@ -32,6 +32,7 @@ def test_a_condition_follows_pointers_and_tests_for_nan(sh, start, user_host, ho
 
 
 @pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.matrix
 def test_arguments_are_read_at_the_entry_by_the_convention(sh, start, user_host, build):
     program = start(user_host, build)
     sh(f"expCreate -v running {program.target}")

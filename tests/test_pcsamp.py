@@ -64,6 +64,7 @@ def test_time_that_a_held_up_agent_did_not_see_is_unsampled(cluster, sh, start):
 
 
 @pytest.mark.parametrize("build", ["split-nopie", "split-static", "split-lld"])
+@pytest.mark.matrix
 def test_names_and_lines_in_any_build(sh, start, host, build):
     sh(f"expCreate -v running {start(host, build).target} pcsamp sampling_rate=2000")
     rows = sh.collect(1500)

@@ -60,6 +60,7 @@ def test_user1_agrees_with_the_kernel(sh, start, host):
     assert len(sh("expView user1Time")) > 1
 
 
+@pytest.mark.matrix
 def test_user2_times_calls(sh, start, any_host, hooks):
     program = start(any_host, "leaves")
     sh(f"expCreate -v running {program.target} user2 function=visit")

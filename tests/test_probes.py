@@ -43,6 +43,7 @@ def histograms(pairs):
     return found
 
 
+@pytest.mark.matrix
 def test_the_three_qsort_questions(sh, start, any_host, hooks):
     program = start(any_host, "sorts")
     sh(f"expCreate -v running {program.target}")
@@ -188,6 +189,7 @@ def test_the_markers_of_python(sh, serve, host):
     until(lambda: values(sh).get((1,), 0) > 10)
 
 
+@pytest.mark.matrix
 def test_sets_of_threads_switch_while_it_runs(sh, start, any_host, hooks):
     program = start(any_host, "sorts")
     sh(f"expCreate -v running {program.target}")

@@ -99,6 +99,7 @@ def test_threads_generators_and_the_gil(sh, python, build):
 
 
 @pytest.mark.parametrize("build", PYTHONS)
+@pytest.mark.matrix
 def test_stacks_of_hooks_and_of_a_crash(sh, python, build):
     program = python("calls", build=build)
     sh(f"expCreate -v running {program.target} io mem crash stacks=1 sample_bytes=1")
@@ -125,6 +126,7 @@ def test_stacks_that_the_tracer_takes(sh, python, user_host):
     program.finish()
 
 
+@pytest.mark.matrix
 def test_trees_hide_the_interpreter_and_flat_rows_keep_it(sh, expsh, python, either_host):
     program = python("split", on=either_host)
     sh(f"expCreate -v running {program.target} usertime sampling_rate=1000")
@@ -171,6 +173,7 @@ def test_nostop_keeps_native_stacks_and_counts_them(sh, python):
 
 
 @pytest.mark.parametrize("build", PYTHONS)
+@pytest.mark.matrix
 def test_a_new_function_at_a_freed_ones_address(sh, python, build):
     program = python("fresh", build=build)
     sh(f"expCreate -v running {program.target} usertime sampling_rate=1000")

@@ -131,6 +131,7 @@ def test_source_comes_from_the_host_or_a_folder(sh, start, host, cluster, tmp_pa
 
 
 @pytest.mark.parametrize("build", ["nest-static", "nest-lld", "nest-dwarf4", "nest-split"])
+@pytest.mark.matrix
 def test_lines_and_inlined_frames_in_any_build(sh, start, host, build):
     profile(sh, start(host, build))
     assert whole_share(sh) == 1
@@ -151,6 +152,7 @@ def test_lines_and_inlined_frames_in_any_build(sh, start, host, build):
         ("relax", r"MAIN__\._omp_fn\.0;grid::sweep"),
     ],
 )
+@pytest.mark.matrix
 def test_other_languages(sh, start, user_host, name, ending):
     profile(sh, start(user_host, name), 100)
     assert re.search(ending, ";".join(top_stack(sh)))
@@ -175,6 +177,7 @@ def test_hard_stacks(sh, start, user_host, mode, ending):
 
 
 @pytest.mark.parametrize("mode", ["huge", "deep 20000"])
+@pytest.mark.matrix
 def test_a_stack_that_is_cut_short_says_so(sh, start, user_host, mode):
     profile(sh, start(user_host, "nest", *mode.split()), 50)
     stack = top_stack(sh)

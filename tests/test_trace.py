@@ -162,6 +162,7 @@ def test_lanes_and_styles_are_saved(sh, expsh, start, host, browser):
     ["gcc -std=c99", "clang -std=c11", "g++ -xc++ -std=c++11", "clang++ -xc++", "gcc -static"]
     + ["gcc -DEXPSH_TRACE_DISABLED"],
 )
+@pytest.mark.matrix
 def test_the_header_needs_nothing(sh, tmp_path, compiler):
     header = "#include <expsh/trace.h>\n"
     (tmp_path / "a.c").write_text(header + "void a(void) { EXPSH_TRACE(A, 1, 2); }\n")

@@ -180,6 +180,7 @@ def test_csv_keeps_names_as_text(sh, start, host, expsh, name):
 
 
 @pytest.mark.parametrize("name", ["io", "user1", "user2", "wallclock"])
+@pytest.mark.matrix
 def test_every_collector_gets_every_view(sh, start, host, folder, name):
     sh(
         f"expCreate -v running {start(host, 'files', folder).target} {name} {'function=usleep' * (name == 'user2')}"
