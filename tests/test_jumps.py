@@ -129,6 +129,19 @@ def test_samples_in_hooks_have_whole_stacks(cluster, sh, start, account, name, f
     assert rows["work"] == rows["start_thread"] >= 500
 
 
+def test_the_stub_that_maps_the_hooks_gets_no_samples(cluster, sh, start):
+    """The stub lies at the end of the program's code, and must not pass for a function of its own."""
+    programs = [start(cluster.host(1, "root"), "counted") for _ in range(8)]
+    until(lambda: all(program.states() == {"S"} for program in programs))
+    targets = " ".join(program.target for program in programs)
+    sh(f"expCreate -v running {targets} usertime sampling_rate=10000")
+    sh("setProbe 'target:entry, libc:malloc:entry { @ = count() }'")
+    assert {row["mechanism"] for row in hook_states(sh)} == {JUMPS}
+    sh("expDetach")
+    functions = by(sh("expView usertime"), "function")
+    assert [name for name in functions if name.startswith(("counted+", "[expsh"))] == []
+
+
 def test_a_call_under_a_jump_keeps_its_return_address(sh, start, host):
     program = start(host, "tricky")
     sh(f"expCreate -v running {program.target}")

@@ -4,6 +4,7 @@
 // it.
 #include "hostd/sources/cpu/cpu.h"
 
+#include "hostd/code/stub_sites.h"
 #include "hostd/control/trial.h"
 #include "hostd/kernel/access.h"
 #include "hostd/kernel/percpu.h"
@@ -264,6 +265,15 @@ static void drain(struct source *source, struct records *ret)
 		ring_drain(&cpu_thread(cpu, thread)->ring, source, THREAD_RING, ret);
 }
 
+// The stub is not the application's code, and no stack leads out of it. Its time is left unsampled.
+static bool is_in_stub(const struct space *space, const struct record *record)
+{
+	const Wire__Snapshot *snapshot = record->snapshot;
+	if (snapshot && snapshot->n_registers == ARCH_DWARF_REGISTERS)
+		return stub_sites_hold(space, snapshot->registers[ARCH_DWARF_PC]);
+	return stub_sites_hold(space, record->address);
+}
+
 static void on_record(struct source *source, struct thread *thread, const struct record *record,
 		      int64_t time)
 {
@@ -282,6 +292,8 @@ static void on_record(struct source *source, struct thread *thread, const struct
 	if (is_per_cpu && !inherited_counts(cpu, own, record))
 		return;
 	if (!coverage->is_on || time < coverage->since)
+		return;
+	if (is_in_stub(&source->process->space, record))
 		return;
 	thread->active_at = MAX(thread->active_at, time);
 	unsampled_note_sample(cpu, thread, time);

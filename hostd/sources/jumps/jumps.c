@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <utlist.h>
 
+#include "hostd/code/stub_sites.h"
 #include "hostd/kernel/memory.h"
 #include "hostd/kernel/perf.h"
 #include "hostd/kernel/task.h"
@@ -109,24 +110,15 @@ void jumps_begin_plan(struct process *process)
 		jumps->expects_exec = true;
 }
 
-// The rest of the page in which a file's code ends is mapped, and is never run.
 static void add_slack(const struct space *space, Wire__Jumps *request)
 {
 	array_each(region, space->regions, space->count) {
-		const struct ehframe *frames = &region->object->frames;
-		array_each(segment, frames->segments, frames->segment_count) {
-			uint64_t end = region->bias + segment->p_vaddr + segment->p_memsz;
-			if (!region->inode || (segment->p_flags & (PF_X | PF_W)) != PF_X ||
-			    end <= region->begin || end > region->end ||
-			    region->end - end < ARCH_STUB_BYTES ||
-			    region->end - end >= (size_t)getpagesize() ||
-			    request->n_slack == MOST_SLACK_SITES)
-				continue;
-			uint64_t address = region->end - ARCH_STUB_BYTES;
-			array_push(request->slack, request->n_slack,
-				   NEW_BODY(Site, site, .address = address, .inode = region->inode,
-					    .offset = region_offset(region, address)));
-		}
+		uint64_t address = stub_site_after_code(region);
+		if (!address || request->n_slack == MOST_SLACK_SITES)
+			continue;
+		array_push(request->slack, request->n_slack,
+			   NEW_BODY(Site, site, .address = address, .inode = region->inode,
+				    .offset = region_offset(region, address)));
 	}
 }
 

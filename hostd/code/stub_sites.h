@@ -1,0 +1,11 @@
+// Where the tracer may put the stub, by which a thread of the application makes system calls for
+// it.
+#pragma once
+
+#include "hostd/symbols/space.h"
+
+// The rest of the page in which a file's code ends is mapped, and is never run. Returns the stub's
+// address there, or 0 if the region has no such room.
+uint64_t stub_site_after_code(const struct region *region);
+// Whether the pc is in such a site, or in that of an arena.
+bool stub_sites_hold(const struct space *space, uint64_t pc);
