@@ -36,6 +36,7 @@ def order_while_viewing(sh, program, order):
     assert not program.line().startswith("FAILED")
 
 
+@pytest.mark.once
 def test_a_burst_of_files_keeps_every_name(sh, watch, root_host, folder):
     watch(root_host).order("create 20000")
     opened = calls_by_file(sh, "openat")
