@@ -148,6 +148,10 @@ class Program(Lines):
     def states(self):
         return {state for state, _ in self.threads().values()}
 
+    def await_sleep(self):
+        """A program runs on for a moment after its answer, and frees the answer's buffer."""
+        until(lambda: self.states() == {"S"}, "the program to sleep")
+
     def is_free(self):
         return all(state not in "tT" and not tracer for state, tracer in self.threads().values())
 

@@ -163,6 +163,7 @@ def test_hooks_on_calls_and_records_at_earlier_events(sh, load_copy, start, host
     program = start(host, "heap")
     sh(f"expCreate -v running {program.target} mem copy sample_bytes=1")
     program.order("all")
+    program.await_sleep()
     assert by(same_view(sh, "mem", ""), "function", "live_blocks")["by_malloc"] == 100
 
 

@@ -30,6 +30,7 @@ def test_several_events_are_never_added_up(sh, start, host):
     program = start(host, "touches")
     sh(f"expCreate -v running {program.target} hwc event=minor-faults,task-clock per=page-faults")
     program.order("go")
+    program.await_sleep()
     totals = {row["event"]: row for row in sh("expView hwcTotals")}
     assert set(totals) == {"minor-faults", "task-clock", "page-faults"}
     assert totals["minor-faults"]["ratio"] == pytest.approx(1, abs=0.001)

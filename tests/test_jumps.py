@@ -132,7 +132,8 @@ def test_samples_in_hooks_have_whole_stacks(cluster, sh, start, account, name, f
 def test_the_stub_that_maps_the_hooks_gets_no_samples(cluster, sh, start):
     """The stub lies at the end of the program's code, and must not pass for a function of its own."""
     programs = [start(cluster.host(1, "root"), "counted") for _ in range(8)]
-    until(lambda: all(program.states() == {"S"} for program in programs))
+    for program in programs:
+        program.await_sleep()
     targets = " ".join(program.target for program in programs)
     sh(f"expCreate -v running {targets} usertime sampling_rate=10000")
     sh("setProbe 'target:entry, libc:malloc:entry { @ = count() }'")
