@@ -1,16 +1,6 @@
 // From addresses and call stacks to a journal's frames.
 #include "hostd/collect/frames.h"
 
-// An address outside all known code may be in a library that has just been loaded.
-static const struct region *find_region(struct space *space, uint64_t address)
-{
-	const struct region *region = space_find(space, address);
-	if (region || !address || clock_now() - space->read_at < MILLISECOND)
-		return region;
-	space_refresh(space);
-	return space_find(space, address);
-}
-
 static uint32_t add_frame(struct journal *journal, uint32_t caller, struct object *object,
 			  uint64_t offset, bool in_stack)
 {
@@ -27,7 +17,7 @@ static uint32_t add_frame(struct journal *journal, uint32_t caller, struct objec
 uint32_t frames_add_address(struct space *space, struct journal *journal, uint32_t caller,
 			    uint64_t address, bool in_stack)
 {
-	const struct region *region = find_region(space, address);
+	const struct region *region = space_find_fresh(space, address);
 	if (!region)
 		return add_frame(journal, caller, NULL, FRAME_UNKNOWN, in_stack);
 	// Generated code is named at once, as other code may soon take its place.
@@ -40,7 +30,7 @@ uint32_t frames_add_address(struct space *space, struct journal *journal, uint32
 uint32_t frames_add_named(struct space *space, struct journal *journal, uint32_t caller,
 			  uint64_t address, const char *name)
 {
-	const struct region *region = find_region(space, address);
+	const struct region *region = space_find_fresh(space, address);
 	if (!region)
 		return add_frame(journal, caller, NULL, FRAME_UNKNOWN, false);
 	struct new_frame key = { .object = region->object,

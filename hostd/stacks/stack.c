@@ -48,6 +48,9 @@ static void follow_switch(struct space *space, const Wire__Snapshot *snapshot,
 
 void stack_unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret)
 {
+	// Unknown code is left by its frame pointer. That can skip a caller, and yet look whole.
+	if (snapshot->n_registers == ARCH_DWARF_REGISTERS)
+		space_find_fresh(space, snapshot->registers[ARCH_DWARF_PC]);
 	unwind(space, snapshot, ret);
 	if (!ret->is_whole && space_keep_fresh(space))
 		unwind(space, snapshot, ret);

@@ -108,6 +108,15 @@ bool space_keep_fresh(struct space *space)
 	return true;
 }
 
+const struct region *space_find_fresh(struct space *space, uint64_t address)
+{
+	const struct region *region = space_find(space, address);
+	if (region || !address || clock_now() - space->read_at < MILLISECOND)
+		return region;
+	space_refresh(space);
+	return space_find(space, address);
+}
+
 void space_map(struct space *space, const struct mapping *mapping)
 {
 	struct region added = make_region(space, mapping, NULL);

@@ -38,6 +38,9 @@ bool space_keep_fresh(struct space *space);
 // Adds a mapping, over whatever was there.
 void space_map(struct space *space, const struct mapping *mapping);
 const struct region *space_find(const struct space *space, uint64_t address);
+// Like space_find, but first reads the mappings anew if the address is outside all known code. It
+// may be in a library or an arena that has just been mapped.
+const struct region *space_find_fresh(struct space *space, uint64_t address);
 // Returns the name that the process's perf map gives the code at the address, or NULL. It lasts
 // until the next call.
 const char *space_find_listed(struct space *space, uint64_t address);
