@@ -107,12 +107,7 @@ static int64_t value_of(const char *text)
 	registers[arch_register_number("x0", 2)] = 0x1fffffffe;
 	registers[arch_register_number("sp", 2)] = (uintptr_t)&memory[0];
 	registers[arch_register_number("x9", 2)] = 1;
-	Wire__Operand *operand = operand_parse(text, NULL, 0);
-	int64_t values[6];
-	operand_values(BODY(Site, site, .n_operands = 1, .operands = &operand), registers, getpid(),
-		       values);
-	free(operand);
-	return values[0];
+	return evaluate_operand(text, registers);
 }
 
 TEST(markers_operands)

@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "hostd/arch/instruction.h"
 #include "hostd/sources/jumps/compiler.h"
+#include "hostd/symbols/operand.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -103,6 +105,16 @@ TEST(instructions_are_decoded_as_objdump_does)
 		checked += check_listing_line(line);
 	assert_int_equal(pclose(listing), 0);
 	assert_true(checked > 100000);
+}
+
+int64_t evaluate_operand(const char *text, const uint64_t *registers)
+{
+	Wire__Operand *operand = operand_parse(text, NULL, 0);
+	int64_t values[6];
+	operand_values(BODY(Site, site, .n_operands = 1, .operands = &operand), registers, getpid(),
+		       values);
+	free(operand);
+	return values[0];
 }
 
 TEST(no_bytes_make_the_decoder_read_too_far)

@@ -31,6 +31,8 @@ int base_tests(void), expr_tests(void), shell_tests(void), agent_tests(void), pr
 
 // Compares the decoder with a line of objdump's. Returns false for a line without an instruction.
 bool check_listing_line(char *line);
+// Returns the value of a marker's argument in this process, with these registers by DWARF number.
+int64_t evaluate_operand(const char *text, const uint64_t *registers);
 
 static inline size_t below(size_t limit)
 {
