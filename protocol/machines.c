@@ -28,6 +28,14 @@ unsigned machine_of_file(const void *bytes, size_t size)
 	return header.e_machine;
 }
 
+unsigned machine_of_kernel_name(const char *kernel_name)
+{
+	array_each(machine, machines, LENGTH(machines))
+		if (!strcmp(machine->kernel_name, kernel_name))
+			return machine->number;
+	return 0;
+}
+
 unsigned machine_own(void)
 {
 	return __ehdr_start.e_machine;

@@ -2,7 +2,6 @@
 // tells them from whatever login scripts print.
 #include "cli/fleet/transport/bootstrap.h"
 
-#include <elf.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -117,14 +116,12 @@ static const struct payload *find_asked(const char *order)
 
 static struct error *explain_foreign(const char *kernel_name)
 {
-	static const unsigned supported[] = { EM_X86_64, EM_AARCH64 };
-	array_each(machine, supported, LENGTH(supported))
-		if (!strcmp(kernel_name, machine_kernel_name(*machine)))
-			return error_new(
-				"this host is %s, and this expsh has an agent only for %s\n"
-				"  In expsh's source, run scripts/install-packages cross, "
-				"and then scripts/build.",
-				machine_name(*machine), machine_name(machine_own()));
+	unsigned machine = machine_of_kernel_name(kernel_name);
+	if (machine)
+		return error_new("this host is %s, and this expsh has an agent only for %s\n"
+				 "  In expsh's source, run scripts/install-packages cross, "
+				 "and then scripts/build.",
+				 machine_name(machine), machine_name(machine_own()));
 	return error_new("the agent cannot run on this host, whose processor is %s\n"
 			 "  It needs Linux on x86-64 or arm64.",
 			 kernel_name);
