@@ -12,7 +12,7 @@ struct known_metric {
 	int column;	 // among the numbers after the key, from 0
 	bool is_counter;
 	const char *unit;
-	double scale; // from the number in the file to the unit
+	double scale; // from the number in the file to the unit; 0 stands for the size of a page
 	const char *summary;
 	const char *instances; // what the metric's instances are, for the list of metrics
 	const char *instance;  // which one this entry is, where one line holds several

@@ -1,5 +1,5 @@
-// Where the tracer may put the stub, by which a thread of the application makes system calls for
-// it.
+// Where the tracer may put the stub: the few instructions with which it has one of the
+// application's threads make system calls, such as those that map the hooks' memory.
 #pragma once
 
 #include "hostd/symbols/space.h"

@@ -98,7 +98,8 @@ void tracee_pass(struct tracee *tracee, int signal);
 // Resumes or detaches a stopped thread, unless something holds it. This may free it.
 void tracee_let_go(struct tracee *tracee);
 
-// For the functions of hostd/arch. The thread need not be one of the tracer's.
+// Returns the means by which hostd/arch reads and writes a stopped thread. The thread need not be
+// in the tracer's tables.
 struct stopped_thread tracee_reach(pid_t tid);
 // These four return false if the thread has been killed meanwhile. Its end will be reported.
 bool trace(enum __ptrace_request request, pid_t tid, uintptr_t address, uintptr_t data);

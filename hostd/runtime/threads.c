@@ -8,9 +8,9 @@
 #define TRACER_PATIENCE MILLISECONDS(30000)
 // How often a waiting thread looks whether the agent still lives.
 #define WAIT_STEP MILLISECONDS(50)
-// For how long the processor's counter stands in for the clock, in nanoseconds. No counter ticks
-// that many times meanwhile, and fewer ticks can be scaled without overflow.
+// For how long the processor's counter stands in for the clock, in nanoseconds.
 #define LONGEST_COUNTING 100000
+// More ticks than any counter makes in that time, and few enough to be scaled without overflow.
 #define MOST_TICKS 1000000
 
 static uint32_t count_used_areas(const struct segment *segment, uint32_t thread_count)

@@ -48,7 +48,8 @@ static void follow_switch(struct space *space, const Wire__Snapshot *snapshot,
 
 void stack_unwind(struct space *space, const Wire__Snapshot *snapshot, struct unwound *ret)
 {
-	// Unknown code is left by its frame pointer. That can skip a caller, and yet look whole.
+	// The pc may be in code that has just been mapped. Without its unwind tables, the walk
+	// would follow the frame pointer, which can skip a caller and still reach the entry.
 	if (snapshot->n_registers == ARCH_DWARF_REGISTERS)
 		space_find_fresh(space, snapshot->registers[ARCH_DWARF_PC]);
 	unwind(space, snapshot, ret);

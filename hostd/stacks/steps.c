@@ -67,7 +67,7 @@ static bool find_frame_address(Dwarf_Frame *rules, const struct frame_registers 
 	return true;
 }
 
-// The code that a thread begins with says so.
+// The code that a thread begins with marks its return address as undefined.
 static bool has_no_caller(Dwarf_Frame *rules, int return_column)
 {
 	Dwarf_Op room[3], *place;

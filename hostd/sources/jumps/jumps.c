@@ -9,8 +9,9 @@
 #include "hostd/sources/jumps/state.h"
 
 #define REMINDER_INTERVAL (5 * MILLISECOND)
-// After this long, a thread that cannot be traced goes on without the agent.
+// How long the agent waits for the tracer to report an announced exec, before it warns of a gap.
 #define LONGEST_EXEC (5 * SECOND)
+// After this long, a thread that cannot be traced goes on without the agent.
 #define LONGEST_REFUSAL (300 * MILLISECOND)
 
 enum {
