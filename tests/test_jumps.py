@@ -171,6 +171,23 @@ def test_a_plugins_declared_program(sh, start, host, plugin, setting):
     program.finish()
 
 
+@pytest.mark.once
+def test_remembered_addresses_spoil_no_sums_without_jumps(sh, start, host, plugin):
+    """So many addresses reach all parts of their table."""
+    program = start(host, "blocks")
+    sh(f"loadCollector {plugin('declared')}")
+    sh(f"expCreate -v running {program.target} declared hooks=ptrace")
+    program.order("20000")
+    sizes = [(i, 995 + i % 100) for i in range(20000) if i % 100 >= 5]
+    rows = sh("expView declared -v what")
+    assert {row["what"]: (row["calls"], row["bytes"]) for row in rows} == {
+        "taken": (19000, sum(size for _, size in sizes)),
+        "given": (9400, sum(size for i, size in sizes if i % 2 == 0)),
+        "reported": (200, 200 * 1007),
+    }
+    program.finish()
+
+
 def test_sampling_by_weight_has_no_bias(sh, start, host, plugin):
     program = start(host, "blocks")
     sh(f"loadCollector {plugin('declared')}")

@@ -340,6 +340,7 @@ void programs_run(struct hooks *hooks, const struct hook *hook, const struct thr
 				 .program = is_return ? hook->program.at_return
 						      : hook->program.at_entry };
 	struct hit hit = { .segment = shared->segment,
+			   .thread_count = shared->thread_count,
 			   .frame = &(struct runtime_frame){ .mark = 0 },
 			   .tid = thread->tid,
 			   .thread = area,
