@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Program, by, statement, until
+from harness import IS_ARM64, ROOT, Program, by, statement, until
 
 SCRIPT = ROOT / "tests/programs/scripts/workloads.py"
 PYTHONS = ["debian", *os.environ.get("EXPSH_PYTHONS", "python=3.14").split()]
@@ -54,6 +54,13 @@ def share(rows, *functions, column="samples"):
     return 100 * sum(row[column] for row in rows if has_all(row["stack"])) / total
 
 
+def count_sleepers(program):
+    """The threads that are blocked in a system call, other than at a futex such as the GIL."""
+    futex = "98" if IS_ARM64 else "202"
+    calls = [path.read_text().split()[0] for path in program.proc.glob("task/*/syscall")]
+    return sum(call not in ("running", "-1", futex) for call in calls)
+
+
 @pytest.mark.parametrize("rounds", [20000, 1500], ids=["long", "50us"])
 @pytest.mark.parametrize("build", PYTHONS)
 @pytest.mark.matrix
@@ -82,6 +89,7 @@ def test_a_known_split_through_c_and_back(sh, python, build, rounds):
 @pytest.mark.matrix
 def test_threads_generators_and_the_gil(sh, python, build):
     program = python("threads", build=build)
+    until(lambda: count_sleepers(program) == 2, "the main thread and nap to fall asleep")
     sh(f"expCreate -v running {program.target} wallclock sampling_rate=200")
     sh.collect(1200, "wallclock")
     assert share(sh("expView -t 2 -v fullstack"), "größe", "numbers", "spin") > 80
