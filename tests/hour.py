@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""hour.py [MINUTES]: all collectors on 700 threads, half with root. Memory and descriptors must stay level."""
+"""hour.py [MINUTES]: all collectors on 700 threads, half with root, and on four MPI ranks. Memory and
+descriptors must stay level."""
 
 import os
 import statistics
@@ -10,15 +11,19 @@ from contextlib import closing
 from pathlib import Path
 
 from harness import Cluster, Program, Shell
+from mpi_job import Job
 
 COMMANDS = [
     "expAttach wallclock mpi sampling_rate=1",
     "expAttach pcsamp usertime io trace user1 user2 sockets metrics function=awkward",
+    "expAttach mem locks crash sample_bytes=1000",
+    "expAttach hwc event=cpu-clock period=10000000",
     "expAttach status command='cat /proc/meminfo'",
     r"expAttach log file=/tmp/bustle.log match='(?<turns>\d+)'",
     "setProbe max_cost=100 'target:entry { @[tid % 7] = quantize(arg0) }'",
 ]
-EACH_MINUTE = ["expView usertime10", "expView io", "expPause", "expStack", "expGo &"]
+VIEWS = ["usertime10", "io", "mem", "locks", "mpit"]
+EACH_MINUTE = [*(f"expView {view}" for view in VIEWS), "expPause", "expStack", "expGo &"]
 
 
 def usage(folders):
@@ -34,9 +39,13 @@ def agent_of(host):
 def watch(cluster, minutes):
     hosts = cluster.host(1), cluster.host(2, "root")
     programs = [Program(["/srv/bin/bustle", 350], host) for host in hosts]
+    folder = "/tmp/job"
+    hosts[0].run(f"mkdir -m 777 {folder}")
+    job = Job(hosts[0], folder, "openmpi", 4, "/srv/bin/traffic.openmpi", folder, "repeat", 1)
     with closing(Shell("--ssh-config", cluster.config)) as sh:
         for command in f"expCreate -v running {programs[0].target} {programs[1].target}", *COMMANDS:
             sh(command)
+        sh(f"expAttach {job.target} mpi mpit")
         for minute in range(1, minutes + 1):
             for command in "wait 30s", "wait 30s", *EACH_MINUTE:
                 sh(command)
@@ -45,7 +54,7 @@ def watch(cluster, minutes):
             print(f"{minute:6}", *(f"{figure:9.1f}" for figure in figures), flush=True)
             yield figures
         assert not sh.seen("host_lost") and sh.end() == 0
-    for program in programs:
+    for program in *programs, job:
         program.finish()
 
 

@@ -1,11 +1,12 @@
 // bustle N: N threads that give every collector something once a second. The first also starts and
-// joins a short-lived thread each time, and writes /tmp/bustle.log.
+// joins a short-lived thread each time, makes it wait for a mutex, and writes /tmp/bustle.log.
 #include <expsh/trace.h>
 #include <fcntl.h>
 
 #include "program.h"
 
 static int sink, log_file;
+static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 
 // The manual's examples have these names.
 struct grid {
@@ -24,13 +25,21 @@ SEPARATE static void *solve(void *unused)
 	return unused;
 }
 
+static void *help(void *unused)
+{
+	CHECK(!pthread_mutex_lock(&gate) && !pthread_mutex_unlock(&gate));
+	return solve(unused);
+}
+
 static void *work(void *is_first)
 {
 	for (pthread_t helper; !done; sleep(1)) {
 		solve(NULL);
 		if (!is_first)
 			continue;
-		CHECK(!pthread_create(&helper, NULL, solve, NULL) && !pthread_join(helper, NULL));
+		CHECK(!pthread_mutex_lock(&gate) && !pthread_create(&helper, NULL, help, NULL));
+		usleep(1000);
+		CHECK(!pthread_mutex_unlock(&gate) && !pthread_join(helper, NULL));
 		dprintf(log_file, "%ld turns\n", progress);
 	}
 	return NULL;

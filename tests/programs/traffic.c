@@ -1,8 +1,9 @@
-// traffic FOLDER [repeat]: four MPI ranks that count their own calls and messages.
+// traffic FOLDER [repeat [SECONDS]]: four MPI ranks that count their own calls and messages.
 //
 // They wait for FOLDER/go, make their calls, and write FOLDER/RANK. With FOLDER/hang, rank 1 waits
 // in a barrier, to which ranks 2 and 3 come with FOLDER/late, and rank 0 with FOLDER/end. Or they
-// repeat their calls until FOLDER/end. Arguments that MPI does not read have junk in them.
+// repeat their calls, SECONDS apart, until FOLDER/end. Arguments that MPI does not read have junk
+// in them.
 #include <mpi.h>
 
 #include "program.h"
@@ -266,10 +267,12 @@ static void make_all_calls(void)
 	in_error();
 }
 
-static void repeat(const char *folder)
+static void repeat(const char *folder, unsigned int pause)
 {
 	report = fopen("/dev/null", "w");
 	for (int has_ended = 0; !has_ended;) {
+		if (pause)
+			sleep(pause);
 		make_all_calls();
 		has_ended = exists(folder, "end");
 		MPI_Allreduce(MPI_IN_PLACE, &has_ended, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
@@ -306,7 +309,7 @@ int main(int argc, char **argv)
 	MPI_Barrier(MPI_COMM_WORLD);
 	dprintf(1, "ready %d\n", getpid());
 	if (argc > 2)
-		repeat(argv[1]);
+		repeat(argv[1], (unsigned int)argument(argc, argv, 3, 0));
 	else
 		count_once(argv[1]);
 	MPI_Finalize();
