@@ -17,6 +17,7 @@ from harness import (
     Program,
     Shell,
     conda_folder,
+    sanitizer_options,
     until,
 )
 from mpi_job import Job
@@ -96,8 +97,8 @@ def surroundings(cluster, tmp_path, monkeypatch, request):
     monkeypatch.setenv("EXPSH_AGENT_DIR", str(cluster.folder.parent))
     for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
-        monkeypatch.setenv(name, f"log_path={cluster.reports}/report")
+    for name, options in sanitizer_options(cluster.reports).items():
+        monkeypatch.setenv(name, options)
     for name in (
         "SSH_AUTH_SOCK",
         "XDG_STATE_HOME",

@@ -60,6 +60,13 @@ def conda_folder(package):
     return folder
 
 
+def sanitizer_options(folder):
+    """ThreadSanitizer's deadlock detector aborts at 64 held locks. To read variables, the agent
+    holds a lock for each library of the process."""
+    log = f"log_path={folder}/report"
+    return {"ASAN_OPTIONS": log, "UBSAN_OPTIONS": log, "TSAN_OPTIONS": f"{log}:detect_deadlocks=0"}
+
+
 class Lines:
     """A child process that is talked to in lines, with no wait that lasts for ever."""
 
@@ -318,10 +325,9 @@ class Cluster:
 
     def add_shell(self, name, script):
         shell = self.shared / f"{name}-shell"
-        options = "log_path=/srv/sanitizers/report"
-        shell.write_text(
-            f"#!/bin/sh\nexport ASAN_OPTIONS={options} UBSAN_OPTIONS={options} TSAN_OPTIONS={options}\n{script}\n"
-        )
+        options = sanitizer_options("/srv/sanitizers")
+        exports = " ".join(f"{name}={value}" for name, value in options.items())
+        shell.write_text(f"#!/bin/sh\nexport {exports}\n{script}\n")
         shell.chmod(0o755)
 
     def add_account(self, name, script, uid=USER_ID):
