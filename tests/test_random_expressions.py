@@ -18,11 +18,20 @@ unsigned long big = 0xfedcba9876543210;
 float single = 2.25f;
 int table[2][4] = {{ {{ 3, 1, 4, 1 }}, {{ -5, 9, -2, 6 }} }};
 __attribute__((noipa)) void report(struct node *node, int count, double share) {{ {prints} }}
+// A hook must not depend on what lies on the stack.
+__attribute__((noipa)) void soil_stack(void)
+{{
+    volatile char below[8192];
+    for (int i = 0; i < sizeof(below); i++)
+        below[i] = 0x55;
+}}
 int main(void)
 {{
     printf("ready %d\\n", getpid());
-    while (!fflush(stdout) && getchar() != EOF)
+    while (!fflush(stdout) && getchar() != EOF) {{
+        soil_stack();
         report(&first, -9, 0.625);
+    }}
 }}
 """
 WHOLE = ["byte", "first.small", "last.bits", "first.next->sign", "(*first.next).small", "3", "17"]

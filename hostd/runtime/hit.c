@@ -283,6 +283,7 @@ static void enter_segment(struct segment *segment, const struct runtime_frame *f
 	hit.is_inside = true;
 	hit.may_wait = true;
 	hit.read_memory = read_own_memory;
+	hit.vectors = NULL;
 	hit.time = 0;
 	hit.stop = 0;
 	if (runtime_identify(&hit) && !(hit.thread && hit.thread->is_calling))
