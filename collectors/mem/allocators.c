@@ -63,9 +63,10 @@ static int hook_allocator(struct expsh_run *run, const struct allocator *allocat
 	struct step_list steps = { 0 };
 	if (allocator->resizes)
 		add_resizing(&steps);
-	STEP(&steps, EXPSH_AT_RETURN, .value = allocator->has_succeeded);
+	STEP(&steps, EXPSH_AT_RETURN);
 	STEP(&steps, EXPSH_SAMPLE, .value = allocator->size, .variable = "self->weight",
 	     .settings = { sample_bytes });
+	STEP(&steps, EXPSH_IF, .value = allocator->has_succeeded);
 	STEP(&steps, EXPSH_SET, .variable = "self->id", .value = "counter(1)");
 	// An id that the address still has is that of a block whose free was not seen.
 	STEP(&steps, EXPSH_REMEMBER, .value = "self->id", .variable = "self->replaced",

@@ -317,6 +317,14 @@ static void add_quick_entry(struct builder *builder, const struct mpi_signature 
 		set(builder, "self->bytes", "0");
 	}
 	STEP(steps, EXPSH_DONE);
+	if (!signature->is_ignored)
+		return;
+	// The type of a send to nobody is never learnt. The clause above has set the route.
+	STEP(steps, EXPSH_AT_ENTRY, .value = expand(builder, "%s", signature->is_ignored));
+	STEP(steps, EXPSH_LOOK_UP, .variable = "self->comm",
+	     .keys = { expand(builder, "HANDLE %s", signature->communicator) });
+	set(builder, "self->bytes", "0");
+	STEP(steps, EXPSH_DONE);
 }
 
 static void add_full_entry(struct builder *builder, const struct mpi_signature *signature)

@@ -100,6 +100,12 @@ bool runtime_remember(struct hit *hit, uint64_t address, int64_t value, int64_t 
 	return false;
 }
 
+bool runtime_may_know(const struct hit *hit, uint64_t address)
+{
+	size_t first = spread(address_key(hit, address), ADDRESS_BITS);
+	return LOAD(hit->segment->address_counts[first]) != 0;
+}
+
 bool runtime_look_up(const struct hit *hit, uint64_t address, int64_t *ret)
 {
 	uint64_t key = address_key(hit, address);

@@ -23,7 +23,7 @@ size_t runtime_find_point(const struct point *points, uint64_t address)
 }
 
 // Only the page of the stack pointer is sure to be there.
-bool runtime_read(const struct hit *hit, uint64_t address, size_t size, int64_t *ret)
+OUT_OF_LINE bool runtime_read(const struct hit *hit, uint64_t address, size_t size, int64_t *ret)
 {
 	uint64_t value = 0;
 	uint64_t page = hit->frame->registers[ARCH_DWARF_SP] / PAGE_BYTES * PAGE_BYTES;
@@ -81,10 +81,8 @@ static bool is_looping(const struct hit *hit)
 	       hit->thread->loop_sp == hit->frame->registers[ARCH_DWARF_SP];
 }
 
-static void act_at_entry(struct hit *hit)
+static OUT_OF_LINE void act_at_entry(struct hit *hit)
 {
-	if (is_looping(hit))
-		return;
 	uint64_t caller = read_caller(hit);
 	runtime_load_arguments(hit, caller);
 	runtime_run(hit);
@@ -92,7 +90,14 @@ static void act_at_entry(struct hit *hit)
 		runtime_open_call(hit, caller)->time = runtime_time(hit);
 }
 
-static void act_at_exit(struct hit *hit)
+static bool is_filtered_out(const struct hit *hit)
+{
+	const struct bytecode *filter = runtime_find_filter(hit);
+	return filter &&
+	       runtime_filter_out(hit, filter, runtime_argument(hit->frame, filter->left));
+}
+
+static OUT_OF_LINE void act_at_exit(struct hit *hit)
 {
 	uint64_t caller = read_caller(hit);
 	hit->function = hit->action->function;
@@ -109,7 +114,7 @@ static void act_at_exit(struct hit *hit)
 	runtime_run(hit);
 }
 
-static void act_at_loop(struct hit *hit)
+static OUT_OF_LINE void act_at_loop(struct hit *hit)
 {
 	unsigned condition = hit->action->detail;
 	if (condition != LOOP_ALWAYS && !runtime_branch_is_taken(hit->frame, condition))
@@ -118,11 +123,12 @@ static void act_at_loop(struct hit *hit)
 	hit->thread->loop_sp = hit->frame->registers[ARCH_DWARF_SP];
 }
 
-static inline __attribute__((always_inline)) void take_action(struct hit *hit)
+static void take_action(struct hit *hit)
 {
 	switch (hit->action->kind) {
 	case ACTION_ENTRY:
-		act_at_entry(hit);
+		if (!is_looping(hit) && !is_filtered_out(hit))
+			act_at_entry(hit);
 		break;
 	case ACTION_EXIT:
 		act_at_exit(hit);
@@ -162,7 +168,7 @@ static inline __attribute__((always_inline)) void take_action(struct hit *hit)
 }
 
 // Keeps a moving mean. A hit during which the thread lost its CPU may raise it only so far.
-static __attribute__((noinline)) void take_timed_action(struct hit *hit)
+static void take_timed_action(struct hit *hit)
 {
 	int64_t before = runtime_now(hit);
 	int64_t began = runtime_now(hit);
@@ -199,61 +205,67 @@ void runtime_act(struct hit *hit, uint32_t action)
 		runtime_note_loss(hit, LOSS_NO_THREAD);
 }
 
-// A signal handler may hit a hook while its thread is in one. If the handler left by longjmp
-// instead, the next hook with its frame at the same address knows that the earlier one is gone.
-static bool may_enter(struct hit *hit)
+// Calls `take` for each action of the list that is for this thread.
+static void take_actions(struct hit *hit, uint32_t list, void (*take)(struct hit *hit))
+{
+	const uint32_t *lists = hit->segment->lists;
+	for (; list < LIST_WORDS && lists[list]; list++) {
+		bool is_chosen = choose_action(hit, lists[list]);
+		if (hit->action->kind == ACTION_IO_CLOSE)
+			runtime_io_close(hit);
+		else if (is_chosen)
+			take(hit);
+	}
+}
+
+static void lose_action(struct hit *hit)
+{
+	runtime_note_loss(hit, hit->thread ? LOSS_NESTED : LOSS_NO_THREAD);
+}
+
+// For a thread that has no area, or that is in a hook already. The calls that a hook itself makes
+// are no loss.
+static RARE void turn_away(struct hit *hit, uint32_t list)
+{
+	if (hit->thread && hit->thread->is_calling)
+		return;
+	if (hit->thread)
+		hit->thread->turned_away++;
+	take_actions(hit, list, lose_action);
+}
+
+// The first hits bring pages in, so several are timed, of which the mean soon follows the quickest.
+static OUT_OF_LINE __attribute__((flatten)) void take_timed_actions(struct hit *hit, uint32_t list)
 {
 	struct thread_area *thread = hit->thread;
-	if (!thread)
-		return false;
-	if (thread->busy && thread->busy != (uintptr_t)hit->frame) {
-		thread->turned_away++;
-		return false;
+	if (thread->hits >= FIRST_TIMED_HITS)
+		thread->next_timed_hit = thread->hits + HITS_A_TIMING;
+	take_actions(hit, list, take_timed_action);
+}
+
+// A signal handler may hit a hook while its thread is in one. If the handler left by longjmp
+// instead, the next hook with its frame at the same address knows that the earlier one is gone.
+static void enter_thread(struct hit *hit, uint32_t list)
+{
+	struct thread_area *thread = hit->thread;
+	if (!thread || thread->is_calling ||
+	    (thread->busy && thread->busy != (uintptr_t)hit->frame)) {
+		turn_away(hit, list);
+		return;
 	}
 	thread->busy = (uintptr_t)hit->frame;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	return true;
-}
-
-static void leave(struct hit *hit, bool was_looping)
-{
-	struct thread_area *thread = hit->thread;
+	bool was_looping = is_looping(hit);
+	thread->hits++;
+	if (thread->hits < thread->next_timed_hit)
+		take_actions(hit, list, take_action);
+	else
+		take_timed_actions(hit, list);
 	if (was_looping)
 		thread->loop_function = 0;
 	if (hit->stop)
 		runtime_await_tracer(hit);
 	STORE(thread->busy, 0);
-}
-
-// The first hits bring pages in, so several are timed, of which the mean soon follows the quickest.
-static bool is_due_for_timing(struct thread_area *thread)
-{
-	if (thread->hits++ < thread->next_timed_hit)
-		return false;
-	if (thread->hits >= FIRST_TIMED_HITS)
-		thread->next_timed_hit = thread->hits + HITS_A_TIMING - 1;
-	return true;
-}
-
-static void take_actions(struct hit *hit, uint32_t list)
-{
-	const uint32_t *lists = hit->segment->lists;
-	bool has_entered = may_enter(hit);
-	bool was_looping = has_entered && is_looping(hit);
-	bool is_timed = has_entered && is_due_for_timing(hit->thread);
-	for (; list < LIST_WORDS && lists[list]; list++) {
-		bool is_chosen = choose_action(hit, lists[list]);
-		if (hit->action->kind == ACTION_IO_CLOSE)
-			runtime_io_close(hit);
-		else if (is_chosen && !has_entered)
-			runtime_note_loss(hit, hit->thread ? LOSS_NESTED : LOSS_NO_THREAD);
-		else if (is_chosen && is_timed)
-			take_timed_action(hit);
-		else if (is_chosen)
-			take_action(hit);
-	}
-	if (has_entered)
-		leave(hit, was_looping);
 }
 
 // The kernel checks the addresses, so a bad one is no fault.
@@ -286,11 +298,12 @@ static void enter_segment(struct segment *segment, const struct runtime_frame *f
 	hit.vectors = NULL;
 	hit.time = 0;
 	hit.stop = 0;
-	if (runtime_identify(&hit) && !(hit.thread && hit.thread->is_calling))
-		take_actions(&hit, list);
+	if (runtime_identify(&hit))
+		enter_thread(&hit, list);
 }
 
-void runtime_enter(const struct runtime_frame *frame, const struct control_page *control)
+__attribute__((flatten)) void runtime_enter(const struct runtime_frame *frame,
+					    const struct control_page *control)
 {
 	for (size_t i = 0; i < MOST_SEGMENTS && control->segments[i]; i++)
 		enter_segment(control->segments[i], frame);

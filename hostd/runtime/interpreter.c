@@ -113,11 +113,12 @@ static uint64_t random_below(struct thread_area *thread, uint64_t limit)
 static bool sample(struct thread_area *thread, int64_t *countdown, int64_t weight, int64_t interval,
 		   int64_t *ret)
 {
-	*ret = weight;
 	if (weight < 0)
 		return false;
-	if (weight >= interval || interval == 1)
+	if (weight >= interval || interval == 1) {
+		*ret = weight;
 		return true;
+	}
 	if (!*countdown)
 		*countdown = 1 + (int64_t)random_below(thread, interval);
 	*countdown -= weight;
@@ -131,8 +132,7 @@ static bool sample(struct thread_area *thread, int64_t *countdown, int64_t weigh
 }
 
 // Does an operation that is rare or costly. Returns whether to jump.
-static __attribute__((noinline)) bool interpret_rare(struct hit *hit,
-						     const struct bytecode *operation)
+static OUT_OF_LINE bool interpret_rare(struct hit *hit, const struct bytecode *operation)
 {
 	struct thread_area *thread = hit->thread;
 	int64_t *values = thread->values;
@@ -190,6 +190,11 @@ static __attribute__((noinline)) bool interpret_rare(struct hit *hit,
 			runtime_report(hit, operation->extra, &values[operation->left],
 				       operation->result, right);
 		return false;
+	case OP_SAMPLE:
+		return !sample(thread, &values[operation->right], left, operation->constant,
+			       result);
+	case OP_RECALL:
+		return !runtime_recall(hit, left, result);
 	case OP_REMEMBER:
 		return !runtime_remember(hit, left, right, result);
 	case OP_CALL:
@@ -205,21 +210,40 @@ static __attribute__((noinline)) bool interpret_rare(struct hit *hit,
 	}
 }
 
-void runtime_interpret(struct hit *hit)
+const struct bytecode *runtime_find_filter(const struct hit *hit)
+{
+	_Static_assert(FILTER_JUMP * sizeof(struct bytecode) >= HEAP_BYTES, "it ends the program");
+	const struct bytecode *first = segment_heap(hit->segment, hit->action->program);
+	return first->extra == FILTER_JUMP && first->left < ARCH_ARGUMENTS ? first : NULL;
+}
+
+bool runtime_filter_out(const struct hit *hit, const struct bytecode *filter, int64_t argument)
+{
+	if (filter->opcode == OP_RECALL)
+		return !runtime_may_know(hit, argument);
+	int64_t *countdown = &hit->thread->values[filter->right];
+	if (filter->opcode != OP_SAMPLE || argument < 0 || argument >= *countdown ||
+	    argument >= filter->constant)
+		return false;
+	*countdown -= argument;
+	return true;
+}
+
+OUT_OF_LINE void runtime_interpret(struct hit *hit)
 {
 	int64_t *values = hit->thread->values;
 	const struct bytecode *end = (const struct bytecode *)(hit->segment->heap + HEAP_BYTES);
 	const struct bytecode *operation = segment_heap(hit->segment, hit->action->program);
 	uint32_t rounds = 0;
 	for (; operation < end; operation++) {
-		if (operation->opcode == OP_END)
-			return;
 		values[VALUE_CONSTANT] = operation->constant;
 		// Unsigned arithmetic wraps, where signed would be undefined.
 		uint64_t left = values[operation->left];
 		uint64_t right = values[operation->right];
 		uint64_t result;
 		switch (operation->opcode) {
+		case OP_END:
+			return;
 		case OP_MOVE:
 			result = left;
 			break;
@@ -292,17 +316,8 @@ void runtime_interpret(struct hit *hit)
 			}
 			operation -= operation->extra + 1;
 			continue;
-		case OP_SAMPLE:
-			if (!sample(hit->thread, &values[operation->right], (int64_t)left,
-				    operation->constant, &values[operation->result]))
-				operation += operation->extra;
-			continue;
 		case OP_LOOK_UP:
 			if (!runtime_look_up(hit, left, &values[operation->result]))
-				operation += operation->extra;
-			continue;
-		case OP_RECALL:
-			if (!runtime_recall(hit, left, &values[operation->result]))
 				operation += operation->extra;
 			continue;
 		case OP_ADD_UP:

@@ -31,7 +31,7 @@ static struct descriptor *descriptor_of(const struct hit *hit, int32_t fd)
 	return &hit->thread->descriptors[(uint32_t)fd % DESCRIPTORS];
 }
 
-void runtime_io_close(struct hit *hit)
+OUT_OF_LINE void runtime_io_close(struct hit *hit)
 {
 	unsigned argument = hit->action->detail;
 	if (argument >= ARCH_ARGUMENTS && argument != CLOSED_RESULT) {
@@ -114,7 +114,7 @@ static bool describe_socket(int32_t fd, struct io_file_name *name)
 	return name->has_peer || own_size > sizeof(sa_family_t);
 }
 
-static __attribute__((noinline)) uint64_t look_up_descriptor(struct hit *hit, int32_t fd)
+static OUT_OF_LINE uint64_t look_up_descriptor(struct hit *hit, int32_t fd)
 {
 	uint32_t stamp = stamp_of(hit->segment, fd);
 	struct ring_record *record = begin_name(hit);
@@ -148,7 +148,7 @@ static uint64_t name_descriptor(struct hit *hit, int32_t fd)
 }
 
 // Returns 0 for an empty path.
-static __attribute__((noinline)) uint64_t name_path(struct hit *hit, uint64_t address)
+static OUT_OF_LINE uint64_t name_path(struct hit *hit, uint64_t address)
 {
 	struct ring_record *record = begin_name(hit);
 	if (!record)
@@ -213,7 +213,7 @@ static void load_call(struct hit *hit)
 		values[VALUE_ARG0 + i - 1] = runtime_argument(hit->frame, i);
 }
 
-void runtime_io_entry(struct hit *hit, uint64_t caller)
+OUT_OF_LINE void runtime_io_entry(struct hit *hit, uint64_t caller)
 {
 	load_call(hit);
 	const struct io_wrapper *wrapper = &hit->wrapper;
@@ -301,9 +301,8 @@ static bool may_report_singly(const struct hit *hit)
 	return LOAD(*left) > 0 && ADD(*left, -1) >= 0;
 }
 
-static __attribute__((noinline)) bool report_call(struct hit *hit, const struct pending_call *call,
-						  const int64_t *keys, int64_t result,
-						  int64_t bytes)
+static OUT_OF_LINE bool report_call(struct hit *hit, const struct pending_call *call,
+				    const int64_t *keys, int64_t result, int64_t bytes)
 {
 	bool with_stack = runtime_settings(hit)->with_stack;
 	struct ring_record *record =
@@ -340,7 +339,7 @@ static struct pending_call *find_call(struct hit *hit, uint64_t caller)
 	return !call && was_in_it ? earlier : call;
 }
 
-void runtime_io_exit(struct hit *hit, uint64_t caller)
+OUT_OF_LINE void runtime_io_exit(struct hit *hit, uint64_t caller)
 {
 	const struct pending_call *call = find_call(hit, caller);
 	if (!call)

@@ -32,7 +32,7 @@ static bool is_still_running(const struct hit *hit, const struct level_call *cal
 }
 
 // Returns whether the thread is within a call of this level or a higher one.
-static bool is_within_level(struct hit *hit, unsigned level, uint64_t caller)
+static OUT_OF_LINE bool is_within_level(struct hit *hit, unsigned level, uint64_t caller)
 {
 	for (; level < EXPSH_LEVELS; level++) {
 		struct level_call *call = &levels_of(hit)[level];
@@ -56,33 +56,68 @@ static bool is_within_lower_level(const struct hit *hit, unsigned level)
 	return false;
 }
 
-void runtime_open_level(struct hit *hit, uint64_t caller)
+static bool is_any_open(const struct level_call *calls)
 {
-	unsigned level = hit->action->detail % EXPSH_LEVELS;
-	if (is_within_level(hit, level, caller))
-		return;
-	int64_t *values = hit->thread->values;
-	runtime_load_arguments(hit, caller);
-	for (size_t i = 0; !caller && i < ARCH_ARGUMENTS; i++)
-		values[VALUE_ARG0 + i] = runtime_call_argument(hit->frame, i);
-	values[VALUE_IS_NESTED] = is_within_lower_level(hit, level);
-	if (hit->action->program)
-		runtime_interpret(hit);
+	uint64_t stack_pointers = 0;
+#pragma GCC unroll 3
+	for (unsigned level = 0; level < EXPSH_LEVELS; level++)
+		stack_pointers |= calls[level].sp;
+	return stack_pointers != 0;
+}
 
-	struct level_call *call = &levels_of(hit)[level];
-	call->caller = caller;
-	call->closing = hit->action->closing;
-	call->serial = hit->action->serial;
+// Runs hit->action's program for the call of that level, at its entry or at its return.
+static void run_program(struct hit *hit, const struct level_call *call, unsigned level)
+{
+	int64_t *values = hit->thread->values;
 #pragma GCC unroll 6
 	for (size_t i = 0; i < ARCH_ARGUMENTS; i++)
-		call->args[i] = values[VALUE_ARG0 + i];
+		values[VALUE_ARG0 + i] = call->args[i];
+	values[VALUE_CALLER] = (int64_t)call->caller;
+	values[VALUE_IS_NESTED] = is_within_lower_level(hit, level);
+	hit->function = hit->action->function;
+	hit->is_counted = false;
+	runtime_interpret(hit);
+}
+
+static OUT_OF_LINE void run_at_entry(struct hit *hit, const struct level_call *call, unsigned level)
+{
+	hit->thread->values[VALUE_RESULT] = 0;
+	hit->thread->values[VALUE_DURATION] = 0;
+	hit->is_return = false;
+	run_program(hit, call, level);
+}
+
+static void start_timing(const struct hit *hit, struct level_call *call)
+{
 	const struct hook_settings *settings = runtime_settings(hit);
-	for (size_t i = 0; settings->is_timed && settings->with_stack && i < ARCH_DWARF_REGISTERS;
-	     i++)
-		STORE(call->entry.registers[i], hit->frame->registers[i]);
+	if (settings->is_timed && settings->with_stack)
+		for (size_t i = 0; i < ARCH_DWARF_REGISTERS; i++)
+			STORE(call->entry.registers[i], hit->frame->registers[i]);
 	call->began = settings->is_timed ? runtime_now(hit) : 0;
 	call->time = call->began;
-	STORE(call->sp, hit->frame->registers[ARCH_DWARF_SP]);
+}
+
+void runtime_open_level(struct hit *hit, uint64_t caller)
+{
+	const struct action *action = hit->action;
+	const struct runtime_frame *frame = hit->frame;
+	struct level_call *calls = levels_of(hit);
+	unsigned level = action->detail;
+	if (level >= EXPSH_LEVELS || (is_any_open(calls) && is_within_level(hit, level, caller)))
+		return;
+
+	struct level_call *call = &calls[level];
+	call->caller = caller;
+	call->closing = action->closing;
+	call->serial = action->serial;
+#pragma GCC unroll 6
+	for (size_t i = 0; i < ARCH_ARGUMENTS; i++)
+		call->args[i] =
+			caller ? runtime_argument(frame, i) : runtime_call_argument(frame, i);
+	if (action->program)
+		run_at_entry(hit, call, level);
+	start_timing(hit, call);
+	STORE(call->sp, frame->registers[ARCH_DWARF_SP]);
 }
 
 // Only a long call can have been seen by the agent, so a short one needs no atomic operation.
@@ -97,32 +132,33 @@ static int64_t take_duration(struct hit *hit, struct level_call *call)
 	return now > counted ? now - counted : 0;
 }
 
-static void close_level(struct hit *hit, unsigned level)
+static OUT_OF_LINE void run_at_return(struct hit *hit, struct level_call *call, unsigned level)
 {
-	struct level_call *call = &levels_of(hit)[level];
-	int64_t *values = hit->thread->values;
-	values[VALUE_DURATION] = take_duration(hit, call);
+	hit->thread->values[VALUE_DURATION] = take_duration(hit, call);
 	STORE(call->sp, 0);
-#pragma GCC unroll 6
-	for (size_t i = 0; i < ARCH_ARGUMENTS; i++)
-		values[VALUE_ARG0 + i] = call->args[i];
-	values[VALUE_RESULT] = runtime_result(hit->frame);
-	values[VALUE_CALLER] = (int64_t)call->caller;
-	values[VALUE_IS_NESTED] = is_within_lower_level(hit, level);
-	hit->action = segment_heap(hit->segment, call->closing);
-	hit->function = hit->action->function;
+	hit->thread->values[VALUE_RESULT] = runtime_result(hit->frame);
 	hit->is_return = true;
-	hit->is_counted = false;
-	runtime_interpret(hit);
+	run_program(hit, call, level);
+}
+
+static void close_level(struct hit *hit, struct level_call *call, unsigned level)
+{
+	hit->action = segment_heap(hit->segment, call->closing);
+	const struct bytecode *filter = runtime_find_filter(hit);
+	if (filter && runtime_filter_out(hit, filter, call->args[filter->left]))
+		STORE(call->sp, 0);
+	else
+		run_at_return(hit, call, level);
 }
 
 void runtime_close_levels(struct hit *hit, uint64_t caller)
 {
-	const struct level_call *calls = levels_of(hit);
+	struct level_call *calls = levels_of(hit);
 	uint64_t sp = hit->frame->registers[ARCH_DWARF_SP];
-	for (unsigned level = EXPSH_LEVELS; level-- > 0;) {
-		const struct level_call *call = &calls[level];
+#pragma GCC unroll 3
+	for (int level = EXPSH_LEVELS - 1; level >= 0; level--) {
+		struct level_call *call = &calls[level];
 		if (call->sp == sp && call->caller == caller && is_open(hit, call))
-			close_level(hit, level);
+			close_level(hit, call, level);
 	}
 }

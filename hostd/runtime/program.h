@@ -89,6 +89,10 @@ struct bytecode {
 enum {
 	MOST_KEYS = 9, // a collector's eight, and a bucket
 	STEP_BITS = 16,
+	// A jump beyond the heap, which ends the program. Only a filter has it: a first operation
+	// that is OP_SAMPLE or OP_RECALL of an argument, and on which all the rest depends. The
+	// runtime tries a filter before it sets up the interpreter.
+	FILTER_JUMP = 1 << 20,
 };
 
 struct function_call {

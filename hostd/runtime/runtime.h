@@ -10,7 +10,6 @@
 #include "hostd/runtime/segment.h"
 
 typedef size_t memory_reader(pid_t tid, uint64_t address, void *bytes, size_t size);
-typedef int clock_reader(clockid_t clock, struct timespec *ret);
 
 // One hit of one point, for one segment.
 struct hit {
@@ -22,7 +21,6 @@ struct hit {
 	bool may_wait;		    // for the agent
 	memory_reader *read_memory; // NULL if reports are to carry no copies
 	const int64_t *vectors;	    // the vector registers of a thread that is stopped at a trap
-	clock_reader *read_clock;   // NULL for the system call
 	struct thread_area *thread;
 	int64_t time;  // 0 until it is needed
 	unsigned stop; // the WAIT_AT_ bits that programs have asked for
@@ -58,6 +56,11 @@ void runtime_forget_addresses(struct segment *segment, uint32_t thread_count, un
 
 // The rest is for the runtime's own files.
 #define MILLISECONDS(count) ((count)*INT64_C(1000000))
+
+// The image is compiled as one unit, and all that runtime_enter calls is inlined there. These two
+// marks keep a function out: one that is large, or one that few hits need.
+#define OUT_OF_LINE __attribute__((noinline))
+#define RARE __attribute__((noinline, cold))
 
 static inline long runtime_gettid(void)
 {
@@ -124,6 +127,8 @@ struct totals *runtime_totals(struct hit *hit, unsigned step, const int64_t *key
 // addresses.c
 // Gives the value that the address had, or 0. Returns false if there is no room.
 bool runtime_remember(struct hit *hit, uint64_t address, int64_t value, int64_t *earlier);
+// A quick test, which returns false only for addresses that are not in the table.
+bool runtime_may_know(const struct hit *hit, uint64_t address);
 // These return false, and leave *ret alone, if the address is not in the table.
 bool runtime_look_up(const struct hit *hit, uint64_t address, int64_t *ret);
 bool runtime_recall(struct hit *hit, uint64_t address, int64_t *ret);
@@ -143,6 +148,11 @@ void runtime_report(struct hit *hit, unsigned step, const int64_t *keys, unsigne
 
 // interpreter.c
 void runtime_interpret(struct hit *hit);
+// Returns the first operation of the action's program if that is a filter, or else NULL.
+const struct bytecode *runtime_find_filter(const struct hit *hit);
+// Returns true if the filter ends the program for this value of its argument, and has then done all
+// that the program would. Otherwise it has done nothing.
+bool runtime_filter_out(const struct hit *hit, const struct bytecode *filter, int64_t argument);
 
 // io.c
 void runtime_io_entry(struct hit *hit, uint64_t caller);

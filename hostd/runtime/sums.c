@@ -73,8 +73,7 @@ static bool is_other_table_empty(const struct thread_area *thread)
 }
 
 // Leaves the full table to the agent.
-static __attribute__((noinline)) struct sum *change_tables(struct hit *hit,
-							   const struct sum_key *key)
+static RARE struct sum *change_tables(struct hit *hit, const struct sum_key *key)
 {
 	struct thread_area *thread = hit->thread;
 	if (!runtime_await_agent(hit, is_other_table_empty))

@@ -3,6 +3,8 @@
 
 #include "hostd/runtime/runtime.h"
 
+typedef int clock_reader(clockid_t clock, struct timespec *ret);
+
 // How long a thread waits for room before it drops its data, and for the tracer before it goes on.
 #define AGENT_PATIENCE MILLISECONDS(1000)
 #define TRACER_PATIENCE MILLISECONDS(30000)
@@ -72,11 +74,18 @@ void runtime_ring_doorbell(struct segment *segment)
 	runtime_wake(&segment->doorbell);
 }
 
-static __attribute__((noinline)) int64_t read_clock(const struct hit *hit)
+// The vDSO's clock reads the processor's counter too.
+static bool may_read_counter(const struct hit *hit)
+{
+	return hit->is_inside && hit->thread && hit->thread->may_read_counter;
+}
+
+static OUT_OF_LINE int64_t read_clock(const struct hit *hit)
 {
 	struct timespec now = { 0 };
-	if (hit->read_clock)
-		hit->read_clock(CLOCK_MONOTONIC, &now);
+	clock_reader *in_vdso = (clock_reader *)hit->segment->clock;
+	if (in_vdso && may_read_counter(hit))
+		in_vdso(CLOCK_MONOTONIC, &now);
 	else
 		runtime_system_call(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&now, 0, 0, 0, 0);
 	return now.tv_sec * MILLISECONDS(1000) + now.tv_nsec;
@@ -86,7 +95,7 @@ static __attribute__((noinline)) int64_t read_clock(const struct hit *hit)
 int64_t runtime_now(const struct hit *hit)
 {
 	uint64_t scale = hit->segment->counter_scale;
-	if (!hit->read_clock || !scale)
+	if (!scale || !may_read_counter(hit))
 		return read_clock(hit);
 	struct thread_area *thread = hit->thread;
 	uint64_t ticks = runtime_counter() - thread->clock_ticks;
@@ -158,15 +167,24 @@ static struct thread_area *claim_or_wait(struct hit *hit)
 	}
 }
 
-static __attribute__((noinline)) void identify_slowly(struct hit *hit)
+static RARE bool identify_slowly(struct hit *hit)
 {
-	hit->read_clock = NULL;
-	hit->thread = claim_or_wait(hit);
-	if (!hit->thread || hit->thread->tid == hit->tid)
-		return;
-	hit->thread->thread_pointer = runtime_thread_pointer();
-	hit->thread->may_read_counter = runtime_may_read_counter();
-	hit->thread->tid = hit->tid;
+	hit->thread = NULL;
+	if (hit->tid <= 0) {
+		if (runtime_is_child_of_vfork(hit->segment))
+			return false;
+		hit->tid = (pid_t)runtime_gettid();
+		if (!hit->segment->tid_offset)
+			look_for_tid(hit);
+	}
+	struct thread_area *thread = claim_or_wait(hit);
+	if (thread && thread->tid != hit->tid) {
+		thread->thread_pointer = runtime_thread_pointer();
+		thread->may_read_counter = runtime_may_read_counter();
+		thread->tid = hit->tid;
+	}
+	hit->thread = thread;
+	return true;
 }
 
 bool runtime_identify(struct hit *hit)
@@ -174,19 +192,11 @@ bool runtime_identify(struct hit *hit)
 	struct segment *segment = hit->segment;
 	int32_t offset = segment->tid_offset;
 	hit->tid = offset ? (pid_t)runtime_thread_word(offset) : 0;
-	if (hit->tid <= 0) {
-		if (runtime_is_child_of_vfork(segment))
-			return false;
-		hit->tid = (pid_t)runtime_gettid();
-		if (!offset)
-			look_for_tid(hit);
-	}
 	uint32_t likely = segment->likely_area[(uint16_t)hit->tid];
-	hit->thread = &segment->threads[likely < hit->thread_count ? likely : 0];
-	if (hit->thread->tid != hit->tid)
-		identify_slowly(hit);
-	bool has_vdso = hit->thread && hit->thread->may_read_counter;
-	hit->read_clock = has_vdso ? (clock_reader *)segment->clock : NULL;
+	if (hit->tid <= 0 || likely >= hit->thread_count ||
+	    segment->threads[likely].tid != hit->tid)
+		return identify_slowly(hit);
+	hit->thread = &segment->threads[likely];
 	return true;
 }
 
@@ -213,7 +223,7 @@ bool runtime_await_agent(struct hit *hit, bool (*is_done)(const struct thread_ar
 	return !thread->is_dropping;
 }
 
-void runtime_await_tracer(struct hit *hit)
+RARE void runtime_await_tracer(struct hit *hit)
 {
 	struct thread_area *thread = hit->thread;
 	if (runtime_is_child_of_vfork(hit->segment))

@@ -58,6 +58,22 @@ void calls_adapt_actions(const struct hook *hook, struct action *entry, struct a
 	}
 }
 
+struct error *calls_get_close_action(struct hooks *hooks, const struct hook *hook, uint32_t *ret)
+{
+	if (!hooks->close_action) {
+		struct action action = { .kind = ACTION_CLOSE_CALL,
+					 .settings = hook->program.settings };
+		array_each(each, hooks->items, hooks->count) {
+			const Wire__Calls *calls = each->wanted->calls;
+			if (calls && calls->level && calls->flags & EXPSH_ALL_THREADS)
+				action.is_for_all_threads = true;
+		}
+		TRY(shared_store_action(&hooks->user, action, &hooks->close_action));
+	}
+	*ret = hooks->close_action;
+	return NULL;
+}
+
 struct error *calls_find_points(struct process *process, const struct hook *hook, uint64_t address,
 				struct code_points *ret)
 {

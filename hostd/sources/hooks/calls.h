@@ -10,6 +10,9 @@ void calls_locate(struct hooks *hooks, const struct hook *hook, struct sites *re
 void calls_review(struct hooks *hooks, const struct hook *hook);
 // Turns the actions of a plain hook at an entry and a return into those of this one.
 void calls_adapt_actions(const struct hook *hook, struct action *entry, struct action *exit);
+// Gives the action for the returns of a function with a level. It ends whichever call of the
+// collector returns there, so a return that several functions share needs it only once.
+struct error *calls_get_close_action(struct hooks *hooks, const struct hook *hook, uint32_t *ret);
 struct error *calls_find_points(struct process *process, const struct hook *hook, uint64_t address,
 				struct code_points *ret);
 // For a site that cannot be hooked as it was asked for: gives a point that only counts its calls,

@@ -48,6 +48,9 @@ struct hooks {
 	struct shared *private_segment;
 	const Wire__Event *running_for; // the hit for which the agent itself runs a program
 
+	// For calls.c:
+	uint32_t close_action; // at the returns of all functions that have a level; 0 until needed
+
 	// For open_calls.c:
 	bool watches_open_calls;
 	const struct hook *sampled_hook; // the one on a system call, or NULL

@@ -11,9 +11,9 @@
 struct jump_site {
 	uint64_t address;
 	uint64_t inode, offset;
-	uint32_t entry_action, exit_action;
-	struct sites points; // each with its action
-	char *failure;	     // why it has none, or only one that counts calls
+	uint32_t entry_action, exit_action; // at its entry, and at its returns
+	struct sites points;		    // each with its action
+	char *failure;			    // why it has none, or only one that counts calls
 	bool is_planned;
 	UT_hash_handle hh;
 };
@@ -47,6 +47,8 @@ static struct error *store_actions(struct hooks *hooks, const struct hook *hook,
 	if (hook->wanted->returns)
 		TRY(shared_store_action(&hooks->user, exit, &ret->exit_action));
 	action.closing = ret->exit_action;
+	if (exit.kind == ACTION_CLOSE_CALL)
+		TRY(calls_get_close_action(hooks, hook, &ret->exit_action));
 	return shared_store_action(&hooks->user, action, &ret->entry_action);
 }
 
@@ -234,5 +236,6 @@ void jump_close(struct hooks *hooks)
 		source_note_loss(&hooks->source, UNMATCHED_REASON, open_calls);
 	array_each(hook, hooks->items, hooks->count)
 		hash_free(hook->jump_sites, jump_site_free);
+	hooks->close_action = 0;
 	hooks->uses_jumps = false;
 }

@@ -136,7 +136,7 @@ static void compile_truth(struct compiler *compiler, const struct expr *expr, un
 	bool is_truth = operation_compares(expr->operation) || expr->operation == NOT ||
 			expr->operation == AND || expr->operation == OR;
 	struct place_of_value value = compiler_expression(compiler, expr, free);
-	if (!is_truth)
+	if (!is_truth || value.index == VALUE_CONSTANT)
 		compute(compiler, OP_UNEQUAL, free, value, compiler_constant(0));
 }
 
@@ -184,13 +184,22 @@ static struct place_of_value compile_unary(struct compiler *compiler, const stru
 					   unsigned free)
 {
 	struct place_of_value value = compiler_expression(compiler, expr->operands[0], free);
-	if (expr->operation == NEGATE && value.index == VALUE_CONSTANT)
-		return compiler_constant((int64_t)(0 - (uint64_t)value.constant));
 	if (expr->operation == NEGATE)
 		return compute(compiler, OP_SUBTRACT, free, compiler_constant(0), value);
 	if (expr->operation == NOT)
 		return compute(compiler, OP_EQUAL, free, value, compiler_constant(0));
 	return compute(compiler, OP_XOR, free, value, compiler_constant(-1));
+}
+
+// Whether the expression consists only of integers and operators.
+static bool is_constant(const struct expr *expr)
+{
+	if (expr->operation == VARIABLE || expr->type != EXPR_INT)
+		return false;
+	array_each(operand, expr->operands, LENGTH(expr->operands))
+		if (*operand && !is_constant(*operand))
+			return false;
+	return true;
 }
 
 struct place_of_value compiler_expression(struct compiler *compiler, const struct expr *expr,
@@ -200,6 +209,9 @@ struct place_of_value compiler_expression(struct compiler *compiler, const struc
 		compiler->is_too_deep = true;
 		return no_operand;
 	}
+	union expr_value value;
+	if (is_constant(expr) && expr_evaluate(expr, NULL, NULL, &value))
+		return compiler_constant(value.integer);
 	switch (expr->operation) {
 	case LITERAL:
 		return compiler_constant(expr->value.integer);
@@ -255,6 +267,17 @@ size_t compiler_jump_unless(struct compiler *compiler, struct place_of_value con
 		}
 	}
 	return compiler_emit(compiler, OP_JUMP_UNLESS, 0, condition, no_operand, 0);
+}
+
+void compiler_mark_filter(struct compiler *compiler)
+{
+	if (!compiler->count)
+		return;
+	struct bytecode *first = &compiler->operations[0];
+	bool can_filter = first->opcode == OP_SAMPLE || first->opcode == OP_RECALL;
+	if (can_filter && first->left < VALUE_ARG0 + ARCH_ARGUMENTS &&
+	    first->extra == compiler->count - 1)
+		first->extra = FILTER_JUMP;
 }
 
 struct error *compiler_finish(struct compiler *compiler, struct shared *shared, uint32_t *ret)

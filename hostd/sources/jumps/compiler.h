@@ -61,6 +61,9 @@ void compiler_expression_into(struct compiler *compiler, const struct expr *expr
 // of its jump.
 void compiler_move(struct compiler *compiler, unsigned target, struct place_of_value value);
 size_t compiler_jump_unless(struct compiler *compiler, struct place_of_value condition);
+// Call when a program is complete. If it begins with a filter, as FILTER_JUMP describes, marks
+// that.
+void compiler_mark_filter(struct compiler *compiler);
 // Ends the program, and copies it into the heap.
 struct error *compiler_finish(struct compiler *compiler, struct shared *shared, uint32_t *ret);
 void compiler_clear(struct compiler *compiler);
