@@ -14,7 +14,7 @@ noinst_LIBRARIES =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = COPYING.MIT bench debian examples scripts tests pytest.ini package.json \
+EXTRA_DIST = COPYING.MIT bench debian examples packaging scripts tests pytest.ini package.json \
 	package-lock.json tsconfig.json eslint.config.js .clang-format .clang-tidy .prettierrc
 
 # A folder is taken whole, with whatever has been built in it.

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from harness import EXPSH, ROOT, USER_ID
 
 pytestmark = pytest.mark.once
 BUILD = Path(EXPSH).parent
+VERSION = re.search(r"AC_INIT\(\[expsh\], \[(.*)\]\)", (ROOT / "configure.ac").read_text())[1]
 COMPLETE = """
 . /usr/share/bash-completion/bash_completion
 . {}/share/bash-completion/completions/expsh
@@ -21,11 +23,17 @@ _expsh expsh; echo "${{COMPREPLY[@]}}"
 """
 
 
-@pytest.fixture
-def home():
+@contextmanager
+def folder_of_user():
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         os.chown(folder, USER_ID, USER_ID)
         yield Path(folder)
+
+
+@pytest.fixture
+def home():
+    with folder_of_user() as folder:
+        yield folder
 
 
 def as_user(home, script, prefix=None):
@@ -72,7 +80,7 @@ def test_from_source(home, origin):
     """The tarball is built without BPF and without esbuild."""
     if origin == "tarball":
         subprocess.run(["make", "-sC", BUILD, f"-j{os.cpu_count()}", "distcheck"], check=True)
-        shutil.copy(max(BUILD.glob("expsh-*.tar.gz")), home)
+        shutil.copy(BUILD / f"expsh-{VERSION}.tar.gz", home)
         get = "tar xf expsh-*.gz && cd expsh-*/ && ./configure --without-bpf ESBUILD=false"
     else:
         subprocess.run(
@@ -90,8 +98,8 @@ def test_from_source(home, origin):
     assert flags.split() == [f"-I{home}/prefix/include"]
 
 
-@pytest.mark.release
-def test_the_debian_package(home, conda):
+def run_package_script(home, conda, argument=""):
+    """From a tarball, as a user."""
     shutil.copytree(conda("sysroot_linux-64=2.28"), home / "glibc", symlinks=True)
     shutil.copytree(conda("sysroot_linux-aarch64=2.28"), home / "glibc-arm64", symlinks=True)
     sysroots = (
@@ -99,13 +107,71 @@ def test_the_debian_package(home, conda):
         f"EXPSH_OTHER_SYSROOT={home}/glibc-arm64/aarch64-conda-linux-gnu/sysroot"
     )
     subprocess.run(["make", "-sC", BUILD, "dist"], check=True)
-    shutil.copy(max(BUILD.glob("expsh-*.tar.gz")), home)
-    as_user(home, f"tar xf expsh-*.gz && {sysroots} expsh-*/scripts/package")
-    needed = as_user(home, "readelf -V expsh-*/hostd/worker/payload && rm -r expsh-*/")
+    shutil.copy(BUILD / f"expsh-{VERSION}.tar.gz", home)
+    as_user(home, f"tar xf expsh-*.gz && {sysroots} expsh-*/scripts/package {argument}")
+
+
+def assert_runs_on_rhel_8(path):
+    needed = subprocess.check_output(["readelf", "-V", path], text=True)
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needed)) <= 28
+
+
+def assert_is_whole_package(home, prefix):
+    assert b"/lib/ld-linux-aarch64.so.1" in (prefix / "bin/expsh").read_bytes()
+    assert_works(home, prefix)
+
+
+@pytest.mark.release
+def test_the_debian_package(home, conda):
+    run_package_script(home, conda)
+    assert_runs_on_rhel_8(home / f"expsh-{VERSION}/hostd/worker/payload")
+    as_user(home, "rm -r expsh-*/")
     assert "libreadline" in as_user(home, "dpkg -x expsh_*.deb root && dpkg -f expsh_*.deb Depends")
-    assert b"/lib/ld-linux-aarch64.so.1" in (home / "root/usr/bin/expsh").read_bytes()
-    assert_works(home, home / "root/usr")
+    assert_is_whole_package(home, home / "root/usr")
+
+
+@pytest.fixture(scope="module")
+def archives(conda):
+    """A folder with the two archives of `scripts/package archives`."""
+    with folder_of_user() as folder:
+        folder.chmod(0o755)
+        run_package_script(folder, conda, "archives")
+        yield folder
+
+
+@pytest.mark.release
+def test_the_rpm(home, archives):
+    """rpm knows nothing of Debian's packages, so it cannot check what the build requires."""
+    flags = "-O2 -g -flto=auto -D_FORTIFY_SOURCE=2 -Werror=format-security -fcf-protection"
+    as_user(home, f"rpmbuild --nodeps -D 'optflags {flags}' -tb {archives}/expsh-{VERSION}.tar.gz")
+    as_user(home, f"mv rpmbuild/RPMS/*/expsh-{VERSION}-1.*.rpm expsh.rpm && rm -r rpmbuild")
+    assert "libreadline.so" in as_user(home, "rpm -qpR expsh.rpm")
+    as_user(home, "mkdir root && rpm2archive - <expsh.rpm | tar -xzC root")
+    assert_is_whole_package(home, home / "root/usr")
+
+
+@pytest.mark.release
+def test_the_conda_package(home, archives, conda):
+    builder = conda("rattler-build") / "bin/rattler-build"
+    recipe = archives / f"expsh-{VERSION}/packaging/recipe.yaml"
+    environment = {**os.environ, "HOME": os.path.expanduser("~root"), "EXPSH_ARCHIVES": archives}
+    build = [builder, "build", "-c", "conda-forge", "-r", recipe, "--output-dir", "channel"]
+    subprocess.run(build, env=environment, check=True)
+    channels = ["-c", Path("channel").resolve().as_uri(), "-c", "conda-forge"]
+    install = ["micromamba", "create", "-qy", "--always-copy", "-p", home / "prefix", *channels]
+    subprocess.run([*install, "expsh"], env=environment, check=True)
+    shutil.rmtree("channel")
+    assert_runs_on_rhel_8(home / "prefix/bin/expsh")
+    assert_is_whole_package(home, home / "prefix")
+    assert "user1" in as_user(home, "expsh -e 'list -v exptypes'")
+
+
+def test_all_packages_have_the_version_of_the_shell():
+    assert subprocess.check_output([EXPSH, "--version"], text=True) == f"expsh {VERSION}\n"
+    assert (ROOT / "debian/changelog").read_text().startswith(f"expsh ({VERSION}) ")
+    for name in "expsh.spec", "recipe.yaml":
+        text = (ROOT / "packaging" / name).read_text()
+        assert re.search(r"(?i)version: +(\S+)", text)[1] == VERSION
 
 
 @pytest.mark.release

@@ -25,7 +25,7 @@
 	.globl payloads, payload_count, payload_script
 	.balign 8
 payloads:
-	add_payload .
+	add_payload OWN_AGENT
 #ifdef OTHER_AGENT
 	add_payload OTHER_AGENT
 payload_count:
