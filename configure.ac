@@ -78,6 +78,8 @@ AS_IF([test -z "$ESBUILD" && test ! -f "$srcdir/cli/gui/page.js"], [EXPSH_LACKS(
 
 AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf], [let io use ptrace even with root])])
 AS_IF([test -z "$with_parts"], [
+	AC_CHECK_FUNC([strerrorname_np], [],
+		[AC_MSG_ERROR([building the agent takes glibc 2.32: see --with-parts in docs/packages.md])])
 	EXPSH_MODULE([DW], [libdw], [libdw-dev])
 	AS_IF([test "$PROCESSOR" = x86_64], [
 		AC_CHECK_HEADER([libunwind.h], [], [EXPSH_LACKS([libunwind], [libunwind-dev])])

@@ -5,12 +5,22 @@
 
 #include "base/idset.h"
 
+// glibc has sigabbrev_np only from 2.32 on.
+#define NAMED(signal) [signal] = #signal
+static const char *const names[] = {
+	NAMED(SIGHUP),	  NAMED(SIGINT),  NAMED(SIGQUIT),  NAMED(SIGILL),  NAMED(SIGTRAP),
+	NAMED(SIGABRT),	  NAMED(SIGBUS),  NAMED(SIGFPE),   NAMED(SIGKILL), NAMED(SIGUSR1),
+	NAMED(SIGSEGV),	  NAMED(SIGUSR2), NAMED(SIGPIPE),  NAMED(SIGALRM), NAMED(SIGTERM),
+	NAMED(SIGSTKFLT), NAMED(SIGCHLD), NAMED(SIGCONT),  NAMED(SIGSTOP), NAMED(SIGTSTP),
+	NAMED(SIGTTIN),	  NAMED(SIGTTOU), NAMED(SIGURG),   NAMED(SIGXCPU), NAMED(SIGXFSZ),
+	NAMED(SIGVTALRM), NAMED(SIGPROF), NAMED(SIGWINCH), NAMED(SIGIO),   NAMED(SIGPWR),
+	NAMED(SIGSYS),
+};
+
 char *signal_name(int signal)
 {
-	// sigabbrev_np calls SIGIO "POLL", and has no names for real-time signals.
-	const char *abbreviation = signal == SIGIO ? "IO" : sigabbrev_np(signal);
-	if (abbreviation)
-		return xasprintf("SIG%s", abbreviation);
+	if (signal > 0 && (size_t)signal < LENGTH(names))
+		return xstrdup(names[signal]);
 	if (signal == SIGRTMIN)
 		return xstrdup("SIGRTMIN");
 	if (signal > SIGRTMIN)

@@ -3,6 +3,11 @@
 #include <expsh/collector.h>
 #include <string.h>
 
+// Only the shell can be built with an older glibc, and it never runs a collector.
+#if !__GLIBC_PREREQ(2, 32)
+#define strerrorname_np strerror
+#endif
+
 static const struct expsh_param params[] = {
 	{ "stacks", "0", "1 records who makes each call", 0, 1 },
 	{ "metadata", "0", "1 also records stat, unlink and their kin, and offsets", 0, 1 },

@@ -104,7 +104,7 @@ static struct error *open_as(const char *name, int flags, const char *vfs, struc
 // is.
 static struct error *check_journal(const char *path)
 {
-	static const char mark[8] = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
+	static const uint8_t mark[] = { 0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7 };
 	char end[sizeof(mark)] = "";
 	cleanup_free char *journal = xasprintf("%s-journal", path);
 	cleanup_close int fd = open(journal, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

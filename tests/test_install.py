@@ -142,7 +142,7 @@ def archives(conda):
 @pytest.mark.release
 def test_the_rpm(home, archives):
     """rpm knows nothing of Debian's packages, so it cannot check what the build requires."""
-    flags = "-O2 -g -flto=auto -D_FORTIFY_SOURCE=2 -Werror=format-security -fcf-protection"
+    flags = "-O2 -g -flto=auto -Wall -D_FORTIFY_SOURCE=2 -Werror=format-security -fcf-protection"
     as_user(home, f"rpmbuild --nodeps -D 'optflags {flags}' -tb {archives}/expsh-{VERSION}.tar.gz")
     as_user(home, f"mv rpmbuild/RPMS/*/expsh-{VERSION}-1.*.rpm expsh.rpm && rm -r rpmbuild")
     assert "libreadline.so" in as_user(home, "rpm -qpR expsh.rpm")

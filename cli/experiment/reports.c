@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/signals.h"
 #include "cli/experiment/breakpoints.h"
 #include "cli/experiment/collectors.h"
 #include "cli/experiment/ingest.h"
@@ -16,8 +17,8 @@ char *reports_describe_status(int status)
 		return xstrdup("has ended");
 	if (WIFEXITED(status))
 		return xasprintf("exited with status %d", WEXITSTATUS(status));
-	return xasprintf("was killed by signal %d (SIG%s)", WTERMSIG(status),
-			 sigabbrev_np(WTERMSIG(status)) ?: "RT");
+	cleanup_free char *name = signal_name(WTERMSIG(status));
+	return xasprintf("was killed by signal %d (%s)", WTERMSIG(status), name);
 }
 
 void reports_add_status(json_t *object, int status)
