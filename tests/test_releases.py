@@ -34,13 +34,16 @@ def kinds(row):
 
 
 def run_live(release, cluster, host, started, expsh):
-    cc = ["cc", "-O2", "-g", f"-ffile-prefix-map={release}=.", "-I."]
-    for name in ("sensors", "witness"):
-        output = Path.cwd() / f"{name}.so"
-        subprocess.run(
-            [*cc, "-shared", "-fPIC", f"{name}.c", "-o", output], cwd=release, check=True
-        )
-    subprocess.run([*cc, "traced.c", "-o", cluster.shared / "traced"], cwd=release, check=True)
+    """traced.c is the program, and the other sources are plugins."""
+
+    def build(compiler, *arguments):
+        flags = ["-O2", "-g", f"-ffile-prefix-map={release}=.", "-I."]
+        subprocess.run([compiler, *flags, *arguments], cwd=release, check=True)
+
+    for source in set(release.glob("*.c")) - {release / "traced.c"}:
+        build("cc", "-shared", "-fPIC", source.name, "-o", Path.cwd() / f"{source.stem}.so")
+    uses_mpi = "<mpi.h>" in (release / "traced.c").read_text()
+    build("mpicc.mpich" if uses_mpi else "cc", "traced.c", "-o", cluster.shared / "traced")
     started.append(Program(["/srv/traced"], host))
     return expsh("--json", release / "live.expsh", started[-1].pid).stdout
 
