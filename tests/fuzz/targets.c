@@ -8,6 +8,8 @@
 #include "base/expr.h"
 #include "base/pattern.h"
 #include "base/probe/program.h"
+#include "base/ranklist.h"
+#include "base/signals.h"
 #include "cli/actions/time_spans.h"
 #include "cli/all_commands.h"
 #include "cli/common/text.h"
@@ -17,14 +19,21 @@
 #include "cli/shell/parse.h"
 #include "collectors/metrics/proctable.h"
 #include "db/openss/blob.h"
+#include "db/rollup_sums.h"
+#include "hostd/arch/trampoline.h"
 #include "hostd/kernel/maps.h"
+#include "hostd/kernel/seccomp_filter.h"
 #include "hostd/kernel/task.h"
 #include "hostd/slurm/queue.h"
+#include "hostd/stacks/proc_sample.h"
 #include "hostd/stacks/python/line_table.h"
 #include "hostd/symbols/go_table.h"
 #include "hostd/symbols/kallsyms.h"
+#include "hostd/symbols/markers.h"
 #include "hostd/symbols/operand.h"
+#include "hostd/symbols/package.h"
 #include "hostd/symbols/perf_map.h"
+#include "hostd/symbols/zstd_sections.h"
 
 // Exactly `size` bytes, so that a read past them is seen; and the same as a string.
 struct input {
@@ -130,6 +139,9 @@ static void proc_text(const struct input *input)
 			  *kernel = xstrdup(input->text);
 	task_stat_parse(input->text, &(struct task_stat){ 0 });
 	task_runs_in(input->text);
+	struct proc_text call = { 0 };
+	snprintf(call.syscall, sizeof(call.syscall), "%s", input->text);
+	proc_call_parse(&call, &(struct proc_call){ 0 });
 	cleanup_message Wire__Reply *queue = NEW_BODY(Reply, reply);
 	queue_parse(input->text, "1", queue);
 	maps_parse_line(map, &(struct mapping){ 0 });
@@ -157,6 +169,15 @@ static void values(const struct input *input)
 	if (*input->text != '@' && points_into(hostlist_expand(input->text, &hosts), input->text))
 		free(hostlist_format(&hosts));
 	free(operand_parse(input->text, NULL, 0));
+	assert(signal_parse(input->text) <= LAST_SIGNAL);
+}
+
+static void rank_list(const struct input *input)
+{
+	cleanup_ranklist struct ranklist ranks = { 0 };
+	cleanup_strings struct strings texts = { 0 };
+	if (ranklist_parse(input->text, &ranks))
+		ranklist_format(&ranks, &texts);
 }
 
 static void ssh_settings(const struct input *input)
@@ -203,6 +224,73 @@ static void go_functions(const struct input *input)
 	}
 }
 
+static void elf_file(const struct input *input)
+{
+	cleanup_free char *copy = xmemdup(input->bytes, input->size);
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_memory(copy, input->size);
+	if (elf_kind(elf) != ELF_K_ELF) {
+		elf_end(elf);
+		return;
+	}
+	struct unpacked_sections sections = { 0 };
+	error_free(zstd_sections_unpack(elf, &sections));
+	struct ehframe file = { 0 };
+	ehframe_load(&file, elf);
+	struct symtab symbols = { 0 };
+	symtab_load(&symbols, elf, NULL, NULL);
+	symtab_sort(&symbols);
+	error_free(go_table_load(&(struct go_table){ 0 }, elf, &file));
+	for (uint64_t address = 0; address < input->size; address += 16) {
+		symtab_at(&symbols, &file, address);
+		uint64_t start, end;
+		if (ehframe_function_range(&file, address, &start, &end))
+			ehframe_decode(&file, start, &(struct instruction){ 0 });
+	}
+	cleanup_free struct marker *markers = NULL;
+	size_t count = markers_read(elf, &markers);
+	array_each(marker, markers, count)
+		assert(strlen(marker->provider) + strlen(marker->name) + strlen(marker->arguments) <
+		       input->size);
+	struct package *package = NULL;
+	if (points_into(package_open(elf, &package), ""))
+		package_free(package);
+	free(symbols.items);
+	ehframe_clear(&file);
+	elf_end(elf);
+	unpacked_sections_clear(&sections);
+}
+
+static void machine_code(const struct input *input)
+{
+	struct instruction instruction;
+	if (arch_decode(input->bytes, input->size, 0x400000, &instruction))
+		assert(instruction.length && instruction.length <= input->size);
+	struct detour detour = { .address = 0x400000, .length = MIN(input->size, DETOUR_BYTES) };
+	memcpy(detour.original, input->bytes, detour.length);
+	struct trampoline trampoline;
+	if (arch_assemble_trampoline(&detour, 1, 0x500000, 0x501000, &trampoline))
+		assert(trampoline.size <= TRAMPOLINE_BYTES);
+}
+
+static void seccomp_program(const struct input *input)
+{
+	cleanup_free struct sock_filter *program = xmemdup(input->bytes, input->size);
+	struct seccomp_call call = { .number = 29, .known = 1 };
+	seccomp_evaluate(program, input->size / sizeof(*program), &call);
+}
+
+static void rollup_block(const struct input *input)
+{
+	struct field fields[] = { { .aggregate = EXPSH_KEY }, { .aggregate = EXPSH_SUM } };
+	const struct collector collector = { .fields = fields, .field_count = LENGTH(fields) };
+	cleanup_sums struct sums sums = { .collector = &collector };
+	struct encoded_sums encoded = { input->bytes, input->bytes + input->size };
+	int64_t row[SUM_MOST_CELLS];
+	while (sums_decode(&encoded, &collector, row))
+		sums_add(&sums, row);
+}
+
 static void foreign_text(const struct input *input)
 {
 	cleanup_json json_t *value = text_to_json(input->text);
@@ -225,7 +313,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		['f'] = frames,	      ['h'] = ssh_settings, ['i'] = file_to_import,
 		['k'] = proc_text,    ['p'] = probe,	    ['s'] = status_output,
 		['t'] = foreign_text, ['v'] = values,	    ['y'] = python_lines,
-		['g'] = go_functions,
+		['g'] = go_functions, ['l'] = elf_file,	    ['m'] = machine_code,
+		['n'] = rank_list,    ['r'] = rollup_block, ['z'] = seccomp_program,
 	};
 	if (!size || !targets[*bytes])
 		return -1;
