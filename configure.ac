@@ -90,7 +90,8 @@ AS_IF([test -z "$with_parts"], [
 	AS_IF([test "$with_bpf" != no && test -n "$CLANG" && $PKG_CONFIG --atleast-version=1.0 libbpf],
 		[BPF_LIBS=-lbpf],
 		[AC_MSG_NOTICE([building without BPF, which needs clang and libbpf-dev 1.0])])
-	AC_SUBST([KERNEL_HEADERS], [$($CC -print-sysroot)/usr/include/$($CC -print-multiarch)])
+	dnl clang has no -print-sysroot.
+	AC_SUBST([KERNEL_HEADERS], [$($CC -print-sysroot 2>/dev/null)/usr/include/$($CC -print-multiarch)])
 
 	# These are linked statically even where glibc is not: in the worker, and with sanitizers.
 	dw_libs=$($PKG_CONFIG --static --libs libdw | sed 's/-l\?pthread//g; s/-ldl//g')
@@ -98,11 +99,12 @@ AS_IF([test -z "$with_parts"], [
 	AC_SUBST([AGENT_LIBS], ["-Wl,--push-state,-Bstatic $libs -Wl,--pop-state"])
 	AC_SUBST([WORKER_LIBS], ["-Wl,--push-state,-Bstatic $PROTOBUF_LIBS -Wl,--pop-state"])
 	AC_MSG_CHECKING([for static libraries for the agent])
-	LIBS="-static $AGENT_LIBS"
+	dnl The flags may have a fuzzer's or a sanitizer's runtime, which cannot be linked statically.
+	given_flags=$CFLAGS CFLAGS= LIBS="-static $AGENT_LIBS"
 	AC_LINK_IFELSE([AC_LANG_CALL([], [dwarf_begin])], [AC_MSG_RESULT([yes])],
 		[EXPSH_LACKS([a static library],
 			[libc6-dev, zlib1g-dev, liblzma-dev, libbz2-dev and libzstd-dev])])
-	LIBS=])
+	CFLAGS=$given_flags LIBS=])
 AM_CONDITIONAL([BPF], [test -n "$BPF_LIBS"])
 
 AC_ARG_WITH([agent-sysroot], [AS_HELP_STRING([--with-agent-sysroot=DIR],
