@@ -299,3 +299,24 @@ def test_a_large_saved_page_is_coarser_and_says_so(sh, page, tmp_path):
     assert check_table(page, printed(page.command(), file), is_rounded=False) == 32
     page.go(targets="-h node1 -p 105 -t 3")
     page.sees("the saved page has it only by process")
+
+
+def test_a_host_has_one_colour_in_all_charts(sh, page, tmp_path):
+    rows = [
+        f"2026-03-14 13:02:0{second},{host},{depth},{errors}"
+        for second in range(5)
+        for host, depth, errors in [("n1", 1, ""), ("n2", 2, 7)]
+    ]
+    (tmp_path / "two.csv").write_text("\n".join(["time,host,depth,errors", *rows]))
+    sh("expCreate")
+    sh("expImport -f two.csv")
+    show(sh, page, "metrics")
+    pixels = "element.getContext('2d').getImageData(0, 0, element.width, element.height).data"
+
+    def has(red, blue):
+        near = f"Math.abs(all[i] - {red}) + Math.abs(all[i + 2] - {blue}) < 10 && all[i + 3] > 150"
+        return page.each("main canvas", f"{pixels}.some((_, i, all) => i % 4 === 0 && {near})")
+
+    # Of the two charts, only that of depth has the first host, which is blue.
+    assert sorted(has(0x3B, 0xDD)) == [False, True]
+    assert has(0xEF, 0x3A) == [True, True]

@@ -10,6 +10,7 @@ export interface Chart {
   name: string;
   view: View;
   rows: Row[]; // of one collector, metric and unit
+  hosts: string[]; // of all charts, in the order of their colours
 }
 
 type Scale = (value: number) => number;
@@ -23,9 +24,12 @@ function chartKey(row: Row): string {
 /** Groups rows into charts, in their order. A metric that two views have is taken from the first. */
 export function listCharts(views: View[]): Chart[] {
   const charts = new Map<string, Chart>();
+  const allRows = views.flatMap((view) => view.rows);
+  const hosts = [...new Set(allRows.map((row) => textAt(row, "host")))].sort();
   for (const view of views) {
     for (const row of view.rows) {
-      const chart = charts.get(chartKey(row)) ?? { name: textAt(row, "metric"), view, rows: [] };
+      const name = textAt(row, "metric");
+      const chart = charts.get(chartKey(row)) ?? { name, view, rows: [], hosts };
       if (chart.view === view) chart.rows.push(row);
       charts.set(chartKey(row), chart);
     }
@@ -62,6 +66,13 @@ function nameOf(row: Row): string {
   return [textAt(row, "host"), textAt(row, "instance")].filter(Boolean).join(" ");
 }
 
+/** Where each row is one host's, that host has the same colour in every chart. */
+function colourOfRow({ rows, hosts }: Chart, index: number): string {
+  const hostOf = (row: Row): string => textAt(row, "host");
+  const goesByHost = hosts.length <= SERIES_COUNT && new Set(rows.map(hostOf)).size === rows.length;
+  return seriesColour(goesByHost ? hosts.indexOf(hostOf(rows[index])) : index);
+}
+
 function paintRow({ context }: Surface, row: Row, x: Scale, y: Scale, areaAlpha: number): void {
   context.lineWidth = 1.5;
   for (const run of runsOf(row)) {
@@ -86,12 +97,13 @@ function paintRow({ context }: Surface, row: Row, x: Scale, y: Scale, areaAlpha:
   context.globalAlpha = 1;
 }
 
-function paintNames({ context }: Surface, rows: Row[]): void {
+function paintNames({ context }: Surface, chart: Chart): void {
+  const { rows } = chart;
   const names = rows.slice(0, SERIES_COUNT).map(nameOf);
   if (rows.length > names.length) names.push(`${rows.length - names.length} more`);
   let left = 4;
   names.forEach((name, index) => {
-    context.fillStyle = rows.length > 1 ? seriesColour(index) : colour("dim");
+    context.fillStyle = rows.length > 1 ? colourOfRow(chart, index) : colour("dim");
     context.fillText(name, left, 7);
     left += context.measureText(name).width + 10;
   });
@@ -107,7 +119,8 @@ function describeStep(row: Row, step: number): string {
   return `${nameOf(row)}: ${describe(unit, point[1])}${extremes}`;
 }
 
-export function drawChart(track: Track, { name, view, rows }: Chart, height: number): void {
+export function drawChart(track: Track, chart: Chart, height: number): void {
+  const { name, view, rows } = chart;
   const { from, step } = view.about;
   const lowest = rows.reduce((a, b) => (numberAt(b, "min") < numberAt(a, "min") ? b : a));
   const highest = rows.reduce((a, b) => (numberAt(b, "max") > numberAt(a, "max") ? b : a));
@@ -126,10 +139,10 @@ export function drawChart(track: Track, { name, view, rows }: Chart, height: num
     context.fillRect(0, height - 1, width, 1);
     if (low < 0) context.fillRect(0, y(0), width, 1);
     rows.forEach((row, index) => {
-      context.fillStyle = context.strokeStyle = seriesColour(index);
+      context.fillStyle = context.strokeStyle = colourOfRow(chart, index);
       paintRow(surface, row, (i) => x(from + i * step), y, 0.16 / rows.length);
     });
-    paintNames(surface, rows);
+    paintNames(surface, chart);
   });
   track.describe = (time) => [
     `${name} at ${time.toFixed(1)} s`,
