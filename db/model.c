@@ -68,6 +68,25 @@ const char *collector_param(const struct collector *collector, const char *name)
 	return "";
 }
 
+static void add_fields(struct collector *collector, const struct collector *from)
+{
+	array_each(field, from->fields, from->field_count)
+		array_push(collector->fields, collector->field_count,
+			   { .name = xstrdup(field->name),
+			     .unit = xstrdup(field->unit),
+			     .summary = xstrdup(field->summary),
+			     .aggregate = field->aggregate,
+			     .is_text = field->is_text,
+			     .role = field->role });
+}
+
+struct collector *collector_copy_fields(const struct collector *from)
+{
+	struct collector *made = NEW(struct collector, .id = from->id);
+	add_fields(made, from);
+	return made;
+}
+
 struct collector *collector_copy(const struct collector *from)
 {
 	struct collector *made =
@@ -77,14 +96,7 @@ struct collector *collector_copy(const struct collector *from)
 		    .keeps_stacks = from->keeps_stacks, .is_sampled = from->is_sampled,
 		    .for_hosts = from->for_hosts, .kind = from->kind,
 		    .headlines = xstrdup(from->headlines));
-	array_each(field, from->fields, from->field_count)
-		array_push(made->fields, made->field_count,
-			   { .name = xstrdup(field->name),
-			     .unit = xstrdup(field->unit),
-			     .summary = xstrdup(field->summary),
-			     .aggregate = field->aggregate,
-			     .is_text = field->is_text,
-			     .role = field->role });
+	add_fields(made, from);
 	array_each(param, from->params, from->param_count)
 		array_push(made->params, made->param_count,
 			   { .name = xstrdup(param->name),

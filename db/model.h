@@ -69,6 +69,8 @@ uint32_t collector_probe_id(const struct collector *collector);
 // "" if it has no such parameter.
 const char *collector_param(const struct collector *collector, const char *name);
 struct collector *collector_copy(const struct collector *from);
+// Copies only the id and the fields. These never change, so any thread may copy them.
+struct collector *collector_copy_fields(const struct collector *from);
 void collector_free(struct collector *collector);
 
 DEFINE_CLEANUP(struct collector *, collector_free)

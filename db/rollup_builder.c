@@ -75,7 +75,7 @@ static void begin_block(struct open_block *block, int64_t stored_end)
 
 struct builder *builder_new(struct sql *sql, const struct collector *collector)
 {
-	struct builder *builder = NEW(struct builder, .collector = collector_copy(collector),
+	struct builder *builder = NEW(struct builder, .collector = collector_copy_fields(collector),
 				      .earliest_noted = INT64_MAX);
 	for (unsigned detail = 0; detail < ROLLUP_DETAILS; detail++) {
 		struct open_block *block = &builder->blocks[detail];

@@ -109,7 +109,10 @@ static struct error *lead(struct step_groups *groups, struct step_group *group, 
 	pthread_mutex_unlock(&groups->lock);
 	if (!err && group->count > 1)
 		start(context, group->nodes, group->count);
+	// The lock orders what `start` has written before the other threads' reading of it.
+	pthread_mutex_lock(&groups->lock);
 	eventfd_write(group->started, 1);
+	pthread_mutex_unlock(&groups->lock);
 	return err;
 }
 
@@ -126,8 +129,10 @@ struct error *step_groups_join(struct step_groups *groups, const char *name, con
 	else
 		err = carrier_await(group->started, POLLIN, cancel, NEVER);
 	if (!err) {
+		pthread_mutex_lock(&groups->lock);
 		*ret = take_ptr(group->nodes[index].carrier);
 		err = take_ptr(group->nodes[index].error);
+		pthread_mutex_unlock(&groups->lock);
 	}
 	leave(groups, group);
 	return err;
