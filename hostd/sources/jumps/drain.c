@@ -103,6 +103,11 @@ static void take_totals(struct sum *sum, struct totals *ret)
 	ret->bytes = growth(&sum->totals.bytes, &sum->taken.bytes);
 	if (!ret->count)
 		return;
+	// A hit whose count the thread has yet to add is left until that has come.
+	if (ret->hits > ret->count) {
+		sum->taken.hits -= ret->hits - ret->count;
+		ret->hits = ret->count;
+	}
 	ret->min = take_extreme(&sum->totals.min, &sum->taken.min, INT64_MAX);
 	ret->max = take_extreme(&sum->totals.max, &sum->taken.max, INT64_MIN);
 }
