@@ -50,7 +50,10 @@ void sheet_init(struct sheet *sheet)
 	obstack_specify_allocation(&sheet->texts, 0, 1, allocate_chunk, free);
 }
 
-void sheet_add_cell(struct sheet *sheet, struct sheet_row *row, size_t column, const char *text)
+// glibc's obstack macros align a pointer by adding to a null pointer, which clang's sanitizer
+// reports.
+__attribute__((no_sanitize("pointer-overflow"))) void
+sheet_add_cell(struct sheet *sheet, struct sheet_row *row, size_t column, const char *text)
 {
 	const size_t wide = strlen(NO_BREAK_SPACE);
 	const char *end = strchr(text, '\0');

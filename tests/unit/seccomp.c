@@ -69,7 +69,8 @@ static struct seccomp_call random_call(void)
 
 static enum seccomp_outcome ask_kernel(struct sock_filter *program, const struct seccomp_call *call)
 {
-	pid_t child = fork();
+	// After fork, ThreadSanitizer starts a thread, which would outlive one that a filter kills.
+	pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 	if (!child) {
 		prctl(PR_SET_DUMPABLE, 0);
 		prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
