@@ -6,7 +6,8 @@
 #define LARGEST_SECTION (UINT64_C(4) << 30)
 
 enum {
-	COMPRESSED_WITH_ZSTD = 2 // ELFCOMPRESS_ZSTD, which glibc has from 2.37 on
+	COMPRESSED_WITH_ZSTD = 2,	     // ELFCOMPRESS_ZSTD, which glibc has from 2.37 on
+	BEST_RATIO = ZSTD_BLOCKSIZE_MAX / 4, // a block takes at least four bytes
 };
 
 static struct error *unpack(Elf_Scn *section, const GElf_Chdr *packing,
@@ -15,6 +16,8 @@ static struct error *unpack(Elf_Scn *section, const GElf_Chdr *packing,
 	if (packing->ch_size > LARGEST_SECTION)
 		return error_new("a compressed section is over the limit of 4 GiB");
 	Elf_Data *data = elf_getdata(section, NULL);
+	if (packing->ch_size / BEST_RATIO > data->d_size)
+		return error_new("a compressed section is damaged: it is too short for its size");
 	cleanup_free void *plain = xcalloc(packing->ch_size + 1, 1);
 	size_t size = ZSTD_decompress(plain, packing->ch_size,
 				      (const char *)data->d_buf + sizeof(*packing),
