@@ -92,8 +92,11 @@ def mpit() -> Iterator[Figure]:
     take their time from the ranks."""
     os.environ.update(OPEN_MPI_AS_ROOT)
     yield Figure("A call", "ns", added_nanoseconds("chatter.openmpi", "", "mpit"), goal=100)
-    bare, traced = medians(5, lambda: hpcc(""), lambda: hpcc("mpit"))
+    bare, traced, without_polls = medians(
+        5, lambda: hpcc(""), lambda: hpcc("mpit"), lambda: hpcc("mpit polls=0")
+    )
     yield Figure("hpcc", "s", traced, "alone", bare, goal=1.02)
+    yield Figure("hpcc, with `polls=0`", "s", without_polls, "alone", bare)
 
 
 BENCHMARKS = [mem, locks, mpit]

@@ -125,3 +125,16 @@ def test_hpcc_agrees_with_open_mpis_monitoring(sh, host, folder):
 def test_a_process_without_mpi_is_said_to_have_none(sh, start, host):
     sh(f"expCreate -v running {start(host, 'heap').target} mpit")
     assert "mpit: the process has loaded no MPI" in sh.warnings
+
+
+def test_polls_can_be_left_out(sh, start, host):
+    program = start(host, "chatter.mpich", "poll")
+    sh(f"expCreate -v running {program.target} mpit")
+    program.assert_runs(100)
+    assert set(by(sh("expView mpit"), "function")) == {"MPI_Send", "MPI_Iprobe"}
+    sh("expClose")
+    sh(f"expCreate -v running {program.target} mpit polls=0")
+    program.assert_runs(100)
+    assert set(by(sh("expView mpit"), "function")) == {"MPI_Send"}
+    assert "MPI_Iprobe and their kin are not counted" in sh.warnings
+    program.finish()

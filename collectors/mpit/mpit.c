@@ -12,6 +12,7 @@
 
 static const struct expsh_param params[] = {
 	{ "stacks", "0", "1 records the whole stack of each call", 0, 1 },
+	{ "polls", "1", "0 leaves out MPI_Test, MPI_Iprobe and their kin", 0, 1 },
 	{ 0 },
 };
 
@@ -63,6 +64,9 @@ static int start(struct expsh_run *run)
 {
 	if (mpit_hook(run))
 		return -1;
+	if (!run->agent->number(run, "polls"))
+		run->agent->note_loss(
+			run, "with polls=0, MPI_Test, MPI_Iprobe and their kin are not counted", 0);
 	run->state = NEW(struct mpit, 0);
 	return 0;
 }

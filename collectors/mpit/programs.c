@@ -18,6 +18,10 @@ enum {
 
 #define FORTRAN_FUNCTIONS "pmpi_*_ mpi_*_f08_ mpi_*_f08ts_ mpi_*_f08*_large_"
 #define NO_CALLS "*_fn_ *_fn__ *_fn_null_* *sizeof* *_f2c *_c2f *_f082? *_?2f08 PMPI_*_f PMPI_*_f08"
+// A program may call these millions of times a second.
+#define POLLS                                                                                      \
+	"PMPI_Test* PMPI_I*probe PMPI_Request_get_status* PMPI_Win_test "                          \
+	"*mpi_test* *mpi_i*probe_* *mpi_request_get_status* *mpi_win_test_*"
 
 struct word {
 	const char *name, *text;
@@ -517,6 +521,11 @@ static int hook_unknown_senders(struct expsh_run *run)
 	return declare_hook(&steps, run, calls);
 }
 
+static const char *list_unwanted(struct expsh_run *run)
+{
+	return run->agent->number(run, "polls") ? NO_CALLS : NO_CALLS " " POLLS;
+}
+
 static int hook_other_c_functions(struct expsh_run *run)
 {
 	struct step_list steps = { 0 };
@@ -525,7 +534,7 @@ static int hook_other_c_functions(struct expsh_run *run)
 	STEP(&steps, EXPSH_WHILE_OPEN);
 	struct expsh_calls calls = {
 		.functions = "PMPI_[A-Z][a-z]* PMPI_T_[a-z]*",
-		.except = NO_CALLS,
+		.except = list_unwanted(run),
 		.level = LEVEL_C,
 		.absence = "the process has loaded no MPI; it is hooked if a library brings it",
 	};
@@ -541,7 +550,7 @@ static int hook_fortran(struct expsh_run *run)
 	STEP(&steps, EXPSH_SET, .variable = "self->route", .value = "0");
 	add_counting(&steps, NULL);
 	struct expsh_calls calls = { .functions = FORTRAN_FUNCTIONS,
-				     .except = NO_CALLS,
+				     .except = list_unwanted(run),
 				     .level = LEVEL_FORTRAN };
 	return declare_hook(&steps, run, calls);
 }

@@ -6,7 +6,7 @@ PLAIN = $(filter-out library ranks traffic chatter regions hinder faults hangs \
 VARIANTS = split-nopie tricky-nopie split-static split-stripped split-lld library.so shapes leaves \
 	files-static nest-static nest-lld blend-lld nest-dwarf4 nest-split orbit relax \
 	ranks.openmpi ranks.mpich hinder.so faults.so traffic.openmpi traffic.mpich \
-	chatter.openmpi bindings.openmpi bindings.mpich regions.gcc regions.clang contends-static \
+	chatter.openmpi chatter.mpich bindings.openmpi bindings.mpich regions.gcc regions.clang contends-static \
 	heap heap-static heap-jemalloc heap-tcmalloc heap-jemalloc-static heap-tcmalloc-static \
 	inside-gcc-O0 inside-clang-O0 inside-clang-O2 inside-stripped hangs.openmpi hangs.mpich \
 	hangs-stripped.openmpi hangs-stripped.mpich blocked-static parallel-gcc-O2 parallel-clang-O0 \
