@@ -13,10 +13,22 @@ struct selected {
 	const struct symbol *symbol; // of its function, or NULL
 };
 
+struct file_key {
+	const struct object *object;
+	uintptr_t version; // as wide as the pointer, so that the key has no padding
+};
+
 struct selection_in_file {
-	char *key;
+	struct file_key key;
 	struct selected *items;
 	size_t count;
+	UT_hash_handle hh;
+};
+
+// What one request has found, by file.
+struct selection_request {
+	char *text;
+	struct selection_in_file *files;
 	UT_hash_handle hh;
 };
 
@@ -144,19 +156,31 @@ static void select_callees(struct object *object, const Wire__Calls *calls,
 	free(callers.items);
 }
 
+static struct selection_request *get_request(struct selections *selections,
+					     const Wire__Calls *calls)
+{
+	cleanup_free char *text = xasprintf("%d %s/%s/%s", calls->system_call, calls->beside,
+					    calls->except, calls->functions);
+	struct selection_request *request;
+	HASH_FIND_STR(selections->requests, text, request);
+	if (request)
+		return request;
+	request = NEW(struct selection_request, .text = take_ptr(text));
+	HASH_ADD_STR(selections->requests, text, request);
+	return request;
+}
+
 // Needs the object's lock. What it returns is valid until the object gets debug information.
 static const struct selection_in_file *
-select_in_file(struct selections *selections, struct object *object, const Wire__Calls *calls)
+select_in_file(struct selection_request *request, struct object *object, const Wire__Calls *calls)
 {
-	cleanup_free char *key =
-		xasprintf("%p %u %d %s/%s/%s", (void *)object, object->version, calls->system_call,
-			  calls->beside, calls->except, calls->functions);
+	struct file_key key = { object, object->version };
 	struct selection_in_file *known;
-	HASH_FIND_STR(selections->known, key, known);
+	HASH_FIND(hh, request->files, &key, sizeof(key), known);
 	if (known)
 		return known;
-	known = NEW(struct selection_in_file, .key = take_ptr(key));
-	HASH_ADD_STR(selections->known, key, known);
+	known = NEW(struct selection_in_file, .key = key);
+	HASH_ADD(hh, request->files, key, sizeof(key), known);
 	if (calls->system_call < 0)
 		select_functions(object, calls, known);
 	else if (*calls->functions)
@@ -186,12 +210,13 @@ void selections_find(struct selections *selections, const struct space *space,
 		     const Wire__Calls *calls, struct sites *ret)
 {
 	cleanup_strings struct strings left_out = split_list(calls->not_in);
+	struct selection_request *request = get_request(selections, calls);
 	array_each(region, space->regions, space->count) {
 		struct object *object = region->object;
 		if (!region->inode || !object->elf || is_listed(&left_out, path_base(object->path)))
 			continue;
 		pthread_mutex_lock(&object->lock);
-		add_sites(region, select_in_file(selections, object, calls), ret);
+		add_sites(region, select_in_file(request, object, calls), ret);
 		pthread_mutex_unlock(&object->lock);
 	}
 	sites_sort_unique(ret);
@@ -211,12 +236,18 @@ uint64_t selections_find_function(struct selections *selections, const struct sp
 
 static void selection_free(struct selection_in_file *selection)
 {
-	free(selection->key);
 	free(selection->items);
 	free(selection);
 }
 
+static void request_free(struct selection_request *request)
+{
+	hash_free(request->files, selection_free);
+	free(request->text);
+	free(request);
+}
+
 void selections_clear(struct selections *selections)
 {
-	hash_free(selections->known, selection_free);
+	hash_free(selections->requests, request_free);
 }

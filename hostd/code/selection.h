@@ -5,7 +5,7 @@
 
 // What has been found in a host's files. A file is searched once for each request.
 struct selections {
-	struct selection_in_file *known;
+	struct selection_request *requests;
 };
 
 // Adds the sites in all of a process's files, in order of address. Each has its function's name.
