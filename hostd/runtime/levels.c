@@ -109,7 +109,6 @@ void runtime_open_level(struct hit *hit, uint64_t caller)
 	struct level_call *call = &calls[level];
 	call->caller = caller;
 	call->closing = action->closing;
-	call->serial = action->serial;
 #pragma GCC unroll 6
 	for (size_t i = 0; i < ARCH_ARGUMENTS; i++)
 		call->args[i] =
@@ -117,6 +116,8 @@ void runtime_open_level(struct hit *hit, uint64_t caller)
 	if (action->program)
 		run_at_entry(hit, call, level);
 	start_timing(hit, call);
+	// These two come last, as they tell the agent that the call is open.
+	STORE(call->serial, action->serial);
 	STORE(call->sp, frame->registers[ARCH_DWARF_SP]);
 }
 
