@@ -27,7 +27,7 @@ struct error *access_check_architecture(pid_t pid)
 			 foreign);
 }
 
-struct error *access_check(pid_t pid)
+static struct error *check_once(pid_t pid)
 {
 	pid_t tid = task_find_alive(pid);
 	cleanup_free char *path = xasprintf("/proc/%d/task/%d/maps", pid, tid);
@@ -47,6 +47,18 @@ struct error *access_check(pid_t pid)
 	return error_new("cannot attach to pid %d: it belongs to another user, %s\n"
 			 "  Connect as that user or as root: -h %s@HOST, or sudo=1.",
 			 pid, owner, owner);
+}
+
+// The thread that is looked at may end just then. In an exec, two can do so in a row: the first
+// thread, and the one that takes over its id.
+struct error *access_check(pid_t pid)
+{
+	struct error *err = check_once(pid);
+	for (int retry = 0; err && retry < 2; retry++) {
+		error_free(err);
+		err = check_once(pid);
+	}
+	return err;
 }
 
 long access_ptrace_scope(void)

@@ -159,7 +159,8 @@ pid_t task_find_alive(pid_t pid)
 	array_each(tid, tids, count)
 		if (task_is_alive(pid, *tid))
 			return *tid;
-	return 0;
+	// A thread that execs may have taken over the first thread's id meanwhile.
+	return task_is_alive(pid, pid) ? pid : 0;
 }
 
 bool task_process_runs(pid_t pid, uint64_t start)

@@ -1,4 +1,8 @@
-// The text of /proc, and the scaling of counters.
+// What /proc says of a process, and the scaling of counters.
+#include <pthread.h>
+#include <sys/wait.h>
+
+#include "hostd/kernel/access.h"
 #include "hostd/kernel/counters.h"
 #include "hostd/kernel/maps.h"
 #include "hostd/kernel/task.h"
@@ -56,6 +60,41 @@ TEST(counts_are_scaled_only_within_one_kind_of_core)
 	assert_int_equal(hybrid.uncounted, 15);
 }
 
-GROUP(agent_tests, cmocka_unit_test(counts_are_scaled_only_within_one_kind_of_core),
+static void *become_sleep(void *unused)
+{
+	execl("/bin/sleep", "sleep", "60", NULL);
+	return unused;
+}
+
+static bool is_sleep(pid_t pid)
+{
+	char name[16];
+	return task_name(pid, pid, name) && !strcmp(name, "sleep");
+}
+
+// A thread that execs takes over the id of the first thread, which has died meanwhile.
+TEST(a_process_is_found_in_the_midst_of_an_exec)
+{
+	for (int round = 0; round < 200; round++) {
+		pid_t child = fork();
+		if (!child) {
+			pthread_create(&(pthread_t){ 0 }, NULL, become_sleep, NULL);
+			pause();
+		}
+		struct error *err = NULL;
+		bool is_found = true;
+		while (!err && is_found && !is_sleep(child)) {
+			is_found = task_find_alive(child) != 0;
+			err = access_check(child);
+		}
+		kill(child, SIGKILL);
+		waitpid(child, NULL, 0);
+		assert_fine(err);
+		assert_true(is_found);
+	}
+}
+
+GROUP(agent_tests, cmocka_unit_test(a_process_is_found_in_the_midst_of_an_exec),
+      cmocka_unit_test(counts_are_scaled_only_within_one_kind_of_core),
       cmocka_unit_test(a_threads_name_cannot_shift_its_fields),
       cmocka_unit_test(mappings_with_any_path))
