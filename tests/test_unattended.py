@@ -147,6 +147,8 @@ def disturb(cluster, tally, rounds):
             run.reopen()
         run.work(dice.randrange(5000))
         run.sh("expEnable")
+        # A hang-up may be noticed only during that command, and the host then comes back later.
+        until(lambda: {row["state"] for row in run.sh("list -v hosts")} == {"connected"})
     sums = by(run.sh("expView probe"), "aggregation", "value")
     each = run.calls // 2
     assert sums == {"@calls": run.calls, "@sum": each * (each - 1)}
