@@ -3,7 +3,8 @@
 #include <expsh/collector.h>
 #include <string.h>
 
-// Only the shell can be built with an older glibc, and it never runs a collector.
+// glibc has strerrorname_np from 2.32 on. Only the shell can be built with an older one, and the
+// shell never runs a collector, so any stand-in will do.
 #if !__GLIBC_PREREQ(2, 32)
 #define strerrorname_np strerror
 #endif

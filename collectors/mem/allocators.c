@@ -63,6 +63,7 @@ static int hook_allocator(struct expsh_run *run, const struct allocator *allocat
 	struct step_list steps = { 0 };
 	if (allocator->resizes)
 		add_resizing(&steps);
+	// Sampling comes before the test for success, as a hook is quickest at its first step.
 	STEP(&steps, EXPSH_AT_RETURN);
 	STEP(&steps, EXPSH_SAMPLE, .value = allocator->size, .variable = "self->weight",
 	     .settings = { sample_bytes });

@@ -18,7 +18,7 @@ enum {
 
 #define FORTRAN_FUNCTIONS "pmpi_*_ mpi_*_f08_ mpi_*_f08ts_ mpi_*_f08*_large_"
 #define NO_CALLS "*_fn_ *_fn__ *_fn_null_* *sizeof* *_f2c *_c2f *_f082? *_?2f08 PMPI_*_f PMPI_*_f08"
-// A program may call these millions of times a second.
+// The functions that polls=0 leaves unhooked, in C and in Fortran.
 #define POLLS                                                                                      \
 	"PMPI_Test* PMPI_I*probe PMPI_Request_get_status* PMPI_Win_test "                          \
 	"*mpi_test* *mpi_i*probe_* *mpi_request_get_status* *mpi_win_test_*"
@@ -323,7 +323,8 @@ static void add_quick_entry(struct builder *builder, const struct mpi_signature 
 	STEP(steps, EXPSH_DONE);
 	if (!signature->is_ignored)
 		return;
-	// The type of a send to nobody is never learnt. The clause above has set the route.
+	// A send to MPI_PROC_NULL ends here even if its type's size is unknown, as MPI may not be
+	// asked about that type. The clause above has already set self->route.
 	STEP(steps, EXPSH_AT_ENTRY, .value = expand(builder, "%s", signature->is_ignored));
 	STEP(steps, EXPSH_LOOK_UP, .variable = "self->comm",
 	     .keys = { expand(builder, "HANDLE %s", signature->communicator) });

@@ -146,6 +146,7 @@ struct error *find_processes(const Wire__Find *request, Wire__Reply *reply)
 		cleanup_strings struct strings matched = { 0 };
 		if (!selection_matches(&wanted, *pid, -1, "") || !task_stat(*pid, *pid, &stat))
 			continue;
+		// A process whose first thread has ended looks like a zombie, but may still run.
 		bool has_ended = stat.state == 'Z' && !task_process_runs(*pid, stat.start);
 		if (stat.is_kernel || has_ended ||
 		    !is_wanted(request, &lineage, *pid, &stat, &matched))

@@ -61,7 +61,8 @@ void runtime_run(struct hit *hit)
 		STORE(totals->hits, totals->hits + 1);
 }
 
-void runtime_load_arguments(struct hit *hit, uint64_t caller)
+// Prepares the thread's values for a program at an entry.
+static void load_arguments(struct hit *hit, uint64_t caller)
 {
 	int64_t *values = hit->thread->values;
 #pragma GCC unroll 6
@@ -84,7 +85,7 @@ static bool is_looping(const struct hit *hit)
 static OUT_OF_LINE void act_at_entry(struct hit *hit)
 {
 	uint64_t caller = read_caller(hit);
-	runtime_load_arguments(hit, caller);
+	load_arguments(hit, caller);
 	runtime_run(hit);
 	if (runtime_settings(hit)->has_returns)
 		runtime_open_call(hit, caller)->time = runtime_time(hit);
@@ -137,7 +138,7 @@ static void take_action(struct hit *hit)
 		act_at_loop(hit);
 		break;
 	case ACTION_RUN:
-		runtime_load_arguments(hit, 0);
+		load_arguments(hit, 0);
 		runtime_run(hit);
 		break;
 	case ACTION_OPEN_CALL:

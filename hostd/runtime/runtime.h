@@ -95,8 +95,6 @@ static inline bool runtime_is_chosen(const struct hit *hit)
 }
 
 // hit.c
-// Prepares the thread's values for a program at an entry.
-void runtime_load_arguments(struct hit *hit, uint64_t caller);
 // Gives up to 8 bytes of the application's memory. Gives 0 and returns false if they cannot be
 // read.
 bool runtime_read(const struct hit *hit, uint64_t address, size_t size, int64_t *ret);

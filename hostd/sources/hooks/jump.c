@@ -45,10 +45,12 @@ static struct error *store_actions(struct hooks *hooks, const struct hook *hook,
 	if (hook->wanted->calls)
 		calls_adapt_actions(hook, &action, &exit);
 	if (hook->wanted->returns)
-		TRY(shared_store_action(&hooks->user, exit, &ret->exit_action));
-	action.closing = ret->exit_action;
+		TRY(shared_store_action(&hooks->user, exit, &action.closing));
+	// A call with a level carries its own closing action, so its returns can have a shared one.
 	if (exit.kind == ACTION_CLOSE_CALL)
 		TRY(calls_get_close_action(hooks, hook, &ret->exit_action));
+	else
+		ret->exit_action = action.closing;
 	return shared_store_action(&hooks->user, action, &ret->entry_action);
 }
 

@@ -366,7 +366,7 @@ struct error *steps_compile(struct compiler *compiler, struct segment_user *user
 			err = error_wrap(err, "step %zu of its program", i);
 	}
 	end_clause(&clause);
-	// Other hooks count every hit, so their programs cannot be passed over.
+	// A filter skips the counting of hits too, which only the hooks of hook_calls do without.
 	if (hook->calls)
 		compiler_mark_filter(compiler);
 	return err;
