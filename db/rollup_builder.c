@@ -3,7 +3,6 @@
 
 #include <sys/param.h>
 
-#include "base/hash.h"
 #include "db/data.h"
 #include "db/rollup_blocks.h"
 
@@ -34,13 +33,12 @@ struct open_block {
 
 struct known_thread {
 	int64_t id, process;
-	UT_hash_handle hh;
 };
 
 struct builder {
 	struct collector *collector;
 	struct open_block blocks[ROLLUP_DETAILS];
-	struct known_thread *threads;
+	struct known_thread *threads; // a cache, indexed by the id modulo its size
 	// Of the records that were noted since the last advance.
 	size_t noted_count;
 	int64_t earliest_noted;
@@ -77,6 +75,7 @@ struct builder *builder_new(struct sql *sql, const struct collector *collector)
 {
 	struct builder *builder = NEW(struct builder, .collector = collector_copy_fields(collector),
 				      .earliest_noted = INT64_MAX);
+	builder->threads = xcalloc(BUILDER_KNOWN_THREADS, sizeof(*builder->threads));
 	for (unsigned detail = 0; detail < ROLLUP_DETAILS; detail++) {
 		struct open_block *block = &builder->blocks[detail];
 		block->rollup = (struct rollup){ builder->collector, detail };
@@ -90,21 +89,19 @@ void builder_free(struct builder *builder)
 {
 	array_each(block, builder->blocks, ROLLUP_DETAILS)
 		sums_clear(&block->sums);
-	hash_free(builder->threads, free);
+	free(builder->threads);
 	collector_free(builder->collector);
 	free(builder);
 }
 
 static int64_t find_process(struct builder *builder, struct sql *sql, int64_t thread)
 {
-	struct known_thread *known;
-	HASH_FIND(hh, builder->threads, &thread, sizeof(thread), known);
-	if (known)
+	struct known_thread *known = &builder->threads[(uint64_t)thread % BUILDER_KNOWN_THREADS];
+	if (known->id == thread)
 		return known->process;
-	known = NEW(struct known_thread, .id = thread);
+	known->id = thread;
 	known->process =
 		sql_run(sql, "SELECT process FROM threads WHERE id = ?", WITH(INT(thread)));
-	HASH_ADD(hh, builder->threads, id, sizeof(known->id), known);
 	return known->process;
 }
 

@@ -8,6 +8,11 @@
 #include "db/model.h"
 #include "db/sql.h"
 
+// A builder remembers the processes of this many threads, however many have come and gone.
+enum {
+	BUILDER_KNOWN_THREADS = 1 << 17
+};
+
 struct builder;
 
 struct builder *builder_new(struct sql *sql, const struct collector *collector);

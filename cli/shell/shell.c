@@ -18,8 +18,17 @@ enum {
 	SPARE_DESCRIPTOR = 10
 };
 
+// Blocks from this size on go back to the system when they are freed.
+enum {
+	LARGE_BLOCK = 1 << 20
+};
+
 void shell_init(struct shell *shell)
 {
+	// Left to itself, glibc raises these thresholds with the largest block that was freed. Each
+	// worker thread then keeps that much at the top of its heap, out of malloc_trim's reach.
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
 	struct fleet *fleet = &shell->fleet;
 	// A launched program must not print among JSON.
 	int output = shell->console.json ? STDERR_FILENO : STDOUT_FILENO;

@@ -8,6 +8,7 @@
 #include "db/query/filter.h"
 #include "db/record.h"
 #include "db/rollup_blocks.h"
+#include "db/rollup_builder.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -392,6 +393,25 @@ static void a_slice_with_too_many_keys_for_a_block(void **state)
 	assert_first_process_same_as_scan(fixture);
 }
 
+static void renumber_second_process(struct sql *sql, void *data)
+{
+	(void)data;
+	sql_run(sql, "UPDATE threads SET id = id + ? WHERE process = 2",
+		WITH(INT(BUILDER_KNOWN_THREADS - THREADS_EACH)));
+}
+
+static void threads_that_share_a_place_in_the_cache(void **state)
+{
+	struct fixture *fixture = *state;
+	store_queue(fixture->store,
+		    &(struct change){ renumber_second_process, free_nothing, .data = NULL });
+	store_queue(fixture->store,
+		    &(struct change){ write_names, free_nothing, .data = fixture->feed });
+	send_in_order(fixture, 0, BATCHES);
+	check_at_end(fixture);
+	assert_first_process_same_as_scan(fixture);
+}
+
 TEST(extreme_numbers_survive_encoding)
 {
 	const int64_t row[] = { 1, 0, INT64_MIN, INT64_MAX, -1, 64 };
@@ -415,4 +435,5 @@ GROUP(rollups_tests, WITH_A_STORE(records_in_order_and_after_reopening),
       WITH_A_STORE(slightly_late_batches_and_failing_commits),
       WITH_A_STORE(a_huge_slice_is_read_over_several_commits),
       WITH_A_STORE(a_slice_with_too_many_keys_for_a_block),
+      WITH_A_STORE(threads_that_share_a_place_in_the_cache),
       cmocka_unit_test(extreme_numbers_survive_encoding))
