@@ -59,9 +59,10 @@ def cells_of(row):
 
 
 def check_table(page, lines, is_rounded):
-    """The same rows in the same order, apart from ties. The prompt leaves out a tail of 0.0%."""
+    """The same rows in the same order, apart from ties. The prompt leaves out a tail of rows that
+    have 0.0% each, and gives their sum."""
     rows = [cells_of(row) for row in page.rows("main table.data:not(.tree,.annotated,.stacks)")]
-    tail = re.search(r"(\d+) more rows? with 0.0%", "\n".join(lines))
+    tail = re.search(r"(\d+) more rows? with [\d.]+%", "\n".join(lines))
     start, missing = 0, []
     for _, tied in itertools.groupby(rows, lambda row: row[0]):
         end = start
@@ -73,7 +74,8 @@ def check_table(page, lines, is_rounded):
             else:
                 end = max(end, found + 1)
         start = end
-    may_be_missing = rows[-int(tail[1]) :] if tail else []
+    last_rows = rows[-int(tail[1]) :] if tail else []
+    may_be_missing = [row for row in last_rows if row[0] == "0.0%" or "%" not in row[0]]
     assert all(row in may_be_missing for row in missing), (missing, lines)
     return len(rows)
 
