@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import PATIENCE, by
+from harness import PATIENCE, by, until
 
 
 @pytest.fixture
@@ -59,6 +59,12 @@ def test_names_that_do_not_fit_in_the_kernel_are_owned_up_to(sh, watch, root_hos
         program.order("create 66000")
     finally:
         root_host.kill(*agents, signal="CONT")
+
+    def has_caught_up():
+        sh("expView io -v calls")
+        return "latest data is missing" not in sh.warnings
+
+    until(has_caught_up, "the agent to send its backlog")
     unnamed = sum(row["calls"] for row in sh("expView io -v files") if row["file"] == "[others]")
     assert unnamed > 0
     assert re.findall(r"(\d+) calls are under \[others\]", sh.warnings) == [str(unnamed)]
