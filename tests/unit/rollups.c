@@ -393,6 +393,7 @@ static void a_slice_with_too_many_keys_for_a_block(void **state)
 	assert_first_process_same_as_scan(fixture);
 }
 
+// Gives its threads ids that take the same places in the builder's cache as the first process's.
 static void renumber_second_process(struct sql *sql, void *data)
 {
 	(void)data;
