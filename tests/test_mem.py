@@ -126,6 +126,20 @@ def test_growth_that_no_block_explains(sh, start, host):
     assert "grown by far more than its live blocks" in sh.warnings
 
 
+def test_the_timeline_goes_on_while_nothing_is_allocated(sh, start, host):
+    program = start(host, "heap")
+    sh(f"expCreate -v running {program.target} mem interval=100ms")
+    stored = "sql \"SELECT value FROM all_readings WHERE metric = 'heap.unexplained'\""
+    until(lambda: len(sh(stored)) >= 6)
+    program.order("map")
+    until(lambda: sum(row["value"] > 60 << 20 for row in sh(stored)) >= 6)
+    sh("expDetach mem")
+    values = [row["value"] for row in sh(stored)]
+    (row,) = [row for row in sh("expView mem -v timeline") if row["metric"] == "heap.unexplained"]
+    assert (row["min"], row["max"]) == (min(values), max(values))
+    assert row["value"] == pytest.approx(sum(values) / len(values))
+
+
 def test_pythons_pools_are_named(sh, start, host):
     script = "import os; print('ready', os.getpid(), flush=True); input()"
     sh(f"expCreate -v running {start(host, '/usr/bin/python3', '-c', script).target} mem")

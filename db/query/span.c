@@ -30,6 +30,8 @@ static void measure(struct sql *sql, const struct query *query, struct result *r
 		cleanup_free char *table = xasprintf("records_%zu", id);
 		cover_table(sql, table, "slice", 1, &slices);
 	}
+	cover_table(sql, "readings", "time", SLICE, &slices);
+	cover_table(sql, "log_lines", "time", SLICE, &slices);
 	if (query->covers_snapshots)
 		cover_table(sql, "stack_snapshots", "time", SLICE, &slices);
 	sqlite3_stmt *row =

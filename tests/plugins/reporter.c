@@ -18,8 +18,19 @@ static int does(struct expsh_run *run, const char *what)
 	return !strcmp(run->agent->param(run, "does"), what);
 }
 
+// With LINES, the plugin's only data are its readings and lines.
+#ifdef LINES
+#define DATA .kind = EXPSH_LINES, .for_hosts = 1
+#define COUNTS_CALLS 0
+#else
+#define DATA .kind = EXPSH_RECORDS
+#define COUNTS_CALLS 1
+#endif
+
 static int count_call(struct expsh_run *run, const struct expsh_event *event, const char *callback)
 {
+	if (!COUNTS_CALLS)
+		return 0;
 	const union expsh_value values[] = { { .s = callback }, { .i = 1 } };
 	return run->agent->emit(run, event, values);
 }
@@ -90,11 +101,6 @@ static void stop(struct expsh_run *run)
 	count_call(run, NULL, "stop");
 }
 
-#ifdef LINES
-#define DATA .kind = EXPSH_LINES, .for_hosts = 1
-#else
-#define DATA .kind = EXPSH_RECORDS
-#endif
 EXPSH_COLLECTOR(.name = "reporter", .summary = "uses the general services", DATA, .params = params,
 		.fields = fields, .start = start, .stop = stop, .on_wake = on_wake,
 		.on_flush = on_flush, .on_thread_end = on_thread_end);
