@@ -1,6 +1,7 @@
 """The application is never harmed. Every program here checks its own results."""
 
 import signal
+import subprocess
 import time
 
 import pytest
@@ -111,6 +112,25 @@ def test_a_silent_shell_loses_its_hold(open_shell, start, host, agent_is_held_up
     if agent_is_held_up:
         until(lambda: not host.pids("expsh-tracer"))
         host.kill(agent, signal="CONT")
+    sh.process.send_signal(signal.SIGCONT)
+    assert "heartbeat" in sh.event("host_lost")["message"]
+    program.finish()
+
+
+def test_an_agent_that_writes_to_a_gone_tracer_still_hears_why_it_went(open_shell, start, host):
+    program = start(host, "hammer", 2, 1000)
+    sh = open_shell("--heartbeat", "2s")
+    sh(f"expCreate {program.target}")
+    (agent,) = host.pids("expsh-hostd")
+    # The agent's next write answers the shell's heartbeat. The one after it goes to the tracer.
+    hold_up = ["strace", "-p", agent, "-e", "trace=write", "-e", "inject=write:signal=STOP:when=1"]
+    command = host.command(*hold_up, as_root=True)
+    strace = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    assert any("stopped by SIGSTOP" in line for line in strace.stderr)
+    sh.process.send_signal(signal.SIGSTOP)
+    until(lambda: not host.pids("expsh-tracer"))
+    host.kill(agent, signal="CONT")
+    strace.communicate(timeout=PATIENCE)
     sh.process.send_signal(signal.SIGCONT)
     assert "heartbeat" in sh.event("host_lost")["message"]
     program.finish()

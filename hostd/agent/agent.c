@@ -507,6 +507,10 @@ static struct error *turn(struct agent *agent)
 	if (agent->stands_by)
 		TRY(job_agent_stand_by(agent, &wake));
 	TRY(await_messages(agent, wake));
+	if (agent->tracer.closed) {
+		channel_read_rest(&agent->tracer);
+		handle_all(agent, &agent->tracer, from_tracer);
+	}
 	bool is_silent = began >= agent->heartbeat_due;
 	if (agent->tracer_gave_up || (is_silent && !agent->unattended))
 		return error_new("the agent heard no heartbeat, and let the application go");

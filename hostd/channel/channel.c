@@ -57,6 +57,12 @@ void channel_transfer(struct channel *channel, const struct pollfd fds[2])
 		channel_flush(channel);
 }
 
+void channel_read_rest(struct channel *channel)
+{
+	while (buffer_read(&channel->in, channel->read_fd) > 0)
+		continue;
+}
+
 Wire__Message *channel_next(struct channel *channel)
 {
 	Wire__Message *message;

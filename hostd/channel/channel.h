@@ -20,6 +20,8 @@ void channel_drain(struct channel *channel, int64_t deadline);
 // Fills two entries, for channel_transfer after poll(2).
 void channel_poll_on(const struct channel *channel, struct pollfd fds[2]);
 void channel_transfer(struct channel *channel, const struct pollfd fds[2]);
+// Reads all that is waiting. A write can find a channel closed before its last messages are read.
+void channel_read_rest(struct channel *channel);
 // Returns the next message that has arrived, or NULL. The caller frees it.
 Wire__Message *channel_next(struct channel *channel);
 // Whether the other end of a local socket has read all that was written.
