@@ -128,9 +128,11 @@ def test_an_agent_that_writes_to_a_gone_tracer_still_hears_why_it_went(open_shel
     strace = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
     assert any("stopped by SIGSTOP" in line for line in strace.stderr)
     sh.process.send_signal(signal.SIGSTOP)
+    # strace leaves now, as the sanitizer cannot look for leaks in an agent that is traced.
+    host.kill(*host.pids("strace"), signal="TERM")
+    strace.communicate(timeout=PATIENCE)
     until(lambda: not host.pids("expsh-tracer"))
     host.kill(agent, signal="CONT")
-    strace.communicate(timeout=PATIENCE)
     sh.process.send_signal(signal.SIGCONT)
     assert "heartbeat" in sh.event("host_lost")["message"]
     program.finish()
